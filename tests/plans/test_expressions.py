@@ -274,3 +274,11 @@ def test_any_expression_either_runs_or_is_refused(ask):
 def test_compound_growth_can_be_worked_out_from_earlier_values(ask):
     steps = [group("min(Quantity) + 4", "max(Quantity) * 3"), group("power(value(s1, x2) / value(s1, x), 1 / 2) - 1")]
     assert ask(*steps).values == [0.5]
+
+
+def test_a_length_of_time_is_compared_in_the_way_that_its_column_writes_it(ask, read):
+    shifts = [read("shifts", "Who,Hours,Lap\nAda,7:30,7:30\nBo,8:15,8:15\n")]
+    for name in ("Hours", "Lap"):
+        assert ask(where(f"{name} > '7:45'"), select("Who"), on=shifts).rows == [["Bo"]]
+        mean = group(f"avg({name})", by=["Who"])
+        assert ask(mean, where("x < '7:45'"), select("Who"), on=shifts).rows == [["Ada"]]

@@ -10,10 +10,10 @@ from tests.plans.writing import derive, group, join, select, top, where
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Shift, Unpivot
 
-MIXED = """Month,Zip,Region,Balance,Share,Start time,Seen,Reach,Active
-2023-01,01234,North,"(1,200.50)",12.5%,13:08,31.01.2023 10:00,1.2M,Y
-2023-02,00501, South,300.25,7%,09:30,01.02.2023 23:59,300K,N
-2024-01,01234,N/A,N/A,0.5%,18:45,15.01.2024 08:15,2M,Y
+MIXED = """Month,Zip,Region,Balance,Share,Start time,Seen,Reach,Active,Hours,Fee,Units
+2023-01,01234,North,"(1,200.50)",12.5%,13:08,31.01.2023 10:00,1.2M,Y,7:30,Rs.500,１２
+2023-02,00501, South,300.25,7%,09:30,01.02.2023 23:59,300K,N,8:15,Rs.20,3
+2024-01,01234,N/A,N/A,0.5%,18:45,15.01.2024 08:15,2M,Y,0:45,Rs.7,４
 """
 PLANS = [
     ("sales", [where("Paid = 'Yes' AND Day < '2024'"), group("sum(Price * Quantity * (1 - Discount))")]),
@@ -30,6 +30,8 @@ PLANS = [
     ("mixed", [where("year(Month) = 2023"), group("sum(Balance)", "sum(Share)", "sum(Reach)", by=["Month"])]),
     ("mixed", [where("Zip = '01234' AND Active"), group("count(Region)", "max(Seen)")]),
     ("mixed", [where("\"Start time\" < '12:00' AND Region = 'South'"), select("Zip")]),
+    ("mixed", [where("Hours > '7:45'"), select("Zip")]),
+    ("mixed", [group("sum(Fee)", "sum(Units)")]),
 ]
 
 

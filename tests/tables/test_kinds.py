@@ -28,6 +28,9 @@ def column(tmp_path, cells, header="x", delimiter=",", **hints):
         (["1'234.50", "12,34,567.10"], "decimal", None, [1234.5, 1234567.1]),
         (["$1,200.50", "($3.10)", "-$4", "$ (5)", "$ -"], "decimal", "$", [1200.5, -3.1, -4, -5, None]),
         (["12,50 €", "−3,00 €"], "decimal", "€", [12.5, -3]),
+        (["Rs.500", "Rs.1,200.50", "-Rs. 30"], "decimal", "Rs.", [500, 1200.5, -30]),
+        (["１，２００", "３４．５", "－７", "8"], "decimal", None, [1200, 34.5, -7, 8]),
+        (["２０２４年１月５日", "2024-02-01"], "date", None, ["2024-01-05", "2024-02-01"]),
         (["45-", "+3", "(12)"], "integer", None, [-45, 3, -12]),
         (["12.5%", "-3 %"], "decimal", "%", [12.5, -3]),
         (["3 kg", "4.5kg"], "decimal", "kg", [3, 4.5]),
@@ -158,3 +161,21 @@ def test_a_number_that_a_double_cannot_hold_is_a_string():
     assert to_json(2**53 + 1, "integer") == "9007199254740993"
     assert to_json(Decimal("0.1234567890123456789"), "decimal") == "0.1234567890123456789"
     assert to_json(Decimal("11283.28"), "decimal") == 11283.28
+
+
+def test_a_letter_beside_a_measurement_is_no_multiplier(tmp_path):
+    assert column(tmp_path, ["273 K", "300 K"], "Temperature")[1] == [273, 300]
+    assert column(tmp_path, ["273 K", "300 K"], "Followers")[1] == [273_000, 300_000]
+    found, values, _ = column(tmp_path, ["5 mm", "5 MM", "6 mm", "7 mm"])
+    assert (found.odd_count, values) == (1, [5, None, 6, 7])
+
+
+def test_text_keeps_its_full_width_characters(tmp_path):
+    assert column(tmp_path, ["第１課", "第２課"])[1] == ["第１課", "第２課"]
+
+
+def test_a_full_width_number_outside_the_sample_is_read(tmp_path):
+    rows = [[number] for number in range(2000)]
+    rows[1001] = ["１２３４５"]
+    [found] = table_from_rows("late", ["units"], rows, tmp_path).columns
+    assert (found.type, found.odd_count, found.maximum) == ("integer", 0, "12345")

@@ -25,8 +25,8 @@ from tabletrace.plans.terms import (
 )
 from tabletrace.tables import cell_parts
 
-_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
+FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
 _PERIOD = re.compile(r"([12]\d{3})(?:-(0?[1-9]|1[0-2]))?", re.ASCII)
 _CLOCK = re.compile(r"\d{1,6}(:\d\d){1,2}(\.\d{1,9})?", re.ASCII)
 _TIME_OF_DAY = re.compile(r"(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII)
@@ -35,16 +35,16 @@ _TIME_OF_DAY = re.compile(r"(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII
 def compare(left: Term, sign: str, right: Term) -> Term:
     """`left sign right`. A year or a month compared with a date stands for all of its days."""
     if left.literal is not None and right.literal is None:
-        left, sign, right = right, _FLIPPED.get(sign, sign), left
+        left, sign, right = right, FLIPPED.get(sign, sign), left
     if "null" in (left.type, right.type) and "DISTINCT" not in sign:
         raise StepError("a comparison with NULL is never true; use IS NULL or IS NOT NULL")
     if left.type in MOMENTS and "DISTINCT" not in sign and (period := _period(right)):
         first, last = period
-        if sign in _FLIPPED:
+        if sign in FLIPPED:
             return compare(left, sign, first if sign in ("<", ">=") else last)
         inside = between(left, first, last)
         return inside if sign == "=" else negation(inside)
-    left, right = aligned(left, right, ordered=sign in _FLIPPED)
+    left, right = aligned(left, right, ordered=sign in FLIPPED)
     return condition(f"{left.within(Binding.SUM)} {sign} {right.within(Binding.SUM)}", [left, right])
 
 
@@ -213,14 +213,15 @@ def _convert(term: Term, other: Term, ordered: bool) -> tuple[Term, Term] | None
 def _typed_literal(term: Term, literal: Term) -> Term | None:
     text = str(literal.literal).strip()
     if term.type == "boolean":
-        return boolean_literal(_TRUTH[text.lower()]) if text.lower() in _TRUTH else None
+        return boolean_literal(TRUTHS[text.lower()]) if text.lower() in TRUTHS else None
     if term.type in MOMENTS:
         return moment_literal(text)
     if term.is_clock and (time := _TIME_OF_DAY.fullmatch(text.lower())):
         hour = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
         return number_literal(Decimal(3600 * hour + 60 * int(time[2] or 0) + int(time[3] or 0)))
     if term.type == "duration" and _CLOCK.fullmatch(text):
-        return number_literal(sum((Decimal(p) * 60**n for n, p in enumerate(text.split(":")[::-1])), Decimal()))
+        first = int(term.hours_first and text.count(":") == 1 and "." not in text)
+        return number_literal(sum((Decimal(p) * 60**n for n, p in enumerate(text.split(":")[::-1], first)), Decimal()))
     if term.type in NUMBERS:
         number = parse_number(text_literal(text.strip(term.unit or "").strip()))
         return None if number is None else number_literal(number)

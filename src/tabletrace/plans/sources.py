@@ -33,6 +33,7 @@ def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Term
         scale=scale,
         is_label=_holds_years(column),
         is_clock=column.is_clock,
+        hours_first=column.hours_first,
         is_cell=True,
         text=text,
         has_odd=column.has_text and (column.odd_count > 0 or origin.source.totals),

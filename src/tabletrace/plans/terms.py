@@ -95,6 +95,8 @@ class Term:
     is_count: bool = False
     is_clock: bool = False
     """A duration that is a time of day."""
+    hours_first: bool = False
+    """A duration for which '3:45' is hours and minutes."""
 
     is_cell: bool = False
     """Whether every value is some cell's."""
@@ -158,6 +160,7 @@ def computed(
         grain=frozenset().union(*(operand.grain for operand in operands)),
         weight=1 + sum(operand.weight for operand in operands),
         width=max((operand.width for operand in operands), default=1) if type == "text" else 1,
+        hours_first=type == "duration" and any(operand.hours_first for operand in operands),
     )
 
 

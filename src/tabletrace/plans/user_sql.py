@@ -14,6 +14,7 @@ from tabletrace.plans.sources import stored_rows, stored_text
 from tabletrace.plans.sql import Output, Query, pruned, quoted, readable, string
 from tabletrace.plans.terms import MONTH, Source, SourceColumn
 from tabletrace.tables import cell_parts
+from tabletrace.tables.kinds.kind import narrowed
 from tabletrace.tables.table import ROW, value_field
 
 _SAMPLE_ROWS = 20_000
@@ -67,14 +68,10 @@ def _reading(connection: Connection, column: SourceColumn) -> str:
     if profile.plain and not profile.odd_count:
         return name if profile.type == "integer" and not profile.has_text else f"TRY_CAST({name} AS {target})"
     candidates = list(_conversions(column))
-    written, value = stored_text(column), value_field(column.index)
-    misses = ", ".join(
-        f"count(*) FILTER (WHERE {c.replace('<cell>', written)} IS DISTINCT FROM {value})" for c in candidates
-    )
-    table = column.source.table
-    [counts] = connection.fact(
-        table, f"SELECT {misses} FROM {connection.table_name(table)} WHERE {ROW} < {_SAMPLE_ROWS}"
-    )
+    counts = _misses(connection, column, candidates)
+    if min(counts):
+        narrowing = [candidate.replace("<cell>", narrowed("<cell>")) for candidate in candidates]
+        candidates, counts = candidates + narrowing, counts + _misses(connection, column, narrowing)
     best = candidates[counts.index(min(counts))]
     if best == candidates[0] and profile.type != "duration":
         return best.replace("<cell>", name)
@@ -87,8 +84,18 @@ def _reading(connection: Connection, column: SourceColumn) -> str:
     return f"CASE WHEN typeof({name}) = 'VARCHAR' THEN {best.replace('<cell>', text)} ELSE {typed} END"
 
 
+def _misses(connection: Connection, column: SourceColumn, conversions: list[str]) -> list[int]:
+    """For each conversion, the cells of a sample for which it does not give the reader's value."""
+    table, written, value = column.source.table, stored_text(column), value_field(column.index)
+    counts = ", ".join(
+        f"count(*) FILTER (WHERE {each.replace('<cell>', written)} IS DISTINCT FROM {value})" for each in conversions
+    )
+    sample = f"{connection.table_name(table)} WHERE {ROW} < {_SAMPLE_ROWS}"
+    return list(connection.fact(table, f"SELECT {counts} FROM {sample}")[0])
+
+
 def _is_minutes(column: SourceColumn) -> bool:
-    return not column.profile.is_clock and all(example.count(":") == 1 for example in column.profile.examples)
+    return not column.profile.hours_first and all(example.count(":") == 1 for example in column.profile.examples)
 
 
 def _conversions(column: SourceColumn) -> Iterator[str]:
@@ -106,6 +113,7 @@ def _conversions(column: SourceColumn) -> Iterator[str]:
             "regexp_replace(<cell>, '[^0-9.]', '', 'g')",
             "replace(regexp_replace(<cell>, '[^0-9,]', '', 'g'), ',', '.')",
             r"replace(regexp_extract(<cell>, '^\W{0,3}(\d[\d,]*\.?\d*)', 1), ',', '')",
+            r"replace(regexp_extract(<cell>, '\d[\d,]*\.?\d*'), ',', '')",
         ):
             yield f"TRY_CAST({digits} AS {target})"
             yield f"TRY_CAST({digits} AS {target}) * {sign}"

@@ -6,6 +6,7 @@ from typing import Literal
 
 from sqlglot import exp
 
+from tabletrace.plans.comparisons import FLIPPED
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.expressions import SIGNS
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
@@ -13,7 +14,6 @@ from tabletrace.plans.steps import Derive, Plan
 from tabletrace.reasoning.step_parts import expressions
 from tabletrace.saved.template import Place
 
-_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TEXT_TESTS = ("has", "contains", "starts_with", "ends_with")
 
 
@@ -133,7 +133,7 @@ def _comparison(node: Node) -> tuple[Node | None, str]:
         return None, ""
     if sign := SIGNS.get(type(parent)):
         sign = {"IS DISTINCT FROM": "<>", "IS NOT DISTINCT FROM": "="}.get(sign, sign)
-        return (parent.expression, _FLIPPED.get(sign, sign)) if node.arg_key == "this" else (parent.this, sign)
+        return (parent.expression, FLIPPED.get(sign, sign)) if node.arg_key == "this" else (parent.this, sign)
     if isinstance(parent, exp.Between | exp.In | exp.Like | exp.ILike) and node.arg_key != "this":
         return parent.this, {"low": ">=", "high": "<=", "expressions": "in"}.get(node.arg_key or "", "like")
     if (name := function_name(parent)) in _TEXT_TESTS and name and parent.expressions[-1] is node:

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from pydantic import JsonValue
 
+from tabletrace.plans.comparisons import TRUTHS
 from tabletrace.plans.sql import string
 from tabletrace.saved.template import ParameterType
 from tabletrace.tables.values import to_json
@@ -28,7 +29,6 @@ _SHAPES = {
     "date": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"),
     "datetime": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?"),
 }
-_TRUTH = dict.fromkeys(("true", "yes", "y", "t", "1"), "true") | dict.fromkeys(("false", "no", "n", "f", "0"), "false")
 _BAD_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -40,7 +40,7 @@ def read_value(kind: ParameterType, given: JsonValue) -> str | None:
     if kind == "text":
         return text if 0 < len(text) <= MAX_TEXT and not _BAD_TEXT.search(text) else None
     if kind == "boolean":
-        return _TRUTH.get(text.lower())
+        return str(TRUTHS[text.lower()]).lower() if text.lower() in TRUTHS else None
     if kind in ("integer", "decimal"):
         if not _NUMBER.fullmatch(text):
             return None

@@ -157,7 +157,8 @@ def _double(name: str) -> Kind:
 def _duration(name: str, survey: Survey) -> Kind:
     """MySQL's TIME is both a time of day and a length of time, so it is told apart as in a file."""
     match = match_durations(dict.fromkeys(filter(None, (survey.least, survey.greatest)), 1), name)
-    return _Span(type="duration", sql_type="DECIMAL(18,6)", is_clock=match is not None and match.kind.is_clock)
+    is_clock, hours_first = (match.kind.is_clock, match.kind.hours_first) if match else (False, False)
+    return _Span(type="duration", sql_type="DECIMAL(18,6)", is_clock=is_clock, hours_first=hours_first)
 
 
 def _text(name: str, survey: Survey) -> Kind:
@@ -175,5 +176,5 @@ _KINDS: dict[Family, Callable[[str, Survey], Kind]] = {
     "date": lambda *_: _Cast(type="date", sql_type="DATE", pattern=_DAY),
     "datetime": lambda *_: _Cast(type="datetime", sql_type="TIMESTAMP", pattern=_MOMENT),
     "instant": lambda *_: _Cast(type="datetime", sql_type="TIMESTAMP", pattern=_MOMENT, notes=(_IN_UTC,)),
-    "clock": lambda *_: _Span(type="duration", sql_type="DECIMAL(18,6)", is_clock=True),
+    "clock": lambda *_: _Span(type="duration", sql_type="DECIMAL(18,6)", is_clock=True, hours_first=True),
 }

@@ -189,8 +189,8 @@ def _verified(store: CellStore, names: Sequence[str], sample: _Sample, counts: l
     return counts
 
 
-def _conversion(kind: Kind) -> tuple[str, str]:
-    return kind.sql_type, kind.sql("cell")
+def _conversion(kind: Kind) -> tuple[str, str, bool]:
+    return kind.sql_type, kind.sql("cell"), kind.full_width
 
 
 def _column_notes(store: CellStore, index: int, column: Column, sample: _Sample) -> list[Note]:

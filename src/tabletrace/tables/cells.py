@@ -11,7 +11,7 @@ import duckdb
 from tabletrace.tables.database import Connection, literal
 from tabletrace.tables.errors import TableTooLarge
 from tabletrace.tables.grid import Upload, raw_field, staged_relation
-from tabletrace.tables.kinds.kind import Kind, is_blank, trimmed
+from tabletrace.tables.kinds.kind import Kind, is_blank, narrowed, trimmed
 from tabletrace.tables.table import ROW, Column, text_field, value_field
 
 _MAX_ODD_SHAPES = 400
@@ -163,10 +163,11 @@ def _conversion(relation: str, kinds: Sequence[Kind]) -> str:
         quick, rest, cell = f"quick{index}", f"rest{index}", f"cell{index}"
         shortcut, is_exact = kind.shortcut(raw, quick)
         slow = f"CAST({kind.sql(cell)} AS {kind.sql_type})"
+        readable = narrowed(trimmed(rest)) if kind.full_width else trimmed(rest)
         fields = (
             f"{raw}, {shortcut} AS {quick}",
             f"{quick}, CASE WHEN {is_exact} THEN NULL ELSE {raw} END AS {rest}",
-            f"{quick}, {rest}, CASE WHEN {rest} IS NOT NULL THEN {trimmed(rest)} END AS {cell}",
+            f"{quick}, {rest}, CASE WHEN {rest} IS NOT NULL THEN {readable} END AS {cell}",
             f"{rest}, CASE WHEN {rest} IS NULL THEN {quick} ELSE {slow} END AS {value}",
             f"{value}, CASE WHEN {rest} IS NOT NULL THEN nullif({rest}, {value}::VARCHAR) END AS {text_field(index)}",
         )

@@ -61,6 +61,7 @@ def profile(store: CellStore, names: Sequence[str], headers: Sequence[str], coun
             grain=kind.grain,
             is_code=kind.is_code,
             is_clock=kind.is_clock,
+            hours_first=kind.hours_first,
             null_count=store.row_count - count.values,
             odd_count=count.odd,
             distinct_count=distinct[index],

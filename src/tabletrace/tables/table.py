@@ -59,6 +59,7 @@ class Column(BaseModel):
     has_text: bool = Field(False, description="Whether the written cells differ from the typed values cast to text.")
     grain: Literal["month"] | None = Field(None, description="Set on dates that name a month; each is stored as day 1.")
     is_clock: bool = Field(False, description="A duration that is a time of day, in seconds since midnight.")
+    hours_first: bool = Field(False, description="A duration in which 3:45 is hours and minutes.")
 
 
 class Schema(BaseModel):

@@ -1,13 +1,14 @@
 """Choosing the kind of each column."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.dates import DateKind, match_dates
 from tabletrace.tables.kinds.durations import match_durations
-from tabletrace.tables.kinds.kind import BLANKS, BLANKS_IN_TEXT, Cells, Conventions, Kind, Match, header_words
+from tabletrace.tables.kinds.kind import BLANKS, BLANKS_IN_TEXT, Cells, Conventions, Kind, Match, header_words, narrow
 from tabletrace.tables.kinds.numbers import NumberKind, looks_like_number, match_numbers
 from tabletrace.tables.kinds.units import unit_in_header
 from tabletrace.tables.table import Note
@@ -57,6 +58,16 @@ def choose_kinds(headers: Sequence[str], columns: Sequence[Cells], conventions: 
 
 
 def choose_kind(header: str, cells: Cells, conventions: Conventions) -> Kind:
+    if all(narrow(cell) == cell for cell in cells):
+        return _best_kind(header, cells, conventions)
+    in_ascii: dict[str, float] = defaultdict(float)
+    for cell, rows in cells.items():
+        in_ascii[narrow(cell)] += rows
+    kind = _best_kind(header, in_ascii, conventions)
+    return replace(kind, full_width=kind.type != "text")
+
+
+def _best_kind(header: str, cells: Cells, conventions: Conventions) -> Kind:
     filled = {cell: rows for cell, rows in cells.items() if cell.lower() not in BLANKS}
     rows = sum(filled.values())
     if not rows:
@@ -68,7 +79,7 @@ def choose_kind(header: str, cells: Cells, conventions: Conventions) -> Kind:
     if sum(with_digits.values()) < needed:
         match = _match_booleans(filled)
         return match.kind if match and match.rows >= rows * 0.98 else _text(header, cells)
-    numbers = match_numbers(with_digits, conventions)
+    numbers = match_numbers(with_digits, header, conventions)
     found = [match_dates(with_digits, header, conventions), numbers]
     if not numbers or numbers.rows < rows:
         found.append(match_durations(with_digits, header))

@@ -31,8 +31,6 @@ _MINUTES = {"length", "lap", "pace", "mm", "min", "mins", "minutes", "split"}
 @dataclass(frozen=True, kw_only=True)
 class DurationKind(Kind):
     spellings: tuple[str, ...]
-    hours_first: bool
-    """Whether 3:45 is hours and minutes."""
 
     def sql(self, cell: str) -> str:
         cell = f"lower({cell})"

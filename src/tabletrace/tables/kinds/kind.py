@@ -20,6 +20,10 @@ SPACES = " \t\r\n\u00a0\u2007\u2009\u202f\u200b\u200e\u200f\u3000\ufeff"
 GAP = "[ \u00a0\u2009\u202f]"
 FOOTNOTE = r"(?: ?(?:[*†‡]+|\[[0-9a-zA-Z ]{1,8}\]))*"
 
+_NARROW = "$%()+,-./0123456789:"
+_FULL_WIDTH = "".join(chr(ord(character) + 0xFEE0) for character in _NARROW)
+_NARROWING = str.maketrans(_FULL_WIDTH, _NARROW)
+
 _DASHES = frozenset({"", "-", "--", "---", "–", "—", "−"})
 BLANKS_IN_TEXT = _DASHES.union(
     ["N/A", "n/a", "N/a", "#N/A", "n / a", "N.A.", "n.a.", "\\N", "<NA>"],
@@ -49,11 +53,14 @@ class Kind:
     unit: str | None = None
     is_code: bool = False
     is_clock: bool = False
+    hours_first: bool = False
     grain: Literal["month"] | None = None
     notes: tuple[Note, ...] = ()
     """Without their column, which the messages call {column}."""
     castable: bool = False
     """Whether a cell spelled exactly as DuckDB prints this type may be cast, which is far quicker than a pattern."""
+    full_width: bool = False
+    """Whether a cell is `narrowed` before `sql` reads it."""
 
     def sql(self, cell: str) -> str:
         """SQL for the value of a trimmed cell; null when the cell does not fit."""
@@ -78,6 +85,16 @@ class Match:
 def trimmed(cell: str) -> str:
     """SQL for a cell without the white space around it."""
     return f"trim({cell}, {literal(SPACES)})"
+
+
+def narrow(cell: str) -> str:
+    """A cell with its full-width digits and signs, as in １，２００, in ASCII."""
+    return cell if cell.isascii() else cell.translate(_NARROWING)
+
+
+def narrowed(cell: str) -> str:
+    """The same in SQL."""
+    return f"translate({cell}, '{_FULL_WIDTH}', '{_NARROW}')"
 
 
 def is_blank(cell: str) -> str:

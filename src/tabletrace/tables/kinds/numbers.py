@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tabletrace.tables.database import literal
-from tabletrace.tables.kinds.kind import FOOTNOTE, GAP, Cells, Conventions, Kind, Match, escaped, matches
-from tabletrace.tables.kinds.units import CURRENCY, MAGNITUDES, is_unit, same_unit
+from tabletrace.tables.kinds.kind import FOOTNOTE, GAP, Cells, Conventions, Kind, Match, escaped, header_words, matches
+from tabletrace.tables.kinds.units import CURRENCY, MAGNITUDES, is_measure, is_unit, same_unit
 from tabletrace.tables.table import Note
 
 _SIGN = "[-+−–]"
 _EXPONENT = "[eE][-+]?[0-9]{1,3}"
 _GROUP_MARKS = "'’ \u00a0\u2009\u202f"
+_TEMPERATURES = {"temperature", "temp", "kelvin", "boiling", "melting"}
 _CELL = re.compile(
     rf"'?(?P<open>\()?(?P<signs>{_SIGN}{GAP}?)?(?:(?P<before>{CURRENCY}){GAP}*)?(?P<inner>{_SIGN}|\()?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?)(?P<exponent>{_EXPONENT})?(?P<close>\)|-)?"
@@ -55,13 +56,16 @@ class NumberKind(Kind):
     decimal_comma: bool
     mark_is_proven: bool
     magnitudes: tuple[tuple[str, int], ...]
+    has_dotted_sign: bool
+    """Whether a sign such as "Rs." opens some cells, whose dot is no decimal mark."""
 
     def sql(self, cell: str) -> str:
         text = cell
         if not self.bare:
             figure = literal(f"[.,]?[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?(?:{_EXPONENT})?")
             marks = literal(f"[{'.' if self.decimal_comma else ','}{_GROUP_MARKS}]")
-            digits = f"replace(regexp_replace(regexp_extract({cell}, {figure}), {marks}, '', 'g'), ',', '.')"
+            undotted = rf"regexp_replace({cell}, '^[^0-9]*[a-z]\.', '')" if self.has_dotted_sign else cell
+            digits = f"replace(regexp_replace(regexp_extract({undotted}, {figure}), {marks}, '', 'g'), ',', '.')"
             text = f"CASE WHEN regexp_matches({cell}, '^[^0-9]*[-−–(]|[0-9]-$') THEN '-' ELSE '' END || {digits}"
         if self.magnitudes:
             powers = " ".join(
@@ -82,16 +86,16 @@ def looks_like_number(cell: str) -> bool:
     return spelling is not None and any(pattern.fullmatch(spelling.digits) for pattern in _DIGITS.values())
 
 
-def match_numbers(cells: Cells, conventions: Conventions) -> Match | None:
+def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match | None:
     spelled = [(spelling, rows) for cell, rows in cells.items() if (spelling := _spelling(cell))]
     if not spelled:
         return None
     comma, proven, notes = _decimal_mark(spelled, conventions)
-    spelled = _with_magnitudes([item for item in spelled if _DIGITS[comma].fullmatch(item[0].digits)])
+    spelled = _with_magnitudes([item for item in spelled if _DIGITS[comma].fullmatch(item[0].digits)], header)
     if not spelled:
         return None
     unit = _main_unit(spelled)
-    fitting = [(spelling, rows) for spelling, rows in spelled if not spelling.unit or same_unit(spelling.unit, unit)]
+    fitting = [(spelling, rows) for spelling, rows in spelled if _fits(spelling, unit)]
     spellings = [spelling for spelling, _ in fitting]
     if unit == "%" and any(not spelling.unit and spelling.digits.strip("0.,") for spelling in spellings):
         message = "Some numbers in {column} have no percent sign; they were read as percentages too."
@@ -111,6 +115,7 @@ def match_numbers(cells: Cells, conventions: Conventions) -> Match | None:
         decimal_comma=comma,
         mark_is_proven=proven,
         magnitudes=tuple(sorted({(s.magnitude, MAGNITUDES[s.magnitude]) for s in spellings if s.magnitude})),
+        has_dotted_sign=any(spelling.before.endswith(".") for spelling in spellings),
     )
     return Match(kind, sum(rows for _, rows in fitting))
 
@@ -182,14 +187,14 @@ def _assumed_mark(example: str, comma: bool, affects_answers: bool) -> Note:
     return Note(code="decimal_mark_assumed", message=message, affects_answers=affects_answers)
 
 
-def _with_magnitudes(spelled: list[tuple[_Spelling, float]]) -> list[tuple[_Spelling, float]]:
+def _with_magnitudes(spelled: list[tuple[_Spelling, float]], header: str) -> list[tuple[_Spelling, float]]:
     """Settles what a lone letter means: "5m" is metres and "2B" a label, unless the column is plainly in millions."""
     lettered = [spelling for spelling, _ in spelled if len(spelling.magnitude) == 1]
     if not lettered:
         return spelled
     letters = {spelling.magnitude for spelling in lettered}
     priced = any(spelling.unit and re.fullmatch(CURRENCY, spelling.unit) for spelling in lettered)
-    if letters == {"m"} and not priced:
+    if not priced and (letters == {"m"} or (letters == {"K"} and header_words(header) & _TEMPERATURES)):
         return [
             (_Spelling(s.digits, after=s.after, unit=s.after, bare=False) if s.magnitude else s, n) for s, n in spelled
         ]
@@ -197,6 +202,11 @@ def _with_magnitudes(spelled: list[tuple[_Spelling, float]]) -> list[tuple[_Spel
     if priced or measured or letters & {"k", "K", "M"}:
         return spelled
     return [(spelling, rows) for spelling, rows in spelled if len(spelling.magnitude) != 1]
+
+
+def _fits(spelling: _Spelling, unit: str) -> bool:
+    """Among millimetres, "5 MM" is not five million of them."""
+    return same_unit(spelling.unit, unit) if spelling.unit else not (spelling.magnitude and is_measure(unit))
 
 
 def _main_unit(spelled: list[tuple[_Spelling, float]]) -> str:

@@ -30,9 +30,14 @@ _NOT_UNITS = re.compile(
 )
 
 
+def is_measure(word: str) -> bool:
+    """Whether a word is the symbol of a unit, as "kg" is and "seats" is not."""
+    return word.lower() in _MEASURES or word in _SMALL_LETTERS
+
+
 def is_unit(word: str, spaced: bool) -> bool:
     """Whether a word after a number is its unit, as in "3 kg" and "12 seats" but not "3rd" or "5 May"."""
-    if word.lower() in _MEASURES or word in _SMALL_LETTERS or re.fullmatch(CURRENCY, word):
+    if is_measure(word) or re.fullmatch(CURRENCY, word):
         return True
     if not spaced:
         return False

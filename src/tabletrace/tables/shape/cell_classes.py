@@ -8,7 +8,7 @@ from typing import Literal
 
 from tabletrace.tables.kinds.dates import looks_like_date
 from tabletrace.tables.kinds.durations import looks_like_duration
-from tabletrace.tables.kinds.kind import BLANKS, SPACES
+from tabletrace.tables.kinds.kind import BLANKS, SPACES, narrow
 from tabletrace.tables.kinds.numbers import looks_like_number
 
 CellClass = Literal["blank", "number", "date", "time", "truth", "text"]
@@ -22,7 +22,7 @@ def classify(cell: str) -> CellClass:
 
 @lru_cache(maxsize=4096)
 def _classify(cell: str) -> CellClass:
-    cell = cell.strip(SPACES)
+    cell = narrow(cell.strip(SPACES))
     if cell.lower() in BLANKS:
         return "blank"
     if cell.replace(" ", "").isalpha():

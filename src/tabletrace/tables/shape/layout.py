@@ -108,7 +108,7 @@ def _upright(grid: Grid, upload: Upload) -> Grid:
     wanted = upload.hints.transpose
     if grid.is_turned or wanted is False or (wanted is None and (grid.bulk or upload.hints.header_row is not None)):
         return grid
-    rows = [row for row in islice(grid.all_rows(), upload.limits.max_columns + 2) if any(row)]
+    rows = list(islice(filter(any, grid.all_rows()), upload.limits.max_columns + 2))
     rows = _padded(rows, max(map(len, rows), default=0))
     if not rows:
         return grid
