@@ -57,6 +57,7 @@ def column(tmp_path, cells, header="x", delimiter=",", **hints):
         ),
         (["1:02:03", "2:03.5", "59.1"], "duration", None, ["PT1H2M3S", "PT2M3.5S", "PT59.1S"]),
         (["1h 30m", "45 min", "PT2H"], "duration", None, ["PT1H30M", "PT45M", "PT2H"]),
+        (["P2D", "-PT1M5S", "P1DT1H"], "duration", None, ["PT48H", "-PT1M5S", "PT25H"]),
         (["13:08", "09:30"], "duration", None, ["PT13H8M", "PT9H30M"]),
         (["7:30 pm", "12:15 AM"], "duration", None, ["PT19H30M", "PT15M"]),
     ],
@@ -70,6 +71,7 @@ def test_values_are_read_as_people_mean_them(tmp_path, cells, type, unit, values
     "cells",
     [
         ["1st", "3rd"],
+        ["P12D", "P3D"],
         ["3-1", "0-2"],
         ["1992/93", "1993/94"],
         ["2001-02", "2002-03"],

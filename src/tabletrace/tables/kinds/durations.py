@@ -16,10 +16,13 @@ _PATTERNS = {
     "lap": r"[0-9]{1,3}:[0-5][0-9]\.[0-9]{1,6}",
     "seconds": r"[0-9]{1,2}\.[0-9]{1,6}",
     "half_day": rf"(?:0?[1-9]|1[0-2])(?::[0-5][0-9]){{0,2}}{GAP}?[ap]\.?m\.?",
-    "iso": f"p(?:{_AMOUNT}d)?t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?",
+    "iso": f"-?p(?:{_AMOUNT}d)?t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?",
+    "iso_days": f"-?p{_AMOUNT}d",
     "words": f"(?:{_AMOUNT} ?(?:{'|'.join(_WORDS.values())}),? ?){{1,4}}",
 }
 _COMPILED = {name: re.compile(pattern + FOOTNOTE) for name, pattern in _PATTERNS.items()}
+_ONLY_BESIDE = {"seconds": "lap", "iso_days": "iso"}
+"""By itself 59.1 is a number, and P12D may be a code."""
 _SQL_TYPE = "DECIMAL(18,6)"
 
 _SCORES = {"score", "result", "set", "ratio", "odds", "scale", "verse", "aggregate", "agg", "leg"}
@@ -40,13 +43,15 @@ class DurationKind(Kind):
 
         first, second, third = (amount(f"^(?:[0-9]+:){{{place}}}({_AMOUNT})") for place in range(3))
         worded = " + ".join(f"{size} * {amount(f'({_AMOUNT}) ?(?:{words})')}" for size, words in _WORDS.items())
+        signed = f"({worded}) * CASE WHEN prefix({cell}, '-') THEN -1 ELSE 1 END"
         values = {
             "three": f"3600 * {first} + 60 * {second} + {third}",
             "two": f"3600 * {first} + 60 * {second}" if self.hours_first else f"60 * {first} + {second}",
             "lap": f"60 * {first} + {second}",
             "seconds": first,
             "half_day": f"3600 * ({first} % 12 + 12 * contains({cell}, 'p')::INT) + 60 * {second} + {third}",
-            "iso": worded,
+            "iso": signed,
+            "iso_days": signed,
             "words": worded,
         }
         cases = (f"WHEN {matches(cell, _PATTERNS[name] + FOOTNOTE)} THEN {values[name]}" for name in self.spellings)
@@ -54,13 +59,13 @@ class DurationKind(Kind):
 
 
 def looks_like_duration(cell: str) -> bool:
-    return _spelling(cell) not in (None, "seconds")
+    return _spelling(cell) not in (None, *_ONLY_BESIDE)
 
 
 def match_durations(cells: Cells, header: str) -> Match | None:
     spelled = {cell: name for cell in cells if (name := _spelling(cell))}
-    if "lap" not in spelled.values():
-        spelled = {cell: name for cell, name in spelled.items() if name != "seconds"}
+    seen = set(spelled.values())
+    spelled = {cell: name for cell, name in spelled.items() if _ONLY_BESIDE.get(name, name) in seen}
     names, words = set(spelled.values()), header_words(header)
     if not spelled or (names == {"two"} and words & _SCORES):
         return None
@@ -89,7 +94,7 @@ def match_durations(cells: Cells, header: str) -> Match | None:
 
 
 def _spelling(cell: str) -> str | None:
-    if len(cell) > 48 or not (cell[:1].isdigit() or (cell[:1] in ("P", "p") and len(cell) > 3)):
+    if len(cell) > 48 or not (cell[:1].isdigit() or (cell.startswith(("P", "p", "-P")) and len(cell) > 2)):
         return None
     lowered = cell.lower()
     return next((name for name, pattern in _COMPILED.items() if pattern.fullmatch(lowered)), None)
