@@ -18,7 +18,7 @@ def stored_rows(source: Source) -> str:
 
 def stored_text(column: SourceColumn) -> str:
     """The SQL of a stored column's cells as they were written."""
-    return text_field(column.index) if column.profile.has_text else f"CAST({value_field(column.index)} AS VARCHAR)"
+    return column.source.table.written_field(column.index)
 
 
 def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Term:

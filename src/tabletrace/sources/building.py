@@ -1,15 +1,11 @@
 """Builds a table from staged rows. Every row is data: none is taken for a title, a repeated header or a total."""
 
-import hashlib
 from collections.abc import Sequence
-
-import duckdb
 
 from tabletrace.sources.errors import SourceError
 from tabletrace.sources.kinds import choose_kind, respelled, settled, survey_of, survey_sql
 from tabletrace.sources.staging import StagedRows
-from tabletrace.tables.cells import CellStore
-from tabletrace.tables.database import bulk_connection, light_connection
+from tabletrace.tables.cells import LIGHT_COLUMNS, CellStore, cell_store
 from tabletrace.tables.grid import Upload, raw_field
 from tabletrace.tables.notes import NO_ROWS, about, listed, odd_cells_note, renamed_note, spelling_note
 from tabletrace.tables.profile import count_cells, profile
@@ -17,20 +13,13 @@ from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.table import Note, Schema, Table
 
 _LIGHT_BYTES = 2**20
-_LIGHT_COLUMNS = 200
 
 
 def build_table(staged: StagedRows, name: str, notes: Sequence[Note], upload: Upload) -> Table:
     """The table's file is in the upload's scratch folder."""
-    is_light = staged.size <= _LIGHT_BYTES and len(staged.fields) <= _LIGHT_COLUMNS
-    memory = upload.limits.max_memory_bytes * 2 // 3
-    try:
-        with light_connection() if is_light else bulk_connection(upload.new_path(), memory) as connection:
-            store = CellStore(connection, upload)
-            with store.watched():
-                return _build(staged, name, list(notes), upload, store)
-    except (duckdb.OutOfMemoryException, MemoryError) as error:
-        raise upload.too_heavy() from error
+    is_light = staged.size <= _LIGHT_BYTES and len(staged.fields) <= LIGHT_COLUMNS
+    with cell_store(upload, is_light) as store:
+        return _build(staged, name, list(notes), upload, store)
 
 
 def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, store: CellStore) -> Table:
@@ -71,9 +60,8 @@ def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, sto
             notes += spelling_note(column.name, column.examples)
     notes += renamed_note(columns)
     path = upload.new_path()
-    store.export(dict(enumerate(columns)), path)
+    content_hash = store.export(dict(enumerate(columns)), path)
     schema = Schema(
         name=name, columns=columns, row_count=store.row_count, notes=notes if store.row_count else [*notes, NO_ROWS]
     )
-    with path.open("rb") as file:
-        return Table(schema, path, hashlib.file_digest(file, "sha256").hexdigest())
+    return Table(schema, path, content_hash)

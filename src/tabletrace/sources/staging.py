@@ -11,13 +11,12 @@ from tabletrace.sources.dialects.dialect import Field, Rows
 from tabletrace.sources.errors import query_refused
 from tabletrace.sources.watch import Watch
 from tabletrace.tables.errors import TableTooLarge
-from tabletrace.tables.grid import csv_relation
+from tabletrace.tables.grid import STAGED_OPTIONS, csv_relation
 from tabletrace.tables.options import Limits
 
 _BATCH_BYTES = 4 * 2**20
 _FIRST_BATCH_ROWS = 16
 _MOST_BATCH_ROWS = 5000
-_DIALECT = "header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n'"
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def stage(rows: Rows, path: Path, limits: Limits, watch: Watch) -> StagedRows:
             wanted = max(1, min(4 * wanted, _MOST_BATCH_ROWS, _BATCH_BYTES * len(batch) // weight))
     # A result that was cut off must never pass for a whole one.
     watch.check()
-    return StagedRows(rows.fields, types, csv_relation(path, len(types), _DIALECT, max(4 * longest, 2**18)), size)
+    return StagedRows(rows.fields, types, csv_relation(path, len(types), STAGED_OPTIONS, max(4 * longest, 2**18)), size)
 
 
 def _without_bytes(batch: Sequence[Sequence[Any]], types: list[set[type]]) -> tuple[Sequence[Sequence[Any]], int]:

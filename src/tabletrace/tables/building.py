@@ -1,12 +1,11 @@
 """Building a table from a grid: type the columns on a sample, convert them all, and check the result."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tabletrace.tables.cells import CellStore, written
-from tabletrace.tables.database import Connection, literal
+from tabletrace.tables.database import literal
 from tabletrace.tables.grid import SPARE_ROWS, Figure, Row, Upload, staged_relation
 from tabletrace.tables.kinds.choosing import choose_kinds
 from tabletrace.tables.kinds.dates import DATE_ORDER_ASSUMED
@@ -35,14 +34,8 @@ class _Sample:
     has_total_labels: bool
 
 
-def build(layout: Layout, name: str, upload: Upload, connection: Connection) -> Table:
+def build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
     """The table's file is in the upload's scratch folder."""
-    store = CellStore(connection, upload)
-    with store.watched():
-        return _build(layout, name, upload, store)
-
-
-def _build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
     notes = list(layout.notes)
     header = [cell.encode("utf-8", "replace").decode() for cell in layout.header]
     names = column_names(header)
@@ -84,7 +77,7 @@ def _build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table
     if any(header):
         notes += renamed_note([columns[index] for index in kept])
     path = upload.new_path()
-    store.export({index: columns[index] for index in kept}, path)
+    content_hash = store.export({index: columns[index] for index in kept}, path)
     schema = Schema(
         name=name,
         caption=upload.hints.caption or layout.grid.caption or layout.title,
@@ -93,8 +86,7 @@ def _build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table
         total_row_count=store.total_row_count,
         notes=notes if store.row_count else [*notes, NO_ROWS],
     )
-    with path.open("rb") as file:
-        return Table(schema, path, hashlib.file_digest(file, "sha256").hexdigest())
+    return Table(schema, path, content_hash)
 
 
 def _sample(layout: Layout, conventions: Conventions) -> _Sample:

@@ -1,5 +1,6 @@
 """A table's cells in DuckDB, while it is being built."""
 
+import hashlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,11 +9,14 @@ from typing import Any
 
 import duckdb
 
-from tabletrace.tables.database import Connection, literal
+from tabletrace.tables.database import Connection, bulk_connection, light_connection, literal
 from tabletrace.tables.errors import TableTooLarge
 from tabletrace.tables.grid import Upload, raw_field, staged_relation
 from tabletrace.tables.kinds.kind import Kind, is_blank, narrowed, trimmed
 from tabletrace.tables.table import ROW, Column, text_field, value_field
+
+LIGHT_COLUMNS = 200
+"""A wider table is no small work, however few its rows."""
 
 _MAX_ODD_SHAPES = 400
 _MARKED = "(rowid IN (SELECT position FROM marked))"
@@ -132,8 +136,8 @@ class CellStore:
     def typed_totals(self) -> str:
         return f"({_conversion('totals', self.kinds)})"
 
-    def export(self, columns: Mapping[int, Column], path: Path) -> None:
-        """Writes the columns at these indexes as a table's file."""
+    def export(self, columns: Mapping[int, Column], path: Path) -> str:
+        """Writes the columns at these indexes as a table's file, and gives its hash."""
         self.doing = "Writing"
         places = list(enumerate(columns))
         fields = [f"cells.{value_field(index)} AS {value_field(place)}" for place, index in places]
@@ -146,10 +150,25 @@ class CellStore:
         described = repr((self.row_count, [(column.name, column.type, column.unit) for column in columns.values()]))
         options = f"FORMAT parquet, PARQUET_VERSION v2, KV_METADATA {{tabletrace: {literal(described)}}}"
         self.query(f"COPY ({rows}) TO {literal(path)} ({options})")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def _as_written(self, condition: str) -> str:
         fields = ", ".join(f"{written(index)} AS {raw_field(index)}" for index in range(len(self.kinds)))
         return f"(SELECT {fields} FROM cells WHERE {condition})"
+
+
+@contextmanager
+def cell_store(upload: Upload, is_light: bool) -> Iterator[CellStore]:
+    """A store within the upload's limits on time and memory."""
+    memory = upload.limits.max_memory_bytes * 2 // 3
+    try:
+        with light_connection() if is_light else bulk_connection(upload.new_path(), memory) as connection:
+            store = CellStore(connection, upload)
+            with store.watched():
+                yield store
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
+        raise upload.too_heavy() from error
 
 
 def _conversion(relation: str, kinds: Sequence[Kind]) -> str:

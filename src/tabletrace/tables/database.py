@@ -10,7 +10,7 @@ import duckdb
 
 Connection = duckdb.DuckDBPyConnection
 
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
 def literal(text: str | Path) -> str:
@@ -26,7 +26,7 @@ def file_literal(path: Path) -> str:
 @cache
 def _shared(_process_id: int) -> Connection:
     # Keyed by process, because a database does not survive a fork.
-    return duckdb.connect(config={**_OFFLINE, "threads": 1, "temp_directory": ""})
+    return duckdb.connect(config={**OFFLINE, "threads": 1, "temp_directory": ""})
 
 
 def light_connection() -> Connection:
@@ -38,7 +38,7 @@ def light_connection() -> Connection:
 def bulk_connection(spill: Path, memory_bytes: int) -> Iterator[Connection]:
     """A database for one large table, which makes the folder `spill` when its memory runs out."""
     config: dict[str, str | bool | int | float | list[str]] = {
-        **_OFFLINE,
+        **OFFLINE,
         "memory_limit": f"{memory_bytes}B",
         "temp_directory": str(spill),
         "threads": min(os.cpu_count() or 1, 8),

@@ -15,7 +15,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from tabletrace.tables.table import ROW, Column, Table, text_field, value_field
+from tabletrace.tables.database import OFFLINE
+from tabletrace.tables.table import ROW, Column, Table, value_field
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -85,7 +86,7 @@ class TableGraph:
         wanted = {text.lower() for text in texts}
         if nodes.complete:
             return [text for text in nodes.texts if text.lower() in wanted]
-        written = _written(self.table, self.columns.index(nodes))
+        written = self.table.written_field(self.columns.index(nodes))
         spellings = sorted({form for text in texts for form in (text, text.lower(), text.upper(), text.title())})
         # Plain equality, unlike lower(), lets DuckDB skip most of the file.
         marks = ", ".join("?" * len(spellings))
@@ -105,7 +106,7 @@ class TableGraph:
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+    return duckdb.connect(config={**OFFLINE})
 
 
 def query(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
@@ -114,17 +115,13 @@ def query(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         return cursor.execute(sql, parameters).fetchall()
 
 
-def _written(table: Table, index: int) -> str:
-    return text_field(index) if table.columns[index].has_text else f"CAST({value_field(index)} AS VARCHAR)"
-
-
 def _typed(table: Table, index: int) -> str:
     numeric = table.columns[index].type in ("integer", "decimal", "duration")
     return f"CAST({value_field(index)} AS DOUBLE)" if numeric else value_field(index)
 
 
 def _read(table: Table, condition: str) -> list[CellNodes]:
-    fields = ", ".join(f"{_written(table, i)}, {_typed(table, i)}" for i in range(len(table.columns)))
+    fields = ", ".join(f"{table.written_field(i)}, {_typed(table, i)}" for i in range(len(table.columns)))
     rows = query(f"SELECT {fields} FROM read_parquet(?) WHERE {condition} ORDER BY {ROW}", str(table.path))
     return [
         CellNodes.of(column, (row[2 * i] for row in rows), (row[2 * i + 1] for row in rows))
@@ -138,8 +135,8 @@ def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
         return
     numbering = {text: node for node, text in enumerate(nodes.texts)}
     sql = (
-        f"SELECT {_written(table, index)} AS cell, any_value({_typed(table, index)}), count(*) FROM read_parquet(?) "
-        f"WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
+        f"SELECT {table.written_field(index)} AS cell, any_value({_typed(table, index)}), count(*) "
+        f"FROM read_parquet(?) WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
     )
     for text, value, count in query(sql, str(table.path), table.schema.row_count):
         if text not in numbering:

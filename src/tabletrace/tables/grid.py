@@ -129,7 +129,7 @@ class _StagedBulk:
     def relation(self, first_row: int) -> str:
         head = staged_relation(self.head[first_row:], self.width, self.upload.new_path())
         # DuckDB cannot pad rows in parallel when cells may hold line breaks.
-        options = _STAGED + (", null_padding = true, parallel = false" if self.ragged else "")
+        options = STAGED_OPTIONS + (", null_padding = true, parallel = false" if self.ragged else "")
         longest_line = max(4 * self.longest_row + 3 * self.width, 2**20)
         return f"(FROM {head} UNION ALL FROM {csv_relation(self.rest, self.width, options, longest_line)})"
 
@@ -180,7 +180,7 @@ def collect(rows: Iterable[Row], upload: Upload) -> Grid:
 SPARE_ROWS = 1_000
 """Room for titles, headers and totals, when the limit on rows is checked before those are known."""
 
-_STAGED = "header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n'"
+STAGED_OPTIONS = "header = false, delim = ',', quote = '\"', escape = '\"', new_line = '\\n'"
 
 
 def raw_field(index: int) -> str:
@@ -192,7 +192,7 @@ def staged_relation(rows: Iterable[Sequence[str]], width: int, path: Path) -> st
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
         longest = max((write([*row, *[""] * (width - len(row))]) for row in rows), default=0)
-    return csv_relation(path, width, _STAGED, max(4 * longest, 2**16))
+    return csv_relation(path, width, STAGED_OPTIONS, max(4 * longest, 2**16))
 
 
 def csv_relation(path: Path, width: int, options: str, longest_line: int) -> str:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import duckdb
 
 from tabletrace.tables.building import build
-from tabletrace.tables.database import bulk_connection, light_connection
+from tabletrace.tables.cells import LIGHT_COLUMNS, cell_store
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import Grid, NeedsRowByRow, Upload
 from tabletrace.tables.readers.archives import ZIP_MARK
@@ -25,7 +25,6 @@ from tabletrace.tables.table import Note, Table
 SMALL_BYTES = 2**20
 _SMALL_MARKUP_BYTES = 2**15
 _LIGHT_CELLS = 300_000
-_LIGHT_COLUMNS = 200
 _DEFAULT_SHEET = re.compile(r"(?:sheet|tabelle|feuil|hoja|foglio|blad) ?[0-9]*", re.IGNORECASE)
 
 
@@ -94,14 +93,13 @@ def _names(grids: Sequence[Grid], upload: Upload) -> list[str]:
 
 def _build(grid: Grid, name: str, upload: Upload, isolated: bool) -> Table:
     width = max(map(len, grid.rows), default=0)
-    is_light = not grid.bulk and width <= _LIGHT_COLUMNS and width * len(grid.rows) <= _LIGHT_CELLS
-    if not isolated and width > _LIGHT_COLUMNS:
+    is_light = not grid.bulk and width <= LIGHT_COLUMNS and width * len(grid.rows) <= _LIGHT_CELLS
+    if not isolated and width > LIGHT_COLUMNS:
         raise NeedsIsolation
     try:
         layout = lay_out(grid, upload)
-        memory = upload.limits.max_memory_bytes * 2 // 3
-        with light_connection() if is_light else bulk_connection(upload.new_path(), memory) as connection:
-            return build(layout, name, upload, connection)
+        with cell_store(upload, is_light) as store:
+            return build(layout, name, upload, store)
     except (duckdb.OutOfMemoryException, MemoryError) as error:
         raise upload.too_heavy() from error
     except (duckdb.InvalidInputException, duckdb.NotImplementedException, duckdb.ConversionException) as error:

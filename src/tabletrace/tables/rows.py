@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from tabletrace.tables.database import file_literal, light_connection
-from tabletrace.tables.table import ROW, Table, text_field, value_field
+from tabletrace.tables.table import ROW, Table, value_field
 from tabletrace.tables.values import to_json
 
 
@@ -21,10 +21,7 @@ def read_rows(table: Table, offset: int, limit: int) -> list[list[JsonValue]]:
 
 def read_written_rows(table: Table, offset: int, limit: int) -> list[list[str | None]]:
     """Rows as they were written. Total rows follow the data rows."""
-    fields = [
-        text_field(index) if column.has_text else f"CAST({value_field(index)} AS VARCHAR)"
-        for index, column in enumerate(table.columns)
-    ]
+    fields = [table.written_field(index) for index in range(len(table.columns))]
     end = min(offset + limit, table.schema.row_count + table.schema.total_row_count)
     return [list(row) for row in _fetch(table, fields, offset, end)]
 

@@ -98,3 +98,7 @@ class Table:
     @property
     def columns(self) -> list[Column]:
         return self.schema.columns
+
+    def written_field(self, index: int) -> str:
+        """SQL on the file for a column's cells as they were written."""
+        return text_field(index) if self.columns[index].has_text else f"CAST({value_field(index)} AS VARCHAR)"
