@@ -9,24 +9,28 @@ from tabletrace.settings import Settings
 from tabletrace.store.errors import NotFound
 from tabletrace.store.schema import DEFAULT_WORKSPACE
 from tabletrace.store.store import Store
-from tabletrace.tables.reading import read_tables
+from tabletrace.tables.options import NO_HINTS
+from tabletrace_app.files import read_file
+from tabletrace_app.terminal import fail
 
 _QUESTIONS = "questions.jsonl"
 
 
 def load_examples(folder: Path, settings: Settings, store: Store) -> list[str]:
     """Stores each CSV file that is not stored yet, and returns the ids of them all."""
-    table_ids = []
+    paths: dict[str, Path] = {}
     for path in sorted(folder.glob("*.csv")):
         table_id = "tbl_example_" + re.sub(r"[^a-z0-9]+", "_", path.stem.lower())
-        table_ids.append(table_id)
+        if (other := paths.setdefault(table_id, path)) != path:
+            fail(f"the examples {other.name} and {path.name} would both be {table_id}. Rename one.", 2)
+    for table_id, path in paths.items():
         try:
             store.tables.get(DEFAULT_WORKSPACE, table_id)
         except NotFound:
             with store.scratch() as scratch:
-                sheets = read_tables(path, Path(scratch), limits=settings.upload)
+                sheets = read_file(path, Path(scratch), NO_HINTS, settings.upload)
                 store.tables.create(DEFAULT_WORKSPACE, sheets, table_id=table_id)
-    return table_ids
+    return list(paths)
 
 
 def curl_line(folder: Path, url: str) -> str | None:
@@ -34,6 +38,9 @@ def curl_line(folder: Path, url: str) -> str | None:
     path = folder / _QUESTIONS
     if not path.is_file():
         return None
-    job = json.loads(path.read_text(encoding="utf-8").splitlines()[0])
+    try:
+        job = json.loads(path.read_bytes().partition(b"\n")[0])
+    except (OSError, ValueError):
+        fail(f"the first line of {path} should be a job, as JSON.", 2)
     command = ["curl", "-s", f"{url}/v1/jobs?wait=30", "-H", "Content-Type: application/json", "-d", json.dumps(job)]
     return shlex.join(command)

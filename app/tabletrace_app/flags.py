@@ -14,5 +14,5 @@ def from_flags(model: type[Model], **flags: object) -> Model:
         return model.model_validate({name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
-        name = "".join(str(part).replace("_", "-") for part in fault["loc"][:1]).removesuffix("-seconds")
+        name = "".join(str(part).replace("_", "-") for part in fault["loc"][:1])
         fail(f"--{name}: {fault['msg'].removeprefix('Value error, ')}", 2)

@@ -67,6 +67,10 @@ def test_ask_prints_cells_as_text():
         ("ask orders.csv 'total?'", {"upload_max_rows": "2"}, "more than 2 rows"),
         ("ask orders.csv 'total?'", {"upload_max_rows": "many"}, "TABLETRACE_UPLOAD_MAX_ROWS"),
         ("ask orders.csv 'total?'", {"llm_url": "http://"}, "TABLETRACE_LLM_URL"),
+        ("ask orders.csv 'total?' --timeout-seconds 0", {}, "--timeout-seconds"),
+        (f"ask '{'how much ' * 40}' total", {}, "in quotes"),
+        ("inspect .", {}, "is a folder"),
+        ("serve --port 0 --examples .", {}, "empty.csv: "),
         ("serve --host 0.0.0.0", {}, "loopback"),
         ("worker", {}, "TABLETRACE_REDIS_URL"),
         ("worker", {"redis_url": "redis://:secret@localhost:port"}, "TABLETRACE_REDIS_URL"),
@@ -83,6 +87,17 @@ def test_a_mistake_gets_one_line_that_names_it(line, settings, cause):
     [message] = outcome.stderr.splitlines()
     assert cause in message
     assert "secret" not in message
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["заказы.csv", "клиенты.csv"], "would both be tbl_example__"), (["questions.jsonl"], "should be a job")],
+)
+def test_examples_that_cannot_all_be_served_are_refused(names, cause):
+    Path("examples").mkdir()
+    for name in names:
+        Path("examples", name).write_bytes(ORDERS)
+    assert cause in run("serve --port 0 --examples examples").stderr
 
 
 def test_a_port_in_use_and_a_database_that_is_down_are_named():

@@ -1,13 +1,14 @@
 """`tabletrace ask`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tabletrace_app.commands import hints as hint
 from tabletrace_app.terminal import fail
 
-_READING = "Reading the files"
 _ANSWERING = "Answering"
 
 
@@ -26,26 +27,20 @@ def ask(
         float | None, typer.Option(help="Below this, the outcome is ambiguous.", rich_help_panel=_ANSWERING)
     ] = None,
     timeout_seconds: Annotated[
-        float | None, typer.Option("--timeout", help="Seconds allowed.", rich_help_panel=_ANSWERING)
+        float | None, typer.Option(help="The time allowed for the answer.", rich_help_panel=_ANSWERING)
     ] = None,
     today: Annotated[
         str | None, typer.Option(help="YYYY-MM-DD, from which 'last month' is counted.", rich_help_panel=_ANSWERING)
     ] = None,
-    name: Annotated[str | None, typer.Option(help="The table's name.", rich_help_panel=_READING)] = None,
-    caption: Annotated[str | None, typer.Option(help="What the table is about.", rich_help_panel=_READING)] = None,
-    delimiter: Annotated[str | None, typer.Option(help="What separates cells.", rich_help_panel=_READING)] = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252.", rich_help_panel=_READING)] = None,
-    header_row: Annotated[int | None, typer.Option(help="From 1; 0 for no header.", rich_help_panel=_READING)] = None,
-    sheet: Annotated[str | None, typer.Option(help="One sheet of a workbook.", rich_help_panel=_READING)] = None,
-    locale: Annotated[
-        str | None, typer.Option(help="How numbers and dates are written, such as de_DE.", rich_help_panel=_READING)
-    ] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2025.", rich_help_panel=_READING)
-    ] = None,
-    transpose: Annotated[
-        bool | None, typer.Option(help="Whether the header is the first column.", rich_help_panel=_READING)
-    ] = None,
+    name: hint.Name = None,
+    caption: hint.Caption = None,
+    delimiter: hint.Delimiter = None,
+    encoding: hint.Encoding = None,
+    header_row: hint.HeaderRow = None,
+    sheet: hint.Sheet = None,
+    locale: hint.Locale = None,
+    day_first: hint.DayFirst = None,
+    transpose: hint.Transpose = None,
 ) -> None:
     """Answer one question about some files, with no server."""
     from tabletrace.options import Options
@@ -60,6 +55,10 @@ def ask(
         fail("the question is empty.", 2)
     if question.endswith((".csv", ".tsv", ".json", ".xlsx", ".parquet")) and " " not in question:
         fail(f"'{question}' looks like a file. The question comes last, in quotes.", 2)
+    # Unlike Path.exists, this takes a name that is too long to be a file's, as a question in the wrong place is.
+    if missing := next((path for path in files if not os.path.exists(path)), None):  # noqa: PTH110
+        advice = "" if missing.suffix else " If that word is part of the question, put the whole question in quotes."
+        fail(f"there is no file '{missing}'.{advice}", 2)
     options = from_flags(
         Options,
         planner=planner,

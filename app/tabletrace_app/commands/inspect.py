@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail, printable
+from tabletrace_app.commands import hints as hint
+from tabletrace_app.terminal import printable
 
 if TYPE_CHECKING:
-    from tabletrace.tables.options import Hints
     from tabletrace.tables.table import Table
 
-_HINTS = "Hints"
-_PROGRESS_BYTES = 2**20
 _CELL_WIDTH = 40
 _PREVIEW_COLUMNS = 12
 
@@ -23,24 +21,20 @@ def inspect(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The table or workbook.", show_default=False)],
     as_json: Annotated[bool, typer.Option("--json", help="Print the description as JSON.")] = False,
     rows: Annotated[int, typer.Option(min=0, help="How many rows to show.")] = 5,
-    name: Annotated[str | None, typer.Option(help="The table's name.", rich_help_panel=_HINTS)] = None,
-    caption: Annotated[str | None, typer.Option(help="What the table is about.", rich_help_panel=_HINTS)] = None,
-    delimiter: Annotated[str | None, typer.Option(help="What separates cells.", rich_help_panel=_HINTS)] = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252.", rich_help_panel=_HINTS)] = None,
-    header_row: Annotated[int | None, typer.Option(help="From 1; 0 for no header.", rich_help_panel=_HINTS)] = None,
-    sheet: Annotated[str | None, typer.Option(help="One sheet of a workbook.", rich_help_panel=_HINTS)] = None,
-    locale: Annotated[
-        str | None, typer.Option(help="How numbers and dates are written, such as de_DE.", rich_help_panel=_HINTS)
-    ] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2025.", rich_help_panel=_HINTS)
-    ] = None,
-    transpose: Annotated[
-        bool | None, typer.Option(help="Whether the header is the first column.", rich_help_panel=_HINTS)
-    ] = None,
+    name: hint.Name = None,
+    caption: hint.Caption = None,
+    delimiter: hint.Delimiter = None,
+    encoding: hint.Encoding = None,
+    header_row: hint.HeaderRow = None,
+    sheet: hint.Sheet = None,
+    locale: hint.Locale = None,
+    day_first: hint.DayFirst = None,
+    transpose: hint.Transpose = None,
 ) -> None:
     """Show how a file is read: its columns, their types, and what the reader decided."""
     from tabletrace.tables.options import Hints
+    from tabletrace_app.configuration import read_settings
+    from tabletrace_app.files import read_file
     from tabletrace_app.flags import from_flags
 
     hints = from_flags(
@@ -56,38 +50,13 @@ def inspect(
         transpose=transpose,
     )
     with tempfile.TemporaryDirectory(prefix="tabletrace-") as folder:
-        first, *others = _read(file, Path(folder), hints)
+        first, *others = read_file(file, Path(folder), hints, read_settings().upload)
         if as_json:
             described = {**_described(first, rows), "siblings": [_described(table, rows) for table in others]}
             typer.echo(json.dumps(described, indent=2, ensure_ascii=False).encode())
         else:
             for table in (first, *others):
                 _print(table, rows)
-
-
-def _read(file: Path, folder: Path, hints: "Hints") -> "list[Table]":
-    from rich.console import Console
-    from rich.progress import Progress, TextColumn
-
-    from tabletrace.tables.errors import TableError
-    from tabletrace.tables.reading import read_tables
-    from tabletrace_app.configuration import read_settings
-
-    limits, console = read_settings().upload, Console(stderr=True)
-    try:
-        quiet = file.stat().st_size < _PROGRESS_BYTES or not console.is_terminal
-        columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:3])
-        with Progress(*columns, console=console, transient=True, disable=quiet) as bar:
-            task = bar.add_task("Reading", total=1)
-
-            def show(doing: str, share: float) -> None:
-                bar.update(task, description=printable(doing), completed=share)
-
-            return read_tables(file, folder, hints=hints, limits=limits, progress=show)
-    except TableError as error:
-        fail(f"{file}: {error.detail}")
-    except OSError as error:
-        fail(f"cannot read {file}: {error.strerror}.")
 
 
 def _described(table: "Table", rows: int) -> dict[str, object]:

@@ -20,7 +20,6 @@ def serve(
     ] = None,
 ) -> None:
     """Run the HTTP gateway; with no Redis set, a worker too."""
-    from tabletrace.tables.errors import TableError
     from tabletrace_app.access.callers import CREATE_A_KEY
     from tabletrace_app.access.keyless import is_loopback
     from tabletrace_app.configuration import read_settings
@@ -51,10 +50,7 @@ def serve(
         if not settings.embedded:
             greeting.append("Jobs go to Redis; run `tabletrace worker` to answer them.")
         if examples is not None:
-            try:
-                greeting.append(f"Example tables: {', '.join(load_examples(examples, settings, store)) or 'none'}")
-            except TableError as error:
-                fail(f"cannot load the examples: {error.detail}")
+            greeting.append(f"Example tables: {', '.join(load_examples(examples, settings, store)) or 'none'}")
             if line := curl_line(examples, url):
                 key = ' -H "Authorization: Bearer $KEY"' if has_keys else ""
                 greeting.append(f"Ask a question from another terminal:\n\n{line}{key}\n")

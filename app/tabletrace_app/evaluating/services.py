@@ -1,8 +1,7 @@
 """The service that an evaluation asks: a running one, or a private one inside this process."""
 
-import logging
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
@@ -15,7 +14,6 @@ from tabletrace.llm.errors import ModelError
 from tabletrace.settings import Settings
 from tabletrace.store.store import Store
 from tabletrace_app.gateway import create_gateway
-from tabletrace_app.logs import logger as request_logger
 from tabletrace_app.migrated import migrated_store
 
 _TIMEOUT = httpx.Timeout(660, connect=10, pool=None)
@@ -49,7 +47,7 @@ async def private_service(settings: Settings, data_dir: Path, concurrency: int) 
     settings = settings.model_copy(
         update={**own, "worker_slots": concurrency, "drain_seconds": 0, "skill_approval": False}
     )
-    with _quiet_requests(), migrated_store(settings) as store:
+    with migrated_store(settings) as store:
         gateway = create_gateway(settings, store)
         transport = httpx.ASGITransport(gateway, raise_app_exceptions=False)
         async with (
@@ -59,17 +57,6 @@ async def private_service(settings: Settings, data_dir: Path, concurrency: int) 
             if settings.llm_url:
                 await to_thread.run_sync(_ready_skills, store)
             yield Service(http, "the service in this process", is_private=True)
-
-
-@contextmanager
-def _quiet_requests() -> Iterator[None]:
-    """An interrupted run cancels its requests, which the gateway would log as failures. Crashes are still logged."""
-    level = request_logger.level
-    request_logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        request_logger.setLevel(level)
 
 
 async def model_name(model: ModelClient) -> str:
