@@ -159,7 +159,7 @@ def test_a_question_is_asked_followed_up_saved_run_and_exported(client, orders, 
 def test_a_table_is_described_listed_and_deleted(client, orders):
     table = client.upload(orders, name="shipments")
 
-    assert client.describe_table(table, synonyms=["load"]).definitions["synonyms"] == ["load"]
+    assert client.edit_table(table, synonyms=["load"]).definitions["synonyms"] == ["load"]
     assert client.tables()[0] == client.table(table.id)
     assert client.wait(client.submit(table, client.suggested_questions(table)[0])).outcome == "answered"
     client.delete_table(table)
@@ -263,6 +263,7 @@ def test_frames_keep_their_values_there_and_back(service):
         "open": [True, False],
         "seen": [datetime(2024, 2, 1, 3, 4, 5), datetime(2024, 3, 1)],
         "took": [timedelta(days=1, seconds=1.5), None],
+        "kept": [timedelta(days=30), timedelta(microseconds=250)],
     }
     plan = {"steps": [{"operator": "select", "columns": list(columns)}]}
     with Client(str(service.base_url), "") as client:
@@ -270,7 +271,7 @@ def test_frames_keep_their_values_there_and_back(service):
             result = client.ask(frame, "all of it", plan=plan)
 
             assert result.to_polars().to_dict(as_series=False) == columns
-            assert [dtype.kind for dtype in result.to_pandas().dtypes] == list("OifbMm")
+            assert [dtype.kind for dtype in result.to_pandas().dtypes] == list("OifbMmm")
 
 
 def test_no_frame_is_made_of_part_of_a_result_or_of_no_answer(service, orders):
@@ -304,3 +305,9 @@ def test_what_a_later_service_adds_is_kept(service):
     read = Job.model_validate(job)
 
     assert (read.status, read.cost, read.result.outcome, read.result.tone) == ("archived", 3, "estimated", "dry")
+
+
+def test_the_result_inside_a_job_stands_for_that_job(service):
+    job = service.run(service.upload()["id"])
+    with Client(str(service.base_url), "") as client:
+        assert client.whole_table(client.job(job["id"]).result).rows == [[47.75]]

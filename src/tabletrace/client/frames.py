@@ -38,6 +38,12 @@ class Cells:
     values: list[Any]
 
 
+def iso_duration(length: timedelta) -> str:
+    """With its days apart, since the service reads no more than six digits of seconds."""
+    sign, length = "-" if length < timedelta() else "", abs(length)
+    return f"{sign}P{length.days}DT{length.seconds}.{length.microseconds:06}S"
+
+
 def _duration(text: str) -> timedelta:
     if (parts := _DURATION.fullmatch(text)) is None:
         raise ValueError(text)
@@ -101,7 +107,8 @@ def write(frame: Any, file: IO[bytes]) -> tuple[str, dict[str, Any]]:
     if library_of(frame) == "polars":
         # In Parquet a duration would be a bare count of microseconds.
         polars = _library("polars")
-        frame.with_columns(polars.selectors.duration().dt.to_string("iso")).write_parquet(file)
+        spelled = polars.selectors.duration().map_elements(iso_duration, return_dtype=polars.String)
+        frame.with_columns(spelled).write_parquet(file)
         return "table.parquet", {"transpose": False}
     # An index with a name, or with labels, is data. One that only numbers the rows is not.
     is_data = any(name is not None for name in frame.index.names) or frame.index.dtype.kind not in "iu"
@@ -109,8 +116,7 @@ def write(frame: Any, file: IO[bytes]) -> tuple[str, dict[str, Any]]:
     frame.columns = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else name for name in frame.columns]
     for place, dtype in enumerate(frame.dtypes):
         if dtype.kind == "m":
-            seconds = frame.iloc[:, place].dt.total_seconds()
-            frame.isetitem(place, seconds.map("PT{:f}S".format, na_action="ignore"))
+            frame.isetitem(place, frame.iloc[:, place].map(iso_duration, na_action="ignore"))
     # CSV, since pandas writes Parquet only with a further library.
     frame.to_csv(file, index=False, encoding="utf-8")
     return "table.csv", _AS_WRITTEN

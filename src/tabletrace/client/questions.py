@@ -131,7 +131,7 @@ class Questions(Tables):
             raise JobFailed(job.id, job.error.code, job.error.detail)
         if job.result is None:
             raise JobFailed(job.id, job.status, f"Job '{job.id}' ended as {job.status}.")
-        return job.result.model_copy(update={"job_id": job.id, "tables": job.tables})
+        return job.result
 
 
 def _deadline(timeout: float | None) -> float:

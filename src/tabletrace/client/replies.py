@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tabletrace.client import frames
 from tabletrace.client.errors import NoWholeTable
@@ -132,6 +132,13 @@ class Job(_Reply):
     error: Failure | None = None
     usage: Usage
     result: Result | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _result_stands_for_it(cls, job: Any) -> Any:
+        if isinstance(job, dict) and isinstance(job.get("result"), dict):
+            return job | {"result": job["result"] | {"job_id": job.get("id"), "tables": job.get("tables", [])}}
+        return job
 
 
 class Feedback(_Reply):

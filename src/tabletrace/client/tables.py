@@ -49,7 +49,7 @@ class Tables(Requesting):
         return [Table.model_validate(item) for item in (yield from self._all("/v1/tables"))]
 
     @Operation
-    def describe_table(self, /, table: TableRef, **patch: object) -> Steps[Table]:
+    def edit_table(self, /, table: TableRef, **patch: object) -> Steps[Table]:
         """Edits its `name`, `description`, `synonyms`, `columns`, `measures` or `keys`. None removes."""
         return Table.model_validate((yield from self._call("PATCH", table_path(table), body=patch)))
 
