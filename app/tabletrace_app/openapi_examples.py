@@ -90,8 +90,8 @@ EXAMPLES: dict[str, list[Example]] = {
         }
     ],
     "Feedback": [{"correct": True}, {"correct": False, "expected": [11283.28], "comment": "Leave out returns."}],
-    "KeyRequest": [{"role": "reader", "name": "Grafana"}],
-    "SkillEdit": [{"status": "disabled"}],
+    "ApiKeyRequest": [{"role": "reader", "name": "Grafana"}],
+    "SkillPatch": [{"status": "disabled"}],
     "SkillExport": [
         {"skills": [{"operation": "lookup", "polarity": "failed", "rule": "A code is text, not a number."}]}
     ],

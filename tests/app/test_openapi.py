@@ -36,6 +36,22 @@ def test_the_operation_ids_are_the_published_ones(operations):
     assert len({name.split()[0] for name in operations}) == len(operations)
 
 
+def test_no_two_models_share_a_name(document):
+    """FastAPI would tell them apart by their modules' paths, which a generated client's types would then bear."""
+    assert [name for name in document["components"]["schemas"] if not name.isalnum()] == []
+
+
+def test_every_list_is_read_a_page_at_a_time(document, operations):
+    whole = set()
+    for spec in operations.values():
+        reply = spec["responses"].get("200", {}).get("content", {}).get("application/json", {}).get("schema", {})
+        fields = document["components"]["schemas"].get(reply.get("$ref", "").rpartition("/")[2], {}).get("properties")
+        taken = {each["name"] for each in spec.get("parameters", ())}
+        if "items" in (fields or ()) and not ("next_cursor" in fields and taken >= {"limit", "cursor"}):
+            whole.add(spec["operationId"])
+    assert whole == {"get_batch_result", "suggest_questions"}
+
+
 def test_every_json_body_has_an_example_and_every_example_fits_its_schema(document, operations):
     schemas = document["components"]["schemas"]
     for name, spec in operations.items():

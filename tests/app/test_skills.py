@@ -119,6 +119,10 @@ def test_an_admin_imports_finds_edits_disables_and_deletes_a_skill(service, tabl
     assert scores("what is the total freight") == []
     history = [(each["change"], each["rule"]) for each in service.get(f"{address}/history").json()["items"]]
     assert history == [("status", "Add it up."), ("edited", "Add it up."), ("added", WRITTEN["rule"])]
+    first = service.get(f"{address}/history?limit=2").json()
+    last = service.get(f"{address}/history", params={"limit": 2, "cursor": first["next_cursor"]}).json()
+    assert ([each["version"] for each in first["items"] + last["items"]], last["next_cursor"]) == ([3, 2, 1], None)
+    refused(service.get(f"{address}/history?cursor=2"), 422, "invalid_cursor")
     assert service.delete(address).status_code == 204
     refused(service.get(f"{address}/history"), 404, "skill_not_found")
 

@@ -48,12 +48,12 @@ def list_keys(
     as_json: Annotated[bool, typer.Option("--json", help="Print them as JSON.")] = False,
 ) -> None:
     """List the keys, revoked ones included."""
-    from tabletrace_app.schemas.access import Key
+    from tabletrace_app.schemas.access import ApiKey
 
     with _opened() as (_, store):
         if workspace is not None and not store.keys.has_workspace(printable(workspace)):
             fail(f"there is no workspace '{workspace}'.")
-        found = [Key.of(key) for key in store.keys.page(workspace)]
+        found = [ApiKey.of(key) for key in store.keys.page(workspace)]
     if as_json:
         typer.echo(json.dumps([key.model_dump(mode="json") for key in found], indent=2))
         return

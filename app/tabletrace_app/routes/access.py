@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from tabletrace_app.backend import CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.json_bodies import JsonRoute
 from tabletrace_app.problems import documented
-from tabletrace_app.schemas.access import AuditEntry, AuditPage, Identity, Key, KeyPage, KeyRequest, NewKey
+from tabletrace_app.schemas.access import ApiKey, ApiKeyPage, ApiKeyRequest, AuditEntry, AuditPage, Identity, NewApiKey
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 
 router = APIRouter(prefix="/v1", tags=["access"], route_class=JsonRoute)
@@ -18,23 +18,23 @@ async def get_identity(caller: CurrentCaller) -> Identity:
 
 
 @router.post("/admin/keys", status_code=201, responses=documented(413))
-def create_key(body: KeyRequest, response: Response, backend: CurrentBackend, workspace: Workspace) -> NewKey:
+def create_key(body: ApiKeyRequest, response: Response, backend: CurrentBackend, workspace: Workspace) -> NewApiKey:
     """Makes a key for the caller's own workspace. From the first key on, every request under /v1 needs one."""
     issued = backend.store.keys.create(workspace, body.role, body.name)
     response.headers["Location"] = f"/v1/admin/keys/{issued.key.id}"
     response.headers["Cache-Control"] = "no-store"
-    return NewKey(**dict(Key.of(issued.key)), key=issued.secret)
+    return NewApiKey(**dict(ApiKey.of(issued.key)), key=issued.secret)
 
 
 @router.get("/admin/keys")
-def list_keys(backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None) -> KeyPage:
+def list_keys(backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None) -> ApiKeyPage:
     found = backend.store.keys.page(workspace, limit + 1, last_seen(cursor, "key"))
-    return KeyPage.of([Key.of(key) for key in found], limit)
+    return ApiKeyPage.of([ApiKey.of(key) for key in found], limit)
 
 
 @router.get("/admin/keys/{key_id}", responses=documented(404))
-def get_key(key_id: str, backend: CurrentBackend, workspace: Workspace) -> Key:
-    return Key.of(backend.store.keys.get(workspace, key_id))
+def get_key(key_id: str, backend: CurrentBackend, workspace: Workspace) -> ApiKey:
+    return ApiKey.of(backend.store.keys.get(workspace, key_id))
 
 
 @router.delete("/admin/keys/{key_id}", status_code=204, responses=documented(404))

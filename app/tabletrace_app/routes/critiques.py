@@ -14,6 +14,7 @@ from tabletrace_app.schemas.critiques import (
     CritiqueTree,
     CritiqueVersion,
 )
+from tabletrace_app.schemas.pages import Cursor, Limit, history_page
 
 router = APIRouter(prefix="/v1/admin/critiques", tags=["critiques"], route_class=JsonRoute)
 
@@ -29,9 +30,11 @@ def get_critiques(
 
 
 @router.get("/history")
-def get_critique_history(backend: CurrentBackend, workspace: Workspace) -> CritiqueHistory:
-    versions = backend.store.critiques.history(workspace)
-    return CritiqueHistory(items=[CritiqueVersion(**vars(version)) for version in versions])
+def get_critique_history(
+    backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None
+) -> CritiqueHistory:
+    versions, next_cursor = history_page(backend.store.critiques.history(workspace), limit, cursor)
+    return CritiqueHistory(items=[CritiqueVersion(**vars(version)) for version in versions], next_cursor=next_cursor)
 
 
 @router.post("/restore", responses=documented(404))

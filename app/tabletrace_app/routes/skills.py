@@ -12,15 +12,15 @@ from tabletrace.store.skills import SkillFilter
 from tabletrace_app.backend import CurrentBackend, Workspace
 from tabletrace_app.json_bodies import JsonRoute
 from tabletrace_app.problems import documented
-from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
+from tabletrace_app.schemas.pages import Cursor, Limit, history_page, last_seen
 from tabletrace_app.schemas.skills import (
     ImportReport,
     ScoredSkill,
     Skill,
-    SkillEdit,
     SkillExport,
     SkillHistory,
     SkillPage,
+    SkillPatch,
     SkillScores,
     SkillStats,
     Skipped,
@@ -113,12 +113,15 @@ def get_skill(skill_id: str, backend: CurrentBackend, workspace: Workspace) -> S
 
 
 @router.get("/{skill_id}/history", responses=documented(404))
-def get_skill_history(skill_id: str, backend: CurrentBackend, workspace: Workspace) -> SkillHistory:
-    return SkillHistory(items=backend.store.skills.history(workspace, skill_id))
+def get_skill_history(
+    skill_id: str, backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None
+) -> SkillHistory:
+    versions, next_cursor = history_page(backend.store.skills.history(workspace, skill_id), limit, cursor)
+    return SkillHistory(items=versions, next_cursor=next_cursor)
 
 
 @router.patch("/{skill_id}", responses=documented(404, 409, 413))
-def edit_skill(skill_id: str, body: SkillEdit, backend: CurrentBackend, workspace: Workspace) -> Skill:
+def edit_skill(skill_id: str, body: SkillPatch, backend: CurrentBackend, workspace: Workspace) -> Skill:
     """Rewords, approves, disables or reinstates a skill. Each change is a new version."""
     changes = body.model_dump(exclude_none=True, exclude={"version"})
     return Skill(**dict(backend.store.skills.edit(workspace, skill_id, changes, body.version)))

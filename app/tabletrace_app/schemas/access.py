@@ -18,14 +18,14 @@ class Identity(BaseModel):
     key_id: str | None = Field(description="Null while the service has no keys.")
 
 
-class KeyRequest(BaseModel):
+class ApiKeyRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     role: Role
     name: KeyName | None = Field(None, description="Who or what will use it.")
 
 
-class Key(Resource):
+class ApiKey(Resource):
     workspace: str
     name: str | None
     role: Role
@@ -39,11 +39,11 @@ class Key(Resource):
         return cls(**vars(key), workspace=key.workspace_id)
 
 
-class NewKey(Key):
+class NewApiKey(ApiKey):
     key: str = Field(description="What to send as `Authorization: Bearer`. It is not stored, and not shown again.")
 
 
-class KeyPage(Page[Key]):
+class ApiKeyPage(Page[ApiKey]):
     pass
 
 

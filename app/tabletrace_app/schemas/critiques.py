@@ -43,7 +43,7 @@ class CritiqueVersion(BaseModel):
 
 class CritiqueHistory(BaseModel):
     items: list[CritiqueVersion] = Field(description="Newest first.")
-    next_cursor: None = None
+    next_cursor: str | None = Field(description="Null on the last page.")
 
 
 class CritiqueRestore(BaseModel):

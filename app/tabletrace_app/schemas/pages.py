@@ -1,7 +1,8 @@
 """Lists, a page at a time."""
 
+import re
 from collections.abc import Sequence
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Generic, Protocol, Self, TypeVar
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -13,7 +14,13 @@ class Resource(BaseModel):
     id: str
 
 
+class _Versioned(Protocol):
+    @property
+    def version(self) -> int: ...
+
+
 Item = TypeVar("Item", bound=Resource)
+Version = TypeVar("Version", bound=_Versioned)
 
 Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the page before.")]
@@ -38,3 +45,11 @@ def last_seen(cursor: str | None, prefix: str) -> str | None:
     if cursor and not cursor.startswith(f"{prefix}_"):
         raise bad_cursor()
     return cursor or None
+
+
+def history_page(versions: Sequence[Version], limit: int, cursor: str | None) -> tuple[list[Version], str | None]:
+    """A page of a whole history that is newest first, and the next page's cursor."""
+    if cursor and not re.fullmatch(r"v[0-9]{1,10}", cursor):
+        raise bad_cursor()
+    rest = [each for each in versions if not cursor or each.version < int(cursor[1:])]
+    return rest[:limit], f"v{rest[limit - 1].version}" if len(rest) > limit else None

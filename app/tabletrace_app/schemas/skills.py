@@ -23,7 +23,7 @@ class SkillPage(Page[Skill]):
     pass
 
 
-class SkillEdit(BaseModel):
+class SkillPatch(BaseModel):
     """A field that is left out, or is null, stays as it is."""
 
     model_config = ConfigDict(extra="forbid")
@@ -39,6 +39,7 @@ class SkillEdit(BaseModel):
 
 class SkillHistory(BaseModel):
     items: list[SkillVersion] = Field(description="Newest first.")
+    next_cursor: str | None = Field(description="Null on the last page.")
 
 
 class BranchSize(BaseModel):
