@@ -58,7 +58,7 @@ class Curve(_Value):
 
 
 class Calibration(_Value):
-    """The file that TABLETRACE_CALIBRATION names. Each effort has its own curve, since each gathers other evidence."""
+    """What TABLETRACE_CALIBRATION_FILE holds. Each effort has its own curve, since each gathers other evidence."""
 
     format_version: Literal[1] = 1
     model: str = Field(min_length=1, description="The name that the model is served under.")

@@ -3,16 +3,20 @@
 import os
 import re
 import sys
+from collections.abc import Iterable
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tabletrace.calibration import Calibration
 from tabletrace.tables.options import Limits
 
+_PREFIX = "TABLETRACE_"
+_LEAST_KEY_CHARACTERS = 32
 _NAME_OR_ADDRESS = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])"
 _ORIGIN = re.compile(rf"https?://{_NAME_OR_ADDRESS}(?::[0-9]{{1,5}})?")
 _HOST_PATTERN = re.compile(rf"(?:\*|(?:\*\.)?{_NAME_OR_ADDRESS})(?::[0-9]{{1,5}})?")
@@ -22,6 +26,23 @@ def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
+def _absolute(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} names no home folder") from None
+
+
+def _bearer(key: SecretStr) -> SecretStr:
+    # A key that was read from a file often ends in a newline.
+    text = key.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("may hold only printable ASCII characters")
+    return SecretStr(text)
+
+
+_Path = Annotated[Path, AfterValidator(_absolute)]
+_ApiKey = Annotated[SecretStr, AfterValidator(_bearer)]
 _COMMAS = BeforeValidator(lambda value: _parts(value) if isinstance(value, str) else value)
 _Days = Annotated[float | None, Field(gt=0, le=10_000)]
 
@@ -37,7 +58,7 @@ def _default_data_dir() -> Path:
 def _is_well_formed(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        return parts.port != 0 and bool(parts.hostname or parts.scheme == "unix")
+        return parts.port != 0 and " " not in (parts.hostname or "") and bool(parts.hostname or parts.scheme == "unix")
     except ValueError:
         return False
 
@@ -45,7 +66,7 @@ def _is_well_formed(url: str) -> bool:
 class Settings(BaseSettings):
     # Rejected values stay out of error messages, since a URL can hold a password.
     model_config = SettingsConfigDict(
-        env_prefix="TABLETRACE_",
+        env_prefix=_PREFIX,
         env_nested_delimiter="_",
         env_nested_max_split=1,
         env_ignore_empty=True,
@@ -53,20 +74,20 @@ class Settings(BaseSettings):
         hide_input_in_errors=True,
     )
 
-    data_dir: Path = Field(default_factory=_default_data_dir)
+    data_dir: _Path = Field(default_factory=_default_data_dir)
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
 
     llm_url: str | None = None
     llm_model: str | None = None
-    llm_api_key: SecretStr | None = None
+    llm_api_key: _ApiKey | None = None
     llm_timeout_seconds: float = Field(300, gt=0, le=86_400)
     llm_context_length: int | None = Field(None, ge=512)
-    calibration: Path | None = None
+    calibration_file: _Path | None = None
 
     embeddings_model: str | None = None
     embeddings_url: str | None = None
-    embeddings_api_key: SecretStr | None = None
+    embeddings_api_key: _ApiKey | None = None
     embeddings_download: bool = True
 
     skill_approval: bool = False
@@ -101,31 +122,26 @@ class Settings(BaseSettings):
     )
 
     source_hosts: Annotated[tuple[str, ...], NoDecode, _COMMAS] = ()
-    source_folders: Annotated[tuple[Path, ...], NoDecode, _COMMAS] = ()
-    source_keys: Annotated[tuple[Annotated[SecretStr, Field(min_length=32)], ...], NoDecode, _COMMAS] = ()
-    source_ca_file: Path | None = None
+    source_folders: Annotated[tuple[_Path, ...], NoDecode, _COMMAS] = ()
+    source_keys: Annotated[tuple[SecretStr, ...], NoDecode, _COMMAS] = ()
+    source_ca_file: _Path | None = None
     source_timeout_seconds: float = Field(300, gt=0, le=86_400)
-    source_min_refresh_seconds: int = Field(60, ge=1)
+    source_min_refresh_seconds: int = Field(60, ge=1, le=10**7)
 
     retention_job_days: _Days = None
     retention_trace_days: _Days = None
     retention_table_days: _Days = None
     retention_audit_days: _Days = None
 
-    engine_memory_bytes: int = Field(3 * 2**30, ge=2**26)
+    engine_memory_bytes: int = Field(3 * 2**30, ge=2**26, le=2**50)
     worker_slots: int = Field(16, ge=1, le=1024)
     batch_slots: int = Field(4, ge=1, le=1024)
-    max_attempts: int = Field(3, ge=1)
+    max_attempts: int = Field(3, ge=1, le=1000)
     lease_seconds: float = Field(20, ge=1, le=3600)
     drain_seconds: float = Field(10, ge=0, le=86_400)
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["auto", "json", "text"] = "auto"
-
-    @field_validator("data_dir")
-    @classmethod
-    def _absolute(cls, folder: Path) -> Path:
-        return folder.expanduser().absolute()
 
     @field_validator("database_url")
     @classmethod
@@ -161,7 +177,21 @@ class Settings(BaseSettings):
             raise ValueError("needs TABLETRACE_EMBEDDINGS_MODEL, the name that the endpoint knows its model by")
         return url
 
-    @field_validator("calibration")
+    @field_validator("source_ca_file")
+    @classmethod
+    def _existing(cls, path: Path | None) -> Path | None:
+        if path is not None and not path.is_file():
+            raise ValueError(f"there is no file {path}")
+        return path
+
+    @field_validator("source_keys")
+    @classmethod
+    def _long_keys(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
+        if any(len(key.get_secret_value()) < _LEAST_KEY_CHARACTERS for key in keys):
+            raise ValueError(f"each key needs at least {_LEAST_KEY_CHARACTERS} characters")
+        return keys
+
+    @field_validator("calibration_file")
     @classmethod
     def _readable(cls, path: Path | None) -> Path | None:
         if path is not None:
@@ -192,10 +222,10 @@ class Settings(BaseSettings):
             raise ValueError("must list hosts, such as db.example.com or 10.0.0.5:6432, with no *")
         return hosts
 
-    @field_validator("log_level", mode="before")
+    @field_validator("log_level", "log_format", mode="before")
     @classmethod
-    def _lower_case(cls, level: object) -> object:
-        return level.lower() if isinstance(level, str) else level
+    def _lower_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
 
     @property
     def embedded(self) -> bool:
@@ -205,3 +235,14 @@ class Settings(BaseSettings):
     @property
     def llm_urls(self) -> list[str]:
         return _parts(self.llm_url or "")
+
+
+def misspelt(variables: Iterable[str]) -> dict[str, str]:
+    """The variables that are ignored but look like a setting, each with that setting.
+
+    Other unknown ones are let be, since Kubernetes sets TABLETRACE_PORT and more for a service of that name.
+    """
+    fields = {*Settings.model_fields, *(f"upload_{name}" for name in Limits.model_fields)} - {"upload"}
+    names = (each[len(_PREFIX) :] for each in variables if each.startswith(_PREFIX))
+    nearest = {name: get_close_matches(name.lower(), fields, 1, 0.8) for name in names if name.lower() not in fields}
+    return {_PREFIX + name: _PREFIX + close[0].upper() for name, close in nearest.items() if close}

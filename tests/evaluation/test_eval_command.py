@@ -111,7 +111,7 @@ def test_a_calibration_is_fitted_on_the_models_answers(tabletrace, cases_file, t
     cases = cases_file(*({**TOTAL, "id": str(n), "answer": 23 if n % 3 == 0 else 5} for n in range(30)))
     with ScriptedModel([SUM]) as model:
         run = tabletrace("eval", cases, *PLAIN, "--calibrate", "fit.json", llm_url=model.url)
-    assert "TABLETRACE_CALIBRATION=fit.json" in run.stdout
+    assert "TABLETRACE_CALIBRATION_FILE=fit.json" in run.stdout
     calibration = Calibration.read(tmp_path / "fit.json")
     raw = lines_of(tmp_path / "tabletrace-eval/answers.jsonl")[0]["raw_confidence"]
     assert calibration.model == "scripted" and calibration.curves["fast"].of(raw) == pytest.approx(1 / 3, abs=0.02)

@@ -15,7 +15,8 @@ def new_engine(settings: Settings) -> Engine:
 
 
 def new_answerer(settings: Settings, engine: Engine, model: ModelClient | None) -> Answerer:
-    return Answerer(model, engine, calibration=Calibration.read(settings.calibration) if settings.calibration else None)
+    calibration = Calibration.read(settings.calibration_file) if settings.calibration_file else None
+    return Answerer(model, engine, calibration=calibration)
 
 
 @asynccontextmanager

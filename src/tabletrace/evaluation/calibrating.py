@@ -31,7 +31,7 @@ def calibrate(records: Sequence[Record], effort: Effort, path: Path) -> str:
     gain = "too few to cross-validate it" if after is None else f"cross-validated, it is {after:.1f} with the fit"
     return (
         f"Calibrated {models[0]} at {effort} effort on {len(marks):,} answers. Their calibration error is "
-        f"{calibration_error(marks):.1f} points; {gain}. To use it, set TABLETRACE_CALIBRATION={path}."
+        f"{calibration_error(marks):.1f} points; {gain}. To use it, set TABLETRACE_CALIBRATION_FILE={path}."
     )
 
 
