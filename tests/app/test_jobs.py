@@ -107,6 +107,20 @@ def test_jobs_are_listed_newest_first_by_page_and_by_status(service):
     assert [job["id"] for job in page(status="failed")["items"]] == [ids[1]]
 
 
+def test_jobs_are_found_by_their_words_and_by_their_outcome(service):
+    table_id = service.upload()["id"]
+    nothing = {"steps": [{"operator": "filter", "condition": "country = 'Peru'"}, *TOTAL["steps"]]}
+    answered = service.run(table_id, question="Walnut freight in all")["id"]
+    refusal = service.run(table_id, plan=nothing, question="Walnut freight for Peru")["id"]
+
+    def found(**params):
+        return [job["id"] for job in service.get("/v1/jobs", params=params).json()["items"]]
+
+    assert found(q="walnut") == [refusal, answered]
+    assert found(q="peru WALNUT") == found(q="walnut", outcome="unanswerable") == [refusal]
+    assert found(table_id=table_id, outcome="answered") == [answered]
+
+
 def test_a_job_that_has_ended_cannot_be_cancelled(service, orders):
     job = service.run(orders)
     refused(service.post(f"/v1/jobs/{job['id']}/cancel"), 409, "job_ended")

@@ -156,6 +156,9 @@ def test_saved_questions_are_listed_renamed_and_deleted_and_a_retried_run_is_the
         "Freight",
         "Postage",
     ]
+    (named,) = service.get(SAVED, params={"table_id": table_id, "q": "post"}).json()["items"]
+    runs = service.get("/v1/jobs", params={"saved_question_id": named["id"]}).json()["items"]
+    assert (named["name"], [job["id"] for job in runs]) == ("Postage", [retried[0].json()["id"]])
     assert service.delete(first).status_code == 204
     refused(service.get(first), 404, "saved_question_not_found")
     assert service.ended(retried[0].json()["id"])["result"]["values"] == [47.75]

@@ -99,6 +99,28 @@ def test_a_cursor_over_rows_stays_on_its_version(service):
     assert "latest is 2" in refused(service.get(f"/v1/tables/{table_id}/rows?version=3"), 404, "version_not_found")
 
 
+def test_written_rows_keep_odd_cells_and_end_with_the_total_rows(service):
+    lines = [f"item {number},${number}.50" for number in range(20)]
+    table_id = service.upload("\n".join(["item,price", *lines, "gift,ask us", "Total,$200.00"]).encode())["id"]
+
+    first = rows(service, table_id, written=True, offset=19, limit=2)
+    last = rows(service, table_id, written=True, cursor=first["next_cursor"])
+
+    assert rows(service, table_id, offset=19)["items"] == [["item 19", 19.5], ["gift", None]]
+    assert first["items"] + last["items"] == [["item 19", "$19.50"], ["gift", "ask us"], ["Total", "$200.00"]]
+    assert (last["row_count"], last["next_cursor"]) == (21, None)
+
+
+def test_tables_are_found_by_the_words_of_their_name_and_caption(service):
+    table_id = service.upload(name="Quince 100%", caption="Harvest")["id"]
+    service.upload(name="Quince 1000")
+
+    def found(words):
+        return [table["id"] for table in service.get("/v1/tables", params={"q": words}).json()["items"]]
+
+    assert found("harvest QUINCE") == found("100%") == [table_id]
+
+
 def test_a_failed_upload_keeps_the_old_version(service):
     table = service.upload()
     refused(put(service, table["id"], b""), 422)

@@ -6,6 +6,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
+from tabletrace.result import Outcome
 from tabletrace.store import jobs as stored
 from tabletrace.tables.options import Hints
 from tabletrace.trace import Trace
@@ -72,9 +73,21 @@ def list_jobs(
     status: stored.Status | None = None,
     table_id: Annotated[str | None, Query(description="Only the jobs that used this table.")] = None,
     batch_id: Annotated[str | None, Query(description="Only this batch's jobs.")] = None,
+    saved_question_id: Annotated[str | None, Query(description="Only the runs of this saved question.")] = None,
+    outcome: Annotated[Outcome | None, Query(description="Only the jobs whose result has this outcome.")] = None,
+    q: Annotated[str | None, Query(max_length=200, description="Words that its question must all hold.")] = None,
 ) -> JobPage:
-    before = last_seen(cursor, "job")
-    found = backend.store.jobs.page(workspace, limit + 1, before, status=status, table_id=table_id, batch_id=batch_id)
+    found = backend.store.jobs.page(
+        workspace,
+        limit + 1,
+        last_seen(cursor, "job"),
+        status=status,
+        table_id=table_id,
+        batch_id=batch_id,
+        saved_question_id=saved_question_id,
+        outcome=outcome,
+        words=q,
+    )
     return JobPage.of([Job.of(job) for job in found], limit)
 
 

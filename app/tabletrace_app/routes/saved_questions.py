@@ -75,8 +75,11 @@ def list_saved_questions(
     limit: Limit = 50,
     cursor: Cursor = None,
     table_id: Annotated[str | None, Query(description="Only those that read this table.")] = None,
+    q: Annotated[str | None, Query(max_length=200, description="Words that its name must all hold.")] = None,
 ) -> SavedQuestionPage:
-    found = backend.store.saved_questions.page(workspace, limit + 1, last_seen(cursor, "sq"), table_id=table_id)
+    found = backend.store.saved_questions.page(
+        workspace, limit + 1, last_seen(cursor, "sq"), table_id=table_id, words=q
+    )
     return SavedQuestionPage.of([SavedQuestion.of(saved) for saved in found], limit)
 
 

@@ -18,7 +18,7 @@ from tabletrace.store.tables import StoredTable, TableVersion
 from tabletrace.tables import table as local
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.options import Hints
-from tabletrace.tables.rows import read_rows
+from tabletrace.tables.rows import read_rows, read_written_rows
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.json_bodies import JsonRoute
 from tabletrace_app.problems import Refusal, documented
@@ -60,8 +60,14 @@ async def create_table(
 
 
 @router.get("")
-def list_tables(backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None) -> TablePage:
-    found = backend.store.tables.page(workspace, limit + 1, last_seen(cursor, "tbl"))
+def list_tables(
+    backend: CurrentBackend,
+    workspace: Workspace,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+    q: Annotated[str | None, Query(max_length=200, description="Words that its name or caption must all hold.")] = None,
+) -> TablePage:
+    found = backend.store.tables.page(workspace, limit + 1, last_seen(cursor, "tbl"), words=q)
     return TablePage.of([Table.of(stored) for stored in found], limit)
 
 
@@ -141,6 +147,9 @@ def list_rows(
     limit: Annotated[int, Query(ge=1, le=10_000, description="The most rows on a page.")] = 100,
     offset: Annotated[int, Query(ge=0, lt=10**15, description="The row to begin at, when there is no cursor.")] = 0,
     cursor: Cursor = None,
+    written: Annotated[
+        bool, Query(description="Gives the cells as text, as they were written, and the total rows after the rest.")
+    ] = False,
 ) -> RowPage:
     if cursor:
         place = _ROW_CURSOR.fullmatch(cursor)
@@ -150,11 +159,12 @@ def list_rows(
     content = backend.store.tables.get(workspace, table_id, version).content
     schema = content.schema
     with backend.store.cache.opened([content]) as (table,):
-        rows = read_rows(table, offset, min(limit, max(1, _PAGE_CELLS // len(schema.columns))))
-    end = offset + len(rows)
+        read = read_written_rows if written else read_rows
+        rows = read(table, offset, min(limit, max(1, _PAGE_CELLS // len(schema.columns))))
+    end, last = offset + len(rows), schema.row_count + (schema.total_row_count if written else 0)
     return RowPage(
         items=rows,
-        next_cursor=f"v{content.version}r{end}" if end < schema.row_count else None,
+        next_cursor=f"v{content.version}r{end}" if end < last else None,
         columns=[column.name for column in schema.columns],
         version=content.version,
         offset=offset,

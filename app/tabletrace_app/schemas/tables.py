@@ -103,12 +103,12 @@ class TablePage(Page[Table]):
 
 
 class RowPage(BaseModel):
-    items: list[list[JsonValue]] = Field(description="Typed values, in the order of `columns`.")
+    items: list[list[JsonValue]] = Field(description="Typed values, or text with `written`, in the order of `columns`.")
     next_cursor: str | None = Field(description="Null on the last page. A cursor stays on its version.")
     columns: list[str]
     version: int
     offset: int = Field(description="The number of the page's first row, from zero.")
-    row_count: int
+    row_count: int = Field(description="Total rows are not counted.")
 
 
 class ColumnPatch(BaseModel):

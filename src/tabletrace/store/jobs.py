@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Earlier, Task
-from tabletrace.result import Failure, Result, Usage
+from tabletrace.result import Failure, Outcome, Result, Usage
 from tabletrace.saved.template import Replay
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
@@ -24,6 +24,7 @@ from tabletrace.store.ids import new_id
 from tabletrace.store.pins import PINS, Alias, Pin, pin_rows, pinned_versions, read_pins
 from tabletrace.store.quota import enforce_quota
 from tabletrace.store.schema import batches, job_tables, jobs, traces
+from tabletrace.store.searching import holds_words
 from tabletrace.store.tables import AnyRow, TableVersion, insert_table
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace
@@ -174,10 +175,13 @@ class Jobs:
         status: Status | None = None,
         table_id: str | None = None,
         batch_id: str | None = None,
+        saved_question_id: str | None = None,
+        outcome: Outcome | None = None,
+        words: str | None = None,
     ) -> list[Job]:
         """Newest first."""
         # The workspace is checked on whatever narrows the list most, so that both databases begin at its index.
-        query, order = JOBS, jobs.c.id
+        query, order = JOBS.where(*holds_words(words, jobs.c.question)), jobs.c.id
         if table_id is not None:
             used = job_tables.alias()
             query = query.join_from(used, jobs).where(used.c.table_id == table_id, used.c.workspace_id == workspace)
@@ -191,6 +195,11 @@ class Jobs:
             query = query.where(order < before)
         if status is not None:
             query = query.where(jobs.c.status == status)
+        if saved_question_id is not None:
+            query = query.where(jobs.c.saved_question_id == saved_question_id)
+        if outcome is not None:
+            # A result is stored as compact JSON that opens with its outcome, so neither database has to parse it.
+            query = query.where(sa.type_coerce(jobs.c.result, sa.Text).startswith(f'{{"outcome":"{outcome}"'))
         with self._database.reading() as connection:
             return [read_job(row) for row in connection.execute(query.order_by(order.desc()).limit(limit))]
 

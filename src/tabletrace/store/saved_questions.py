@@ -12,6 +12,7 @@ from tabletrace.store.database import Database
 from tabletrace.store.errors import NotFound
 from tabletrace.store.ids import new_id
 from tabletrace.store.schema import job_tables, jobs, saved_questions, saved_tables, tables
+from tabletrace.store.searching import holds_words
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,16 @@ class SavedQuestions:
             return _get(connection, workspace, saved_id)
 
     def page(
-        self, workspace: str, limit: int, before: str | None = None, *, table_id: str | None = None
+        self,
+        workspace: str,
+        limit: int,
+        before: str | None = None,
+        *,
+        table_id: str | None = None,
+        words: str | None = None,
     ) -> list[SavedQuestion]:
         """Newest first."""
-        query = _SAVED.where(saved_questions.c.workspace_id == workspace)
+        query = _SAVED.where(saved_questions.c.workspace_id == workspace, *holds_words(words, saved_questions.c.name))
         if before is not None:
             query = query.where(saved_questions.c.id < before)
         if table_id is not None:

@@ -16,6 +16,7 @@ from tabletrace.store.errors import Mismatch, NotFound
 from tabletrace.store.files import Files, Staged, StoredFile
 from tabletrace.store.ids import new_id
 from tabletrace.store.schema import files, table_versions, tables
+from tabletrace.store.searching import holds_words
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import Schema, Table
 
@@ -112,9 +113,12 @@ class Tables:
         with self._database.reading() as connection:
             return {row.table_id: TableVersion.from_row(row) for row in connection.execute(query)}
 
-    def page(self, workspace: str, limit: int, before: str | None = None) -> list[StoredTable]:
+    def page(
+        self, workspace: str, limit: int, before: str | None = None, *, words: str | None = None
+    ) -> list[StoredTable]:
         """Newest first."""
         query = _LATEST.where(tables.c.workspace_id == workspace, tables.c.inline == sa.false())
+        query = query.where(*holds_words(words, tables.c.name, tables.c.caption))
         if before is not None:
             query = query.where(tables.c.id < before)
         with self._database.reading() as connection:
