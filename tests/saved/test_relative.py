@@ -65,6 +65,7 @@ def test_a_saved_period_is_what_the_built_in_planner_would_read_on_any_day(save,
         ("last 3 months", ["year(day) = 2025 AND month(day) BETWEEN 10 AND 12"]),
         ("this month and last month", ["year(day) = 2025 AND month(day) IN (11, 12)"]),
         ("change last month", ["year(day) = 2025", "month(day) = 11 OR month(day) = 10"]),
+        ("last week", ["year(day) = 2025 AND week(day) = 51"]),
         ("last month", ["strftime(day, '%b') = 'Nov'"]),
     ],
 )

@@ -59,6 +59,8 @@ def bind(template: Template, given: Mapping[str, JsonValue], today: date) -> Bin
         for p in moved
         if p.moving
     ]
+    # A caller who names the cells has said which are meant.
+    settled = {p.column for p in template.parameters if p.name in chosen}
     replay = Replay(
         parameters={p.name: shown_value(p, values[p.name]) for p in template.parameters if p.settable},
         tables=template.read_tables,
@@ -67,6 +69,7 @@ def bind(template: Template, given: Mapping[str, JsonValue], today: date) -> Bin
         confidence=template.confidence,
         calibrated=template.calibrated,
         operation=template.operation,
+        listings=[listing for listing in template.listings if listing.column not in settled],
     )
     question, wording = (_reworded(text, changed, values) for text in (template.question, template.wording))
     return Binding(question, wording, _filled(template, values), replay)

@@ -11,6 +11,7 @@ from tabletrace.plans.errors import StepError
 from tabletrace.plans.expressions import SIGNS
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
 from tabletrace.plans.steps import Derive, Plan
+from tabletrace.plans.terms import SourceColumn
 from tabletrace.reasoning.step_parts import expressions
 from tabletrace.saved.template import Place
 
@@ -72,6 +73,16 @@ def find_sites(plan: Plan) -> list[Site]:
 
 def column_names(node: Node) -> list[str]:
     return list(dict.fromkeys(column_name(column) for column in node.find_all(exp.Column)))
+
+
+def column_of(site: Site, columns: Sequence[SourceColumn]) -> SourceColumn | None:
+    """The one column of a table that the literal is compared with, perhaps through a function."""
+    names = column_names(site.meaning) if site.meaning else []
+    wanted = names[0].casefold() if len(names) == 1 else None
+    found = [
+        c for c in columns if wanted in (c.profile.name.casefold(), f"{c.source.name}.{c.profile.name}".casefold())
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def is_verdict(case: Node) -> bool:

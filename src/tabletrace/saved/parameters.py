@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from tabletrace.plans.steps import Plan, Rank
 from tabletrace.plans.terms import MOMENTS, SourceColumn
-from tabletrace.saved.literals import Site, by_case, column_names, is_verdict
+from tabletrace.saved.literals import Site, by_case, column_names, column_of, is_verdict
 from tabletrace.saved.relative import date_part
 from tabletrace.saved.template import Moving, Parameter, ParameterType, Place, Probe
 from tabletrace.saved.values import read_value
@@ -72,7 +72,7 @@ def _drafts(sites: Sequence[Site], moving: Mapping[Site, Moving], columns: Seque
         subject = site.meaning.sql().casefold().replace('"', "") if site.meaning else None
         rule = moving[site].day if site in moving else None
         key = site.test if many else (subject, site.text, rule, site.sign if is_range else None)
-        drafts.setdefault(key, _Draft([], moving.get(site), _column(site, columns), many)).sites.append(site)
+        drafts.setdefault(key, _Draft([], moving.get(site), column_of(site, columns), many)).sites.append(site)
     return list(drafts.values())
 
 
@@ -85,16 +85,6 @@ def _is_a_choice(site: Site) -> bool:
 
 def _is_plain_member(member: Site, first: Site) -> bool:
     return isinstance(member.node, exp.Literal | exp.Neg) and member.place.quoted == first.place.quoted
-
-
-def _column(site: Site, columns: Sequence[SourceColumn]) -> SourceColumn | None:
-    """The one column of a table that the literal is compared with, perhaps through a function."""
-    names = column_names(site.meaning) if site.meaning else []
-    wanted = names[0].casefold() if len(names) == 1 else None
-    found = [
-        c for c in columns if wanted in (c.profile.name.casefold(), f"{c.source.name}.{c.profile.name}".casefold())
-    ]
-    return found[0] if len(found) == 1 else None
 
 
 def _attach_labels(drafts: list[_Draft], sites: Sequence[Site], moving: Mapping[Site, Moving]) -> None:

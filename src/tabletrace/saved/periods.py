@@ -14,6 +14,8 @@ from tabletrace.saved.days import RelativeDay
 TRIAL_DAYS = (
     *(date(2023, 5, 17) + timedelta(23 * step) for step in range(32)),
     *(date(2024, 1, 1), date(2024, 2, 29), date(2024, 3, 31), date(2024, 12, 31), date(2027, 1, 1)),
+    # A week that runs over a new year, as last week and as the one before.
+    *(date(2025, 1, 8), date(2025, 1, 15)),
 )
 """Two rules that agree on these days are taken to be the same. They cover every month and weekday, and the edges."""
 

@@ -1,4 +1,4 @@
-"""What stands between a saved plan and new data: its columns must be there, and so must the values that it is given."""
+"""What stands between a saved plan and new data: it must find all that it names, and leave out nothing new."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,10 @@ from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import nearest, shown
 from tabletrace.plans.steps import Plan
 from tabletrace.result import Result
-from tabletrace.saved.template import Lookup, Replay, SavedColumn, SavedError, SavedTable
+from tabletrace.saved.listings import omitted_cells
+from tabletrace.saved.series import newcomers
+from tabletrace.saved.template import Listing, Lookup, Replay, SavedColumn, SavedError, SavedTable
+from tabletrace.tables.notes import listed
 from tabletrace.tables.table import Column, Table
 
 # The reader calls a column of prices integer on a day when all are whole, and one of times date when all are midnight.
@@ -34,23 +37,32 @@ def _faults(saved: SavedTable, table: Table) -> Iterator[tuple[str, str]]:
                 "column_changed",
                 f"The column {shown(column.name)} was {_kind(column)}, and is {_kind(found)} in {where}.",
             )
+    for series in saved.series:
+        if new := newcomers(series, table):
+            detail = f"The plan reads columns such as {shown(series.columns[-1])}, and would leave out {listed(new)}"
+            yield "column_changed", f"{detail} in {where}. Ask and save again."
 
 
 def _has_changed(saved: SavedColumn, found: Column) -> bool:
     if saved.type != found.type and (saved.type, found.type) not in _HARMLESS:
+        return True
+    if (saved.grain, saved.hours_first) != (found.grain, found.hours_first):
         return True
     # A sign may come and go, but 12.5% is not 0.125, and a bound in dollars is not one in euros.
     return saved.unit != found.unit and ("%" in (saved.unit, found.unit) or bool(saved.unit and found.unit))
 
 
 def _kind(column: SavedColumn | Column) -> str:
-    return f"{column.type} in {column.unit}" if column.unit else column.type
+    if column.type == "duration":
+        return f"duration in {'hours and minutes' if column.hours_first else 'minutes and seconds'}"
+    return f"{column.type} in {column.unit}" if column.unit else column.grain or column.type
 
 
 def obstacle(run: Run, tables: Sequence[Table], plan: Plan, replay: Replay) -> str | None:
     """Why the question is unanswerable with the values given. Raises SavedError if a column does not fit. Blocks."""
     check_columns(replay.tables, tables)
     _check_hiding(run, tables, plan, replay.tables)
+    _check_listings(run, replay.listings)
     for lookup in replay.lookups:
         if lookup.rows is not None and not (state := run.state([lookup.rows], 0)).row_count:
             told = next((note.message for note in state.notes if note.code == "no_such_value"), None)
@@ -70,6 +82,16 @@ def _check_hiding(run: Run, tables: Sequence[Table], plan: Plan, saved: Sequence
                 "column_changed",
                 f"The new column {shown(column.profile.name)} of {shown(column.source.table.name)} hides the column "
                 "or measure of that name which the plan used.",
+            )
+
+
+def _check_listings(run: Run, listings: Sequence[Listing]) -> None:
+    for listing in listings:
+        if new := omitted_cells(run, listing):
+            raise SavedError(
+                "column_changed",
+                f"The plan lists {listed(listing.values)} for the column {shown(listing.column)}, and would leave out "
+                f"{listed(new)}. Ask and save again, or give the values as a parameter.",
             )
 
 

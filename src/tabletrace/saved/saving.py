@@ -5,9 +5,11 @@ from datetime import date
 
 from tabletrace.plans.engine import Run
 from tabletrace.result import Result
+from tabletrace.saved.listings import find_listings
 from tabletrace.saved.literals import find_sites
 from tabletrace.saved.parameters import find_parameters
 from tabletrace.saved.relative import moving_dates
+from tabletrace.saved.series import open_series
 from tabletrace.saved.template import SavedColumn, SavedTable, Template
 from tabletrace.tables.table import Table
 
@@ -29,13 +31,15 @@ def make_template(
     saved = []
     for table in tables:
         read = {column.profile.name: column.profile for column in reach.columns if column.source.table is table}
+        named = [column.profile.name for column in reach.named if column.source.table is table]
         saved.append(
             SavedTable(
                 id=table.id,
                 name=table.name,
                 definitions=table.definitions,
                 is_read=any(each is table for each in reach.tables),
-                columns=[SavedColumn(name=each.name, type=each.type, unit=each.unit) for each in read.values()],
+                columns=[SavedColumn.model_validate(each, from_attributes=True) for each in read.values()],
+                series=open_series(table, named, wording),
             )
         )
     return Template(
@@ -47,4 +51,5 @@ def make_template(
         confidence=result.confidence,
         calibrated=result.calibrated,
         operation=result.operation,
+        listings=find_listings(run, sites, reach.named, wording),
     )

@@ -75,6 +75,24 @@ class SavedColumn(_Stored):
     name: str
     type: ColumnType
     unit: str | None = None
+    grain: Literal["month"] | None = None
+    hours_first: bool = False
+
+
+class Series(_Stored):
+    """The columns whose names fit a pattern of words, in which some stand for any number or any month."""
+
+    pattern: list[str]
+    columns: list[str]
+
+
+class Listing(_Stored):
+    """Cells that the plan lists, and a condition on their table for others that would belong among them."""
+
+    table: str
+    column: str
+    values: list[str]
+    omitted: str
 
 
 class SavedTable(_Stored):
@@ -86,6 +104,8 @@ class SavedTable(_Stored):
     is_read: bool
     columns: list[SavedColumn] = []
     """Those that the plan reads."""
+    series: list[Series] = []
+    """Those that the plan reads to their end."""
 
 
 class Template(_Stored):
@@ -99,6 +119,7 @@ class Template(_Stored):
     confidence: float
     calibrated: bool
     operation: Operation | None
+    listings: list[Listing] = []
 
     @property
     def read_tables(self) -> list[SavedTable]:
@@ -124,3 +145,4 @@ class Replay(_Stored):
     confidence: float
     calibrated: bool
     operation: Operation | None
+    listings: list[Listing] = []
