@@ -18,7 +18,7 @@ Spec = dict[str, JsonValue]
 
 _UPRIGHT_BARS = 12
 _NUMERIC = ("integer", "decimal")
-_MONTH = re.compile(r"\d{4}-\d\d")
+_MONTH = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+)?")
 _PERIOD = re.compile(r"(?:^|[\W_])(?:year|yr|fy|half|quarter|month|week|hour)(?: \d)?$", re.IGNORECASE)
 
@@ -40,13 +40,11 @@ def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
         return None
     is_ranked = any(isinstance(step, Rank) and step.limit for step in plan.steps[-2:])
     charts = [_chart(labels, figure, columns, is_ranked) for figure in figures]
-    if charts[0] is None:
+    if charts[0] is None or len({_plain(name) for name in columns}) < len(columns):
         return None
     data: list[JsonValue] = [
         {_plain(name): cells[at] for name, cells in columns.items()} for at in range(len(table.rows))
     ]
-    if len({_plain(name) for name in columns}) < len(columns):
-        return None
     return {"$schema": SCHEMA, "data": {"values": data}, **(charts[0] if len(charts) == 1 else {"vconcat": [*charts]})}
 
 
@@ -77,9 +75,15 @@ def _channel(column: ResultColumn, kind: str, **more: JsonValue) -> Spec:
     return {"field": re.sub(r"([.\[\]])", r"\\\1", _plain(column.name)), "type": kind, "title": title, **more}
 
 
+def _is_season(cell: JsonValue) -> bool:
+    """2009-10 is more often a season or a fiscal year than October."""
+    return isinstance(cell, str) and bool(_MONTH.fullmatch(cell)) and (int(cell[:4]) + 1) % 100 == int(cell[5:])
+
+
 def _time(column: ResultColumn, cells: Sequence[JsonValue]) -> Spec | None:
     filled = [cell for cell in cells if cell is not None]
-    if filled and all(isinstance(cell, str) and _MONTH.fullmatch(cell) for cell in filled):
+    is_other_period = column.type == "text" and ("week" in column.name.lower() or all(map(_is_season, filled)))
+    if filled and all(isinstance(cell, str) and _MONTH.fullmatch(cell) for cell in filled) and not is_other_period:
         # Browsers read a bare day or month as UTC, and would draw it a day early in the Americas.
         return _channel(column, "temporal", timeUnit="utcyearmonth")
     if filled and all(isinstance(cell, str) and _DAY.fullmatch(cell) for cell in filled):

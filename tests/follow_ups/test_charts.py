@@ -111,3 +111,12 @@ def test_an_answer_carries_the_chart_of_its_table(ask, validator):
     assert drawn(result.chart)[0] == "line"
     assert validator.is_valid(result.chart)
     assert ask("total revenue").chart is None
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("season", ["2023-24", "2024-25"]), ("fiscal year", ["2009-10", "2010-11"]), ("week", ["2024-01", "2024-02"])],
+)
+def test_a_season_or_a_week_is_not_drawn_as_a_month(name, labels):
+    _, channels = drawn(chart({name: "text", "n": "integer"}, [[label, 1] for label in labels]))
+    assert channels["x"][1] != "temporal"
