@@ -131,6 +131,23 @@ def test_mysqls_own_types(mysql, tmp_path):
     }
 
 
+def test_mysql_shortens_no_cell_without_a_word(mysql, tmp_path):
+    mysql.run("CREATE TABLE floats (loose FLOAT, fixed FLOAT(9, 2))", "INSERT INTO floats VALUES (12345.67, 12345.67)")
+
+    table = mysql.read(tmp_path, "floats")
+    [[longest]] = read_rows(mysql.read(tmp_path, query="SELECT length(group_concat(repeat('x', 2000000)))"), 0, 1)
+
+    assert columns(table) == {"loose": ["decimal", 12345.7], "fixed": ["decimal", 12345.67]}
+    assert [note.columns for note in table.schema.notes if note.code == "decimals_rounded"] == [["loose"]]
+    assert longest == 2_000_000
+
+
+def test_a_sqlite_column_with_no_number_in_it_is_text_whatever_its_type(sqlite, tmp_path):
+    sqlite.run("CREATE TABLE places (at POINT, code NUMERIC)", "INSERT INTO places VALUES ('(1, 2)', 'A7')")
+
+    assert columns(sqlite.read(tmp_path, "places")) == {"at": ["text", "(1, 2)"], "code": ["text", "A7"]}
+
+
 def test_sqlites_cells_settle_what_its_types_leave_open(sqlite, tmp_path):
     sqlite.run(
         'CREATE TABLE "odd"" name" (n INTEGER, half INTEGER, day TEXT, seen, epoch DATETIME, mixed)',

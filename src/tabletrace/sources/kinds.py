@@ -29,6 +29,11 @@ _ROUNDED = Note(
     message=f"{{column}} needs more than {_MOST_DIGITS} digits, so it is held to about 16. Round it in a query.",
     affects_answers=True,
 )
+_ABRIDGED = Note(
+    code="decimals_rounded",
+    message="{column} is a FLOAT, which the source gives to 6 digits. For all of them, cast it to DOUBLE in a query.",
+    affects_answers=True,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +88,9 @@ def settled(field: Field, types: set[type]) -> Field:
         return replace(field, family="float")
     if types == {int} and field.family not in ("boolean", "float"):
         return replace(field, family="integer")
+    if types == {str} and field.family in ("integer", "float"):
+        # SQLite stores a number in such a column as one, so none of these cells is a number.
+        return replace(field, family="unknown")
     return field
 
 
@@ -118,7 +126,8 @@ def choose_kind(field: Field, survey: Survey) -> Kind:
         family = "date" if is_date else "datetime" if survey.are_moments else "text"
     if family == "boolean" and not survey.are_flags:
         family = "integer" if survey.whole_digits else "text"
-    return _KINDS[family](field.name, survey)
+    kind = _KINDS[family](field.name, survey)
+    return replace(kind, notes=(*kind.notes, _ABRIDGED)) if field.is_abridged else kind
 
 
 def respelled(field: Field, kind: Kind, raw: str) -> str:

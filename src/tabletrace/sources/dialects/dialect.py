@@ -25,6 +25,8 @@ class Field:
     family: Family
     is_loose: bool = False
     """Whether the source lets it hold values of other types."""
+    is_abridged: bool = False
+    """Whether the source prints fewer digits than it holds."""
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ _FAMILIES: dict[int, Family] = {
     FIELD_TYPE.TIMESTAMP: "instant",
     FIELD_TYPE.TIME: "duration",
 }
+_NO_FIXED_SCALE = 31
 # A read-only transaction allows all of these. The last two are a comment that runs, and a hint that sets variables.
 _EFFECTFUL = re.compile(r"(?<![a-z_])(?:outfile|dumpfile|load_file|get_lock|sys_exec|sys_eval)\b|/\*m?!|/\*\+", re.I)
 
@@ -56,8 +57,9 @@ def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["MyS
                 limit = f"max_statement_time = {watch.server_seconds:f}"
             else:
                 limit = f"max_execution_time = {round(watch.server_seconds * 1000)}"
-            # A server-wide sql_select_limit would cut the result short without a word.
-            connection.exec_driver_sql(f"SET SESSION {limit}, time_zone = '+00:00', sql_select_limit = {2**64 - 1}")
+            # As the server has them, these two may cut the result, or a cell of it, short without an error.
+            whole = f"sql_select_limit = {2**64 - 1}, group_concat_max_len = {2**30}"
+            connection.exec_driver_sql(f"SET SESSION {limit}, time_zone = '+00:00', {whole}")
             connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
             connection.exec_driver_sql("START TRANSACTION READ ONLY")
             yield MySQL(connection, driver)
@@ -108,4 +110,4 @@ def _field(column: Sequence[Any]) -> Field:
         return Field(name, "boolean", is_loose=True)
     if type == FIELD_TYPE.NEWDECIMAL and scale == 0:
         return Field(name, "integer")
-    return Field(name, _FAMILIES.get(type, "text"))
+    return Field(name, _FAMILIES.get(type, "text"), is_abridged=type == FIELD_TYPE.FLOAT and scale >= _NO_FIXED_SCALE)
