@@ -37,7 +37,7 @@ class Limits(BaseModel):
     max_cell_characters: int = Field(1_000_000, gt=0, description="The length of a cell.")
     max_json_depth: int = Field(32, gt=0, description="How deeply JSON may nest.")
     max_memory_bytes: int = Field(3 * _GB, ge=256 * _MB, description="The memory for reading one file.")
-    max_seconds: float = Field(600, gt=0, description="The time for reading one file.")
+    max_seconds: float = Field(600, gt=0, le=86_400, description="The time for reading one file.")
 
     def check_rows(self, count: int) -> None:
         if count > self.max_rows:
