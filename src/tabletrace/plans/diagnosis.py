@@ -7,7 +7,7 @@ from tabletrace.plans.cells import Cell
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import nearest, shown
 from tabletrace.plans.evidence import used_columns
-from tabletrace.plans.explanation import Narrator, counted
+from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import NO_ROWS, Mention, Relation, ancestry
 from tabletrace.plans.sources import stored_rows, stored_text
 from tabletrace.plans.sql import string
@@ -15,6 +15,7 @@ from tabletrace.plans.steps import Filter, Rank
 from tabletrace.plans.terms import Source, SourceColumn
 from tabletrace.plans.wording import listed
 from tabletrace.tables import cell_parts
+from tabletrace.tables.notes import counted
 from tabletrace.tables.table import Note, value_field
 
 

@@ -10,6 +10,7 @@ from tabletrace.plans.relation import Relation, ancestry, main_line
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
 from tabletrace.plans.terms import MOMENTS
 from tabletrace.plans.wording import Wording, listed
+from tabletrace.tables.notes import counted
 
 _SHOWN_ROWS = 10
 _LONGEST_SUBJECT = 300
@@ -20,10 +21,6 @@ _VERBS = {
     "number of different ": "Count the different ",
     "number of rows": "Count the rows",
 }
-
-
-def counted(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _capital(text: str) -> str:

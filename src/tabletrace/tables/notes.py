@@ -17,7 +17,7 @@ NO_HEADER = Note(
 NO_ROWS = Note(code="no_rows", message="The table has a header but no rows.", affects_answers=True)
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str = "row") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
