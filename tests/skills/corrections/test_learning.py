@@ -167,3 +167,8 @@ def test_feedback_that_makes_no_sense_is_refused(body):
 )
 def test_expected_values_match_as_far_as_they_were_written(expected, values, matches):
     assert Target(expected).matches(values) == matches
+
+
+@pytest.mark.parametrize("barcode", [4006381333931, 4006381333931234])
+def test_a_long_whole_number_is_not_taken_for_its_neighbour(barcode):
+    assert Target([barcode]).distance([barcode]) == 0 and not Target([barcode]).matches([barcode + 1])

@@ -52,6 +52,10 @@ def test_a_sibling_is_answered_by_the_confirmed_plan_and_says_so(taught, truth, 
         "What was the GMV for North-East in 2023?",
         "What was the GMV % for North in 2023?",
         "What was the GMV for North in 2023 in €?",
+        "What was the GMV for North in 2023 in ₹?",
+        "What was the GMV for region ≠ North in 2023?",
+        "What was the GMV for North in the US in 2023?",
+        "What was the GMV for North A in 2023?",
         "Was there GMV for North in 2023?",
         "Who made the GMV for North in 2023?",
         "Which GMV for North in 2023 was returned?",
@@ -61,6 +65,34 @@ def test_a_question_that_differs_in_meaning_does_not_get_the_confirmed_plan(taug
     result = taught.ask(question)
     assert result.confirmed_skill is None
     assert result.outcome != "answered" or result.confidence < 0.8
+
+
+@pytest.mark.parametrize(
+    ("question", "condition", "figure", "sibling", "other"),
+    [
+        (
+            "GMV ordered in 2022 and invoiced in 2023",
+            "year(order_date) = 2022 AND year(invoice_date) = 2023",
+            GMV,
+            "GMV ordered in 2023 and invoiced in 2024",
+            "GMV invoiced in 2022 and ordered in 2023",
+        ),
+        (
+            "How many customers have rebates in North?",
+            "region = 'North'",
+            "count(DISTINCT customer)",
+            "In West, how many customers have rebates?",
+            "How many rebates do customers have in North?",
+        ),
+    ],
+)
+def test_the_same_words_in_an_order_that_asks_something_else_are_no_sibling(
+    office, question, condition, figure, sibling, other
+):
+    group = {"operator": "group", "aggregates": [{"name": "figure", "expression": figure}]}
+    assert office.tell(question, plan={"steps": [{"operator": "filter", "condition": condition}, group]}).trusted
+    assert office.ask(sibling).confirmed_skill is not None
+    assert office.ask(other).confirmed_skill is None
 
 
 def test_a_new_version_under_a_new_name_is_answered_from_its_own_rows(taught, truth, later_orders):

@@ -27,7 +27,7 @@ class Wanted:
             return cls("yes" if value else "no")
         text = _plain(value)
         if isinstance(value, int | float) and abs(value) < 1e100:
-            written = Decimal(f"{value:.15g}")
+            written = Decimal(value if isinstance(value, int) else f"{value:.15g}")
         elif (match := _NUMBER.fullmatch(text)) and len(text) < 100 and not re.fullmatch(r"0\d+", text):
             written = Decimal(match[1].replace("−", "-") + match[2].replace(",", ""))
         else:
@@ -41,7 +41,8 @@ class Wanted:
         if self.number is None or not isinstance(value, int | float):
             return 0 if _plain(value) == self.text else math.inf
         gap = abs(value - self.number)
-        if gap <= _DUST * max(1, abs(self.number) / 1000):
+        # A whole number has no dust, and a barcode is long enough to hide its last digit in any.
+        if gap <= (0 if isinstance(value, int) else _DUST * max(1, abs(self.number) / 1000)):
             return 0
         return 1 if gap <= min(self.step / 2 + _DUST, max(1, abs(self.number)) * _MOST_ROUNDING) else math.inf
 

@@ -21,7 +21,8 @@ from tabletrace.tables.table import Table
 from tabletrace.tables.words import first_of, name_words, span, stem, union, words
 
 TOTAL = "total"
-_SIGN = re.compile(r"[+/&^$€£¥]|(?<=\s)[-−](?=\s)")
+_SIGN = re.compile(r"""[^\w\s.,;:?!…'"`‘’“”()\[\]–—−-]|(?<=\s)[-−](?=\s)|(?<=\s)!$""")
+"""Anything between words that is not punctuation, since a sign that is not understood may still change the meaning."""
 
 
 class Slot(BaseModel):
@@ -124,7 +125,8 @@ def _with_column_name(sentence: Sentence, positions: int, column: str) -> int:
     name = [word.stem for word in name_words(column)]
     for start in (positions.bit_length(), first_of(positions) - len(name)):
         if name and start >= 0 and [word.stem for word in sentence.words[start : start + len(name)]] == name:
-            return positions | span(start, start + len(name))
+            joint = sentence.gap(max(start, first_of(positions)))
+            return positions if _SIGN.search(joint) else positions | span(start, start + len(name))
     return positions
 
 
@@ -161,6 +163,21 @@ def _phrase_at(sentence: Sentence, at: int, taken: int) -> tuple[str | None, int
     return None, at + 1
 
 
+def _is_name(sentence: Sentence, at: int) -> bool:
+    """Whether a small word has capitals that make it a name: the "US" of "in the US", or the "A" of "plan A"."""
+    written = sentence.quote(1 << at)
+    opens = not at or any(mark in sentence.gap(at) for mark in ".?!:")
+    is_styled = sentence.text.isupper() or sentence.text.istitle()
+    is_marked = written.isupper() and len(written) > 1 if opens else written[0].isupper() and written != "I"
+    return is_marked and not is_styled
+
+
+def _is_paired_by_place(slots: Sequence[Slot]) -> bool:
+    """In "ordered in 2022 and shipped in 2023", only its place says what each year is for. A cell has its column."""
+    kinds = [slot.kind for slot in slots if slot.kind != "cell"]
+    return len(kinds) > len(set(kinds))
+
+
 def parse(question: Question, tables: Sequence[Table]) -> Parsed | None:
     """None for a question that is too long to be read whole."""
     if not 0 < len(words(question.text)) <= MOST_WORDS:
@@ -183,22 +200,24 @@ def parse(question: Question, tables: Sequence[Table]) -> Parsed | None:
         tokens += _SIGN.findall(sentence.gap(at)) if at in slots or not taken >> at & 1 else []
         following = slots.get(at + 1 + (sentence.word(at + 1) == "the"))
         is_pointing = following and (is_ambiguous or (text in ("from", "to") and following.kind != "cell"))
+        is_neutral = text in lists.neutral and not _is_name(sentence, at)
         if taken >> at & 1:
             tokens += [f"<{slots[at].kind}>"] if at in slots else []
         elif same is not None:
             tokens += [same] if same else []
-        elif text not in lists.neutral or is_pointing or spelt_out >> at & 1:
+        elif not is_neutral or is_pointing or spelt_out >> at & 1:
             tokens.append(stem(text))
-            open_words |= 0 if text in lists.neutral else 1 << at
+            open_words |= 0 if is_neutral else 1 << at
         at = end
     tokens += _SIGN.findall(sentence.text[sentence.words[-1].end :])
     has_signs = any(_SIGN.fullmatch(token) or token in ("from", "to") for token in tokens)
     is_strict = is_ambiguous or has_signs or sentence.at(*lists.places_values) & ~taken or "sinc" in tokens
-    is_ordered = sentence.at(*lists.orders_words) & ~taken or {TOTAL, "average"} <= set(tokens)
+    # What is counted is the first thing named: "how many customers have returns" counts no returns.
+    is_ordered = sentence.at(*lists.orders_words) & ~taken or {TOTAL, "average"} <= set(tokens) or "count" in tokens
     wording = Wording(
         task=question.task,
         tokens=tokens,
         slots=[slots[start] for start in sorted(slots)],
-        order="strict" if is_strict else "words" if is_ordered else "free",
+        order="strict" if is_strict or _is_paired_by_place([*slots.values()]) else "words" if is_ordered else "free",
     )
     return Parsed(wording, grounding, open_words, assumptions)
