@@ -15,6 +15,8 @@ LEAST_CASES = 30
 
 _EDGE = 0.005
 _RIDGE = 0.01
+_STEEPEST = 15
+"""Confidences that barely differ can part right from wrong by chance, and would make the curve a cliff."""
 
 
 class CalibrationError(ValueError):
@@ -48,9 +50,8 @@ class Curve(_Value):
         for _ in range(2000):
             predicted = 1 / (1 + np.exp(-inputs @ weights))
             weights -= step @ (inputs.T @ (predicted - targets) + ridge @ weights)
+            weights[0] = np.clip(weights[0], 0, _STEEPEST)
         slope, at_mean = map(float, weights)
-        if slope < 0:
-            slope, at_mean = 0.0, _logit(float(targets.mean()))
         return cls(slope=round(slope, 4), intercept=round(at_mean - slope * float(logits.mean()), 4), cases=len(marks))
 
     def of(self, raw: float) -> float:

@@ -1,5 +1,7 @@
 import pytest
 
+from tabletrace.calibration import Calibration
+from tabletrace.evaluation.calibrating import calibrate
 from tabletrace.evaluation.intervals import difference, rate
 from tabletrace.evaluation.records import Record
 from tabletrace.evaluation.summary import calibration_error, summarise
@@ -51,6 +53,13 @@ def test_the_critics_rates_are_over_the_answers_that_it_reviewed():
     changes = [(False, True), (False, False), (True, False), (True, True), (True, True), (True, True), (None, False)]
     critic = summaries([record(n, now, right_before_review=then) for n, (then, now) in enumerate(changes)])[0].critic
     assert (critic.reviewed.count, critic.corrected.percent, critic.degraded.percent) == (6, 50, 25)
+
+
+def test_answers_that_were_withheld_are_not_fitted_as_wrong(tmp_path):
+    given = [record(n, True, raw_confidence=0.9, model="m") for n in range(30)]
+    withheld = [record(n, False, raw_confidence=0.75, model="m", outcome="ambiguous") for n in range(30, 60)]
+    calibrate([*given, *withheld], "fast", tmp_path / "fit.json")
+    assert Calibration.read(tmp_path / "fit.json").curves["fast"].cases == 30
 
 
 def test_calibration_errors_of_opposite_sign_do_not_cancel():

@@ -93,6 +93,11 @@ def test_a_curve_promises_no_certainty_keeps_the_order_and_needs_enough_answers(
         Curve.fit([(0.75, True)] * 29)
 
 
+def test_confidences_that_barely_differ_do_not_make_a_cliff():
+    curve = Curve.fit([(0.917, False), (0.92, True)] * 200)
+    assert 0.3 < curve.of(0.917) < 0.5 < curve.of(0.92) < 0.7
+
+
 def test_a_file_gathers_one_models_efforts_and_a_bad_one_is_named(tmp_path):
     path, curve = tmp_path / "calibration.json", Curve(slope=1, intercept=0, cases=30)
     for model, effort in [("old", "thorough"), ("new", "fast"), ("new", "standard")]:

@@ -15,7 +15,9 @@ _FOLDS = 5
 
 def calibrate(records: Sequence[Record], effort: Effort, path: Path) -> str:
     """Writes the calibration, and says what it gains on answers that it was not fitted to."""
-    planned = [record for record in records if record.raw_confidence is not None and record.model]
+    # An answer that `min_confidence` withheld is graded as wrong whatever it was, so it would drag the curve down.
+    given = (record for record in records if record.outcome != "ambiguous")
+    planned = [record for record in given if record.raw_confidence is not None and record.model]
     marks = [(record.raw_confidence or 0.0, record.right) for record in planned]
     models = sorted({record.model or "" for record in planned})
     if len(models) > 1:
