@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from tabletrace.evaluation.cases import Case
+from tabletrace.evaluation.cases import Case, case_of
 from tabletrace.evaluation.grading import is_right
 from tabletrace.llm.chat import Choice
 from tabletrace.plans.engine import Engine, Run
@@ -19,6 +19,7 @@ from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan, Step
 from tabletrace.reasoning.replies import BadReply, Decline, Finish, read_json, read_reply
 from tabletrace.reasoning.rewards import trace_plan
+from tabletrace.reasoning.step_parts import state_number
 from tabletrace.reasoning.tabrouge import discounted
 from tabletrace.store.names import distinct_names
 from tabletrace.tables.reading import read_tables
@@ -28,6 +29,7 @@ __all__ = ["answer_reward", "tabrouge_reward"]
 
 _Text = str | Sequence[Mapping[str, object]]
 _Files = str | Sequence[str]
+_Value = str | float | bool
 
 _SECONDS = 10
 _STEPS: TypeAdapter[list[Step]] = TypeAdapter(list[Step])
@@ -45,7 +47,7 @@ def tabrouge_reward(
 
     A completion is a plan, `{"steps": [...]}`, or one step as the planner's loop asks for it, `{"step": {...}}`. The
     other arguments are columns of the data set: the question, the paths of its tables and, as JSON text, any steps
-    that came before. A completion that cannot be read or run earns 0, and so does a step that changes nothing.
+    that came before. A completion that cannot be read or run earns 0, and so does a state that was reached before.
     """
     rewards = []
     for completion, asked, files, before in zip(completions, question, tables, _earlier(steps, tables), strict=True):
@@ -65,13 +67,14 @@ def answer_reward(
     completions: Sequence[_Text],
     *,
     tables: Sequence[_Files],
-    answer: Sequence[Sequence[str] | None],
+    answer: Sequence[_Value | Sequence[_Value] | None],
     steps: Sequence[str | None] | None = None,
     **columns: object,
 ) -> list[float]:
     """1 where the completion's plan computes the answer, or declines a question that has none. Otherwise 0.
 
-    The columns `width`, `tags`, `rules` and `canon` mean what they do in a cases file.
+    The columns `answer`, `width`, `tags`, `rules` and `canon` mean what they do in a cases file, and a faulty one
+    raises ValueError.
     """
     rewards = []
     for row, (completion, files, before) in enumerate(zip(completions, tables, _earlier(steps, tables), strict=True)):
@@ -80,12 +83,16 @@ def answer_reward(
             for name in ("width", "tags", "rules", "canon")
             if isinstance(column := columns.get(name), Sequence) and column[row] is not None
         }
-        case = Case.model_validate({"id": "", "tables": (), "question": "", "answer": answer[row], **rules})
-        added = _proposed(completion)
-        if isinstance(added, list) and (before or added):
-            rewards.append(float(_computes(case, files, [*before, *added])))
-        else:
-            rewards.append(float(isinstance(added, Decline) and case.answer is None))
+        case = case_of({"id": "", "tables": (), "question": "", "answer": answer[row], **rules})
+        match _proposed(completion):
+            case list(added):
+                earned = _computes(case, files, [*before, *added])
+            case Finish(source=source):
+                last = len(before) if source is None else state_number(source) or 0
+                earned = 0 < last <= len(before) and _computes(case, files, before[:last])
+            case other:
+                earned = isinstance(other, Decline) and case.answer is None
+        rewards.append(float(earned))
     return rewards
 
 
@@ -102,8 +109,8 @@ def _earlier(steps: Sequence[str | None] | None, rows: Sequence[object]) -> list
     return [_STEPS.validate_json(text or "[]") for text in steps or [None] * len(rows)]
 
 
-def _proposed(completion: _Text) -> list[Step] | Decline | None:
-    """The steps that a completion adds; None if it cannot be read."""
+def _proposed(completion: _Text) -> list[Step] | Finish | Decline | None:
+    """The steps that a completion adds, or how it ends the plan; None if it cannot be read."""
     text = completion if isinstance(completion, str) else completion[-1].get("content") if completion else ""
     choice = Choice(text if isinstance(text, str) else "")
     try:
@@ -113,7 +120,7 @@ def _proposed(completion: _Text) -> list[Step] | Decline | None:
             return list(read_json(choice, Plan, "a plan").steps)
         except BadReply:
             return None
-    return step if isinstance(step, Decline) else [] if isinstance(step, Finish) else [step]
+    return step if isinstance(step, Finish | Decline) else [step]
 
 
 @contextmanager

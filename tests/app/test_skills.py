@@ -177,10 +177,10 @@ def test_the_model_is_shown_skills_and_a_stalled_mentor_gives_way_to_a_question(
 def test_warming_adds_a_users_cases_once(tmp_path: Path, monkeypatch):
     monkeypatch.setenv("TABLETRACE_DATA_DIR", str(tmp_path))
     (tmp_path / "orders.csv").write_bytes(ORDERS)
-    case = {"id": "1", "tables": ["orders.csv"], "question": "What is the total freight?", "answer": ["47.75"]}
+    case = {"tables": ["orders.csv"], "question": "What is the total freight?", "answer": 47.75}
     (cases := tmp_path / "cases.jsonl").write_text(json.dumps(case))
     first, second = (CliRunner().invoke(app, ["skills", "warm", str(cases)]).output for _ in range(2))
     assert ("Added 0" in first, "Added 0" in second, "Added" in first) == (False, True, True)
 
     cases.write_text('{"id": "1"}')
-    assert "not a case: tables" in CliRunner().invoke(app, ["skills", "warm", str(cases)]).output
+    assert "line 1: question: Field required" in CliRunner().invoke(app, ["skills", "warm", str(cases)]).output

@@ -44,6 +44,22 @@ def test_the_answer_reward_is_for_the_right_values_or_a_right_refusal(depots):
     assert rewards(answer_reward, depots, completions, answer=None) == [0, 0, 1, 0]
 
 
+def test_an_answer_is_written_as_in_a_cases_file(depots):
+    parcels = plan(HULL, step("select", columns=["Parcels"]))
+    assert [rewards(answer_reward, depots, [parcels], answer=each) for each in (10, [10.0], "10", 4)] == [[1]] * 3 + [
+        [0]
+    ]
+    with pytest.raises(ValueError, match="rows of 2 cells"):
+        rewards(answer_reward, depots, [parcels], answer=[10], width=2)
+
+
+def test_finishing_is_rewarded_for_the_state_that_it_names(depots):
+    steps = json.dumps(json.loads(plan(HULL, DEPOT, step("select", source="s1", columns=["City"])))["steps"])
+    endings = [json.dumps(step("finish", source=source)) for source in (None, "s2", "s3", "s4")]
+    assert rewards(answer_reward, depots, endings, answer=["Cedar"], steps=steps) == [0, 1, 0, 0]
+    assert rewards(answer_reward, depots, endings, answer=["Hull"], steps=steps) == [1, 0, 1, 0]
+
+
 def test_the_export_has_each_turn_with_its_reward_and_the_feedback(tabletrace, depots, tmp_path, database_url):
     store = {"data_dir": tmp_path / "data", "database_url": database_url}
     options = {"effort": "fast", "hints": False}

@@ -18,7 +18,7 @@ skills = typer.Typer(no_args_is_help=True, help="Work with the SkillBank.")
 def warm(
     cases: Annotated[
         Path | None,
-        typer.Argument(exists=True, dir_okay=False, help="JSON lines, each with id, tables, question and answer."),
+        typer.Argument(exists=True, dir_okay=False, help="A cases file, as `eval` takes."),
     ] = None,
     wikitq: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="WikiTableQuestions, to make a starter bank from.")
@@ -45,18 +45,13 @@ def _say(line: str) -> None:
 
 
 def _read(path: Path) -> "list[Case]":
-    from pydantic import ValidationError
-
-    from tabletrace.evaluation.cases import read_cases
+    from tabletrace.evaluation.errors import EvaluationError
+    from tabletrace.evaluation.suites import load_cases
 
     try:
-        cases = read_cases(path)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        fail(f"{path} has a line that is not a case: {'.'.join(map(str, fault['loc']))} {fault['msg']}.", 2)
-    except (OSError, UnicodeDecodeError) as error:
-        fail(f"cannot read {path}: {error}.", 2)
-    return cases or fail(f"{path} has no cases.", 2)
+        return load_cases(path)
+    except EvaluationError as error:
+        fail(str(error), 2)
 
 
 def _warm_bank(cases: "list[Case]", workspace: str) -> None:

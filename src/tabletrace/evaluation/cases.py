@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from tabletrace.evaluation.errors import EvaluationError
 from tabletrace.question import Question, Task
 from tabletrace.tables.options import Hints
 
@@ -49,10 +50,55 @@ class Case(BaseModel):
         return Question(self.question, self.task, self.today or today)
 
 
+def case_of(fields: Mapping[str, object]) -> Case:
+    """From the fields as users write them, where an answer may be one value, or a number. Raises ValueError."""
+    if (answer := fields.get("answer")) is not None:
+        fields = {**fields, "answer": list(map(_as_text, answer if isinstance(answer, list | tuple) else [answer]))}
+    try:
+        case = Case.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise ValueError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    if case.answer == []:
+        raise ValueError("the answer is empty; write null where the tables cannot answer")
+    if case.width < 1 or len(case.answer or ()) % case.width:
+        raise ValueError(f"the answer is not made of rows of {case.width} cells, as `width` says")
+    if case.canon and len(case.canon) != len(case.answer or ()):
+        raise ValueError("`canon` needs one entry for each value of the answer")
+    return case
+
+
+def _as_text(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return str(value) if isinstance(value, int | float) else value
+
+
 def read_cases(path: Path) -> list[Case]:
-    """One JSON object a line, with table paths relative to the file."""
-    cases = (Case.model_validate_json(line) for line in path.read_text(encoding="utf-8").split("\n") if line.strip())
-    return [case.model_copy(update={"tables": tuple(path.parent / table for table in case.tables)}) for case in cases]
+    """One JSON object a line, with table paths relative to the file. Raises EvaluationError for a faulty line."""
+    cases = []
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+        try:
+            cases += [_case_in(line, number, path.parent)] if line.strip() else []
+        except ValueError as error:
+            raise EvaluationError(f"{path}, line {number}: {error}.") from None
+    return cases
+
+
+def _case_in(line: str, number: int, folder: Path) -> Case:
+    try:
+        # Numbers keep the digits that they were written with.
+        fields = json.loads(line, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise ValueError("this is not one JSON object")
+    case = case_of({"id": f"line-{number}", "tables": (), **fields})
+    if bool(case.tables) == bool(case.table_ids):
+        raise ValueError("give either `tables` (files) or `table_ids` (tables of a running service)")
+    if not case.question.strip():
+        raise ValueError("the question is empty")
+    return case.model_copy(update={"tables": tuple(folder / table for table in case.tables)})
 
 
 def _tsv(path: Path) -> Iterator[dict[str, str]]:

@@ -1,14 +1,11 @@
 """Finds the cases that a path names, checks them, and samples them."""
 
-import json
 import random
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from tabletrace.evaluation.cases import Case, read_tabfact, read_wikitq, wikitq_canon
+from tabletrace.evaluation.cases import Case, read_cases, read_tabfact, read_wikitq, wikitq_canon
 from tabletrace.evaluation.errors import EvaluationError
 
 
@@ -20,7 +17,7 @@ def load_cases(path: Path, split: str | None = None) -> list[Case]:
         elif split:
             raise EvaluationError(f"{path} is a file, and only a benchmark's folder has splits.")
         else:
-            cases = _cases_file(path)
+            cases = read_cases(path)
     except OSError as error:
         raise EvaluationError(f"cannot read {error.filename or path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -64,44 +61,3 @@ def _benchmark(folder: Path, split: str | None) -> list[Case]:
         ]
     except (KeyError, ValueError) as error:
         raise EvaluationError(f"the split {split!r} of {folder} is not in the published layout ({error}).") from None
-
-
-def _cases_file(path: Path) -> list[Case]:
-    cases = []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            cases.append(_case(line, number, path.parent))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            field = ".".join(map(str, fault["loc"]))
-            raise EvaluationError(f"{path}, line {number}: {field}: {fault['msg']}.") from None
-        except ValueError as error:
-            raise EvaluationError(f"{path}, line {number}: {error}.") from None
-    return cases
-
-
-def _case(line: str, number: int, folder: Path) -> Case:
-    try:
-        # Numbers keep the digits that they were written with.
-        fields = json.loads(line, parse_float=str, parse_int=str)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise ValueError("this is not one JSON object")
-    if (answer := fields.get("answer")) is not None:
-        values = answer if isinstance(answer, list) else [answer]
-        fields["answer"] = [("yes" if value else "no") if isinstance(value, bool) else value for value in values]
-    case = Case.model_validate({"id": f"line-{number}", "tables": (), **fields})
-    if bool(case.tables) == bool(case.table_ids):
-        raise ValueError("give either `tables` (files) or `table_ids` (tables of a running service)")
-    if not case.question.strip():
-        raise ValueError("the question is empty")
-    if case.answer == []:
-        raise ValueError("the answer is empty; write null where the tables cannot answer")
-    if case.width < 1 or len(case.answer or ()) % case.width:
-        raise ValueError(f"the answer is not made of rows of {case.width} cells, as `width` says")
-    if case.canon and len(case.canon) != len(case.answer or ()):
-        raise ValueError("`canon` needs one entry for each value of the answer")
-    return case.model_copy(update={"tables": tuple(folder / table for table in case.tables)})
