@@ -50,6 +50,8 @@ def test_a_run_against_a_service_needs_its_key_and_takes_its_tables_away(tabletr
         assert json.loads(run.stdout)["variants"][0]["accuracy"]["count"] == 2 and key not in run.output
         assert [table["id"] for table in client.get("/v1/tables").json()["items"]] == [stored]
         assert not any(job["options"]["learn"] for job in client.get("/v1/jobs").json()["items"])
+        warming = ("--warm", cases_file({**MOST, "question": "Which depot is largest?"}, name="train.jsonl"))
+        assert "an admin's key" in tabletrace("eval", cases, "--url", url, *warming, api_key=key, status=2).stderr
         assert "no model" in tabletrace("eval", cases, "--url", url, "--key", key, "--planner", "llm", status=2).stderr
 
 

@@ -9,6 +9,8 @@ from functools import lru_cache
 from tabletrace.evaluation.cases import Case
 
 _NUMBER = re.compile(r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?(?:e[-+]?\d{1,3})?|[-+]?\.\d+", re.IGNORECASE)
+_LONG_WHOLE = re.compile(r"[1-9][0-9]{15,99}")
+"""An id that a double would round to its neighbours."""
 _TRAILER = re.compile(r"(?<=.)(?:\[[^\]]*\]|[•♦†‡*#+]|\s\([^)]*\))+$", re.DOTALL)
 _PLAIN_SIGNS = {ord(sign): plain for signs, plain in (("‘’´`", "'"), ("“”", '"'), ("‐‑‒–—−", "-")) for sign in signs}
 
@@ -17,6 +19,8 @@ _PLAIN_SIGNS = {ord(sign): plain for signs, plain in (("‘’´`", "'"), ("“�
 def _comparable(text: str, lenient: bool) -> str | float:
     """Lenient matching is that of WikiTableQuestions: no accents, footnotes, closing remark or outer quotes."""
     text = unicodedata.normalize("NFKD", text).strip()
+    if not lenient and _LONG_WHOLE.fullmatch(text):
+        return int(text)
     if _NUMBER.fullmatch(text) and (lenient or not re.fullmatch(r"0\d+", text)):
         return float(text.replace(",", ""))
     if lenient:
@@ -52,9 +56,9 @@ class Expected:
         got = value if isinstance(value, float) else _comparable(str(value), self.lenient)
         if isinstance(got, str):
             return got in spellings
-        numbers = (want for want in spellings if isinstance(want, float))
+        numbers = (want for want in spellings if not isinstance(want, str))
         return any(
-            abs(got - want) < (1e-6 if self.lenient or want.is_integer() else min(0.00501, abs(want) / 200))
+            abs(got - want) < (1e-6 if self.lenient or want % 1 == 0 else min(0.00501, abs(want) / 200))
             for want in numbers
         )
 

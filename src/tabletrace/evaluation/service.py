@@ -101,7 +101,8 @@ class Service:
         if failure is None:
             return body
         if reply.status_code in (401, 403):
-            raise EvaluationError(f"{self.name} refused the run: {failure.detail} Give a member's key with --key.")
+            whose = "an admin's" if path.startswith("/v1/admin/") else "a member's"
+            raise EvaluationError(f"{self.name} refused the run: {failure.detail} Give {whose} key with --key.")
         if reply.status_code == 429 or reply.is_server_error or failure.code == "not_found":
             raise EvaluationError(f"{self.name} answered HTTP {reply.status_code} to {method} {path}: {failure.detail}")
         raise Refused(failure)
