@@ -12,8 +12,6 @@ Effort = Literal["fast", "standard", "thorough"]
 Selection = Literal["vote", "reward"]
 Executor = Literal["joint", "separate"]
 
-AUTO_CONFIDENCE = 0.87
-
 
 class Options(BaseModel):
     """A job's options."""
@@ -78,5 +76,5 @@ class Options(BaseModel):
         "answer.",
     )
     auto_confidence: float = Field(
-        AUTO_CONFIDENCE, ge=0, le=1, description="The confidence at which `auto` takes a built-in answer."
+        0.87, ge=0, le=1, description="The confidence at which `auto` takes a built-in answer."
     )

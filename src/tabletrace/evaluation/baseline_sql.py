@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
 from tabletrace.plans.errors import Interrupted, QueryError
+from tabletrace.plans.sql import quoted
 from tabletrace.tables.table import ROW, Table, value_field
 
 SECONDS = 20
@@ -20,8 +21,8 @@ _MOST_ROWS = 10_000
 
 
 def declaration(table: Table) -> str:
-    columns = ", ".join(f"{_name(column.name)} {column.sql_type}" for column in table.columns)
-    return f"CREATE TABLE {_name(table.name)} ({ROW} BIGINT, {columns});"
+    columns = ", ".join(f"{quoted(column.name)} {column.sql_type}" for column in table.columns)
+    return f"CREATE TABLE {quoted(table.name)} ({ROW} BIGINT, {columns});"
 
 
 def run_select(sql: str, tables: Sequence[Table], seconds: float = SECONDS) -> list[JsonValue]:
@@ -34,11 +35,13 @@ def run_select(sql: str, tables: Sequence[Table], seconds: float = SECONDS) -> l
         select = _one_select(sql, database)
         try:
             for table in tables:
-                fields = (f"{value_field(place)} AS {_name(column.name)}" for place, column in enumerate(table.columns))
+                fields = (
+                    f"{value_field(place)} AS {quoted(column.name)}" for place, column in enumerate(table.columns)
+                )
                 # Qualified, since a user's table may be called what the database calls its own.
                 source = f"memory.main.{connection.table_name(table)}"
                 rows = f"SELECT {ROW}, {', '.join(fields)} FROM {source} WHERE {ROW} < {table.schema.row_count}"
-                connection.execute(f"CREATE TEMP VIEW {_name(table.name)} AS {rows}")
+                connection.execute(f"CREATE TEMP VIEW {quoted(table.name)} AS {rows}")
             found = connection.execute(f"SELECT * FROM (\n{select}\n) LIMIT {_MOST_ROWS}")
         except Interrupted:
             raise QueryError(f"the query took more than {seconds:g} seconds") from None
@@ -54,10 +57,6 @@ def _one_select(sql: str, database: Database) -> str:
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise QueryError("only one SELECT may be run")
     return statements[0].query.rstrip("; \t\r\n")
-
-
-def _name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _plain(cell: object) -> JsonValue:

@@ -18,14 +18,14 @@ from tabletrace.evaluation.grading import is_right
 from tabletrace.evaluation.noise import Sheet
 from tabletrace.evaluation.records import MOST_VALUES, Record
 from tabletrace.evaluation.variants import Baseline
-from tabletrace.llm.chat import Choice, Message
+from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
 from tabletrace.options import Options
 from tabletrace.plans.errors import QueryError
 from tabletrace.reasoning.quoting import inert
-from tabletrace.reasoning.replies import BadReply, read_json
+from tabletrace.reasoning.replies import BadReply, object_of, read_json
 from tabletrace.result import Failure, Usage
 from tabletrace.store.names import distinct_names
 from tabletrace.tables.errors import TableError
@@ -136,16 +136,15 @@ async def _answer(
     record: Record,
 ) -> None:
     fields, started, usage = _FIELDS[baseline], time.monotonic(), Usage(model_calls=1)
-    schema: dict[str, Any] = {"type": "object", "properties": fields, "required": list(fields)}
     try:
-        completion = await model.complete(messages, schema | {"additionalProperties": False}, max_tokens=reply_tokens)
+        completion = await model.complete(messages, object_of(fields, list(fields)), max_tokens=reply_tokens)
         usage = Usage(
             model_calls=1,
             prompt_tokens=completion.prompt_tokens,
             cached_tokens=completion.cached_tokens,
             completion_tokens=completion.completion_tokens,
         )
-        choice = completion.choices[0] if completion.choices else Choice("")
+        choice = completion.choices[0]
         if baseline == "text_to_sql":
             sql = read_json(choice, _Query, "a query").sql.strip()
             record.explanation = [sql]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.results import Execution
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
 from tabletrace.question import Question
 from tabletrace.reasoning.attempt import Attempt, Executed
@@ -68,13 +69,9 @@ def _total_labels(run: Run, plan: Plan) -> Iterator[str]:
             texts = [column.name for column in read.columns if column.type == "text"][:_LABEL_COLUMNS]
             if not texts or read.row_count < 2:
                 continue
-            condition = " OR ".join(f"regexp_matches(lower({_quoted(text)}), '{_TOTAL_LABEL}')" for text in texts)
+            condition = " OR ".join(f"regexp_matches(lower({quoted(text)}), '{_TOTAL_LABEL}')" for text in texts)
             totals = run.state([*before, Filter(source=step.source, condition=condition)], window=1)
         except StepError:
             continue  # The plan is already as long as a plan may be.
         if 0 < totals.row_count < read.row_count:
             yield from (cell for cell in totals.rows[0] if cell and re.search(_TOTAL_LABEL, cell.lower()))
-
-
-def _quoted(column: str) -> str:
-    return '"' + column.replace('"', '""') + '"'

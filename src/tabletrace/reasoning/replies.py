@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from tabletrace.llm.chat import Choice
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Unpivot
 from tabletrace.reasoning.quoting import restore
 from tabletrace.reasoning.step_parts import rewrite_expressions
@@ -98,7 +99,7 @@ def _double_quoted(expression: str) -> str:
 
     def requote(match: re.Match[str]) -> str:
         name = match[1]
-        return match[0] if name is None else '"' + name.replace("``", "`").replace('"', '""') + '"'
+        return match[0] if name is None else quoted(name.replace("``", "`"))
 
     return _QUOTED.sub(requote, expression)
 

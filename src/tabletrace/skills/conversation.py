@@ -10,7 +10,7 @@ from pydantic import BaseModel, JsonValue
 from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
 from tabletrace.reasoning.quoting import inert
-from tabletrace.reasoning.replies import BadReply, read_json
+from tabletrace.reasoning.replies import BadReply, object_of, read_json
 from tabletrace.tables.words import stems
 
 RULE_CHARACTERS = 480
@@ -34,10 +34,7 @@ class Conversation:
 
     async def ask(self, request: str, shape: type[_Reply], fields: dict[str, JsonValue]) -> _Reply:
         self._messages.append(Message(role="user", content=request))
-        schema: dict[str, JsonValue] = {"type": "object", "properties": fields, "required": [*fields]}
-        completion = await self._model.complete(
-            self._messages, {**schema, "additionalProperties": False}, max_tokens=_REPLY_TOKENS
-        )
+        completion = await self._model.complete(self._messages, object_of(fields, [*fields]), max_tokens=_REPLY_TOKENS)
         reply = read_json(completion.choices[0], shape, "what was asked for")
         self._messages.append(Message(role="assistant", content=inert(reply.model_dump_json(), 2000)))
         return reply

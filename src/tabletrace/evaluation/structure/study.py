@@ -108,7 +108,7 @@ async def _ask(model: ModelClient, item: Fact | Transformation, trial: Trial) ->
     except ModelError as error:
         trial.error = Failure(code=error.code, detail=error.detail)
         return trial
-    reply = completion.choices[0].text if completion.choices else ""
+    reply = completion.choices[0].text
     trial.reply, trial.score = reply.encode(errors="replace").decode(), item.score(reply)
     trial.prompt_tokens, trial.completion_tokens = completion.prompt_tokens, completion.completion_tokens
     return trial
