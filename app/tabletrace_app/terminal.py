@@ -13,6 +13,10 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
-def fail(message: str, status: int = 1) -> NoReturn:
+def warn(message: str) -> None:
     typer.echo(f"tabletrace: {printable(message)}", err=True)
+
+
+def fail(message: str, status: int = 1) -> NoReturn:
+    warn(message)
     raise typer.Exit(status)

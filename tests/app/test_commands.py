@@ -72,6 +72,7 @@ def test_ask_prints_cells_as_text():
         ("inspect .", {}, "is a folder"),
         ("serve --port 0 --examples .", {}, "empty.csv: "),
         ("serve --host 0.0.0.0", {}, "loopback"),
+        ("migrate", {"webhook_networks": "10.0.0.0/8,intranet"}, "TABLETRACE_WEBHOOK_NETWORKS, item 2: "),
         ("worker", {}, "TABLETRACE_REDIS_URL"),
         ("worker", {"redis_url": "redis://:secret@localhost:port"}, "TABLETRACE_REDIS_URL"),
         ("migrate", {"database_url": "mysql://me:secret@localhost/db"}, "TABLETRACE_DATABASE_URL"),
@@ -111,8 +112,11 @@ def test_a_port_in_use_and_a_database_that_is_down_are_named():
     assert "secret" not in down.stderr
 
 
-def test_migrate_makes_the_database():
-    assert run("migrate").exit_code == 0
+def test_migrate_makes_the_database_and_a_misspelt_setting_is_pointed_out():
+    outcome = run("migrate", retention_jobs_days="30")
+
+    assert outcome.exit_code == 0
+    assert "Did you mean TABLETRACE_RETENTION_JOB_DAYS?" in outcome.stderr
     assert Path("data/tabletrace.db").exists()
 
 
