@@ -73,7 +73,7 @@ def furnish(admin: Client, service: Client, webhook_url: str) -> Ids:
     ids["saved_question_id"] = make("/v1/saved-questions", "save_question")["id"]
     ids["delivery_id"] = newest("/v1/admin/webhooks/deliveries")["id"]
     ids["key_id"] = make("/v1/admin/keys", "create_key")["id"]
-    ids["template_id"] = _add_template(service, admin.get("/v1/me").json()["workspace"], ids["job_id"])
+    ids["template_id"] = add_template(service, admin.get("/v1/me").json()["workspace"], ids["job_id"])
     make(f"/v1/jobs/{ids['job_id']}/feedback", "give_feedback")
     make("/v1/admin/skills/import", "import_skills")
     ids["skill_id"] = newest("/v1/admin/skills")["id"]
@@ -81,7 +81,7 @@ def furnish(admin: Client, service: Client, webhook_url: str) -> Ids:
     return ids
 
 
-def _add_template(service: Client, workspace: str, job_id: str) -> str:
+def add_template(service: Client, workspace: str, job_id: str) -> str:
     texts = dict.fromkeys(("question", "wrong", "right", "advice"), MARK)
     template = CritiqueTemplate(id=f"tpl_{secrets.token_hex(8)}", job_id=job_id, **texts)
     leaf = next(iter(starter_tree().leaves()))
