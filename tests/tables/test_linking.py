@@ -3,6 +3,7 @@ import pytest
 from tabletrace.tables.graph import graph_of
 from tabletrace.tables.linking import linked_cells
 from tabletrace.tables.reading import table_from_rows
+from tabletrace.tables.words import words
 
 ROWS = [
     ["Australia", "Research & Development", "Ewallet", 3],
@@ -41,3 +42,7 @@ def test_a_cell_is_found_however_it_is_typed(table, question, cell, rows):
 
 def test_a_lookalike_is_not_linked(table):
     assert linked_cells("orders from Austria", table) == []
+
+
+def test_a_sign_keeps_its_meaning_however_it_is_written():
+    assert [word.text for word in words("≠ <> != ≧ ≦ ＞")] == ["!=", "!=", "!=", "≥", "≤", ">"]

@@ -13,11 +13,13 @@ import Stemmer  # type: ignore[import-not-found]
 _WORD = re.compile(
     r"(?P<number>\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?P<ordinal>(?:st|nd|rd|th)\b)?"
     r"|(?P<letters>[^\W\d_]+(?:['’](?:t|re|ve|ll|d|m)\b)?)(?:['’]s\b)?"
-    r"|(?P<sign>[<>!]=|[%#<>=≥≤×*])",
+    r"|(?P<sign>[<>!]=|<>|[%#<>=≥≤≠≧≦＜＞×*])",
     re.IGNORECASE,
 )
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})
+_SIGNS = {"≠": "!=", "<>": "!=", "≧": "≥", "≦": "≤"}
+"""Folding would take the stroke off ≠, and leave its opposite."""
 _STEMMER = Stemmer.Stemmer("english", 0)
 _STEMMER_LOCK = threading.Lock()
 
@@ -57,7 +59,9 @@ def words(text: str) -> list[Word]:
     found = []
     for match in _WORD.finditer(text):
         number = match["number"]
-        plain = number.replace(",", "") if number else fold(match["letters"] or match["sign"])
+        plain = (
+            number.replace(",", "") if number else _SIGNS.get(match["sign"]) or fold(match["letters"] or match["sign"])
+        )
         found.append(Word(plain, stem(plain), match.start(), match.end(), bool(number), bool(match["ordinal"])))
     return found
 
