@@ -1,5 +1,7 @@
 """The command line."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -44,4 +46,7 @@ def _root(
 
 
 def main() -> None:
+    # A pipe on Windows, or a terminal in the C locale, cannot spell every cell.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="tabletrace")

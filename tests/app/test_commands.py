@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 import socket
@@ -7,10 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.app.running import ORDERS, PATIENCE, Process
+from tests.app.running import ORDERS, PATIENCE, TABLETRACE, Process
 from typer.testing import CliRunner
 
+from tabletrace.settings import Settings
 from tabletrace_app.cli import app
+from tabletrace_app.examples import load_examples
+from tabletrace_app.migrated import migrated_store
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -126,33 +130,46 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     assert not {"duckdb", "fastapi", "sqlalchemy", "numpy", "sqlglot", "pydantic"} & set(loaded)
 
 
-def test_the_readmes_request_gets_the_readmes_reply(tmp_path):
+def test_a_cell_that_the_terminal_cannot_spell_is_escaped():
+    Path("names.csv").write_text("name,age\nMüller,3\n", encoding="utf-8")
+    printed = subprocess.check_output(
+        [*TABLETRACE, "inspect", "names.csv"], env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert rb"M\xfcller" in printed
+
+
+@pytest.fixture(scope="module")
+def example_server(tmp_path_factory):
+    """On a data folder that has two of the examples already, so that it loads one and leaves the others."""
+    settings = Settings(data_dir=tmp_path_factory.mktemp("data"))
+    with migrated_store(settings) as store:
+        load_examples(EXAMPLES, settings, store)
+        store.tables.delete("default", "tbl_example_orders")
+    with Process("serve", "--port", "0", "--examples", str(EXAMPLES), data_dir=settings.data_dir) as server:
+        yield server
+
+
+def result_of(line):
+    return json.loads(subprocess.check_output(line, shell=True, timeout=PATIENCE))["result"]
+
+
+def test_the_readmes_request_gets_the_readmes_reply(example_server):
     readme = (EXAMPLES.parent / "README.md").read_text()
     request, reply = re.search(r"```sh\n(curl .*?)```.*?```json\n(.*?)```", readme, re.DOTALL).groups()
-    with (
-        Process("serve", "--port", "0", "--examples", str(EXAMPLES), data_dir=tmp_path) as server,
-        server.client() as client,
-    ):
+    with example_server.client() as client:
         line = request.replace("http://127.0.0.1:8000", str(client.base_url).rstrip("/"))
-        result = json.loads(subprocess.run(line, shell=True, capture_output=True, check=True, timeout=PATIENCE).stdout)[
-            "result"
-        ]
-    assert json.loads(reply).items() <= result.items()
+    assert json.loads(reply).items() <= result_of(line).items()
 
 
-def test_the_examples_load_once_and_the_printed_curl_line_works(tmp_path):
-    arguments = ("serve", "--port", "0", "--examples", str(EXAMPLES))
-    with Process(*arguments, data_dir=tmp_path) as first:
-        first.terminate()
-    with Process(*arguments, data_dir=tmp_path) as second, second.client() as client:
-        line = next(line for line in second.child.stdout if line.startswith("curl"))
-        reply = subprocess.run(line, shell=True, capture_output=True, check=True, timeout=PATIENCE)
+def test_the_examples_load_once_and_the_printed_curl_line_works(example_server):
+    result = result_of(next(line for line in example_server.child.stdout if line.startswith("curl")))
+    with example_server.client() as client:
         tables = client.get("/v1/tables").json()["items"]
         others = [json.loads(body) for body in (EXAMPLES / "questions.jsonl").read_text().splitlines()]
         outcomes = {client.post("/v1/jobs?wait=60", json=body).json()["result"]["outcome"] for body in others}
 
     orders = [line.split(",") for line in (EXAMPLES / "orders.csv").read_text().splitlines()]
     freight = sum(float(order[9]) for order in orders if order[4] == "Germany")
-    assert json.loads(reply.stdout)["result"]["values"] == [pytest.approx(freight)]
+    assert result["values"] == [pytest.approx(freight)]
     assert sorted(table["name"] for table in tables) == ["customers", "orders", "products"]
     assert outcomes == {"answered"}
