@@ -155,7 +155,14 @@ def test_every_route_serves_its_own_workspace_at_its_role(service, owner, routes
     """Which shows that the refusals above were not for some fault in the requests."""
     clients = {role: service.acting_as("default", role) for role in ROLES}
 
-    for route in sorted(routes, key=lambda route: (route.method == "DELETE", route.method != "GET")):
-        used = furnish(owner, service, receiver.url) if route.method == "DELETE" else ids
-        reply = route.call(clients[route.role], used)
+    def turn(route):
+        """A deletion comes after those that it would leave nothing to delete."""
+        takes_others = ("delete_source", "delete_job", "delete_table")
+        return route.method == "DELETE", route.method != "GET", route.name in takes_others
+
+    for route in sorted(routes, key=turn):
+        reply = route.call(clients[route.role], ids)
+        if route.method == "DELETE" and reply.status_code == 404:
+            ids = furnish(owner, service, receiver.url)
+            reply = route.call(clients[route.role], ids)
         assert reply.is_success or reply.status_code == 409, f"{route}: {reply.text}"

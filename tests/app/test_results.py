@@ -8,7 +8,8 @@ import openpyxl
 from python_calamine import CalamineWorkbook
 from tests.app.running import refused
 
-MANY = 25_000
+MANY = 10_500
+"""Past the rows that a job holds, and more than one batch of a download."""
 
 
 def select(*columns):

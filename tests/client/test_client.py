@@ -277,10 +277,10 @@ def test_frames_keep_their_values_there_and_back(service):
 def test_no_frame_is_made_of_part_of_a_result_or_of_no_answer(service, orders):
     with Client(str(service.base_url), "") as client:
         plan = {"steps": [{"operator": "select", "columns": ["n"]}]}
-        result = client.ask(polars.DataFrame({"n": range(20_000)}), "every n", plan=plan)
+        result = client.ask(polars.DataFrame({"n": range(10_500)}), "every n", plan=plan)
         with pytest.raises(NoWholeTable, match="whole_table"):
             result.to_pandas()
-        assert client.whole_table(result).to_pandas()["n"].sum() == sum(range(20_000))
+        assert client.whole_table(result).to_pandas()["n"].sum() == sum(range(10_500))
         with pytest.raises(NoWholeTable, match="unanswerable"):
             client.ask(orders, "What is the average salary of the engineers?").to_polars()
 
