@@ -12,14 +12,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import duckdb
-from plans import PRODUCTS, QUESTIONS, SALES
+from plans import QUESTIONS, generated
 
 from tabletrace.answering import Answerer
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Question
-from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
 
 
@@ -39,12 +37,7 @@ def answer(answerer: Answerer, tables: list[Table], question: str, plan: Plan) -
 
 
 def measure(rows: int, folder: Path) -> None:
-    baseline = duckdb.connect()
-    tables = []
-    for name, query in (("sales", SALES.format(rows=rows)), ("products", PRODUCTS)):
-        baseline.execute(f"CREATE TABLE {name} AS {query}")
-        baseline.table(name).write_parquet(str(folder / f"{name}.parquet"))
-        tables += read_tables(folder / f"{name}.parquet", folder)
+    baseline, tables = generated(rows, folder)
     answerer = Answerer()
     print(f"{rows:,} rows\n{'':16}{'answer ms':>10}{'SQL ms':>9}{'ratio':>7}")
     for name, (steps, sql) in QUESTIONS.items():

@@ -1,8 +1,8 @@
 """Scores conversations with the built-in planner: python benchmarks/follow_ups.py CASES.jsonl [--misses]
 
-A case is a line of JSON with `tables` (CSV paths, relative to the file), `earlier` (the questions asked before),
+A case is a line of JSON with `id`, `tables` (CSV paths, relative to the file), `earlier` (the questions asked before),
 `question`, and `answer`: its cells as text, row by row, or null where the tables cannot answer. `width` is the cells in
-a row, and the tag `ordered` makes the rows' order count. `earlier_answer` and `earlier_width` are of the first one.
+a row, and "ordered" in `tags` makes the rows' order count. `earlier_answer` and `earlier_width` are of the first one.
 """
 
 import asyncio

@@ -1,4 +1,7 @@
-"""Scores the operation classifier on a file of labelled questions: one {"question", "operation"} object a line."""
+"""Scores the operation classifier: python benchmarks/operations.py LABELLED.jsonl
+
+The file has one {"question", "operation"} object a line.
+"""
 
 import argparse
 import json

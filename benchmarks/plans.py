@@ -84,13 +84,19 @@ def answer(engine: Engine, tables: list[Table], steps: list[Step]) -> object:
         return run.execute(Plan(steps=steps)).values
 
 
-def measure(rows: int, folder: Path) -> None:
+def generated(rows: int, folder: Path) -> tuple[duckdb.DuckDBPyConnection, list[Table]]:
+    """The same tables in a plain DuckDB, and as Tabletrace reads them."""
     baseline = duckdb.connect()
     tables = []
     for name, query in (("sales", SALES.format(rows=rows)), ("products", PRODUCTS)):
         baseline.execute(f"CREATE TABLE {name} AS {query}")
         baseline.table(name).write_parquet(str(folder / f"{name}.parquet"))
         tables += read_tables(folder / f"{name}.parquet", folder)
+    return baseline, tables
+
+
+def measure(rows: int, folder: Path) -> None:
+    baseline, tables = generated(rows, folder)
     engine = Engine()
     print(f"{rows:,} rows\n{'':16}{'plan ms':>9}{'SQL ms':>9}{'ratio':>7}")
     for name, (steps, sql) in QUESTIONS.items():

@@ -1,6 +1,6 @@
 """Tokens per cell in each prompt format: python benchmarks/table_formats.py TOKENIZER FOLDER
 
-TOKENIZER is a model's name on Hugging Face, and FOLDER holds CSV files. Needs `tokenizers<1`.
+TOKENIZER is a model's name on Hugging Face, and FOLDER holds CSV files.
 """
 
 import sys
