@@ -95,6 +95,15 @@ def test_the_same_words_in_an_order_that_asks_something_else_are_no_sibling(
     assert office.ask(other).confirmed_skill is None
 
 
+def test_a_day_on_the_left_of_a_comparison_stands_only_for_other_days(office, truth):
+    kept = {"operator": "filter", "condition": "region = 'North' AND DATE '2023-01-05' <= order_date"}
+    group = {"operator": "group", "aggregates": [{"name": "figure", "expression": GMV}]}
+    office.tell("GMV for North since 5 January 2023", plan={"steps": [kept, group]})
+    later = office.ask("GMV for North since 9 March 2023")
+    assert later.values == close_to(truth(GMV, "region = 'North' AND order_date >= '2023-03-09'"))
+    assert office.ask("GMV for North since 2023").confirmed_skill is None
+
+
 def test_a_new_version_under_a_new_name_is_answered_from_its_own_rows(taught, truth, later_orders):
     renamed = replace(later_orders, schema=later_orders.schema.model_copy(update={"name": "sales"}))
     assert taught.ask(TAUGHT, [renamed]).values == close_to(truth(GMV, NORTH_2023, later_orders))

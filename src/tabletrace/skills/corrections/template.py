@@ -44,6 +44,7 @@ _WITHIN = re.compile(
 )
 _COMPARED = re.compile(r"(?:[<>=]|\bbetween|\band)\s*$|\bin\s*\([^()]*$", re.IGNORECASE)
 _BOUNDED = re.compile(r"(?:[<>]=?|\bbetween|\band)\s*(?:date\s*)?$", re.IGNORECASE)
+_COMPARES = re.compile(r"\s*[<>=]")
 _DATED = re.compile(r"'?(?:19|20)\d\d(?:-\d\d[^']*)?'?")
 
 
@@ -204,7 +205,9 @@ class _Cutter:
             elif slot.kind == "number" and token["number"] and float(token[0]) == slot.number:
                 holes += [Hole(slot=place, form="number")] if _COMPARED.search(before) else []
             elif slot.kind == "period" and (form := _period_form(slot, token[0], before)):
-                any_grain = form in _ENDS and bool(_BOUNDED.search(before)) and not self._counts_on
+                # In "AND DATE '…' <= day" the AND is not a BETWEEN's, so it does not say which end the date is.
+                is_bound = bool(_BOUNDED.search(before)) and not _COMPARES.match(token.string, token.end())
+                any_grain = form in _ENDS and is_bound and not self._counts_on
                 holes.append(Hole(slot=place, form=form, any_grain=any_grain))
         return self._cut(token[0], holes)
 
