@@ -12,6 +12,7 @@ from itertools import chain
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.reasoning.attempt import Executed
 from tabletrace.reasoning.outcomes import result_of
+from tabletrace.resources import PinnedTable
 from tabletrace.saved.binding import Binding
 from tabletrace.saved.replaying import as_replayed, obstacle
 from tabletrace.saved.template import SavedError
@@ -19,7 +20,6 @@ from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend
 from tabletrace_app.exports.text import Batch
 from tabletrace_app.problems import Refusal
-from tabletrace_app.schemas.jobs import PinnedTable
 from tabletrace_app.schemas.saved_questions import SavedResult
 
 SECONDS = 300

@@ -11,14 +11,13 @@ from http import HTTPStatus
 
 import httpx
 from anyio import to_thread
-from pydantic import BaseModel, JsonValue, SerializerFunctionWrapHandler, field_serializer
+from pydantic import BaseModel
 
+from tabletrace.resources import BatchSummary, Job
 from tabletrace.settings import Settings
-from tabletrace.store.batches import Batch
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.deliveries import Delivery
 from tabletrace.store.errors import NotFound
-from tabletrace.store.jobs import Job
 from tabletrace.store.store import Store
 from tabletrace_workers.chores import repeating
 from tabletrace_workers.webhook_post import Poster, signed_headers
@@ -36,15 +35,7 @@ _JITTER = 0.1
 class _Payload(BaseModel):
     type: str
     timestamp: datetime
-    data: Job | Batch
-
-    @field_serializer("data", mode="wrap")
-    def _as_the_api_shows_it(self, data: Job | Batch, serialize: SerializerFunctionWrapHandler) -> dict[str, JsonValue]:
-        fields: dict[str, JsonValue] = serialize(data)
-        if isinstance(data, Job):
-            del fields["thread"], fields["replay"]
-            fields["parameters"] = data.parameters
-        return fields
+    data: Job | BatchSummary
 
 
 @asynccontextmanager
@@ -134,12 +125,12 @@ class _Courier:
     def _message(self, delivery: Delivery) -> tuple[bytes, dict[str, str]]:
         """The body is made anew for each attempt, so that no copy of a result outlives its job."""
         store, workspace = self._store, delivery.workspace_id
-        data: Job | Batch
+        data: Job | BatchSummary
         if delivery.job_id is not None:
-            kind, data = "job", store.jobs.get(workspace, delivery.job_id)
+            kind, data = "job", Job.of(store.jobs.get(workspace, delivery.job_id))
         else:
             assert delivery.batch_id is not None
-            kind, data = "batch", store.batches.get(workspace, delivery.batch_id)
+            kind, data = "batch", BatchSummary(**vars(store.batches.get(workspace, delivery.batch_id)))
         payload = _Payload(type=f"{kind}.{data.status}", timestamp=delivery.created_at, data=data)
         body = payload.model_dump_json().encode()
         return body, signed_headers(delivery.id, body, store.deliveries.secrets(workspace))

@@ -8,13 +8,13 @@ from fastapi.responses import StreamingResponse
 from pydantic import JsonValue
 
 from tabletrace.plans.results import ResultColumn
+from tabletrace.resources import Job
 from tabletrace.store import batches, jobs
 from tabletrace.store.store import Store
 from tabletrace.tables.table import ColumnType
 from tabletrace_app.exports.downloads import MEDIA_TYPES, FormatName, download
 from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.schemas.batches import BatchExport
-from tabletrace_app.schemas.jobs import Job
 
 
 def _as_json(value: object) -> str:

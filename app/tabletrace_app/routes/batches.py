@@ -4,13 +4,14 @@ from anyio import to_thread
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
+from tabletrace.resources import BatchSummary
 from tabletrace.store import batches as stored
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.exports.batches import download_batch
 from tabletrace_app.exports.downloads import Format, Held, in_every_format
 from tabletrace_app.json_bodies import JsonRoute
 from tabletrace_app.problems import documented
-from tabletrace_app.schemas.batches import Batch, BatchExport, BatchPage, BatchRequest, BatchSummary
+from tabletrace_app.schemas.batches import Batch, BatchExport, BatchPage, BatchRequest
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
 from tabletrace_app.waiting import Wait, awaited

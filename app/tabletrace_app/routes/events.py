@@ -11,6 +11,7 @@ from fastapi import APIRouter, Header, Response
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
+from tabletrace.resources import Job
 from tabletrace.store import jobs as stored
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.errors import NotFound
@@ -19,7 +20,7 @@ from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller
 from tabletrace_app.problems import Problem, Refusal, documented, problem_for
-from tabletrace_app.schemas.jobs import Job, JobState
+from tabletrace_app.schemas.jobs import JobState
 from tabletrace_app.waiting import LOOK_AGAIN_SECONDS
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])

@@ -6,6 +6,7 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request, Response
 
+from tabletrace.resources import Job
 from tabletrace.result import Outcome
 from tabletrace.store import jobs as stored
 from tabletrace.tables.options import Hints
@@ -15,7 +16,7 @@ from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Works
 from tabletrace_app.following import following
 from tabletrace_app.json_bodies import INLINE_TABLE, JsonRoute, member_text
 from tabletrace_app.problems import Refusal, documented
-from tabletrace_app.schemas.jobs import Job, JobPage, JobRequest
+from tabletrace_app.schemas.jobs import JobPage, JobRequest
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
 from tabletrace_app.uploads import Upload

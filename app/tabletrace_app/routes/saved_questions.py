@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from tabletrace.options import Options
 from tabletrace.plans.errors import Interrupted
+from tabletrace.resources import Job
 from tabletrace.saved.binding import bind
 from tabletrace.saved.matching import stand_ins
 from tabletrace.saved.parameters import RESERVED_NAMES
@@ -31,7 +32,6 @@ from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.routes.jobs import ACCEPTED, JOB_REPLIES, job_reply
 from tabletrace_app.routes.results import no_result
 from tabletrace_app.saved_results import SECONDS, compute, entity_tag, is_unchanged
-from tabletrace_app.schemas.jobs import Job
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.saved_questions import (
     TODAY,

@@ -5,9 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from tabletrace.resources import Resource
 from tabletrace.store import keys as stored
 from tabletrace.store.keys import MAX_NAME_CHARACTERS, Role
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.pages import Page
 
 KeyName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_CHARACTERS)]
 

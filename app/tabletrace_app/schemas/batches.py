@@ -1,17 +1,16 @@
 """Batches in requests and replies."""
 
-from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
-from tabletrace.store import batches as stored
+from tabletrace.resources import BatchSummary, Job
 from tabletrace.store.jobs import Submission
-from tabletrace_app.schemas.jobs import GivenOptions, Job, Metadata, QuestionText, TableIds, WebhookUrl
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.jobs import GivenOptions, Metadata, QuestionText, TableIds, WebhookUrl
+from tabletrace_app.schemas.pages import Page
 
 MAX_QUESTIONS = 1000
 
@@ -73,14 +72,6 @@ class BatchRequest(BaseModel):
             )
             for each in self.questions
         ]
-
-
-class BatchSummary(Resource):
-    status: stored.BatchStatus = Field(description="`completed` once every job has ended, whether or not it failed.")
-    progress: stored.Progress
-    metadata: dict[str, JsonValue]
-    created_at: datetime
-    finished_at: datetime | None
 
 
 class Batch(BatchSummary):

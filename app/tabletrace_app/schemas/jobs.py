@@ -1,7 +1,6 @@
 """Jobs in requests and replies."""
 
 import json
-from datetime import datetime
 from typing import Annotated, Self
 
 from pydantic import (
@@ -20,9 +19,9 @@ from pydantic import (
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
-from tabletrace.result import Failure, Result, Usage
+from tabletrace.resources import Job
 from tabletrace.store import jobs as stored
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.pages import Page
 from tabletrace_app.schemas.tables import JsonTable
 
 MAX_QUESTION_CHARACTERS = 4000
@@ -102,37 +101,6 @@ class JobRequest(BaseModel):
             metadata=self.metadata,
             webhook_url=self.webhook_url,
         )
-
-
-class PinnedTable(BaseModel):
-    id: str
-    version: int
-
-
-class Job(Resource):
-    status: stored.Status
-    question: str
-    task: Task
-    tables: list[PinnedTable] = Field(description="The versions that it was accepted with, siblings included.")
-    batch_id: str | None
-    batch_position: int | None = Field(description="Its question's place in the batch, from 0.")
-    follows: str | None
-    saved_question_id: str | None = Field(description="The saved question that it is a run of.")
-    parameters: dict[str, JsonValue] | None = Field(description="For such a run, the value that each parameter had.")
-    options: Options
-    metadata: dict[str, JsonValue]
-    attempts: int = Field(description="How many times a worker has started it.")
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    error: Failure | None
-    usage: Usage
-    result: Result | None
-
-    @classmethod
-    def of(cls, job: stored.Job) -> Self:
-        tables = [PinnedTable(id=pin.id, version=pin.version) for pin in job.tables]
-        return cls(**vars(job) | {"tables": tables, "parameters": job.parameters})
 
 
 class JobState(BaseModel):

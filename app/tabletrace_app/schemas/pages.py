@@ -7,11 +7,8 @@ from typing import Annotated, Generic, Protocol, Self, TypeVar
 from fastapi import Query
 from pydantic import BaseModel, Field
 
+from tabletrace.resources import Resource
 from tabletrace_app.problems import Refusal
-
-
-class Resource(BaseModel):
-    id: str
 
 
 class _Versioned(Protocol):

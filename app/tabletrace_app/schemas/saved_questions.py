@@ -7,12 +7,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, S
 
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
+from tabletrace.resources import PinnedTable, Resource
 from tabletrace.saved import template
 from tabletrace.saved.binding import default_of, shown_value
 from tabletrace.store import saved_questions as stored
 from tabletrace_app.exports.text import WholeResult
-from tabletrace_app.schemas.jobs import Id, Metadata, PinnedTable, TableIds, WebhookUrl
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.jobs import Id, Metadata, TableIds, WebhookUrl
+from tabletrace_app.schemas.pages import Page
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 

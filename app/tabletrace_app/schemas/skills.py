@@ -7,12 +7,13 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 
 from tabletrace.question import Operation
+from tabletrace.resources import Resource
 from tabletrace.skills import skill as learned
 from tabletrace.skills.corrections.correction import Correction
 from tabletrace.skills.skill import Origin, Polarity, Status, Text
 from tabletrace.store.admission import Portable
 from tabletrace.store.skills import SkillVersion, Tally
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.pages import Page
 
 
 class Skill(learned.Skill, Resource):

@@ -5,12 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, SecretStr, StringConstraints, model_validator
 
+from tabletrace.resources import Resource
 from tabletrace.result import Failure
 from tabletrace.sources.addresses import SourceKind
 from tabletrace.sources.catalogue import Selection
 from tabletrace.sources.sealing import is_encrypted
 from tabletrace.store import imports, sources
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.pages import Page
 from tabletrace_app.schemas.tables import TableName
 
 MAX_QUERY_CHARACTERS = 20_000

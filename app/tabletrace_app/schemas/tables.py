@@ -5,11 +5,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
 
+from tabletrace.resources import Resource
 from tabletrace.store.tables import StoredTable
 from tabletrace.tables.definitions import Definitions, Key, Measure
 from tabletrace.tables.options import Hints
 from tabletrace.tables.table import ColumnType, Note
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.pages import Page
 
 TableName = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\r\n]*$")

@@ -4,8 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
+from tabletrace.resources import Resource
 from tabletrace.store.deliveries import DeliveryStatus
-from tabletrace_app.schemas.pages import Page, Resource
+from tabletrace_app.schemas.pages import Page
 
 
 class WebhookSecret(BaseModel):
