@@ -18,7 +18,7 @@ from tabletrace.saved.replaying import as_replayed, obstacle
 from tabletrace.saved.template import SavedError
 from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend
-from tabletrace_app.exports.text import Batch
+from tabletrace_app.exports.text import Rows
 from tabletrace_app.problems import Refusal
 from tabletrace_app.schemas.saved_questions import SavedResult
 
@@ -44,7 +44,7 @@ def is_unchanged(if_none_match: str | None, tag: str) -> bool:
 
 def compute(
     backend: Backend, held: ExitStack, binding: Binding, versions: Sequence[TableVersion]
-) -> tuple[SavedResult, Iterable[Batch]]:
+) -> tuple[SavedResult, Iterable[Rows]]:
     """Blocks."""
     try:
         return _compute(backend, held, binding, versions)
@@ -59,7 +59,7 @@ def compute(
 
 def _compute(
     backend: Backend, held: ExitStack, binding: Binding, versions: Sequence[TableVersion]
-) -> tuple[SavedResult, Iterable[Batch]]:
+) -> tuple[SavedResult, Iterable[Rows]]:
     plan, replay = binding.plan, binding.replay
     tables = held.enter_context(backend.store.cache.opened(versions))
     with backend.engine.open(tables, time.monotonic() + SECONDS) as run:

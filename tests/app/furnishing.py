@@ -32,11 +32,11 @@ def _skills() -> dict:
 BODIES: dict[str, Callable[[Ids], dict]] = {
     "create_table": lambda ids: _TABLE,
     "replace_table": lambda ids: _TABLE,
-    "describe_table": lambda ids: {"caption": MARK},
+    "edit_table": lambda ids: {"caption": MARK},
     "create_job": lambda ids: {**_question(ids), "options": _QUIET},
     "create_batch": lambda ids: {"questions": [_question(ids)], "options": _QUIET},
     "save_question": lambda ids: {"job_id": ids["job_id"], "name": MARK},
-    "rename_saved_question": lambda ids: {"name": MARK},
+    "edit_saved_question": lambda ids: {"name": MARK},
     "run_saved_question": lambda ids: {"table_ids": [ids["table_id"]]},
     "create_source": lambda ids: {"name": MARK, "url": source_url()},
     "edit_source": lambda ids: {"name": MARK},

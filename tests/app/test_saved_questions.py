@@ -55,7 +55,7 @@ def test_a_run_replays_the_plan_on_the_latest_version_with_its_parameters(servic
     path = save(service, job)
     service.put(f"/v1/tables/{table_id}", content=b"freight,country,day\n7,Germany,2026-01-01\n9,France,2026-01-01\n")
 
-    same, france = run(service, path), run(service, path, parameters={"country": "France"})
+    same, france = run(service, path), run(service, path, parameters={"country": "France"}, options=None)
     unknown = run(service, path, parameters={"country": "France' OR 'a' = 'a"})["result"]
 
     assert (same["result"]["values"], same["result"]["plan"]) == ([7], job["result"]["plan"])

@@ -191,6 +191,17 @@ def test_a_patch_merges_and_null_removes(service):
     assert (cleared["caption"], cleared["definitions"]["columns"]) == (None, {})
 
 
+def test_a_column_has_one_definition_however_its_name_is_cased(service):
+    path = f"/v1/tables/{service.upload()['id']}"
+    service.patch(path, json={"columns": {"Freight": {"unit": "EUR"}}})
+
+    changed = service.patch(path, json={"columns": {"freight": {"unit": "USD"}}}).json()
+    cleared = service.patch(path, json={"columns": {"FREIGHT": None}}).json()
+
+    assert [each["unit"] for each in changed["definitions"]["columns"].values()] == ["USD"]
+    assert cleared["definitions"]["columns"] == {}
+
+
 def test_patches_made_together_all_take_effect(service):
     path = f"/v1/tables/{service.upload()['id']}"
     patches = [{"columns": {"country": {"labels": {f"code {number}": "a place"}}}} for number in range(6)]

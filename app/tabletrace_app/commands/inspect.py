@@ -62,7 +62,9 @@ def inspect(
 def _described(table: "Table", rows: int) -> dict[str, object]:
     from tabletrace.tables.rows import read_rows
 
-    return {**table.schema.model_dump(mode="json"), "rows": read_rows(table, 0, rows)}
+    described = table.schema.model_dump(mode="json")
+    described["set_aside_row_count"] = described.pop("total_row_count")
+    return {**described, "rows": read_rows(table, 0, rows)}
 
 
 def _print(table: "Table", rows: int) -> None:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from tabletrace.store.store import Store
 from tabletrace_app.exports.parquet import write_parquet
-from tabletrace_app.exports.text import Batch, WholeResult, write_csv, write_json
+from tabletrace_app.exports.text import Rows, WholeResult, write_csv, write_json
 from tabletrace_app.exports.xlsx import write_xlsx
 from tabletrace_app.problems import Refusal, documented
 
@@ -28,7 +28,7 @@ MEDIA_TYPES: dict[FormatName, str] = {
 
 _STREAMED = {"json": write_json, "csv": write_csv}
 # These are finished on disk first, so that a cell which does not fit is refused before the reply has begun.
-_SPOOLED: dict[str, Callable[[WholeResult, Iterable[Batch], Path], None]] = {
+_SPOOLED: dict[str, Callable[[WholeResult, Iterable[Rows], Path], None]] = {
     "xlsx": write_xlsx,
     "parquet": write_parquet,
 }
@@ -58,7 +58,7 @@ def download(
     name: str,
     format_name: FormatName,
     head: WholeResult,
-    batches: Iterable[Batch],
+    batches: Iterable[Rows],
     headers: Mapping[str, str] | None = None,
 ) -> StreamingResponse:
     """Blocks. `name` goes into a header, so it must be an id and not a user's text."""

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from tabletrace.plans.sql import quoted
 from tabletrace.tables.database import bulk_connection, file_literal, literal
 from tabletrace.tables.table import ColumnType
-from tabletrace_app.exports.text import Batch, WholeResult, as_text
+from tabletrace_app.exports.text import Rows, WholeResult, as_text
 from tabletrace_app.exports.typed import moment_in, seconds_in
 
 _MEMORY_BYTES = 2**30
@@ -75,7 +75,7 @@ class _Column:
         )
 
 
-def write_parquet(head: WholeResult, batches: Iterable[Batch], path: Path) -> None:
+def write_parquet(head: WholeResult, batches: Iterable[Rows], path: Path) -> None:
     """Leaves its working files beside `path`."""
     columns, staged, longest = [_Column(column.type) for column in head.columns], path.with_suffix(".jsonl"), 0
     with staged.open("w", encoding="ascii") as lines:

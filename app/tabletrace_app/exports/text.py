@@ -12,7 +12,7 @@ from pydantic import BaseModel, JsonValue
 
 from tabletrace.plans.results import ResultColumn
 
-Batch = Sequence[Sequence[JsonValue]]
+Rows = Sequence[Sequence[JsonValue]]
 
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 """The start of a text that a spreadsheet would run."""
@@ -27,7 +27,7 @@ class WholeResult(BaseModel):
     rows: list[list[JsonValue]]
 
 
-def write_json(head: WholeResult, batches: Iterable[Batch]) -> Iterator[bytes]:
+def write_json(head: WholeResult, batches: Iterable[Rows]) -> Iterator[bytes]:
     yield head.model_dump_json(exclude={"rows"}).removesuffix("}").encode() + b',"rows":['
     separator = b""
     for batch in filter(None, batches):
@@ -36,7 +36,7 @@ def write_json(head: WholeResult, batches: Iterable[Batch]) -> Iterator[bytes]:
     yield b"]}"
 
 
-def write_csv(head: WholeResult, batches: Iterable[Batch]) -> Iterator[bytes]:
+def write_csv(head: WholeResult, batches: Iterable[Rows]) -> Iterator[bytes]:
     yield _csv_lines([[column.name for column in head.columns]])
     yield from map(_csv_lines, batches)
 
@@ -49,7 +49,7 @@ def as_text(value: JsonValue) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _csv_lines(rows: Batch) -> bytes:
+def _csv_lines(rows: Rows) -> bytes:
     lines = io.StringIO()
     csv.writer(lines).writerows([_csv_cell(value) for value in row] for row in rows)
     return lines.getvalue().encode()

@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape
 from pydantic import JsonValue
 
 from tabletrace.tables.table import ColumnType
-from tabletrace_app.exports.text import FORMULA, Batch, WholeResult, as_text
+from tabletrace_app.exports.text import FORMULA, Rows, WholeResult, as_text
 from tabletrace_app.exports.typed import moment_in, seconds_in
 from tabletrace_app.problems import Refusal
 
@@ -80,7 +80,7 @@ def _too_large(what: str) -> Refusal:
     return Refusal(422, "too_large_for_xlsx", f"{what} Use the format csv or parquet.")
 
 
-def write_xlsx(head: WholeResult, batches: Iterable[Batch], path: Path) -> None:
+def write_xlsx(head: WholeResult, batches: Iterable[Rows], path: Path) -> None:
     columns = head.columns
     if head.row_count > MAX_ROWS:
         raise _too_large(f"A sheet holds {MAX_ROWS:,} rows under its header, and the result has {head.row_count:,}.")

@@ -49,7 +49,7 @@ def _event_schema(name: str) -> dict[str, object]:
         **documented(404),
     },
 )
-async def get_events(
+async def get_job_events(
     job_id: str,
     backend: CurrentBackend,
     caller: CurrentCaller,

@@ -98,7 +98,7 @@ async def get_job(job_id: str, backend: CurrentBackend, caller: CurrentCaller, w
 
 
 @router.get("/{job_id}/trace", responses=documented(404, 410))
-def get_trace(job_id: str, backend: CurrentBackend, workspace: Workspace) -> Trace:
+def get_job_trace(job_id: str, backend: CurrentBackend, workspace: Workspace) -> Trace:
     """How the answer was reached. It is empty until the job has ended."""
     trace = backend.store.jobs.trace(workspace, job_id)
     if not trace.trajectories and backend.store.jobs.has_lost_trace(job_id):

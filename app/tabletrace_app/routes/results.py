@@ -13,7 +13,7 @@ from tabletrace.store.errors import NotFound
 from tabletrace.store.jobs import Job
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
-from tabletrace_app.exports.text import Batch, WholeResult
+from tabletrace_app.exports.text import Rows, WholeResult
 from tabletrace_app.problems import Refusal, documented
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -24,7 +24,7 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
     response_class=StreamingResponse,
     responses=in_every_format(WholeResult) | documented(404, 409, 410),
 )
-async def get_result(
+async def get_job_result(
     job_id: str, backend: CurrentBackend, workspace: Workspace, held: Held, format_name: Format = "json"
 ) -> StreamingResponse:
     """The result's table with no row cut. Text that a spreadsheet would run as a formula stays text."""
@@ -45,7 +45,7 @@ async def get_result(
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
 
-def _replay(backend: Backend, held: ExitStack, job_id: str, plan: Plan) -> Iterator[Batch]:
+def _replay(backend: Backend, held: ExitStack, job_id: str, plan: Plan) -> Iterator[Rows]:
     """A job stores only its first rows. Its plan and its tables' versions are fixed, so they give the rest."""
     tables = held.enter_context(backend.store.cache.opened(backend.store.jobs.tables(job_id)))
     batches = held.enter_context(backend.engine.open(tables)).stream(plan)

@@ -39,8 +39,8 @@ from tabletrace_app.schemas.saved_questions import (
     SavedQuestion,
     SavedQuestionPage,
     SavedQuestionPatch,
+    SavedQuestionRequest,
     SavedResult,
-    SaveRequest,
 )
 from tabletrace_app.submitting import IdempotencyKey, refuse_bad_webhook
 from tabletrace_app.waiting import Wait
@@ -60,7 +60,7 @@ _CACHE_BUSTER = "_"
 
 @router.post("", status_code=201, responses=documented(404, 409, 413))
 async def save_question(
-    body: SaveRequest, response: Response, backend: CurrentBackend, workspace: Workspace
+    body: SavedQuestionRequest, response: Response, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
     """Pins a job's plan. Its literals become parameters, and its relative dates move with today."""
     saved = await to_thread.run_sync(_save, backend, workspace, body, limiter=backend.export_slots)
@@ -89,7 +89,7 @@ def get_saved_question(saved_question_id: str, backend: CurrentBackend, workspac
 
 
 @router.patch("/{saved_question_id}", responses=documented(404, 413))
-def rename_saved_question(
+def edit_saved_question(
     saved_question_id: str, body: SavedQuestionPatch, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
     return SavedQuestion.of(backend.store.saved_questions.rename(workspace, saved_question_id, body.name))
@@ -131,7 +131,7 @@ async def run_saved_question(
     responses=in_every_format(SavedResult) | {304: {"description": "Not Modified"}} | documented(404, 409),
     openapi_extra={"parameters": [_PARAMETERS]},
 )
-async def get_saved_result(
+async def get_saved_question_result(
     saved_question_id: str,
     request: Request,
     backend: CurrentBackend,
@@ -159,7 +159,7 @@ async def get_saved_result(
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
 
-def _save(backend: Backend, workspace: str, body: SaveRequest) -> stored.SavedQuestion:
+def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> stored.SavedQuestion:
     store = backend.store
     job = store.jobs.get(workspace, body.job_id)
     if job.result is None:

@@ -99,7 +99,7 @@ async def replace_table(
 
 
 @router.patch("/{table_id}", responses=documented(404, 413))
-def describe_table(table_id: str, patch: TablePatch, backend: CurrentBackend, workspace: Workspace) -> Table:
+def edit_table(table_id: str, patch: TablePatch, backend: CurrentBackend, workspace: Workspace) -> Table:
     """Edits the name, caption and definitions. Later jobs use them; it makes no new version."""
     tables = backend.store.tables
     while True:

@@ -36,15 +36,15 @@ def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return metadata
 
 
-_NULL_IS_EMPTY = BeforeValidator(lambda value: {} if value is None else value)
+NULL_IS_EMPTY = BeforeValidator(lambda value: {} if value is None else value)
 
 QuestionText = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUESTION_CHARACTERS)
 ]
 Id = Annotated[str, StringConstraints(max_length=100)]
 TableIds = Annotated[list[Id], Field(max_length=MAX_TABLES)]
-Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small), _NULL_IS_EMPTY]
-GivenOptions = Annotated[Options, _NULL_IS_EMPTY]
+Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small), NULL_IS_EMPTY]
+GivenOptions = Annotated[Options, NULL_IS_EMPTY]
 WebhookUrl = Annotated[str, StringConstraints(max_length=MAX_URL_CHARACTERS)] | None
 
 

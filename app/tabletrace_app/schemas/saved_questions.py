@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
@@ -12,7 +12,7 @@ from tabletrace.saved import template
 from tabletrace.saved.binding import default_of, shown_value
 from tabletrace.store import saved_questions as stored
 from tabletrace_app.exports.text import WholeResult
-from tabletrace_app.schemas.jobs import Id, Metadata, TableIds, WebhookUrl
+from tabletrace_app.schemas.jobs import NULL_IS_EMPTY, Id, Metadata, TableIds, WebhookUrl
 from tabletrace_app.schemas.pages import Page
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -20,7 +20,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 TODAY = "The day from which relative dates are counted. By default the current one."
 
 
-class SaveRequest(BaseModel):
+class SavedQuestionRequest(BaseModel):
     model_config = ConfigDict(
         extra="forbid", json_schema_extra={"examples": [{"job_id": "job_…", "name": "Freight last month"}]}
     )
@@ -49,11 +49,11 @@ class RunRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"parameters": {"country": "France"}}]})
 
     table_ids: TableIds | None = Field(None, description="Tables to run on, in place of those that it was saved with.")
-    parameters: Annotated[dict[str, JsonValue], BeforeValidator(lambda value: {} if value is None else value)] = Field(
+    parameters: Annotated[dict[str, JsonValue], NULL_IS_EMPTY] = Field(
         {}, description="Values by parameter name. One that is left out or null keeps its default."
     )
     today: date | None = Field(None, description="Short for `options.today`.")
-    options: RunOptions = RunOptions()
+    options: Annotated[RunOptions, NULL_IS_EMPTY] = RunOptions()
     webhook_url: WebhookUrl = None
     metadata: Metadata = Field({}, description="Yours; it is returned with the job.")
 

@@ -60,7 +60,7 @@ class Table(Resource):
     caption: str | None
     version: int
     row_count: int
-    total_row_count: int = Field(description="Total and subtotal rows, which are set aside and not in `row_count`.")
+    set_aside_row_count: int = Field(description="Total and subtotal rows, which are not in `row_count`.")
     siblings: list[str] = Field(description="The other sheets of its workbook. A job on one of them can use them all.")
     columns: list[TableColumn]
     notes: list[Note]
@@ -89,7 +89,7 @@ class Table(Resource):
             caption=schema.caption,
             version=content.version,
             row_count=schema.row_count,
-            total_row_count=schema.total_row_count,
+            set_aside_row_count=schema.total_row_count,
             siblings=stored.siblings,
             columns=columns,
             notes=[*schema.notes, *extra_notes],
@@ -144,6 +144,10 @@ class TablePatch(BaseModel):
 
     def applied_to(self, definitions: Definitions) -> Definitions:
         patch = self.model_dump(exclude_unset=True, exclude={"name", "caption"})
+        if columns := patch.get("columns"):
+            # Columns are matched whatever their case, so a second spelling would be a rival definition.
+            spellings = {name.casefold(): name for name in definitions.columns}
+            patch["columns"] = {spellings.setdefault(name.casefold(), name): each for name, each in columns.items()}
         return Definitions.model_validate(_merged(definitions.model_dump(), patch))
 
 
