@@ -15,6 +15,7 @@ from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Callers
 from tabletrace_app.access.guard import Guard
 from tabletrace_app.backend import Backend
+from tabletrace_app.console import serving as console
 from tabletrace_app.intake import Intake
 from tabletrace_app.metrics import CountRequests
 from tabletrace_app.openapi import complete
@@ -71,6 +72,7 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
         summary="Answers questions about tables, with the plan, SQL and evidence behind each answer.",
         version=version("tabletrace"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         responses=documented(403),
         generate_unique_id_function=lambda route: route.name,
@@ -79,6 +81,7 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
     for resource in (*asking, sources, imports, skills, critiques, access, webhooks, backlog):
         app.include_router(resource.router, responses=documented(422, 503))
     app.include_router(health.router)
+    app.include_router(console.router)
     handle_problems(app)
     app.add_middleware(Guard, settings, callers, store.audit)
     if settings.cors_origins:

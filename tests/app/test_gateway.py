@@ -47,7 +47,7 @@ def test_the_service_reports_on_itself(gateway):
         "embedding_model": None,
         "retrieval_detail": "Embeddings are turned off.",
     }
-    assert "swagger" in gateway.get("/", follow_redirects=True).text
+    assert "swagger" in gateway.get("/docs").text
     metrics = gateway.get("/metrics").text
     assert 'tabletrace_http_requests_total{method="GET",route="/v1/jobs/{job_id}",status="200"}' in metrics
     assert 'tabletrace_jobs_unfinished{status="queued"} 0.0' in metrics

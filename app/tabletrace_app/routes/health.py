@@ -4,7 +4,7 @@ from typing import Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Response
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
@@ -29,11 +29,6 @@ class Readiness(Health):
     retrieval: Literal["hybrid", "lexical"] = Field(description="How this process finds skills.")
     embedding_model: str | None
     retrieval_detail: str | None = Field(description="Why retrieval is lexical.")
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> RedirectResponse:
-    return RedirectResponse("/docs")
 
 
 @router.get("/healthz")

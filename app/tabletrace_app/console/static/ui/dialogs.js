@@ -1,0 +1,34 @@
+// Modal forms. The browser's own dialog holds the focus, gives it back, and closes on Escape.
+
+import { button, whileBusy } from "./controls.js";
+import { fill, h, newId } from "./dom.js";
+import { notice } from "./states.js";
+
+/**
+ * Closes once `submit` has succeeded, and shows its error otherwise. Without `action` it can only be closed.
+ * @template T
+ * @param {{title: string, action?: string, danger?: boolean, submit?: () => T | Promise<T>, done?: (value: T) => unknown}} form
+ * @param {...import("./dom.js").Child} content
+ * @returns {HTMLDialogElement}
+ */
+export function openDialog({ title, action, danger, submit, done }, ...content) {
+  const heading = h("h2", { id: newId() }, title);
+  const fault = h("div.fault");
+  const confirm = action && h("button.button", { class: danger ? "danger" : "primary" }, action);
+  const finish = async () => {
+    fill(fault);
+    const value = await submit();
+    dialog.close();
+    await done?.(value);
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    if (confirm) whileBusy(confirm, finish, (error) => fill(fault, notice("bad", error.message)).scrollIntoView());
+  };
+  const buttons = h("div.row.end", button(action ? "Cancel" : "Close", () => dialog.close()), confirm);
+  const form = h("form.stack", { onsubmit }, heading, content, fault, buttons);
+  const dialog = h("dialog", { "aria-labelledby": heading.id, onclose: () => dialog.remove() }, form);
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

@@ -1,0 +1,50 @@
+// Numbers as text. They are worked on as digits, since the API sends as a string what a double cannot hold.
+
+const PLAIN = /^(-?)(\d+)(?:\.(\d+))?$/;
+const NAMES_A_LABEL = /(?:^|[\W_])(?:id|no|number|code|key|zip|postcode|year|yr|fy)$/i;
+const SHOWN_DIGITS = 4;
+const NOISY_DIGITS = 15;
+
+/** @param {string} type A column's. */
+export const isNumeric = (type) => type === "integer" || type === "decimal";
+
+/** @param {unknown} value @returns {string} Every digit of it, with no exponent. */
+export function exact(value) {
+  if (typeof value !== "number") return typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "");
+  const [, sign, first, rest = "", power] = String(value).match(/^(-?)(\d)(?:\.(\d+))?e([+-]\d+)$/) ?? [];
+  if (!power) return String(value);
+  if (power < 0) return `${sign}0.${"0".repeat(-power - 1)}${first}${rest}`;
+  return sign + (first + rest).padEnd(Number(power) + 1, "0");
+}
+
+/**
+ * With thousands marked. It never rounds: the endless digits of a quotient are cut, and end in "…".
+ * @param {unknown} value
+ * @param {number} [places] Zeros fill the fraction to this length.
+ */
+export function figure(value, places = 0) {
+  const [, sign, whole, fraction = ""] = exact(value).match(PLAIN) ?? [];
+  if (whole === undefined) return exact(value);
+  const kept = SHOWN_DIGITS + (whole === "0" ? fraction.search(/[1-9]/) : 0);
+  const isEndless = typeof value === "number" && (whole + fraction).replace(/^0+/, "").length >= NOISY_DIGITS;
+  const shown = isEndless && fraction.length > kept ? `${fraction.slice(0, kept)}…` : fraction.padEnd(places, "0");
+  return `${sign}${whole.replace(/\B(?=(\d{3})+$)/g, ",")}${shown && `.${shown}`}`;
+}
+
+/**
+ * How to write a result's column: figures line up at the decimal mark, and ids and years stay as they are.
+ * @param {{name: string, type: string}} column
+ * @param {unknown[]} values
+ * @returns {(value: unknown) => string}
+ */
+export function writerFor({ name, type }, values) {
+  const isLabel = NAMES_A_LABEL.test(name) || /[a-z]I[Dd]$/.test(name);
+  if (!isNumeric(type) || (type === "integer" && isLabel)) return exact;
+  const longest = values.reduce((most, value) => Math.max(most, exact(value).match(PLAIN)?.[3]?.length ?? 0), 0);
+  return (value) => figure(value, Math.min(longest, SHOWN_DIGITS));
+}
+
+/** Rounded down, so that no answer looks surer than it is. @param {number} share */
+export function percent(share) {
+  return `${Math.floor(share * 100 + 1e-9)}%`;
+}

@@ -1,0 +1,71 @@
+// The box in which a question or a follow-up is written, with its job's options.
+
+import { post } from "../../api/client.js";
+import { go } from "../../shell/router.js";
+import { button, whileBusy } from "../../ui/controls.js";
+import { fill, h } from "../../ui/dom.js";
+import { checkbox, field, input, select, textarea, textOf } from "../../ui/fields.js";
+import { notice } from "../../ui/states.js";
+
+const PLANNERS = [
+  ["", "The service's default"],
+  ["builtin", "Built-in"],
+  ["llm", "Language model"],
+  ["auto", "Built-in, then the model if unsure"],
+];
+const EFFORTS = [
+  ["fast", "Fast"],
+  ["standard", "Standard"],
+  ["thorough", "Thorough"],
+];
+
+/**
+ * @param {object} spec
+ * @param {string} spec.label
+ * @param {string} spec.placeholder
+ * @param {{table_ids: string[]} | {follows: string}} spec.about
+ * @param {string} [spec.text]
+ * @param {{planner?: string, effort?: string}} [spec.options]
+ * @param {(text: string) => void} [spec.onType]
+ */
+export function composer({ label, placeholder, about, text, options = {}, onType }) {
+  const box = textarea(text, { "aria-label": label, placeholder, rows: 1, required: true, maxlength: 4000, onkeydown });
+  // On `change`, since browsers limit how often the address may be rewritten.
+  box.addEventListener("change", () => box.isConnected && onType?.(box.value));
+  const planner = select(PLANNERS, options.planner);
+  const effort = select(EFFORTS, options.effort ?? "standard");
+  const today = input("", { type: "date" });
+  const claim = checkbox("Verify it as a claim: true or false");
+  const panel = h(
+    "div.options",
+    { hidden: true },
+    field("Planner", planner),
+    field("Effort", effort, "How hard a model tries."),
+    field("Today", today, "For words such as “last month”."),
+    claim.element,
+  );
+  const opener = button("Options", () => (opener.ariaExpanded = String(!panel.toggleAttribute("hidden"))), { icon: "sliders" });
+  opener.ariaExpanded = "false";
+  const send = h("button.button.primary", "Ask");
+  const fault = h("div.fault");
+
+  function onkeydown(event) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    element.requestSubmit();
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    ask(box.value, claim.box.checked ? "verify" : "answer");
+  }
+
+  function ask(question, task = "answer") {
+    const chosen = { planner: textOf(planner), effort: effort.value, today: textOf(today) };
+    const start = async () => go(`jobs/${(await post("v1/jobs", { ...about, question, task, options: chosen })).id}`);
+    return whileBusy(send, start, (error) => fill(fault, notice("bad", error.message)));
+  }
+
+  const element = h("form.composer.stack", { onsubmit }, h("div.composer-line", box, opener, send), panel, fault);
+  return { element, box, ask, text: () => box.value };
+}

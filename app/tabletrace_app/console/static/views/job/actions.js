@@ -1,0 +1,76 @@
+// What can be done with a job that has ended: copy, export, save, ask again and delete.
+
+import { post, remove } from "../../api/client.js";
+import { curl } from "../../api/curl.js";
+import { download } from "../../api/files.js";
+import { can } from "../../api/session.js";
+import { go } from "../../shell/router.js";
+import { copy } from "../../ui/code.js";
+import { button, iconButton } from "../../ui/controls.js";
+import { openDialog } from "../../ui/dialogs.js";
+import { h } from "../../ui/dom.js";
+import { checkbox, field, input } from "../../ui/fields.js";
+import { menu } from "../../ui/menu.js";
+
+const FORMATS = { csv: "CSV", xlsx: "Excel", json: "JSON", parquet: "Parquet" };
+const UNLESS = { planner: null, effort: "standard", min_confidence: 0, today: null };
+
+/** @param {(format: string) => Promise<void>} save */
+export function exportMenu(save) {
+  return menu("Export", "download", Object.entries(FORMATS).map(([format, name]) => [name, () => save(format)]));
+}
+
+/** @param {object} job */
+export function jobActions(job) {
+  const { result } = job;
+  const isAnswered = result?.outcome === "answered";
+  const { path, body } = requestOf(job);
+  return [
+    can("member") && iconButton("Delete the job", "trash", () => confirmDeletion(job)),
+    menu("Copy", "copy", [
+      ["As curl", () => copy(curl(path, { wait: 60 }, body), "the curl command")],
+      result?.sql && ["As SQL", () => copy(result.sql, "the SQL")],
+      result && ["The answer", () => copy(result.answer, "the answer")],
+    ]),
+    isAnswered && result.table && exportMenu((format) => download(`v1/jobs/${job.id}/result`, { format }, `${job.id}.${format}`)),
+    isAnswered && can("member") && button("Save", () => openSave(job), { icon: "bookmark", kind: "primary" }),
+  ];
+}
+
+/** @param {object} job */
+export function askAgain(job) {
+  const { path, body } = requestOf(job);
+  return button("Ask again", async () => go(`jobs/${(await post(path, body)).id}`), { icon: "refresh" });
+}
+
+/** The request that asks a job's question once more, on the latest versions of its tables. */
+function requestOf({ question, task, tables, follows, options, result, saved_question_id, parameters }) {
+  if (saved_question_id) return { path: `v1/saved-questions/${saved_question_id}/runs`, body: { parameters } };
+  const chosen = Object.entries(options).filter(([name, value]) => name in UNLESS && value !== UNLESS[name]);
+  const body = {
+    question,
+    ...(follows ? { follows } : { table_ids: tables.map(({ id }) => id) }),
+    ...(task !== "answer" && { task }),
+    ...(result?.planner === "supplied" && { plan: result.plan }),
+    ...(chosen.length && { options: Object.fromEntries(chosen) }),
+  };
+  return { path: "v1/jobs", body };
+}
+
+function openSave(job) {
+  const name = input((job.result.understood_as ?? job.question).slice(0, 200).toWellFormed(), { required: true, maxlength: 200 });
+  const fixed = checkbox("Keep the dates as they are, even for words such as “last month”");
+  const submit = () => post("v1/saved-questions", { job_id: job.id, name: name.value, fixed_dates: fixed.box.checked });
+  openDialog(
+    { title: "Save this question", action: "Save", submit, done: ({ id }) => go(`saved/${id}`) },
+    h("p.muted", "Its plan is kept, and can be run again on new data and with other values."),
+    field("Name", name),
+    fixed.element,
+  );
+}
+
+function confirmDeletion(job) {
+  const submit = () => remove(`v1/jobs/${job.id}`);
+  const form = { title: "Delete this job?", action: "Delete", danger: true, submit, done: () => go("jobs") };
+  openDialog(form, h("p", "Its result and its trace go, with what it taught. This cannot be undone."));
+}

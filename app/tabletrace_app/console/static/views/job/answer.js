@@ -1,0 +1,69 @@
+// The answer itself: its words, how far to trust it, and its chart or table.
+
+import { can } from "../../api/session.js";
+import { chart } from "../../chart/chart.js";
+import { panelsOf } from "../../chart/vega.js";
+import { resultGrid } from "../../grid/table-grid.js";
+import { meter, segments } from "../../ui/controls.js";
+import { fill, h } from "../../ui/dom.js";
+import { figure, percent } from "../../ui/numbers.js";
+import { notice } from "../../ui/states.js";
+import { clipped, count } from "../../ui/wording.js";
+import { feedback } from "./feedback.js";
+
+const HEADINGS = { answered: "Answer", unanswerable: "This cannot be answered", ambiguous: "Not sure enough to answer" };
+const SHAPES = [
+  { value: "chart", label: "Chart" },
+  { value: "table", label: "Table" },
+];
+
+/** @param {object} job One that has a result. */
+export function answer(job) {
+  const { result } = job;
+  const isAnswered = result.outcome === "answered";
+  const head = h("div.row.apart", h("h2.eyebrow", HEADINGS[result.outcome]), isAnswered && confidence(result));
+  const understood = result.understood_as && h("p.muted", `Understood as: ${result.understood_as}`);
+  return h(
+    "section.card.answer",
+    { "aria-label": "Answer", class: result.outcome },
+    h("div.padded.stack", h("div.stack.tight", head, answerText(result.answer, isAnswered), understood), cautions(result)),
+    isAnswered && resultTable(result),
+    can("member") && feedback(job),
+  );
+}
+
+/** @param {string} text @param {boolean} [mayBeLarge] */
+export function answerText(text, mayBeLarge = true) {
+  return h("p.answer-text", { class: mayBeLarge && text.length <= 48 && "short" }, clipped(text, 1000));
+}
+
+/** @param {{warnings: string[], assumptions: string[]}} result */
+export function cautions({ warnings, assumptions }) {
+  const all = [
+    ...warnings.map((warning) => notice("warn", h("strong", "Warning. "), warning)),
+    ...assumptions.map((assumption) => notice("accent", h("strong", "Assumed. "), assumption)),
+  ];
+  return all.length > 0 && h("div.stack.tight", all);
+}
+
+function confidence({ confidence, calibrated }) {
+  const tone = confidence >= 0.8 ? "good" : confidence >= 0.5 ? "warn" : "bad";
+  const title = calibrated ? "The estimated chance that this answer is right." : "It orders answers, but is not a probability.";
+  const words = [h("strong", percent(confidence)), " confidence", !calibrated && ", uncalibrated"];
+  return h("span.confidence", { title }, meter(confidence, tone), h("span", words));
+}
+
+function resultTable({ table, chart: spec }) {
+  if (!table || (table.row_count <= 1 && table.columns.length === 1)) return null;
+  const panels = panelsOf(spec);
+  const holder = h("div");
+  const show = (shape) => {
+    const charts = () => h("div.charts", panels.map((panel) => chart(panel, panels.length > 1 ? 170 : 220)));
+    fill(holder, shape === "chart" ? charts() : resultGrid(table).element);
+  };
+  show(panels.length ? "chart" : "table");
+  const size = table.truncated
+    ? `The first ${figure(table.rows.length)} of ${count(table.row_count, "row")}. An export has them all.`
+    : count(table.row_count, "row");
+  return [h("div.toolbar", h("span.muted", size), panels.length > 0 && segments("Show as", SHAPES, "chart", show)), holder];
+}

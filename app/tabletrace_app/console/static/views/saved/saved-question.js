@@ -1,0 +1,75 @@
+// One saved question: run it with other values, read it as a file, rename it or delete it.
+
+import { get, patch, post, remove } from "../../api/client.js";
+import { curl } from "../../api/curl.js";
+import { download } from "../../api/files.js";
+import { can } from "../../api/session.js";
+import { go, href, refresh } from "../../shell/router.js";
+import { copy } from "../../ui/code.js";
+import { button, whileBusy } from "../../ui/controls.js";
+import { openDialog } from "../../ui/dialogs.js";
+import { fill, h } from "../../ui/dom.js";
+import { field, input } from "../../ui/fields.js";
+import { icon } from "../../ui/icons.js";
+import { card, padded, page } from "../../ui/layout.js";
+import { pagedList } from "../../ui/lists.js";
+import { empty, notice } from "../../ui/states.js";
+import { moment } from "../../ui/wording.js";
+import { exportMenu } from "../job/actions.js";
+import { answerText, cautions } from "../job/answer.js";
+import { jobColumns } from "../jobs/list.js";
+import { planSteps } from "../trace/steps.js";
+import { parameterFields } from "./parameters.js";
+
+/** @type {import("../../shell/router.js").View} */
+export default async function savedQuestion({ id }) {
+  const path = `v1/saved-questions/${id}`;
+  const saved = await get(path);
+  const actions = can("member") && [
+    button("Delete", () => confirmDeletion(saved, path), { icon: "trash" }),
+    button("Rename", () => openRename(saved, path), { icon: "edit" }),
+  ];
+  const about = [saved.question !== saved.name && h("span", saved.question), h("span", "Saved ", moment(saved.created_at))];
+  const none = empty("play", "No runs yet", "Each run is a job, with its own evidence and trace.");
+  const runs = pagedList({ path: "v1/jobs", fixed: { saved_question_id: id, limit: 10 }, columns: jobColumns(), none });
+  return page(
+    { title: saved.name, about, back: ["Saved questions", href("saved")], actions },
+    h("div.halves", runner(saved, path), card({ title: "Plan", about: "As it was saved." }, padded(planSteps(saved.plan)))),
+    card({ title: "Runs" }, runs),
+  );
+}
+
+function runner(saved, path) {
+  const { fields, values } = parameterFields(saved.parameters);
+  const outcome = h("div.stack.fault", { role: "status" });
+  const send = h("button.button.primary", icon("play"), "Run");
+  const startJob = async () => go(`jobs/${(await post(`${path}/runs`, { parameters: values() })).id}`);
+  // A reader may start no job, but may read the result.
+  const showResult = async () => {
+    const result = await get(`${path}/result`, values());
+    fill(outcome, answerText(result.answer), cautions(result));
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    whileBusy(send, can("member") ? startJob : showResult, (error) => fill(outcome, notice("bad", error.message)));
+  };
+  const buttons = h(
+    "div.row",
+    send,
+    exportMenu((format) => download(`${path}/result`, { ...values(), format }, `${saved.name}.${format}`)),
+    button("Copy as curl", () => copy(curl(`${path}/result`, { ...values(), format: "csv" }), "the curl command"), { icon: "copy" }),
+  );
+  const about = fields.length ? "A blank keeps the saved value." : "It has no parameters.";
+  return card({ title: "Run on the latest data", about }, h("form.padded.stack", { onsubmit }, fields, buttons, outcome));
+}
+
+function openRename(saved, path) {
+  const name = input(saved.name, { required: true, maxlength: 200 });
+  const submit = () => patch(path, { name: name.value });
+  openDialog({ title: "Rename", action: "Save", submit, done: refresh }, field("Name", name));
+}
+
+function confirmDeletion(saved, path) {
+  const form = { title: `Delete ${saved.name}?`, action: "Delete", danger: true, submit: () => remove(path), done: () => go("saved") };
+  openDialog(form, h("p", "Dashboards that read it will stop. Its runs and its tables stay."));
+}

@@ -1,0 +1,94 @@
+// Uploading a file as a table or as a new version, by choosing it or by dropping it.
+
+import { upload } from "../../api/files.js";
+import { button } from "../../ui/controls.js";
+import { openDialog } from "../../ui/dialogs.js";
+import { fill, h } from "../../ui/dom.js";
+import { field, input, select, textOf } from "../../ui/fields.js";
+import { icon } from "../../ui/icons.js";
+import { percent } from "../../ui/numbers.js";
+import { toast } from "../../ui/toast.js";
+
+/**
+ * A file that is given is sent at once. If the reader refuses it, the form stays open with the hints.
+ * @param {{file?: File, replaces?: object, done: (table: object) => void}} spec
+ */
+export function openUpload({ file, replaces, done }) {
+  const chooser = h("input", { type: "file", required: true });
+  const { element: hintFields, hints } = hintForm();
+  const progress = h("div.stack.tight.fault", { role: "status" });
+  const cancelled = new AbortController();
+  const onProgress = (share) => {
+    const words = share < 1 ? `Sending, ${percent(share)}` : "Reading the file";
+    fill(progress, h("progress", { "aria-label": "Upload", value: share < 1 ? share : null }), h("span.hint", words));
+  };
+  const submit = async () => {
+    const [method, path] = replaces ? ["PUT", `v1/tables/${replaces.id}`] : ["POST", "v1/tables"];
+    onProgress(0);
+    try {
+      return await upload(method, path, chooser.files[0], { hints: hints(), signal: cancelled.signal, onProgress });
+    } catch (error) {
+      hintFields.open ||= error.status === 422;
+      throw error;
+    } finally {
+      fill(progress);
+    }
+  };
+  const title = replaces ? `New version of ${replaces.name}` : "Upload a table";
+  const dialog = openDialog({ title, action: "Upload", submit, done }, field("File", chooser), hintFields, progress);
+  dialog.addEventListener("close", () => cancelled.abort());
+  if (file) {
+    const given = new DataTransfer();
+    given.items.add(file);
+    chooser.files = given.files;
+    chooser.form.requestSubmit();
+  }
+}
+
+function hintForm() {
+  const yesOrNo = (yes, no) => select([["", "Detect"], ["true", yes], ["false", no]]);
+  const controls = {
+    name: ["Name", input("", { placeholder: "The file's" })],
+    sheet: ["Sheet", input("", { placeholder: "All" })],
+    header_row: ["Header row (0 for none)", input("", { type: "number", min: 0, placeholder: "Detect" })],
+    delimiter: ["Delimiter", select([["", "Detect"], "comma", "semicolon", "tab", "pipe", "space"])],
+    encoding: ["Encoding", input("", { placeholder: "Detect, or such as cp1252" })],
+    locale: ["Locale", input("", { placeholder: "Detect, or such as de" })],
+    day_first: ["01/02/2024 is", yesOrNo("1 February", "January 2")],
+    transpose: ["The header is", yesOrNo("The first column", "A row")],
+  };
+  const fields = Object.values(controls).map(([label, control]) => field(label, control));
+  return {
+    element: h("details", h("summary", icon("forward"), "Hints for the reader"), h("div.options", fields)),
+    hints: () => Object.fromEntries(Object.entries(controls).map(([name, [, control]]) => [name, textOf(control)])),
+  };
+}
+
+/** Looks like a target. The page around it takes the drop: see `acceptDrops`. @param {(file: File) => void} onFile */
+export function dropZone(onFile) {
+  const onchange = () => {
+    onFile(chooser.files[0]);
+    chooser.value = "";
+  };
+  const chooser = h("input", { type: "file", hidden: true, onchange });
+  return h(
+    "div.drop-zone.empty",
+    h("span.emblem", icon("upload")),
+    h("h2", "Drop a file here"),
+    h("p.muted", "CSV, Excel, JSON, Parquet and more. Each sheet of a workbook becomes a table."),
+    button("Choose a file", () => chooser.click(), { kind: "primary" }),
+    chooser,
+  );
+}
+
+/** @param {HTMLElement} element @param {(file: File) => void} onFile @returns {HTMLElement} The element. */
+export function acceptDrops(element, onFile) {
+  element.addEventListener("dragover", (event) => element.classList.toggle("dropping", event.dataTransfer.types.includes("Files")));
+  element.addEventListener("dragleave", () => element.classList.remove("dropping"));
+  element.addEventListener("drop", ({ dataTransfer: { files } }) => {
+    element.classList.remove("dropping");
+    if (files.length > 1) toast("Drop one file at a time.", "bad");
+    else if (files.length) onFile(files[0]);
+  });
+  return element;
+}
