@@ -12,7 +12,7 @@ from tabletrace.settings import Settings
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Caller, Callers
-from tabletrace_app.intake import Intake
+from tabletrace_app.bodies.intake import Intake
 
 
 @dataclass

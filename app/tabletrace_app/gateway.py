@@ -15,14 +15,13 @@ from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Callers
 from tabletrace_app.access.guard import Guard
 from tabletrace_app.backend import Backend
+from tabletrace_app.bodies.intake import Intake
 from tabletrace_app.console import serving as console
-from tabletrace_app.intake import Intake
-from tabletrace_app.metrics import CountRequests
+from tabletrace_app.monitoring.metrics import CountRequests
 from tabletrace_app.openapi import complete
 from tabletrace_app.problems import documented, handle_problems
 from tabletrace_app.routes import (
     access,
-    backlog,
     batches,
     critiques,
     events,
@@ -30,6 +29,7 @@ from tabletrace_app.routes import (
     health,
     imports,
     jobs,
+    queue,
     results,
     saved_questions,
     skills,
@@ -58,13 +58,13 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
             # Known from the start, so that /healthz can answer to any Host while the database is away.
             await callers.has_keys()
             engine = new_engine(settings)
-            queue = await running.enter_async_context(JobQueue.open(settings))
+            job_queue = await running.enter_async_context(JobQueue.open(settings))
             await running.enter_async_context(tidying(store))
             store.embeddings.prepare()
             if settings.embedded:
-                await running.enter_async_context(working(settings, store, queue, engine))
+                await running.enter_async_context(working(settings, store, job_queue, engine))
             intake = Intake(settings, store)
-            app.state.backend = Backend(settings, store, queue, engine, intake, callers, Answerer(engine=engine))
+            app.state.backend = Backend(settings, store, job_queue, engine, intake, callers, Answerer(engine=engine))
             yield
 
     app = Gateway(
@@ -78,7 +78,7 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
         generate_unique_id_function=lambda route: route.name,
     )
     asking = (tables, suggestions, jobs, results, events, batches, saved_questions, feedback)
-    for resource in (*asking, sources, imports, skills, critiques, access, webhooks, backlog):
+    for resource in (*asking, sources, imports, skills, critiques, access, webhooks, queue):
         app.include_router(resource.router, responses=documented(422, 503))
     app.include_router(health.router)
     app.include_router(console.router)

@@ -5,9 +5,9 @@ from typing import Any
 from tabletrace.store.events import JobStep
 from tabletrace_app.access.roles import required_role
 from tabletrace_app.exports.text import WholeResult
-from tabletrace_app.openapi_examples import EXAMPLES
 from tabletrace_app.problems import Problem, documented
 from tabletrace_app.schemas.batches import BatchExport
+from tabletrace_app.schemas.examples import EXAMPLES
 from tabletrace_app.schemas.jobs import JobState
 from tabletrace_app.schemas.saved_questions import SavedResult
 

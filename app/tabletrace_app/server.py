@@ -8,7 +8,7 @@ import uvicorn
 from tabletrace.settings import Settings
 from tabletrace.store.store import Store
 from tabletrace_app.gateway import create_gateway
-from tabletrace_app.logs import LogRequests
+from tabletrace_app.monitoring.logs import LogRequests
 
 
 def listen(host: str, port: int) -> socket.socket:

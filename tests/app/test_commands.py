@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from tabletrace.settings import Settings
 from tabletrace_app.cli import app
-from tabletrace_app.examples import load_examples
-from tabletrace_app.migrated import migrated_store
+from tabletrace_app.startup.examples import load_examples
+from tabletrace_app.startup.store import migrated_store
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

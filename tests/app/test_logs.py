@@ -10,7 +10,7 @@ from tests.app.running import TOTAL, environment, serving, until
 
 from tabletrace.answering import Answerer
 from tabletrace.store.tables import Tables
-from tabletrace_app.log_lines import JsonLines, TextLines
+from tabletrace_app.monitoring.log_lines import JsonLines, TextLines
 
 CELL = "Zanzibar-4711"
 KEY = "tt_" + "k" * 43
@@ -73,7 +73,7 @@ def test_what_python_and_libraries_would_print_is_json_without_their_words():
     program = f"""
 import asyncio, logging, threading, warnings
 from tabletrace.settings import Settings
-from tabletrace_app.logs import start_log
+from tabletrace_app.monitoring.logs import start_log
 start_log(Settings())
 async def forgotten(): raise ValueError({CELL!r})
 async def main():

@@ -9,7 +9,7 @@ from tests.app.running import PATIENCE, TOTAL, Client, Process, StalledModel, re
 from tests.scripted_model import Http, ScriptedModel
 
 from tabletrace.plans.errors import Interrupted
-from tabletrace_app.waiting import awaited
+from tabletrace_app.jobs.waiting import awaited
 
 
 @pytest.fixture

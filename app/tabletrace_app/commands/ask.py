@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from tabletrace_app.commands import hints as hint
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 _ANSWERING = "Answering"
 
@@ -46,10 +46,10 @@ def ask(
     from tabletrace.options import Options
     from tabletrace.question import Question
     from tabletrace.tables.options import Hints
-    from tabletrace_app.asking import answer_files
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.flags import from_flags
-    from tabletrace_app.printing import print_result
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.terminal.asking import answer_files
+    from tabletrace_app.terminal.flags import from_flags
+    from tabletrace_app.terminal.printing import print_result
 
     if not question.strip():
         fail("the question is empty.", 2)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 if TYPE_CHECKING:
     from tabletrace.evaluation.summary import Report
@@ -64,10 +64,10 @@ def evaluate(
     from tabletrace.evaluation.noise import NOISE
     from tabletrace.evaluation.sections import headline, sections_of
     from tabletrace.options import Options
-    from tabletrace_app.configuration import read_settings
     from tabletrace_app.evaluating.flags import chosen, job_options
     from tabletrace_app.evaluating.output import print_report, run_to_end
     from tabletrace_app.evaluating.questions import Request, evaluate_questions
+    from tabletrace_app.startup.settings import read_settings
 
     if fail_under is not None and not (fail_under == 0 or 1 < fail_under <= 100):
         fail("--fail-under is a percentage above 1 and up to 100, such as 90.", 2)

@@ -5,7 +5,7 @@ from typing import Annotated, get_args
 
 import typer
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 _Names = list[str] | None
 
@@ -33,10 +33,10 @@ def formats(
     from tabletrace.evaluation.structure.study import Design, Trial, read_sheets, run_study
     from tabletrace.evaluation.structure.tasks import TASKS
     from tabletrace.tables.formats import TableFormat
-    from tabletrace_app.configuration import read_settings
     from tabletrace_app.evaluating import output
     from tabletrace_app.evaluating.flags import chosen
     from tabletrace_app.evaluating.services import model_name
+    from tabletrace_app.startup.settings import read_settings
     from tabletrace_workers.answerer import open_model
 
     design = Design(

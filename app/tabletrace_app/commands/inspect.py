@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tabletrace_app.commands import hints as hint
-from tabletrace_app.terminal import printable
+from tabletrace_app.terminal.messages import printable
 
 if TYPE_CHECKING:
     from tabletrace.tables.table import Table
@@ -33,9 +33,9 @@ def inspect(
 ) -> None:
     """Show how a file is read: its columns, their types, and what the reader decided."""
     from tabletrace.tables.options import Hints
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.files import read_file
-    from tabletrace_app.flags import from_flags
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.terminal.files import read_file
+    from tabletrace_app.terminal.flags import from_flags
 
     hints = from_flags(
         Hints,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tabletrace_app.terminal import fail, printable
+from tabletrace_app.terminal.messages import fail, printable
 
 if TYPE_CHECKING:
     from tabletrace.settings import Settings
@@ -81,8 +81,8 @@ def revoke(key: Annotated[str, typer.Argument(help="The key's id, or the key its
 @contextmanager
 def _opened() -> "Iterator[tuple[Settings, Store]]":
     from tabletrace.store.errors import StoreError
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.migrated import migrated_store
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.startup.store import migrated_store
 
     settings = read_settings()
     with migrated_store(settings) as store:

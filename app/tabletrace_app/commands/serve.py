@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 
 def serve(
@@ -22,11 +22,11 @@ def serve(
     """Run the HTTP gateway; with no Redis set, a worker too."""
     from tabletrace_app.access.callers import CREATE_A_KEY
     from tabletrace_app.access.keyless import is_loopback
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.examples import curl_line, load_examples
-    from tabletrace_app.logs import start_log
-    from tabletrace_app.migrated import migrated_store
+    from tabletrace_app.monitoring.logs import start_log
     from tabletrace_app.server import Server, listen, url_of
+    from tabletrace_app.startup.examples import curl_line, load_examples
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.startup.store import migrated_store
 
     settings = read_settings()
     start_log(settings)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail, printable
+from tabletrace_app.terminal.messages import fail, printable
 
 if TYPE_CHECKING:
     from tabletrace.evaluation.cases import Case
@@ -56,8 +56,8 @@ def _read(path: Path) -> "list[Case]":
 
 def _warm_bank(cases: "list[Case]", workspace: str) -> None:
     from tabletrace.skills.warm import drafts_from
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.migrated import migrated_store
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.startup.store import migrated_store
 
     with migrated_store(read_settings()) as store:
         if not store.keys.has_workspace(workspace):

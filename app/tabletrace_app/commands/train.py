@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 
 def train(

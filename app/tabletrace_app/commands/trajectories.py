@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 
 def trajectories(
@@ -17,8 +17,8 @@ def trajectories(
     """Print stored trajectories with their rewards and feedback, as JSON Lines, for post-training."""
     from tabletrace.store.errors import NotFound
     from tabletrace.store.trajectories import examples
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.migrated import migrated_store
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.startup.store import migrated_store
 
     count = 0
     with migrated_store(read_settings()) as store:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 
 def worker(
@@ -24,9 +24,9 @@ def worker(
     """Answer the jobs that gateways put on Redis."""
     import asyncio
 
-    from tabletrace_app.configuration import read_settings
-    from tabletrace_app.logs import start_log
-    from tabletrace_app.migrated import migrated_store
+    from tabletrace_app.monitoring.logs import start_log
+    from tabletrace_app.startup.settings import read_settings
+    from tabletrace_app.startup.store import migrated_store
     from tabletrace_workers.process import run_until_stopped
     from tabletrace_workers.vllm import DEFAULT_MODEL, Vllm, VllmFailed
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 from pydantic import JsonValue, ValidationError
 
 from tabletrace.options import Options
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 _Name = TypeVar("_Name", bound=str)
 

@@ -16,7 +16,7 @@ from rich.text import Text
 from tabletrace.evaluation.errors import EvaluationError
 from tabletrace.evaluation.journal import Progress
 from tabletrace.evaluation.sections import Section
-from tabletrace_app.terminal import fail, printable
+from tabletrace_app.terminal.messages import fail, printable
 
 JOURNAL = "unfinished.jsonl"
 CANNOT_RUN = 2

@@ -14,7 +14,7 @@ from tabletrace.llm.errors import ModelError
 from tabletrace.settings import Settings
 from tabletrace.store.store import Store
 from tabletrace_app.gateway import create_gateway
-from tabletrace_app.migrated import migrated_store
+from tabletrace_app.startup.store import migrated_store
 
 _TIMEOUT = httpx.Timeout(660, connect=10, pool=None)
 """Longer than a service may take to read an upload."""

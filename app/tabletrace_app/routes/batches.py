@@ -7,14 +7,15 @@ from fastapi.responses import StreamingResponse
 from tabletrace.resources import BatchSummary
 from tabletrace.store import batches as stored
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
+from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.batches import download_batch
 from tabletrace_app.exports.downloads import Format, Held, in_every_format
-from tabletrace_app.json_bodies import JsonRoute
+from tabletrace_app.jobs.replies import ACCEPTED
+from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
+from tabletrace_app.jobs.waiting import Wait, awaited
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.batches import Batch, BatchExport, BatchPage, BatchRequest
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
-from tabletrace_app.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
-from tabletrace_app.waiting import Wait, awaited
 
 router = APIRouter(prefix="/v1/batches", tags=["batches"], route_class=JsonRoute)
 
@@ -25,7 +26,7 @@ _LOOK_AGAIN_SECONDS = 0.5
 @router.post(
     "",
     status_code=202,
-    response_description="Accepted, and not known to have ended.",
+    response_description=ACCEPTED,
     responses={200: {"model": Batch, "description": "Ended within `wait`."}, **documented(404, 413)},
 )
 async def create_batch(

@@ -19,9 +19,9 @@ from tabletrace.store.events import JobStep, steps_topic
 from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller
+from tabletrace_app.jobs.waiting import LOOK_AGAIN_SECONDS
 from tabletrace_app.problems import Problem, Refusal, documented, problem_for
 from tabletrace_app.schemas.jobs import JobState
-from tabletrace_app.waiting import LOOK_AGAIN_SECONDS
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 

@@ -8,7 +8,8 @@ from tabletrace.skills.corrections.learning import Feedback, learn
 from tabletrace.skills.verdict import Verdict
 from tabletrace.store.feedback import StoredFeedback
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
-from tabletrace_app.json_bodies import JsonRoute
+from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.feedback import JobFeedback
 
@@ -40,10 +41,8 @@ def withdraw_feedback(job_id: str, backend: CurrentBackend, workspace: Workspace
 def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> StoredFeedback:
     store = backend.store
     job = store.jobs.get(workspace, job_id)
-    if not job.ended:
-        raise Refusal(409, "job_not_ended", f"Job '{job_id}' is still {job.status}.")
-    if job.status == "cancelled":
-        raise Refusal(409, "no_result", f"Job '{job_id}' was cancelled, so it has no answer to give feedback on.")
+    if not job.ended or job.status == "cancelled":
+        raise no_result(job)
     said = {"correct": feedback.correct, "expected": feedback.expected, "comment": feedback.comment}
     if not job.options.learn:
         why = _NOT_ITS_OWN if job.follows or job.saved_question_id else _NOT_LEARNED

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from tabletrace.store.database import OUTAGE
 from tabletrace_app.backend import CurrentBackend
-from tabletrace_app.metrics import note_backlog, note_workers
+from tabletrace_app.monitoring.metrics import note_backlog, note_workers
+from tabletrace_app.monitoring.queue_health import Part, parts_down
 from tabletrace_app.problems import Refusal, documented
-from tabletrace_app.queue_health import Part, parts_down
 
 router = APIRouter(tags=["service"])
 

@@ -11,21 +11,18 @@ from tabletrace.result import Outcome
 from tabletrace.store import jobs as stored
 from tabletrace.tables.options import Hints
 from tabletrace.trace import Trace
-from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.following import following
-from tabletrace_app.json_bodies import INLINE_TABLE, JsonRoute, member_text
+from tabletrace_app.bodies.json_route import INLINE_TABLE, JsonRoute, member_text
+from tabletrace_app.bodies.uploads import Upload
+from tabletrace_app.jobs.following import following
+from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply
+from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
+from tabletrace_app.jobs.waiting import Wait, awaited
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.jobs import JobPage, JobRequest
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
-from tabletrace_app.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
-from tabletrace_app.uploads import Upload
-from tabletrace_app.waiting import Wait, awaited
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=JsonRoute)
-
-ACCEPTED = "Accepted, and not known to have ended."
-JOB_REPLIES = documented(404, 413) | {200: {"model": Job, "description": "Ended within `wait`."}}
 
 
 @router.post("", status_code=202, response_description=ACCEPTED, responses=JOB_REPLIES | documented(409))
@@ -53,16 +50,6 @@ async def create_job(
             job = await _accept_with_table(await request.body(), backend, caller.workspace, submission)
         await backend.queue.enqueue(job.id)
     return await job_reply(job, response, backend, caller, wait)
-
-
-async def job_reply(job: stored.Job, response: Response, backend: Backend, caller: Caller, wait: float | None) -> Job:
-    """The reply to a request that started a job."""
-    if wait and not job.ended:
-        job = await awaited(backend, caller, backend.store.jobs.get, job.id, wait)
-    if wait is not None and job.ended:
-        response.status_code = 200
-    response.headers["Location"] = f"{router.prefix}/{job.id}"
-    return Job.of(job)
 
 
 @router.get("")

@@ -10,10 +10,10 @@ from fastapi.responses import StreamingResponse
 
 from tabletrace.plans.steps import Plan
 from tabletrace.store.errors import NotFound
-from tabletrace.store.jobs import Job
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
 from tabletrace_app.exports.text import Rows, WholeResult
+from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal, documented
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -51,13 +51,3 @@ def _replay(backend: Backend, held: ExitStack, job_id: str, plan: Plan) -> Itera
     batches = held.enter_context(backend.engine.open(tables)).stream(plan)
     # The first batch is taken now, since an error can be reported only before the reply has begun.
     return chain([next(batches, [])], batches)
-
-
-def no_result(job: Job) -> Refusal:
-    if not job.ended:
-        return Refusal(409, "job_not_ended", f"Job '{job.id}' is still {job.status}.")
-    if job.result is not None:
-        return Refusal(409, "no_result", f"Job '{job.id}' has no result table: {job.result.answer}")
-    return Refusal(
-        409, "no_result", f"Job '{job.id}' " + (f"failed: {job.error.detail}" if job.error else "was cancelled.")
-    )

@@ -26,12 +26,13 @@ from tabletrace.store.pins import Alias
 from tabletrace.store.store import Store
 from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
+from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
-from tabletrace_app.json_bodies import JsonRoute
+from tabletrace_app.exports.saved_results import SECONDS, compute, entity_tag, is_unchanged
+from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
+from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook
+from tabletrace_app.jobs.waiting import Wait
 from tabletrace_app.problems import Refusal, documented
-from tabletrace_app.routes.jobs import ACCEPTED, JOB_REPLIES, job_reply
-from tabletrace_app.routes.results import no_result
-from tabletrace_app.saved_results import SECONDS, compute, entity_tag, is_unchanged
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.saved_questions import (
     TODAY,
@@ -42,8 +43,6 @@ from tabletrace_app.schemas.saved_questions import (
     SavedQuestionRequest,
     SavedResult,
 )
-from tabletrace_app.submitting import IdempotencyKey, refuse_bad_webhook
-from tabletrace_app.waiting import Wait
 
 router = APIRouter(prefix="/v1/saved-questions", tags=["saved questions"], route_class=JsonRoute)
 

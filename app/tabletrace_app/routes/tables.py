@@ -20,11 +20,11 @@ from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.options import Hints
 from tabletrace.tables.rows import read_rows, read_written_rows
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
-from tabletrace_app.json_bodies import JsonRoute
+from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.bodies.uploads import receive
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, bad_cursor, last_seen
 from tabletrace_app.schemas.tables import RowPage, Table, TablePage, TablePatch, UploadQuery
-from tabletrace_app.uploads import receive
 
 router = APIRouter(prefix="/v1/tables", tags=["tables"], route_class=JsonRoute)
 

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabletrace.log_context import logged_as
 from tabletrace.settings import Settings
-from tabletrace_app.log_lines import JsonLines, TextLines
+from tabletrace_app.monitoring.log_lines import JsonLines, TextLines
 
 logger = logging.getLogger(__name__)
 

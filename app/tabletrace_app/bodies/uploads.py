@@ -9,7 +9,7 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from tabletrace_app.bodies import limited
+from tabletrace_app.bodies.limits import limited
 from tabletrace_app.problems import Refusal
 
 _BATCH_BYTES = 2**20

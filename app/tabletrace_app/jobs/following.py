@@ -8,8 +8,8 @@ from tabletrace.saved.periods import is_relative
 from tabletrace.store.jobs import Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.store import Store
+from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal
-from tabletrace_app.routes.results import no_result
 from tabletrace_app.schemas.jobs import JobRequest
 
 _THREAD_CHARACTERS = 8000

@@ -10,8 +10,8 @@ from tabletrace.store.errors import NotFound
 from tabletrace.store.schema import DEFAULT_WORKSPACE
 from tabletrace.store.store import Store
 from tabletrace.tables.options import NO_HINTS
-from tabletrace_app.files import read_file
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.files import read_file
+from tabletrace_app.terminal.messages import fail
 
 _QUESTIONS = "questions.jsonl"
 

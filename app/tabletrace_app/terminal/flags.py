@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tabletrace.result import Result, ResultTable
-from tabletrace_app.terminal import printable
+from tabletrace_app.terminal.messages import printable
 
 _SHOWN_ROWS = 30
 _LONG_FRACTION = re.compile(r"[0-9,]+\.[0-9]{10,}(?![0-9eE])")

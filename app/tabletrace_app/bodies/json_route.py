@@ -11,7 +11,7 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 
 from tabletrace_app.backend import backend_of
-from tabletrace_app.bodies import limited
+from tabletrace_app.bodies.limits import limited
 from tabletrace_app.problems import Refusal
 
 MAX_DEPTH = 32

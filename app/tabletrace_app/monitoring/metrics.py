@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabletrace.store.attempts import Backlog
 from tabletrace.store.jobs import Lane
-from tabletrace_app.logs import method_of, route_of
+from tabletrace_app.monitoring.logs import method_of, route_of
 
 _REQUESTS = Counter("tabletrace_http_requests", "Requests answered.", ["method", "route", "status"])
 _SECONDS = Histogram("tabletrace_http_request_seconds", "The time to answer, waiting included.", ["method", "route"])

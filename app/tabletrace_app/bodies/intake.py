@@ -13,8 +13,8 @@ from tabletrace.store.store import Store
 from tabletrace.tables.options import Hints
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
+from tabletrace_app.bodies.uploads import Upload
 from tabletrace_app.problems import Refusal
-from tabletrace_app.uploads import Upload
 
 T = TypeVar("T")
 

@@ -13,7 +13,7 @@ from tabletrace.settings import Settings
 from tabletrace.store.names import distinct_names
 from tabletrace.tables.options import Hints
 from tabletrace.tables.table import Table
-from tabletrace_app.files import read_file
+from tabletrace_app.terminal.files import read_file
 from tabletrace_workers.answerer import new_engine, open_answerer
 
 

@@ -7,7 +7,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from tabletrace.settings import Settings
 from tabletrace.store.store import Store
-from tabletrace_app.terminal import fail
+from tabletrace_app.terminal.messages import fail
 from tabletrace_migrations.upgrade import NewerSchema, upgrade
 
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydantic_settings import SettingsError
 
 from tabletrace.settings import Settings, misspelt
-from tabletrace_app.terminal import fail, warn
+from tabletrace_app.terminal.messages import fail, warn
 
 
 def read_settings() -> Settings:

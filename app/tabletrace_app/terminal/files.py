@@ -9,7 +9,7 @@ from tabletrace.tables.errors import TableError
 from tabletrace.tables.options import Hints, Limits
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
-from tabletrace_app.terminal import fail, printable
+from tabletrace_app.terminal.messages import fail, printable
 
 _PROGRESS_BYTES = 2**20
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from tabletrace_app.backend import CurrentBackend, Workspace
-from tabletrace_app.queue_health import QueueHealth, queue_health
+from tabletrace_app.monitoring.queue_health import QueueHealth, queue_health
 
 router = APIRouter(prefix="/v1/admin/queue", tags=["service"])
 

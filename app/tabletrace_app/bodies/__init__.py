@@ -1,0 +1,1 @@
+"""Reading a request's body: JSON, uploads, and the limits on both."""

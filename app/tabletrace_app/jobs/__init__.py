@@ -1,0 +1,1 @@
+"""What the routes that start jobs, or wait for them, have in common."""
