@@ -36,7 +36,7 @@ _EXAMPLES = {
     429: ("queue_full", "The workspace may have 10,000 unfinished interactive jobs."),
     502: ("source_unreachable", "The source database could not be reached."),
     503: ("database_unavailable", "The database is not available. Try again."),
-    504: ("source_timeout", "The source database did not answer in time."),
+    504: ("source_too_slow", "The source database did not answer in time."),
     507: ("storage_full", "The data folder has no room for the file."),
 }
 
