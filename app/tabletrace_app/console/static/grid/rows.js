@@ -36,7 +36,7 @@ export function tableRows(table, written) {
   }
 
   return {
-    count: table.row_count + (written ? table.total_row_count : 0),
+    count: table.row_count + (written ? table.set_aside_row_count : 0),
     at: (row) => blocks.get(Math.floor(row / size))?.[row % size],
     async load(first, last) {
       const start = Math.floor(first / size);
