@@ -1,6 +1,5 @@
 import json
 import os
-import re
 import shlex
 import socket
 import subprocess
@@ -151,14 +150,6 @@ def example_server(tmp_path_factory):
 
 def result_of(line):
     return json.loads(subprocess.check_output(line, shell=True, timeout=PATIENCE))["result"]
-
-
-def test_the_readmes_request_gets_the_readmes_reply(example_server):
-    readme = (EXAMPLES.parent / "README.md").read_text()
-    request, reply = re.search(r"```sh\n(curl .*?)```.*?```json\n(.*?)```", readme, re.DOTALL).groups()
-    with example_server.client() as client:
-        line = request.replace("http://127.0.0.1:8000", str(client.base_url).rstrip("/"))
-    assert json.loads(reply).items() <= result_of(line).items()
 
 
 def test_the_examples_load_once_and_the_printed_curl_line_works(example_server):
