@@ -42,3 +42,53 @@ def test_the_queue_closes_at_whatever_point_of_connecting_it_is_left(redis_url):
                 await open_for(ticks)
 
     asyncio.run(each())
+
+
+def test_a_worker_fills_every_one_of_many_slots_and_leaves_the_rest_to_others(redis_url):
+    settings, slots = Settings(redis_url=redis_url), 120
+    held, others = [], []
+
+    async def exchange() -> None:
+        is_full, is_shared = asyncio.Event(), asyncio.Event()
+
+        async def hold(lane: str, job_id: str) -> None:
+            held.append(job_id)
+            if len(held) == slots:
+                is_full.set()
+            await is_shared.wait()
+
+        async def take(lane: str, job_id: str) -> None:
+            others.append(job_id)
+            if len(others) == 5:
+                is_shared.set()
+
+        async with asyncio.timeout(60), JobQueue.open(settings) as first, JobQueue.open(settings) as second:
+            await first.enqueue_many([f"job_{number}" for number in range(slots + 5)], "interactive")
+            async with first.consuming(hold, {"interactive": slots}):
+                await is_full.wait()
+                async with second.consuming(take, {"interactive": 1}):
+                    await is_shared.wait()
+
+    asyncio.run(exchange())
+    assert (len(held), len({*held, *others})) == (slots, slots + 5)
+
+
+def test_every_waiting_job_is_restored_to_a_queue_that_has_lost_an_old_one(redis_url):
+    waiting, delivered = [f"job_{number}" for number in range(50)], []
+
+    async def exchange() -> None:
+        has_all = asyncio.Event()
+
+        async def handle(lane: str, job_id: str) -> None:
+            delivered.append(job_id)
+            if len(delivered) == len(waiting):
+                has_all.set()
+
+        async with asyncio.timeout(60), JobQueue.open(Settings(redis_url=redis_url)) as queue:
+            await queue.enqueue_many(waiting[1:30], "batch")
+            await queue.restore(waiting, "batch")
+            async with queue.consuming(handle, {"batch": 2}):
+                await has_all.wait()
+
+    asyncio.run(exchange())
+    assert sorted(delivered) == sorted(waiting)

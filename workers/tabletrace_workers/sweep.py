@@ -65,7 +65,7 @@ class Sweep:
                 await self._take_up(job)
         for lane in self._floor.slots:
             waiting = await to_thread.run_sync(self._attempts.never_started, lane, _REQUEUED_JOBS)
-            await self._queue.enqueue_many(waiting, lane)
+            await self._queue.restore(waiting, lane)
 
     async def _take_up(self, job: Abandoned) -> None:
         """Starts the job here, since through the queue it would wait behind everything accepted after it."""

@@ -11,6 +11,7 @@ from datetime import timedelta
 from functools import partial
 
 from docket import Docket, Worker
+from docket.execution import Disposition
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
@@ -26,6 +27,9 @@ _TASK = "answer_job"
 _TOPICS = "tabletrace:ended"
 _PATIENCE_SECONDS = 2
 _ADDED_AT_ONCE = 100
+_SAMPLED = 20
+# Each polls, and holds three of the 100 connections that the Redis client allows, so there cannot be one to a slot.
+_FETCHERS = 3
 _SELDOM = timedelta(minutes=1)
 _OUTAGE = (RedisError, OSError)
 
@@ -61,7 +65,7 @@ class JobQueue:
         url = settings.redis_url.get_secret_value() if settings.redis_url else f"memory://{secrets.token_hex(4)}"
         async with AsyncExitStack() as opened:
             # The database keeps the outcome, so the queue need remember nothing of a task that has ended.
-            # Nothing reads pydocket's heartbeats, and one from every slot costs more than the jobs do.
+            # Nothing reads pydocket's heartbeats.
             dockets = {
                 lane: await opened.enter_async_context(
                     Docket(name, url, execution_ttl=timedelta(0), heartbeat_interval=_SELDOM)
@@ -83,38 +87,50 @@ class JobQueue:
 
     async def enqueue_many(self, job_ids: Sequence[str], lane: Lane) -> bool:
         """Adding a job that is in the queue already changes nothing."""
-        docket = self._dockets[lane]
         for start in range(0, len(job_ids), _ADDED_AT_ONCE):
-            calls = [docket.call(_TASK, key=job_id)(job_id) for job_id in job_ids[start : start + _ADDED_AT_ONCE]]
-            if not await self._try(docket.add_many(calls)):
+            if await self._add(job_ids[start : start + _ADDED_AT_ONCE], lane) is None:
                 return False
         return True
+
+    async def restore(self, job_ids: Sequence[str], lane: Lane) -> None:
+        """Adds waiting jobs, oldest first, unless the queue has the first few: it then has work until the next look."""
+        if job_ids and await self._add(job_ids[:_SAMPLED], lane):
+            await self.enqueue_many(job_ids[_SAMPLED:], lane)
+
+    async def _add(self, job_ids: Sequence[str], lane: Lane) -> int | None:
+        """How many of them were not in the queue; None if it is away."""
+        docket = self._dockets[lane]
+        adding = asyncio.ensure_future(docket.add_many(docket.call(_TASK, key=each)(each) for each in job_ids))
+        if not await self._try(adding):
+            return None
+        return sum(added.disposition is not Disposition.ALREADY_SCHEDULED for added in adding.result())
 
     @asynccontextmanager
     async def consuming(self, handler: JobHandler, slots: Mapping[Lane, int]) -> AsyncIterator[None]:
         """Hands job ids to the handler, each lane's `slots` at a time. Leaving the block waits for those calls."""
-        workers = []
+        fetching: list[asyncio.Task[None]] = []
+        under_way: set[asyncio.Task[None]] = set()
         for lane, count in slots.items():
-            self._handlers[lane] = partial(handler, lane)
-            # After an outage a pydocket worker takes nothing new until all its tasks have ended, so on Redis each
-            # slot is a worker of its own.
-            for index, size in enumerate([count] if self._redis is None else [1] * count):
-                workers.append(asyncio.create_task(self._work(self._dockets[lane], f"{self.name}#{index}", size)))
+            fetchers = 1 if self._redis is None else min(count, _FETCHERS)
+            self._handlers[lane] = partial(_hand_over, handler, lane, asyncio.Semaphore(count - fetchers), under_way)
+            fetching += [asyncio.create_task(self._fetch(lane, f"{self.name}#{index}")) for index in range(fetchers)]
         try:
             yield
         finally:
-            await _stop(workers)
+            await _stop(fetching)
+            await asyncio.gather(*under_way)
 
-    async def _work(self, docket: Docket, name: str, slots: int) -> None:
+    async def _fetch(self, lane: Lane, name: str) -> None:
+        """A pydocket worker of one task: after an outage, one with more takes nothing new until all have ended."""
         while True:
             try:
                 async with Worker(
-                    docket,
+                    self._dockets[lane],
                     name=name,
-                    concurrency=slots,
+                    concurrency=1,
                     redelivery_timeout=self._lease,
                     reconnection_delay=timedelta(seconds=1),
-                    # A new job ends the wait at once; this is how often an idle slot looks for abandoned ones.
+                    # A new job ends the wait at once; this is how often an idle fetcher looks for abandoned ones.
                     minimum_check_interval=timedelta(seconds=1),
                     scheduling_resolution=_SELDOM,
                     schedule_automatic_tasks=False,
@@ -203,6 +219,25 @@ class JobQueue:
         elif error is None and self._is_away:
             logger.warning("queue.recovered")
         self._is_away = error is not None
+
+
+async def _hand_over(
+    handler: JobHandler, lane: Lane, spare_slots: asyncio.Semaphore, under_way: set[asyncio.Task[None]], job_id: str
+) -> None:
+    """Gives the job its fetcher's slot, and returns when the fetcher has another. So no job is taken only to wait."""
+
+    async def handle() -> None:
+        try:
+            await handler(lane, job_id)
+        except Exception:
+            logger.exception("queue.handler_failed job=%s", job_id)
+        finally:
+            spare_slots.release()
+
+    task = asyncio.create_task(handle())
+    under_way.add(task)
+    task.add_done_callback(under_way.discard)
+    await spare_slots.acquire()
 
 
 async def _stop(tasks: list[asyncio.Task[None]]) -> None:
