@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tabletrace.llm.chat import Message
 
@@ -17,4 +18,10 @@ def estimate_tokens(text: str) -> int:
 
 
 def estimate_prompt(messages: Iterable[Message]) -> int:
-    return sum(estimate_tokens(message.content) + _TOKENS_PER_MESSAGE for message in messages)
+    return sum(_message_tokens(message.content) for message in messages)
+
+
+@lru_cache(maxsize=512)
+def _message_tokens(content: str) -> int:
+    """Remembered, since every call of a trajectory repeats the messages of the call before."""
+    return estimate_tokens(content) + _TOKENS_PER_MESSAGE

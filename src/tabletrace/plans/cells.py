@@ -31,10 +31,7 @@ def result_columns(relation: Relation) -> list[ResultColumn]:
 
 def read_cells(connection: Connection, relation: Relation, limit: int) -> tuple[list[list[Cell]], list[int]]:
     """The first rows, and the `_row` of each."""
-    final = f"{_rows(relation)} ORDER BY {relation.order_by} LIMIT {limit}"
-    rows = connection.select(final, relation) if limit > 0 else []
-    if len(rows) < limit:
-        relation.row_count = len(rows)
+    rows = connection.first_rows(_rows(relation), relation, limit)
     return [_cells(relation.fields, row) for row in rows], [row[-1] for row in rows]
 
 

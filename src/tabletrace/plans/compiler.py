@@ -68,8 +68,9 @@ class Compiler:
             self._tables[source] = read_source(source, query_name, self.connection.table_name(source.table))
         return self._tables[source]
 
-    def first_table(self) -> Relation:
-        return self.table(self._sources[0])
+    def given_table(self, place: int = 0) -> Relation:
+        """The same, by its place among the run's tables."""
+        return self.table(self._sources[place])
 
     @property
     def has_several_tables(self) -> bool:
@@ -87,7 +88,7 @@ class Compiler:
 
     def _compile(self, step: Step, place: "Place") -> Relation:
         before = place.earlier[-1] if place.earlier and not step.source else None
-        scope = Scope(place, before or (place.relation(step.source) if step.source else self.first_table()))
+        scope = Scope(place, before or (place.relation(step.source) if step.source else self.given_table()))
         relation = scope.finish(_OPERATORS[step.operator](step, scope))
         check_counted_once(scope)
         relation.notes += tuple(note for note in scope.notes if note not in relation.notes)

@@ -18,6 +18,7 @@ from tabletrace.tables.table import Table
 Row = tuple[Any, ...]
 _T = TypeVar("_T")
 _MAX_FACTS = 1_000
+_REMEMBERED_ROWS = 100
 
 
 class Connection:
@@ -26,6 +27,7 @@ class Connection:
         self._deadline = deadline
         self._cursor = database.cursor()
         self._held: dict[str, Held] = {}
+        self._selected: dict[str, list[Row]] = {}
         self._numbers = count(1)
         self._calls = 0
         self._state = threading.Lock()
@@ -90,8 +92,27 @@ class Connection:
         return rows
 
     def select(self, final: str, *relations: Relation) -> list[Row]:
-        """Runs a statement that reads some relations by their names."""
-        return self.execute(_statement(final, relations))
+        """Runs a statement that reads some relations by their names. A run asks for a small result only once."""
+        sql = _statement(final, relations)
+        if (rows := self._selected.get(sql)) is None:
+            rows = self.execute(sql)
+            if len(rows) <= _REMEMBERED_ROWS:
+                self._selected[sql] = rows
+        return rows
+
+    def first_rows(self, final: str, relation: Relation, limit: int) -> list[Row]:
+        """The first rows of a statement that has a row for each of a relation's."""
+        if relation.row_count is not None:
+            limit = min(limit, relation.row_count)
+        if limit <= 0:
+            return []
+        final += f" ORDER BY {relation.order_by} LIMIT {limit}"
+        if relation.source:
+            return self.fact(relation.source.table, _statement(final, [relation]))
+        rows = self.select(final, relation)
+        if len(rows) < limit:
+            relation.row_count = len(rows)
+        return rows
 
     def batches(self, final: str, relation: Relation, size: int) -> Iterator[list[Row]]:
         """The same, a few rows at a time. No other query may run until the last has been read."""

@@ -23,13 +23,15 @@ from tabletrace.tables.table import Table
 
 MAX_ROWS = 10_000
 MAX_CELLS = 100_000
+_SMALL_CELLS = 100_000
 
 
 class Engine:
     """One per process, for any number of threads.
 
     `memory_limit` is DuckDB's, past which it spills to a temporary folder. Tables that no run is using are dropped,
-    the coldest first, when there are more than `warm_tables` or they hold more than `warm_cells`.
+    the coldest first, when there are more than `warm_tables` or they hold more than `warm_cells`. Runs on small
+    tables have a database of their own, with the same limits.
     """
 
     def __init__(
@@ -41,15 +43,19 @@ class Engine:
         warm_tables: int = 256,
     ) -> None:
         self._database = Database(memory_limit, threads, warm_cells, warm_tables)
+        # A small table gains nothing from a second thread, and handing its queries to one costs a third again.
+        self._serial = Database(memory_limit, 1, min(warm_cells, 20 * _SMALL_CELLS), warm_tables)
 
     def open(self, tables: Sequence[Table], deadline: float | None = None) -> "Run":
         """A run on some tables, which ends by a deadline on `time.monotonic()`. Close it, or use it in a `with`."""
         if not tables:
             raise ValueError("a run needs at least one table")
-        return Run(tables, Connection(self._database, deadline))
+        is_small = sum(table.schema.row_count * len(table.columns) for table in tables) <= _SMALL_CELLS
+        return Run(tables, Connection(self._serial if is_small else self._database, deadline))
 
     def close(self) -> None:
         self._database.close()
+        self._serial.close()
 
 
 class Run:
@@ -75,10 +81,10 @@ class Run:
         """From any thread, makes the call in progress and every later one raise `Interrupted`."""
         self._connection.interrupt()
 
-    def state(self, steps: Sequence[Step], window: int = 10) -> State:
-        """The state after the last step, with its first `window` rows. No steps give the first table."""
+    def state(self, steps: Sequence[Step], window: int = 10, table: int = 0) -> State:
+        """The state after the last step, with its first `window` rows. No steps give the run's `table`th table."""
         with self._compiled(steps) as relations:
-            relation = relations[-1] if relations else self._compiler.first_table()
+            relation = relations[-1] if relations else self._compiler.given_table(table)
             cells, row_ids = read_cells(self._connection, relation, window)
             row_count = self._connection.row_count(relation)
             looked_at = ancestry([relation]) if row_count == 0 else [relation]

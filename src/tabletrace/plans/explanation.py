@@ -215,7 +215,7 @@ class Narrator:
     def _sentence(self, index: int) -> str:
         step, relation = self._steps[index], self._relations[index]
         sentence = self._action(step, relation)
-        previous = self._relations[index - 1] if index else self._compiler.first_table()
+        previous = self._relations[index - 1] if index else self._compiler.given_table()
         before = relation.inputs[1 if isinstance(step, Shift) else 0]
         if before is not previous or (not index and self._compiler.has_several_tables):
             name = before.source.name if before.source else self._called(before.name)

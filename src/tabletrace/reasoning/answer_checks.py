@@ -65,7 +65,7 @@ def _total_labels(run: Run, plan: Plan) -> Iterator[str]:
             continue
         before = plan.steps[:place]
         try:
-            read = run.state([*before, Filter(source=step.source, condition="true")], window=0)
+            read = run.state([*before, Filter(source=step.source, condition="true")] if step.source else before, 0)
             texts = [column.name for column in read.columns if column.type == "text"][:_LABEL_COLUMNS]
             if not texts or read.row_count < 2:
                 continue

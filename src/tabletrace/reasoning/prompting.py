@@ -12,7 +12,7 @@ from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
 from tabletrace.options import Options
 from tabletrace.plans.engine import Run
 from tabletrace.plans.results import State
-from tabletrace.plans.steps import Filter, Step
+from tabletrace.plans.steps import Step
 from tabletrace.question import Question
 from tabletrace.reasoning.guidance import Guidance, Retrieved, guidance_of
 from tabletrace.reasoning.hints import Hints
@@ -76,9 +76,9 @@ def earlier_text(question: Question) -> str:
 
 def view_tables(run: Run, question: Question, tables: Sequence[Table]) -> list[TableView]:
     views = []
-    for table in tables:
+    for place, table in enumerate(tables):
         window = max(3, min(WHOLE_TABLE_ROWS, WHOLE_TABLE_CELLS // len(table.columns)))
-        first_rows = run.state([Filter(source=table.name, condition="true")], window=window)
+        first_rows = run.state([], window, table=place)
         views.append(TableView(table, first_rows, linked_cells(question.in_context, table)))
     return views
 
