@@ -34,3 +34,13 @@ def test_a_transaction_still_rolls_back_on_a_connection_that_was_used_for_readin
             raise ZeroDivisionError
         with database.reading() as connection:
             assert connection.scalar(sa.text("SELECT count(*) FROM notes")) == 0
+
+
+def test_a_connection_that_the_server_has_just_ended_is_replaced_unnoticed(postgres_url):
+    with closing(Database(postgres_url)) as database, closing(Database(postgres_url)) as other:
+        with database.reading() as connection:
+            ended = connection.scalar(sa.text("SELECT pg_backend_pid()"))
+        with other.reading() as connection:
+            assert connection.scalar(sa.text("SELECT pg_terminate_backend(:pid, 10000)"), {"pid": ended})
+        with database.reading() as connection:
+            assert connection.scalar(sa.text("SELECT pg_backend_pid()")) != ended

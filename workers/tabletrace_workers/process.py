@@ -1,6 +1,7 @@
 """A worker in a process of its own."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -35,5 +36,7 @@ async def run_until_stopped(
         queue = await running.enter_async_context(JobQueue.open(settings))
         await running.enter_async_context(tidying(store))
         await running.enter_async_context(working(settings, store, queue, new_engine(settings)))
+        # What start-up made stays for good, and each full collection would stop every job to look through it again.
+        gc.freeze()
         on_ready()
         await stopped

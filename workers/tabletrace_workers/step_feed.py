@@ -9,22 +9,24 @@ from anyio import to_thread
 from sqlalchemy.exc import SQLAlchemyError
 
 from tabletrace.store.attempts import Attempt
-from tabletrace.store.events import steps_topic
+from tabletrace.store.events import audience_topic, steps_topic
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace.trace import StepEvent
 
 logger = logging.getLogger(__name__)
 
-# Steps that come this close together share a transaction.
-_GATHER_SECONDS = 0.05
+_UNWATCHED_SECONDS = 3
 
 
 @asynccontextmanager
 async def step_feed(store: Store, queue: JobQueue, attempt: Attempt) -> AsyncIterator[Callable[[StepEvent], None]]:
-    """Yields the callback for a step. Steps that the database cannot take are still in the trace."""
+    """Yields the callback for a step. Steps that the database cannot take are still in the trace.
+
+    Most jobs have no audience, so their steps are gathered for a few seconds and share a transaction.
+    """
     waiting: list[StepEvent] = []
-    arrived, closing = asyncio.Event(), asyncio.Event()
+    arrived, is_closing = asyncio.Event(), False
 
     def on_step(step: StepEvent) -> None:
         waiting.append(step)
@@ -38,26 +40,24 @@ async def step_feed(store: Store, queue: JobQueue, attempt: Attempt) -> AsyncIte
         except SQLAlchemyError:
             logger.warning("job.steps_not_stored job=%s steps=%d", attempt.job_id, len(steps))
 
-    async def feed() -> None:
-        while waiting or not closing.is_set():
+    async def feed(hurry: asyncio.Event) -> None:
+        while waiting or not is_closing:
             await arrived.wait()
             with suppress(TimeoutError):
-                await asyncio.wait_for(closing.wait(), _GATHER_SECONDS)
+                async with asyncio.timeout(_UNWATCHED_SECONDS):
+                    await hurry.wait()
             arrived.clear()
             if waiting:
                 await write()
-                if not closing.is_set():
+                if not is_closing:
                     await queue.announce(steps_topic(attempt.job_id))
 
-    feeding = asyncio.create_task(feed())
-    try:
-        yield on_step
-        closing.set()
-        arrived.set()
-        await feeding
-    finally:
-        # Python 3.11's `wait_for` can swallow a cancel, so the feed is told to end as well.
-        closing.set()
-        arrived.set()
-        feeding.cancel()
-        await asyncio.gather(feeding, return_exceptions=True)
+    with queue.watching(audience_topic(attempt.job_id)) as hurry:
+        feeding = asyncio.create_task(feed(hurry))
+        try:
+            yield on_step
+        finally:
+            is_closing = True
+            arrived.set()
+            hurry.set()
+            await feeding

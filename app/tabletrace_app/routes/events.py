@@ -15,7 +15,7 @@ from tabletrace.resources import Job
 from tabletrace.store import jobs as stored
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.errors import NotFound
-from tabletrace.store.events import JobStep, steps_topic
+from tabletrace.store.events import JobStep, audience_topic, steps_topic
 from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller
@@ -94,6 +94,7 @@ async def _events(backend: Backend, caller: Caller, job_id: str, position: int) 
                 if job.ended:
                     yield format_sse_event(event="end", id=_END, data_str=Job.of(job).model_dump_json())
                     return
+            await backend.queue.announce(audience_topic(job_id))
             if time.monotonic() - spoke_at > _QUIET_SECONDS:
                 spoke_at = time.monotonic()
                 yield format_sse_event(comment="waiting")

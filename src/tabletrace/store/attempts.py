@@ -16,7 +16,7 @@ from tabletrace.plans.steps import Plan
 from tabletrace.question import Earlier, Question
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.saved.template import Replay
-from tabletrace.store.column_types import now
+from tabletrace.store.column_types import Moment, now
 from tabletrace.store.database import Database
 from tabletrace.store.endings import note_end
 from tabletrace.store.jobs import UNFINISHED, Lane
@@ -59,12 +59,30 @@ class Backlog:
         return max(0, (now() - self.oldest_queued).total_seconds()) if self.oldest_queued else 0
 
 
-def _is_free() -> sa.ColumnElement[bool]:
-    return sa.and_(jobs.c.status.in_(UNFINISHED), sa.or_(jobs.c.leased_until.is_(None), jobs.c.leased_until < now()))
+def _is_free(moment: datetime | sa.BindParameter[datetime] | None = None) -> sa.ColumnElement[bool]:
+    has_lapsed = jobs.c.leased_until < (now() if moment is None else moment)
+    return sa.and_(jobs.c.status.in_(UNFINISHED), sa.or_(jobs.c.leased_until.is_(None), has_lapsed))
 
 
-def _update_held(attempt: Attempt) -> sa.Update:
-    return jobs.update().filter_by(id=attempt.job_id, status="running", attempts=attempt.number)
+def _beginning(*conditions: sa.ColumnElement[bool]) -> sa.Executable:
+    update = jobs.update().where(jobs.c.id == sa.bindparam("job"), *conditions)
+    update = update.values(status="running", attempts=jobs.c.attempts + 1, started_at=_NOW, leased_until=_UNTIL)
+    return update.returning(*jobs.c[("workspace_id", "attempts", "question", "task", *_AS_STORED)])
+
+
+# The statements that every job runs are built once: building one costs more than running it.
+_NOW, _UNTIL = sa.bindparam("now", type_=Moment), sa.bindparam("until", type_=Moment)
+_AS_STORED = ("options", "plan", "lane", "created_at", "earlier", "replay")
+_BEGIN = _beginning(_is_free(_NOW), jobs.c.attempts == sa.func.coalesce(sa.bindparam("after"), jobs.c.attempts))
+_BEGIN_RESERVED = _beginning(jobs.c.status.in_(UNFINISHED), jobs.c.leased_until == sa.bindparam("token"))
+_UPDATE_HELD = jobs.update().where(
+    jobs.c.id == sa.bindparam("job"), jobs.c.status == "running", jobs.c.attempts == sa.bindparam("number")
+)
+_INSERT_TRACE = traces.insert()
+
+
+def _update_held(connection: sa.Connection, attempt: Attempt, **changes: object) -> bool:
+    return bool(connection.execute(_UPDATE_HELD, {"job": attempt.job_id, "number": attempt.number, **changes}).rowcount)
 
 
 class Attempts:
@@ -74,7 +92,7 @@ class Attempts:
 
     def begin(self, job_id: str, after: int | None = None) -> Attempt | None:
         """None if the job has ended or gone, is in another attempt's hands, or has not had `after` attempts."""
-        return self._begin(job_id, _is_free() if after is None else sa.and_(_is_free(), jobs.c.attempts == after))
+        return self._begin(job_id, _BEGIN, after=after)
 
     def reserve(self, job: Abandoned, wait: timedelta) -> datetime | None:
         """Keeps other workers off a job without spending an attempt. Returns the token for `begin_reserved`."""
@@ -84,38 +102,31 @@ class Attempts:
             return token if connection.execute(update.values(leased_until=token)).rowcount else None
 
     def begin_reserved(self, job_id: str, token: datetime) -> Attempt | None:
-        return self._begin(job_id, sa.and_(jobs.c.status.in_(UNFINISHED), jobs.c.leased_until == token))
+        return self._begin(job_id, _BEGIN_RESERVED, token=token)
 
-    def _begin(self, job_id: str, condition: sa.ColumnElement[bool]) -> Attempt | None:
-        update = jobs.update().where(jobs.c.id == job_id, condition)
-        update = update.values(
-            status="running", attempts=jobs.c.attempts + 1, started_at=now(), leased_until=now() + self._lease
-        )
-        as_stored = ("options", "plan", "lane", "created_at", "earlier", "replay")
-        query = sa.select(*jobs.c[("workspace_id", "attempts", "question", "task", *as_stored)])
-        with self._database.writing() as connection:
-            if not connection.execute(update).rowcount:
-                return None
-            row = connection.execute(query.filter_by(id=job_id)).one()
+    def _begin(self, job_id: str, statement: sa.Executable, **values: object) -> Attempt | None:
+        values |= {"job": job_id, "now": now(), "until": now() + self._lease}
+        with self._database.writing_once() as connection:
+            row = connection.execute(statement, values).one_or_none()
+        if row is None:
+            return None
         # "Last month" is counted from the day of asking, however long the job has waited.
         today = row.options.today or row.created_at.astimezone().date()
         question = Question(row.question, row.task, today)
-        return Attempt(job_id, row.workspace_id, row.attempts, question, *(getattr(row, name) for name in as_stored))
+        return Attempt(job_id, row.workspace_id, row.attempts, question, *(getattr(row, name) for name in _AS_STORED))
 
     def renew(self, attempt: Attempt) -> bool:
         """False once the job has been cancelled, deleted or taken over."""
-        with self._database.writing() as connection:
-            return bool(connection.execute(_update_held(attempt).values(leased_until=now() + self._lease)).rowcount)
+        with self._database.writing_once() as connection:
+            return _update_held(connection, attempt, leased_until=now() + self._lease)
 
     def finish(self, attempt: Attempt, ending: Result | Failure, usage: Usage, trace: Trace) -> bool:
         """Ends the job, unless this attempt no longer holds it."""
-        update = _update_held(attempt).values(usage=usage, finished_at=now(), leased_until=None)
+        changes: dict[str, object] = {"status": "failed", "error": ending}
         if isinstance(ending, Result):
-            update = update.values(status="succeeded", result=ending)
-        else:
-            update = update.values(status="failed", error=ending)
+            changes = {"status": "succeeded", "result": ending}
         with self._database.writing() as connection:
-            if not connection.execute(update).rowcount:
+            if not _update_held(connection, attempt, usage=usage, finished_at=now(), leased_until=None, **changes):
                 return False
             _insert_trace(connection, attempt, trace)
             is_planned = isinstance(ending, Result) and attempt.plan is None
@@ -149,7 +160,7 @@ class Attempts:
         """Abandons the job. An orderly stop is not the job's fault, so the attempt is not counted."""
         changes = {"status": "queued", "attempts": attempt.number - 1, "started_at": None, "leased_until": _LAPSED}
         with self._database.writing() as connection:
-            connection.execute(_update_held(attempt).values(changes))
+            _update_held(connection, attempt, **changes)
 
     def end_leases(self) -> None:
         """Abandons every running job at once, for when their only worker is known to have died."""
@@ -188,4 +199,4 @@ class Attempts:
 
 
 def _insert_trace(connection: sa.Connection, attempt: Attempt, trace: Trace) -> None:
-    connection.execute(traces.insert(), {"job_id": attempt.job_id, "workspace_id": attempt.workspace, "trace": trace})
+    connection.execute(_INSERT_TRACE, {"job_id": attempt.job_id, "workspace_id": attempt.workspace, "trace": trace})

@@ -1,13 +1,17 @@
 """Connections and transactions, on SQLite or PostgreSQL. Everything here blocks."""
 
+import select
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPIConnection
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from tabletrace.settings import Settings
 
@@ -15,6 +19,7 @@ OUTAGE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The errors that mean that the database is away or too busy, rather than that the statement is wrong."""
 
 _SQLITE_PATIENCE_SECONDS = 30
+_TRUSTED_SECONDS = 2
 # Without the keepalives, a query to a host that has vanished waits for a quarter of an hour.
 _POSTGRES_DEFAULTS = {
     "connect_timeout": 5,
@@ -40,7 +45,7 @@ class Database:
             connect_args=connect_args,
             pool_size=10,
             max_overflow=10,
-            pool_pre_ping=not self.is_sqlite,
+            pool_use_lifo=True,
             # Parameters hold questions and cells, which must not reach a log inside an error.
             hide_parameters=True,
         )
@@ -49,6 +54,7 @@ class Database:
             self._reader = self._engine
         else:
             sa.event.listen(self._engine, "connect", _prepare_postgres)
+            sa.event.listen(self._engine, "checkout", self._check_alive)
             sa.event.listen(self._engine, "handle_error", _as_outage)
             self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         self._sqlite_writer = threading.Lock()
@@ -77,12 +83,35 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def writing_once(self) -> AbstractContextManager[sa.Connection]:
+        """For a write that needs no transaction, which PostgreSQL then takes in one round trip and not three."""
+        return self.writing() if self.is_sqlite else self._reader.connect()
+
     def ping(self) -> None:
         with self.reading() as connection:
             connection.execute(sa.select(1))
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _check_alive(self, connection: Any, record: ConnectionPoolEntry, _proxy: object) -> None:
+        """SQLAlchemy's `pool_pre_ping`, spared for a connection that was used just now and has not been hung up."""
+        last_used, record.info["used"] = record.info.get("used", 0), time.monotonic()
+        dialect = self._engine.dialect
+        try:
+            if time.monotonic() - last_used > _TRUSTED_SECONDS or _has_spoken(connection.fileno()):
+                dialect.do_ping(connection)
+        except dialect.loaded_dbapi.Error:
+            raise sa.exc.InvalidatePoolError from None
+
+
+def _has_spoken(socket: int) -> bool:
+    """An idle connection has something to read only when the server is ending it."""
+    if sys.platform == "win32":
+        return bool(select.select([socket], [], [], 0)[0])
+    poll = select.poll()
+    poll.register(socket, select.POLLIN)
+    return bool(poll.poll(0))
 
 
 def _prepare_postgres(connection: DBAPIConnection, _record: object) -> None:
@@ -93,11 +122,7 @@ def _prepare_postgres(connection: DBAPIConnection, _record: object) -> None:
 
 def _as_outage(context: sa.engine.ExceptionContext) -> Exception | None:
     """A lost connection is an outage, whatever class the driver gives the server's last words."""
-    if (
-        context.is_disconnect
-        and not context.is_pre_ping
-        and isinstance(context.sqlalchemy_exception, sa.exc.InternalError)
-    ):
+    if context.is_disconnect and isinstance(context.sqlalchemy_exception, sa.exc.InternalError):
         return sa.exc.OperationalError(None, None, context.original_exception, connection_invalidated=True)
     return None
 

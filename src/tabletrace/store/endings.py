@@ -9,10 +9,12 @@ from tabletrace.store.column_types import now
 from tabletrace.store.ids import new_id
 from tabletrace.store.schema import batches, deliveries, jobs
 
+_JOB = sa.select(*jobs.c["workspace_id", "batch_id", "webhook_url"]).where(jobs.c.id == sa.bindparam("job"))
+
 
 def note_end(connection: sa.Connection, job_id: str) -> None:
     """Queues the job's webhook and settles its batch. Call it once, after the write that ended the job."""
-    job = connection.execute(sa.select(*jobs.c["workspace_id", "batch_id", "webhook_url"]).filter_by(id=job_id)).one()
+    job = connection.execute(_JOB, {"job": job_id}).one()
     if job.webhook_url is not None:
         _queue_delivery(connection, job.workspace_id, job.webhook_url, job_id=job_id)
     if job.batch_id is not None:

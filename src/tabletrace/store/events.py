@@ -11,12 +11,16 @@ from tabletrace.trace import StepEvent
 
 _LAST = sa.select(sa.func.max(job_events.c.position)).where(job_events.c.job_id == jobs.c.id).scalar_subquery()
 # The lock keeps the job from ending meanwhile, so whoever has seen its end has missed no step.
-_HELD = (
-    sa.select(jobs.c.workspace_id, _LAST.label("last"))
-    .where(jobs.c.id == sa.bindparam("job_id"), jobs.c.status == "running", jobs.c.attempts == sa.bindparam("attempt"))
+_NEXT = (
+    sa.select(
+        *jobs.c["id", "workspace_id", "attempts"],
+        sa.func.coalesce(_LAST, 0) + 1,
+        sa.bindparam("event", type_=job_events.c.step.type),
+    )
+    .where(jobs.c.id == sa.bindparam("job"), jobs.c.status == "running", jobs.c.attempts == sa.bindparam("number"))
     .with_for_update(key_share=True)
 )
-_INSERT = job_events.insert()
+_APPEND = job_events.insert().from_select(["job_id", "workspace_id", "attempt", "position", "step"], _NEXT)
 
 
 class JobStep(StepEvent):
@@ -28,23 +32,19 @@ def steps_topic(job_id: str) -> str:
     return f"{job_id}/steps"
 
 
+def audience_topic(job_id: str) -> str:
+    """What a gateway announces for as long as someone waits for a job's steps."""
+    return f"{job_id}/audience"
+
+
 class Events:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, job_id: str, attempt: int, steps: Sequence[StepEvent]) -> bool:
-        """False if that attempt no longer holds the job."""
-        owner = {"job_id": job_id, "attempt": attempt}
-        with self._database.writing() as connection:
-            job = connection.execute(_HELD, owner).first()
-            if job is None:
-                return False
-            rows = [
-                {**owner, "workspace_id": job.workspace_id, "position": position, "step": step}
-                for position, step in enumerate(steps, (job.last or 0) + 1)
-            ]
-            connection.execute(_INSERT, rows)
-        return True
+    def add(self, job_id: str, attempt: int, steps: Sequence[StepEvent]) -> None:
+        """Does nothing if that attempt no longer holds the job."""
+        with self._database.writing_once() as connection:
+            connection.execute(_APPEND, [{"job": job_id, "number": attempt, "event": step} for step in steps])
 
     def after(self, workspace: str, job_id: str, position: int) -> dict[int, JobStep]:
         """The later steps, by their positions, which count from 1."""

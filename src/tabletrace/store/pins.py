@@ -11,6 +11,20 @@ from tabletrace.store.schema import files, job_tables, jobs, table_versions, tab
 from tabletrace.store.tables import TableVersion, no_table
 from tabletrace.tables.definitions import Definitions
 
+_SAME_VERSION = sa.and_(
+    table_versions.c.table_id == job_tables.c.table_id, table_versions.c.version == job_tables.c.version
+)
+_PINNED = (
+    sa.select(
+        *job_tables.c["table_id", "version", "name", "caption", "definitions"],
+        *table_versions.c["schema", "file_id"],
+        *files.c["content_hash", "size"],
+    )
+    .select_from(job_tables.outerjoin(table_versions, _SAME_VERSION).outerjoin(files))
+    .where(job_tables.c.job_id == sa.bindparam("job"))
+    .order_by(job_tables.c.position)
+)
+
 
 @dataclass(frozen=True)
 class Pin:
@@ -79,15 +93,7 @@ def pin_rows(
 
 
 def pinned_versions(connection: sa.Connection, job_id: str) -> list[TableVersion]:
-    same_version = sa.and_(
-        table_versions.c.table_id == job_tables.c.table_id, table_versions.c.version == job_tables.c.version
-    )
-    query = sa.select(
-        *job_tables.c["table_id", "version", "name", "caption", "definitions"],
-        *table_versions.c["schema", "file_id"],
-        *files.c["content_hash", "size"],
-    ).select_from(job_tables.outerjoin(table_versions, same_version).outerjoin(files))
-    rows = connection.execute(query.where(job_tables.c.job_id == job_id).order_by(job_tables.c.position)).all()
+    rows = connection.execute(_PINNED, {"job": job_id}).all()
     if not rows:
         raise NotFound("job_not_found", f"There is no job '{job_id}'.")
     for row in rows:
