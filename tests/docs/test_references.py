@@ -67,15 +67,16 @@ def test_every_route_is_in_the_openapi_document(interface):
 
 
 def test_every_command_has_the_flags_that_it_is_shown_with(interface):
-    def exists(words, rest):
-        command = interface.get(f"command tabletrace {words}") or interface.get(
-            f"command tabletrace {words.split()[0]}"
-        )
+    def exists(word, rest):
+        name = f"command tabletrace {word}"
+        if any(heading.startswith(f"{name} ") for heading in interface):
+            name = " ".join([name, *rest.split()[:1]])
+        command = interface.get(name)
         # What follows `--` is another program's, and so is what follows a pipe.
         flags = re.findall(r"(?<!\S)--?[a-z][\w-]*", re.split(r" -- |[|#)]", rest)[0])
         return command is not None and all(flag in command or flag == "--help" for flag in flags)
 
-    pattern = r"(?:^|(?<=[ (])|(?<=bin/))(?<!-U )tabletrace ([a-z]+(?: [a-z]+\b)?)(.*)"
+    pattern = r"(?:^|(?<=[ (])|(?<=bin/))(?<!-U )tabletrace ([a-z]+)(.*)"
     assert [f"{page}: {match[0]}" for page, match in named(pattern) if not exists(*match.groups())] == []
 
 
