@@ -35,7 +35,7 @@ def until(condition: Callable[[], _T], what: str, seconds: float = PATIENCE) -> 
 def postgres_tools() -> Path | None:
     """Debian keeps them off the PATH."""
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    return Path(found).parent if found else None
+    return Path(found).resolve().parent if found else None
 
 
 class Postgres:

@@ -12,6 +12,7 @@ from tabletrace.store.bank_edit import SKILLS, BankEdit, Change, draft_of, read_
 from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict
 from tabletrace.store.schema import skill_versions, skills, workspaces
+from tabletrace.store.searching import holds_words
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,7 @@ class Skills:
         for name in ("operation", "polarity", "status", "origin"):
             if (wanted := getattr(only, name)) is not None:
                 query = query.where(skills.c[name] == wanted)
-        for word in (only.text or "").split():
-            texts = skills.c["trigger", "rule", "pattern"]
-            query = query.where(sa.or_(*(text.icontains(word, autoescape=True) for text in texts)))
+        query = query.where(*holds_words(only.text, *skills.c["trigger", "rule", "pattern"]))
         if before is not None:
             query = query.where(skills.c.id < before)
         with self._database.reading() as connection:
