@@ -34,7 +34,7 @@ export class Grid {
   #spec;
   #head = h("div.grid-head", { role: "rowgroup" });
   #body = h("div.grid-body", { role: "rowgroup" });
-  #window = h("div.grid-window", this.#body, this.#head);
+  #window = h("div.grid-window", this.#head, this.#body);
   #sizer = h("div", this.#window);
   #scroller = h("div.grid-scroller", { role: "grid", tabindex: 0 }, this.#sizer);
   #status = h("div.grid-status");

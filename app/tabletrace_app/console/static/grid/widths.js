@@ -3,7 +3,7 @@
 import { isNumeric } from "../ui/numbers.js";
 
 const CHARACTER = 8;
-const PADDING = 26;
+const PADDING = 22;
 const WIDEST_TEXT = 36;
 const WIDEST_NUMBER = 56;
 
@@ -14,7 +14,7 @@ const WIDEST_NUMBER = 56;
  */
 export function naturalWidths(columns, sample) {
   return columns.map((column, place) => {
-    const header = Math.min(WIDEST_TEXT, Math.max(column.name.length, column.about.length * 0.8, 5));
+    const header = Math.min(WIDEST_TEXT, Math.max(column.name.length * 0.92, column.about.length * 0.8, 4));
     const longest = sample.reduce((most, row) => Math.max(most, column.write(row[place]).length), 0);
     const cell = Math.min(longest, isNumeric(column.type) ? WIDEST_NUMBER : WIDEST_TEXT);
     return Math.ceil(Math.max(header, cell) * CHARACTER + PADDING);

@@ -41,7 +41,14 @@ export function writerFor({ name, type }, values) {
   const isLabel = NAMES_A_LABEL.test(name) || /[a-z]I[Dd]$/.test(name);
   if (!isNumeric(type) || (type === "integer" && isLabel)) return exact;
   const longest = values.reduce((most, value) => Math.max(most, exact(value).match(PLAIN)?.[3]?.length ?? 0), 0);
-  return (value) => figure(value, Math.min(longest, SHOWN_DIGITS));
+  // JSON drops the last zero of 12.50, and most figures with a fraction are money.
+  const places = longest === 1 ? 2 : Math.min(longest, SHOWN_DIGITS);
+  return (value) => figure(value, places);
+}
+
+/** A reward is tiny on a large table, so it keeps two digits wherever they begin. @param {number} reward */
+export function score(reward) {
+  return exact(Number(reward.toPrecision(2)));
 }
 
 /** Rounded down, so that no answer looks surer than it is. @param {number} share */

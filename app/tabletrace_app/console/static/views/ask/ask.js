@@ -22,7 +22,7 @@ export default async function ask({ query, signal }) {
     text: query.q,
     placeholder: "Ask in plain words, such as “total revenue by month in 2024”",
     about: { table_ids: tables.map((table) => table.id) },
-    onType: (q) => remember({ q }),
+    onType: (q) => signal.aborted || remember({ q }),
   });
   const choose = (chosen) => go("ask", { tables: chosen.map((table) => table.id).join(","), q: form.text() });
   const add = (table) => choose([...tables, table]);

@@ -5,6 +5,7 @@ import { go } from "../../shell/router.js";
 import { button, whileBusy } from "../../ui/controls.js";
 import { fill, h } from "../../ui/dom.js";
 import { checkbox, field, input, select, textarea, textOf } from "../../ui/fields.js";
+import { percent } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 
 const PLANNERS = [
@@ -13,6 +14,7 @@ const PLANNERS = [
   ["llm", "Language model"],
   ["auto", "Built-in, then the model if unsure"],
 ];
+const LEAST_CONFIDENCES = [[0, "Any"], ...[0.5, 0.8, 0.9, 0.95].map((share) => [share, percent(share)])];
 const EFFORTS = [
   ["fast", "Fast"],
   ["standard", "Standard"],
@@ -25,15 +27,16 @@ const EFFORTS = [
  * @param {string} spec.placeholder
  * @param {{table_ids: string[]} | {follows: string}} spec.about
  * @param {string} [spec.text]
- * @param {{planner?: string, effort?: string}} [spec.options]
+ * @param {{planner?: string, effort?: string, min_confidence?: number}} [spec.options]
  * @param {(text: string) => void} [spec.onType]
  */
 export function composer({ label, placeholder, about, text, options = {}, onType }) {
   const box = textarea(text, { "aria-label": label, placeholder, rows: 1, required: true, maxlength: 4000, onkeydown });
   // On `change`, since browsers limit how often the address may be rewritten.
-  box.addEventListener("change", () => box.isConnected && onType?.(box.value));
+  box.addEventListener("change", () => onType?.(box.value));
   const planner = select(PLANNERS, options.planner);
   const effort = select(EFFORTS, options.effort ?? "standard");
+  const least = select(LEAST_CONFIDENCES, options.min_confidence);
   const today = input("", { type: "date" });
   const claim = checkbox("Verify it as a claim: true or false");
   const panel = h(
@@ -41,6 +44,7 @@ export function composer({ label, placeholder, about, text, options = {}, onType
     { hidden: true },
     field("Planner", planner),
     field("Effort", effort, "How hard a model tries."),
+    field("Least confidence", least, "Below it, readings are offered instead."),
     field("Today", today, "For words such as “last month”."),
     claim.element,
   );
@@ -57,11 +61,12 @@ export function composer({ label, placeholder, about, text, options = {}, onType
 
   function onsubmit(event) {
     event.preventDefault();
+    onType?.(box.value);
     ask(box.value, claim.box.checked ? "verify" : "answer");
   }
 
   function ask(question, task = "answer") {
-    const chosen = { planner: textOf(planner), effort: effort.value, today: textOf(today) };
+    const chosen = { planner: textOf(planner), effort: effort.value, min_confidence: Number(least.value), today: textOf(today) };
     const start = async () => go(`jobs/${(await post("v1/jobs", { ...about, question, task, options: chosen })).id}`);
     return whileBusy(send, start, (error) => fill(fault, notice("bad", error.message)));
   }

@@ -6,7 +6,7 @@ import { panelsOf } from "../../chart/vega.js";
 import { resultGrid } from "../../grid/table-grid.js";
 import { meter, segments } from "../../ui/controls.js";
 import { fill, h } from "../../ui/dom.js";
-import { figure, percent } from "../../ui/numbers.js";
+import { exact, figure, percent } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 import { clipped, count } from "../../ui/wording.js";
 import { feedback } from "./feedback.js";
@@ -22,19 +22,34 @@ export function answer(job) {
   const { result } = job;
   const isAnswered = result.outcome === "answered";
   const head = h("div.row.apart", h("h2.eyebrow", HEADINGS[result.outcome]), isAnswered && confidence(result));
+  const words = isAnswered ? headline(result) : answerText(result.answer);
   const understood = result.understood_as && h("p.muted", `Understood as: ${result.understood_as}`);
   return h(
     "section.card.answer",
     { "aria-label": "Answer", class: result.outcome },
-    h("div.padded.stack", h("div.stack.tight", head, answerText(result.answer, isAnswered), understood), cautions(result)),
+    h("div.padded.stack", h("div.stack.tight", head, understood, words), cautions(result)),
     isAnswered && resultTable(result),
     can("member") && feedback(job),
   );
 }
 
-/** @param {string} text @param {boolean} [mayBeLarge] */
-export function answerText(text, mayBeLarge = true) {
-  return h("p.answer-text", { class: mayBeLarge && text.length <= 48 && "short" }, clipped(text, 1000));
+/** @param {string} text */
+export function answerText(text) {
+  return h("p.answer-text", clipped(text, 1000));
+}
+
+/** An answer reads "subject: values". One value is set large, and many are left to the table below. */
+function headline({ answer, table }) {
+  const [subject, value, ...rest] = answer.split(": ");
+  if (value === undefined || rest.length || !table?.row_count) return answerText(answer);
+  if (table.row_count > 1) return answerText(subject);
+  const [only, ...others] = table.rows[0];
+  const isRounded = typeof only === "number" && !others.length && !value.replaceAll(",", "").includes(exact(Math.abs(only)));
+  return [
+    h("p", subject),
+    h("p.answer-text", { class: value.length <= 48 && "short" }, clipped(value, 1000)),
+    isRounded && table.columns[0].type === "decimal" && h("p.hint", `Before rounding: ${exact(only)}`),
+  ];
 }
 
 /** @param {{warnings: string[], assumptions: string[]}} result */

@@ -23,7 +23,9 @@ export function evidence({ cells, row_count, truncated }, tables) {
   return card({ title: "Evidence", about: `The answer rests on ${count(row_count, "row")}. ${marked}` }, parts);
 }
 
-function source(cells, table) {
+function source(given, table) {
+  const placeOf = ({ column }) => table?.columns.findIndex(({ name }) => name === column) ?? 0;
+  const cells = given.toSorted((a, b) => a.row - b.row || placeOf(a) - placeOf(b));
   const holder = h("div");
   const position = h("span.muted.position", { role: "status" });
   let grid, places;

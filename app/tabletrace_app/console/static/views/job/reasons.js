@@ -11,13 +11,15 @@ import { percent } from "../../ui/numbers.js";
 import { clipped } from "../../ui/wording.js";
 
 /** @param {object} result */
-export function computation({ explanation, sql, plan, confirmed_skill: skill }) {
+export function computation({ explanation, sql, plan, chart, alternatives, confirmed_skill: skill }) {
   if (!explanation.length) return null;
   const line = (words, place) => h("li", h("span.step-number", place + 1), h("p", words));
   const sources = [
     sql && disclosure("SQL", () => code(sql, "the SQL")),
     plan && disclosure("Plan", () => code(JSON.stringify(plan, null, 2), "the plan")),
   ];
+  // Beside a chart there is room for it.
+  if (sql && chart && !alternatives.length) sources[0].open = true;
   const taught = skill && can("admin") && h("a", { href: href(`skills/${skill.id}`) }, "The skill that feedback taught");
   return card({ title: "How it was computed" }, padded(h("ol.steps", explanation.map(line)), taught, h("div", sources)));
 }

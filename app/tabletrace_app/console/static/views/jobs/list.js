@@ -10,7 +10,7 @@ import { stateBadge } from "../job/heading.js";
 export function jobColumns(more = []) {
   const question = (job) => [
     h("a", { href: href(`jobs/${job.id}`) }, clipped(job.result?.understood_as ?? job.question, 200)),
-    h("p.muted", clipped(job.result?.answer ?? job.error?.detail ?? "", 110)),
+    h("p.muted.one-line", clipped(job.result?.answer ?? job.error?.detail ?? "", 300)),
   ];
   return [
     ["Question", question, "main"],

@@ -17,7 +17,7 @@ const ACTIVATING = { pending: "Approve", disabled: "Enable", suspended: "Reinsta
 /** @type {import("../../shell/router.js").View} */
 export default async function skill({ id }) {
   const path = `v1/admin/skills/${id}`;
-  const [skill, history] = await Promise.all([get(path), get(`${path}/history`)]);
+  const [skill, history] = await Promise.all([get(path), get(`${path}/history`, { limit: 1000 })]);
   // With its version, so that nobody approves words that they have not seen.
   const change = (changes) => patch(path, { ...changes, version: skill.version });
   const setStatus = (status) => () => change({ status }).then(refresh);

@@ -26,7 +26,7 @@ export function skillsUsed({ skills }) {
 
 /** Only an admin may read a skill's words. They are those of the version that was used. */
 async function named(use) {
-  const history = can("admin") ? await find(`v1/admin/skills/${use.id}/history`) : null;
+  const history = can("admin") ? await find(`v1/admin/skills/${use.id}/history`, { limit: 1000 }) : null;
   const rule = history?.items.find(({ version }) => version === use.version)?.rule;
   const name = rule ? h("a", { href: href(`skills/${use.id}`) }, clipped(rule, 160)) : h("code", `${use.id} v${use.version}`);
   return { ...use, name };

@@ -2,6 +2,7 @@
 
 import { h } from "../../ui/dom.js";
 import { disclosure } from "../../ui/layout.js";
+import { score } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 import { count, label } from "../../ui/wording.js";
 
@@ -35,7 +36,7 @@ export function planSteps(plan) {
 
 /** @param {object} traced A step of a trace or of an event. @param {number | string} number @param {string} [note] */
 export function tracedStep({ step, row_count, preview, reward, error }, number, note) {
-  const figures = [note, row_count !== null && count(row_count, "row"), reward !== null && `reward ${reward.toFixed(3)}`];
+  const figures = [note, row_count !== null && count(row_count, "row"), reward !== null && `reward ${score(reward)}`];
   return stepItem(step, number, figures.filter(Boolean).join(" · "), error && notice("warn", `Refused: ${error}`), preview && state(preview));
 }
 

@@ -5,8 +5,8 @@ import { seriesClass } from "../../chart/marks.js";
 import { badge } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { card, padded } from "../../ui/layout.js";
-import { figure } from "../../ui/numbers.js";
-import { clipped, label } from "../../ui/wording.js";
+import { figure, score } from "../../ui/numbers.js";
+import { clipped, count, label } from "../../ui/wording.js";
 import { PLANNERS } from "../job/heading.js";
 import { discardedSteps, tracedStep } from "./steps.js";
 
@@ -19,13 +19,17 @@ export const valuesText = (values) => clipped(values.slice(0, 50).map((value) =>
 /** @param {object} trace */
 export function trajectories(trace) {
   const attributes = { role: "region", "aria-label": "Trajectories", tabindex: 0 };
-  return h("div.trajectories", attributes, trace.trajectories.map(trajectory));
+  const cards = trace.trajectories.map(trajectory);
+  const selected = trace.trajectories.findIndex((each) => each.selected);
+  if (selected > 0) cards.unshift(...cards.splice(selected, 1));
+  const heading = cards.length > 1 && h("h2", count(cards.length, "trajectory", "trajectories"));
+  return [heading, h("div.trajectories", attributes, cards)];
 }
 
 function trajectory({ planner, selected, ending, detail, reward, values, steps, discarded }, place) {
   const name = trajectoryName(place);
   const state = selected ? badge("Selected", "accent") : badge(label(ending), ending === "answered" ? "plain" : "warn");
-  const heading = h("div", h("h2.chart-key", { class: seriesClass(place) }, name), h("p.muted", `${PLANNERS[planner]} · reward ${reward.toFixed(3)}`));
+  const heading = h("div", h("h2.chart-key", { class: seriesClass(place) }, name), h("p.muted", `${PLANNERS[planner]} · reward ${score(reward)}`));
   return h(
     "section.card",
     { "aria-label": name, class: selected && "selected" },
