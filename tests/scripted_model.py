@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 
 @dataclass(frozen=True)
@@ -136,14 +137,14 @@ def _choice(reply: str | dict[str, Any] | CutOff, index: int) -> dict[str, Any]:
 def _handler(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if self.path != "/v1/models":
+            if urlsplit(self.path).path != "/v1/models":
                 self._send(Http(404, {"detail": "Not Found"}))
             else:
                 self._send(model.models if isinstance(model.models, Http) else Http(200, model.models))
 
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if self.path != "/v1/chat/completions":
+            if urlsplit(self.path).path != "/v1/chat/completions":
                 self._send(Http(404, {"detail": "Not Found"}))
             elif isinstance(response := model.respond(Request(body, dict(self.headers))), Stall):
                 model.stall(self.connection)

@@ -243,3 +243,20 @@ def test_missing_usage_is_estimated_so_that_the_budget_still_runs_out():
         completion = complete(server)
     assert completion.prompt_tokens > 0
     assert completion.completion_tokens > 0
+
+
+def test_a_password_in_the_url_is_sent_as_basic_authentication():
+    with ScriptedModel(["{}"]) as server:
+        complete(server, url=server.url.replace("//", "//ada:open%40sesame@"))
+    assert server.requests[0].headers["Authorization"] == "Basic YWRhOm9wZW5Ac2VzYW1l"
+
+
+def test_calls_go_through_the_proxy_that_the_environment_names_unless_the_host_is_exempt(monkeypatch):
+    with ScriptedModel(["{}"]) as server, ScriptedModel(["{}"]) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "elsewhere")
+        complete(server)
+        assert (len(server.requests), len(proxy.requests)) == (0, 1)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        complete(server)
+        assert (len(server.requests), len(proxy.requests)) == (1, 1)

@@ -1,7 +1,6 @@
 """One OpenAI-compatible chat server, with the differences between such servers evened out."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import TypeVar
 
 import httpx
@@ -11,13 +10,11 @@ from tabletrace.llm import wire
 from tabletrace.llm.chat import Choice, Completion, Message, ServedModel
 from tabletrace.llm.errors import ModelError, ModelNotFound, ModelRejected, ModelUnavailable, PromptTooLong
 from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
+from tabletrace.llm.transport import Reply, Silent, Transport, Unreachable
 
 ASSUMED_CONTEXT_LENGTH = 4096
 """For a server that does not state one. Ollama is such a server, and silently cuts prompts that are too long."""
 
-_CONNECT_SECONDS = 10.0
-# vLLM closes a connection that has been idle for 5 seconds, and a request sent at that moment is lost.
-_LIMITS = httpx.Limits(keepalive_expiry=4)
 _CUT_PROMPT_SHARE = 0.5
 """A server that counts less than this share of our estimate has not read the whole prompt."""
 
@@ -39,9 +36,6 @@ class ModelServer:
     def __init__(
         self, url: str, model: str | None, api_key: str | None, read_timeout: float, context_length: int | None
     ) -> None:
-        address = _address(url)
-        self.url = str(address.copy_with(username=None, password=None, query=None)).rstrip("/")
-        """The address without credentials, fit for messages."""
         self._model = model or None
         self._api_key = api_key = (api_key or "").strip()
         if not (api_key.isascii() and api_key.isprintable()):
@@ -51,20 +45,11 @@ class ModelServer:
         self._served: ServedModel | None = None
         self._takes_n = True
         self._takes_template_options = True
-        self._new_http = partial(
-            httpx.AsyncClient,
-            verify=httpx.create_ssl_context(),
-            auth=(address.username, address.password) if address.username else None,
-            params=address.params,
-            headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
-            timeout=httpx.Timeout(read_timeout, connect=_CONNECT_SECONDS, pool=None),
-            limits=_LIMITS,
-        )
-        self._idle = [self._new_http()]
+        self._transport = Transport(_address(url), api_key, read_timeout)
+        self.url = self._transport.url
 
     async def aclose(self) -> None:
-        while self._idle:
-            await self._idle.pop().aclose()
+        await self._transport.aclose()
 
     async def describe(self) -> ServedModel:
         """Asks the server for the model's name and context length."""
@@ -108,7 +93,7 @@ class ModelServer:
             raise
         return _completion(self._parse(response, wire.ChatReply), messages, n)
 
-    async def _post_chat(self, body: Mapping[str, JsonValue], n: int) -> httpx.Response:
+    async def _post_chat(self, body: Mapping[str, JsonValue], n: int) -> Reply:
         """Sends the request, and learns which of its optional parts this server refuses."""
         extras: dict[str, JsonValue] = {}
         if n > 1 and self._takes_n:
@@ -128,29 +113,22 @@ class ModelServer:
         self._takes_n = False
         return response
 
-    async def _send(self, method: str, path: str, body: Mapping[str, JsonValue] | None = None) -> httpx.Response:
+    async def _send(self, method: str, path: str, body: Mapping[str, JsonValue] | None = None) -> Reply:
         subject = f"The model server at {self.url}"
-        # A client to each call: one shared pool checks every connection several times in every request, which with
-        # dozens of them costs more than the request itself.
-        http = self._idle.pop() if self._idle else self._new_http()
         try:
-            response = await http.request(method, self.url + path, json=body)
-        except httpx.ReadTimeout:
+            response = await self._transport.send(method, path, body)
+        except Silent:
             raise Away(f"{subject} sent nothing for {self._read_timeout:g} seconds", is_silent=True) from None
-        except httpx.RequestError as error:
-            raise Away(
-                f"{subject} cannot be reached ({self._without_key(str(error)) or type(error).__name__})"
-            ) from None
-        finally:
-            self._idle.append(http)
-        if response.is_success:
+        except Unreachable as error:
+            raise Away(f"{subject} cannot be reached ({error})") from None
+        if 200 <= response.status < 300:
             return response
         said = self._without_key(wire.complaint(response))
-        if response.status_code not in (408, 429) and not response.is_server_error:
+        if response.status not in (408, 429) and response.status < 500:
             raise wire.refusal(response, said)
-        asked = response.headers.get("Retry-After", "")
+        asked = response.retry_after
         raise Away(
-            f"{subject} answered HTTP {response.status_code} ({said})",
+            f"{subject} answered HTTP {response.status} ({said})",
             retry_after=float(asked) if asked.isdecimal() else None,
         )
 
@@ -168,7 +146,7 @@ class ModelServer:
                 return model
         raise ModelNotFound(f"The server at {self.url} has no model {self._model!r}. Its models are: {names}.")
 
-    def _parse(self, response: httpx.Response, shape: type[_Body]) -> _Body:
+    def _parse(self, response: Reply, shape: type[_Body]) -> _Body:
         try:
             return shape.model_validate_json(response.content)
         except ValidationError:

@@ -1,11 +1,12 @@
 """The bodies that vLLM, llama-server and Ollama send, reduced to the parts that we read."""
 
+import json
 import re
 
-import httpx
 from pydantic import BaseModel, Field
 
 from tabletrace.llm.errors import ModelError, ModelNotFound, ModelRejected, PromptTooLong
+from tabletrace.llm.transport import Reply
 
 _TOO_LONG = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum (context|model|input) length|context (size|window)", re.I
@@ -55,10 +56,10 @@ class ChatReply(BaseModel):
     usage: ChatUsage | None = None
 
 
-def complaint(response: httpx.Response) -> str:
+def complaint(response: Reply) -> str:
     """The server's own words for an error, on one short line."""
     try:
-        body = response.json()
+        body = json.loads(response.content)
     except ValueError:
         body = response.text
     for key in ("error", "message", "detail"):
@@ -67,9 +68,9 @@ def complaint(response: httpx.Response) -> str:
     return " ".join(str(body).split())[:_QUOTED_CHARACTERS]
 
 
-def refusal(response: httpx.Response, said: str) -> ModelError:
+def refusal(response: Reply, said: str) -> ModelError:
     """The error for a response that a retry would not change."""
-    status = response.status_code
+    status = response.status
     if status in (401, 403):
         return ModelRejected(f"The model server refused the API key (HTTP {status}). Check TABLETRACE_LLM_API_KEY.")
     if status == 404:
