@@ -15,6 +15,8 @@ from tabletrace_workers.chores import tidying
 from tabletrace_workers.vllm import Vllm, supervising
 from tabletrace_workers.worker import working
 
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
 
 async def run_until_stopped(
     settings: Settings, store: Store, on_ready: Callable[[], None], vllm: Vllm | None = None
@@ -38,5 +40,6 @@ async def run_until_stopped(
         await running.enter_async_context(working(settings, store, queue, new_engine(settings)))
         # What start-up made stays for good, and each full collection would stop every job to look through it again.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         on_ready()
         await stopped

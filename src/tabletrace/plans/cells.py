@@ -29,10 +29,16 @@ def result_columns(relation: Relation) -> list[ResultColumn]:
     ]
 
 
-def read_cells(connection: Connection, relation: Relation, limit: int) -> tuple[list[list[Cell]], list[int]]:
-    """The first rows, and the `_row` of each."""
+def read_cells(connection: Connection, relation: Relation, limit: int) -> list[list[Cell]]:
+    """The first rows."""
+    return [_cells(relation.fields, row) for row in connection.first_rows(_rows(relation), relation, limit)]
+
+
+def read_texts(connection: Connection, relation: Relation, limit: int) -> tuple[list[list[str | None]], list[int]]:
+    """The first rows as text alone, and the `_row` of each."""
     rows = connection.first_rows(_rows(relation), relation, limit)
-    return [_cells(relation.fields, row) for row in rows], [row[-1] for row in rows]
+    texts = [list(map(_text, relation.fields, row[::2], row[1::2])) for row in rows]
+    return texts, [row[-1] for row in rows]
 
 
 def stream_values(connection: Connection, relation: Relation, size: int) -> Iterator[list[list[JsonValue]]]:
@@ -53,11 +59,12 @@ def _rows(relation: Relation) -> str:
 
 
 def _cells(fields: Sequence[Field], row: Row) -> list[Cell]:
-    cells = []
-    for field, value, text in zip(fields, row[::2], row[1::2], strict=False):
-        shown = text if text is not None else display(field.term, value)
-        cells.append(Cell(json_value(field.term, value, text), shown))
-    return cells
+    cells = zip(fields, row[::2], row[1::2], strict=False)
+    return [Cell(json_value(field.term, value, text), _text(field, value, text)) for field, value, text in cells]
+
+
+def _text(field: Field, value: object, written: str | None) -> str | None:
+    return written if written is not None else display(field.term, value)
 
 
 def json_value(term: Term, value: object, text: str | None) -> JsonValue:

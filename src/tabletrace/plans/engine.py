@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from tabletrace.plans.cells import read_cells, result_columns, stream_values
+from tabletrace.plans.cells import read_cells, read_texts, result_columns, stream_values
 from tabletrace.plans.compiler import Compiler
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
@@ -85,11 +85,10 @@ class Run:
         """The state after the last step, with its first `window` rows. No steps give the run's `table`th table."""
         with self._compiled(steps) as relations:
             relation = relations[-1] if relations else self._compiler.given_table(table)
-            cells, row_ids = read_cells(self._connection, relation, window)
+            rows, row_ids = read_texts(self._connection, relation, window)
             row_count = self._connection.row_count(relation)
             looked_at = ancestry([relation]) if row_count == 0 else [relation]
             notes = diagnose(self._connection, Narrator(self._compiler, steps, relations), looked_at).notes
-        rows = [[cell.text for cell in row] for row in cells]
         return State(result_columns(relation), row_count, rows, row_ids, notes)
 
     def execute(self, plan: Plan, max_rows: int = MAX_ROWS, window: int = 10) -> Execution:
@@ -98,7 +97,7 @@ class Run:
         with self._compiled(steps) as relations:
             final = relations[-1]
             narrator = Narrator(self._compiler, steps, relations)
-            cells, _ = read_cells(connection, final, max(1, min(max_rows, MAX_CELLS // len(final.fields))))
+            cells = read_cells(connection, final, max(1, min(max_rows, MAX_CELLS // len(final.fields))))
             diagnosis = diagnose(connection, narrator, ancestry([final]))
             row_count = connection.row_count(final)
             reason = diagnosis.unanswerable(final, cells)
