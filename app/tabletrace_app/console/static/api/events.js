@@ -15,7 +15,10 @@ export async function followJob(jobId, signal, onEvent) {
   let lastId = "";
   for (;;) {
     try {
-      const response = await request("GET", `v1/jobs/${jobId}/events`, { headers: { "Last-Event-ID": lastId }, signal });
+      const response = await request("GET", `v1/jobs/${jobId}/events`, {
+        headers: { "Last-Event-ID": lastId },
+        signal,
+      });
       for await (const { event, id, data } of eventsOf(response)) {
         if (event === "end") return data;
         if (event === "problem") throw new ApiError(data.status, data.code, data.detail);

@@ -21,7 +21,10 @@ const DRAW = { line: drawLines, columns: drawColumns, bars: drawBars };
 /** @param {Panel} panel @param {number} [height] Bars that lie down take what they need. */
 export function chart(panel, height = 240) {
   const { kind, title, across, places, series } = panel;
-  const picture = svg("svg", { role: "img", "aria-label": `${kind === "line" ? "Line" : "Bar"} chart of ${title} by ${across}` });
+  const picture = svg("svg", {
+    role: "img",
+    "aria-label": `${kind === "line" ? "Line" : "Bar"} chart of ${title} by ${across}`,
+  });
   const tip = h("div.chart-tip", { hidden: true });
   const plot = h("div.chart-plot", { onpointermove: point, onpointerleave: () => (tip.hidden = true) }, picture);
   const element = h("figure.chart", h("figcaption", h("span", `${title} by ${across}`), legend(series)), plot, tip);
@@ -61,5 +64,11 @@ function key(name, index) {
 }
 
 function legend(series) {
-  return series.length > 1 && h("span.chart-legend", series.map(({ name }, index) => key(name, index)));
+  return (
+    series.length > 1 &&
+    h(
+      "span.chart-legend",
+      series.map(({ name }, index) => key(name, index)),
+    )
+  );
 }

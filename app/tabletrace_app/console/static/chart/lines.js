@@ -26,7 +26,9 @@ export function drawLines(panel, width, height) {
     const points = values.flatMap((value, index) => (value === undefined ? [] : [{ x: centres[index], value }]));
     const isDrawn = (at) => typeof points[at]?.value === "number";
     // A blank breaks the line, which would otherwise show a figure that the table does not have.
-    const path = points.map(({ x, value }, at) => (isDrawn(at) ? `${isDrawn(at - 1) ? "L" : "M"}${x} ${y(value)}` : ""));
+    const path = points.map(({ x, value }, at) =>
+      isDrawn(at) ? `${isDrawn(at - 1) ? "L" : "M"}${x} ${y(value)}` : "",
+    );
     const hasDot = (at) => isDrawn(at) && (places.length <= MOST_DOTS || !(isDrawn(at - 1) || isDrawn(at + 1)));
     const dots = points.map(({ x, value }, at) => hasDot(at) && svg("circle", { cx: x, cy: y(value), r: 3.5 }));
     return svg("g", { class: seriesClass(number) }, svg("path", { d: path.join("") }), dots);

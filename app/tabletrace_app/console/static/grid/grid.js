@@ -14,7 +14,11 @@ import { edgesOf, naturalWidths } from "./widths.js";
 const ROW = 30;
 const HEADER = 46;
 
-/** @param {{name: string, type: string, unit?: string}} column @param {GridColumn["write"]} [write] @returns {GridColumn} */
+/**
+ * @param {{name: string, type: string, unit?: string}} column
+ * @param {GridColumn["write"]} [write]
+ * @returns {GridColumn}
+ */
 export function gridColumn({ name, type, unit }, write = exact) {
   return { name, type, about: unit ? `${type} · ${unit}` : type, write };
 }
@@ -116,8 +120,18 @@ export class Grid {
     const state = [shown[0], shown.length, loaded.length, first, after, this.#active].join();
     if (state === this.#drawn) return;
     this.#drawn = state;
-    fill(this.#head, this.#line(0, "Row", places.map((place) => this.#header(place))));
-    fill(this.#body, shown.map((row) => this.#row(row, places)));
+    fill(
+      this.#head,
+      this.#line(
+        0,
+        "Row",
+        places.map((place) => this.#header(place)),
+      ),
+    );
+    fill(
+      this.#body,
+      shown.map((row) => this.#row(row, places)),
+    );
     if (this.#active) this.#scroller.setAttribute("aria-activedescendant", this.#activeId);
     if (!this.#hasFailed) fill(this.#status, this.#describeActive());
   }
@@ -145,7 +159,11 @@ export class Grid {
         this.#hasFailed = false;
         this.#measure();
       };
-      fill(this.#status, h("span.bad", { role: "alert" }, error.message), button("Try again", retry, { kind: "quiet" }));
+      fill(
+        this.#status,
+        h("span.bad", { role: "alert" }, error.message),
+        button("Try again", retry, { kind: "quiet" }),
+      );
     }
     this.#isLoading = false;
     if (!this.element.isConnected) return;
@@ -181,9 +199,18 @@ export class Grid {
       const classes = [!values && "waiting", isMarked(row, place) && "marked"];
       const attributes = { ...this.#box(place, "gridcell", classes), ...(isActive && { id: this.#activeId }) };
       const text = values ? clipped(columns[place].write(values[place]), 200) : "";
-      return h("div.grid-cell", { ...attributes, "aria-selected": isActive }, isMarked(row, place) ? h("mark", text) : text);
+      return h(
+        "div.grid-cell",
+        { ...attributes, "aria-selected": isActive },
+        isMarked(row, place) ? h("mark", text) : text,
+      );
     });
-    return this.#line(row + 1, rowName(row), cells, places.some((place) => isMarked(row, place)));
+    return this.#line(
+      row + 1,
+      rowName(row),
+      cells,
+      places.some((place) => isMarked(row, place)),
+    );
   }
 
   #describeActive() {

@@ -20,6 +20,13 @@ export function tableGrid(table, { written = true, ...look } = {}) {
 
 /** @param {{columns: object[], rows: unknown[][]}} table */
 export function resultGrid({ columns, rows }) {
-  const withWriter = (column, place) => gridColumn(column, writerFor(column, rows.map((row) => row[place])));
+  const withWriter = (column, place) =>
+    gridColumn(
+      column,
+      writerFor(
+        column,
+        rows.map((row) => row[place]),
+      ),
+    );
   return new Grid({ label: "Result", columns: columns.map(withWriter), rows: heldRows(rows), visibleRows: 10 });
 }

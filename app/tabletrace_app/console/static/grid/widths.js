@@ -21,7 +21,11 @@ export function naturalWidths(columns, sample) {
   });
 }
 
-/** Where each column begins, and last where they end. Spare room is shared out. @param {number[]} widths @param {number} room */
+/**
+ * Where each column begins, and last where they end. Spare room is shared out.
+ * @param {number[]} widths
+ * @param {number} room
+ */
 export function edgesOf(widths, room) {
   const spare = Math.max(0, room - widths.reduce((sum, width) => sum + width, 0)) / widths.length;
   const edges = [0];

@@ -27,7 +27,10 @@ export function go(path, query) {
   else location.hash = href(path, query);
 }
 
-/** Notes a view's own changes in the address, so that they survive a reload. @param {Record<string, unknown>} changes */
+/**
+ * Notes a view's own changes in the address, so that they survive a reload.
+ * @param {Record<string, unknown>} changes
+ */
 export function remember(changes) {
   const { path, query } = here();
   history.replaceState(null, "", href(path, { ...query, ...changes }));
@@ -90,7 +93,11 @@ async function build(path, query, signal) {
     const match = path.match(`^${route.path.replace(":id", "([\\w-]+)")}$`);
     if (!match) continue;
     if (!can(route.role ?? "reader")) {
-      return empty("key", "Not for this key", `This needs the role ${route.role}, and the key has ${session.identity.role}.`);
+      return empty(
+        "key",
+        "Not for this key",
+        `This needs the role ${route.role}, and the key has ${session.identity.role}.`,
+      );
     }
     return (await route.load()).default({ id: match[1], query, signal });
   }

@@ -11,7 +11,13 @@ import { brand } from "./frame.js";
 export function signIn(error) {
   document.title = "Sign in · Tabletrace";
   // A header can hold only these characters.
-  const key = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "off", placeholder: "tt_…" });
+  const key = h("input", {
+    type: "password",
+    required: true,
+    pattern: "\\s*[!-~]+\\s*",
+    autocomplete: "off",
+    placeholder: "tt_…",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     session.use(key.value.trim());

@@ -7,7 +7,12 @@ import { notice } from "./states.js";
 /**
  * Closes once `submit` has succeeded, and shows its error otherwise. Without `action` it can only be closed.
  * @template T
- * @param {{title: string, action?: string, danger?: boolean, submit?: () => T | Promise<T>, done?: (value: T) => unknown}} form
+ * @param {object} form
+ * @param {string} form.title
+ * @param {string} [form.action] The label of the button that sends it.
+ * @param {boolean} [form.danger]
+ * @param {() => T | Promise<T>} [form.submit]
+ * @param {(value: T) => unknown} [form.done]
  * @param {...import("./dom.js").Child} content
  * @returns {HTMLDialogElement}
  */
@@ -25,7 +30,11 @@ export function openDialog({ title, action, danger, submit, done }, ...content) 
     event.preventDefault();
     if (confirm) whileBusy(confirm, finish, (error) => fill(fault, notice("bad", error.message)).scrollIntoView());
   };
-  const buttons = h("div.row.end", button(action ? "Cancel" : "Close", () => dialog.close()), confirm);
+  const buttons = h(
+    "div.row.end",
+    button(action ? "Cancel" : "Close", () => dialog.close()),
+    confirm,
+  );
   const form = h("form.stack", { onsubmit }, heading, content, fault, buttons);
   const dialog = h("dialog", { "aria-labelledby": heading.id, onclose: () => dialog.remove() }, form);
   document.body.append(dialog);

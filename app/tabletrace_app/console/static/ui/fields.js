@@ -40,7 +40,10 @@ export function checkbox(label, checked = false) {
 
 /** @param {HTMLTextAreaElement} control @returns {string[]} Its lines that are not blank. */
 export function linesOf(control) {
-  return control.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  return control.value
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
 }
 
 /** @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} control @returns {string | null} */

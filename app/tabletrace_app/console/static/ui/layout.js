@@ -31,7 +31,11 @@ export function padded(...content) {
   return h("div.padded.stack", null, content);
 }
 
-/** Links to the pages of one thing. @param {[label: string, href: string][]} links @param {string} current Its label. */
+/**
+ * Links to the pages of one thing.
+ * @param {[label: string, href: string][]} links
+ * @param {string} current Its label.
+ */
 export function tabs(links, current) {
   const link = ([label, href]) => h("a", { href, "aria-current": label === current ? "page" : null }, label);
   return h("nav.tabs", { "aria-label": "Sections" }, links.map(link));
@@ -39,14 +43,18 @@ export function tabs(links, current) {
 
 /** @param {([label: string, value: Child, note?: Child] | false)[]} entries */
 export function figures(entries) {
-  const tile = ([label, value, note]) => h("div.card", h("dt", label), h("dd", null, value), note && h("dd.hint", null, note));
+  const tile = ([label, value, note]) =>
+    h("div.card", h("dt", label), h("dd", null, value), note && h("dd.hint", null, note));
   return h("dl.figures", entries.filter(Boolean).map(tile));
 }
 
 /** Named values, less those that are blank. @param {[label: string, value: Child][]} entries */
 export function facts(entries) {
   const given = entries.filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([label, value]) => [h("dt", label), h("dd", null, value)]));
+  return h(
+    "dl.facts",
+    given.map(([label, value]) => [h("dt", label), h("dd", null, value)]),
+  );
 }
 
 /** Content that is built when it is first opened. @param {Child} summary @param {() => Child} build */

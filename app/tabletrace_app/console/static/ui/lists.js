@@ -19,7 +19,11 @@ const TYPING_MILLISECONDS = 250;
 /** @param {Column[]} columns @param {object[]} items @returns {HTMLElement & {add: (items: object[]) => void}} */
 export function listTable(columns, items) {
   const heading = ([header, , ...kinds]) => h("th", { scope: "col", class: kinds }, h("span", header));
-  const row = (item) => h("tr", columns.map(([, cell, ...kinds]) => h("td", { class: kinds }, cell(item))));
+  const row = (item) =>
+    h(
+      "tr",
+      columns.map(([, cell, ...kinds]) => h("td", { class: kinds }, cell(item))),
+    );
   const body = h("tbody", items.map(row));
   const element = h("div.sideways", h("table.list", h("thead", h("tr", columns.map(heading))), body));
   return Object.assign(element, { add: (more) => body.append(...more.map(row)) });

@@ -10,7 +10,8 @@ export const isNumeric = (type) => type === "integer" || type === "decimal";
 
 /** @param {unknown} value @returns {string} Every digit of it, with no exponent. */
 export function exact(value) {
-  if (typeof value !== "number") return typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "");
+  if (typeof value !== "number")
+    return typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "");
   const [, sign, first, rest = "", power] = String(value).match(/^(-?)(\d)(?:\.(\d+))?e([+-]\d+)$/) ?? [];
   if (!power) return String(value);
   if (power < 0) return `${sign}0.${"0".repeat(-power - 1)}${first}${rest}`;

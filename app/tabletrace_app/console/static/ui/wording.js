@@ -38,7 +38,11 @@ export function choices(any, names) {
   return [["", any], ...names.map((name) => [name, label(name)])];
 }
 
-/** A cell may hold a million characters, which would stall the page's layout. @param {string} text @param {number} most */
+/**
+ * A cell may hold a million characters, which would stall the page's layout.
+ * @param {string} text
+ * @param {number} most
+ */
 export function clipped(text, most) {
   return text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
 }

@@ -34,7 +34,10 @@ async function welcome(add, gone) {
   const { items, next_cursor } = await get("v1/tables", { limit: 12 });
   const more = next_cursor && button("Find a table", () => openPicker([], add), { icon: "search" });
   return page(
-    { title: "Ask a question", about: "Each answer comes with the steps that computed it and the cells that it rests on." },
+    {
+      title: "Ask a question",
+      about: "Each answer comes with the steps that computed it and the cells that it rests on.",
+    },
     gone,
     dropZone((file) => openUpload({ file, done: add })),
     items.length > 0 && [h("div.row.apart", h("h2", "Or pick a table"), more), tableTiles(items, add)],
@@ -43,7 +46,9 @@ async function welcome(add, gone) {
 
 function withTables(tables, form, { add, choose, gone, signal }) {
   const chip = (table) => {
-    const leaveOut = iconButton(`Leave out ${table.name}`, "close", () => choose(tables.filter((each) => each !== table)));
+    const leaveOut = iconButton(`Leave out ${table.name}`, "close", () =>
+      choose(tables.filter((each) => each !== table)),
+    );
     return h("span.chip", icon("table"), h("span", table.name), leaveOut);
   };
   const chosen = h(

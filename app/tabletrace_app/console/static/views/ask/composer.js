@@ -48,7 +48,9 @@ export function composer({ label, placeholder, about, text, options = {}, onType
     field("Today", today, "For words such as “last month”."),
     claim.element,
   );
-  const opener = button("Options", () => (opener.ariaExpanded = String(!panel.toggleAttribute("hidden"))), { icon: "sliders" });
+  const opener = button("Options", () => (opener.ariaExpanded = String(!panel.toggleAttribute("hidden"))), {
+    icon: "sliders",
+  });
   opener.ariaExpanded = "false";
   const send = h("button.button.primary", "Ask");
   const fault = h("div.fault");
@@ -66,7 +68,12 @@ export function composer({ label, placeholder, about, text, options = {}, onType
   }
 
   function ask(question, task = "answer") {
-    const chosen = { planner: textOf(planner), effort: effort.value, min_confidence: Number(least.value), today: textOf(today) };
+    const chosen = {
+      planner: textOf(planner),
+      effort: effort.value,
+      min_confidence: Number(least.value),
+      today: textOf(today),
+    };
     const start = async () => go(`jobs/${(await post("v1/jobs", { ...about, question, task, options: chosen })).id}`);
     return whileBusy(send, start, (error) => fill(fault, notice("bad", error.message)));
   }

@@ -30,7 +30,11 @@ export default async function critiques({ query }) {
   };
   const actions = !isLatest && button("Restore this version", restore, { kind: "primary" });
   return page(
-    { title: "Critique tree", about: "The kinds of fault that the Critic knows. It grows when a repair changes an answer.", actions },
+    {
+      title: "Critique tree",
+      about: "The kinds of fault that the Critic knows. It grows when a repair changes an answer.",
+      actions,
+    },
     !isLatest && notice("accent", `This is an earlier version. Jobs use version ${latest}.`),
     figures([
       ["Version", tree.version],
@@ -44,8 +48,16 @@ export default async function critiques({ query }) {
 
 function branch({ name, branches, templates }, isEditable) {
   const size = branches.length ? count(branches.length, "kind") : count(templates.length, "template");
-  const inside = [branches.map((each) => branch(each, isEditable)), templates.map((each) => template(each, isEditable))];
-  return h("details.fork", { open: true }, h("summary", icon("forward"), h("strong", label(name)), badge(size)), h("div.stack.tight", inside));
+  const inside = [
+    branches.map((each) => branch(each, isEditable)),
+    templates.map((each) => template(each, isEditable)),
+  ];
+  return h(
+    "details.fork",
+    { open: true },
+    h("summary", icon("forward"), h("strong", label(name)), badge(size)),
+    h("div.stack.tight", inside),
+  );
 }
 
 function template({ id, question, wrong, right, advice, job_id }, isEditable) {
@@ -56,7 +68,12 @@ function template({ id, question, wrong, right, advice, job_id }, isEditable) {
   };
   return h(
     "div.template",
-    facts([["Question", question], ["Wrong step", h("code", wrong)], ["Right steps", h("code", right)], ["Advice", advice]]),
+    facts([
+      ["Question", question],
+      ["Wrong step", h("code", wrong)],
+      ["Right steps", h("code", right)],
+      ["Advice", advice],
+    ]),
     job_id && isEditable && button("Remove", confirmRemoval, { icon: "trash", kind: "quiet" }),
   );
 }

@@ -17,7 +17,11 @@ const UNLESS = { planner: null, effort: "standard", min_confidence: 0, today: nu
 
 /** @param {(format: string) => Promise<void>} save */
 export function exportMenu(save) {
-  return menu("Export", "download", Object.entries(FORMATS).map(([format, name]) => [name, () => save(format)]));
+  return menu(
+    "Export",
+    "download",
+    Object.entries(FORMATS).map(([format, name]) => [name, () => save(format)]),
+  );
 }
 
 /** @param {object} job */
@@ -32,7 +36,9 @@ export function jobActions(job) {
       result?.sql && ["As SQL", () => copy(result.sql, "the SQL")],
       result && ["The answer", () => copy(result.answer, "the answer")],
     ]),
-    isAnswered && result.table && exportMenu((format) => download(`v1/jobs/${job.id}/result`, { format }, `${job.id}.${format}`)),
+    isAnswered &&
+      result.table &&
+      exportMenu((format) => download(`v1/jobs/${job.id}/result`, { format }, `${job.id}.${format}`)),
     isAnswered && can("member") && button("Save", () => openSave(job), { icon: "bookmark", kind: "primary" }),
   ];
 }
@@ -58,7 +64,10 @@ function requestOf({ question, task, tables, follows, options, result, saved_que
 }
 
 function openSave(job) {
-  const name = input((job.result.understood_as ?? job.question).slice(0, 200).toWellFormed(), { required: true, maxlength: 200 });
+  const name = input((job.result.understood_as ?? job.question).slice(0, 200).toWellFormed(), {
+    required: true,
+    maxlength: 200,
+  });
   const fixed = checkbox("Keep the dates as they are, even for words such as “last month”");
   const submit = () => post("v1/saved-questions", { job_id: job.id, name: name.value, fixed_dates: fixed.box.checked });
   openDialog(

@@ -11,7 +11,11 @@ import { notice } from "../../ui/states.js";
 import { clipped, count } from "../../ui/wording.js";
 import { feedback } from "./feedback.js";
 
-const HEADINGS = { answered: "Answer", unanswerable: "This cannot be answered", ambiguous: "Not sure enough to answer" };
+const HEADINGS = {
+  answered: "Answer",
+  unanswerable: "This cannot be answered",
+  ambiguous: "Not sure enough to answer",
+};
 const SHAPES = [
   { value: "chart", label: "Chart" },
   { value: "table", label: "Table" },
@@ -44,7 +48,8 @@ function headline({ answer, table }) {
   if (value === undefined || rest.length || !table?.row_count) return answerText(answer);
   if (table.row_count > 1) return answerText(subject);
   const [only, ...others] = table.rows[0];
-  const isRounded = typeof only === "number" && !others.length && !value.replaceAll(",", "").includes(exact(Math.abs(only)));
+  const isRounded =
+    typeof only === "number" && !others.length && !value.replaceAll(",", "").includes(exact(Math.abs(only)));
   return [
     h("p", subject),
     h("p.answer-text", { class: value.length <= 48 && "short" }, clipped(value, 1000)),
@@ -63,7 +68,9 @@ export function cautions({ warnings, assumptions }) {
 
 function confidence({ confidence, calibrated }) {
   const tone = confidence >= 0.8 ? "good" : confidence >= 0.5 ? "warn" : "bad";
-  const title = calibrated ? "The estimated chance that this answer is right." : "It orders answers, but is not a probability.";
+  const title = calibrated
+    ? "The estimated chance that this answer is right."
+    : "It orders answers, but is not a probability.";
   const words = [h("strong", percent(confidence)), " confidence", !calibrated && ", uncalibrated"];
   return h("span.confidence", { title }, meter(confidence, tone), h("span", words));
 }
@@ -73,12 +80,19 @@ function resultTable({ table, chart: spec }) {
   const panels = panelsOf(spec);
   const holder = h("div");
   const show = (shape) => {
-    const charts = () => h("div.charts", panels.map((panel) => chart(panel, panels.length > 1 ? 170 : 220)));
+    const charts = () =>
+      h(
+        "div.charts",
+        panels.map((panel) => chart(panel, panels.length > 1 ? 170 : 220)),
+      );
     fill(holder, shape === "chart" ? charts() : resultGrid(table).element);
   };
   show(panels.length ? "chart" : "table");
   const size = table.truncated
     ? `The first ${figure(table.rows.length)} of ${count(table.row_count, "row")}. An export has them all.`
     : count(table.row_count, "row");
-  return [h("div.toolbar", h("span.muted", size), panels.length > 0 && segments("Show as", SHAPES, "chart", show)), holder];
+  return [
+    h("div.toolbar", h("span.muted", size), panels.length > 0 && segments("Show as", SHAPES, "chart", show)),
+    holder,
+  ];
 }

@@ -18,7 +18,9 @@ const SCOPES = [
 /** @param {object} evidence A result's. @param {Map<string, object | null>} tables Null for one that is deleted. */
 export function evidence({ cells, row_count, truncated }, tables) {
   if (!cells.length) return null;
-  const marked = truncated ? `Only the first ${count(cells.length, "cell")} are marked.` : "The cells that it read are marked.";
+  const marked = truncated
+    ? `Only the first ${count(cells.length, "cell")} are marked.`
+    : "The cells that it read are marked.";
   const parts = [...Map.groupBy(cells, (cell) => cell.table_id)].map(([id, own]) => source(own, tables.get(id)));
   return card({ title: "Evidence", about: `The answer rests on ${count(row_count, "row")}. ${marked}` }, parts);
 }
@@ -43,9 +45,19 @@ function source(given, table) {
   };
   show(table ? "table" : "cells");
 
-  const name = table ? [h("strong", table.name), h("span.muted", ` version ${table.version}`)] : "The table has been deleted. The job kept these cells.";
-  const jumps = h("span.jumps", position, iconButton("Previous cell", "back", () => jump(-1)), iconButton("Next cell", "forward", () => jump(1)));
-  return [h("div.toolbar", h("span", null, name), h("div.row", jumps, table && segments("Show", SCOPES, "table", show))), holder];
+  const name = table
+    ? [h("strong", table.name), h("span.muted", ` version ${table.version}`)]
+    : "The table has been deleted. The job kept these cells.";
+  const jumps = h(
+    "span.jumps",
+    position,
+    iconButton("Previous cell", "back", () => jump(-1)),
+    iconButton("Next cell", "forward", () => jump(1)),
+  );
+  return [
+    h("div.toolbar", h("span", null, name), h("div.row", jumps, table && segments("Show", SCOPES, "table", show))),
+    holder,
+  ];
 }
 
 function markedAt(places) {
@@ -66,7 +78,9 @@ function alone(cells, table) {
   for (const [at, [row, column]] of places.entries()) rows[row][column] = cells[at].value;
   const grid = new Grid({
     label: "Evidence cells",
-    columns: names.map((name) => gridColumn(table?.columns.find((column) => column.name === name) ?? { name, type: "" })),
+    columns: names.map((name) =>
+      gridColumn(table?.columns.find((column) => column.name === name) ?? { name, type: "" }),
+    ),
     rows: heldRows(rows),
     rowName: (row) => (numbers[row] >= table?.row_count ? "Total" : figure(numbers[row] + 1)),
     visibleRows: VISIBLE_ROWS,

@@ -13,7 +13,12 @@ import { askAgain } from "./actions.js";
 /** @param {object} job One that has a result. */
 export function feedback(job) {
   const path = `v1/jobs/${job.id}/feedback`;
-  const element = h("div.card-foot.feedback", { role: "group", "aria-label": "Feedback", "aria-live": "polite", tabindex: -1 });
+  const element = h("div.card-foot.feedback", {
+    role: "group",
+    "aria-label": "Feedback",
+    "aria-live": "polite",
+    tabindex: -1,
+  });
   const show = (given) => fill(element, given ? verdict(given) : question());
   const changed = (given) => show(given).focus({ preventScroll: true });
 
@@ -23,7 +28,11 @@ export function feedback(job) {
       isAnswered && button("Confirm", async () => changed(await post(path, { correct: true })), { icon: "check" }),
       button("Correct it", () => openCorrection(job, path, changed), { icon: "edit" }),
     ];
-    return h("div.row.apart", h("span.muted", isAnswered ? "Is this right?" : "Do you know the answer?"), h("div.row", buttons));
+    return h(
+      "div.row.apart",
+      h("span.muted", isAnswered ? "Is this right?" : "Do you know the answer?"),
+      h("div.row", buttons),
+    );
   }
 
   function verdict({ correct, heeded, found, detail, plan }) {
@@ -50,11 +59,21 @@ function openCorrection(job, path, done) {
     // As text, which the service reads exactly, however many digits it has.
     const values = linesOf(expected);
     const edited = plan.value !== first && textOf(plan) ? parsed(plan.value) : null;
-    return post(path, { correct: false, expected: values.length ? values : null, plan: edited, comment: textOf(comment) });
+    return post(path, {
+      correct: false,
+      expected: values.length ? values : null,
+      plan: edited,
+      comment: textOf(comment),
+    });
   };
   openDialog(
     { title: "Correct this answer", action: "Send", submit, done },
-    field("The right answer", expected, "One value on each line, with all the digits you have. The search for a plan that gives it can take 30 seconds. Leave it blank to reject the answer only."),
+    field(
+      "The right answer",
+      expected,
+      "One value on each line, with all the digits you have. The search for a plan that gives it can take " +
+        "30 seconds. Leave it blank to reject the answer only.",
+    ),
     h("details", h("summary", icon("forward"), "Or edit the plan"), field("Plan, as JSON", plan)),
     field("Comment", comment),
   );

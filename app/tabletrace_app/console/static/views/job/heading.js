@@ -11,7 +11,12 @@ import { duration, label, moment } from "../../ui/wording.js";
 const TONES = { answered: "good", ambiguous: "warn", unanswerable: "warn", failed: "bad", running: "accent" };
 const NAMED_TABLES = 4;
 
-export const PLANNERS = { builtin: "Built-in planner", llm: "Language model", supplied: "Supplied plan", skill: "Confirmed plan" };
+export const PLANNERS = {
+  builtin: "Built-in planner",
+  llm: "Language model",
+  supplied: "Supplied plan",
+  skill: "Confirmed plan",
+};
 
 /** @param {object} job */
 export function stateBadge(job) {
@@ -19,11 +24,16 @@ export function stateBadge(job) {
   return badge(label(state), TONES[state]);
 }
 
-/** The first few of a job's tables and those of its evidence, as pinned. @returns {Promise<Map<string, object | null>>} */
+/**
+ * The first few of a job's tables and those of its evidence, as pinned.
+ * @returns {Promise<Map<string, object | null>>}
+ */
 export async function pinnedTables(job) {
   const used = new Set(job.result?.evidence.cells.map((cell) => cell.table_id));
   const pins = job.tables.filter(({ id }, place) => place < NAMED_TABLES || used.has(id));
-  return new Map(await Promise.all(pins.map(async ({ id, version }) => [id, await find(`v1/tables/${id}`, { version })])));
+  return new Map(
+    await Promise.all(pins.map(async ({ id, version }) => [id, await find(`v1/tables/${id}`, { version })])),
+  );
 }
 
 /**
@@ -49,6 +59,9 @@ export function jobPage(job, tables, { tab, actions }, ...content) {
   let back = ["Jobs", href("jobs")];
   if (job.follows) back = ["The question before", href(`jobs/${job.follows}`)];
   if (job.saved_question_id) back = ["The saved question", href(`saved/${job.saved_question_id}`)];
-  const links = [["Answer", href(`jobs/${job.id}`)], ["Trace", href(`jobs/${job.id}/trace`)]];
+  const links = [
+    ["Answer", href(`jobs/${job.id}`)],
+    ["Trace", href(`jobs/${job.id}/trace`)],
+  ];
   return page({ title: job.question, about, back, actions }, tabs(links, tab), content);
 }

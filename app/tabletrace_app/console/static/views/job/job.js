@@ -25,7 +25,10 @@ function result(job, tables) {
   const isAnswered = job.result.outcome === "answered";
   const main = h("div.stack", answer(job), !isAnswered && alternatives(job), can("member") && followUp(job));
   const aside = [computation(job.result), isAnswered && alternatives(job)].filter(Boolean);
-  return [aside.length ? h("div.answer-columns", main, h("div.stack", aside)) : main, evidence(job.result.evidence, tables)];
+  return [
+    aside.length ? h("div.answer-columns", main, h("div.stack", aside)) : main,
+    evidence(job.result.evidence, tables),
+  ];
 }
 
 function followUp(job) {
@@ -36,7 +39,8 @@ function followUp(job) {
 
 function noResult(job) {
   const again = can("member") && askAgain(job);
-  if (!job.error) return empty("close", "This job was cancelled", "It has no answer. The trace has any steps that it took.", again);
+  if (!job.error)
+    return empty("close", "This job was cancelled", "It has no answer. The trace has any steps that it took.", again);
   const element = empty("alert", "This job failed", job.error.detail, h("code", job.error.code), again);
   element.classList.add("bad");
   return element;

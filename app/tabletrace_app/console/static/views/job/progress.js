@@ -10,7 +10,11 @@ import { card } from "../../ui/layout.js";
 import { failure } from "../../ui/states.js";
 import { tracedStep } from "../trace/steps.js";
 
-const SAID = { queued: "Waiting for a worker", running: "Planning the next step", lost: "The connection broke. Trying again" };
+const SAID = {
+  queued: "Waiting for a worker",
+  running: "Planning the next step",
+  lost: "The connection broke. Trying again",
+};
 
 /** Builds the view again when the job has ended. @param {object} job @param {AbortSignal} signal */
 export function progress(job, signal) {

@@ -15,13 +15,17 @@ export function computation({ explanation, sql, plan, chart, alternatives, confi
   if (!explanation.length) return null;
   const line = (words, place) => h("li", h("span.step-number", place + 1), h("p", words));
   const sources = [
-    sql && disclosure("SQL", () => code(sql, "the SQL")),
+    sql && disclosure("SQL", () => code(sql)),
     plan && disclosure("Plan", () => code(JSON.stringify(plan, null, 2), "the plan")),
   ];
   // Beside a chart there is room for it.
   if (sql && chart && !alternatives.length) sources[0].open = true;
-  const taught = skill && can("admin") && h("a", { href: href(`skills/${skill.id}`) }, "The skill that feedback taught");
-  return card({ title: "How it was computed" }, padded(h("ol.steps", explanation.map(line)), taught, h("div", sources)));
+  const taught =
+    skill && can("admin") && h("a", { href: href(`skills/${skill.id}`) }, "The skill that feedback taught");
+  return card(
+    { title: "How it was computed" },
+    padded(h("ol.steps", explanation.map(line)), taught, h("div", sources)),
+  );
 }
 
 /** @param {object} job One that has a result. */

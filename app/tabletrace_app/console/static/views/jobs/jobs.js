@@ -20,7 +20,11 @@ export default async function jobs({ query }) {
     query,
     filters: [
       { name: "q", label: "Search questions" },
-      { name: "status", label: "Status", choices: choices("Any status", ["queued", "running", "succeeded", "failed", "cancelled"]) },
+      {
+        name: "status",
+        label: "Status",
+        choices: choices("Any status", ["queued", "running", "succeeded", "failed", "cancelled"]),
+      },
       { name: "outcome", label: "Outcome", choices: choices("Any outcome", ["answered", "ambiguous", "unanswerable"]) },
       tables.filter,
     ],

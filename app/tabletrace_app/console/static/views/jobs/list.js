@@ -6,7 +6,10 @@ import { percent } from "../../ui/numbers.js";
 import { clipped, moment } from "../../ui/wording.js";
 import { stateBadge } from "../job/heading.js";
 
-/** @param {import("../../ui/lists.js").Column[]} [more] They come after the state. @returns {import("../../ui/lists.js").Column[]} */
+/**
+ * @param {import("../../ui/lists.js").Column[]} [more] They come after the state.
+ * @returns {import("../../ui/lists.js").Column[]}
+ */
 export function jobColumns(more = []) {
   const question = (job) => [
     h("a", { href: href(`jobs/${job.id}`) }, clipped(job.result?.understood_as ?? job.question, 200)),

@@ -21,11 +21,24 @@ const ROLES = [
 const isOwn = (key) => key.id === session.identity.key_id;
 
 const KEYS = [
-  ["Key", (key) => [h("strong", key.name ?? "Unnamed"), " ", isOwn(key) && badge("This tab", "accent"), h("p.mono.muted", `${key.hint}…`)], "main"],
+  [
+    "Key",
+    (key) => [
+      h("strong", key.name ?? "Unnamed"),
+      " ",
+      isOwn(key) && badge("This tab", "accent"),
+      h("p.mono.muted", `${key.hint}…`),
+    ],
+    "main",
+  ],
   ["Role", (key) => label(key.role)],
   ["Made", (key) => moment(key.created_at), "figure", "minor"],
   ["Last used", (key) => (key.last_used_at ? moment(key.last_used_at) : "Never"), "figure", "minor"],
-  ["Actions", (key) => (key.revoked_at ? badge("Revoked", "bad") : button("Revoke", () => confirmRevoking(key))), "actions"],
+  [
+    "Actions",
+    (key) => (key.revoked_at ? badge("Revoked", "bad") : button("Revoke", () => confirmRevoking(key))),
+    "actions",
+  ],
 ];
 const AUDIT = [
   ["Request", (entry) => h("code", entry.request), "main"],
@@ -42,7 +55,10 @@ export default function keys() {
   return page(
     { title: "Keys", about: "Who may call this workspace, and with which role.", actions },
     h("section.card", { "aria-label": "Keys" }, pagedList({ path: "v1/admin/keys", columns: KEYS, none: noKeys })),
-    card({ title: "Audit log" }, pagedList({ path: "v1/admin/audit", fixed: { limit: 10 }, columns: AUDIT, none: noEntries })),
+    card(
+      { title: "Audit log" },
+      pagedList({ path: "v1/admin/audit", fixed: { limit: 10 }, columns: AUDIT, none: noEntries }),
+    ),
   );
 }
 
@@ -54,12 +70,17 @@ function openCreation() {
   const submit = () => post("v1/admin/keys", { name: textOf(name), role: role.value });
   const done = ({ key }) => {
     if (isFirst) session.key = key;
-    const dialog = openDialog({ title: "Your new key" }, notice("warn", "Copy it now. It is not stored, and is not shown again."), code(key, "the key"));
+    const dialog = openDialog(
+      { title: "Your new key" },
+      notice("warn", "Copy it now. It is not stored, and is not shown again."),
+      code(key, "the key"),
+    );
     dialog.addEventListener("close", () => (isFirst ? session.use(key) : refresh()));
   };
   openDialog(
     { title: "Create a key", action: "Create", submit, done },
-    isFirst && notice("warn", "From the first key on, every request needs one, for good. This tab will sign in with it."),
+    isFirst &&
+      notice("warn", "From the first key on, every request needs one, for good. This tab will sign in with it."),
     field("Name", name, "Who or what will use it."),
     field("Role", role),
   );

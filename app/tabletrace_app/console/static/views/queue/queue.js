@@ -25,7 +25,12 @@ const WORKERS = [
   ["Worker", (worker) => h("code", worker.name), "main"],
   ["Busy slots", ({ running, slots }) => [meter(running / slots), ` ${running} of ${slots}`], "figure"],
   ["Slots for batches", (worker) => worker.batch_slots, "figure", "minor"],
-  ["Model servers up", ({ model_servers: all, model_servers_up: up }) => (all ? `${up} of ${all}` : "None set"), "figure", "minor"],
+  [
+    "Model servers up",
+    ({ model_servers: all, model_servers_up: up }) => (all ? `${up} of ${all}` : "None set"),
+    "figure",
+    "minor",
+  ],
 ];
 
 /** @type {import("../../shell/router.js").View} */
@@ -39,14 +44,19 @@ export default async function queue({ signal }) {
     setTimeout(poll, POLL_SECONDS * 1000);
   };
   setTimeout(poll, POLL_SECONDS * 1000);
-  return page({ title: "Queue", about: `This workspace's unfinished jobs, read every ${POLL_SECONDS} seconds.` }, content);
+  return page(
+    { title: "Queue", about: `This workspace's unfinished jobs, read every ${POLL_SECONDS} seconds.` },
+    content,
+  );
 }
 
 function health({ down, lanes, workers }) {
   const total = (items, name) => figure(items.reduce((sum, item) => sum + item[name], 0));
   const none = empty("pulse", "No workers", "Start one with: tabletrace worker");
   return [
-    down.length ? down.map((part) => notice("bad", DOWN[part])) : notice("good", "All is well. No job is waiting for a part that is down."),
+    down.length
+      ? down.map((part) => notice("bad", DOWN[part]))
+      : notice("good", "All is well. No job is waiting for a part that is down."),
     figures([
       ["Queued", total(lanes, "queued")],
       ["Running", total(lanes, "running")],
@@ -54,6 +64,9 @@ function health({ down, lanes, workers }) {
       ["Slots", total(workers, "slots")],
     ]),
     card({ title: "Lanes" }, listTable(LANES, lanes)),
-    card({ title: "Workers", about: "They serve every workspace." }, workers.length ? listTable(WORKERS, workers) : none),
+    card(
+      { title: "Workers", about: "They serve every workspace." },
+      workers.length ? listTable(WORKERS, workers) : none,
+    ),
   ];
 }

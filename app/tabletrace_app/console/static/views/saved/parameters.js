@@ -22,7 +22,12 @@ export function parameterFields(parameters) {
 
 function controlFor({ type, many }) {
   if (many) return textarea("");
-  if (type === "boolean") return select([["", "As saved"], ["true", "Yes"], ["false", "No"]]);
+  if (type === "boolean")
+    return select([
+      ["", "As saved"],
+      ["true", "Yes"],
+      ["false", "No"],
+    ]);
   return input("", { type: type === "date" || type === "month" ? type : "text" });
 }
 

@@ -29,12 +29,19 @@ export default async function savedQuestion({ id }) {
     button("Delete", () => confirmDeletion(saved, path), { icon: "trash" }),
     button("Rename", () => openRename(saved, path), { icon: "edit" }),
   ];
-  const about = [saved.question !== saved.name && h("span", saved.question), h("span", "Saved ", moment(saved.created_at))];
+  const about = [
+    saved.question !== saved.name && h("span", saved.question),
+    h("span", "Saved ", moment(saved.created_at)),
+  ];
   const none = empty("play", "No runs yet", "Each run is a job, with its own evidence and trace.");
   const runs = pagedList({ path: "v1/jobs", fixed: { saved_question_id: id, limit: 10 }, columns: jobColumns(), none });
   return page(
     { title: saved.name, about, back: ["Saved questions", href("saved")], actions },
-    h("div.halves", runner(saved, path), card({ title: "Plan", about: "As it was saved." }, padded(planSteps(saved.plan)))),
+    h(
+      "div.halves",
+      runner(saved, path),
+      card({ title: "Plan", about: "As it was saved." }, padded(planSteps(saved.plan))),
+    ),
     card({ title: "Runs" }, runs),
   );
 }
@@ -57,10 +64,15 @@ function runner(saved, path) {
     "div.row",
     send,
     exportMenu((format) => download(`${path}/result`, { ...values(), format }, `${saved.name}.${format}`)),
-    button("Copy as curl", () => copy(curl(`${path}/result`, { ...values(), format: "csv" }), "the curl command"), { icon: "copy" }),
+    button("Copy as curl", () => copy(curl(`${path}/result`, { ...values(), format: "csv" }), "the curl command"), {
+      icon: "copy",
+    }),
   );
   const about = fields.length ? "A blank keeps the saved value." : "It has no parameters.";
-  return card({ title: "Run on the latest data", about }, h("form.padded.stack", { onsubmit }, fields, buttons, outcome));
+  return card(
+    { title: "Run on the latest data", about },
+    h("form.padded.stack", { onsubmit }, fields, buttons, outcome),
+  );
 }
 
 function openRename(saved, path) {
@@ -70,6 +82,12 @@ function openRename(saved, path) {
 }
 
 function confirmDeletion(saved, path) {
-  const form = { title: `Delete ${saved.name}?`, action: "Delete", danger: true, submit: () => remove(path), done: () => go("saved") };
+  const form = {
+    title: `Delete ${saved.name}?`,
+    action: "Delete",
+    danger: true,
+    submit: () => remove(path),
+    done: () => go("saved"),
+  };
   openDialog(form, h("p", "Dashboards that read it will stop. Its runs and its tables stay."));
 }

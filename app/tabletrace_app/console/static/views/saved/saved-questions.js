@@ -25,7 +25,14 @@ export default async function savedQuestions({ query }) {
       ["Table", (saved) => tables.links(saved.table_ids)],
       ["Saved", (saved) => moment(saved.created_at), "figure", "minor"],
     ],
-    none: empty("bookmark", "No saved questions yet", "Choose Save on an answer to keep its plan and run it again on new data."),
+    none: empty(
+      "bookmark",
+      "No saved questions yet",
+      "Choose Save on an answer to keep its plan and run it again on new data.",
+    ),
   });
-  return page({ title: "Saved questions", about: "Each replays its plan on the latest data, with no planner." }, h("div.card", list));
+  return page(
+    { title: "Saved questions", about: "Each replays its plan on the latest data, with no planner." },
+    h("div.card", list),
+  );
 }

@@ -12,12 +12,21 @@ export function bankPage(tab, ...content) {
   const actions = button("Export", () => download("v1/admin/skills/export", {}, "skills.json"), { icon: "download" });
   return page(
     { title: "SkillBank", about: "What this workspace has learned from its answers and its feedback.", actions },
-    tabs([["Skills", href("skills")], ["Retrieval search", href("skills/search")]], tab),
+    tabs(
+      [
+        ["Skills", href("skills")],
+        ["Retrieval search", href("skills/search")],
+      ],
+      tab,
+    ),
     content,
   );
 }
 
 /** @param {object} skill */
 export function skillLink({ id, trigger, rule }) {
-  return [h("a", { href: href(`skills/${id}`) }, clipped(trigger || rule, 160)), trigger && h("p.muted", clipped(rule, 200))];
+  return [
+    h("a", { href: href(`skills/${id}`) }, clipped(trigger || rule, 160)),
+    trigger && h("p.muted", clipped(rule, 200)),
+  ];
 }

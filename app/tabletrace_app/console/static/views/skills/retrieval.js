@@ -22,15 +22,36 @@ const COLUMNS = [
 
 /** @type {import("../../shell/router.js").View} */
 export default function retrieval({ query }) {
-  const attributes = { type: "search", "aria-label": "Question", placeholder: "A question", required: true, maxlength: 2000 };
+  const attributes = {
+    type: "search",
+    "aria-label": "Question",
+    placeholder: "A question",
+    required: true,
+    maxlength: 2000,
+  };
   const question = input(query.q, { ...attributes, "data-focus": "" });
-  const operation = select(choices("The question's own operation", OPERATIONS), query.operation, { "aria-label": "Operation" });
+  const operation = select(choices("The question's own operation", OPERATIONS), query.operation, {
+    "aria-label": "Operation",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     go("skills/search", { q: question.value, operation: operation.value });
   };
-  const form = h("form.card.filters", { role: "search", onsubmit }, question, operation, h("button.button.primary", "Search"));
-  const none = h("div.card", empty("search", "Try a question", "See which skills the model would be shown for it, and how near the others come."));
+  const form = h(
+    "form.card.filters",
+    { role: "search", onsubmit },
+    question,
+    operation,
+    h("button.button.primary", "Search"),
+  );
+  const none = h(
+    "div.card",
+    empty(
+      "search",
+      "Try a question",
+      "See which skills the model would be shown for it, and how near the others come.",
+    ),
+  );
   return bankPage("Retrieval search", form, query.q ? deferred(() => scores(query)) : none);
 }
 
@@ -38,12 +59,18 @@ async function scores({ q, operation }) {
   const found = await get("v1/admin/skills/search", { q, operation });
   const branch = (polarity) => {
     const none = padded(h("p.muted", "No active skill of this branch comes near."));
-    return card({ title: `${label(polarity)} skills` }, found[polarity].length ? listTable(COLUMNS, found[polarity]) : none);
+    return card(
+      { title: `${label(polarity)} skills` },
+      found[polarity].length ? listTable(COLUMNS, found[polarity]) : none,
+    );
   };
   const reading = facts([
     ["Operation", label(found.operation)],
     ["Compared as", h("code", found.outline)],
-    ["Retrieval", found.embedding_model ? `Hybrid, with ${found.embedding_model}` : "Lexical: no embedding model is loaded"],
+    [
+      "Retrieval",
+      found.embedding_model ? `Hybrid, with ${found.embedding_model}` : "Lexical: no embedding model is loaded",
+    ],
   ]);
   return h("div.stack", h("div.card.padded", reading), POLARITIES.map(branch));
 }

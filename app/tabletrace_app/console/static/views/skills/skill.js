@@ -25,9 +25,15 @@ export default async function skill({ id }) {
     button("Delete", () => confirmDeletion(path), { icon: "trash" }),
     skill.status !== "disabled" && button("Disable", setStatus("disabled")),
     !skill.correction && button("Edit", () => openEditor(skill, change), { icon: "edit" }),
-    skill.status !== "active" && button(ACTIVATING[skill.status], setStatus("active"), { icon: "check", kind: "primary" }),
+    skill.status !== "active" &&
+      button(ACTIVATING[skill.status], setStatus("active"), { icon: "check", kind: "primary" }),
   ];
-  const about = [statusBadge(skill), branchBadges(skill), h("span", `Origin: ${skill.origin}`), skill.confirmed && h("span", "Confirmed by feedback")];
+  const about = [
+    statusBadge(skill),
+    branchBadges(skill),
+    h("span", `Origin: ${skill.origin}`),
+    skill.confirmed && h("span", "Confirmed by feedback"),
+  ];
   const plan = skill.correction?.plan;
   return page(
     { title: skill.trigger || "A skill with no trigger", about, back: ["SkillBank", href("skills")], actions },
@@ -48,7 +54,12 @@ function words({ trigger, rule, pattern, job_id }) {
 
 function version(entry) {
   const what = entry.change === "status" ? "Status changed" : label(entry.change);
-  const head = h("div.row", h("h3", `Version ${entry.version}`), statusBadge(entry), h("span.muted", `${what} `, moment(entry.created_at)));
+  const head = h(
+    "div.row",
+    h("h3", `Version ${entry.version}`),
+    statusBadge(entry),
+    h("span.muted", `${what} `, moment(entry.created_at)),
+  );
   return h("div.entry.stack", head, words(entry));
 }
 
@@ -66,6 +77,12 @@ function openEditor(skill, change) {
 }
 
 function confirmDeletion(path) {
-  const form = { title: "Delete this skill?", action: "Delete", danger: true, submit: () => remove(path), done: () => go("skills") };
+  const form = {
+    title: "Delete this skill?",
+    action: "Delete",
+    danger: true,
+    submit: () => remove(path),
+    done: () => go("skills"),
+  };
   openDialog(form, h("p", "Its history goes too. Unlike a disabled skill, it can be learned again."));
 }

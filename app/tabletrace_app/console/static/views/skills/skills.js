@@ -16,7 +16,11 @@ const COLUMNS = [
   ["Skill", (skill) => [skillLink(skill), h("div.row", branchBadges(skill))], "main"],
   ["Origin", (skill) => label(skill.origin), "minor"],
   ["Uses", (skill) => figure(skill.uses), "figure", "minor"],
-  ["Status", (skill) => h("div.stack.tight", statusBadge(skill), skill.status === "pending" && button("Approve", () => approve(skill)))],
+  [
+    "Status",
+    (skill) =>
+      h("div.stack.tight", statusBadge(skill), skill.status === "pending" && button("Approve", () => approve(skill))),
+  ],
 ];
 
 /** @type {import("../../shell/router.js").View} */
@@ -34,13 +38,21 @@ export default async function skills({ query }) {
       { name: "origin", label: "Origin", choices: choices("Any origin", Object.keys(stats.by_origin)) },
     ],
     columns: COLUMNS,
-    none: empty("layers", "No skills yet", "They come from feedback on answers, and from the jobs of a language model."),
+    none: empty(
+      "layers",
+      "No skills yet",
+      "They come from feedback on answers, and from the jobs of a language model.",
+    ),
   });
   return bankPage(
     "Skills",
     figures([
       ["Active skills", figure(active), `of ${figure(stats.total)}`],
-      ["Awaiting approval", figure(pending), pending > 0 && h("a", { href: href("skills", { status: "pending" }) }, "Review them")],
+      [
+        "Awaiting approval",
+        figure(pending),
+        pending > 0 && h("a", { href: href("skills", { status: "pending" }) }, "Review them"),
+      ],
       ["Corrections", figure(stats.corrections), "taught by feedback"],
       ["Uses", figure(stats.uses), `${figure(stats.accepted)} accepted, ${figure(stats.rejected)} rejected`],
     ]),
@@ -58,11 +70,19 @@ function branches({ branches, branch_cap }) {
   const largest = Math.max(1, ...branches.map((branch) => branch.skills));
   const cell = (operation, polarity) => {
     const { skills } = branches.find((branch) => branch.operation === operation && branch.polarity === polarity);
-    const attributes = { href: href("skills", { operation, polarity }), "aria-label": `${label(operation)}, ${polarity}: ${skills}` };
+    const attributes = {
+      href: href("skills", { operation, polarity }),
+      "aria-label": `${label(operation)}, ${polarity}: ${skills}`,
+    };
     const bar = meter(skills / largest, polarity === "successful" ? "accent" : "warn");
     return h("a.branch", attributes, h("span.muted", label(polarity)), h("strong", figure(skills)), bar);
   };
-  const column = (operation) => h("div", h("h3", label(operation)), POLARITIES.map((polarity) => cell(operation, polarity)));
+  const column = (operation) =>
+    h(
+      "div",
+      h("h3", label(operation)),
+      POLARITIES.map((polarity) => cell(operation, polarity)),
+    );
   const about = `General skills: what worked, and what to avoid. A branch holds up to ${figure(branch_cap)}.`;
   return card({ title: "Branches", about }, h("div.branches.padded", OPERATIONS.map(column)));
 }

@@ -8,7 +8,16 @@ import { card, facts, padded } from "../../ui/layout.js";
 import { listTable } from "../../ui/lists.js";
 import { figure } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
-import { definitionOf, dropOutdated, editColumn, editKey, editMeasure, editTable, MONTHS, removeEntry } from "./editing.js";
+import {
+  definitionOf,
+  dropOutdated,
+  editColumn,
+  editKey,
+  editMeasure,
+  editTable,
+  MONTHS,
+  removeEntry,
+} from "./editing.js";
 
 const SHOWN_COLUMNS = 100;
 
@@ -23,7 +32,9 @@ function outdated(table) {
   const names = new Set(table.columns.map(({ name }) => name.toLowerCase()));
   const gone = Object.keys(table.definitions.columns).filter((name) => !names.has(name.toLowerCase()));
   const drop = editor(() => button("Remove those definitions", () => dropOutdated(table, gone)));
-  return gone.length > 0 && notice("warn", h("p", `Some defined columns are not in this version: ${gone.join(", ")}.`), drop);
+  return (
+    gone.length > 0 && notice("warn", h("p", `Some defined columns are not in this version: ${gone.join(", ")}.`), drop)
+  );
 }
 
 function about(table) {
@@ -47,7 +58,9 @@ function entries(table, { list, noun, title, about, edit, nameOf, columns }) {
   const items = table.definitions[list];
   const tools = (item) => [
     iconButton(`Edit the ${noun} ${nameOf(item)}`, "edit", () => edit(table, item)),
-    iconButton(`Remove the ${noun} ${nameOf(item)}`, "trash", () => removeEntry(table, list, item, `the ${noun} ${nameOf(item)}`)),
+    iconButton(`Remove the ${noun} ${nameOf(item)}`, "trash", () =>
+      removeEntry(table, list, item, `the ${noun} ${nameOf(item)}`),
+    ),
   ];
   const actions = editor(() => button(`Add a ${noun}`, () => edit(table), { icon: "plus" }));
   const all = [...columns, ["Actions", (item) => editor(() => tools(item)), "actions"]];
@@ -90,7 +103,11 @@ function columns(table) {
   const meaning = (column) => {
     const { description, synonyms, labels } = definitionOf(table, column);
     const coded = Object.entries(labels).map((pair) => pair.join(" = "));
-    return [description, synonyms.length > 0 && h("p.muted", `Also called ${synonyms.join(", ")}`), coded.length > 0 && h("p.muted", coded.join(", "))];
+    return [
+      description,
+      synonyms.length > 0 && h("p.muted", `Also called ${synonyms.join(", ")}`),
+      coded.length > 0 && h("p.muted", coded.join(", ")),
+    ];
   };
   const shown = [
     ["Column", (column) => h("strong", column.name)],
@@ -98,17 +115,30 @@ function columns(table) {
     ["Meaning", meaning, "main"],
     ["Blank", (column) => figure(column.null_count), "figure", "minor"],
     ["Not of its type", (column) => figure(column.odd_count), "figure", "minor"],
-    ["Actions", (column) => editor(() => iconButton(`Edit the column ${column.name}`, "edit", () => editColumn(table, column))), "actions"],
+    [
+      "Actions",
+      (column) => editor(() => iconButton(`Edit the column ${column.name}`, "edit", () => editColumn(table, column))),
+      "actions",
+    ],
   ];
   const holder = h("div");
   const show = (words) => {
     const found = table.columns.filter(({ name }) => name.toLowerCase().includes(words.toLowerCase()));
-    const more = found.length > SHOWN_COLUMNS && `The first ${SHOWN_COLUMNS} of ${figure(found.length)}. Search for the others.`;
+    const more =
+      found.length > SHOWN_COLUMNS && `The first ${SHOWN_COLUMNS} of ${figure(found.length)}. Search for the others.`;
     const note = found.length ? more : "No column has that name.";
     fill(holder, listTable(shown, found.slice(0, SHOWN_COLUMNS)), note && h("p.card-foot.muted", note));
   };
   show("");
   const label = "Search columns";
-  const search = input("", { type: "search", "aria-label": label, placeholder: label, oninput: () => show(search.value) });
-  return card({ title: "Columns", about: "Descriptions and synonyms let questions use your own words.", actions: search }, holder);
+  const search = input("", {
+    type: "search",
+    "aria-label": label,
+    placeholder: label,
+    oninput: () => show(search.value),
+  });
+  return card(
+    { title: "Columns", about: "Descriptions and synonyms let questions use your own words.", actions: search },
+    holder,
+  );
 }

@@ -7,11 +7,16 @@ import { h } from "../../ui/dom.js";
 import { field, input, linesOf, select, textarea, textOf } from "../../ui/fields.js";
 import { toast } from "../../ui/toast.js";
 
-export const MONTHS = Array.from({ length: 12 }, (_, month) => new Date(2000, month).toLocaleString("en", { month: "long" }));
+export const MONTHS = Array.from({ length: 12 }, (_, month) =>
+  new Date(2000, month).toLocaleString("en", { month: "long" }),
+);
 
 const ONE_A_LINE = "One on each line.";
 
-/** A definition may spell its column in another case. @returns {object} With `spelt`, the name that it is kept under. */
+/**
+ * A definition may spell its column in another case.
+ * @returns {object} With `spelt`, the name that it is kept under.
+ */
 export function definitionOf(table, { name }) {
   const found = Object.entries(table.definitions.columns).find(([spelt]) => spelt.toLowerCase() === name.toLowerCase());
   return { spelt: found?.[0] ?? name, synonyms: [], labels: {}, ...found?.[1] };
@@ -23,7 +28,10 @@ function saved() {
 }
 
 function openEditor(table, title, changes, ...fields) {
-  openDialog({ title, action: "Save", submit: async () => patch(`v1/tables/${table.id}`, await changes()), done: saved }, fields);
+  openDialog(
+    { title, action: "Save", submit: async () => patch(`v1/tables/${table.id}`, await changes()), done: saved },
+    fields,
+  );
 }
 
 /** A patch replaces a list whole, so it is read again first, to keep what others have added meanwhile. */
@@ -68,11 +76,20 @@ export function editColumn(table, column) {
   const description = textarea(now.description);
   const synonyms = textarea(now.synonyms.join("\n"));
   const unit = input(now.unit, { placeholder: column.unit });
-  const labels = textarea(Object.entries(now.labels).map((pair) => pair.join(" = ")).join("\n"));
+  const labels = textarea(
+    Object.entries(now.labels)
+      .map((pair) => pair.join(" = "))
+      .join("\n"),
+  );
   const changes = () => {
     const removed = Object.keys(now.labels).map((value) => [value, null]);
     const coded = Object.fromEntries([...removed, ...linesOf(labels).map(labelOf)]);
-    const definition = { description: textOf(description), synonyms: linesOf(synonyms), unit: textOf(unit), labels: coded };
+    const definition = {
+      description: textOf(description),
+      synonyms: linesOf(synonyms),
+      unit: textOf(unit),
+      labels: coded,
+    };
     return { columns: { [now.spelt]: definition } };
   };
   openEditor(
@@ -118,7 +135,10 @@ export function editMeasure(table, old) {
 }
 
 export function editKey(table, old) {
-  const column = select(table.columns.map(({ name }) => name), old?.column);
+  const column = select(
+    table.columns.map(({ name }) => name),
+    old?.column,
+  );
   const other = input(old?.table, { required: true });
   const references = input(old?.references, { required: true });
   openEditor(

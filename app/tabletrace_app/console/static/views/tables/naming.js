@@ -20,8 +20,10 @@ export async function tableNames() {
     filter: { name: "table_id", label: "Table", choices: [["", "Any table"], ...names] },
     /** @param {string[]} ids A job's or a saved question's. */
     links([id, ...others]) {
-      const first = names.has(id) ? h("a.plain", { href: href(`tables/${id}`) }, names.get(id)) : h("span.muted", "Not listed");
-      return [first, others.length > 0 && h("span.muted", ` +${others.length}`)];
+      const first = names.has(id)
+        ? h("a.plain", { href: href(`tables/${id}`) }, names.get(id))
+        : h("span.muted", "Not listed");
+      return [first, others.length > 0 && h("span.muted", `\u00a0+${others.length}`)];
     },
   };
 }

@@ -23,19 +23,34 @@ export function preview(table, { visibleRows }) {
     grid = tableGrid(table, { written: cells === "written", visibleRows });
     fill(holder, grid.element);
   };
-  const row = input("", { type: "number", min: 1, max: table.row_count, required: true, placeholder: "Go to row", "aria-label": "Go to row" });
+  const row = input("", {
+    type: "number",
+    min: 1,
+    max: table.row_count,
+    required: true,
+    placeholder: "Go to row",
+    "aria-label": "Go to row",
+  });
   const onsubmit = (event) => {
     event.preventDefault();
     grid.select(row.valueAsNumber - 1, 0, true);
   };
-  const tools = h("div.row", table.row_count > visibleRows && h("form.go-to", { onsubmit }, row), segments("Cells", CELLS, "written", show));
+  const tools = h(
+    "div.row",
+    table.row_count > visibleRows && h("form.go-to", { onsubmit }, row),
+    segments("Cells", CELLS, "written", show),
+  );
   show("written");
   return [notes(table.notes), h("div.toolbar", h("span.muted", sizeOf(table)), tools), holder];
 }
 
 function notes(all) {
   const note = ({ message, affects_answers, rows }) =>
-    notice(affects_answers ? "warn" : "accent", message, rows.map((cells) => h("p.mono.muted", cells.join(" · "))));
+    notice(
+      affects_answers ? "warn" : "accent",
+      message,
+      rows.map((cells) => h("p.mono.muted", cells.join(" · "))),
+    );
   const sorted = all.toSorted((a, b) => b.affects_answers - a.affects_answers);
   const rest = sorted.slice(OPEN_NOTES);
   const more = rest.length > 0 && disclosure(count(rest.length, "more note"), () => rest.map(note));

@@ -36,19 +36,29 @@ export default async function table({ id, query }) {
   ];
   return page(
     { title: latest.name, about, back: ["Tables", href("tables")], actions },
-    tabs([["Rows", href(path)], ["Definitions", href(path, { tab: "definitions" })]], isDefining ? "Definitions" : "Rows"),
+    tabs(
+      [
+        ["Rows", href(path)],
+        ["Definitions", href(path, { tab: "definitions" })],
+      ],
+      isDefining ? "Definitions" : "Rows",
+    ),
     isDefining ? definitions(latest) : [versions(latest, shown), h("div.card", preview(shown, { visibleRows: 16 }))],
   );
 }
 
 function versions(latest, shown) {
   if (latest.version === 1) return null;
-  const numbers = Array.from({ length: Math.min(latest.version, OFFERED_VERSIONS) }, (_, back) => latest.version - back);
+  const numbers = Array.from(
+    { length: Math.min(latest.version, OFFERED_VERSIONS) },
+    (_, back) => latest.version - back,
+  );
   const choices = numbers.map((number) => [number, `Version ${number}${number === latest.version ? " (latest)" : ""}`]);
   const onchange = (event) => go(`tables/${latest.id}`, { version: event.target.value });
   return [
     h("div.row", select(choices, shown.version, { "aria-label": "Version", onchange })),
-    shown.version < latest.version && notice("accent", `This is an earlier version. New questions use version ${latest.version}.`),
+    shown.version < latest.version &&
+      notice("accent", `This is an earlier version. New questions use version ${latest.version}.`),
   ];
 }
 

@@ -12,7 +12,11 @@ import { moment } from "../../ui/wording.js";
 import { acceptDrops, openUpload } from "./upload.js";
 
 const COLUMNS = [
-  ["Table", ({ id, name, caption }) => [h("a", { href: href(`tables/${id}`) }, name), caption && h("p.muted", caption)], "main"],
+  [
+    "Table",
+    ({ id, name, caption }) => [h("a", { href: href(`tables/${id}`) }, name), caption && h("p.muted", caption)],
+    "main",
+  ],
   ["Rows", (table) => figure(table.row_count), "figure"],
   ["Columns", (table) => figure(table.columns.length), "figure"],
   ["Version", (table) => table.version, "figure", "minor"],
@@ -23,8 +27,18 @@ const COLUMNS = [
 export default function tables({ query }) {
   const upload = (file) => openUpload({ file, done: (table) => go(`tables/${table.id}`) });
   const actions = can("member") && button("Upload a table", () => upload(), { icon: "upload", kind: "primary" });
-  const none = empty("table", "No tables yet", can("member") ? "Drop a file on this page, or upload one." : "A member can upload one.");
-  const list = pagedList({ path: "v1/tables", query, filters: [{ name: "q", label: "Search tables" }], columns: COLUMNS, none });
+  const none = empty(
+    "table",
+    "No tables yet",
+    can("member") ? "Drop a file on this page, or upload one." : "A member can upload one.",
+  );
+  const list = pagedList({
+    path: "v1/tables",
+    query,
+    filters: [{ name: "q", label: "Search tables" }],
+    columns: COLUMNS,
+    none,
+  });
   const view = page({ title: "Tables", about: "What questions can be asked of.", actions }, h("div.card", list));
   return can("member") ? acceptDrops(view, upload) : view;
 }

@@ -46,7 +46,12 @@ export function openUpload({ file, replaces, done }) {
 }
 
 function hintForm() {
-  const yesOrNo = (yes, no) => select([["", "Detect"], ["true", yes], ["false", no]]);
+  const yesOrNo = (yes, no) =>
+    select([
+      ["", "Detect"],
+      ["true", yes],
+      ["false", no],
+    ]);
   const controls = {
     name: ["Name", input("", { placeholder: "The file's" })],
     sheet: ["Sheet", input("", { placeholder: "All" })],
@@ -83,7 +88,9 @@ export function dropZone(onFile) {
 
 /** @param {HTMLElement} element @param {(file: File) => void} onFile @returns {HTMLElement} The element. */
 export function acceptDrops(element, onFile) {
-  element.addEventListener("dragover", (event) => element.classList.toggle("dropping", event.dataTransfer.types.includes("Files")));
+  element.addEventListener("dragover", (event) =>
+    element.classList.toggle("dropping", event.dataTransfer.types.includes("Files")),
+  );
   element.addEventListener("dragleave", () => element.classList.remove("dropping"));
   element.addEventListener("drop", ({ dataTransfer: { files } }) => {
     element.classList.remove("dropping");

@@ -20,7 +20,9 @@ export function skillsUsed({ skills }) {
     ["Match", ({ score }) => score?.toFixed(2), "figure"],
   ];
   const list = () => deferred(async () => listTable(columns, await Promise.all(skills.map(named))));
-  const none = padded(h("p.muted", "None. Skills are shown to a language model, and corrections apply where feedback was given."));
+  const none = padded(
+    h("p.muted", "None. Skills are shown to a language model, and corrections apply where feedback was given."),
+  );
   return card({ title: "Skills used" }, skills.length ? list() : none);
 }
 
@@ -28,13 +30,16 @@ export function skillsUsed({ skills }) {
 async function named(use) {
   const history = can("admin") ? await find(`v1/admin/skills/${use.id}/history`, { limit: 1000 }) : null;
   const rule = history?.items.find(({ version }) => version === use.version)?.rule;
-  const name = rule ? h("a", { href: href(`skills/${use.id}`) }, clipped(rule, 160)) : h("code", `${use.id} v${use.version}`);
+  const name = rule
+    ? h("a", { href: href(`skills/${use.id}`) }, clipped(rule, 160))
+    : h("code", `${use.id} v${use.version}`);
   return { ...use, name };
 }
 
 /** @param {object} trace */
 export function hints({ hints }) {
-  const hint = ({ plan, confidence, values }) => disclosure(`${valuesText(values)} (${percent(confidence)})`, () => planSteps(plan));
+  const hint = ({ plan, confidence, values }) =>
+    disclosure(`${valuesText(values)} (${percent(confidence)})`, () => planSteps(plan));
   const about = "Readings of the built-in planner that the model was shown.";
   return hints.length > 0 && card({ title: "Hints", about }, padded(h("div", hints.map(hint))));
 }

@@ -48,17 +48,27 @@ function round(review) {
 
 function judged(judgement) {
   if (!judgement) return null;
-  return [h("strong", `${label(judgement.verdict)}. `), judgement.analysis, judgement.findings.map((each) => h("p.muted", each))];
+  return [
+    h("strong", `${label(judgement.verdict)}. `),
+    judgement.analysis,
+    judgement.findings.map((each) => h("p.muted", each)),
+  ];
 }
 
 /** @param {object} trace */
 export function reasonings({ reasonings }) {
-  const cited = ({ row, column, value, in_table }) => h("p", h("code", `${row} · ${column} = ${value}`), !in_table && " (not in the table)");
+  const cited = ({ row, column, value, in_table }) =>
+    h("p", h("code", `${row} · ${column} = ${value}`), !in_table && " (not in the table)");
   const reading = ({ trajectory, verdict, thought, answer, fault, path }) =>
     h(
       "div.entry.stack",
       h("div.row", h("h3", trajectoryName(trajectory)), badge(label(verdict), verdict === "agrees" ? "good" : "warn")),
-      facts([["Thought", thought], ["Its own answer", answer.join(", ")], ["Fault", fault], ["Cells", path.length > 0 && path.map(cited)]]),
+      facts([
+        ["Thought", thought],
+        ["Its own answer", answer.join(", ")],
+        ["Fault", fault],
+        ["Cells", path.length > 0 && path.map(cited)],
+      ]),
     );
   const about = "It reads the cells for itself. Its own answer is only a check.";
   return reasonings.length > 0 && card({ title: "The Reasoner", about }, reasonings.map(reading));

@@ -30,7 +30,9 @@ async function content(job) {
   }
   return [
     cost(job, trace.model),
-    trace.trajectories.length ? trajectories(trace) : h("div.card", empty("tree", "No steps were taken", "The job ended before any plan was run.")),
+    trace.trajectories.length
+      ? trajectories(trace)
+      : h("div.card", empty("tree", "No steps were taken", "The job ended before any plan was run.")),
     h("div.halves", rewardCurve(trace), skillsUsed(trace)),
     reviews(trace),
     reasonings(trace),
@@ -40,7 +42,8 @@ async function content(job) {
 }
 
 function cost({ usage, created_at, started_at }, model) {
-  const waited = started_at && `after ${duration(Math.max(0, new Date(started_at) - new Date(created_at)) / 1000)} in the queue`;
+  const waited =
+    started_at && `after ${duration(Math.max(0, new Date(started_at) - new Date(created_at)) / 1000)} in the queue`;
   return figures([
     ["Time", duration(usage.seconds), waited],
     ["Model calls", figure(usage.model_calls), usage.model_calls ? model : "No model was used"],

@@ -14,7 +14,14 @@ import { discardedSteps, tracedStep } from "./steps.js";
 export const trajectoryName = (place) => `Trajectory ${place + 1}`;
 
 /** @param {unknown[]} values */
-export const valuesText = (values) => clipped(values.slice(0, 50).map((value) => figure(value) || "blank").join(" · "), 160);
+export const valuesText = (values) =>
+  clipped(
+    values
+      .slice(0, 50)
+      .map((value) => figure(value) || "blank")
+      .join(" · "),
+    160,
+  );
 
 /** @param {object} trace */
 export function trajectories(trace) {
@@ -29,13 +36,27 @@ export function trajectories(trace) {
 function trajectory({ planner, selected, ending, detail, reward, values, steps, discarded }, place) {
   const name = trajectoryName(place);
   const state = selected ? badge("Selected", "accent") : badge(label(ending), ending === "answered" ? "plain" : "warn");
-  const heading = h("div", h("h2.chart-key", { class: seriesClass(place) }, name), h("p.muted", `${PLANNERS[planner]} · reward ${score(reward)}`));
+  const heading = h(
+    "div",
+    h("div.row.apart", h("h2.chart-key", { class: seriesClass(place) }, name), state),
+    h("p.muted", `${PLANNERS[planner]} · reward ${score(reward)}`),
+  );
   return h(
     "section.card",
     { "aria-label": name, class: selected && "selected" },
-    h("div.card-head", heading, state),
-    padded(h("ol.steps", steps.map((step, at) => tracedStep(step, at + 1))), discardedSteps(discarded)),
-    h("div.card-foot", values.length > 0 && h("p", h("span.muted", "Gives "), h("strong", valuesText(values))), detail && h("p", detail)),
+    h("div.card-head", heading),
+    padded(
+      h(
+        "ol.steps",
+        steps.map((step, at) => tracedStep(step, at + 1)),
+      ),
+      discardedSteps(discarded),
+    ),
+    h(
+      "div.card-foot",
+      values.length > 0 && h("p", h("span.muted", "Gives "), h("strong", valuesText(values))),
+      detail && h("p", detail),
+    ),
   );
 }
 
@@ -48,7 +69,10 @@ export function rewardCurve({ trajectories }) {
     title: "reward",
     across: "step",
     places: Array.from({ length }, (_, at) => ({ label: `Step ${at + 1}`, tick: `Step ${at + 1}`, at })),
-    series: trajectories.map(({ steps }, place) => ({ name: trajectoryName(place), values: steps.map(({ reward }) => reward) })),
+    series: trajectories.map(({ steps }, place) => ({
+      name: trajectoryName(place),
+      values: steps.map(({ reward }) => reward),
+    })),
   };
   const about = "TabROUGE: how much of the question each step's table keeps, for its size.";
   return card({ title: "Reward curve", about }, h("div.charts", chart(panel, 200)));
