@@ -94,6 +94,11 @@ def npm(pytestconfig: pytest.Config) -> str:
     return shutil.which("npm") or _do_without(pytestconfig, "install Node.js, with npm")
 
 
+@pytest.fixture(scope="session")
+def chromium(pytestconfig: pytest.Config) -> str:
+    return shutil.which("chromium") or _do_without(pytestconfig, "install Chromium, as `chromium` on the PATH")
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[str]:
     """An empty database of each kind."""

@@ -36,6 +36,7 @@ def test_the_wheel_has_every_file_of_the_packages(wheel):
     }
     with zipfile.ZipFile(wheel) as archive:
         assert expected - set(archive.namelist()) == set()
+    assert "tabletrace_app/console/static/index.html" in expected
 
 
 def test_the_wheel_asks_and_serves_outside_the_checkout_without_the_development_tools(wheel, tmp_path):
@@ -49,8 +50,10 @@ def test_the_wheel_asks_and_serves_outside_the_checkout_without_the_development_
     asked = subprocess.run([command, "ask", "orders.csv", question, "--json"], cwd=tmp_path, stdout=subprocess.PIPE)
     with Process("serve", "--port", "0", command=(command,), data_dir=tmp_path) as server, server.client() as client:
         job = client.ended(client.submit(client.upload()["id"], question=question))
+        console = [client.get(path) for path in ("/", "/console/main.js", "/console/swagger/swagger-ui-bundle.js")]
 
     assert json.loads(asked.stdout)["values"] == job["result"]["values"] == [15.5]
+    assert [reply.status_code for reply in console] == [200] * 3
 
 
 def test_the_lock_file_names_only_the_public_index():

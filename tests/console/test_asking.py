@@ -1,0 +1,163 @@
+"""From a file to an answer, and what can be done with the answer."""
+
+import json
+import re
+import subprocess
+
+from playwright.sync_api import expect
+from tests.app.running import TOTAL
+from tests.console.browsing import address, button, choose, copied, fill_in, link, region
+from tests.console.conftest import ORDERS
+
+
+def group(*keys, **aggregates):
+    figures = [{"name": name, "expression": expression} for name, expression in aggregates.items()]
+    return {"operator": "group", "keys": keys, "aggregates": figures}
+
+
+def drop(page, name, content):
+    make = "([name, text]) => { const d = new DataTransfer(); d.items.add(new File([text], name)); return d }"
+    files = page.evaluate_handle(make, [name, content.decode()])
+    page.get_by_text("Drop a file here").dispatch_event("drop", {"dataTransfer": files})
+
+
+def test_a_dropped_file_is_previewed_asked_followed_up_exported_and_saved(visit, service):
+    page = visit(service)
+    drop(page, "shipments.csv", ORDERS.replace(b",", b";"))
+    expect(page.get_by_role("columnheader", name="freight decimal")).to_be_visible()
+    expect(page.get_by_role("gridcell", name="11.50")).to_be_visible()
+    expect(page.get_by_label("The reader's notes")).to_contain_text("separated by ';'")
+
+    page.get_by_label("Question", exact=True).fill("What is the total freight for Germany?")
+    page.keyboard.press("Enter")
+    expect(region(page, "Answer")).to_contain_text(re.compile(r"\d+% confidence.*15\.50"))
+    expect(region(page, "How it was computed")).to_contain_text("country is Germany")
+    expect(page.locator("mark")).to_have_text(["Germany", "11.50", "Germany", "4.00"])
+
+    page.get_by_label("Follow-up").fill("and for France?")
+    button(page, "Ask").click()
+    expect(region(page, "Answer")).to_contain_text(re.compile("Understood as.*France.*32.25"))
+    page.reload()
+    with page.expect_download() as download:
+        choose(page, "Export", "CSV")
+    assert download.value.path().read_text().splitlines()[1] == "32.25"
+
+    button(page, "Save").click()
+    fill_in(page, "Save", Name="Shipping")
+    page.get_by_label("country").fill("Spain")
+    button(page, "Run").click()
+    expect(region(page, "Answer")).to_contain_text("7.10")
+
+    link(page, "The saved question").click()
+    expect(region(page, "Runs")).to_contain_text("7.10")
+    button(page, "Rename").click()
+    fill_in(page, "Save", Name="Postage")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Postage")
+    button(page, "Delete").click()
+    fill_in(page, "Delete")
+    expect(page.get_by_text("No saved questions yet")).to_be_visible()
+
+
+def test_a_file_that_cannot_be_read_keeps_its_form_open_with_the_reason(visit, service):
+    reason = service.post("/v1/tables?filename=empty.csv", content=b"").json()["detail"]
+    page = visit(service)
+    drop(page, "empty.csv", b"")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(reason)
+    expect(page.get_by_label("Delimiter")).to_be_visible()
+
+
+def test_a_suggestion_a_claim_and_a_question_with_no_answer(visit, service, orders):
+    page = visit(service, f"ask?tables={orders}")
+    page.get_by_label("Suggested questions").get_by_role("button").first.click()
+    expect(region(page, "Evidence")).to_be_visible()
+
+    page.go_back()
+    page.get_by_label("Question", exact=True).fill("Germany has the highest total freight")
+    button(page, "Options").click()
+    page.get_by_label("Verify it as a claim").check()
+    button(page, "Ask").click()
+    expect(page.get_by_text("Claim", exact=True)).to_be_visible()
+    job = service.ended(page.url.rpartition("/")[2])
+    assert (job["task"], job["result"]["values"]) == ("verify", [False])
+
+    page.goto(address(service, f"jobs/{service.submit(orders, question='What is the average salary?')}"))
+    expect(region(page, "Answer")).to_contain_text(re.compile("cannot be answered.*salary"))
+    expect(button(page, "Save")).to_have_count(0)
+
+
+def test_an_ambiguous_answer_offers_readings_that_can_be_run_confirmed_and_corrected(visit, service):
+    table_id, question = service.upload(ORDERS)["id"], "What is the total freight for Germany?"
+    unsure = service.ended(service.submit(table_id, question=question, options={"min_confidence": 1}))
+    page = visit(service, f"jobs/{unsure['id']}")
+    region(page, "Which did you mean?").get_by_role("button").first.click()
+    expect(region(page, "Answer")).to_contain_text("15.50")
+
+    job_id = service.submit(table_id, question=question)
+    page.goto(address(service, f"jobs/{job_id}"))
+    expect(link(page, "The question before")).to_have_count(0)
+    button(page, "Confirm").click()
+    button(page, "Withdraw").click()
+    button(page, "Correct it").click()
+    fill_in(page, "Send", The_right_answer="7.75")
+    expect(page.get_by_label("Feedback")).to_contain_text("Marked as wrong")
+    assert service.get(f"/v1/jobs/{job_id}/feedback").json()["values"] == [7.75]
+    button(page, "Ask again").click()
+    expect(page.locator(".answer-text")).to_have_text("7.75")
+
+
+def test_each_kind_of_chart_is_drawn_to_scale(visit, service, orders):
+    def show(*steps):
+        page.goto(address(service, f"jobs/{service.run(orders, plan={'steps': steps})['id']}"))
+
+    page = visit(service)
+    bars = page.locator(".chart rect")
+    show(group("country", **{"a.b [c]": "sum(freight)"}))
+    expect(bars).to_have_count(3)
+    heights = sorted(float(bar.get_attribute("height")) for bar in bars.all())
+    assert [round(height / heights[-1] * 32.25, 2) for height in heights] == [7.1, 15.5, 32.25]
+    bars.first.hover()
+    expect(page.locator(".chart-tip")).to_contain_text("a.b [c]")
+
+    show(group("day", "channel", total="sum(freight)"))
+    expect(page.locator(".chart circle")).to_have_count(4)
+    expect(page.locator(".chart-legend span")).to_have_text(["Web", "Phone"])
+
+    show(group("country", total="sum(freight)", orders="count(*)"))
+    expect(page.get_by_role("img", name="Bar chart")).to_have_count(2)
+    button(page, "Table").click()
+    expect(page.get_by_role("grid", name="Result").get_by_role("gridcell", name="15.50")).to_be_visible()
+
+
+def test_evidence_stays_on_the_pinned_version_and_outlives_its_table(visit, service):
+    lines = [f"{'Peru' if row in (2, 700) else 'Chad'},{row}.25" for row in range(900)]
+    table_id = service.upload("\n".join(["country,freight", *lines]).encode())["id"]
+    job = service.run(
+        table_id, plan={"steps": [{"operator": "filter", "condition": "country = 'Peru'"}, *TOTAL["steps"]]}
+    )
+    service.put(f"/v1/tables/{table_id}?filename=orders.csv", content=ORDERS).raise_for_status()
+
+    page = visit(service, f"jobs/{job['id']}")
+    expect(page.locator("mark")).to_have_text(["Peru", "2.25"])
+    button(page, "Previous cell").click()
+    expect(page.locator("mark")).to_have_text(["Peru", "700.25"])
+    expect(page.get_by_role("gridcell", selected=True)).to_have_text("700.25")
+
+    service.delete(f"/v1/tables/{table_id}").raise_for_status()
+    page.reload()
+    expect(region(page, "Evidence")).to_contain_text("The table has been deleted")
+    expect(page.locator("mark")).to_have_count(4)
+
+
+def test_the_copied_command_runs_in_a_shell_and_holds_no_key(visit, guarded, tmp_path):
+    question = """it's "$(touch spoiled)" `touch spoiled` \\ '; touch spoiled #"""
+    job = guarded.run(guarded.upload()["id"], question=question)
+    page = visit(guarded, f"jobs/{job['id']}", key=guarded.key)
+    choose(page, "Copy", "As curl")
+    command = copied(page)
+
+    environment = {"KEY": guarded.key, "PATH": "/usr/bin:/bin"}
+    again = json.loads(subprocess.check_output(["sh", "-c", command], cwd=tmp_path, env=environment))
+
+    assert guarded.key not in command
+    assert (again["question"], again["result"]["values"]) == (question, [47.75])
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,60 @@
+"""A model's job: its steps as they arrive, and its trace."""
+
+import re
+
+from playwright.sync_api import expect
+from tests.console.browsing import button, link, region
+from tests.reasoning.reviewing import QUESTION, figure, roles
+from tests.scripted_model import Stall, step
+
+SALES = b"region,amount\nNorth,10\nNorth,30\nSouth,5\n"
+NORTH = step("filter", condition="region = 'North'")
+
+
+def test_steps_arrive_while_the_job_runs_and_it_can_be_cancelled(visit, guarded, model):
+    model.script = [NORTH, Stall()]
+    page = visit(guarded, f"ask?tables={guarded.upload(SALES)['id']}&q={QUESTION}", key=guarded.key)
+    button(page, "Options").click()
+    page.get_by_label("Planner").select_option("llm")
+    page.get_by_label("Effort").select_option("fast")
+    button(page, "Ask").click()
+
+    expect(page.get_by_label("Steps so far")).to_contain_text(re.compile("Filter.*2 rows.*region = 'North'"))
+    job = guarded.job(page.url.rpartition("/")[2])
+    assert (job["status"], job["options"]["effort"]) == ("running", "fast")
+    button(page, "Cancel the job").click()
+    expect(page.get_by_text("This job was cancelled")).to_be_visible()
+
+
+def test_the_trace_shows_trajectories_rewards_skills_reviews_and_tokens(visit, guarded, model):
+    def plan(request):
+        if "Add the amounts up." in request.text:
+            return figure("sum(amount)")
+        return figure("avg(amount)") if request.replies else NORTH
+
+    model.script = roles(step=plan)
+    skill = {"operation": "aggregation", "polarity": "successful", "trigger": QUESTION, "rule": "Filter, then add."}
+    guarded.post("/v1/admin/skills/import", json={"skills": [skill]}).raise_for_status()
+    options = {"critic": True, "samples": 2, "hints": False, "reasoner": False, "learn": False}
+    job = guarded.ended(guarded.submit(guarded.upload(SALES)["id"], question=QUESTION, options=options))
+    trace = guarded.get(f"/v1/jobs/{job['id']}/trace").json()
+
+    page = visit(guarded, f"jobs/{job['id']}", key=guarded.key)
+    expect(region(page, "Answer")).to_contain_text("A review found fault")
+    link(page, "Trace").click()
+
+    cards = region(page, "Trajectories").locator("section")
+    expect(cards).to_have_count(len(trace["trajectories"]))
+    expect(cards.first).to_contain_text(re.compile(r"Selected.*sum\(amount\).*Gives 40"))
+    expect(region(page, "Trajectory 1").get_by_role("table").first.get_by_role("cell")).to_have_text(
+        ["North", "10", "North", "30"]
+    )
+    steps = sum(len(trajectory["steps"]) for trajectory in trace["trajectories"])
+    expect(region(page, "Reward curve").locator("circle")).to_have_count(steps)
+    expect(link(region(page, "Skills used"), "Filter, then add.")).to_be_visible()
+    expect(region(page, "The critic's rounds")).to_contain_text(
+        re.compile("Accepted.*Add the amounts up.*Was 20.*is now 40")
+    )
+    expect(page.locator(".figures")).to_contain_text(f"Prompt tokens{job['usage']['prompt_tokens']:,}")
+    button(region(page, "Model calls"), "Read").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text(QUESTION)
