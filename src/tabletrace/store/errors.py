@@ -24,3 +24,7 @@ class Mismatch(StoreError):
 
 class OverQuota(StoreError):
     """The workspace has too much work waiting, and the request may succeed later."""
+
+
+def no_job(job_id: str) -> NotFound:
+    return NotFound("job_not_found", f"There is no job '{job_id}'.")

@@ -12,7 +12,7 @@ from tabletrace.store.admission import Admission
 from tabletrace.store.bank_edit import SKILLS, BankEdit, read_skills
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
-from tabletrace.store.errors import NotFound
+from tabletrace.store.errors import NotFound, no_job
 from tabletrace.store.lessons import restart_lesson, skills_used
 from tabletrace.store.pins import pinned_versions
 from tabletrace.store.schema import feedback, job_tables, jobs, skill_sources, skills
@@ -80,7 +80,7 @@ class JobFeedback:
 def _learns(connection: sa.Connection, workspace: str, job_id: str) -> bool:
     options = connection.scalar(sa.select(jobs.c.options).filter_by(workspace_id=workspace, id=job_id))
     if options is None:
-        raise NotFound("job_not_found", f"There is no job '{job_id}'.")
+        raise no_job(job_id)
     return bool(options.learn)
 
 

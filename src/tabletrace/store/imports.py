@@ -16,9 +16,9 @@ from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict, NotFound
 from tabletrace.store.files import Files
 from tabletrace.store.ids import new_id
-from tabletrace.store.schema import imports, sources, table_versions, tables
+from tabletrace.store.schema import imports, sources, tables
 from tabletrace.store.sources import no_source
-from tabletrace.store.tables import insert_table, no_table
+from tabletrace.store.tables import insert_table, insert_version, no_table
 from tabletrace.tables.table import Table
 
 ForeignKeys = list[tuple[str, str, str, str]]
@@ -187,9 +187,7 @@ class Imports:
                 raise no_table(held.table_id)
             if not _end(connection, held, error=None, failed_at=None, refreshed_at=moment, foreign_keys=foreign_keys):
                 raise Conflict("refresh_superseded", "The import was deleted, or another refresh took its place.")
-            version = {"table_id": held.table_id, "version": latest + 1, "workspace_id": workspace}
-            content = {"file_id": staged.file.id, "schema": staged.schema, "created_at": moment}
-            connection.execute(table_versions.insert(), version | content)
+            insert_version(connection, workspace, held.table_id, latest + 1, staged)
             changes = {"version": latest + 1, "revision": tables.c.revision + 1, "updated_at": moment}
             connection.execute(tables.update().filter_by(id=held.table_id).values(changes))
 

@@ -17,7 +17,7 @@ from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.endings import note_end
 from tabletrace.store.erasure import JOBS_AT_ONCE, erase_jobs
-from tabletrace.store.errors import Conflict, NotFound
+from tabletrace.store.errors import Conflict, no_job
 from tabletrace.store.files import Files
 from tabletrace.store.idempotency import Idempotency, first_made, idempotency_columns
 from tabletrace.store.ids import new_id
@@ -209,7 +209,7 @@ class Jobs:
         with self._database.reading() as connection:
             row = connection.execute(query.where(jobs.c.workspace_id == workspace, jobs.c.id == job_id)).first()
         if row is None:
-            raise _no_job(job_id)
+            raise no_job(job_id)
         trace: Trace = row.trace or Trace()
         return trace.model_copy(update={"job_id": job_id})
 
@@ -231,7 +231,7 @@ class Jobs:
         with self._database.reading() as connection:
             names = {row.table_id: row.name for row in connection.execute(query)}
         if not names:
-            raise _no_job(job_id)
+            raise no_job(job_id)
         return names
 
     def cancel(self, workspace: str, job_id: str) -> Job:
@@ -248,7 +248,7 @@ class Jobs:
         """Deletes a job, its trace, what it taught and its inline table. Returns that table's content hashes."""
         with self._database.writing() as connection:
             if connection.scalar(sa.select(jobs.c.id).filter_by(workspace_id=workspace, id=job_id)) is None:
-                raise _no_job(job_id)
+                raise no_job(job_id)
             file_ids = erase_jobs(connection, workspace, [job_id], unlearn=True)
         return self._files.remove_unused(file_ids)
 
@@ -264,12 +264,8 @@ class Jobs:
             removed += self._files.remove_unused(file_ids)
 
 
-def _no_job(job_id: str) -> NotFound:
-    return NotFound("job_not_found", f"There is no job '{job_id}'.")
-
-
 def _get(connection: sa.Connection, workspace: str, job_id: str) -> Job:
     row = connection.execute(_ONE, {"workspace": workspace, "job_id": job_id}).first()
     if row is None:
-        raise _no_job(job_id)
+        raise no_job(job_id)
     return read_job(row)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from tabletrace.store.errors import NotFound
+from tabletrace.store.errors import NotFound, no_job
 from tabletrace.store.names import distinct_names
 from tabletrace.store.schema import files, job_tables, jobs, table_versions, tables
 from tabletrace.store.tables import TableVersion, no_table
@@ -95,7 +95,7 @@ def pin_rows(
 def pinned_versions(connection: sa.Connection, job_id: str) -> list[TableVersion]:
     rows = connection.execute(_PINNED, {"job": job_id}).all()
     if not rows:
-        raise NotFound("job_not_found", f"There is no job '{job_id}'.")
+        raise no_job(job_id)
     for row in rows:
         if row.file_id is None:
             raise NotFound("table_deleted", f"The job's table '{row.name}' ({row.table_id}) has been deleted.")

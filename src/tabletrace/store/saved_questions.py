@@ -9,7 +9,7 @@ from tabletrace.question import Task
 from tabletrace.saved.template import Template
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
-from tabletrace.store.errors import NotFound
+from tabletrace.store.errors import NotFound, no_job
 from tabletrace.store.ids import new_id
 from tabletrace.store.schema import job_tables, jobs, saved_questions, saved_tables, tables
 from tabletrace.store.searching import holds_words
@@ -42,7 +42,7 @@ class SavedQuestions:
             # The lock that deleting the job takes, so that the deletion either comes first or finds no table to take.
             job = sa.select(jobs.c.id).filter_by(workspace_id=workspace, id=job_id)
             if connection.scalar(job.with_for_update()) is None:
-                raise NotFound("job_not_found", f"There is no job '{job_id}'.")
+                raise no_job(job_id)
             connection.execute(saved_questions.insert(), {**vars(saved), "workspace_id": workspace})
             rows = [{"saved_question_id": saved.id, "table_id": each, "workspace_id": workspace} for each in table_ids]
             connection.execute(saved_tables.insert(), rows)

@@ -92,7 +92,7 @@ class Tables:
                 if member is None:
                     insert_table(connection, workspace, new_id("tbl"), family_id, sheet)
                     continue
-                _insert_version(connection, workspace, member.table_id, member.version + 1, sheet)
+                insert_version(connection, workspace, member.table_id, member.version + 1, sheet)
                 changes = {
                     "version": member.version + 1,
                     "revision": member.revision + 1,
@@ -162,7 +162,7 @@ def insert_table(
         "updated_at": moment,
     }
     connection.execute(tables.insert(), row)
-    _insert_version(connection, workspace, table_id, 1, sheet)
+    insert_version(connection, workspace, table_id, 1, sheet)
 
 
 def delete_table(connection: sa.Connection, workspace: str, table_id: str) -> Sequence[str]:
@@ -174,7 +174,7 @@ def delete_table(connection: sa.Connection, workspace: str, table_id: str) -> Se
     return file_ids
 
 
-def _insert_version(connection: sa.Connection, workspace: str, table_id: str, version: int, sheet: Staged) -> None:
+def insert_version(connection: sa.Connection, workspace: str, table_id: str, version: int, sheet: Staged) -> None:
     row = {
         "table_id": table_id,
         "version": version,
