@@ -10,8 +10,11 @@ import sys
 from contextlib import redirect_stdout
 
 import pytest
-from tests.app.running import PATIENCE, Process
+from tests.app.running import PATIENCE, serving
 from tests.docs.pages import PAGES, README, ROOT
+
+from tabletrace.settings import Settings
+from tabletrace_app.startup.examples import load_examples
 
 ADDRESS = re.compile(r"(localhost|127\.0\.0\.1):8000")
 SHOWING = [page for page in PAGES if any(example.output for example in page.examples)]
@@ -29,9 +32,10 @@ def clone(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def address(clone):
-    """Of the service that `make run` starts."""
-    with Process("serve", "--port", "0", "--examples", str(clone / "examples"), data_dir=clone / ".data") as service:
-        yield re.search(r"http://(\S+)", service.greeting)[1]
+    """Of a service with the example tables. It runs in this process, which spares a second one its imports."""
+    with serving(clone / ".data") as service:
+        load_examples(clone / "examples", Settings(data_dir=clone / ".data"), service.store)
+        yield service.base_url.netloc.decode()
 
 
 class Terminal:
