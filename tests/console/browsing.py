@@ -56,6 +56,14 @@ def copied(page):
     return page.evaluate("navigator.clipboard.readText()")
 
 
+def turn_to(page, url):
+    """Returns once the next view has taken the place of the one that is shown."""
+    settle(page)
+    page.evaluate("document.querySelector('main').replaceChildren()")
+    page.goto(url)
+    settle(page)
+
+
 def settle(page):
     """Waits until a view, and each part of it that loads by itself, is there."""
     page.locator("main :is(h1, h2)").first.wait_for()

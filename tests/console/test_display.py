@@ -2,7 +2,7 @@
 
 import duckdb
 from playwright.sync_api import expect
-from tests.console.browsing import address, button, link, region, settle
+from tests.console.browsing import address, button, link, region, turn_to
 
 ROWS = 1_000_000
 
@@ -42,6 +42,16 @@ def test_two_thousand_columns_have_few_in_the_page(visit, service):
     expect(page.get_by_role("gridcell", selected=True)).to_have_text("-1999")
     expect(grid.get_by_role("columnheader", name="part_1999")).to_be_in_viewport()
     assert grid.get_by_role("gridcell").count() < 100
+
+
+def test_rows_that_did_not_load_can_be_asked_for_again(visit, service, orders):
+    def fail_once(page):
+        page.route("**/rows?*", lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), times=1)
+
+    page = visit(service, f"tables/{orders}", prepare=fail_once)
+    expect(page.get_by_role("alert")).to_have_text("The service answered with status 502.")
+    button(page, "Try again").click()
+    expect(page.get_by_role("gridcell", name="32.25")).to_be_visible()
 
 
 def test_a_question_is_asked_and_its_sql_copied_with_the_keyboard_alone(visit, service):
@@ -93,10 +103,7 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(visit, service, 
 
     page = visit(service, viewport={"width": 380, "height": 700})
     for place in places:
-        settle(page)
-        page.evaluate("document.querySelector('main').replaceChildren()")
-        page.goto(address(service, place))
-        settle(page)
+        turn_to(page, address(service, place))
         assert page.get_by_role("alert").count() == 0, place
         assert page.evaluate("document.documentElement.scrollWidth") == 380, place
         assert page.evaluate(unnamed) == [], place

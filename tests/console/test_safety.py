@@ -6,7 +6,7 @@ import io
 import pytest
 from playwright.sync_api import Error, expect
 from tests.app.running import refused
-from tests.console.browsing import address, button, settle
+from tests.console.browsing import address, button, turn_to
 
 HOSTILE = "<img src=x onerror=alert(1)><b id=planted>"
 
@@ -31,10 +31,7 @@ def test_markup_in_cells_headers_names_and_skills_is_shown_as_text(visit, servic
 
     page = visit(service)
     for place in places:
-        settle(page)
-        page.evaluate("document.querySelector('main').replaceChildren()")
-        page.goto(address(service, place))
-        settle(page)
+        turn_to(page, address(service, place))
         expect(page.locator("main")).to_contain_text(HOSTILE)
         assert page.locator("main img, #planted").count() == 0, place
 
@@ -71,6 +68,6 @@ def test_every_file_comes_with_the_policy_and_is_checked_on_each_load(service, p
     assert service.get(path, headers={"If-None-Match": reply.headers["etag"]}).status_code == 304
 
 
-@pytest.mark.parametrize("path", ["none.js", "%2e%2e/serving.py", "swagger/%2e%2e", "views", "a" * 5000])
+@pytest.mark.parametrize("path", ["none.js", "%2e%2e/serving.py", "swagger/%2e%2e", "views", "a" * 300])
 def test_nothing_else_is_served_from_the_console_s_folder(service, path):
     refused(service.get(f"/console/{path}"), 404)

@@ -11,12 +11,13 @@ SALES = b"region,amount\nNorth,10\nNorth,30\nSouth,5\n"
 NORTH = step("filter", condition="region = 'North'")
 
 
-def test_steps_arrive_while_the_job_runs_and_it_can_be_cancelled(visit, guarded, model):
+def test_steps_arrive_while_the_job_runs_even_after_a_broken_connection_and_it_can_be_cancelled(visit, guarded, model):
     model.script = [NORTH, Stall()]
     page = visit(guarded, f"ask?tables={guarded.upload(SALES)['id']}&q={QUESTION}", key=guarded.key)
     button(page, "Options").click()
     page.get_by_label("Planner").select_option("llm")
     page.get_by_label("Effort").select_option("fast")
+    page.route("**/events", lambda route: route.abort(), times=1)
     button(page, "Ask").click()
 
     expect(page.get_by_label("Steps so far")).to_contain_text(re.compile("Filter.*2 rows.*region = 'North'"))

@@ -1,8 +1,7 @@
 // Bars, upright or lying down, with the series side by side.
 
 import { svg } from "../ui/dom.js";
-import { writerFor } from "../ui/numbers.js";
-import { amountsOf, CHARACTER, seriesClass, text, uprightAxis } from "./marks.js";
+import { amountsOf, amountWriter, CHARACTER, seriesClass, text, uprightAxis } from "./marks.js";
 import { amountScale } from "./scales.js";
 
 /** @typedef {(panel: import("./vega.js").Panel, width: number, height: number) => import("./chart.js").Drawing} Draw */
@@ -56,9 +55,8 @@ export function drawBars(panel, width) {
 }
 
 function amountLabels(panel) {
-  const amounts = amountsOf(panel);
-  const write = writerFor({ name: panel.title, type: "decimal" }, amounts);
-  return { write, room: CHARACTER * Math.max(...amounts.map((value) => write(value).length)) };
+  const write = amountWriter(panel);
+  return { write, room: CHARACTER * Math.max(...amountsOf(panel).map((value) => write(value).length)) };
 }
 
 function eachBar({ series }, draw) {

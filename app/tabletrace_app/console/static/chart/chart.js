@@ -1,11 +1,10 @@
 // Draws a panel at the width that it is given, with its legend and the figures under the pointer.
 
 import { fill, h, svg } from "../ui/dom.js";
-import { figure } from "../ui/numbers.js";
 import { clipped } from "../ui/wording.js";
 import { drawBars, drawColumns } from "./bars.js";
 import { drawLines } from "./lines.js";
-import { seriesClass } from "./marks.js";
+import { amountWriter, seriesClass } from "./marks.js";
 
 /**
  * @typedef {import("./vega.js").Panel} Panel
@@ -28,6 +27,7 @@ export function chart(panel, height = 240) {
   const tip = h("div.chart-tip", { hidden: true });
   const plot = h("div.chart-plot", { onpointermove: point, onpointerleave: () => (tip.hidden = true) }, picture);
   const element = h("figure.chart", h("figcaption", h("span", `${title} by ${across}`), legend(series)), plot, tip);
+  const write = amountWriter(panel);
   let drawing;
   let drawnWidth = 0;
 
@@ -49,7 +49,7 @@ export function chart(panel, height = 240) {
     const distances = drawing.centres.map((centre) => Math.abs(centre - along));
     const nearest = distances.indexOf(Math.min(...distances));
     const line = ({ name, values }, index) =>
-      values[nearest] !== undefined && h("div", key(name, index), h("b", figure(values[nearest]) || "blank"));
+      values[nearest] !== undefined && h("div", key(name, index), h("b", write(values[nearest]) || "blank"));
     fill(tip, h("strong", clipped(places[nearest].label, 80)), series.map(line)).hidden = false;
     const x = clientX - frame.left;
     tip.style.left = `${Math.max(0, x > frame.width / 2 ? x - tip.offsetWidth - 14 : x + 14)}px`;

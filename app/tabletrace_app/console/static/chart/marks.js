@@ -1,6 +1,7 @@
 // What the kinds of chart share: colours, labels and the axis of amounts.
 
 import { svg } from "../ui/dom.js";
+import { writerFor } from "../ui/numbers.js";
 import { clipped } from "../ui/wording.js";
 import { amountScale } from "./scales.js";
 
@@ -15,6 +16,11 @@ export function seriesClass(index) {
 /** @param {import("./vega.js").Panel} panel @returns {number[]} */
 export function amountsOf({ series }) {
   return series.flatMap(({ values }) => values.filter((value) => typeof value === "number"));
+}
+
+/** @param {import("./vega.js").Panel} panel @returns {(value: number | null) => string} */
+export function amountWriter(panel) {
+  return writerFor({ name: panel.title, type: "decimal" }, amountsOf(panel));
 }
 
 /** @param {string} words @param {number} x @param {number} y @param {"start" | "middle" | "end"} anchor */

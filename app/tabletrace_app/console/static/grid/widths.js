@@ -4,6 +4,7 @@ import { isNumeric } from "../ui/numbers.js";
 
 const CHARACTER = 8;
 const PADDING = 22;
+const MOST_SPARE = 200;
 const WIDEST_TEXT = 36;
 const WIDEST_NUMBER = 56;
 
@@ -29,6 +30,6 @@ export function naturalWidths(columns, sample) {
 export function edgesOf(widths, room) {
   const spare = Math.max(0, room - widths.reduce((sum, width) => sum + width, 0)) / widths.length;
   const edges = [0];
-  for (const width of widths) edges.push(edges.at(-1) + width + spare);
+  for (const width of widths) edges.push(edges.at(-1) + width + Math.min(spare, MOST_SPARE));
   return edges.map(Math.floor);
 }

@@ -74,6 +74,8 @@ async function show(inPlace = false) {
   const { path, query } = here();
   running.isFirst = false;
   onPlace(path);
+  // The last view stays in sight while the next loads, but a click on it would act on the wrong job or table.
+  if (!inPlace) for (const old of main.children) old.inert = true;
   const slow = setTimeout(() => inPlace || signal.aborted || fill(main, loading()), SLOW_MILLISECONDS);
   const view = await build(path, query, signal).catch((error) => failure(error, refresh));
   clearTimeout(slow);

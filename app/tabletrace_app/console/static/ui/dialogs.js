@@ -18,7 +18,7 @@ import { notice } from "./states.js";
  */
 export function openDialog({ title, action, danger, submit, done }, ...content) {
   const heading = h("h2", { id: newId() }, title);
-  const fault = h("div.fault");
+  const fault = h("div.optional");
   const confirm = action && h("button.button", { class: danger ? "danger" : "primary" }, action);
   const finish = async () => {
     fill(fault);

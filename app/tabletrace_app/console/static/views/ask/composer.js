@@ -53,7 +53,7 @@ export function composer({ label, placeholder, about, text, options = {}, onType
   });
   opener.ariaExpanded = "false";
   const send = h("button.button.primary", "Ask");
-  const fault = h("div.fault");
+  const fault = h("div.optional");
 
   function onkeydown(event) {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

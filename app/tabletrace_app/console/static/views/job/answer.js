@@ -1,6 +1,5 @@
 // The answer itself: its words, how far to trust it, and its chart or table.
 
-import { can } from "../../api/session.js";
 import { chart } from "../../chart/chart.js";
 import { panelsOf } from "../../chart/vega.js";
 import { resultGrid } from "../../grid/table-grid.js";
@@ -33,7 +32,7 @@ export function answer(job) {
     { "aria-label": "Answer", class: result.outcome },
     h("div.padded.stack", h("div.stack.tight", head, understood, words), cautions(result)),
     isAnswered && resultTable(result),
-    can("member") && feedback(job),
+    feedback(job),
   );
 }
 

@@ -1,6 +1,7 @@
 // Confirming or correcting an answer, and what the service learned from that.
 
 import { find, post, remove } from "../../api/client.js";
+import { can } from "../../api/session.js";
 import { button } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { fill, h } from "../../ui/dom.js";
@@ -19,7 +20,7 @@ export function feedback(job) {
     "aria-live": "polite",
     tabindex: -1,
   });
-  const show = (given) => fill(element, given ? verdict(given) : question());
+  const show = (given) => fill(element, given ? verdict(given) : can("member") && question());
   const changed = (given) => show(given).focus({ preventScroll: true });
 
   function question() {
@@ -42,10 +43,12 @@ export function feedback(job) {
       "div.stack",
       notice(heeded && found ? "good" : "accent", h("strong", correct ? "Confirmed. " : "Marked as wrong. "), detail),
       isCorrected && plan && [h("p.muted", "Check that this plan is what you meant:"), planSteps(plan)],
-      h("div.row.end", withdraw, !correct && heeded && askAgain(job)),
+      can("member") && h("div.row.end", withdraw, !correct && heeded && askAgain(job)),
     );
   }
 
+  // A reader can give none, but must see that an answer was marked as wrong.
+  element.classList.toggle("optional", !can("member"));
   find(path).then(show, (error) => fill(element, notice("bad", error.message)));
   return element;
 }

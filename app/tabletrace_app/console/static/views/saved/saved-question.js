@@ -48,7 +48,7 @@ export default async function savedQuestion({ id }) {
 
 function runner(saved, path) {
   const { fields, values } = parameterFields(saved.parameters);
-  const outcome = h("div.stack.fault", { role: "status" });
+  const outcome = h("div.stack.optional", { role: "status" });
   const send = h("button.button.primary", icon("play"), "Run");
   const startJob = async () => go(`jobs/${(await post(`${path}/runs`, { parameters: values() })).id}`);
   // A reader may start no job, but may read the result.

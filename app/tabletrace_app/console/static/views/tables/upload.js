@@ -16,7 +16,7 @@ import { toast } from "../../ui/toast.js";
 export function openUpload({ file, replaces, done }) {
   const chooser = h("input", { type: "file", required: true });
   const { element: hintFields, hints } = hintForm();
-  const progress = h("div.stack.tight.fault", { role: "status" });
+  const progress = h("div.stack.tight.optional", { role: "status" });
   const cancelled = new AbortController();
   const onProgress = (share) => {
     const words = share < 1 ? `Sending, ${percent(share)}` : "Reading the file";
