@@ -15,10 +15,11 @@ _A_REFUSAL = "Failed to load resource"
 
 
 @pytest.fixture(scope="package")
-def browser(chromium):
+def profile(chromium):
+    """One for all, since its cache saves much of a page's start. A key is the tab's own, so none is carried over."""
     expect.set_options(timeout=PATIENCE * 1000 / 3)
-    with launched(chromium) as started:
-        yield started
+    with launched(chromium) as browser:
+        yield browser.new_context(permissions=["clipboard-read", "clipboard-write"], reduced_motion="reduce")
 
 
 @pytest.fixture(scope="package")
@@ -50,15 +51,14 @@ def guarded(tmp_path_factory, model):
 
 
 @pytest.fixture
-def visit(browser):
+def visit(profile):
     """Opens a page. Its test fails on any script error, breach of the policy, or request to another origin."""
-    faults, contexts = [], []
+    faults = []
 
-    def open_page(service, place="", *, key=None, url=None, prepare=None, **options):
+    def open_page(service, place="", *, key=None, url=None, prepare=None, width=1280):
         origin = address(service).removesuffix("#/")
-        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options)
-        contexts.append(context)
-        page = context.new_page()
+        page = profile.new_page()
+        page.set_viewport_size({"width": width, "height": 720})
 
         def on_message(message):
             is_expected = message.text.startswith(_A_REFUSAL) and "/v1/" in message.location["url"]
@@ -83,6 +83,6 @@ def visit(browser):
         return page
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for page in profile.pages:
+        page.close()
     assert faults == []

@@ -101,7 +101,7 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(visit, service, 
         .filter((e) => !(e.ariaLabel || e.labels?.length || (!e.matches('select') && e.textContent)))
         .map((e) => e.outerHTML)"""
 
-    page = visit(service, viewport={"width": 380, "height": 700})
+    page = visit(service, width=380)
     for place in places:
         turn_to(page, address(service, place))
         assert page.get_by_role("alert").count() == 0, place
@@ -118,8 +118,11 @@ def test_the_theme_follows_the_system_until_one_is_chosen(visit, service):
     def is_dark():
         return page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128")
 
-    page = visit(service, "saved", color_scheme="dark")
+    page = visit(service, "saved")
+    page.emulate_media(color_scheme="dark")
     assert is_dark()
     button(page, "Light theme").click()
     page.reload()
     assert not is_dark()
+    button(page, "System theme").click()
+    assert is_dark()

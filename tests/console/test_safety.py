@@ -46,7 +46,7 @@ def test_no_digit_is_rounded_away(visit, service):
     table_id = service.upload("\n".join(map(",".join, [["order_id", "amount", "rate"], *rows])).encode())["id"]
     job = service.run(table_id, plan={"steps": [{"operator": "derive", "name": "third", "expression": "2 / 3"}]})
 
-    page = visit(service, f"jobs/{job['id']}", viewport={"width": 1600, "height": 900})
+    page = visit(service, f"jobs/{job['id']}", width=1600)
     cells = page.get_by_role("grid", name="Result").get_by_role("row").nth(1).get_by_role("gridcell")
     expect(cells).to_have_text(["9007199254740993", "12,345,678,901,234,567.891", "0.00000012", "0.6666…"])
     cells.last.click()

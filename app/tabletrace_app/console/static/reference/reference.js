@@ -8,6 +8,8 @@ window.SwaggerUIBundle({
   // Without a server, "Try it out" would leave out a proxy's path prefix.
   spec: { ...spec, servers: [{ url: root.href.slice(0, -1) }] },
   deepLinking: true,
+  // Drawing every schema takes seconds, and each operation shows its own.
+  defaultModelsExpandDepth: 0,
   showExtensions: true,
   // Its default is a service on another host.
   validatorUrl: null,
