@@ -130,3 +130,12 @@ def test_no_candidate_goes_against_the_words(shop, names, text, misread):
     _, candidates = _candidates(shop, names, text)
     assert candidates
     assert misread not in [tidy(candidate.values) for candidate in candidates]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_a_limit"),
+    [("freight as of 2021", False), ("freight since 5 March", False), ("freight over 2021", True)],
+)
+def test_a_number_that_says_when_is_no_limit_on_a_total(shop, text, is_a_limit):
+    _, candidates = _candidates(shop, "orders", f"which regions had a total {text}")
+    assert any(candidate.finish.family == "having" for candidate in candidates) == is_a_limit

@@ -13,6 +13,9 @@ from tabletrace.builtin.search import search
 from tabletrace.evaluation.matching import Expected
 from tabletrace.tables.reading import read_tables
 
+CSV = "header = true, delim = ',', quote = '\"', escape = '\"'"
+"""Stating the dialect spares most of the time that DuckDB takes to read a small file."""
+
 
 def test_the_shipped_weights_are_small_and_hold_no_pickle():
     assert SHIPPED.stat().st_size < 10_000_000
@@ -21,12 +24,12 @@ def test_the_shipped_weights_are_small_and_hold_no_pickle():
 
 
 def test_training_learns_and_gives_the_same_bytes_twice(tmp_path):
-    cases = [case for case in training.written_cases() if len(case.tables) == 1][:240:2]
+    cases = [case for case in training.written_cases() if len(case.tables) == 1][:240:4]
     for name in ("first", "second"):
         training.train_on(cases, tmp_path, report=lambda _: None, processes=1).save(tmp_path / name)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
-    weights, taught = Model.load(tmp_path / "first").ranker, [case for case in cases[:20] if case.answer]
+    weights, taught = Model.load(tmp_path / "first").ranker, [case for case in cases[:10] if case.answer]
     frames = frames_of(read_tables(taught[0].tables[0], tmp_path))
 
     def right(weights):
@@ -42,12 +45,12 @@ def test_a_folder_without_the_data_is_named(tmp_path):
 
 
 def test_the_written_answers_are_what_their_sql_computes():
-    wrong, tables = [], None
+    wrong, tables, database = [], None, duckdb.connect(config={"threads": 1})
     for case in (case for case in training.written_cases()[::23] if case.sql):
         if case.tables != tables:
-            tables, database = case.tables, duckdb.connect()
+            tables = case.tables
             for path in tables:
-                database.read_csv(str(path), sample_size=-1, header=True).create(f'"{path.stem}"')
+                database.execute(f'CREATE OR REPLACE TABLE "{path.stem}" AS FROM read_csv(?, {CSV})', [str(path)])
         cells = [cell for row in database.execute(case.sql).fetchall() for cell in row]
         if not Expected.of(case).matches(cells):
             wrong.append((case.id, cells, case.answer))

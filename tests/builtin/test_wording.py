@@ -49,6 +49,11 @@ def test_a_month_borrows_the_year_of_its_neighbour():
     assert _periods("from Jan to Feb 2019") == [("2019-01-01", "2019-01-31"), ("2019-02-01", "2019-02-28")]
 
 
+def test_a_range_of_months_may_run_over_a_new_year():
+    assert _periods("from Nov to Feb 2019") == [("2018-11-01", "2018-11-30"), ("2019-02-01", "2019-02-28")]
+    assert _periods("Nov 2018 to Feb") == [("2018-11-01", "2018-11-30"), ("2019-02-01", "2019-02-28")]
+
+
 def test_an_ambiguous_date_has_both_readings():
     assert _periods("on 03/04/2024") == [("2024-03-04", "2024-03-04"), ("2024-04-03", "2024-04-03")]
 

@@ -26,7 +26,7 @@ def converse(ask):
     return converse
 
 
-@pytest.mark.parametrize(("said", "sql"), conversations())
+@pytest.mark.parametrize(("said", "sql"), list(conversations()))
 def test_a_follow_up_gives_the_answer_of_the_full_question(converse, select, said, sql):
     result = converse(said)
     assert result.outcome == "answered", result.answer

@@ -61,6 +61,8 @@ def test_a_whole_question_that_may_be_about_the_earlier_rows_offers_that_reading
         ("France in 2024 for wholesale", '"wholesale"'),
         ("and for France and Japan?", '"Japan"'),
         ("and for Germany?", "changes nothing"),
+        ("including returned orders", "changes nothing"),
+        ("so that is more than France, right?", "cannot check a claim"),
         ("thanks", "changes nothing"),
         ("and the next?", '"next"'),
         ("in 1990", "no rows"),

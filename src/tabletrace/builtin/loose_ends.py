@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grounding.formulas import named_ratios
 from tabletrace.builtin.lexicon.lists import runs, thesaurus, units
 from tabletrace.tables.words import each_of, span, union
+
+_CHANGES = ("grow", "grew", "increase", "decrease", "decline", "shr", "rose", "rise", "fell", "fallen")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,24 @@ def _unused_operations(candidate: Candidate, unused: int) -> int:
     # One word of each kind is enough: "the most popular" ranks once.
     met = {cue.name for cue in cues if cue.positions & candidate.covered}
     return union(cue.positions for cue in cues if cue.name not in met) & unused & ~scope.grounding.named
+
+
+def missing_ratio(candidate: Candidate) -> int:
+    """The name of a ratio, such as "click-through rate", where the plan gives only a part of it or something else."""
+    support = candidate.support
+    if any(use.role == "second term" or use.attribute.kind == "percent" for use in support.uses):
+        return 0
+    # A conversion rate is also the share of rows that are marked as converted.
+    marked = union(use.mention.positions for use in support.uses if use.mention and use.attribute.kind != "count")
+    marked |= support.anchors if any(use.role in ("cell", "flag") for use in support.uses) else 0
+    return next((said for said, _ in named_ratios(candidate.scope.grounding) if not said & marked), 0)
+
+
+def missing_change(candidate: Candidate) -> int:
+    """The "grew" of "which country grew the most", where the plan works out no change."""
+    grounding, sentence = candidate.scope.grounding, candidate.scope.sentence
+    said = (cue.positions for cue in sentence.named("change", "fall") if sentence.word(cue.start).startswith(_CHANGES))
+    return union(said) & ~candidate.covered & ~grounding.captioned
 
 
 def loose_ends(candidate: Candidate) -> LooseEnds:

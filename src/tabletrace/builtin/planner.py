@@ -1,26 +1,25 @@
 """The built-in planner: a question in, its best readings out."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 
 from tabletrace.builtin import remarks
 from tabletrace.builtin.decision import Choice, choose
-from tabletrace.builtin.frames.frame import Frame, frames_of
+from tabletrace.builtin.doubts import doubts
+from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.learning.judge import Verdict, signs_of
 from tabletrace.builtin.learning.model import Model, shipped_model
-from tabletrace.builtin.loose_ends import LooseEnds, loose_ends
+from tabletrace.builtin.loose_ends import LooseEnds, loose_ends, missing_change, missing_ratio
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.tables.table import Table
 from tabletrace.tables.words import words
 
-_WARM_TABLE_SETS = 256
-_WARM_CELLS = 5_000_000
 _MOST_CONFIDENCE = 0.99
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.6
 """The most that a reading gets when it leaves out a value or a negation of the question."""
+_CONFIDENCE_IN_DOUBT = 0.7
+"""The most that a reading gets when the question's words leave one of its choices open."""
 _REFUSE_ABOVE = 0.17
 """Well under a half, since a made-up number costs a user far more than a refusal does."""
 _ODDS_TO_ANSWER = 2.5
@@ -37,41 +36,20 @@ class BuiltinPlanner:
 
     def __init__(self, model: Model | None = None) -> None:
         self._model = model
-        self._frames: OrderedDict[tuple[str, ...], list[Frame]] = OrderedDict()
-        self._lock = threading.Lock()
 
     def propose(self, question: Question, tables: Sequence[Table]) -> Proposal:
         if len(words(question.text)) > MOST_WORDS:
             return Proposal(
                 refusal=f"The built-in planner reads questions of at most {MOST_WORDS} words.", refusal_confidence=1
             )
-        found = search(question, self._frames_of(tables))
+        found = search(question, cached_frames(tables))
         return decide(found, self._model or shipped_model())
-
-    def _frames_of(self, tables: Sequence[Table]) -> list[Frame]:
-        key = tuple(
-            f"{t.id} {t.content_hash} {t.path} {t.name} {t.schema.caption} {t.definitions.model_dump_json()}"
-            for t in tables
-        )
-        with self._lock:
-            frames = self._frames.get(key)
-        frames = frames or frames_of(tables)
-        with self._lock:
-            self._frames[key] = frames
-            self._frames.move_to_end(key)
-            while len(self._frames) > 1 and (len(self._frames) > _WARM_TABLE_SETS or self._warm_cells() > _WARM_CELLS):
-                self._frames.popitem(last=False)
-        return frames
-
-    def _warm_cells(self) -> int:
-        return sum(
-            frame.graph.row_count * len(frame.attributes) for frames in self._frames.values() for frame in frames
-        )
 
 
 def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Reading:
     candidate, ends = choice.candidate, loose_ends(choice.candidate)
-    most = _CONFIDENCE_WITH_LOOSE_ENDS if ends.values or ends.negations else _MOST_CONFIDENCE
+    most = _CONFIDENCE_IN_DOUBT if doubts(candidate) else _MOST_CONFIDENCE
+    most = _CONFIDENCE_WITH_LOOSE_ENDS if ends.values or ends.negations else most
     return Reading(
         candidate.plan(),
         round(min(confidence, most), 3),
@@ -99,14 +77,17 @@ def decide(found: Search, model: Model) -> Proposal:
     if finds_nothing and not ends.unknown:
         # The engine says best which value or period is absent.
         return Proposal((_reading(best, right + unanswerable, False),))
+    if change := missing_change(best.candidate):
+        return Proposal(refusal=remarks.no_change(found.grounding, change), refusal_confidence=0.5)
     explains_nothing = not best.candidate.covered & ~found.grounding.sentence.common
     lacks_something = unanswerable > _REFUSE_ABOVE and right < _ODDS_TO_ANSWER * unanswerable
     lacks_something |= bool(ends.concepts) and unanswerable > _REFUSE_A_CONCEPT_ABOVE
+    lacks_something |= bool(missing_ratio(best.candidate))
     if lacks_something or explains_nothing or (right < 0.5 and _uses_a_stand_in(best, ends)):
         return Proposal(
             refusal=remarks.refusal(found.grounding, best.candidate, ends), refusal_confidence=round(unanswerable, 3)
         )
-    doubts = unanswerable > _DOUBT_ABOVE or bool(ends.concepts or ends.unknown & found.grounding.sentence.capitalised)
+    is_wary = unanswerable > _DOUBT_ABOVE or bool(ends.concepts or ends.unknown & found.grounding.sentence.capitalised)
     close = [choice for choice in choices[1:_MOST_READINGS] if choice.probability >= _CLOSE_READING]
-    others = (_reading(c, min(wrong * c.probability / (1 - best.probability + 0.1), right), doubts) for c in close)
-    return Proposal((_reading(best, right, doubts), *others))
+    others = (_reading(c, min(wrong * c.probability / (1 - best.probability + 0.1), right), is_wary) for c in close)
+    return Proposal((_reading(best, right, is_wary), *others))

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.loose_ends import LooseEnds
+from tabletrace.builtin.loose_ends import LooseEnds, missing_ratio
 from tabletrace.tables.table import Note
 from tabletrace.tables.words import union
 
@@ -32,7 +33,7 @@ def _column_choice(candidate: Candidate, use: Use) -> str | None:
     scope, attribute, mention = candidate.scope, use.attribute, use.mention
     if use.role == "cell":
         others = {
-            link.nodes
+            id(link.nodes.column)
             for links in scope.grounding.cells.values()
             for link in links
             if link.extent == "whole"
@@ -56,10 +57,12 @@ def _column_choice(candidate: Candidate, use: Use) -> str | None:
 
 def assumptions(candidate: Candidate) -> tuple[Note, ...]:
     support, frame = candidate.support, candidate.rows.frame
-    messages = [*(_column_choice(candidate, use) for use in support.uses), *support.assumptions]
+    messages = [*(_column_choice(candidate, use) for use in support.uses), *support.assumptions, *doubts(candidate)]
+    grounding = candidate.scope.grounding
+    messages += [f"Took {_quoted(grounding, grounding.waived)} as no filter."] if grounding.waived else []
     for link in (link for use in support.uses for link in use.attribute.path if not link.declared):
         messages.append(f"Matched {link.child.name} to {link.parent.name} of {link.parent_graph.table.name}.")
-    if len(candidate.scope.grounding.tables) > 1 and not candidate.scope.table_mention:
+    if len(grounding.tables) > 1 and not candidate.scope.table_mention:
         messages.append(f"Used the rows of {frame.source}.")
     return tuple(Note(code="assumed", message=message) for message in dict.fromkeys(messages) if message)
 
@@ -89,18 +92,31 @@ def warnings(grounding: Grounding, ends: LooseEnds, doubts_the_unknown: bool) ->
         )
 
 
-def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds | None) -> str:
+def no_change(grounding: Grounding, positions: int) -> str:
+    said = _quoted(grounding, positions)
+    return f'It is not clear what {said} compares. Name a figure and two periods, as in "sales from 2023 to 2024".'
+
+
+def lacks(grounding: Grounding, positions: int) -> str:
+    """Says that the tables have nothing for these words, or for the question as a whole, and what they do have."""
     names = list(dict.fromkeys(column.name for table in grounding.tables for column in table.columns))
-    listed = ", ".join(names[:_LISTED_COLUMNS]) + (
-        f" and {len(names) - _LISTED_COLUMNS} more" if len(names) > _LISTED_COLUMNS else ""
-    )
+    more = f" and {len(names) - _LISTED_COLUMNS} more" if len(names) > _LISTED_COLUMNS else ""
+    columns = f"The columns are: {', '.join(names[:_LISTED_COLUMNS])}{more}."
+    if not positions:
+        return f"The question could not be matched to the data. {columns}"
+    subject = "The table has" if len(grounding.tables) == 1 else "The tables have"
+    return f"{subject} no column or value for {_quoted(grounding, positions)}. {columns}"
+
+
+def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds | None) -> str:
     lacking = 0
     if candidate and ends:
         loosely = union(
             use.mention.positions for use in candidate.support.uses if use.mention and use.mention.score < 0.7
         )
         lacking = (
-            ends.unknown
+            missing_ratio(candidate)
+            or ends.unknown
             or ends.values
             or loosely
             or grounding.sentence.everything & ~candidate.covered & ~grounding.sentence.common
@@ -111,7 +127,4 @@ def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds |
             & (loosely | candidate.support.named | grounding.sentence.at("rate", "day", "verb"))
             & grounding.sentence.everything
         )
-    subject = "The table has" if len(grounding.tables) == 1 else "The tables have"
-    if not lacking:
-        return f"The question could not be matched to the data. The columns are: {listed}."
-    return f"{subject} no column or value for {_quoted(grounding, lacking)}. The columns are: {listed}."
+    return lacks(grounding, lacking)

@@ -10,8 +10,9 @@ from sqlglot import exp
 from tabletrace.builtin.lexicon.lists import cue_phrases
 from tabletrace.follow_ups import filter_edits, periods
 from tabletrace.follow_ups.cut_edits import cuts
+from tabletrace.follow_ups.figure_edits import COUNT
 from tabletrace.follow_ups.filters import either, tests_of
-from tabletrace.follow_ups.formulas import FIGURE, all_of, is_count, statistic_of, text_of
+from tabletrace.follow_ups.formulas import GROUP_FIGURE, all_of, is_count, statistic_of, text_of
 from tabletrace.follow_ups.fragment import SHOW, Edit, Setting
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
 from tabletrace.plans.parsing import parse
@@ -31,7 +32,7 @@ def _single(outline: Outline) -> Outline:
 
 def _share(setting: Setting, part: list[str], outline: Outline) -> Outline:
     if not outline.figures and not outline.limit:
-        outline = replace(outline, figures=(Part("count", "count(*)"),), cut=None, columns=(), distinct=False)
+        outline = replace(outline, figures=(COUNT,), cut=None, columns=(), distinct=False)
     figure = outline.figures[0] if outline.figures else None
     if not figure or not (is_count(figure) or (statistic_of(figure) or ("",))[0] == "sum"):
         raise Unclear("Only a total or a count has a share.")
@@ -41,7 +42,7 @@ def _share(setting: Setting, part: list[str], outline: Outline) -> Outline:
             or outline.summary
             or (outline.limit and setting.fragment.word("they", "together", "combined"))
         ):
-            return replace(outline, shows="shares", summary=f"sum({FIGURE})")
+            return replace(outline, shows="shares", summary=f"sum({GROUP_FIGURE})")
         return replace(outline, shows="shares")
     part = [test for test in part if test in outline.filters]
     if not part:
@@ -115,7 +116,7 @@ def _gap(setting: Setting, first: Edit | None, second: Edit, outline: Outline) -
     if scope.at("percent"):
         sign = "-" if "less" in ways or scope.at("fall") else ""
         figure = Part("change", f"{sign}100 * ({ours} - {theirs}) / {theirs}", "%")
-    elif "more" in ways or scope.at("change"):
+    elif "more" in ways or scope.at("change") or fragment.word("minus"):
         figure = Part("difference", f"{ours} - {theirs}")
     elif "less" in ways or scope.at("fall"):
         figure = Part("difference", f"{theirs} - {ours}")
@@ -148,7 +149,7 @@ def _side_by_side(setting: Setting, other: Edit, outline: Outline) -> Outline:
 
 def _spread(outline: Outline) -> Outline:
     if outline.keys and outline.limit != 1:
-        return replace(outline, summary=f"max({FIGURE}) - min({FIGURE})", shows="both")
+        return replace(outline, summary=f"max({GROUP_FIGURE}) - min({GROUP_FIGURE})", shows="both")
     raise Unclear("The earlier answer has no two figures to take from each other.")
 
 
@@ -165,6 +166,7 @@ def gaps(setting: Setting) -> Iterator[Edit]:
     cue = fragment.says("gap") & ~fragment.grounding.named | scope.at("difference", "change", "fall") & ~fragment.says(
         "chat"
     )
+    cue |= fragment.word("minus")
     is_measured = fragment.says("figures") or scope.at("percent", "count")
     cue |= scope.at("more", "less") if is_measured and (scope.at("than") or cue) else 0
     covers = scope.at("percent", "count", "sum", "between", "than", "since", "more", "less") | fragment.says(

@@ -9,7 +9,7 @@ from sqlglot import exp
 from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import SUPERLATIVES
-from tabletrace.builtin.grammar.terms import derived_terms
+from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.follow_ups.filter_edits import conditions_of
 from tabletrace.follow_ups.formulas import STATISTICS, is_count, statistic_of, text_of
 from tabletrace.follow_ups.fragment import FIGURE, Edit, Setting, has_cue

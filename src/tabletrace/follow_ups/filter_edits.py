@@ -12,7 +12,7 @@ from tabletrace.builtin.grammar.conditions import cells, composites, dates, numb
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import LOOKED_UP
-from tabletrace.builtin.grammar.terms import derived_terms
+from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.follow_ups.filters import Tests, either, is_about_blanks, is_negative, negated, swapped, tests_of
 from tabletrace.follow_ups.formulas import attribute_in, conjuncts, text_of
 from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
@@ -100,13 +100,15 @@ def _placings(setting: Setting, condition: Condition, test: str) -> Iterator[tup
     kept = [each for each in old if is_negative(each) and condition.kind not in ("flag", "blank", "filled")]
     chosen = [each for each in old if each not in kept]
     swaps, narrows = fragment.says("swaps"), fragment.says("narrows")
+    # The "including" of "and France, including returned orders" does not add France.
+    elsewhere = 0 if condition.support.anchors & fragment.grounding.waived else fragment.grounding.waived
     if condition.kind.startswith("not "):
         # "Not Germany" after "Germany" would otherwise leave nothing.
         is_reversal = [negated(test)] == old
         yield (old if is_reversal else kept if swaps else []), (test,), 0.0
     elif (
         chosen
-        and fragment.says("adds", "includes")
+        and fragment.says("adds", "includes") & ~elsewhere
         and condition.kind in ("cell", "either", "period", "weekday", "equal")
     ):
         yield chosen, (either(tuple(chosen), test),), 0.0
@@ -238,6 +240,11 @@ def _cost(setting: Setting, condition: Condition, is_known: bool) -> float:
     return max(cost - 0.3, 0.0) if is_known else cost + 0.15 + 0.2 * is_taken
 
 
+def _subtracts(setting: Setting, old: list[str]) -> int:
+    """After Germany, "minus France" takes one figure from another, since there are no such rows to leave out."""
+    return setting.fragment.word("minus") * any(isinstance(parse(test), exp.EQ) for test in old)
+
+
 def conditions(setting: Setting) -> Iterator[Edit]:
     """ "and for France?", "only 2024", "not the cancelled ones", "add Spain"."""
     fragment = setting.fragment
@@ -246,6 +253,11 @@ def conditions(setting: Setting) -> Iterator[Edit]:
         if support.anchors & fragment.dropped or support.covered & ~support.anchors & fragment.word("top", "first"):
             continue
         old = rivals(setting, sql)
+        if not old and support.anchors & fragment.grounding.waived:
+            yield Edit(FILTER, support.anchors, lambda outline: outline, 0.0, fragment.grounding.waived)
+            continue
+        if support.anchors & _subtracts(setting, old):
+            continue
         if not old and not attribute_in(setting.earlier.frame, condition.attribute.profile):
             yield from _through_children(setting, condition, sql)
         cost = _cost(setting, condition, bool(old))
@@ -266,6 +278,7 @@ def exclusions(setting: Setting) -> Iterator[Edit]:
     for condition in conditions_of(setting.scope) if cue else ():
         support, test = condition.support, _sql(setting, condition)
         is_object = 0 < first_of(support.anchors) - first_of(cue) <= 6
+        is_object &= not _subtracts(setting, rivals(setting, test))
         if is_object and not condition.kind.startswith("not ") and rivals(setting, test) != [test]:
             readings = in_context(setting, condition) if condition.period else [(test, 0.0, support.assumptions)]
             sql, _, notes = next(iter(readings))

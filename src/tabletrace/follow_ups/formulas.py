@@ -12,7 +12,7 @@ from tabletrace.builtin.frames.profile import Profile
 from tabletrace.follow_ups.outline import Outline, Part
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
 
-FIGURE = '"x"'
+GROUP_FIGURE = '"x"'
 """The figure of a group, in a test or a summary."""
 STATISTICS = {"sum": "total", "avg": "average", "median": "median", "min": "lowest", "max": "highest"} | {
     "stddev_samp": "standard deviation of"

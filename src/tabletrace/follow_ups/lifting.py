@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from tabletrace.builtin.frames.frame import Frame
-from tabletrace.builtin.grammar.sql import quoted
-from tabletrace.follow_ups.formulas import FIGURE, Formulas, attribute_in, conjuncts, is_column, renamed, text_of
+from tabletrace.follow_ups.formulas import GROUP_FIGURE, Formulas, attribute_in, conjuncts, is_column, renamed, text_of
 from tabletrace.follow_ups.outline import Cut, Having, Match, Outline, Part, Shows, Unclear
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Plan, Rank, Select, Step, Unpivot
 from tabletrace.reasoning.step_parts import source_number, state_number
 
@@ -131,7 +131,7 @@ class _Lifter:
             if not outline.figures or parts <= set(outline.keys):
                 outline = replace(outline, filters=(*outline.filters, *conjuncts(parse(self._plain(state, test).sql))))
             elif len(parts) == 1 and outline.keys and outline.shows != "shares":
-                about = replace(state, names={name.lower(): Part(name, FIGURE) for name in read})
+                about = replace(state, names={name.lower(): Part(name, GROUP_FIGURE) for name in read})
                 outline = replace(outline, havings=(*outline.havings, Having(parts.pop(), self._part(about, test).sql)))
             else:
                 raise Unclear("It tests several figures at once.")
@@ -179,7 +179,7 @@ class _Lifter:
         read = {state.find(column_name(node)) for node in _nodes(aggregate.expression) if is_column(node)}
         if step.keys or len(step.aggregates) > 1 or len(read) > 1 or read & set(outline.keys):
             raise Unclear("It groups its groups again.")
-        summary = renamed(aggregate.expression, lambda _: FIGURE)
+        summary = renamed(aggregate.expression, lambda _: GROUP_FIGURE)
         outline = replace(outline, figures=tuple(read) or outline.figures[:1], summary=summary, shows="both")
         return _State(outline, {aggregate.name.lower(): Part(aggregate.name, summary)})
 

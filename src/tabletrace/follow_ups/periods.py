@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.wording.periods import Period, add_months
+from tabletrace.builtin.wording.periods import MONTHS_IN, Period, add_months
 from tabletrace.follow_ups.filters import is_about_blanks, is_negative, swapped, tests_on
 from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Outline
@@ -16,7 +16,6 @@ from tabletrace.tables.words import first_of, span
 Days = tuple[date, date]
 
 _DAY = timedelta(days=1)
-_MONTHS_IN = {"year": 12, "half": 6, "quarter": 3, "month": 1}
 _RECURRING = re.compile(r"\b(dayname|isodow|dayofweek|weekday|hour)\(", re.IGNORECASE)
 _PART = re.compile(r"(year|quarter|month)\(.*\) = '?(\d{1,4})'?", re.IGNORECASE)
 _COMPARED = re.compile(r".*? (=|>=|<=|>|<|BETWEEN) (?:DATE )?'?([\d-]{4,10})'?(?: AND (?:DATE )?'?([\d-]{4,10})'?)?")
@@ -52,8 +51,8 @@ def days_of(tests: Sequence[str]) -> Days | None:
             last = last if ">" in sign else min(last, low - _DAY if sign == "<" else high)
         year = parts.get("year", first.year if first.year == last.year else 0)
         for grain, number in parts.items():
-            low = date(year, 1 if grain == "year" else (number - 1) * _MONTHS_IN[grain] + 1, 1)
-            first, last = max(first, low), min(last, add_months(low, _MONTHS_IN[grain]) - _DAY)
+            low = date(year, 1 if grain == "year" else (number - 1) * MONTHS_IN[grain] + 1, 1)
+            first, last = max(first, low), min(last, add_months(low, MONTHS_IN[grain]) - _DAY)
     except (ValueError, OverflowError):
         return None
     return (first, last) if date.min < first <= last < date.max else None
@@ -92,7 +91,7 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[tuple[str, fl
             setting,
             attribute,
             period,
-            replace(period, first=add_months(end + _DAY, -_MONTHS_IN[period.grain]), last=end),
+            replace(period, first=add_months(end + _DAY, -MONTHS_IN[period.grain]), last=end),
         )
     elif not period.has_year:
         yield _dated(setting, attribute, period, period.in_year(days[0].year))
@@ -107,7 +106,7 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[tuple[str, fl
 
 def _is_of_the_year(setting: Setting, period: Period) -> bool:
     after = setting.scope.sentence.texts[period.positions.bit_length() :]
-    return period.grain in _MONTHS_IN and after[:1] == ["of"] and after[2:3] == ["year"]
+    return period.grain in MONTHS_IN and after[:1] == ["of"] and after[2:3] == ["year"]
 
 
 def _dated(setting: Setting, attribute: Attribute, said: Period, meant: Period) -> tuple[str, float, tuple[str, ...]]:
@@ -122,7 +121,7 @@ def neighbours(setting: Setting) -> Iterator[Edit]:
         old = period_tests(setting, attribute)
         days = days_of(old)
         for grain, at in (
-            (g, at) for g in (*_MONTHS_IN, "week", "day") for at, t in enumerate(sentence.texts) if t == g
+            (g, at) for g in (*MONTHS_IN, "week", "day") for at, t in enumerate(sentence.texts) if t == g
         ):
             before, after, same = sentence.word(at - 1), sentence.word(at + 1), fragment.word("same")
             back = before in ("previous", "prior", "preceding") or after in ("before", "earlier", "prior")
@@ -134,8 +133,8 @@ def neighbours(setting: Setting) -> Iterator[Edit]:
             step = -1 if back else 1
             if whole and not (back or on):
                 new = date(days[0].year, 1, 1), date(days[1].year, 12, 31)
-            elif grain in _MONTHS_IN:
-                new = _shifted(days, step * _MONTHS_IN[grain])
+            elif grain in MONTHS_IN:
+                new = _shifted(days, step * MONTHS_IN[grain])
             else:
                 new = (
                     days[0] + step * _DAY * (7 if grain == "week" else 1),

@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from tabletrace.builtin.frames.frame import frames_of
+from tabletrace.builtin.frames.cache import cached_frames
+from tabletrace.builtin.remarks import lacks
 from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.follow_ups.editing import Attempt, Edited, edited
 from tabletrace.follow_ups.formulas import Formulas
@@ -26,7 +27,6 @@ _FREE_COST = 0.3
 _MOST_FALLBACK = 0.6
 """Where the likeliest edits do not fit the plan, how much less likely those that stand in may be."""
 _MOST_READINGS = 3
-_LISTED_COLUMNS = 25
 _ASK_IN_FULL = "Ask the question in full."
 
 
@@ -44,10 +44,15 @@ def read_follow_up(question: Question, tables: Sequence[Table], propose: Callabl
     assert earlier
     if not 0 < len(words(question.text)) <= MOST_WORDS:
         return FollowUp(new_question=question.text)
-    fragment = Fragment(question, Formulas(frames_of(tables)))
+    fragment = Fragment(question, Formulas(cached_frames(tables)))
     fresh = union(phrase for phrase in fragment.phrases("fresh") if first_of(phrase) < 3)
     if fresh and len(fragment.tokens) - fresh.bit_length() > 1 and fragment.sentence.gap(fresh.bit_length()).strip():
         return FollowUp(new_question=fragment.sentence.text[fragment.sentence.words[fresh.bit_length()].start :])
+    if fragment.sentence.is_tagged:
+        # No edit gives a yes or a no.
+        if fragment.leans_back:
+            return FollowUp(_refusal(f"A follow-up cannot check a claim about the earlier answer. {_ASK_IN_FULL}"))
+        return FollowUp(new_question=question.text)
     stands_alone = is_whole(fragment)
     try:
         outline = _outline(earlier, fragment.formulas)
@@ -98,12 +103,7 @@ def _refusal(reason: str, confidence: float = 0.5) -> Proposal:
 def _lacks(fragment: Fragment, positions: int) -> Proposal:
     grounding = fragment.grounding
     if positions & ~(grounding.named | fragment.telling | fragment.sentence.cued):
-        names = list(dict.fromkeys(column.name for table in grounding.tables for column in table.columns))
-        listed = ", ".join(names[:_LISTED_COLUMNS]) + (", …" if len(names) > _LISTED_COLUMNS else "")
-        subject = "The table has" if len(grounding.tables) == 1 else "The tables have"
-        return _refusal(
-            f"{subject} no column or value for {fragment.quote(positions)}. The columns are: {listed}.", 0.7
-        )
+        return _refusal(lacks(grounding, positions), 0.7)
     return _refusal(f"It is not clear how {fragment.quote(positions)} changes the earlier question. {_ASK_IN_FULL}")
 
 

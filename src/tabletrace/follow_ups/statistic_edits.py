@@ -6,8 +6,7 @@ from functools import partial
 
 from tabletrace.builtin.grammar.scope import SUPERLATIVES
 from tabletrace.follow_ups.figure_edits import COUNT, FUNCTIONS, doubt_of_extreme, measured, operand_of, statistic
-from tabletrace.follow_ups.formulas import FIGURE as X
-from tabletrace.follow_ups.formulas import is_count, statistic_of
+from tabletrace.follow_ups.formulas import GROUP_FIGURE, is_count, statistic_of
 from tabletrace.follow_ups.fragment import FIGURE, SHOW, Edit, Setting
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
 from tabletrace.tables.words import union
@@ -56,7 +55,7 @@ def statistics(setting: Setting) -> Iterator[Edit]:
             yield Edit(
                 SHOW,
                 cue,
-                partial(_summed_up, f"{function}({X})"),
+                partial(_summed_up, f"{function}({GROUP_FIGURE})"),
                 cost + 0.5 * (earlier.limit == 1),
                 setting.keyed | setting.measured | scope.at("by"),
             )

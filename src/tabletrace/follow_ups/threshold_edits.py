@@ -10,8 +10,8 @@ from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.wording.quantities import Bound
 from tabletrace.follow_ups.filter_edits import SIGNS, filtered, leaves_a_range
 from tabletrace.follow_ups.filters import tests_of
-from tabletrace.follow_ups.formulas import FIGURE, statistic_of, text_of
-from tabletrace.follow_ups.fragment import FILTER, SHOW, Edit, Setting
+from tabletrace.follow_ups.formulas import GROUP_FIGURE, statistic_of, text_of
+from tabletrace.follow_ups.fragment import CUT, FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Having, Outline, Unclear
 from tabletrace.plans.parsing import parse
 from tabletrace.tables.words import union
@@ -27,10 +27,10 @@ def _having(bound: Bound, outline: Outline) -> Outline:
     if not outline.keys or outline.shows == "shares":
         raise Unclear("The earlier question has no groups to test.")
     if not outline.havings:
-        return replace(outline, havings=(Having(outline.figures[0], _compared(FIGURE, bound, bound.operator)),))
+        return replace(outline, havings=(Having(outline.figures[0], _compared(GROUP_FIGURE, bound, bound.operator)),))
     *others, last = outline.havings
     sign = bound.operator if bound.cue else SIGNS.get(type(parse(last.test)), "=")
-    return replace(outline, havings=(*others, replace(last, test=_compared(FIGURE, bound, sign))))
+    return replace(outline, havings=(*others, replace(last, test=_compared(GROUP_FIGURE, bound, sign))))
 
 
 def thresholds(setting: Setting) -> Iterator[Edit]:
@@ -51,9 +51,7 @@ def thresholds(setting: Setting) -> Iterator[Edit]:
             figure = (earlier.havings[-1].figure if earlier.havings else earlier.figures[0]).sql
             named = union(fragment.naming(profile, 0.3) for profile in formulas.columns_in(figure))
             covers = named | setting.scope.at("sum", "average") if statistic else named
-            yield Edit(
-                SHOW - 1, said, partial(_having, bound), doubt + 0.1 * bool(tested and not earlier.havings), covers
-            )
+            yield Edit(CUT, said, partial(_having, bound), doubt + 0.1 * bool(tested and not earlier.havings), covers)
         for operand in dict.fromkeys(text_of(node.this) for node in tested.values()):
             old = [test for test, node in tested.items() if text_of(node.this) == operand]
             sign = bound.operator if is_comparison else SIGNS.get(type(tested[old[0]]), "=")

@@ -29,6 +29,8 @@ def is_whole(fragment: Fragment) -> bool:
     unknown = sentence.everything & ~(fragment.idle | fragment.telling | sentence.cued)
     counts = (is_counted | is_counted << 1) & (things | unknown)
     is_split = fragment.says("splits", "sorts") or fragment.word("by", "per") >> opening & 1
+    if grounding.waived & 1:
+        return False
     if sentence.word(0) in BEFORE_A_NAME and not fragment.cells | fragment.periods:
         return False
     # "How many were late?" and "how many in each?" leave out what they are about.

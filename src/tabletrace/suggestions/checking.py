@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tabletrace.builtin.frames.frame import frames_of
+from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Order, Plan, Rank
@@ -21,7 +21,7 @@ _FIRST_ROWS = Rank(by=[Order(expression="_row")], limit=_MOST_ROWS + 1)
 
 def suggestions_for(run: Run, table: Table, propose: Callable[[str], Proposal], limit: int) -> list[Suggestion]:
     """One of each kind in turn. Blocking."""
-    kinds = drafts_of(frames_of([table])[0]) if table.schema.row_count else []
+    kinds = drafts_of(cached_frames([table])[0]) if table.schema.row_count else []
     found: list[Suggestion] = []
     while kinds and len(found) < limit:
         drafts = kinds.pop(0)

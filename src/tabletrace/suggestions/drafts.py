@@ -7,7 +7,8 @@ from itertools import product, zip_longest
 
 from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.frames.frame import Frame
-from tabletrace.builtin.grammar.sql import literal, quoted
+from tabletrace.builtin.grammar.sql import literal
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Order, Plan, Rank, Select, Step
 from tabletrace.suggestions.suggestion import Kind
 from tabletrace.tables.words import stems

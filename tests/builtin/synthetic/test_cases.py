@@ -9,9 +9,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from tabletrace.builtin.synthetic.cases import write_cases, write_tables
+from tabletrace.builtin.synthetic.cases import write_cases
 from tabletrace.builtin.synthetic.families.catalogue import FAMILIES
-from tabletrace.builtin.synthetic.schema import domains
 
 COUNT = 2500
 
@@ -132,11 +131,3 @@ def test_a_relative_date_comes_with_today(cases):
 def test_some_tables_are_small_enough_to_paste(folder, cases):
     tables = [records(folder / table) for table in {case["tables"][0] for case in cases if len(case["tables"]) == 1}]
     assert 0.05 < sum(len(rows) <= 25 and len(rows[0]) <= 5 for rows in tables) / len(tables) < 0.4
-
-
-def test_one_instance_of_every_domain_can_be_written_alone(tmp_path):
-    written = write_tables(tmp_path / "first", seed=3)
-    assert {name: len(files) for name, files in written.items()} == {d.spec.key: len(d.tables) for d in domains()}
-    assert all(len(records(file)) >= 4 for files in written.values() for file in files)
-    write_tables(tmp_path / "again", seed=3)
-    assert contents(tmp_path / "first") == contents(tmp_path / "again")

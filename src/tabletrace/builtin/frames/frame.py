@@ -3,7 +3,6 @@
 Keys only ever lead to one row, so no frame repeats a row of its table and no total over it counts one twice.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +12,8 @@ import numpy as np
 from tabletrace.builtin.frames.fields import Attribute, Link
 from tabletrace.builtin.frames.keys import Profiled, find_links
 from tabletrace.builtin.frames.measures import with_measures
+from tabletrace.builtin.frames.period_headers import period_header
 from tabletrace.builtin.frames.profile import NUMERIC_TYPES, Profile, profile_columns
-from tabletrace.builtin.wording.periods import MONTHS
 from tabletrace.plans.steps import Unpivot
 from tabletrace.tables.graph import CellNodes, Ints, TableGraph, graph_of, totals_graph_of
 from tabletrace.tables.table import Column, Table
@@ -22,9 +21,6 @@ from tabletrace.tables.table import Column, Table
 _LONGEST_PATH = 3
 _LONG_ROWS = 50
 _UNPIVOTED_ROWS = 200_000
-_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_QUARTER = re.compile(r"\bq[1-4]\b", re.IGNORECASE)
-_MONTH = re.compile(rf"(?<![a-z])(?:{'|'.join(sorted(MONTHS, reverse=True))})(?![a-z])|\d{{4}}-\d\d\b", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -94,27 +90,24 @@ def _frame(profiled: Profiled, tables: Sequence[Profiled], links: dict[TableGrap
     return Frame(graph, graph.table.name, attributes)
 
 
-def _period_columns(graph: TableGraph) -> tuple[str, list[CellNodes]]:
+def _period_columns(graph: TableGraph) -> list[CellNodes]:
     """The largest set of number columns whose headers differ only in a month, quarter or year."""
     groups: dict[tuple[str, str], list[CellNodes]] = {}
     for nodes in graph.columns[: len(graph.table.columns)]:
-        name = nodes.column.name
-        grain = "month" if _MONTH.search(name) else "quarter" if _QUARTER.search(name) else "year"
-        rest = _YEAR.sub("", _QUARTER.sub("", _MONTH.sub("", name)))
-        if nodes.column.type in NUMERIC_TYPES and rest != name:
-            groups.setdefault((grain, re.sub(r"[\W\d_]+", " ", rest).strip().lower()), []).append(nodes)
-    (grain, _), columns = max(groups.items(), key=lambda group: len(group[1]), default=(("", ""), []))
-    return grain, columns
+        if nodes.column.type in NUMERIC_TYPES and (header := period_header(nodes.column.name)):
+            groups.setdefault((header.grain, header.subject.lower()), []).append(nodes)
+    return max(groups.values(), key=len, default=[])
 
 
 def _unpivoted(graph: TableGraph) -> Iterator[Frame]:
-    grain, periods = _period_columns(graph)
+    periods = _period_columns(graph)
     if len(periods) < 3 or len(periods) * graph.row_count > _UNPIVOTED_ROWS:
         return
     kept = [nodes for nodes in graph.columns[: len(graph.table.columns)] if nodes not in periods]
     taken = {nodes.column.name.lower() for nodes in graph.columns}
-    shared = re.sub(r"[\W\d_]+", " ", _QUARTER.sub("", _MONTH.sub("", periods[0].column.name))).strip()
-    names = [grain, shared if len(shared) > 2 else "value"]
+    header = period_header(periods[0].column.name)
+    assert header
+    names = [header.grain, header.subject if len(header.subject) > 2 else "value"]
     period_name, value_name = (
         next(n for n in (name, f"{name} 2", f"{name} 3") if n.lower() not in taken) for name in names
     )
@@ -142,7 +135,7 @@ def _unpivoted(graph: TableGraph) -> Iterator[Frame]:
 def _profiled(table: Table) -> Profiled:
     graph, aggregates = with_measures(graph_of(table))
     profiles = profile_columns(graph.columns)
-    periods = _period_columns(graph)[1]
+    periods = _period_columns(graph)
     for profile in (profile for profile in profiles if len(periods) >= 3 and profile.nodes in periods):
         profile.kind = "period amount"
     for profile in profiles[len(table.columns) :]:

@@ -1,6 +1,7 @@
 """What kind of thing a column holds, and the numbers and dates inside its cells."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -23,6 +24,7 @@ _CODE = re.compile(r"^[A-Z]{1,6}[-_]?(?:\d{4}-)?\d{2,}$")
 _SHORT_CODE = re.compile(r"^[A-Za-z]{1,3}[-_]?\d+$")
 _CLOCK = re.compile(r"\d:\d\d")
 _ORDINAL = re.compile(r"\s*[T=]?-?\d+(st|nd|rd|th)\b")
+_COUNTED = re.compile(r"[\d\W]+?([^\W\d_]+)")
 _TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
 NUMERIC_TYPES = ("integer", "decimal", "duration")
@@ -49,6 +51,8 @@ class Profile:
     has_years: bool = True
     truth: Extract | None = None
     order: str = "unsorted"
+    has_mixed_units: bool = False
+    """Whether its cells only begin with a number, each of something else: "10 boxes x 20 bags", "500 ml"."""
     is_measure: bool = False
     """Whether it is a user's named measure, and not a column of the file."""
     is_aggregate: bool = False
@@ -134,6 +138,11 @@ def _profile_number(profile: Profile) -> None:
         profile.kind = "level" if whole and high <= 10 else "count" if whole else "amount"
 
 
+def _has_mixed_units(texts: Sequence[str]) -> bool:
+    counted = Counter(found[1].lower().removesuffix("s") for text in texts if (found := _COUNTED.match(text)))
+    return len(counted) > 2 and counted.total() > 0.7 * len(texts) and max(counted.values()) < 0.6 * len(texts)
+
+
 def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
     nodes = profile.nodes
     filled = [text for text, value in zip(nodes.texts, nodes.values, strict=True) if value is not None]
@@ -169,7 +178,9 @@ def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
         profile.kind, profile.number = "time", Extract("seconds({})", seconds)
     elif share(numbers) >= 0.4:
         profile.number = Extract("number({})", numbers)
-        if matching(_SCORE) >= 0.5:
+        if matching(_ORDINAL) < 0.4 and _has_mixed_units(filled[:200]):
+            profile.kind, profile.has_mixed_units = "number text", True
+        elif matching(_SCORE) >= 0.5:
             profile.kind, profile.second_number = "score", Extract("number({}, 2)", seconds_numbers)
         elif matching(_ORDINAL) >= 0.4 or "rank" in profile.roles:
             profile.kind = "rank text"

@@ -9,7 +9,7 @@ import numpy as np
 from tabletrace.builtin.grammar.conditions import cells, composites, dates, numbers
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.relations import relations
-from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out, is_waived
+from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out
 from tabletrace.builtin.grammar.finishes import cells as readings
 from tabletrace.builtin.grammar.finishes import changes, claims, contrasts, groups
 from tabletrace.builtin.grammar.finishes.finish import FILTERED, SEVERAL, SINGLED, WHOLE, Finish, Parts, Values
@@ -17,7 +17,8 @@ from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.rows import Rows, conjunctions, moved_rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.grammar.terms import Term, derived_terms
+from tabletrace.builtin.grammar.term import Term
+from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.grounding.tokens import Token
@@ -101,7 +102,7 @@ class Candidate:
 
 def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
     simple = [*(condition for family in _CONDITIONS for condition in family(scope)), *numbers.comparisons(scope, terms)]
-    simple = [condition for condition in simple if not is_waived(scope, condition)]
+    simple = [condition for condition in simple if not condition.support.anchors & scope.grounding.waived]
     simple = scope.likeliest(simple)[:_MOST_CONDITIONS]
     simple += composites.alternatives(scope, simple)
     built = [*composites.negations(scope, simple), *composites.against_named_row(scope, simple)]
@@ -109,17 +110,20 @@ def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
 
 
 def _families(grounding: Grounding) -> Sequence[Callable[[Parts], Iterator[Finish]]]:
-    """A claim takes a verdict, and so may a question that opens like "is ..." or ends like "..., right?"."""
+    """A claim takes a verdict, with or without a closing ", right?", and so may a question that opens like "is ..."."""
     sentence = grounding.sentence
     if grounding.question.task == "verify":
         return _VERDICTS
     clause_starts = sum(
         1 << at for at in range(len(sentence.words)) if at == 0 or set(sentence.gap(at)) & set(",:;-–.?")
     )
-    asks = sentence.at("asks") & clause_starts or sentence.at("tag")
+    asks = sentence.at("asks") & clause_starts
+    if sentence.is_tagged and not sentence.at("wh", "asks") & 1:
+        return _VERDICTS
     if sentence.at("asks") & 1 and not sentence.at("or", "wh"):
         return _VERDICTS
-    return (*_ANSWERS, *_VERDICTS) if (asks and not sentence.at("wh") & 1) or sentence.at("tag") else _ANSWERS
+    may_be_a_claim = (asks and not sentence.at("wh") & 1) or sentence.at("tag") or sentence.is_tagged
+    return (*_ANSWERS, *_VERDICTS) if may_be_a_claim else _ANSWERS
 
 
 def _reach(scope: Scope) -> float:

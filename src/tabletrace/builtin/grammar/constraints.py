@@ -2,22 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.finishes.finish import Finish
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.terms import Term
-from tabletrace.tables.words import span, union
+from tabletrace.builtin.grammar.term import Term
+from tabletrace.tables.words import union
 
-
-def is_waived(scope: Scope, condition: Condition) -> bool:
-    """A closing ", cancelled ones included" says that there is no such filter."""
-    sentence, last = scope.sentence, len(scope.tokens) - 1
-    if sentence.word(last) != "included" or condition.kind not in ("cell", "flag"):
-        return False
-    start = next((at for at in (last - 1, last - 2) if at > 0 and "," in sentence.gap(at)), last)
-    is_in_header = any(stem.startswith("incl") for stem in condition.attribute.profile.stems)
-    return bool(condition.support.anchors & span(start, last)) and not is_in_header
+_MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
+"""Words that are never a name for rows, as "sales" and "expenses" can be."""
+_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
 def _is_idle(_: Scope, rows: Rows, finish: Finish) -> bool:
@@ -70,8 +63,46 @@ def _ranks_rows_for_totals(scope: Scope, rows: Rows, finish: Finish) -> bool:
     return bool(says_total) and not (is_of_entities or is_asked_for or subject in move.field.attributes)
 
 
+def _counted_figure(scope: Scope) -> int:
+    """The words after "how many" or "percent of", where they name an amount and not the rows."""
+    sentence = scope.sentence
+    cue = next(iter(sentence.named("count", "percent", "share")), None)
+    if not cue or (sentence.word(cue.end - 1) not in ("many", "of") and sentence.word(cue.end) != "of"):
+        return 0
+    at = cue.end
+    while sentence.word(at) in ("of", "the", "our", "all", "total"):
+        at += 1
+    if cue.name != "count" and sentence.word(at) in _MONEY:
+        return 0 if sentence.word(at + 1).endswith("s") and not sentence.cued >> (at + 1) & 1 else 1 << at
+    for attribute in (a for a in scope.mentioned if a.kind in ("count", "level") and not a.is_repeated):
+        for mention in (m for m in scope.mentions[attribute] if m.start == at and m.score >= 0.7):
+            is_plural = sentence.word(mention.end - 1).endswith("s") and not mention.positions & scope.at(*_PERIODS)
+            is_its_header = mention.quality == "full exact" and attribute.name.lower().endswith("s")
+            if is_plural and (is_its_header or (scope.frame.is_series and mention.extent != "part")):
+                return mention.positions
+    return 0
+
+
+def _counts_rows_for_a_figure(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it counts rows, where "how many signups" or "percent of revenue" names something to add up."""
+    if not (finish.shape.endswith("count") and (asked := _counted_figure(scope))):
+        return False
+    tested = union(c.support.covered for c in rows.conditions if c.kind not in ("sign", "filled"))
+    return not asked & (tested | finish.support.named | (rows.move.support.covered if rows.move else 0))
+
+
+def _counts_for_a_list(scope: Scope, _: Rows, finish: Finish) -> bool:
+    """Whether it answers "what are the distinct outcomes" with their number."""
+    texts = scope.sentence.texts
+    wants_a_list = texts[0] in ("list", "which", "name", "who") or texts[:2] == ["what", "are"]
+    return finish.shape == "distinct" and wants_a_list and not scope.at("count", "sum")
+
+
+_RULES = (_is_idle, _wants_a_total, _ranks_rows_for_totals, _counts_rows_for_a_figure, _counts_for_a_list)
+
+
 def is_ruled_out(scope: Scope, rows: Rows, finish: Finish) -> bool:
-    return any(rule(scope, rows, finish) for rule in (_is_idle, _wants_a_total, _ranks_rows_for_totals))
+    return any(rule(scope, rows, finish) for rule in _RULES)
 
 
 def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.wording.quantities import Quantity
 from tabletrace.builtin.wording.sentence import Cue
 from tabletrace.tables.graph import Floats, Ints
 from tabletrace.tables.words import union
@@ -42,6 +43,12 @@ class Cut:
         return present[order].compress((ranked >= ranked[self.offset]) & (ranked <= last))
 
 
+def _is_a_limit(scope: Scope, quantity: Quantity) -> bool:
+    """The 10 of "at least 10 orders" is not that of a top 10."""
+    before = scope.sentence.cue_before(quantity.start, ("at_least", "than", "more", "less"), 0)
+    return bool(before or scope.sentence.cue_after(quantity.end, ("or_more", "or_less"), 0))
+
+
 def _places(scope: Scope, name: str, cue: Cue) -> Iterator[tuple[int, int, Support]]:
     yield 1, 0, Support()
     for quantity in scope.grounding.quantities:
@@ -51,7 +58,7 @@ def _places(scope: Scope, name: str, cue: Cue) -> Iterator[tuple[int, int, Suppo
             *scope.context(f"{name} {quantity.form}", quantity.positions),
         )
         support = Support(quantity.positions, quantity.positions, features=features)
-        if quantity.is_count and quantity.value > 1 and -9 <= gap <= 3:
+        if quantity.is_count and quantity.value > 1 and -9 <= gap <= 3 and not _is_a_limit(scope, quantity):
             yield int(quantity.value), 0, support
         elif quantity.form == "ordinal" and quantity.value > 1 and -3 <= gap < 0:
             yield 1, int(quantity.value) - 1, support

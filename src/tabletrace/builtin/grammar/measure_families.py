@@ -7,7 +7,8 @@ from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
-from tabletrace.builtin.grammar.terms import Term, formula_support, named_pairs, pair_features
+from tabletrace.builtin.grammar.term import Term
+from tabletrace.builtin.grammar.term_families import formula_support, named_pairs, pair_features
 from tabletrace.tables.words import union
 
 _MOST_SHARES = 6

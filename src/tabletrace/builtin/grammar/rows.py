@@ -13,7 +13,7 @@ from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.cuts import Cut, cuts
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.terms import Term
+from tabletrace.builtin.grammar.term import Term
 from tabletrace.tables.graph import Ints
 from tabletrace.tables.words import first_of
 

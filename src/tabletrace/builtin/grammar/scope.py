@@ -254,6 +254,10 @@ class Scope:
         support = self.use(role, field, near, unnamed_cost=0.1 + 0.1 * place)
         return support.adding(f"{role}|date place={place}|named={bool(support.named)}")
 
+    def is_a_figure(self, attribute: Attribute) -> bool:
+        """Text that only begins with a number is no figure, unless the question names it in full."""
+        return bool(attribute.number) and (not attribute.profile.has_mixed_units or self.score(attribute) >= 0.9)
+
     def figures(self, most_unnamed: int = 5) -> list[Field]:
         """The numbers in the columns that are named, then those in the likeliest other columns."""
 
@@ -267,8 +271,13 @@ class Scope:
             )
 
         others = [
-            a for a in self.attributes if a.number and a not in self.mentioned and a.kind not in ("id", "period amount")
+            a
+            for a in self.attributes
+            if self.is_a_figure(a) and a not in self.mentioned and a.kind not in ("id", "period amount")
         ]
         chosen = [*self.mentioned, *sorted(others, key=likelihood)[:most_unnamed]]
         scores = [a.second_number for a in chosen if a.second_number and a.kind == "score"]
-        return [*(attribute.number for attribute in chosen if attribute.number), *scores]
+        return [
+            *(attribute.number for attribute in chosen if attribute.number and self.is_a_figure(attribute)),
+            *scores,
+        ]

@@ -1,4 +1,4 @@
-"""Literals and names, written safely into a step's expression."""
+"""Literals, written safely into a step's expression."""
 
 from collections.abc import Sequence
 
@@ -14,10 +14,6 @@ def literal(value: Value) -> str:
     if isinstance(value, str):
         return "'" + value.replace("\0", "").replace("'", "''") + "'"
     return str(int(value)) if value == int(value) else repr(round(value, 12))
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def one_of(sql: str, values: Sequence[Value]) -> str:

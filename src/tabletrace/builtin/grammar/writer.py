@@ -8,7 +8,8 @@ from tabletrace.builtin.grammar.conditions.condition import Condition, Relation
 from tabletrace.builtin.grammar.cuts import Cut
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Move
-from tabletrace.builtin.grammar.sql import LOOKED_UP, quoted
+from tabletrace.builtin.grammar.sql import LOOKED_UP
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Join, JoinKey, Order, Rank, Select, Shift, Step
 
 _LONGEST_NAME = 100

@@ -8,6 +8,8 @@ from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.lexicon.lists import formulas, role_phrases, runs, thesaurus
 from tabletrace.tables.words import span, stems
 
+_PER_ROW = stems("average avg unit max min target budget")
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -18,7 +20,7 @@ class Formula:
 
 
 def _only_column(name: str, attributes: Sequence[Attribute]) -> Field | None:
-    """The one column whose header is this name or a synonym, words such as "total" and "USD" aside."""
+    """The one column whose header is this name or a synonym, words such as "total" aside; or else a Link Clicks."""
     concepts = set(thesaurus().by_name[stems(name)])
 
     def fits(attribute: Attribute) -> bool:
@@ -26,18 +28,25 @@ def _only_column(name: str, attributes: Sequence[Attribute]) -> Field | None:
         core = tuple(stem for stem in header if "generic" not in role_phrases().get((stem,), ()))
         return any(concepts.intersection(thesaurus().by_name.get(words, ())) for words in (header, core))
 
-    found = [a for a in attributes if a.is_numeric and a.kind != "percent" and not a.is_repeated and fits(a)]
+    figures = [a for a in attributes if a.is_numeric and a.kind != "percent" and not a.is_repeated]
+    qualified = [a for a in figures if a.profile.stems[1:] == stems(name) and a.profile.stems[0] not in _PER_ROW]
+    found = [a for a in figures if fits(a)] or qualified
     found = [a for a in found if stems(name)[0] in a.profile.stems] or found
     return found[0].value if len(found) == 1 else None
 
 
-def find_formulas(grounding: Grounding, attributes: Sequence[Attribute]) -> Iterator[Formula]:
+def named_ratios(grounding: Grounding) -> Iterator[tuple[int, list[list[str]]]]:
+    """The words of each ratio that no column holds, with the ways to compute it."""
     for start, end, run in runs(grounding.stems):
-        positions = span(start, end)
-        ways = formulas().get(run, ())
+        ways = formulas().get(run)
         if ways and not any(m.score >= 0.7 and m.positions >> (end - 1) & 1 for m in grounding.all_mentions):
-            for top_name, bottom_name, *percent in ways:
-                top, bottom = _only_column(top_name, attributes), _only_column(bottom_name, attributes)
-                if top and bottom and top is not bottom:
-                    yield Formula(positions, top, bottom, bool(percent))
-                    return
+            yield span(start, end), ways
+
+
+def find_formulas(grounding: Grounding, attributes: Sequence[Attribute]) -> Iterator[Formula]:
+    for positions, ways in named_ratios(grounding):
+        for top_name, bottom_name, *percent in ways:
+            top, bottom = _only_column(top_name, attributes), _only_column(bottom_name, attributes)
+            if top and bottom and top is not bottom:
+                yield Formula(positions, top, bottom, bool(percent))
+                return

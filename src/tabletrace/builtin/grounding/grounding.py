@@ -9,12 +9,13 @@ from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.frames.profile import Profile
 from tabletrace.builtin.grounding.mentions import Mention, MentionFinder
 from tabletrace.builtin.grounding.names import column_mentions, mentions_of, sift
-from tabletrace.builtin.grounding.period_headers import period_mentions
+from tabletrace.builtin.grounding.period_columns import period_mentions
 from tabletrace.builtin.grounding.values import find_cells, strength_of
+from tabletrace.builtin.grounding.waivers import Value, find_waivers
 from tabletrace.builtin.lexicon.lists import role_phrases, runs
 from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.wording.periods import find_periods
-from tabletrace.builtin.wording.quantities import find_bounds, find_quantities
+from tabletrace.builtin.wording.quantities import Bound, find_bounds, find_quantities
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.question import Question
 from tabletrace.tables.linking import CellLink
@@ -50,6 +51,11 @@ class Grounding:
         self._drop_names_of_cells()
         self.all_mentions = [mention for found in self.columns.values() for mention in found]
         self._settle_phrases()
+        self._settle_minus()
+        self.waived = union(find_waivers(sentence, self._values))
+        """The positions of phrases which say that there is no such filter."""
+        for phrase in sentence.phrases(self.waived):
+            sentence.set_aside(phrase)
 
     def _drop_names_of_cells(self) -> None:
         """The airport DEN is a cell, and not short for Destination."""
@@ -77,6 +83,34 @@ class Grounding:
         sentence.drop_cues([positions | positions << 1 for positions in amounts], ("count",))
         sentence.drop_cues(dated, ("half", "quarter", "week"))
         sentence.drop_cues([1 << q.end for q in self.quantities if sentence.word(q.end) == "min"], ("min",))
+
+    @cached_property
+    def _values(self) -> list[Value]:
+        found = []
+        for profile, mentions in self.columns.items():
+            found += [Value(m.positions, profile) for m in mentions if profile.truth and m.score >= 0.5]
+            links = self.cells.get(profile.nodes, ())
+            found += [Value(link.positions, profile) for link in links if self.strength(link) >= 0.7]
+        return found
+
+    def _settle_minus(self) -> None:
+        """ "minus the returned ones" leaves rows out. After a like value, or before a figure, "minus" subtracts."""
+        sentence = self.sentence
+        things = [(value.positions, value.profile.name) for value in self._values]
+        things += [(period.positions, "") for period in self.periods]
+        figures = union(m.positions for p, found in self.columns.items() if p.number for m in found if m.score >= 0.7)
+        for at in (at for at, text in enumerate(sentence.texts) if text == "minus"):
+            following = 1 << next((n for n in range(at + 1, len(self.stems)) if sentence.before(n + 1) == n), at)
+            after = {kind for positions, kind in things if positions & following & ~figures}
+            before = {kind for positions, kind in things if positions < 1 << at}
+            sentence.drop_cues([1 << at], ("difference",) if after and not after & before else ("not",))
+
+    def is_a_time(self, bound: Bound) -> bool:
+        """Whether its number says when, as in "as of 2021", "since 5 March" and "after 6pm", and not how much."""
+        is_timed = bool(bound.cue & self.sentence.at("until", "since", "before", "after"))
+        dated = [period.positions for period in self.periods if period.positions & bound.positions]
+        is_in_a_date = any(positions & ~bound.positions for positions in dated)
+        return is_in_a_date or (is_timed and bool(dated or bound.quantity.form == "clock"))
 
     def strength(self, link: CellLink) -> float:
         return strength_of(link, self.sentence, self.named)

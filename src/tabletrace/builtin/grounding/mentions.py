@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 
 from tabletrace.builtin.lexicon.lists import role_phrases, runs, thesaurus
 from tabletrace.builtin.lexicon.vectors import vectors
@@ -15,6 +16,7 @@ from tabletrace.tables.words import JOINERS, first_of, name_words, span, stems
 _WEIGHTS = {"exact": 1.0, "typo": 0.9, "short": 0.75, "synonym": 0.75, "inside": 0.55, "hint": 0.45}
 _GENERIC_WEIGHT = 0.25
 _TELLING_HEADS = frozenset(stems("status type level score amount amt value total"))
+_PER_UNIT = (("unit", "price"), ("unit", "cost"))
 _REACH = 2
 _BRACKETS = re.compile(r"\s*[(\[].*?[)\]]")
 
@@ -68,8 +70,13 @@ def _name(text: str) -> _Name:
         for word in found
     ]
     weights = tuple(_GENERIC_WEIGHT if flag and not all(generic) else 1.0 for flag in generic)
+    # A Unit Price holds no number of units.
+    per_unit = {(at, at + 1) for at, pair in enumerate(pairwise(stemmed)) if pair in _PER_UNIT}
     concepts = tuple(
-        (concept, span(start, end)) for start, end, run in runs(stemmed) for concept in thesaurus().by_name.get(run, ())
+        (concept, span(start, end))
+        for start, end, run in runs(stemmed)
+        if (start, end) not in per_unit
+        for concept in thesaurus().by_name.get(run, ())
     )
     return _Name(tuple(word.text for word in found), stemmed, weights, concepts)
 

@@ -11,7 +11,7 @@ from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.tables.graph import CellNodes, TableGraph
 from tabletrace.tables.linking import CellLink, Phrase, link_cells
-from tabletrace.tables.words import each_of, span
+from tabletrace.tables.words import each_of, span, stems
 
 _MOST_LINKS = 12
 _FEW = 20
@@ -87,6 +87,19 @@ def _is_far_fetched(link: CellLink, sentence: Sentence) -> bool:
     return link.spelling == "synonym" or (many_names and (is_asked_for or is_a_kind))
 
 
+def _is_a_plain_verb(link: CellLink, links: Collection[CellLink], sentence: Sentence) -> bool:
+    """Whether a word that only hints at a cell with several senses has another cell as its object.
+
+    Parcels that "left the Hamburg warehouse" are not Lost, though customers who left are.
+    """
+    if link.spelling != "synonym" or sentence.word(link.end) not in ("the", "our", "from"):
+        return False
+    senses = set(thesaurus().by_name.get(stems(link.texts[0]), ()))
+    said = tuple(word.stem for word in sentence.words[link.start : link.end])
+    has_an_object = any(other.spelling == "exact" and 0 < other.start - link.end <= 2 for other in links)
+    return has_an_object and len(senses) > 1 and not senses.intersection(thesaurus().by_name.get(said, ()))
+
+
 def find_cells(finder: MentionFinder, graphs: Collection[TableGraph], named: int) -> dict[CellNodes, list[CellLink]]:
     sentence = finder.sentence
     phrase = Phrase(sentence.text, sentence.words, sentence.common, _synonyms(finder, graphs), sentence.real)
@@ -96,6 +109,7 @@ def find_cells(finder: MentionFinder, graphs: Collection[TableGraph], named: int
         return strength_of(link, sentence, named)
 
     by_graph = {g: [*link_cells(phrase, g, finder.known | sentence.cued), *_labelled_links(finder, g)] for g in graphs}
+    everywhere = [link for links in by_graph.values() for link in links]
     for graph, all_links in by_graph.items():
         # Words that are a whole cell of one table are not also a part of some cell of another.
         whole = {
@@ -106,6 +120,7 @@ def find_cells(finder: MentionFinder, graphs: Collection[TableGraph], named: int
             if strength(link) == 1
         }
         links = [link for link in all_links if link.extent == "whole" or link.positions not in whole]
+        links = [link for link in links if not _is_a_plain_verb(link, everywhere, sentence)]
         strong = [link.positions for link in links if strength(link) >= 0.7]
         kept = []
         for link in (link for link in links if strength(link) > 0.1 and not _is_far_fetched(link, sentence)):

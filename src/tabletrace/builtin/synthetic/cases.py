@@ -18,7 +18,8 @@ from tabletrace.builtin.synthetic.phrases import Unsuitable
 from tabletrace.builtin.synthetic.scene import Scene, require
 from tabletrace.builtin.synthetic.schema import TEMPORAL, domains
 from tabletrace.builtin.synthetic.tables import Instance
-from tabletrace.builtin.synthetic.views import View, literal, quoted, view_of
+from tabletrace.builtin.synthetic.views import View, literal, view_of
+from tabletrace.plans.sql import quoted
 
 CASES_PER_TABLE = 68
 CASES_PER_JOIN = 12
@@ -60,17 +61,6 @@ def write_cases(folder: Path, seed: int, count: int) -> Path:
             fields = {name: value for name, value in vars(case).items() if value or name != "today"}
             file.write(json.dumps(fields, ensure_ascii=False) + "\n")
     return path
-
-
-def write_tables(folder: Path, seed: int) -> dict[str, list[Path]]:
-    """Writes one full-sized instance of every domain, each in its own folder, and returns their files by domain."""
-    written = {}
-    for domain in domains():
-        name = domain.spec.key
-        instance = tables.invent(Random(f"{seed}/{name}"), domain)
-        subfolder = folder / name.replace(" ", "_")
-        written[name] = [tables.write_csv(sheet, instance.style, subfolder) for sheet in instance.sheets.values()]
-    return written
 
 
 def _all_cases(folder: Path, seed: int, database: duckdb.DuckDBPyConnection) -> Iterator[Case]:

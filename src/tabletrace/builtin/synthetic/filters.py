@@ -11,7 +11,8 @@ from tabletrace.builtin.synthetic.periods import Period
 from tabletrace.builtin.synthetic.phrases import Slots, Unsuitable
 from tabletrace.builtin.synthetic.scene import Condition, Scene, require
 from tabletrace.builtin.synthetic.schema import NUMERIC, TEMPORAL, pools
-from tabletrace.builtin.synthetic.views import Field, literal, quoted
+from tabletrace.builtin.synthetic.views import Field, literal
+from tabletrace.plans.sql import quoted
 
 SIGNS = {"over": ">", "under": "<", "atleast": ">=", "atmost": "<=", "exactly": "="}
 

@@ -11,6 +11,7 @@ from tabletrace.builtin.synthetic.cells import Cell
 from tabletrace.builtin.synthetic.english import plural
 from tabletrace.builtin.synthetic.schema import TEMPORAL, Spec
 from tabletrace.builtin.synthetic.tables import Column, Instance, Sheet, factors
+from tabletrace.plans.sql import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,10 +93,6 @@ class View:
             if f"{quoted(join.parent.name)}." in sql + clause:
                 clause = f" JOIN {quoted(join.parent.name)} ON {join.child_key} = {join.parent_key}{clause}"
         return quoted(self.sheet.name) + clause
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def literal(cell: Cell) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from tabletrace.builtin.wording.quantities import Quantity
+from tabletrace.builtin.wording.quantities import Quantity, joins_a_range
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.tables.words import first_of, span, union
 
@@ -19,7 +19,7 @@ MONTH_NAMES = (
 MONTHS = {name.lower()[:length]: number for number, name in enumerate(MONTH_NAMES, 1) for length in (3, 9)} | {
     "sept": 9
 }
-_MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
+MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 _DAY = timedelta(days=1)
 
 
@@ -40,12 +40,12 @@ class Period:
             return date(year, day.month, most if to_month_end else min(day.day, most))
 
         return replace(
-            self, first=moved(self.first, False), last=moved(self.last, self.grain in _MONTHS_IN), has_year=True
+            self, first=moved(self.first, False), last=moved(self.last, self.grain in MONTHS_IN), has_year=True
         )
 
     def previous(self) -> "Period":
-        if self.grain in _MONTHS_IN:
-            return replace(self, first=add_months(self.first, -_MONTHS_IN[self.grain]), last=self.first - _DAY)
+        if self.grain in MONTHS_IN:
+            return replace(self, first=add_months(self.first, -MONTHS_IN[self.grain]), last=self.first - _DAY)
         return replace(self, first=self.first - (self.last - self.first) - _DAY, last=self.first - _DAY)
 
 
@@ -55,7 +55,7 @@ def add_months(day: date, months: int) -> date:
 
 
 def _months(first: date, grain: str, positions: int, has_year: bool = True) -> Period:
-    return Period(first, add_months(first, _MONTHS_IN[grain]) - _DAY, grain, positions, has_year)
+    return Period(first, add_months(first, MONTHS_IN[grain]) - _DAY, grain, positions, has_year)
 
 
 @dataclass(frozen=True)
@@ -144,12 +144,12 @@ def _quarters_and_halves(reader: _Reader, at: int) -> Iterator[Period]:
         grain, number = "half" if one == "h" else "quarter", int(two)
     elif two in ("quarter", "qtr", "half") and (ordinal or (one in ("last", "final") and reader.year_after(at + 2)[0])):
         grain = "half" if two == "half" else "quarter"
-        number = ordinal or 12 // _MONTHS_IN[grain]
+        number = ordinal or 12 // MONTHS_IN[grain]
     else:
         return
     year, end = (year, at + 2) if year else reader.year_after(at + 2)
-    if 1 <= number <= 12 // _MONTHS_IN[grain]:
-        first = date(year or ANY_YEAR, (number - 1) * _MONTHS_IN[grain] + 1, 1)
+    if 1 <= number <= 12 // MONTHS_IN[grain]:
+        first = date(year or ANY_YEAR, (number - 1) * MONTHS_IN[grain] + 1, 1)
         yield _months(first, grain, span(start, end), year is not None)
 
 
@@ -178,11 +178,11 @@ def _relative(reader: _Reader, at: int) -> Iterator[Period]:
     end += count is not None
     unit = sentence.word(end).removesuffix("s")
     to_date = {"ytd": "year", "qtd": "quarter", "mtd": "month"}.get(one)
-    if sentence.texts[at + 1 : at + 3] == ["to", "date"] and one in _MONTHS_IN:
+    if sentence.texts[at + 1 : at + 3] == ["to", "date"] and one in MONTHS_IN:
         to_date = one
 
     def opening(grain: str) -> date:
-        return date(today.year, today.month - (today.month - 1) % _MONTHS_IN[grain], 1)
+        return date(today.year, today.month - (today.month - 1) % MONTHS_IN[grain], 1)
 
     if one in ("today", "yesterday"):
         day = today - _DAY * (one == "yesterday")
@@ -190,15 +190,15 @@ def _relative(reader: _Reader, at: int) -> Iterator[Period]:
     elif to_date:
         period = Period(opening(to_date), today, "range", span(at, at + (3 if one == to_date else 1)))
     elif one not in ("this", "current", "last", "previous", "past", "prior", "next") or unit not in (
-        *_MONTHS_IN,
+        *MONTHS_IN,
         "week",
         "day",
     ):
         return
     elif count or (one == "past" and unit != "half"):
         length = (count or 1) * (1 if one == "next" else -1)
-        if unit in _MONTHS_IN:
-            far = add_months(today, length * _MONTHS_IN[unit])
+        if unit in MONTHS_IN:
+            far = add_months(today, length * MONTHS_IN[unit])
         else:
             far = today + _DAY * length * (7 if unit == "week" else 1)
         period = Period(min(far, today) + _DAY, max(far, today), "range", span(at, end + 1))
@@ -210,7 +210,7 @@ def _relative(reader: _Reader, at: int) -> Iterator[Period]:
             monday = today + _DAY * (7 * step - today.weekday())
             period = Period(monday, monday + 6 * _DAY, "week", span(at, end + 1))
         else:
-            period = _months(add_months(opening(unit), step * _MONTHS_IN[unit]), unit, span(at, end + 1))
+            period = _months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, span(at, end + 1))
     said = sentence.quote(period.positions)
     yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
 
@@ -243,14 +243,18 @@ _FORMS: tuple[Callable[[_Reader, int], Iterator[Period]], ...] = (
 )  # fmt: skip
 
 
-def _with_neighbours_year(periods: list[Period]) -> Iterator[Period]:
-    """In "from January to March 2019", January is of 2019 too."""
+def _with_neighbours_year(sentence: Sentence, periods: list[Period]) -> Iterator[Period]:
+    """In "from January to March 2019", January is of 2019 too; in "from November to March 2019", November is not."""
     for index, period in enumerate(periods):
-        dated = [other for other in (*periods[index:], *reversed(periods[:index])) if other.has_year]
-        if period.has_year or not dated or dated[0].grain == "year":
+        dated = next((other for other in (*periods[index:], *reversed(periods[:index])) if other.has_year), None)
+        if period.has_year or not dated or dated.grain == "year":
             yield period
-        else:
-            yield period.in_year(dated[0].first.year)
+            continue
+        moved = period.in_year(dated.first.year)
+        opening, closing = sorted((moved, dated), key=lambda each: each.positions)
+        ends = first_of(opening.positions), opening.positions.bit_length(), first_of(closing.positions)
+        wraps = opening.first > closing.last and joins_a_range(sentence, *ends) is not None
+        yield period.in_year(dated.first.year + (-1 if opening is moved else 1)) if wraps else moved
 
 
 def _whole_week(sentence: Sentence, period: Period) -> Period:
@@ -285,5 +289,5 @@ def find_periods(sentence: Sentence, quantities: list[Quantity], today: date, fi
             here = []
         found += here
         at = here[0].positions.bit_length() if here else at + 1
-    found = [_whole_week(sentence, period) for period in _with_neighbours_year(found)]
+    found = [_whole_week(sentence, period) for period in _with_neighbours_year(sentence, found)]
     return [*found, *(part for period in found for part in _parts(reader, period))]

@@ -36,6 +36,13 @@ _TRANSPARENT = frozenset(
 _POINTING = frozenset({"more", "less", "comparative", "before", "after", "change", "fall", "first", "last"})
 _OPENERS = frozenset({"what", "whats", "which", "who", "whos", "whose", "when", "where", "how", "why", "list"})
 _QUOTED = re.compile(r"""(?:"|“|(?<!\w)['‘])([^"“”]{1,60}?)(?:"|”|['’](?!\w))""")
+_CLOSING_TAG = re.compile(
+    r"(?:[,;.–—]|\s-)\s*(?:(?:right|correct|yes|yeah|no|true|agreed)\s*\?"
+    r"|(?:is|am|was) (?:that|this|it|i) (?:right|correct|true|so)|yes or no|true or false"
+    r"|(?:is|are|was|were|do|does|did|has|have|had)n['’]?t (?:it|that|they|there|we|he|she)"
+    r"(?: so| right| true| correct)?)[\s?!.]*$",
+    re.IGNORECASE,
+)
 _ARTICLES = frozenset({"the", "a", "an", "our", "their", "its", "his", "her", "my"})
 
 
@@ -77,6 +84,11 @@ class Sentence:
     def __init__(self, text: str) -> None:
         self.text = text
         self.words: list[Word] = words(text)[:MOST_WORDS]
+        tag = _CLOSING_TAG.search(text)
+        claimed = [word for word in self.words if tag and word.start < tag.start()]
+        self.is_tagged = bool(claimed) and claimed[0].text not in _OPENERS
+        """Whether it closes like ", right?". The tag is left out of its words, since "isn't it" denies nothing."""
+        self.words = claimed if self.is_tagged else self.words
         self.texts = [w.text if vectors().knows(w.text) else _slips().get(w.text, w.text) for w in self.words]
         self.real = sum(1 << at for at, text in enumerate(self.texts) if vectors().knows(text))
         self.everything = span(0, len(self.words))
@@ -108,11 +120,24 @@ class Sentence:
         self.cues = [c for c in self.cues if c.name not in names or all(c.positions & ~phrase for phrase in phrases)]
         self._index_cues()
 
+    def set_aside(self, phrase: int) -> None:
+        """Makes a phrase one that asks for nothing."""
+        self.cues = [cue for cue in self.cues if cue.positions & ~phrase or cue.name == "filler"]
+        self.cues.append(Cue("aside", first_of(phrase), phrase.bit_length()))
+        self.cued |= phrase
+        self._index_cues()
+
+    def _is_a_floor(self, cue: Cue) -> bool:
+        """The "minimum" of "minimum 10 orders" ranks nothing."""
+        is_before_a_count = re.fullmatch(r"\d{1,3}", self.word(cue.end)) and not self.word(cue.start - 1).isdecimal()
+        return cue.name == "min" and self.word(cue.start) in ("minimum", "min") and bool(is_before_a_count)
+
     def _matching(self, texts: set[str]) -> int:
         return sum(1 << at for at, text in enumerate(self.texts) if text in texts)
 
     def _find_cues(self) -> list[Cue]:
         found = [Cue(name, start, end) for start, end, run in runs(self.texts) for name in cue_phrases().get(run, ())]
+        found = [Cue("at_least", cue.start, cue.end) if self._is_a_floor(cue) else cue for cue in found]
         listed = union(cue.positions for cue in found)
         found += [
             Cue("extreme", at, at + 1)
@@ -165,6 +190,10 @@ class Sentence:
         """The spaces and punctuation before a word."""
         start = self.words[position - 1].end if position else 0
         return self.text[start : self.words[position].start if position < len(self.words) else start + 2]
+
+    def opens_a_clause(self, position: int) -> bool:
+        """Whether a comma, a bracket or a dash sets the word off from those before it."""
+        return position > 0 and bool(re.search(r"[,;(–—]|\s-", self.gap(position)))
 
     def quote(self, positions: int) -> str:
         """The words from the first position to the last, as they were typed."""

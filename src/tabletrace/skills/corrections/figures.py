@@ -6,8 +6,9 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.sql import literal, quoted
+from tabletrace.builtin.grammar.sql import literal
 from tabletrace.plans.engine import Run
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Filter, Group, Plan, Step
 from tabletrace.tables.graph import Floats
 from tabletrace.tables.table import Column, Table

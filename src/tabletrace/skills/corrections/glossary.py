@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tabletrace.builtin.grammar.sql import quoted
 from tabletrace.builtin.grounding.names import definition_of
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Select
 from tabletrace.question import Proposal
 from tabletrace.reasoning.step_parts import listed_columns

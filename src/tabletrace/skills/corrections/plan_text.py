@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from tabletrace.builtin.grammar.sql import quoted
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Group, Join, Plan, Select, Step
 from tabletrace.reasoning import step_parts
 

@@ -10,7 +10,8 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.builtin.grammar.sql import literal, quoted
+from tabletrace.builtin.grammar.sql import literal
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Group, Plan, Rank, Step
 from tabletrace.skills.corrections import plan_text
 from tabletrace.skills.corrections.plan_text import NAME, TEXT, TOKEN, unquoted

@@ -3,15 +3,15 @@
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.builtin.frames.frame import Frame, frames_of
+from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.lexicon.lists import LONGEST_PHRASE
 from tabletrace.builtin.wording.sentence import MOST_WORDS, Sentence
@@ -98,17 +98,6 @@ def _lists() -> _Lists:
     return _Lists(frozenset(neutral), frozenset(asking), tuple(places), tuple(orders), same)
 
 
-@dataclass(frozen=True)
-class _TableSet:
-    key: str
-    tables: Sequence[Table] = field(compare=False)
-
-
-@lru_cache(maxsize=8)
-def _frames(tables: _TableSet) -> list[Frame]:
-    return frames_of(tables.tables)
-
-
 def _is_clear(link: CellLink, grounding: Grounding) -> bool:
     """Whether the words name one cell, and could not be the "average" that some column happens to hold."""
     sentence = grounding.sentence
@@ -182,8 +171,7 @@ def parse(question: Question, tables: Sequence[Table]) -> Parsed | None:
     """None for a question that is too long to be read whole."""
     if not 0 < len(words(question.text)) <= MOST_WORDS:
         return None
-    key = " ".join(f"{t.id} {t.content_hash} {t.path} {t.name} {t.definitions.model_dump_json()}" for t in tables)
-    grounding, lists = Grounding(question, _frames(_TableSet(key, tables))), _lists()
+    grounding, lists = Grounding(question, cached_frames(tables)), _lists()
     sentence, taken = grounding.sentence, 0
     slots: dict[int, Slot] = {}
     assumptions = []

@@ -10,6 +10,7 @@ from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal, one_of
 from tabletrace.builtin.grounding.tokens import bucket
+from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.tables.linking import CellLink
 from tabletrace.tables.words import first_of, fold, span
 
@@ -153,6 +154,16 @@ def flags(scope: Scope) -> Iterator[Condition]:
             yield Condition("flag", f"NOT ({sql})", by_row == 0, attribute, denied, "no")
 
 
+def _undone(scope: Scope, attribute: Attribute) -> int:
+    """The word that names a column by its lack, as "unrefunded" does Refund Date."""
+    for mention in scope.mentions[attribute]:
+        said = scope.sentence.word(mention.start)
+        is_in_header = any(stem.startswith(said[:4]) for stem in attribute.profile.stems)
+        if said.startswith("un") and len(said) > 5 and vectors().of([said[2:]]).any() and not is_in_header:
+            return mention.positions
+    return 0
+
+
 def blanks(scope: Scope) -> Iterator[Condition]:
     """ "orders with no ship date", "customers that have an email"."""
     gappy = [a for a in scope.own if a.profile.nodes.column.null_count and a not in scope.mentioned]
@@ -161,9 +172,11 @@ def blanks(scope: Scope) -> Iterator[Condition]:
         odd = attribute.profile.nodes.column.odd_count > 0 and attribute.number
         blank = np.isnan(odd.numbers) if odd else codes == len(labels)
         lacks = attribute.profile.nodes.column.null_count > 0
-        undone = (m.positions for m in scope.mentions[attribute] if scope.sentence.word(m.start).startswith("un"))
-        cue = scope.at("missing") or scope.at("not") or next(undone, 0) * ("un" not in attribute.name.lower())
-        if cue and (lacks or scope.at("missing")):
+        undone = _undone(scope, attribute)
+        cue = scope.at("missing") or scope.at("not") or undone
+        # "skip the ungraded" asks for the rows that have a grade.
+        denial = scope.sentence.cue_before(first_of(undone), ("not",), 1) if undone else None
+        if cue and (lacks or scope.at("missing")) and not denial:
             support = scope.use("blank", attribute.value, unnamed_cost=0.3)
             mention = support.uses[0].mention
             near = scope.distance(mention, cue | scope.at("not")) if mention else scope.form(first_of(cue))
@@ -174,9 +187,12 @@ def blanks(scope: Scope) -> Iterator[Condition]:
                 anchors=mention.positions if mention else cue,
             )
             yield Condition("blank", f"{attribute.sql} IS NULL", blank, attribute, support)
-        if lacks and scope.score(attribute) > 0.3:
+        if lacks and scope.score(attribute) > 0.3 and (denial or not undone):
             support = scope.use("filled", attribute.value)
             support = support._replace(named=0).adding(
-                "*filled", covered=scope.at("filled"), anchors=support.named, cost=0.2
+                "*filled",
+                covered=scope.at("filled") | (denial.positions if denial else 0),
+                anchors=support.named,
+                cost=0.2,
             )
             yield Condition("filled", f"{attribute.sql} IS NOT NULL", ~blank, attribute, support)

@@ -11,11 +11,11 @@ from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition, 
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.sql import LOOKED_UP, literal
-from tabletrace.builtin.grammar.terms import Term
-from tabletrace.builtin.grounding.period_headers import SURE
+from tabletrace.builtin.grammar.term import Term
+from tabletrace.builtin.grounding.period_columns import SURE
 from tabletrace.builtin.lexicon.lists import units
 from tabletrace.builtin.wording.quantities import OPPOSITES, Bound, Quantity
-from tabletrace.tables.words import first_of
+from tabletrace.tables.words import first_of, span, union
 
 _MOST_UNNAMED = 3
 
@@ -137,6 +137,12 @@ def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
             yield from _compared(scope, term, bound, True)
 
 
+def _denials(scope: Scope, attribute: Attribute) -> int:
+    """The negations that stand near enough to a column's name to say that it is zero."""
+    near = union(span(max(m.start - 5, 0), m.end + 3) for m in scope.mentions[attribute])
+    return union(cue.positions for cue in scope.sentence.named("not") if cue.positions & near)
+
+
 def signs(scope: Scope) -> Iterator[Condition]:
     """ "negative profit", "out of stock", "got a discount"."""
     for attribute in scope.mentioned[:5]:
@@ -144,7 +150,11 @@ def signs(scope: Scope) -> Iterator[Condition]:
         if not field or attribute.kind in ("id", "year", "flag", "rank"):
             continue
         numbers = field.numbers
-        tests = [("<", scope.at("negative")), ("=", scope.at("zero", "not")), (">", scope.at("positive"))]
+        tests = [
+            ("<", scope.at("negative")),
+            ("=", scope.at("zero") | _denials(scope, attribute)),
+            (">", scope.at("positive")),
+        ]
         for operator, cue in tests:
             mask = COMPARE[operator](numbers, 0)
             if cue or (operator == ">" and (numbers <= 0).any()):

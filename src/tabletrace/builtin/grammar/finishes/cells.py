@@ -21,9 +21,9 @@ from tabletrace.builtin.grammar.finishes.finish import (
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.sql import quoted
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
+from tabletrace.plans.sql import quoted
 from tabletrace.question import Operation
 
 _MOST_UNNAMED = 8

@@ -10,10 +10,11 @@ from tabletrace.builtin.grammar.finishes.grouping import Grouping
 from tabletrace.builtin.grammar.finishes.groups import group_cuts
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.sql import literal, quoted
+from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.builtin.wording.quantities import Bound
+from tabletrace.plans.sql import quoted
 
 _MOST_CLAIMED = 8
 _COUNTS = {"any": ("> 0", lambda n: n > 0), "none": ("= 0", lambda n: n == 0), "one": ("= 1", lambda n: n == 1)}

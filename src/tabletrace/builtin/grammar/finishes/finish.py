@@ -9,7 +9,7 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support, in_turn
-from tabletrace.builtin.grammar.terms import Term
+from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.question import Operation
 

@@ -12,9 +12,10 @@ from tabletrace.builtin.grammar.finishes.finish import Finish, Values, figure
 from tabletrace.builtin.grammar.finishes.group_keys import Key
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.sql import literal, quoted
+from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
+from tabletrace.plans.sql import quoted
 from tabletrace.question import Operation
 from tabletrace.tables.graph import Floats, Ints
 

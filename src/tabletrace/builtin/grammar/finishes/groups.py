@@ -11,7 +11,6 @@ from tabletrace.builtin.grammar.finishes.grouping import OUTER, Grouping, Having
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.wording.quantities import Bound
 from tabletrace.tables.words import union
 
 
@@ -42,18 +41,15 @@ def breakdowns(parts: Parts) -> Iterator[Finish]:
             yield from Grouping(key, first, also=second).finish("breakdown", "aggregation", extra.adding(covered=cue))
 
 
-def _is_a_time(scope: Scope, bound: Bound) -> bool:
-    """ "as of 2021" sets no limit on a total."""
-    return bound.quantity.form == "year" and bool(bound.cue & scope.at("until", "since", "before", "after"))
-
-
 def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Support]]:
     scope = parts.scope
-    for tested in (m for m in parts.likeliest_measures(6) if m.function not in ("min", "max")):
+    # The size of a group is tested by words that name no column, so other measures would crowd it out.
+    sizes = (m for m in parts.measures if m.shape == "count")
+    for tested in dict.fromkeys(m for m in (*parts.likeliest_measures(6), *sizes) if m.function not in ("min", "max")):
         if measure and tested is not measure and tested.function != "count":
             continue
         extra = NOTHING if tested is measure or not measure else tested.support._replace(cost=0.0)
-        for bound in (bound for bound in scope.grounding.bounds if not _is_a_time(scope, bound)):
+        for bound in (bound for bound in scope.grounding.bounds if not scope.grounding.is_a_time(bound)):
             if (bound.cue or bound.operator != "=" or scope.at("only")) and not bound.upper:
                 word = scope.form(bound.positions.bit_length())
                 table, counted = scope.table_mention, scope.what_is_counted(bound.positions, tested.support.named)

@@ -62,6 +62,7 @@ FAMILIES = (
     Family(rankings.nth_row, "ranking", 0.8),
     Family(rankings.latest, "date", 2.5),
     Family(rankings.top_group, "ranking", 9, True),
+    Family(rankings.top_large_group, "nested", 2.5),
     Family(rankings.top_groups, "ranking", 3.5, True),
     Family(rankings.nth_group, "ranking", 1),
     Family(rankings.grid_top, "ranking", 9, True),

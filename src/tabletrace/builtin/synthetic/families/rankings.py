@@ -12,10 +12,23 @@ from tabletrace.builtin.synthetic.schema import NUMERIC, pools
 
 
 def ranked(
-    scene: Scene, shown: str, figure: str, high: bool, *, take: int = 1, skip: int = 0, group: str = "", test: str = ""
+    scene: Scene,
+    shown: str,
+    figure: str,
+    high: bool,
+    *,
+    take: int = 1,
+    skip: int = 0,
+    group: str = "",
+    test: str = "",
+    having: str = "",
 ) -> str:
     """The SQL for some places of a ranking, provided that no tie touches them and something ranks lower."""
-    tail = (f"GROUP BY {group} " if group else "") + f"ORDER BY {figure} {'DESC' if high else 'ASC'} NULLS LAST"
+    tail = (
+        (f"GROUP BY {group} " if group else "")
+        + (f"HAVING {having} " if having else "")
+        + f"ORDER BY {figure} {'DESC' if high else 'ASC'} NULLS LAST"
+    )
     tests = [test] if test else []
     rows = scene.run(scene.select(figure, *tests, tail=f"{tail} LIMIT {skip + take + 1}"))
     figures = [round(cell, 6) if isinstance(cell, float) else cell for (cell,) in rows]
@@ -139,6 +152,21 @@ def top_group(scene: Scene) -> Draft:
     return Draft(
         text, ranked(scene, f"{key.sql}, {stat.sql}" if with_figure else key.sql, stat.sql, high, group=key.sql)
     )
+
+
+def top_large_group(scene: Scene) -> Draft:
+    """The best of the groups that have enough rows: "of the agents with at least 10 calls, who ..."."""
+    require(not scene.view.is_grid)
+    key, high = stats.label_key(scene), scene.chance(0.74)
+    stat = stats.any_stat(scene, {"avg": 5, "sum": 1, "rate": 1}, high, by=key.field)
+    sizes = sorted(int(str(size)) for (size,) in scene.run(scene.select("count(*)", tail=f"GROUP BY {key.sql}")))
+    require(len(sizes) > 3)
+    least, side = scene.rng.choice(sizes[1:-1]), scene.rng.choice(["atleast", "atleast", "over"])
+    require(least > 1)
+    said = small_number(scene.rng, least)
+    text = scene.say("topgroup.large", _group_slots(scene, key, stat), filters.bound_slots(scene, side, said, said))
+    having = f"count(*) {filters.SIGNS[side]} {least}"
+    return Draft(text, ranked(scene, key.sql, stat.sql, high, group=key.sql, having=having))
 
 
 def top_groups(scene: Scene) -> Draft:

@@ -7,7 +7,7 @@ from tabletrace.builtin.synthetic.english import conjugate, plural
 from tabletrace.builtin.synthetic.mentions import marker
 from tabletrace.builtin.synthetic.scene import Draft, Scene, require
 from tabletrace.builtin.synthetic.sentences import noun_phrase
-from tabletrace.builtin.synthetic.views import quoted
+from tabletrace.plans.sql import quoted
 
 
 def _by_children(scene: Scene, has_children: bool) -> Draft:

@@ -1,16 +1,17 @@
-"""Terms: a number for each row, read from one column or derived from several."""
+"""The families that propose derived terms."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
-from itertools import combinations, pairwise, permutations
+from itertools import permutations
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
+from tabletrace.builtin.frames.fields import Field
+from tabletrace.builtin.grammar.durations import elapsed, years_between
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, Use
+from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.builtin.grounding.formulas import Formula
 from tabletrace.builtin.lexicon.lists import units
 from tabletrace.tables.graph import Floats
@@ -19,24 +20,6 @@ from tabletrace.tables.words import first_of, span, union
 _NO_FIGURES = ("id", "flag", "month")
 _PERCENT = frozenset({"pct", "percent", "percentag", "%"})
 _ADDABLE = ("amount", "count", "level", "period amount")
-
-
-@dataclass(frozen=True, eq=False)
-class Term:
-    field: Field
-    support: Support | None = None
-    """None for a column, whose support depends on its role."""
-
-    def support_as(self, scope: Scope, role: str, near: int = 0) -> Support:
-        if self.support is None:
-            return scope.use(role, self.field, near, unnamed_cost=0.3 if near else 0.6)
-        return self.support.adding(f"{role}|{self.field.kind}", f"*{role}|{self.field.kind}")
-
-
-def _term(kind: str, name: str, sql: str, numbers: Floats, support: Support, unit: str | None = None) -> Term:
-    attributes = tuple(use.attribute for use in support.uses)
-    by_row = np.where(np.isfinite(numbers), numbers, np.nan)
-    return Term(Field(name, sql, kind, attributes, kind, by_row, unit=unit), support)
 
 
 def _times(first: Field, second: Field) -> tuple[str, Floats]:
@@ -72,7 +55,7 @@ def _discounted(scope: Scope, gross: Term) -> Iterator[Term]:
             f"net|cue={bool(scope.at('net'))}|gross={bool(scope.at('gross'))}", covered=scope.at("net")
         )
         support = support.assuming(None if scope.at("net") else f"Took the amount after {discount.name}.")
-        yield _term(
+        yield derived(
             "net amount",
             "net amount",
             sql,
@@ -98,7 +81,7 @@ def amounts(scope: Scope) -> Iterator[Term]:
         support = support.assuming(
             None if scope.at("product") else f"Computed the amount as {price.name} × {quantity.name}."
         )
-        gross = _term("amount", "amount", *_times(price, quantity), support)
+        gross = derived("amount", "amount", *_times(price, quantity), support)
         assert gross.support
         yield from _discounted(scope, gross)
         before = scope.sentence.named("gross")
@@ -113,7 +96,10 @@ def named_pairs(scope: Scope) -> Iterator[tuple[Field, Field, Support]]:
     named = [
         a
         for a in scope.mentioned
-        if a.number and a.kind not in _NO_FIGURES and not a.kind.startswith("numbered") and scope.score(a) >= 0.3
+        if scope.is_a_figure(a)
+        and a.kind not in _NO_FIGURES
+        and not a.kind.startswith("numbered")
+        and scope.score(a) >= 0.3
     ][:4]
     for first, second in permutations(named, 2):
         assert first.number
@@ -172,7 +158,7 @@ def arithmetic(scope: Scope) -> Iterator[Term]:
                 if cue:
                     support = pair.adding(*pair_features(scope, kind, pair), covered=cue, cost=0.15)
                     unit = "%" if kind.startswith("percent") else None
-                    yield _term(kind, f"{a.name} {sign} {b.name}", sql, numbers, support, unit)
+                    yield derived(kind, f"{a.name} {sign} {b.name}", sql, numbers, support, unit)
 
 
 def long_sums(scope: Scope) -> Iterator[Term]:
@@ -184,7 +170,7 @@ def long_sums(scope: Scope) -> Iterator[Term]:
         support = reduce(Support.joined, uses[1:], scope.use("first term", named[0].value))
         support = support.adding("*sum|forward=True", covered=scope.at("plus"), cost=0.15)
         sql, numbers = _added([attribute.value for attribute in named])
-        yield _term("sum", " + ".join(attribute.name for attribute in named), sql, numbers, support)
+        yield derived("sum", " + ".join(attribute.name for attribute in named), sql, numbers, support)
 
 
 def formula_support(scope: Scope, formula: Formula) -> Support:
@@ -202,7 +188,9 @@ def known_ratios(scope: Scope) -> Iterator[Term]:
         kind, scale, unit = ("percentage", 100, "%") if formula.is_percentage else ("ratio", 1, None)
         sql = f"({'100 * ' * formula.is_percentage}{top.sql} / {bottom.sql})"
         numbers = scale * top.numbers / np.where(bottom.numbers == 0, np.nan, bottom.numbers)
-        yield _term(kind, scope.sentence.quote(formula.positions), sql, numbers, formula_support(scope, formula), unit)
+        yield derived(
+            kind, scope.sentence.quote(formula.positions), sql, numbers, formula_support(scope, formula), unit
+        )
 
 
 def conversions(scope: Scope) -> Iterator[Term]:
@@ -218,7 +206,7 @@ def conversions(scope: Scope) -> Iterator[Term]:
                 support = scope.use("measured", field).adding(anchors=1 << at)
                 support = support.assuming(f"Converted {field.name} to {text}.")
                 sql = f"({field.sql} * {literal(own)} / {literal(size)})"
-                yield _term("converted", f"{field.name} in {text}", sql, field.numbers * own / size, support, text)
+                yield derived("converted", f"{field.name} in {text}", sql, field.numbers * own / size, support, text)
 
 
 def profits(scope: Scope) -> Iterator[Term]:
@@ -237,57 +225,7 @@ def profits(scope: Scope) -> Iterator[Term]:
                 support = support._replace(uses=(*support.uses, Use("quantity", quantity, None)))
                 name, (sql, numbers) = f"{cost.name} × {quantity.name}", _times(cost, quantity)
             support = support.adding(covered=said).assuming(f"Computed the profit as {income.name} − {name}.")
-            yield _term("profit", "profit", f"({income.sql} - {sql})", income.numbers - numbers, support)
-
-
-def _in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:
-    assert first.day
-    assert second.day
-    later = np.nansum(np.sign(second.day.numbers - first.day.numbers)) >= 0
-    return (first.day, second.day) if later else (second.day, first.day)
-
-
-def _clock_unit(scope: Scope) -> tuple[str, float, int] | None:
-    """The hours, minutes or seconds that the question speaks of: the word, its size in seconds, and its position."""
-    said = ((at, text) for at, text in enumerate(scope.sentence.texts) if text in ("hours", "minutes", "seconds"))
-    return next(((text, units()[text][1], 1 << at) for at, text in said), None)
-
-
-def elapsed(scope: Scope) -> Iterator[Term]:
-    """ "days from order to shipping"."""
-    asked = _clock_unit(scope)
-    cue = scope.at("elapsed") or (asked[2] if asked and asked[2] & ~scope.grounding.named else 0)
-    dates = [a for a in scope.dates if a.kind == "date"]
-    for start, end in (_in_order(*pair) for pair in combinations(dates[:4], 2)) if cue else ():
-        support = (
-            scope.date_use("start", start)
-            .joined(scope.date_use("end", end))
-            .adding(covered=cue | scope.at("difference", "between"))
-        )
-        if not all(use.mention for use in support.uses):
-            support = support.assuming(f"Counted the days from {start.attributes[0].name} to {end.attributes[0].name}.")
-        first, last = (field.attributes[0] for field in (start, end))
-        if asked and first.moment and last.moment and first.time_of_day and last.time_of_day:
-            name, seconds, said = asked
-            sql = f"((epoch({last.sql}) - epoch({first.sql})) / {seconds:g})"
-            numbers = np.round((last.moment.numbers - first.moment.numbers) * 86400) / seconds
-            yield _term("days", name, sql, numbers, support.adding(covered=said), name)
-        elif scope.at("elapsed"):
-            sql = f"date_diff('day', {start.sql}, {end.sql})"
-            yield _term("days", "days", sql, end.numbers - start.numbers, support, "days")
-
-
-def years_between(scope: Scope) -> Iterator[Term]:
-    """ "how long did he serve", where the table has a first and a last year."""
-    cue = scope.at("elapsed", "spread") | scope.at("year") * bool(scope.at("count", "max", "min", *COMPARATIVES))
-    if not (cue or "longest" in scope.sentence.texts or "shortest" in scope.sentence.texts):
-        return
-    years = [a.number if a.kind in ("year", "season") else a.view("year") for a in scope.dates if a.profile.has_years]
-    for start, end in pairwise(filter(None, years[:3])):
-        support = scope.use("start", start, unnamed_cost=0.1).joined(scope.use("end", end, unnamed_cost=0.1))
-        yield _term(
-            "years", "years", f"({end.sql} - {start.sql})", end.numbers - start.numbers, support.adding(covered=cue)
-        )
+            yield derived("profit", "profit", f"({income.sql} - {sql})", income.numbers - numbers, support)
 
 
 def margins(scope: Scope) -> Iterator[Term]:
@@ -299,14 +237,16 @@ def margins(scope: Scope) -> Iterator[Term]:
             use = scope.use("paired", first, unnamed_cost=0.2)
             if cue or (attribute.kind == "season" and scope.at("elapsed", "max", "min", "year")):
                 sql, numbers = f"abs({first.sql} - {second.sql})", np.abs(first.numbers - second.numbers)
-                yield _term(f"{attribute.kind} gap", f"gap in {attribute.name}", sql, numbers, use.adding(covered=cue))
+                yield derived(
+                    f"{attribute.kind} gap", f"gap in {attribute.name}", sql, numbers, use.adding(covered=cue)
+                )
             if attribute.kind == "score" and (attribute in scope.mentioned or scope.at("sum")):
                 sql, numbers = f"({first.sql} + {second.sql})", first.numbers + second.numbers
-                yield _term("score total", f"total of {attribute.name}", sql, numbers, use.adding(cost=0.2))
+                yield derived("score total", f"total of {attribute.name}", sql, numbers, use.adding(cost=0.2))
 
 
-FAMILIES = (amounts, arithmetic, long_sums, known_ratios, conversions, profits, elapsed, years_between, margins)
+_FAMILIES = (amounts, arithmetic, long_sums, known_ratios, conversions, profits, elapsed, years_between, margins)
 
 
 def derived_terms(scope: Scope) -> list[Term]:
-    return [term for family in FAMILIES for term in family(scope)]
+    return [term for family in _FAMILIES for term in family(scope)]

@@ -1,0 +1,93 @@
+"""Choices that a question's words leave open, so that no reading of it deserves to be called sure."""
+
+from collections.abc import Iterator
+
+from tabletrace.builtin.frames.fields import Attribute
+from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.support import Use
+from tabletrace.builtin.grounding.mentions import Mention
+from tabletrace.builtin.lexicon.lists import roles_of
+from tabletrace.tables.words import each_of, first_of, name_words, union
+
+_AS_WELL_NAMED = 0.05
+_LISTED_RIVALS = 3
+
+
+def _is_the_rows_own_date(scope: Scope, attribute: Attribute) -> bool:
+    """Whether it is plain Date, the user's default, or the Order Date of a table of orders."""
+    table = attribute.graph.table
+    keys = (a.profile for a in scope.attributes if a.graph is attribute.graph and "identifier" in a.profile.roles)
+    subjects = {word.stem for word in name_words(table.name)} | {s for key in keys if key.unique for s in key.stems}
+    is_default = attribute.name.lower() == (table.definitions.default_date_column or "").lower()
+    return is_default or all(stem in subjects or "generic" in roles_of([stem]) for stem in attribute.profile.stems)
+
+
+def _is_as_well_named(scope: Scope, other: Attribute, chosen: Attribute, mention: Mention) -> bool:
+    """Whether the same words match it as closely, or say only what both headers have: the "amount" of Net Amount."""
+    theirs = union(m.positions for m in scope.mentions[other])
+    if any(m is not mention and not m.positions & theirs for m in scope.mentions[chosen]):
+        return False  # Another word tells them apart, as "sold" does Kg Sold from Kg Wasted.
+    said = {scope.grounding.stems[at] for at in each_of(mention.positions & ~scope.at("sum"))}
+    if said and said < set(chosen.profile.stems) and said < set(other.profile.stems):
+        return any("generic" not in roles_of([stem]) for stem in set(chosen.profile.stems) - said)
+    wider = (m for m in scope.mentions[other] if m.positions & mention.positions == mention.positions)
+    return any(m.score >= mention.score - _AS_WELL_NAMED for m in wider)
+
+
+def _rivals(scope: Scope, use: Use) -> list[Attribute]:
+    """The columns of the same sort that the question points at just as much."""
+    chosen, mention = use.attribute, use.mention
+    others = [a for a in scope.attributes if a.graph is chosen.graph and a is not chosen]
+    # Nobody means a due date, a target or a price without saying so.
+    others = [a for a in others if not (a.profile.roles - chosen.profile.roles) & {"deadline", "price"}]
+    if chosen.kind == "date":
+        if _is_the_rows_own_date(scope, chosen):
+            return []
+        others = [a for a in others if a.kind == "date"]
+        if not mention:
+            return others
+    elif mention and chosen.kind in ("amount", "count"):
+        others = [a for a in others if a.kind in ("amount", "count")]
+    else:
+        return []
+    return [other for other in others if _is_as_well_named(scope, other, chosen, mention)]
+
+
+def _lookalikes(candidate: Candidate) -> Iterator[str]:
+    used = {use.attribute for use in candidate.support.uses}
+    for use in candidate.support.uses:
+        if rivals := [rival.name for rival in _rivals(candidate.scope, use) if rival not in used]:
+            yield f"The question could also mean {' or '.join(rivals[:_LISTED_RIVALS])}; used {use.attribute.name}."
+
+
+def _count_or_list(candidate: Candidate) -> Iterator[str]:
+    """A bare "unique customers" may ask for either."""
+    sentence, shape = candidate.scope.sentence, candidate.finish.shape
+    if (
+        (cue := sentence.at("distinct")) & 1
+        and not sentence.at("count", "sum")
+        and "list" not in sentence.texts
+        and shape in ("distinct", "read")
+    ):
+        taken = "a count, and not a list" if shape == "distinct" else "a list, and not a count"
+        yield f'Took "{sentence.quote(cue & 1)}" as asking for {taken}.'
+
+
+def _narrowed_by_including(candidate: Candidate) -> Iterator[str]:
+    sentence = candidate.scope.sentence
+    for condition in (condition for condition in candidate.rows.conditions if condition.kind == "cell"):
+        if sentence.word(sentence.before(first_of(condition.support.anchors))) in ("including", "incl"):
+            yield f'Kept only the rows with "{sentence.quote(condition.support.anchors)}".'
+
+
+def _mixed_units(candidate: Candidate) -> Iterator[str]:
+    for use in candidate.support.uses:
+        if use.field.view == "number" and use.attribute.profile.has_mixed_units:
+            yield f"Took the first number in each cell of {use.attribute.name}, though they count different things."
+
+
+def doubts(candidate: Candidate) -> list[str]:
+    """Each as the assumption that was made."""
+    kinds = (_lookalikes, _count_or_list, _narrowed_by_including, _mixed_units)
+    return [doubt for kind in kinds for doubt in kind(candidate)]

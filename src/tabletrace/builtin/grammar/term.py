@@ -1,0 +1,28 @@
+"""A term: a number for each row, read from one column or derived from several."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabletrace.builtin.frames.fields import Field
+from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.support import Support
+from tabletrace.tables.graph import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    field: Field
+    support: Support | None = None
+    """None for a column, whose support depends on its role."""
+
+    def support_as(self, scope: Scope, role: str, near: int = 0) -> Support:
+        if self.support is None:
+            return scope.use(role, self.field, near, unnamed_cost=0.3 if near else 0.6)
+        return self.support.adding(f"{role}|{self.field.kind}", f"*{role}|{self.field.kind}")
+
+
+def derived(kind: str, name: str, sql: str, numbers: Floats, support: Support, unit: str | None = None) -> Term:
+    attributes = tuple(use.attribute for use in support.uses)
+    by_row = np.where(np.isfinite(numbers), numbers, np.nan)
+    return Term(Field(name, sql, kind, attributes, kind, by_row, unit=unit), support)
