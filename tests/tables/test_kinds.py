@@ -125,6 +125,21 @@ def test_an_unclear_decimal_mark_follows_the_hint_or_the_other_columns(tmp_path)
     assert read(tmp_path, '[{"a": 1.234}, {"a": 2}]', "t.json", locale="de").rows == [[1.234], [2]]
 
 
+@pytest.mark.parametrize(
+    ("text", "is_a_guess"),
+    [
+        ("a;b;c\nx;1,916;0,5\ny;1,948;1,25\n", False),
+        ("a\tb\tc\td\nx\t1,916\t0,5\t2,5\ny\t1,948\t1,25\t3,75\n", False),
+        ("a\tb\tc\nx\t1,916\t0,5\ny\t1,948\t1,25\n", True),
+        ("a;b;c;d\nx;1,916;0,5;2.5\ny;1,948;1,25;3.75\n", True),
+    ],
+)
+def test_a_decimal_mark_that_the_rest_of_the_file_settles_is_no_guess(tmp_path, text, is_a_guess):
+    table = read(tmp_path, text)
+    assert table.rows[0][1] == 1.916
+    assert ("decimal_mark_assumed" in table.notes) == is_a_guess
+
+
 def test_one_slip_does_not_turn_thousands_into_decimals(tmp_path):
     _, values, notes = column(tmp_path, ["12,345", "8,100", "23,45", "9,000", "14,250"])
     assert values == [12345, 8100, None, 9000, 14250] and notes["decimal_mark_assumed"].affects_answers

@@ -47,11 +47,18 @@ class BooleanKind(Kind):
 def choose_kinds(headers: Sequence[str], columns: Sequence[Cells], conventions: Sequence[Conventions]) -> list[Kind]:
     """A column that cannot show its decimal mark or order of dates follows those of the file's other columns."""
     kinds = list(map(choose_kind, headers, columns, conventions))
-    marks = {kind.decimal_comma for kind in kinds if isinstance(kind, NumberKind) and kind.mark_is_proven}
+    marks = [kind.decimal_comma for kind in kinds if isinstance(kind, NumberKind) and kind.mark_is_proven]
+    agree = len(set(marks)) == 1
     orders = {kind.day_first for kind in kinds if isinstance(kind, DateKind) and kind.order_is_proven}
     for index, (kind, own) in enumerate(zip(kinds, conventions, strict=True)):
-        comma = min(marks) if len(marks) == 1 else own.likely_decimal_comma
-        informed = replace(own, likely_decimal_comma=comma, likely_day_first=min(orders) if len(orders) == 1 else comma)
+        comma = marks[0] if agree else own.likely_decimal_comma
+        informed = replace(
+            own,
+            likely_decimal_comma=comma,
+            likely_day_first=min(orders) if len(orders) == 1 else comma,
+            # One column alone may be a list, such as "2,5", so it needs a second or the delimiter on its side.
+            mark_is_settled=agree and (len(marks) > 1 or own.likely_decimal_comma == comma),
+        )
         if informed != own and (kind.notes or (comma and isinstance(kind, NumberKind) and not kind.mark_is_proven)):
             kinds[index] = choose_kind(headers[index], columns[index], informed)
     return kinds

@@ -44,6 +44,8 @@ class Conventions:
     day_first: bool | None = None
     likely_decimal_comma: bool | None = None
     likely_day_first: bool | None = None
+    mark_is_settled: bool = False
+    """Whether the file's other columns leave no doubt of `likely_decimal_comma`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,6 +14,7 @@ _SIGN = "[-+−–]"
 _EXPONENT = "[eE][-+]?[0-9]{1,3}"
 _GROUP_MARKS = "'’ \u00a0\u2009\u202f"
 _TEMPERATURES = {"temperature", "temp", "kelvin", "boiling", "melting"}
+_DECIMAL_COMMA = Note(code="decimal_comma", message="{column} has decimal commas.")
 _CELL = re.compile(
     rf"'?(?P<open>\()?(?P<signs>{_SIGN}{GAP}?)?(?:(?P<before>{CURRENCY}){GAP}*)?(?P<inner>{_SIGN}|\()?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?)(?P<exponent>{_EXPONENT})?(?P<close>\)|-)?"
@@ -163,7 +164,7 @@ def _decimal_mark(spelled: list[tuple[_Spelling, float]], conventions: Conventio
     if any(votes.values()):
         comma = votes[True] > votes[False]
         if not comma or votes[True] >= unclear_rows:
-            return comma, True, [Note(code="decimal_comma", message="{column} has decimal commas.")] if comma else []
+            return comma, True, [_DECIMAL_COMMA] if comma else []
         # One "12,34" among many such as "12,345" is a slip of the pen, unless the file leans towards decimal commas.
         leans = conventions.likely_decimal_comma
         comma = (
@@ -175,6 +176,8 @@ def _decimal_mark(spelled: list[tuple[_Spelling, float]], conventions: Conventio
     comma = bool(conventions.likely_decimal_comma)
     if conventions.likely_decimal_comma is False:
         return False, False, []
+    if conventions.mark_is_settled:
+        return comma, False, [_DECIMAL_COMMA] if "," in unclear else []
     return comma, False, [_assumed_mark(unclear, comma, affects_answers=comma)]
 
 
