@@ -22,7 +22,17 @@ from tabletrace.plans.scope import Scope
 from tabletrace.plans.sql import Names, Output, Query, kept
 from tabletrace.plans.steps import Group
 from tabletrace.plans.terms import Binding, Term, sort_key
+from tabletrace.plans.wording import listed
 from tabletrace.tables.table import ROW
+
+_FIGURES = {
+    "sum": "total",
+    "avg": "average",
+    "median": "median",
+    "min": "lowest",
+    "max": "highest",
+    "count": "count of",
+}
 
 
 class _Groups:
@@ -126,6 +136,7 @@ def distinct_rows(fields: Sequence[Field], scope: Scope) -> Relation:
 def _checks(groups: _Groups, calls: Sequence[Call]) -> tuple[Check, ...]:
     """Warnings about what the aggregates passed over, counted in the same scan as the aggregates themselves."""
     wanted: dict[tuple[str, str], str] = {}
+    leaving: dict[str, list[Call]] = {}
     for call in calls:
         if tie := tie_check(call):
             message = f"Several values tie in {call.name}(), and the first is shown."
@@ -146,7 +157,29 @@ def _checks(groups: _Groups, calls: Sequence[Call]) -> tuple[Check, ...]:
             missing += f" AND {term.text} IS NOT NULL"
         if call.only:
             missing += f" AND {call.only.within(Binding.AND)}"
-        names = " or ".join(sorted({source.profile.name for source in term.sources}))
+        leaving.setdefault(missing, []).append(call)
+        names = " or ".join(_columns(term))
         problem = "is blank" if term.is_cell and not term.has_odd else "is blank or gives no usable value"
-        wanted["cells_ignored", f"count(*) FILTER (WHERE {missing})"] = f"Left out {{rows}} where {names} {problem}."
+        wanted["cells_ignored", f"count(*) FILTER (WHERE {missing})"] = (
+            f"Left out {{rows}} where {names} {problem}{_from_which(leaving[missing], calls)}."
+        )
     return tuple(Check(groups.hide("check", sql), code, message) for (code, sql), message in wanted.items())
+
+
+def _columns(*terms: Term) -> list[str]:
+    return sorted({source.profile.name for term in terms for source in term.sources})
+
+
+def _from_which(leaving: Sequence[Call], calls: Sequence[Call]) -> str:
+    """Each aggregate passes over its own blanks, so one sum of a ratio can hold a row that the other lacks."""
+    columns = set(_columns(*leaving[0].arguments))
+    keeping = [call for call in calls if call not in leaving and not columns & set(_columns(*call.operands))]
+    return f" from {_figures(leaving)}" + (f", but not from {_figures(keeping)}" if keeping else "")
+
+
+def _figures(calls: Sequence[Call]) -> str:
+    def figure(call: Call) -> str:
+        columns = listed(_columns(*call.arguments))
+        return f"the {_FIGURES.get(call.name, 'figure for')} {columns}" if columns else "the count of rows"
+
+    return listed(list(dict.fromkeys(map(figure, calls))))
