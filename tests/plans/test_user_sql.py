@@ -4,11 +4,13 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import duckdb
+import openpyxl
 import pytest
 from tests.plans.writing import derive, group, join, select, top, where
 
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Shift, Unpivot
+from tabletrace.tables.reading import read_tables
 
 MIXED = """Month,Zip,Region,Balance,Share,Start time,Seen,Reach,Active,Hours,Fee,Units
 2023-01,01234,North,"(1,200.50)",12.5%,13:08,31.01.2023 10:00,1.2M,Y,7:30,Rs.500,１２
@@ -78,3 +80,18 @@ def test_the_sql_names_only_what_the_plan_uses(ask):
         '), s2 AS (\n  SELECT sum("Quantity") AS "x"\n  FROM s1\n'
         ')\nSELECT "x" FROM s2'
     )
+
+
+def test_the_sql_does_not_parse_what_a_workbook_stored_as_numbers_and_dates(ask, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Day", "Units", "Fee"], [date(2024, 1, 2), 1200, 0.1], [date(2024, 2, 3), 3, 0.2]):
+        book.active.append(row)
+    book.active["B2"].number_format = "#,##0"
+    book.active["C2"].number_format = book.active["C3"].number_format = '"$"0.00'
+    book.save(tmp_path / "fees.xlsx")
+    [table] = read_tables(tmp_path / "fees.xlsx", tmp_path)
+    result = ask(where("year(Day) = 2024 AND Units > 0"), group("sum(Fee)"), on=[table])
+    assert result.sql.count("CAST") == 1, result.sql
+    plain = duckdb.connect()
+    load_typed(plain, table, None)
+    assert plain.sql(result.sql).fetchall() == [(Decimal("0.30"),)]

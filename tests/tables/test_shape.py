@@ -74,7 +74,7 @@ def test_a_clean_table_is_never_repaired(tmp_path, text):
 def test_skipped_rows_are_kept_in_their_note_and_a_title_is_the_caption(tmp_path):
     seen = read(tmp_path, "Stock report\n" + HEADER + BODY)
     assert seen.table.schema.caption == "Stock report"
-    assert seen.notes["title_rows_skipped"].rows == [["Stock report", "", "", ""]]
+    assert seen.notes["title_rows_skipped"].rows == [["Stock report"]]
 
 
 def test_a_file_with_no_header_keeps_its_first_row(tmp_path):

@@ -165,3 +165,8 @@ def test_a_random_table_in_a_random_dialect_reads_back(
         assert (seen.names, seen.types, read_written_rows(seen.table, 0, 99)) == (names, types, written)
         plain = {Decimal: float, date: str}
         assert seen.rows == [[plain.get(type(value), type(value))(value) for value in row] for row in rows]
+
+
+def test_a_caption_in_the_file_is_cut_to_the_limit(tmp_path):
+    seen = read(tmp_path, '{"caption": "' + "x" * 3000 + '", "columns": ["a"], "rows": [[1]]}', "t.json")
+    assert seen.table.schema.caption == "x" * 2000

@@ -9,6 +9,7 @@ import xlwt
 from tests.tables.files import read, read_all, refusal
 
 from tabletrace.tables.options import Limits
+from tabletrace.tables.rows import read_written_rows
 
 
 def saved(book):
@@ -130,3 +131,32 @@ def test_a_small_workbook_that_asks_for_vast_memory_is_refused(tmp_path, cell, c
 
 def test_a_truncated_workbook_says_so(tmp_path):
     assert refusal(tmp_path, saved(workbook(Sales=[["a"], [1]]))[:-200], "t.xlsx").code == "truncated_file"
+
+
+def test_xlsx_numbers_are_written_as_the_sheet_shows_them_but_never_rounded(tmp_path):
+    shown = {
+        '"$"#,##0.00': (1200.5, "$1,200.50", "-$1,200.50"),
+        '_("$"* #,##0_);_("$"* (#,##0);_("$"* "-"_)': (1200, "$1,200", "-$1,200"),
+        "#,##0.00\\ [$€-407]": (1200, "1,200.00 €", "-1,200.00 €"),
+        "[$CHF-807] 0.00": (3.5, "CHF 3.50", "-CHF 3.50"),
+        "#,##0": (1234, "1,234", "-1,234"),
+        "0.00": (1.2345, "1.2345", "-1.2345"),
+        "0.00E+00": (1200, "1200", "-1200"),
+        "0.0%": (0.07, "7.0%", "-7.0%"),
+    }
+    numbers = [number for number, *_ in shown.values()]
+    book = workbook(Sales=[list("abcdefgh"), numbers, [-number for number in numbers]])
+    for column, code in zip(book["Sales"].columns, shown, strict=True):
+        for cell in column[1:]:
+            cell.number_format = code
+    seen = read(tmp_path, saved(book), "t.xlsx", locale="de")
+    assert read_written_rows(seen.table, 0, 2) == [[texts[row] for texts in shown.values()] for row in (1, 2)]
+    assert seen.rows == [[*numbers[:-1], 7], [*(-number for number in numbers[:-1]), -7]]
+    assert [column.unit for column in seen.table.columns] == ["$", "$", "€", "CHF", None, None, None, "%"]
+
+
+@pytest.mark.parametrize("title", [["Sales in May"], ["Sales in May"] * 3])
+def test_a_title_is_the_caption_once_and_without_padding(tmp_path, title):
+    rows = [title, [], ["Region", "Units", "Fee", "Tax"], ["East", 1, 2, 3], ["West", 5, 7, 9]]
+    seen = read(tmp_path, saved(workbook(Sales=rows)), "t.xlsx")
+    assert (seen.table.schema.caption, seen.notes["title_rows_skipped"].rows) == ("Sales in May", [title])

@@ -9,13 +9,13 @@ from tabletrace.resources import Resource
 from tabletrace.store.tables import StoredTable
 from tabletrace.tables.definitions import Definitions, Key, Measure
 from tabletrace.tables.options import Hints
-from tabletrace.tables.table import ColumnType, Note
+from tabletrace.tables.table import MAX_CAPTION, ColumnType, Note
 from tabletrace_app.schemas.pages import Page
 
 TableName = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\r\n]*$")
 ]
-Caption = Annotated[str, StringConstraints(max_length=2000)]
+Caption = Annotated[str, StringConstraints(max_length=MAX_CAPTION)]
 
 
 class UploadQuery(Hints):
@@ -33,7 +33,7 @@ class JsonTable(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str | None = None
-    caption: str | None = None
+    caption: Caption | None = None
     columns: list[Any] | None = Field(None, examples=[["country", "freight"]])
     rows: list[list[Any]] | None = Field(None, examples=[[["Germany", 11.61], ["France", 32.38]]])
     records: list[dict[str, Any]] | None = None

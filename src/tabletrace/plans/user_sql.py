@@ -1,7 +1,8 @@
 """The SQL that a user gets: the same steps, reading the tables by their own names.
 
 It has to work on a table loaded from typed rows, and on one that DuckDB's `read_csv` made from the file. The two can
-differ in a column's type, so each column is read through a conversion that accepts either.
+differ in a column's type, so each column is read through a conversion that accepts either. A column that the
+file itself typed, as a workbook does, needs none.
 """
 
 import re
@@ -65,6 +66,9 @@ def _reading(connection: Connection, column: SourceColumn) -> str:
         if profile.has_text:
             return _cleaned_text(connection, column, name if is_words else text)
         return name if is_words else text
+    if profile.stored_typed and profile.type != "duration":
+        # A file's fractions are doubles, whose sums and comparisons would differ from the exact ones.
+        return f"CAST({name} AS {target})" if target.startswith("DECIMAL") else name
     if profile.plain and not profile.odd_count:
         return name if profile.type == "integer" and not profile.has_text else f"TRY_CAST({name} AS {target})"
     candidates = list(_conversions(column))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tabletrace.tables.cells import CellStore, written
 from tabletrace.tables.database import literal
-from tabletrace.tables.grid import SPARE_ROWS, Figure, Row, Upload, staged_relation
+from tabletrace.tables.grid import SPARE_ROWS, Figure, Moment, PointedFigure, Row, Upload, staged_relation
 from tabletrace.tables.kinds.choosing import choose_kinds
 from tabletrace.tables.kinds.dates import DATE_ORDER_ASSUMED
 from tabletrace.tables.kinds.kind import BLANKS, SPACES, Conventions, Kind
@@ -17,7 +17,7 @@ from tabletrace.tables.shape.cell_classes import classify
 from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.shape.layout import Layout
 from tabletrace.tables.shape.totals import find_totals, is_total_label
-from tabletrace.tables.table import Column, Note, Schema, Table, value_field
+from tabletrace.tables.table import MAX_CAPTION, Column, Note, Schema, Table, value_field
 
 _SAMPLE_ROWS = 600
 _MAX_CONVERSIONS = 4
@@ -30,6 +30,7 @@ class _Sample:
 
     columns: list[dict[str, float]]
     conventions: list[Conventions]
+    stored_typed: list[bool]
     is_whole: bool
     has_total_labels: bool
 
@@ -64,7 +65,7 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
     upload.limits.check_rows(store.row_count)
 
     upload.report("Checking", 1)
-    columns = profile(store, names, header, counts)
+    columns = profile(store, names, header, counts, sample.stored_typed)
     for index, column in enumerate(columns):
         notes += _column_notes(store, index, column, sample)
     # An empty column is kept when it has a name, since a question may ask about it.
@@ -78,9 +79,10 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
         notes += renamed_note([columns[index] for index in kept])
     path = upload.new_path()
     content_hash = store.export({index: columns[index] for index in kept}, path)
+    caption = upload.hints.caption or layout.grid.caption or layout.title
     schema = Schema(
         name=name,
-        caption=upload.hints.caption or layout.grid.caption or layout.title,
+        caption=caption and caption[:MAX_CAPTION],
         columns=[columns[index] for index in kept],
         row_count=store.row_count,
         total_row_count=store.total_row_count,
@@ -99,13 +101,15 @@ def _sample(layout: Layout, conventions: Conventions) -> _Sample:
     pointed = replace(conventions, decimal_comma=False)
     return _Sample(
         columns=[dict(Counter(cell.strip(SPACES) for cell in column)) for column in columns],
-        conventions=[
-            pointed if any(isinstance(cell, Figure) and "." in cell for cell in column) else conventions
-            for column in columns
-        ],
+        conventions=[pointed if any(map(_has_a_decimal_point, column)) else conventions for column in columns],
+        stored_typed=[{isinstance(cell, Figure | Moment) for cell in column if cell} == {True} for column in columns],
         is_whole=step == 1 and layout.grid.bulk is None,
         has_total_labels=any(labelled),
     )
+
+
+def _has_a_decimal_point(cell: str) -> bool:
+    return isinstance(cell, Figure) and ("." in cell or isinstance(cell, PointedFigure))
 
 
 def _figures(row: Row) -> Row:

@@ -34,6 +34,18 @@ class Figure(str):
     __slots__ = ()
 
 
+class PointedFigure(Figure):
+    """One in a format that groups thousands with commas. Even a small one vouches for the 1,234 below it."""
+
+    __slots__ = ()
+
+
+class Moment(str):
+    """A date that the file stored as a date."""
+
+    __slots__ = ()
+
+
 class NeedsRowByRow(Exception):
     """DuckDB cannot read this file by itself, so Python has to go through it."""
 

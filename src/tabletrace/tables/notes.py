@@ -27,8 +27,11 @@ def listed(cells: Iterable[str]) -> str:
 
 
 def set_aside(code: str, message: str, rows: Sequence[Sequence[str]]) -> Note:
-    """A note that keeps the rows which it is about."""
+    """A note that keeps the rows which it is about, without the empty cells that pad them."""
     kept = [[cell[:_MAX_CELL].encode("utf-8", "replace").decode() for cell in row] for row in rows[:_MAX_ROWS]]
+    for row in kept:
+        while row and not row[-1].strip():
+            row.pop()
     return Note(code=code, message=message, rows=kept)
 
 

@@ -45,7 +45,9 @@ def _checks(index: int, kind: Kind) -> str:
     return f"{odd}, bool_and({text} IS NULL OR coalesce(TRY_CAST({text} AS {kind.sql_type}) = {value}, false))"
 
 
-def profile(store: CellStore, names: Sequence[str], headers: Sequence[str], counts: Sequence[Counts]) -> list[Column]:
+def profile(
+    store: CellStore, names: Sequence[str], headers: Sequence[str], counts: Sequence[Counts], typed: Sequence[bool]
+) -> list[Column]:
     distinct, examples = _frequencies(store, counts)
     respelled_totals = [0] * len(names)
     if store.total_row_count:
@@ -69,6 +71,7 @@ def profile(store: CellStore, names: Sequence[str], headers: Sequence[str], coun
             maximum=_bound(count.maximum, kind),
             examples=examples[index],
             plain=count.plain,
+            stored_typed=typed[index] and not count.odd,
             has_text=bool(count.respelled or respelled_totals[index]),
         )
         for index, (kind, count) in enumerate(zip(store.kinds, counts, strict=True))

@@ -13,6 +13,8 @@ ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime"
 ROW = "_row"
 """The stored column that numbers the rows from zero. Total rows come after the last data row."""
 
+MAX_CAPTION = 2_000
+
 
 def value_field(index: int) -> str:
     """The stored column with a column's typed values; null where a cell is blank or does not fit the type."""
@@ -56,6 +58,7 @@ class Column(BaseModel):
     examples: list[str] = Field([], description="Frequent cells as written; all of them when there are at most 12.")
     is_code: bool = Field(False, description="Digits kept as text, such as postcodes and long ids.")
     plain: bool = Field(True, description="Whether a plain SQL cast of every written cell gives its typed value.")
+    stored_typed: bool = Field(False, description="Whether the file held the cells as numbers or dates, not as text.")
     has_text: bool = Field(False, description="Whether the written cells differ from the typed values cast to text.")
     grain: Literal["month"] | None = Field(None, description="Set on dates that name a month; each is stored as day 1.")
     is_clock: bool = Field(False, description="A duration that is a time of day, in seconds since midnight.")

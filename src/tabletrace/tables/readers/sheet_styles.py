@@ -1,7 +1,6 @@
 """What calamine does not say about a sheet: number formats, error cells, and formulas that were never computed."""
 
 import posixpath
-import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable
@@ -10,40 +9,27 @@ from io import StringIO
 from pathlib import Path
 from xml.parsers import expat
 
-from tabletrace.tables.kinds.units import CURRENCY
+from tabletrace.tables.readers.number_formats import NumberFormat, number_format
 
 Place = tuple[int, int]
 Attributes = dict[str, str]
 
-_BUILT_IN = {9: "0%", 10: "0.00%"}
+_BUILT_IN = {
+    **{2: "0.00", 9: "0%", 10: "0.00%"},
+    # The currency of a built-in format is that of whoever opens the file.
+    **dict.fromkeys((3, 5, 6, 37, 38, 41, 42), "#,##0"),
+    **dict.fromkeys((4, 7, 8, 39, 40, 43, 44), "#,##0.00"),
+}
 _MAX_REPEATS = 2**20
-
-
-@dataclass(frozen=True)
-class NumberFormat:
-    percent: bool = False
-    currency: str = ""
-    digits: int = 0
-    """Pads with zeros to this width, as a format for postcodes does."""
 
 
 @dataclass
 class SheetStyles:
-    formats: dict[Place, NumberFormat] = field(default_factory=dict)
+    formats: dict[int, dict[int, NumberFormat]] = field(default_factory=lambda: defaultdict(dict))
+    """By column, then row, which takes far less memory than by place."""
     errors: dict[Place, str] = field(default_factory=dict)
     uncomputed: list[Place] = field(default_factory=list)
     merged: list[tuple[Place, Place]] = field(default_factory=list)
-
-
-def number_format(code: str) -> NumberFormat | None:
-    """What a format code adds to a number's meaning; None when it only changes its looks."""
-    code = code.partition(";")[0]
-    if "%" in re.sub(r'"[^"]*"|\\.|\[[^\]]*\]', "", code):
-        return NumberFormat(percent=True)
-    if re.fullmatch("0{2,20}", code):
-        return NumberFormat(digits=len(code))
-    currency = re.search(CURRENCY, re.sub(r"\[\$([^\]-]*)[^\]]*\]", r"\1", re.sub(r"_.|\[[^$][^\]]*\]", "", code)))
-    return NumberFormat(currency=currency[0]) if currency else None
 
 
 def read_styles(path: Path) -> dict[str, SheetStyles]:
@@ -119,7 +105,7 @@ class _XlsxScan:
             self._column = _column_index(letters) if letters else self._column + 1
             self._type, self._value, self._formula = attributes.get("t", "n"), "", False
             if format := self._formats.get(attributes.get("s", "0")):
-                self.styles.formats[self._row, self._column] = format
+                self.styles.formats[self._column][self._row] = format
         elif tag == "f":
             self._formula = True
 
@@ -166,7 +152,8 @@ class _OdsScan:
             first = (self._rows.start, self._column)
             if type in ("percentage", "currency"):
                 format = NumberFormat(percent=type == "percentage", currency=attributes.get("currency", ""))
-                styles.formats.update({(row, column): format for row in self._rows for column in columns})
+                for column in columns:
+                    styles.formats[column].update(dict.fromkeys(self._rows, format))
             elif type is None and "formula" in attributes:
                 styles.uncomputed.append(first)
             last = (first[0] + count("rows-spanned") - 1, first[1] + count("columns-spanned") - 1)
@@ -189,5 +176,5 @@ def _xls_styles(path: Path) -> dict[str, SheetStyles]:
                 if cell.ctype == xlrd.XL_CELL_ERROR:
                     styles.errors[row, column] = xlrd.error_text_from_code.get(cell.value, "#VALUE!")
                 elif cell.ctype == xlrd.XL_CELL_NUMBER and (format := formats[cell.xf_index]):
-                    styles.formats[row, column] = format
+                    styles.formats[column][row] = format
     return sheets

@@ -7,8 +7,9 @@ from decimal import Decimal
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from tabletrace.tables.errors import TableError, TableTooLarge
-from tabletrace.tables.grid import SPARE_ROWS, Figure, Grid, Row, Upload, collect
-from tabletrace.tables.readers.sheet_styles import NumberFormat, Place, SheetStyles, read_styles
+from tabletrace.tables.grid import SPARE_ROWS, Figure, Grid, Moment, Row, Upload, collect
+from tabletrace.tables.readers.number_formats import GENERAL, NumberFormat
+from tabletrace.tables.readers.sheet_styles import Place, SheetStyles, read_styles
 from tabletrace.tables.shape.cell_classes import is_year
 from tabletrace.tables.table import Note
 
@@ -96,7 +97,7 @@ def _rows(
     # The iterator starts at the sheet's first row, but at its first filled column.
     for number, values in enumerate(sheet.iter_rows()):
         cells = [
-            styles.errors.get((number, column)) or cell_text(value, styles.formats.get((number, column)))
+            styles.errors.get((number, column)) or cell_text(value, styles.formats[column].get(number))
             for column, value in enumerate(values, left)
         ]
         for column, (text, last_row) in carried.items():
@@ -125,13 +126,10 @@ def cell_text(value: object, format: NumberFormat | None = None) -> str:
         # Spreadsheets keep 15 digits; what a double has beyond them is noise.
         whole = isinstance(value, int) or (value.is_integer() and abs(value) <= 2**53)
         number = Decimal(int(value)) if whole else Decimal(f"{value:.15g}")
-        format = format or NumberFormat()
-        number = number.scaleb(2) if format.percent else number
-        digits = f"{number:f}" if abs(number.adjusted()) < 20 else str(number)
-        return Figure(f"{digits}%" if format.percent else format.currency + digits.zfill(format.digits))
-    if isinstance(value, datetime):
-        return value.isoformat(" ")
+        return (format or GENERAL).written(number)
+    if isinstance(value, date):
+        return Moment(value.isoformat(" ") if isinstance(value, datetime) else value.isoformat())
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
-    return value.isoformat() if isinstance(value, date | time) else str(value)
+    return value.isoformat() if isinstance(value, time) else str(value)

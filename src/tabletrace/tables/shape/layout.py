@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, pairwise
+from itertools import chain, groupby, islice, pairwise
 
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import Grid, Row, Upload, collect
@@ -69,7 +69,7 @@ def lay_out(grid: Grid, upload: Upload) -> Layout:
         notes.append(Note(code="several_tables", message=message, affects_answers=True))
     if header_rows and width > 1:
         notes += _raggedness(grid, place, len(rows) if grid.bulk else place.end + start, header)
-    title = " ".join(filled(titles[0]))[:300] if titles else None
+    title = " ".join(cell for cell, _ in groupby(filled(titles[0])))[:300] if titles else None
     return Layout(grid, header, place.end, data, len(footer), title, notes)
 
 
