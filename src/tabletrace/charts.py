@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 
 from pydantic import JsonValue
 
+from tabletrace.plans.dates import MONTHS
 from tabletrace.plans.results import ResultColumn
 from tabletrace.plans.steps import Group, Plan, Rank, Unpivot
 from tabletrace.result import ResultTable
@@ -15,12 +17,23 @@ MOST_BARS = 200
 MOST_SERIES = 20
 
 Spec = dict[str, JsonValue]
+Columns = dict[str, list[JsonValue]]
 
 _UPRIGHT_BARS = 12
 _NUMERIC = ("integer", "decimal")
 _MONTH = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])")
 _DAY = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.]+)?")
-_PERIOD = re.compile(r"(?:^|[\W_])(?:year|yr|fy|half|quarter|month|week|hour)(?: \d)?$", re.IGNORECASE)
+_PERIOD = re.compile(r"(?:^|[\W_])(year|yr|fy|half|quarter|month|week|hour)(?: \d)?$", re.IGNORECASE)
+_PARTS = {
+    "half": ("{} H{}", {f"{mark}{n}": n for n in (1, 2) for mark in ("", "h")}),
+    "quarter": ("{} Q{}", {f"{mark}{n}": n for n in range(1, 5) for mark in ("", "q")}),
+    "month": (
+        "{}-{:02}",
+        {text.lower(): n for n, name in enumerate(MONTHS, 1) for text in (str(n), f"{n:02}", name, name[:3])},
+    ),
+    "week": ("{} W{:02}", {text: n for n in range(54) for text in (str(n), f"{n:02}", f"w{n}", f"w{n:02}")}),
+}
+"""How each part of a year is written after the year, and the number that each of its spellings stands for."""
 
 
 def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
@@ -33,12 +46,13 @@ def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
     if len(figures) == len(table.columns) and _PERIOD.search(figures[0].name):
         figures = figures[1:]
     labels = [column for column in table.columns if column not in figures]
+    is_ranked = any(isinstance(step, Rank) and step.limit for step in plan.steps[-2:])
+    labels, columns = _on_one_axis(labels, columns, is_ranked)
     if not (figures and 1 <= len(labels) <= 2) or len(figures) > (4 if len(labels) == 1 else 1):
         return None
     if len(set(zip(*(map(str, columns[label.name]) for label in labels), strict=True))) < len(table.rows):
         # Vega-Lite would stack the rows that share a label, and so draw a total that nobody asked for.
         return None
-    is_ranked = any(isinstance(step, Rank) and step.limit for step in plan.steps[-2:])
     charts = [_chart(labels, figure, columns, is_ranked) for figure in figures]
     if charts[0] is None or len({_plain(name) for name in columns}) < len(columns):
         return None
@@ -46,6 +60,37 @@ def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
         {_plain(name): cells[at] for name, cells in columns.items()} for at in range(len(table.rows))
     ]
     return {"$schema": SCHEMA, "data": {"values": data}, **(charts[0] if len(charts) == 1 else {"vconcat": [*charts]})}
+
+
+def _on_one_axis(labels: list[ResultColumn], columns: Columns, is_ranked: bool) -> tuple[list[ResultColumn], Columns]:
+    """Makes one label, such as "2024 Q1", of a year and a part of it, and puts the rows in its order."""
+    for year, part in permutations(labels, 2):
+        name = f"{year.name} and {part.name}"
+        if name in columns or (periods := _periods(year.name, part.name, columns)) is None:
+            continue
+        order = list(range(len(periods)))
+        if not is_ranked:
+            order.sort(key=[(period is None, period or "") for period in periods].__getitem__)
+        joined: Columns = {key: [cells[at] for at in order] for key, cells in columns.items()}
+        joined[name] = [periods[at] for at in order]
+        return [*(label for label in labels if label not in (year, part)), ResultColumn(name=name, type="text")], joined
+    return labels, columns
+
+
+def _periods(year: str, part: str, columns: Columns) -> list[str | None] | None:
+    whole, kind = (found[1].lower() if (found := _PERIOD.search(name)) else "" for name in (year, part))
+    # A fiscal year's months do not start at January, nor do all fall in the year that it is named after.
+    is_fiscal = whole == "fy" or "fiscal" in year.lower()
+    if whole not in ("year", "yr", "fy") or kind not in _PARTS or (is_fiscal and kind == "month"):
+        return None
+    form, spellings = _PARTS[kind]
+    periods: list[str | None] = []
+    for first, second in zip(columns[year], columns[part], strict=True):
+        number = spellings.get(str(second).lower())
+        if number is None and (first, second) != (None, None):
+            return None
+        periods.append(None if first is None else form.format(first, number))
+    return periods
 
 
 def _keys(plan: Plan) -> set[str]:
@@ -96,12 +141,9 @@ def _time(column: ResultColumn, cells: Sequence[JsonValue]) -> Spec | None:
     )
 
 
-def _chart(
-    labels: Sequence[ResultColumn], figure: ResultColumn, columns: dict[str, list[JsonValue]], is_ranked: bool
-) -> Spec | None:
+def _chart(labels: Sequence[ResultColumn], figure: ResultColumn, columns: Columns, is_ranked: bool) -> Spec | None:
     sizes = {label.name: len(set(map(str, columns[label.name]))) for label in labels}
     times = {label.name: axis for label in labels if not is_ranked and (axis := _time(label, columns[label.name]))}
-    # Of a year and a quarter, the quarter is the axis, and each year a line.
     main = next((c for c in reversed(labels) if c.name in times), max(labels, key=lambda c: sizes[c.name]))
     series = next((label for label in labels if label is not main), None)
     if series and sizes[series.name] > MOST_SERIES:

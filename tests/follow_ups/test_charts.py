@@ -120,3 +120,22 @@ def test_an_answer_carries_the_chart_of_its_table(ask, validator):
 def test_a_season_or_a_week_is_not_drawn_as_a_month(name, labels):
     _, channels = drawn(chart({name: "text", "n": "integer"}, [[label, 1] for label in labels]))
     assert channels["x"][1] != "temporal"
+
+
+@pytest.mark.parametrize(
+    ("part", "early", "late", "axis"),
+    [
+        ("quarter", 1, 4, ["2023 Q4", "2024 Q1", "2024 Q4"]),
+        ("month", "Feb", "November", ["2023-11", "2024-02", "2024-11"]),
+        ("week", 9, 10, ["2023 W10", "2024 W09", "2024 W10"]),
+    ],
+)
+def test_a_year_and_its_part_make_one_time_axis(validator, part, early, late, axis):
+    rows = [[2024, late, "a", 3], [2023, late, "a", 1], [2024, early, "b", 2]]
+    spec = chart({"year": "integer", part: "text", "city": "text", "n": "integer"}, rows, 3)
+    mark, channels = drawn(spec)
+    assert (mark, channels["color"][0]) == ("line", "city")
+    assert [(point[channels["x"][0]], point["n"]) for point in spec["data"]["values"]] == list(
+        zip(axis, (1, 2, 3), strict=True)
+    )
+    assert validator.is_valid(spec)
