@@ -49,6 +49,13 @@ def column(*cells, name="item"):
         ("sales in 2024", "Q3 2024,Q4 2024", "Q3 2024,Q4 2024", "Q1 2025", False),
         ("sales from January to March", "Jan,Feb,Mar", "Jan,Feb,Mar", "Apr", False),
         ("sales in the first two months", "Jan,Feb,Mar", "Jan,Feb", "Apr", False),
+        ("total sales in Q1", "Jan,Feb,Mar", "Jan,Feb,Mar", "April", False),
+        ("first quarter sales", "Jan 2024,Feb 2024,Mar 2024", "Jan 2024,Feb 2024,Mar 2024", "Apr 2024", False),
+        ("first quarter sales", "Jan 2024,Feb 2024,Mar 2024", "Jan 2024,Feb 2024,Mar 2024", "Jan 2025", True),
+        ("total sales in Q1", "Jan,Feb", "Jan,Feb", "Mar", True),
+        ("total sales in H1", "Jan,Feb,Mar", "Jan,Feb,Mar", "April", True),
+        ("sales since Q1", "Jan,Feb,Mar", "Jan,Feb,Mar", "April", True),
+        ("Q1's share of sales", "Jan,Feb,Mar", "Jan,Feb,Mar", "April", True),
         ("total sales", "Jan,Feb,Mar", "Jan,Feb,Mar", "Target", False),
     ],
 )
