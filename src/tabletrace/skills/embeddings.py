@@ -36,6 +36,10 @@ class Embedding:
     vector: Vector
 
 
+class _NotDownloaded(Exception):
+    """The ordinary state of a service that has never needed the model."""
+
+
 class _Encoder(Protocol):
     name: str
 
@@ -78,7 +82,7 @@ def _model_file(model: str, name: str, download: bool) -> Path:
     if isinstance(cached := try_to_load_from_cache(model, name), str):
         return Path(cached)
     if not download:
-        raise FileNotFoundError(f"{model} has not been downloaded")
+        raise _NotDownloaded(f"{model} has not been downloaded")
     return Path(hf_hub_download(model, name))
 
 
@@ -174,6 +178,7 @@ class Embeddings:
         cause = (str(error).splitlines() or [""])[0][:200].rstrip(".") or type(error).__name__
         absence = f"The embedding model is not available: {cause}."
         if absence != self.absence:
-            logger.info("embeddings.unavailable cause=%r", cause)
+            level = logging.DEBUG if isinstance(error, _NotDownloaded) else logging.INFO
+            logger.log(level, "embeddings.unavailable cause=%r", cause)
         self._encoder, self.absence = None, absence
         self._next_try[downloading] = time.monotonic() + _RETRY_SECONDS * (60 if downloading else 1)
