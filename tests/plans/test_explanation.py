@@ -70,6 +70,50 @@ def test_a_plan_reads_as_plain_english(ask, steps, summary, explanation):
     assert (result.summary, result.explanation) == (summary, explanation)
 
 
+BY_PRODUCT = group("sum(Price)", by=["Product"])
+
+
+@pytest.mark.parametrize(
+    ("steps", "subject"),
+    [
+        ([group(f"100 * coalesce({FRANCE}, 0) / sum(Price)")], "Percentage of total Price where Country is France"),
+        (
+            [group("100 * sum(CASE WHEN Quantity > 1 THEN 1 ELSE 0 END) / count(*)")],
+            "Percentage of rows where Quantity is more than 1",
+        ),
+        ([group("avg(CASE WHEN Paid THEN 1 ELSE 0 END)")], "Share of rows where Paid is yes"),
+        ([group("avg(CASE WHEN Paid THEN Price ELSE 0 END)")], "Average (Price if Paid, otherwise 0)"),
+        (
+            [group(f"100 * ({SPAIN} - {FRANCE}) / {FRANCE}")],
+            "Percentage change in total Price from the rows where Country is France to those where Country is Spain",
+        ),
+        (
+            [group(f"abs({SPAIN} - {FRANCE})")],
+            "Difference in total Price between the rows where Country is Spain and those where Country is France",
+        ),
+        ([group("avg(DATE '2025-01-01' - Day)")], "Average days from Day to 2025-01-01"),
+        ([group("count(*)", by=["Product"]), group("avg(x)")], "Average number of rows per Product"),
+        (
+            [BY_PRODUCT, derive("s", "100 * x / sum(x) OVER ()"), select("Product", "s")],
+            "Total Price as a percentage of the overall total by Product",
+        ),
+        (
+            [BY_PRODUCT, derive("d", "x - lag(x) OVER (ORDER BY Product)"), select("d")],
+            "Change in total Price from the row before in order of Product",
+        ),
+        ([BY_PRODUCT, where("x > 50"), select("Product")], "Product where total Price is more than 50"),
+        ([derive("a", "Price + 1"), derive("b", "a * 2"), select("b")], "(Price plus 1) times 2"),
+        ([where("Day BETWEEN '2023-02-01' AND '2023-02-28'"), select("Order")], "Order where Day is in February 2023"),
+        (
+            [where("Day BETWEEN '2023-01-01' AND '2023-12-30'"), select("Order")],
+            "Order where Day is from 2023-01-01 to 2023-12-30",
+        ),
+    ],
+)
+def test_an_answer_says_what_an_idiom_or_a_helper_column_means(ask, steps, subject):
+    assert ask(*steps).summary.partition(": ")[0] == subject
+
+
 def test_joins_and_unpivots_are_explained(ask):
     unsold = ask(join("sales", "Product", kind="anti"), select("Product"), on="products sales")
     assert unsold.summary == "Product with no match in sales: Flute"

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from tabletrace.plans.cells import Cell, with_unit
 from tabletrace.plans.compiler import Compiler, Place
 from tabletrace.plans.evidence import used_columns
-from tabletrace.plans.parsing import bare, function_name, parse
+from tabletrace.plans.idioms import plain
+from tabletrace.plans.parsing import function_name, parse
 from tabletrace.plans.relation import Relation, ancestry, main_line
-from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
+from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
 from tabletrace.plans.terms import MOMENTS
-from tabletrace.plans.wording import Wording, listed
+from tabletrace.plans.wording import Made, Wording, is_compound, listed
 from tabletrace.tables.notes import counted
 
 _SHOWN_ROWS = 10
 _LONGEST_SUBJECT = 300
 _LONGEST_VALUE = 300
+_LONGEST_FIGURE = 200
 _VERBS = {
     "total ": "Add up ",
     "sum of ": "Add up ",
@@ -71,7 +73,7 @@ class Narrator:
         if is_breakdown and any(circumstances.endswith(f" {each}") for each in subjects):
             subject = listed(keys)
         subject += circumstances
-        lines = [self._line(final, row, is_breakdown) for row in rows[:_SHOWN_ROWS]]
+        lines = [self._line(final, row, keys if is_breakdown else []) for row in rows[:_SHOWN_ROWS]]
         several = len(final.fields) > 1 or any("," in line for line in lines)
         more = f", and {row_count - len(lines):,} more" if row_count > len(lines) else ""
         starts_with_name = any(subject.startswith(f.name) and f.term.is_cell for f in final.fields)
@@ -97,12 +99,15 @@ class Narrator:
                 return f"Too few rows have a value for {by} to fill the {_ordinal(step.offset + 1)} place."
         return None
 
-    def _line(self, final: Relation, row: Sequence[Cell], is_breakdown: bool) -> str:
+    def _line(self, final: Relation, row: Sequence[Cell], keys: Sequence[str]) -> str:
         texts = [with_unit(field.term, cell) for field, cell in zip(final.fields, row, strict=True)]
         texts = [text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…" for text in texts]
         if len(texts) > 4:
             return listed([f"{field.name} {text}" for field, text in zip(final.fields, texts, strict=True)])
-        return f"{texts[0]} ({', '.join(texts[1:])})" if is_breakdown and len(texts) == 2 else ", ".join(texts)
+        labels = [text for field, text in zip(final.fields, texts, strict=True) if field.name in keys]
+        if labels and labels == texts[: len(labels)]:
+            return f"{', '.join(labels)} ({', '.join(texts[len(labels) :])})"
+        return ", ".join(texts)
 
     def _place(self, relation: Relation) -> Place:
         index = relation.step_index or 0
@@ -121,7 +126,19 @@ class Narrator:
             figure = figure if len(figure) <= 60 else field.name
             return f"{_with_article(figure)} from {self._called(step)}"
 
-        return Wording(relation.inputs[0], value)
+        def made(name: str) -> Made | None:
+            found = self._maker(before, name)
+            # The sentence of a derive says what its name stands for.
+            if found is None or not (spelt_out or found[0].grouping):
+                return None
+            (maker, expression), words = found, self._figure(before, name)
+            keys = [key for key in self._keys(maker) if key not in own_keys] if maker.grouping else []
+            compound = not self._wording(maker).is_name(expression) and is_compound(parse(expression))
+            return Made(words, compound, keys) if len(words) <= _LONGEST_FIGURE else None
+
+        before = relation.inputs[0]
+        own_keys = self._keys(relation) if relation.grouping else []
+        return Wording(before, value, made)
 
     def _called(self, source: str) -> str:
         relation = Place(self._compiler, self._steps, self._relations).relation(source)
@@ -137,15 +154,26 @@ class Narrator:
 
     def _figure(self, state: Relation, name: str) -> str:
         """What a column is. One that the plan named is described by its expression, which cannot mislead."""
-        if (state, name) not in self._figures:
-            self._figures[state, name] = name
-            for relation in main_line(state):
-                step = self.step(relation)
-                made = [step] if isinstance(step, Derive) else step.aggregates if isinstance(step, Group) else []
-                if found := next((each for each in made if each.name == name), None):
-                    self._figures[state, name] = self._wording(relation).expression(found.expression)
-                    break
-        return self._figures[state, name]
+        if (found := self._maker(state, name)) is None:
+            return name
+        if found not in self._figures:
+            # Oldest first, so that a long chain of figures does not become one deep recursion.
+            for relation in self._relations[: (found[0].step_index or 0) + 1]:
+                for each in self._made_by(relation):
+                    if (relation, each.expression) not in self._figures:
+                        self._figures[relation, each.expression] = self._wording(relation).expression(each.expression)
+        return self._figures[found]
+
+    def _made_by(self, relation: Relation) -> Sequence[Derive | Aggregate]:
+        step = self.step(relation)
+        return [step] if isinstance(step, Derive) else step.aggregates if isinstance(step, Group) else []
+
+    def _maker(self, state: Relation, name: str) -> tuple[Relation, str] | None:
+        """The state in which a column was computed, and its expression."""
+        for relation in main_line(state):
+            if found := next((each for each in self._made_by(relation) if each.name == name), None):
+                return relation, found.expression
+        return None
 
     def _circumstances(self, state: Relation) -> str:
         """Which rows a state is about, as a phrase to follow its subject."""
@@ -189,8 +217,9 @@ class Narrator:
     def _extreme(self, relation: Relation, step: Rank, *, counted_already: bool = False) -> str:
         """Such as "with the 3 highest Sales"."""
         first, before = step.by[0], relation.inputs[0]
-        by = self._wording(relation).expression(first.expression)
-        field = before.find(by)
+        wording = self._wording(relation)
+        by = wording.expression(first.expression)
+        field = before.find(wording.name(first.expression.strip()))
         dated = field is not None and field.term.type in MOMENTS
         in_source_order = first.expression.strip('" ').lower() == "_row"
         ends = ("first", "last") if in_source_order else ("earliest", "latest") if dated else ("lowest", "highest")
@@ -225,7 +254,10 @@ class Narrator:
     def _action(self, step: Step, relation: Relation) -> str:
         wording = self._wording(relation, spelt_out=False)
         if isinstance(step, Derive):
-            return f"Work out {step.name} as {wording.expression(step.expression)}"
+            words = wording.expression(step.expression)
+            return (
+                f"Work out {words}, and call it {step.name}" if " as " in words else f"Work out {step.name} as {words}"
+            )
         if isinstance(step, Select):
             names = listed([field.name for field in relation.fields])
             return (
@@ -272,7 +304,7 @@ class Narrator:
         action = None
         first = step.aggregates[0].expression
         if len(figures) == 1 and not wording.is_name(first):
-            tree = bare(parse(first))
+            tree = plain(parse(first))
             if function_name(tree.this if tree.key == "filter" else tree) in ("sum", "count"):
                 action = next(
                     (v + figures[0].removeprefix(p) for p, v in _VERBS.items() if figures[0].startswith(p)), None

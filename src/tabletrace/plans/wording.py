@@ -8,6 +8,7 @@ from sqlglot import exp
 from tabletrace.plans.aggregates import SYNONYMS
 from tabletrace.plans.dates import MONTHS, WEEKDAYS
 from tabletrace.plans.expressions import value_arguments
+from tabletrace.plans.idioms import is_literal, is_previous, is_total_of, plain, whole_period, without_hundred, year_of
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
 from tabletrace.plans.relation import Relation
 from tabletrace.plans.terms import MOMENTS, Term
@@ -59,10 +60,16 @@ _CALLS = {
     **{part: f"the {part} of {{0}}" for part in ("year", "quarter", "month", "week", "day", "hour", "decade")},
     **{f"{part}_in": f"the {part} in {{0}}" for part in ("year", "month", "date")},
     **{"monthname": "the month of {0}", "date_trunc": "the {0} of {1}", "date_part": "the {0} of {1}"},
-    **{"date_diff": "the {0}s from {1} to {2}", "datediff": "the {0}s from {1} to {2}"},
+    **dict.fromkeys(("date_diff", "datediff"), "the {0}s from {1} to {2}"),
+    **dict.fromkeys(("date_sub", "datesub"), "the whole {0}s from {1} to {2}"),
+    **{"last_day": "the last day of the month of {0}", "make_date": "day {2} of month {1} in {0}"},
+    **{"split_part": "part {2} of {0}", "replace": "{0} with {1} replaced by {2}", "power": "{0} to the power of {1}"},
     **{"strftime": "{0} written as {1}", "number": "the number in {0}", "seconds": "{0} in seconds"},
     **{"round": "{0} rounded to a whole number", "coalesce": "{0} (or {1} where that is blank)"},
 }
+_WITH_THREE = ("part", "split_part", "replace", "make_date", "date_diff", "datediff", "date_sub", "datesub")
+_DATE_FORMS = {"%Y": "year", "%Y-%m": "month", "%Y-%m-%d": "day", "%B": "month", "%A": "weekday"}
+_OVER_GROUPS = {"avg": "per", "median": "per", "min": "of any", "max": "of any"}
 _WITH_ONE_MORE = {
     "round": "{0} rounded to {1} decimal places",
     "number": "number {1} in {0}",
@@ -78,15 +85,40 @@ def listed(items: list[str], word: str = "and") -> str:
 
 
 @dataclass(frozen=True)
+class Made:
+    """What an earlier step's column holds, since the name that the plan gave it may say nothing."""
+
+    words: str
+    is_compound: bool
+    keys: list[str]
+    """What its rows were grouped by."""
+
+
+def is_compound(node: Node) -> bool:
+    """Whether its words need parentheses inside those of a product."""
+    node = plain(node)
+    return type(node) in _ARITHMETIC or isinstance(node, exp.Case | exp.Filter)
+
+
+@dataclass(frozen=True)
 class Wording:
     """The words for the expressions of one step."""
 
     relation: Relation
     value: Callable[[str, str | None], str]
     """The words for `value(step, column)`."""
+    made: Callable[[str], Made | None]
+    """None for a column that goes by its name."""
 
     def expression(self, text: str) -> str:
-        return self.name(text.strip()) if self.is_name(text) else self.words(parse(text))
+        return self._column(text.strip()) if self.is_name(text) else self.words(parse(text))
+
+    def _column(self, name: str) -> str:
+        made = self.made(self.name(name))
+        return made.words if made else self.name(name)
+
+    def _made(self, node: Node) -> Made | None:
+        return self.made(self.name(column_name(node))) if isinstance(node, exp.Column) else None
 
     def is_name(self, text: str) -> bool:
         return bool(self.relation.find(text.strip()) or self.relation.measure(text.strip()))
@@ -96,9 +128,9 @@ class Wording:
         return found.name if found else "the row's position" if name.lower() == "_row" else name
 
     def words(self, node: Node) -> str:
-        node = bare(node)
+        node = plain(node)
         if isinstance(node, exp.Column):
-            return self.name(column_name(node))
+            return self._column(column_name(node))
         if isinstance(node, exp.Literal):
             return _literal(node)
         if isinstance(node, exp.Boolean | exp.Null):
@@ -136,27 +168,71 @@ class Wording:
         return term.type in MOMENTS if term else function_name(node) in ("date_in", "date_trunc", "date")
 
     def _operand(self, node: Node, strength: int) -> str:
-        node = bare(node)
+        node = plain(node)
         loose = _ARITHMETIC.get(type(node), ("", 4))[1] < strength or isinstance(node, exp.Case | exp.Filter)
-        return f"({self.words(node)})" if loose else self.words(node)
+        if self._is_span(node):
+            loose = strength > 2
+        made = self._made(node)
+        return f"({self.words(node)})" if loose or (made and made.is_compound) else self.words(node)
+
+    def _is_day(self, node: Node) -> bool:
+        node = bare(node)
+        if isinstance(node, exp.Cast):
+            return node.to.is_type("date")
+        term = self.term(node)
+        return term is not None and term.type == "date"
+
+    def _is_span(self, node: Node) -> bool:
+        return isinstance(node, exp.Sub) and self._is_day(node.this) and self._is_day(node.expression)
+
+    def _change(self, word: str, old: Node, new: Node) -> str:
+        if is_previous(old, new):
+            return f"the {word} in {self._operand(new, 3)} from the row before{self._frame(old)}"
+        if shared := self._one_figure(old, new):
+            return "the {} in {} from the rows where {} to those where {}".format(word, *shared)
+        return f"the {word} from {self._operand(old, 3)} to {self._operand(new, 3)}"
+
+    def _gap(self, one: Node, other: Node) -> str:
+        if shared := self._one_figure(one, other):
+            return "the difference in {} between the rows where {} and those where {}".format(*shared)
+        return f"the difference between {self._operand(one, 2)} and {self._operand(other, 2)}"
+
+    def _one_figure(self, *sides: Node) -> tuple[str, str, str] | None:
+        """The figure that both sides are, and the condition of each."""
+        if not all(isinstance(plain(side), exp.Filter) or function_name(plain(side)) == "value" for side in sides):
+            return None
+        texts = [self._operand(side, 3) for side in sides]
+        if not all(text.startswith("(") and text.endswith(")") and text.count(" where ") == 1 for text in texts):
+            return None
+        (figure, one), (again, other) = (text[1:-1].split(" where ") for text in texts)
+        return (figure.removeprefix("the "), one, other) if figure == again else None
 
     def _arithmetic(self, node: Node) -> str:
+        if isinstance(node, exp.Sub):
+            new, old = plain(node.this), plain(node.expression)
+            if self._is_span(node):
+                return f"the days from {self.words(old)} to {self.words(new)}"
+            if is_previous(old, new):
+                return self._change("change", old, new)
         word, strength = _ARITHMETIC[type(node)]
         return f"{self._operand(node.this, strength)} {word} {self._operand(node.expression, strength + 1)}"
 
     def _proportion(self, node: Node) -> str | None:
         """Shares and growth, however the 100 and the 1 are placed."""
-        node, percent = _without_hundred(node)
+        node, percent = without_hundred(node)
         pair = None
-        if isinstance(node, exp.Sub) and _is(node.expression, "1") and isinstance(bare(node.this), exp.Div):
-            pair = bare(node.this).this, _divisor(bare(node.this))
+        if isinstance(node, exp.Sub) and is_literal(node.expression, "1") and isinstance(bare(node.this), exp.Div):
+            pair = bare(node.this).this, plain(bare(node.this).expression)
         elif isinstance(node, exp.Div):
-            (top, more), bottom = _without_hundred(node.this), _divisor(node)
+            (top, more), bottom = without_hundred(node.this), plain(node.expression)
             if percent and more:
                 return None
             percent = percent or more
-            if isinstance(top, exp.Sub) and bare(top.expression) == bottom:
+            if isinstance(top, exp.Sub) and plain(top.expression) == bottom:
                 pair = top.this, bottom
+            elif is_total_of(bottom, top):
+                whole = f"the total{self._frame(bottom)}" if self._frame(bottom) else "the overall total"
+                return f"{self._operand(top, 2)} as a {'percentage' if percent else 'share'} of {whole}"
             elif percent:
                 if isinstance(top, exp.Filter) and top.this == bottom:
                     return self._share("percentage", top)
@@ -168,8 +244,7 @@ class Wording:
             return text.replace("share", "percentage", 1) if text.startswith("share of rows") else None
         if pair is None:
             return None
-        new, old = (self._operand(side, 3) for side in pair)
-        return f"the {'percentage' if percent else 'relative'} change from {old} to {new}"
+        return self._change("percentage change" if percent else "relative change", pair[1], plain(pair[0]))
 
     def _share(self, word: str, part: exp.Filter) -> str:
         return f"the {word} of {self._filtered(part).removeprefix('number of ')}"
@@ -184,11 +259,17 @@ class Wording:
         if is_aggregate:
             moving = spec is not None and not isinstance(spec.args.get("start"), str)
             text = f"the {'moving' if moving else 'running' if order or spec else 'overall'} {text}"
-        if order:
+        if node.args.get("partition_by"):
+            text = text.replace("the overall ", "the ", 1)
+        return text + self._frame(node)
+
+    def _frame(self, window: Node) -> str:
+        text = ""
+        if order := window.args.get("order"):
             keys = [self.words(key.this) + ", highest first" * bool(key.args.get("desc")) for key in order.expressions]
             text += f" in order of {listed(keys)}"
-        if partition := node.args.get("partition_by"):
-            text = text.replace("the overall ", "the ", 1) + f" for each {listed([self.words(p) for p in partition])}"
+        if partition := window.args.get("partition_by"):
+            text += f" for each {listed([self.words(p) for p in partition])}"
         return text
 
     def _call(self, node: exp.Anonymous) -> str:
@@ -198,6 +279,8 @@ class Wording:
         nodes = [part.this if isinstance(part, exp.Order) else part for part in node.expressions]
         distinct = bool(nodes) and isinstance(nodes[0], exp.Distinct)
         nodes = [part for part in (nodes[0].expressions if distinct else nodes) if not isinstance(part, exp.Star)]
+        if name == "abs" and isinstance(gap := plain(nodes[0]), exp.Sub):
+            return self._gap(gap.this, gap.expression)
         parts = [self._operand(part, 2) for part in nodes]
         if name == "count":
             if distinct:
@@ -209,8 +292,10 @@ class Wording:
             )
         if distinct:
             parts[0] = f"of the different {parts[0]} values"
-        if name == "nullif" and parts[1] == "0":
-            return parts[0]
+        if name == "strftime" and parts[1] in _DATE_FORMS:
+            return f"the {_DATE_FORMS[parts[1]]} of {parts[0]}"
+        if name in ("sum", *_OVER_GROUPS) and (self.term(nodes[0]) is None or self._made(nodes[0])):
+            parts[0] = parts[0].removeprefix("the ")
         if name in ("min", "max") and self._is_moment(nodes[0]):
             return f"{'earliest' if name == 'min' else 'latest'} {parts[0]}"
         if name in ("sum", "avg") and (term := self.term(nodes[0])) and term.type == "boolean":
@@ -219,13 +304,15 @@ class Wording:
             parts[0] = f"({parts[0]})"
         if name == "sum" and parts[0].lower().startswith("total"):
             return f"sum of {parts[0]}"
+        if name in _OVER_GROUPS and (made := self._made(nodes[0])) and made.keys and not distinct:
+            parts[0] += f" {_OVER_GROUPS[name]} {listed(made.keys)}"
         if name in ("greatest", "least"):
             return f"the {name} of {listed(parts)}"
         template = _WITH_ONE_MORE.get(name) if len(parts) == 2 and parts[1] != "0" else None
         if name in ("lag", "lead") and parts[1:2] == ["1"]:
             template = None
         template = template or _CALLS.get(name)
-        usual = len(parts) <= 2 or name in ("part", "date_diff", "datediff")
+        usual = len(parts) <= 2 or name in _WITH_THREE
         if template and usual and not any(isinstance(part, exp.Order) for part in node.expressions):
             return template.format(*parts, "", "")
         return f"{name}({', '.join(self.words(part) for part in node.expressions)})"
@@ -255,6 +342,8 @@ class Wording:
             return f"{self.words(node.this)} {verb} {listed(choices, 'or')}"
         if isinstance(node, exp.Between):
             low, high = (self._compared(node.this, node.args[end]) for end in ("low", "high"))
+            if self._is_day(node.this) and (period := whole_period(low, high)):
+                return f"{self.words(node.this)} {verb} in {period}"
             return f"{self.words(node.this)} {verb} from {low} to {high}"
         if isinstance(node, exp.Like | exp.ILike):
             return self._like(node, negated)
@@ -265,7 +354,7 @@ class Wording:
         if isinstance(node, exp.EQ) or (type(node) in _COMPARISONS and not negated):
             dated = self._is_moment(node.this) or self._is_moment(node.expression)
             verb = verb if negated else _COMPARISONS[type(node)][dated]
-            if year := _year_of(node):
+            if year := year_of(node):
                 return f"{self.words(year)} {verb} in {node.expression.name}"
             other = self._compared(node.this, node.expression, exact=isinstance(node, exp.EQ | exp.NEQ))
             return f"{self.words(node.this)} {verb} {other}"
@@ -307,29 +396,3 @@ def _literal(node: exp.Literal) -> str:
         return (text if len(text) <= 120 else f"{text[:119]}…") if text.strip() else f"'{text}'"
     # Four digits may be a year.
     return f"{int(node.name):,}" if node.name.isdecimal() and len(node.name) > 4 else node.name
-
-
-def _year_of(node: Node) -> Node | None:
-    """The date in `year(date) = 2024`."""
-    is_year = isinstance(node, exp.EQ) and function_name(node.this) == "year"
-    return node.this.expressions[0] if is_year and isinstance(node.expression, exp.Literal) else None
-
-
-def _is(node: Node, number: str) -> bool:
-    node = bare(node)
-    return isinstance(node, exp.Literal) and not node.is_string and node.name in (number, f"{number}.0")
-
-
-def _without_hundred(node: Node) -> tuple[Node, bool]:
-    node = bare(node)
-    if isinstance(node, exp.Mul):
-        for factor, rest in ((node.this, node.expression), (node.expression, node.this)):
-            if _is(factor, "100"):
-                return bare(rest), True
-    return node, False
-
-
-def _divisor(node: Node) -> Node:
-    bottom = bare(node.expression)
-    guarded = function_name(bottom) == "nullif" and _is(bottom.expressions[1], "0")
-    return bare(bottom.expressions[0]) if guarded else bottom
