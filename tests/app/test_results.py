@@ -139,3 +139,10 @@ def test_a_batch_comes_in_every_format(service, tmp_path):
     assert sheet_rows(service.get(path, params={"format": "xlsx"}))[1][2:4] == ["=total", "succeeded"]
     stored = parquet(service.get(path, params={"format": "parquet"}), tmp_path)
     assert stored.select("position", "question", "truncated").fetchall() == [(0, "=total", False)]
+
+
+def test_a_workbook_shows_percentages_and_currencies_as_such(service):
+    table = {"columns": ["share", "fee"], "rows": [["12.3%", "$1,200.50"], ["7%", "$3"]]}
+    job = service.run(table=table, plan=select("share", "fee"))
+    sheet = openpyxl.load_workbook(io.BytesIO(export(service, job, "xlsx").content)).active
+    assert [(cell.value, cell.number_format) for cell in sheet[2]] == [(0.123, "0.00%"), (1200.5, '"$"#,##0.00')]

@@ -3,14 +3,18 @@
 import re
 import zipfile
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import IntEnum
+from itertools import chain
 from pathlib import Path
-from xml.sax.saxutils import escape
+from xml.sax.saxutils import escape, quoteattr
 
 from pydantic import JsonValue
 
+from tabletrace.plans.results import ResultColumn
+from tabletrace.tables.kinds.units import CURRENCY
 from tabletrace.tables.table import ColumnType
 from tabletrace_app.exports.text import FORMULA, Rows, WholeResult, as_text
 from tabletrace_app.exports.typed import moment_in, seconds_in
@@ -63,17 +67,52 @@ _PARTS = {
     "xl/_rels/workbook.xml.rels": f"{_LINKS}"
     f'<Relationship Id="rId1" Type="{_KINDS}/worksheet" Target="worksheets/sheet1.xml"/>'
     f'<Relationship Id="rId2" Type="{_KINDS}/styles" Target="styles.xml"/></Relationships>',
-    "xl/styles.xml": f"<styleSheet {_MAIN}><numFmts>"
-    + "".join(f'<numFmt numFmtId="{164 + n}" formatCode="{code}"/>' for n, code in enumerate(_FORMATS))
-    + '</numFmts><fonts><font><sz val="11"/><name val="Calibri"/></font>'
-    '<font><b/><sz val="11"/><name val="Calibri"/></font></fonts>'
-    '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
-    "<borders><border><left/><right/><top/><bottom/><diagonal/></border></borders>"
-    '<cellStyleXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
-    '<cellXfs><xf xfId="0"/><xf xfId="0" fontId="1" applyFont="1" quotePrefix="1"/><xf xfId="0" quotePrefix="1"/>'
-    + "".join(f'<xf xfId="0" numFmtId="{164 + n}" applyNumberFormat="1"/>' for n in range(len(_FORMATS)))
-    + '</cellXfs><cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>',
 }
+
+
+@dataclass(frozen=True)
+class _Unit:
+    """The styles of a column's whole numbers and fractions."""
+
+    whole: int = _Style.WHOLE
+    fraction: int = _Style.GENERAL
+    is_percent: bool = False
+
+
+def _unit_formats(unit: str | None) -> tuple[str, ...]:
+    """For whole numbers, and for fractions. None are needed for a unit that is neither a percent nor a currency."""
+    if unit == "%":
+        return "0%", "0.00%"
+    if unit is None or not re.fullmatch(CURRENCY, unit):
+        return ()
+    sign = f"{unit} " if unit[-1].isalpha() else unit
+    return f'"{sign}"#,##0', f'"{sign}"#,##0.00'
+
+
+def _units(columns: Sequence[ResultColumn]) -> tuple[list[_Unit], list[str]]:
+    """Each column's styles, and the workbook's format codes."""
+    formats = [_unit_formats(column.unit) for column in columns]
+    codes = list(dict.fromkeys(chain(_FORMATS, *formats)))
+    units = []
+    for column, pair in zip(columns, formats, strict=True):
+        styles = [_Style.WHOLE + codes.index(code) for code in pair]
+        units.append(_Unit(styles[column.type != "integer"], styles[1], column.unit == "%") if pair else _Unit())
+    return units, codes
+
+
+def _styles(codes: Sequence[str]) -> str:
+    return (
+        f"<styleSheet {_MAIN}><numFmts>"
+        + "".join(f'<numFmt numFmtId="{164 + n}" formatCode={quoteattr(code)}/>' for n, code in enumerate(codes))
+        + '</numFmts><fonts><font><sz val="11"/><name val="Calibri"/></font>'
+        '<font><b/><sz val="11"/><name val="Calibri"/></font></fonts>'
+        '<fills><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills>'
+        "<borders><border><left/><right/><top/><bottom/><diagonal/></border></borders>"
+        '<cellStyleXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
+        '<cellXfs><xf xfId="0"/><xf xfId="0" fontId="1" applyFont="1" quotePrefix="1"/><xf xfId="0" quotePrefix="1"/>'
+        + "".join(f'<xf xfId="0" numFmtId="{164 + n}" applyNumberFormat="1"/>' for n in range(len(codes)))
+        + '</cellXfs><cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
+    )
 
 
 def _too_large(what: str) -> Refusal:
@@ -87,15 +126,16 @@ def write_xlsx(head: WholeResult, batches: Iterable[Rows], path: Path) -> None:
     if len(columns) > MAX_COLUMNS:
         raise _too_large(f"A sheet holds {MAX_COLUMNS:,} columns, and the result has {len(columns):,}.")
     letters = [_letters(index) for index in range(len(columns))]
+    units, codes = _units(columns)
     # The parts keep zipfile's fixed date, so that the same result gives the same bytes.
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as book:
-        for name, content in _PARTS.items():
+        for name, content in {**_PARTS, "xl/styles.xml": _styles(codes)}.items():
             with book.open(name, "w") as part:
                 part.write((_XML + content).encode())
         with book.open(_SHEET, "w") as sheet:
             written, number = sheet.write(_opening(head, letters).encode()), 2
             for batch in batches:
-                rows = "".join(_row(head, letters, each, row) for each, row in enumerate(batch, number)).encode()
+                rows = "".join(_row(head, letters, units, n, row) for n, row in enumerate(batch, number)).encode()
                 written, number = written + len(rows), number + len(batch)
                 if written > _PLAIN_ZIP_BYTES:
                     raise _too_large("The sheet would take more than 2 GB.")
@@ -122,21 +162,25 @@ def _opening(head: WholeResult, letters: Sequence[str]) -> str:
     )
 
 
-def _row(head: WholeResult, letters: Sequence[str], number: int, row: Sequence[JsonValue]) -> str:
+def _row(
+    head: WholeResult, letters: Sequence[str], units: Sequence[_Unit], number: int, row: Sequence[JsonValue]
+) -> str:
     cells = (
-        _cell(f"{letter}{number}", value, column.type)
-        for letter, column, value in zip(letters, head.columns, row, strict=True)
+        _cell(f"{letter}{number}", value, column.type, unit)
+        for letter, column, unit, value in zip(letters, head.columns, units, row, strict=True)
         if value is not None
     )
     return f'<row r="{number}">{"".join(cells)}</row>'
 
 
-def _cell(at: str, value: JsonValue, kind: ColumnType) -> str:
+def _cell(at: str, value: JsonValue, kind: ColumnType, unit: _Unit) -> str:
     if isinstance(value, bool):
         return f'<c r="{at}" t="b"><v>{value:d}</v></c>'
     if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**_DIGITS):
         # The general format shows twelve digits or more as 1.23E+11.
-        return _number(at, value, _Style.WHOLE if isinstance(value, int) else _Style.GENERAL)
+        style = unit.whole if isinstance(value, int) else unit.fraction
+        # Excel's 12.5% is 0.125.
+        return _number(at, float(Decimal(repr(value)).scaleb(-2)) if unit.is_percent else value, style)
     text = as_text(value)
     if kind in ("date", "datetime") and (moment := moment_in(text)) and moment >= _FIRST_SOUND_DAY:
         style = _Style.MOMENT if kind == "datetime" else _Style.MONTH if len(text) == 7 else _Style.DAY
@@ -146,7 +190,7 @@ def _cell(at: str, value: JsonValue, kind: ColumnType) -> str:
     return _text(at, text, _Style.QUOTED if FORMULA.match(text) or text.isdecimal() else _Style.GENERAL)
 
 
-def _number(at: str, number: float, style: _Style) -> str:
+def _number(at: str, number: float, style: int) -> str:
     return f'<c r="{at}" s="{style:d}"><v>{number!r}</v></c>'
 
 
