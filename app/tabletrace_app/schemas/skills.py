@@ -51,7 +51,9 @@ class BranchSize(BaseModel):
 
 class SkillStats(BaseModel):
     total: int
-    corrections: int
+    corrections: int = Field(description="The next two together. Correcting an answer adds one of each.")
+    confirmed_plans: int = Field(description="Plans that feedback confirmed, supplied or led to.")
+    rejected_plans: int = Field(description="Plans whose answer feedback rejected.")
     by_status: dict[Status, int]
     by_origin: dict[Origin, int]
     by_embedding_model: dict[str, int] = Field(description="The skills that have a vector.")
@@ -73,6 +75,8 @@ class SkillStats(BaseModel):
         return cls(
             total=sum(tally.skills for tally in tallies),
             corrections=sum(tally.corrections for tally in tallies),
+            confirmed_plans=sum(tally.corrections for tally in tallies if tally.polarity == "successful"),
+            rejected_plans=sum(tally.corrections for tally in tallies if tally.polarity == "failed"),
             by_status={status: sum(t.skills for t in tallies if t.status == status) for status in get_args(Status)},
             by_origin={origin: sum(t.skills for t in tallies if t.origin == origin) for origin in get_args(Origin)},
             by_embedding_model=models,

@@ -172,3 +172,14 @@ def test_expected_values_match_as_far_as_they_were_written(expected, values, mat
 @pytest.mark.parametrize("barcode", [4006381333931, 4006381333931234])
 def test_a_long_whole_number_is_not_taken_for_its_neighbour(barcode):
     assert Target([barcode]).distance([barcode]) == 0 and not Target([barcode]).matches([barcode + 1])
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [("How many stragglers are there in {}?", 43), ("What percentage of tickets in {} are stragglers?", 28.67)],
+)
+def test_the_search_counts_blanks(office, tmp_path, question, expected):
+    rows = [[("Oslo", "Lyon")[n % 2], f"agent {n % 40}" if n % 7 > 1 else None] for n in range(300)]
+    office.tables = [table_from_rows("tickets", ["city", "owner"], rows, tmp_path)]
+    learned = office.tell(question.format("Oslo"), expected=[expected])
+    assert learned.found and "IS NULL" in learned.plan.model_dump_json()

@@ -54,6 +54,13 @@ def categories_of(table: Table) -> list[Column]:
     return sorted(repeating, key=lambda column: column.distinct_count)[:MOST_CATEGORIES]
 
 
+def with_blanks(table: Table) -> list[Column]:
+    """The columns that have blanks, other than the categories."""
+    categories = categories_of(table)
+    partial = (column for column in table.columns if 0 < column.null_count < table.schema.row_count)
+    return [column for column in partial if column not in categories][:MOST_CATEGORIES]
+
+
 def _is_rate(column: Column) -> bool:
     try:
         return column.unit == "%" or 0 <= float(column.minimum or "") <= float(column.maximum or "") < 1
@@ -155,12 +162,14 @@ def _over(above: Floats, below: Floats) -> Floats:
     return quotients
 
 
-def _totals(run: Run, rows: Rows, amounts: Sequence[Amount], part: str | None) -> tuple[list[list[object]], Floats]:
+def _totals(
+    run: Run, rows: Rows, amounts: Sequence[Amount], part: str | None, restriction: str | None = None
+) -> tuple[list[list[object]], Floats]:
     """The keys of each group, and its totals."""
     counts = [f"count({amount.sql})" if amount.may_be_blank else "count(*)" for amount in amounts]
     wanted = ["count(*)", *(f"sum({amount.sql})" for amount in amounts), *counts]
     places = {sql: place for place, sql in enumerate(dict.fromkeys(wanted))}
-    found = list(run.rows(rows.plan(list(places), part=part)))
+    found = list(run.rows(rows.plan(list(places), restriction, part)))
     totals = np.array([row[-len(places) :] for row in found], dtype=float).reshape(len(found), len(places))
     return [list(row[: -len(places)]) for row in found], np.nan_to_num(totals.T[[places[sql] for sql in wanted]])
 
@@ -176,6 +185,10 @@ def other_figures(run: Run, rows: Rows, amounts: Sequence[Amount]) -> Iterator[F
     figures = [f"{name}({a.sql})" for a in amounts if len(a.columns) <= 2 for name in ("max", "min", "median")]
     texts = [column for column in rows.table.columns if column.type in ("text", "integer")][:MOST_SINGLES]
     figures += [f"count(DISTINCT {quoted(column.name)})" for column in texts]
+    return _computed(run, rows, figures)
+
+
+def _computed(run: Run, rows: Rows, figures: Sequence[str]) -> Iterator[Figure]:
     found = list(run.rows(rows.plan(figures))) if figures else []
     labels = [row[0] for row in found] if rows.key else None
     for place, sql in enumerate(figures, bool(rows.key)):
@@ -197,3 +210,15 @@ def restricted_figures(run: Run, rows: Rows, amounts: Sequence[Amount], column: 
         share, sql = _over(kept[0], totals[0] @ in_group), f"count(*) FILTER (WHERE {restriction}) / count(*)"
         yield _figure(sql, None, labels if rows.key else None, share.tolist())
         yield _figure(f"100 * {sql}", None, labels if rows.key else None, (100 * share).tolist())
+
+
+def blank_figures(run: Run, rows: Rows, amounts: Sequence[Amount], column: Column) -> Iterator[Figure]:
+    """The figures of the rows where a column is blank, and where it is not, and the share of each."""
+    for restriction in (f"{quoted(column.name)} IS NULL", f"{quoted(column.name)} IS NOT NULL"):
+        keys, totals = _totals(run, rows, amounts, None, restriction)
+        labels = [key[0] for key in keys] if rows.key else None
+        yield from (_figure(sql, restriction, labels, row.tolist()) for sql, row in _additive(amounts, totals))
+        count = f"count(*) FILTER (WHERE {restriction})"
+        # Unlike a filter, the count keeps the groups in which it is zero.
+        figures = [f"{count} / count(*)", f"100 * {count} / count(*)", *[count] * bool(rows.key)]
+        yield from _computed(run, rows, figures)

@@ -134,6 +134,9 @@ class Guesser:
             for column in figures.categories_of(rows.table):
                 if column.name not in (*spoken_for, rows.key):
                     yield from self._swept([rows], partial(figures.restricted_figures, column=column))
+            for column in figures.with_blanks(rows.table):
+                if column.name not in (*spoken_for, rows.key):
+                    yield from self._swept([rows], partial(figures.blank_figures, column=column))
 
     def _reworded(self, name: str) -> Iterator[Question]:
         """The question with a column's name in place of words that it may stand for."""
