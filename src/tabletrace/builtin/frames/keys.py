@@ -43,6 +43,8 @@ def _can_be_key(profile: Profile) -> bool:
 
 def _link(child: Profile, parent: Profile, graph: TableGraph, declared: bool, found: float) -> Link:
     whole = found >= 1 and child.nodes.column.null_count == 0 and child.nodes.complete
+    # Where only some cells were looked for, an inner join could lose the rows of the others.
+    whole = whole and (parent.nodes.complete or len(child.nodes.texts) <= _PROBED_CELLS)
     return Link(child, parent, graph, declared, whole)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tabletrace.builtin.grammar.conditions import cells, composites, dates, numbers
+from tabletrace.builtin.grammar.conditions import cells, composites, dates, gaps, numbers
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.relations import relations
 from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out
@@ -15,6 +15,7 @@ from tabletrace.builtin.grammar.finishes import changes, claims, contrasts, grou
 from tabletrace.builtin.grammar.finishes.finish import FILTERED, SEVERAL, SINGLED, WHOLE, Finish, Parts, Values
 from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.rows import Rows, conjunctions, moved_rows
+from tabletrace.builtin.grammar.scaled_ratios import scales
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term
@@ -25,6 +26,7 @@ from tabletrace.builtin.grounding.tokens import Token
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Operation
 from tabletrace.tables.graph import Floats
+from tabletrace.tables.words import union
 
 MOST_CANDIDATES = 320
 _MOST_CONDITIONS = 30
@@ -43,6 +45,8 @@ _CONDITIONS: tuple[Callable[[Scope], Iterator[Condition]], ...] = (
     numbers.against_average,
     numbers.between_columns,
     numbers.results,
+    gaps.days_apart,
+    gaps.against_yardstick,
 )
 _ANSWERS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
     readings.single_columns,
@@ -62,6 +66,7 @@ _VERDICTS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
     claims.existence,
     claims.quantified,
     claims.stated_figures,
+    claims.totals_against_yardstick,
     claims.leaders,
     contrasts.contrast_claims,
 )
@@ -102,7 +107,10 @@ class Candidate:
 
 def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
     simple = [*(condition for family in _CONDITIONS for condition in family(scope)), *numbers.comparisons(scope, terms)]
-    simple = [condition for condition in simple if not condition.support.anchors & scope.grounding.waived]
+    supports = [*(condition.support for condition in simple), *(term.support for term in terms if term.support)]
+    taken = scope.grounding.waived | union(support.settles for support in supports)
+    taken |= union(scale.positions for scale in scales(scope))
+    simple = [c for c in simple if not c.support.anchors & taken & ~c.support.settles]
     simple = scope.likeliest(simple)[:_MOST_CONDITIONS]
     simple += composites.alternatives(scope, simple)
     built = [*composites.negations(scope, simple), *composites.against_named_row(scope, simple)]
@@ -164,7 +172,9 @@ def _costs(scope: Scope, row_sets: Sequence[Rows], finishes: Sequence[Finish]) -
     open_finishes, finish_anchors, finish_costs = unpack([finish.support for finish in finishes])
     costs = (open_rows * weights) @ open_finishes.T + row_costs[:, None] + finish_costs + scope.support.cost
     follows = np.array([_row_class(rows) for rows in row_sets])[:, None] & np.array([f.follows for f in finishes])
-    return np.where((follows > 0) & (row_anchors[:, None] & finish_anchors == 0), costs, np.inf)  # type: ignore[operator]
+    fits = (follows > 0) & (row_anchors[:, None] & finish_anchors == 0)  # type: ignore[operator]
+    settled = np.array([r.support.settles for r in row_sets])[:, None] | np.array([f.support.settles for f in finishes])
+    return np.where(fits & (settled == settled[fits].max(initial=0)), costs, np.inf)
 
 
 def _cheapest(
@@ -207,5 +217,7 @@ def list_candidates(grounding: Grounding, tokens: list[Token]) -> list[Candidate
         found += [(cost, scope, rows, finish) for cost, rows, finish in _cheapest(scope, row_sets, finishes)]
     for words in (words for scope in scopes for words in binding_words(scope, terms[scope])):
         found = [entry for entry in found if Candidate(*entry[1:]).covered & words == words] or found
+    settled = union(rows.support.settles | finish.support.settles for _, _, rows, finish in found)
+    found = [entry for entry in found if entry[2].support.settles | entry[3].support.settles == settled] or found
     found.sort(key=lambda entry: entry[0])
     return [Candidate(*entry[1:]) for entry in found[:MOST_CANDIDATES] if entry[0] <= found[0][0] + _COST_WINDOW]

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.finishes.finish import Finish
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.tables.words import union
+from tabletrace.builtin.lexicon.lists import roles_of
+from tabletrace.tables.words import span, union
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""
+_THINGS = ("category", "numbered category", "code", "id")
+_KEYS = ("id", "code", "name", "numbered name")
 _PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
@@ -98,7 +104,86 @@ def _counts_for_a_list(scope: Scope, _: Rows, finish: Finish) -> bool:
     return finish.shape == "distinct" and wants_a_list and not scope.at("count", "sum")
 
 
-_RULES = (_is_idle, _wants_a_total, _ranks_rows_for_totals, _counts_rows_for_a_figure, _counts_for_a_list)
+def _counted_things(scope: Scope) -> Iterator[Attribute]:
+    """The columns whose values are what "how many vehicles" counts, where each has several rows."""
+    sentence = scope.sentence
+    qualifiers = union(1 << at for at in scope.grounding.best_cells) | scope.at("distinct", "staying")
+    openers = {cue.end for cue in sentence.named("count") if sentence.word(cue.end - 1) in ("many", "of", "count")}
+    openers |= {at + 1 for at, text in enumerate(sentence.texts) if text in ("most", "fewest")}
+    for attribute in scope.mentioned if openers else ():
+        profile, nodes = attribute.profile, attribute.profile.nodes
+        if attribute.path or attribute.kind not in _THINGS or 2 * len(nodes.texts) > nodes.counts.sum():
+            continue
+        for mention in (m for m in scope.mentions[attribute] if m.extent != "part" and m.how == "exact"):
+            noun, words = sentence.word(mention.end - 1), mention.positions
+            unsaid = set(profile.stems) - set(scope.grounding.stems[mention.start : mention.end])
+            is_plural = noun.endswith("s") and noun not in attribute.name.lower()
+            is_its_name = all(roles_of([stem]) & {"identifier", "name"} for stem in unsaid)
+            is_counted = any(at <= mention.start and not span(at, mention.start) & ~qualifiers for at in openers)
+            keys = union(
+                m.positions for a in scope.own if a.profile.unique and a.kind in _KEYS for m in scope.mentions[a]
+            )
+            names_rows = words & (scope.support.covered | keys | scope.at("rows", *_PERIODS))
+            if is_plural and is_its_name and is_counted and not names_rows:
+                yield attribute
+
+
+def _counts_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it counts the rows of a log, where "how many vehicles" asks for the different values of a column."""
+    if finish.shape not in ("count", "breakdown count", "top count", "ordered count"):
+        return False
+    if not (rows.frame.is_long or scope.dates or not rows.conditions):
+        return False
+    used = {finish.subject, *(condition.attribute for condition in rows.conditions)}
+    return any(attribute not in used for attribute in _counted_things(scope))
+
+
+def _takes_a_row_for_its_group(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it holds single rows against their budget, or ranks them by a ratio, and answers for a department."""
+    subject, move = finish.subject, rows.move
+    tests = [c for c in rows.conditions if c.support.settles and c.kind == "columns"]
+    is_ranked = bool(move and move.support.settles and move.field and move.field.kind != "days")
+    is_read = finish.shape == "read term" and finish.support.settles
+    if not (tests or is_ranked or is_read) or scope.speaks_of_rows(rows.support.settles | finish.support.settles):
+        return False
+    kept = np.logical_and.reduce([c.mask for c in rows.conditions if c not in tests] or [rows.frame.everything >= 0])
+    if is_read or finish.shape.startswith("exists"):
+        return not move and bool(kept.sum() > 1)
+    if not subject or finish.shape not in ("read", "distinct") or subject.kind not in _THINGS:
+        return False
+    return len(np.unique(subject.edges[kept])) < int(kept.sum())
+
+
+def _joins_for_nothing(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it looks up "customers with open invoices" in a list that lacks some whom the invoices name."""
+    relation = rows.conditions[0].relation if len(rows.conditions) == 1 and not rows.move else None
+    if not relation or relation.kind != "semi" or relation.child.path or relation.child.is_numeric:
+        return False
+    links = (link for a in relation.frame.attributes for link in a.path if link.child is relation.child.profile)
+    is_of_keys = finish.shape == "count" or (finish.shape == "read" and finish.subject is relation.parent)
+    return is_of_keys and bool(scope.grounding.columns[relation.child.profile]) and not next(links).complete
+
+
+def _answers_who_with_a_thing(scope: Scope, _: Rows, finish: Finish) -> bool:
+    """Whether "who" gets a column that the question does not name, where another is plainly one of people."""
+    subject = finish.subject
+    if scope.sentence.asks != "who" or not subject or scope.mentions[subject] or subject.profile.unique:
+        return False
+    is_answer = finish.family in ("read", "top", "having") and not subject.is_label
+    return is_answer and any(scope.sentence.word(m.start) == "who" for a in scope.own for m in scope.mentions[a])
+
+
+_RULES = (
+    _counts_rows_for_things,
+    _takes_a_row_for_its_group,
+    _answers_who_with_a_thing,
+    _joins_for_nothing,
+    _is_idle,
+    _wants_a_total,
+    _ranks_rows_for_totals,
+    _counts_rows_for_a_figure,
+    _counts_for_a_list,
+)
 
 
 def is_ruled_out(scope: Scope, rows: Rows, finish: Finish) -> bool:
@@ -107,6 +192,7 @@ def is_ruled_out(scope: Scope, rows: Rows, finish: Finish) -> bool:
 
 def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[int]:
     """Sets of words that mean only one thing. If any reading accounts for them, the others are dropped."""
+    yield from scope.relative_periods
     yield from (formula.positions for formula in scope.formulas)
     yield from (term.support.anchors for term in terms if term.support and term.field.kind == "converted")
     figures = union(m.positions for a in scope.mentioned if a.is_numeric for m in scope.mentions[a] if m.score >= 0.7)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tabletrace.builtin.grammar.scaled_ratios import scales
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.wording.quantities import Quantity
@@ -51,7 +52,7 @@ def _is_a_limit(scope: Scope, quantity: Quantity) -> bool:
 
 def _places(scope: Scope, name: str, cue: Cue) -> Iterator[tuple[int, int, Support]]:
     yield 1, 0, Support()
-    for quantity in scope.grounding.quantities:
+    for quantity in (quantity for quantity in scope.grounding.quantities if quantity not in scales(scope)):
         gap = quantity.start - cue.end if quantity.start >= cue.end else quantity.end - cue.start - 1
         features = (
             f"{name}|{quantity.form}|gap={max(min(gap, 3), -5)}",
@@ -73,7 +74,7 @@ def _places(scope: Scope, name: str, cue: Cue) -> Iterator[tuple[int, int, Suppo
 
 def cuts(scope: Scope, name: str, cues: tuple[str, ...], bare_ordinals: bool = False) -> Iterator[Cut]:
     """Every cut that words with these cues may ask for, in both directions; then those such as "ranks third"."""
-    found = scope.sentence.named(*cues)
+    found = [cue for cue in scope.sentence.named(*cues) if not cue.positions & union(scope.relative_periods)]
     # In "top 3 by lowest price" the later word sets the direction, and both belong to the cut.
     for cue in found[:2]:
         word = scope.sentence.texts[cue.start]

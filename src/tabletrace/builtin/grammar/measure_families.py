@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
 from tabletrace.builtin.grammar.term import Term
@@ -88,7 +89,9 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
         use, kind = term.support_as(scope, "measured"), term.field.kind
         holder = _names_a_holder(scope, use.named.bit_length())
         mention = use.uses[0].mention if term.support is None else None
-        for function, cue in cues.items() if not term.field.is_repeated and kind != "id" else ():
+        # The litres per 100 km of many trips is a ratio of totals, and no total or average of ratios.
+        adds_up = not (term.field.is_repeated or kind == "id" or (kind == "ratio" and use.settles))
+        for function, cue in cues.items() if adds_up else ():
             if (
                 cue
                 or function == "sum"
@@ -183,4 +186,11 @@ def shares(scope: Scope, conditions: Sequence[Condition], wholes: Sequence[Measu
 
 def measures_of(scope: Scope, terms: Sequence[Term], conditions: Sequence[Condition]) -> list[Measure]:
     plain = [*counts(scope), *aggregates(scope, terms)]
-    return [*plain, *defined(scope), *ratios(scope), *known_ratios(scope), *shares(scope, conditions, plain)]
+    return [
+        *plain,
+        *defined(scope),
+        *ratios(scope),
+        *known_ratios(scope),
+        *scaled_measures(scope),
+        *shares(scope, conditions, plain),
+    ]

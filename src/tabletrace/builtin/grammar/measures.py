@@ -1,11 +1,12 @@
 """Measures: one number for a set of rows."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.tables.graph import Floats, Ints
 
@@ -40,6 +41,9 @@ class Measure:
     fields: tuple[Field, ...] = ()
     part: Condition | None = None
     """Makes it the percentage of the measure that falls to the rows which meet this condition."""
+    _: KW_ONLY
+    scale: float = 1
+    """The 100 of a ratio "per 100 km"."""
 
     @property
     def shape(self) -> str:
@@ -62,6 +66,8 @@ class Measure:
     def name(self) -> str:
         if self.part:
             return f"share of {self.fields[0].name}" if self.fields else "share of rows"
+        if self.scale != 1:
+            return f" per {literal(self.scale)} ".join(field.name for field in self.fields)
         if self.function in ("count", "defined", "ratio", "percentage"):
             return " / ".join(field.name for field in self.fields) or "count"
         return f"{_NAMES.get(self.function, self.function)} {self.fields[0].name}"
@@ -79,6 +85,7 @@ class Measure:
     def sql(self, part: str | None = None) -> str:
         """`part` is the SQL of the condition of that name."""
         whole = _SQL[self.function].format(*(field.sql for field in self.fields), where="")
+        whole = whole if self.scale == 1 else f"{literal(self.scale)} * {whole}"
         return whole if part is None else f"100 * {self.sql_where(part)} / {whole}"
 
     def sql_where(self, condition: str) -> str:
@@ -108,7 +115,7 @@ class Measure:
             return np.bincount(pairs // (len(labels) + 1), minlength=count).astype(np.float64)
         if self.function in ("ratio", "percentage"):
             top, bottom = (_aggregate("sum", field.numbers[rows], groups, count) for field in self.fields)
-            return _divided(top * (100 if self.function == "percentage" else 1), bottom)
+            return _divided(top * (100 if self.function == "percentage" else self.scale), bottom)
         return _aggregate(self.function, self.fields[0].numbers[rows], groups, count)
 
 

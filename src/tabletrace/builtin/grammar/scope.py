@@ -6,6 +6,7 @@ from typing import Protocol, TypeVar
 
 from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.frames.frame import Frame
+from tabletrace.builtin.grammar.naming import needs_no_join, settle_figures
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grounding.formulas import Formula, find_formulas
 from tabletrace.builtin.grounding.grounding import Grounding
@@ -42,10 +43,12 @@ class Scope:
     def __init__(self, grounding: Grounding, tokens: list[Token], frame: Frame) -> None:
         self.grounding, self.tokens, self.frame = grounding, tokens, frame
         self.sentence = grounding.sentence
-        self.mentions = {attribute: self._mentions_of(attribute) for attribute in frame.attributes}
-        self.attributes = [
+        self.mentions = settle_figures(grounding, {a: self._mentions_of(a) for a in frame.attributes})
+        by_row = [
             a for a in frame.attributes if not a.profile.is_measure or (self.mentions[a] and not a.profile.is_aggregate)
         ]
+        self.own = [attribute for attribute in by_row if not attribute.path]
+        self.attributes = [a for a in by_row if not (a.path and needs_no_join(grounding, self.mentions, a, self.own))]
         """The columns that have a value in each row."""
         named = (attribute for attribute in self.attributes if self.mentions[attribute])
         self.mentioned = sorted(named, key=lambda a: -self.mentions[a][0].score + 0.01 * len(a.path))[:_MOST_MENTIONED]
@@ -206,9 +209,18 @@ class Scope:
                 positions |= mention.positions if mention.extent != "part" else 0
         return positions
 
+    def speaks_of_rows(self, taken: int) -> bool:
+        """Whether words other than these name single rows: the table, "entries", or a column that never repeats."""
+        repeating = union(m.positions for a in self.mentioned if not a.profile.unique for m in self.mentions[a])
+        labels = (a for a in self.own if a.profile.unique and a.kind in ("name", "numbered name", "code", "id"))
+        named = union(m.positions for a in labels for m in self.mentions[a] if m.how != "hint")
+        return bool((self.support.covered | named | self.at("rows", "one_row")) & ~taken & ~repeating)
+
     @cached_property
-    def own(self) -> list[Attribute]:
-        return [attribute for attribute in self.attributes if not attribute.path]
+    def relative_periods(self) -> list[int]:
+        """The words of each period such as "last year", but not of "the last year", which may be the table's last."""
+        periods = (p.positions for p in self.grounding.periods if p.assumption and p.positions & self.at("last"))
+        return [words for words in periods if self.sentence.before(first_of(words)) == first_of(words) - 1]
 
     @cached_property
     def formulas(self) -> list[Formula]:

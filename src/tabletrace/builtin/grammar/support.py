@@ -36,6 +36,8 @@ class Support(NamedTuple):
     features: tuple[str, ...] = ()
     uses: tuple[Use, ...] = ()
     assumptions: tuple[str, ...] = ()
+    settles: int = 0
+    """The words of a phrase that can be read in no other way, so that readings which do not are dropped."""
 
     def joined(self, other: "Support") -> "Support":
         clash = clashes(self, other)
@@ -47,6 +49,7 @@ class Support(NamedTuple):
             self.features + other.features + clash,
             self.uses + other.uses,
             self.assumptions + other.assumptions,
+            self.settles | other.settles,
         )
 
     def adding(self, *features: str, covered: int = 0, anchors: int = 0, cost: float = 0.0) -> "Support":
@@ -58,7 +61,11 @@ class Support(NamedTuple):
             self.features + features,
             self.uses,
             self.assumptions,
+            self.settles,
         )
+
+    def settling(self, words: int) -> "Support":
+        return self.adding(anchors=words)._replace(settles=self.settles | words)
 
     def assuming(self, assumption: str | None) -> "Support":
         return self._replace(assumptions=(*self.assumptions, assumption)) if assumption else self

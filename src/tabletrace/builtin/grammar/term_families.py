@@ -8,10 +8,13 @@ import numpy as np
 
 from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.durations import elapsed, years_between
+from tabletrace.builtin.grammar.lateness import days_late
+from tabletrace.builtin.grammar.scaled_ratios import scaled_terms
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.builtin.grammar.yardsticks import gap_sizes
 from tabletrace.builtin.grounding.formulas import Formula
 from tabletrace.builtin.lexicon.lists import units
 from tabletrace.tables.graph import Floats
@@ -245,7 +248,20 @@ def margins(scope: Scope) -> Iterator[Term]:
                 yield derived("score total", f"total of {attribute.name}", sql, numbers, use.adding(cost=0.2))
 
 
-_FAMILIES = (amounts, arithmetic, long_sums, known_ratios, conversions, profits, elapsed, years_between, margins)
+_FAMILIES = (
+    amounts,
+    arithmetic,
+    long_sums,
+    known_ratios,
+    conversions,
+    profits,
+    elapsed,
+    years_between,
+    margins,
+    days_late,
+    gap_sizes,
+    scaled_terms,
+)
 
 
 def derived_terms(scope: Scope) -> list[Term]:

@@ -43,7 +43,7 @@ def _names_something_else(scope: Scope, attribute: Attribute, bound: Bound) -> b
     return attribute.kind == "id" and any(m.start == bound.positions.bit_length() for m in plurals)
 
 
-def _compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Condition]:
+def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Condition]:
     field, attribute = term.field, term.field.attributes[0]
     numbers = field.numbers
     present = numbers[~np.isnan(numbers)]
@@ -125,7 +125,7 @@ def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
         unnamed: list[Condition] = []
         for field in fields:
             named = field.attributes[0] in scope.mentioned
-            found = _compared(scope, Term(field), bound, named)
+            found = compared(scope, Term(field), bound, named)
             if named:
                 yield from found
             else:
@@ -134,7 +134,7 @@ def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
             feature = f"number|unnamed|place={place}|obvious={not _implicitness(condition)[0]}"
             yield replace(condition, support=condition.support.adding(feature))
         for term in terms if bound.operator != "=" or bound.cue else ():
-            yield from _compared(scope, term, bound, True)
+            yield from compared(scope, term, bound, True)
 
 
 def _denials(scope: Scope, attribute: Attribute) -> int:

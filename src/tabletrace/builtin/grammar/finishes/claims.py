@@ -13,7 +13,8 @@ from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.builtin.wording.quantities import Bound
+from tabletrace.builtin.grammar.yardsticks import tested_total
+from tabletrace.builtin.wording.quantities import Bound, Quantity
 from tabletrace.plans.sql import quoted
 
 _MOST_CLAIMED = 8
@@ -126,6 +127,15 @@ def stated_figures(parts: Parts) -> Iterator[Finish]:
             if not (measure.support.anchors & bound.positions or about_one_row):
                 compute, write = partial(_reaches, measure, bound), partial(_write_reaches, measure, bound)
                 yield Finish("claim", f"stated {measure.shape}", "comparison", support, compute, write)
+
+
+def totals_against_yardstick(parts: Parts) -> Iterator[Finish]:
+    """ "is Marketing over budget"."""
+    if (gap := tested_total(parts.scope)) and gap.operator:
+        bound = Bound(gap.operator, Quantity(gap.limit, 0, 0, "digits"))
+        support = gap.support.adding("stated|yardstick", covered=parts.scope.at("sum"))
+        compute, write = partial(_reaches, gap.total, bound), partial(_write_reaches, gap.total, bound)
+        yield Finish("claim", "stated sum", "comparison", support, compute, write)
 
 
 def _leads(grouping: Grouping, claimed: Condition, rows: Rows) -> Values:

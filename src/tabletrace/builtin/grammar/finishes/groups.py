@@ -11,6 +11,7 @@ from tabletrace.builtin.grammar.finishes.grouping import OUTER, Grouping, Having
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
+from tabletrace.builtin.grammar.yardsticks import tested_total
 from tabletrace.tables.words import union
 
 
@@ -136,6 +137,10 @@ def best_groups(parts: Parts) -> Iterator[Finish]:
 def groups_where(parts: Parts) -> Iterator[Finish]:
     """ "which customers placed more than 5 orders", "how many cities sold over 1,000"."""
     havings = list(_havings(parts, None))[:16]
+    if (gap := tested_total(parts.scope)) and gap.operator:
+        # The gap's words are anchors, which only one of the two supports may hold.
+        total = replace(gap.total, support=NOTHING)
+        havings = [(Having(total, gap.operator, gap.limit), gap.support.adding("having|yardstick"))]
     for key in keys_of(parts.scope, "tested key", unnamed=2)[:3] if havings else ():
         for having, support in havings:
             for shows in ("labels", "count") if parts.scope.at("count") else ("labels",):

@@ -1,0 +1,135 @@
+"""Days between a date and the date that it is measured from: "7 days late", "within 30 days of the order date"."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tabletrace.builtin.frames.fields import Attribute
+from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.builtin.wording.quantities import Bound, Quantity, comparison_at
+from tabletrace.tables.words import first_of, span
+
+_DAYS_IN = {"day": 1, "days": 1, "week": 7, "weeks": 7}
+_OPEN = (("overdue",), ("past", "due"))
+_LATE = (("late",), ("behind", "schedule"), *_OPEN)
+_EARLY = (("early",), ("ahead", "of", "schedule"))
+_FROM_A_DATE = {"after": True, "past": True, "of": True, "from": True, "before": False}
+
+
+@dataclass(frozen=True)
+class Delay:
+    term: Term
+    bound: Bound | None
+    """What the days are compared with, in days."""
+    is_one_sided: bool
+    """Whether rows on the other side of the date are left out: an early one is not "less than 7 days late"."""
+
+
+def _bound_before(scope: Scope, unit: int) -> Bound | None:
+    sentence, days = scope.sentence, _DAYS_IN[scope.sentence.word(unit)]
+    bounds = [bound for bound in scope.grounding.bounds if bound.positions.bit_length() == unit]
+    if sentence.word(unit - 1) == "a":
+        one = Quantity(1, unit - 1, unit, "spelt")
+        bounds += [Bound(operator, one, cue) for operator, cue in comparison_at(sentence, unit - 1, unit)]
+    if not bounds:
+        return None
+    bound = max(bounds, key=lambda each: (bool(each.upper), each.operator != "="))
+    lower, upper = bound.quantity, bound.upper
+    return replace(
+        bound,
+        quantity=replace(lower, value=lower.value * days),
+        upper=upper and replace(upper, value=upper.value * days),
+    )
+
+
+def _said_at(scope: Scope, at: int) -> tuple[str, ...]:
+    return next(
+        (words for words in (*_LATE, *_EARLY) if tuple(scope.sentence.texts[at : at + len(words)]) == words), ()
+    )
+
+
+def _naming(scope: Scope, attribute: Attribute, taken: int) -> float:
+    return max((m.score for m in scope.mentions[attribute] if not m.positions & taken), default=0)
+
+
+def _event(scope: Scope, dates: list[Attribute], origin: Attribute, taken: int) -> Attribute | None:
+    """The date that is measured. An invoice's own date never falls after its due date, so it cannot be the late one."""
+    assert origin.day
+    others = [a for a in dates if a is not origin]
+    later = [a for a in others if a.day and (a.day.numbers > origin.day.numbers).any()]
+    named = [a for a in others if _naming(scope, a, taken | scope.support.covered) >= 0.4]
+    found = [a for a in named if a in later] or later or named
+    best = max((_naming(scope, a, taken) for a in found), default=0)
+    found = [a for a in found if _naming(scope, a, taken) == best]
+    return found[0] if len(found) == 1 else None
+
+
+def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, words: int) -> Term:
+    start, end = (origin.day, event.day) if is_after else (event.day, origin.day)
+    assert start
+    assert end
+    support = scope.date_use("start", start).joined(scope.date_use("end", end)).settling(words)
+    support = support.assuming(f"Counted the days from {start.attributes[0].name} to {end.attributes[0].name}.")
+    sql = f"date_diff('day', {start.sql}, {end.sql})"
+    return derived("days", "days", sql, end.numbers - start.numbers, support, "days")
+
+
+def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: int) -> Term:
+    """What is overdue has not happened yet, so its days run until today."""
+    due, done, today = deadline.day, event.day, scope.grounding.question.today
+    assert due
+    assert done
+    support = scope.date_use("start", due).joined(scope.date_use("end", done)).settling(words)
+    support = support.assuming(f"Counted the days from {deadline.name} to today, {today}, where {event.name} is blank.")
+    sql = f"(CASE WHEN {done.sql} IS NULL THEN date_diff('day', {due.sql}, DATE '{today}') END)"
+    numbers = np.where(np.isnan(done.numbers), today.toordinal() - due.numbers, np.nan)
+    return derived("days", "days overdue", sql, numbers, support, "days")
+
+
+def _against_a_deadline(scope: Scope, dates: list[Attribute], unit: int, bound: Bound | None) -> Delay | None:
+    at = unit + 1
+    if bound and not _said_at(scope, at) and scope.sentence.word(first_of(bound.cue | bound.positions) - 1) == "by":
+        at = first_of(bound.cue | bound.positions) - 2
+    deadlines = [a for a in dates if "deadline" in a.profile.roles]
+    if not (said := _said_at(scope, at)) or len(deadlines) != 1:
+        return None
+    words = 1 << unit | span(at, at + len(said))
+    is_a_column = any(a.number and m.positions >> at & 1 for a in scope.attributes for m in scope.mentions[a])
+    if is_a_column or not (event := _event(scope, dates, deadlines[0], words)):
+        return None
+    has_happened = _naming(scope, event, words | scope.support.covered) >= 0.4 and not scope.at("not", "missing")
+    if said in _OPEN and not has_happened and event.profile.nodes.column.null_count:
+        return Delay(_days_open(scope, deadlines[0], event, words), bound, True)
+    return Delay(_days(scope, deadlines[0], event, said in _LATE, words), bound, True)
+
+
+def _against_a_date(scope: Scope, dates: list[Attribute], unit: int, bound: Bound | None) -> Delay | None:
+    sentence, word = scope.sentence, scope.sentence.word(unit + 1)
+    if not bound or word not in _FROM_A_DATE:
+        return None
+    named = [
+        (m, a) for a in dates for m in scope.mentions[a] if sentence.before(m.start) == unit + 1 and m.score >= 0.5
+    ]
+    if not named:
+        return None
+    mention, origin = max(named, key=lambda pair: pair[0].score)
+    words = span(unit, unit + 2) | mention.positions
+    event = _event(scope, dates, origin, words)
+    return event and Delay(_days(scope, origin, event, _FROM_A_DATE[word], words), bound, word in ("after", "before"))
+
+
+def delays(scope: Scope) -> Iterator[Delay]:
+    dates = [a for a in scope.dates if a.kind == "date"]
+    for unit in (at for at, text in enumerate(scope.sentence.texts) if text in _DAYS_IN and len(dates) > 1):
+        bound = _bound_before(scope, unit)
+        if (bound or scope.sentence.word(unit) == "days") and (
+            found := _against_a_date(scope, dates, unit, bound) or _against_a_deadline(scope, dates, unit, bound)
+        ):
+            yield found
+
+
+def days_late(scope: Scope) -> Iterator[Term]:
+    """ "average days late"."""
+    return (delay.term for delay in delays(scope) if not delay.bound)

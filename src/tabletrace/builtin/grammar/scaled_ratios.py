@@ -1,0 +1,78 @@
+"""Ratios with a scale: "litres per 100 km", "complaints per thousand visits"."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabletrace.builtin.frames.fields import Field
+from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.sql import literal
+from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.builtin.wording.quantities import Quantity
+from tabletrace.tables.words import span
+
+_FIGURES = ("amount", "count", "level", "time", "number text")
+_REACH = 3
+
+
+@dataclass(frozen=True)
+class _Ratio:
+    top: Field
+    bottom: Field
+    scale: float
+    support: Support
+
+
+def scales(scope: Scope) -> Iterator[Quantity]:
+    """The numbers that follow "per", which are neither limits nor values."""
+    for quantity in scope.grounding.quantities:
+        follows = scope.sentence.word(quantity.start - 1) == "per" or (
+            scope.sentence.texts[max(quantity.start - 2, 0) : quantity.start] == ["for", "every"]
+        )
+        if follows and quantity.form in ("digits", "spelt", "scaled") and quantity.value > 0:
+            yield quantity
+
+
+def _ratios(scope: Scope) -> Iterator[_Ratio]:
+    for quantity in scales(scope):
+        per = quantity.start - 1 - (scope.sentence.word(quantity.start - 1) == "every")
+        figures = [
+            (m, a) for a in scope.mentioned if a.kind in _FIGURES and not a.is_repeated for m in scope.mentions[a]
+        ]
+        if any(m.start <= per < m.end for m, _ in figures):
+            continue  # A column holds the ratio.
+        after = [(m, a) for m, a in figures if 0 <= m.start - quantity.end <= 1 and m.score >= 0.3]
+        if not after:
+            continue
+        under, bottom = max(after, key=lambda pair: (-pair[0].start, pair[0].score))
+        before = [(m, a) for m, a in figures if m.end <= per and a is not bottom and m.score >= 0.3]
+        if not before:
+            continue
+        over, top = max(
+            before, key=lambda pair: (pair[0].end >= per - _REACH, pair[0].score >= 0.6, pair[0].end, pair[0].score)
+        )
+        assert top.number
+        assert bottom.number
+        uses = scope.use("first term", top.number).joined(scope.use("second term", bottom.number))
+        words = over.positions | span(per, under.end)
+        support = Support(uses.covered, features=("formula",), uses=uses.uses).settling(words)
+        formula = f"{literal(quantity.value)} × {top.name} / {bottom.name}"
+        said = scope.sentence.quote(words)
+        yield _Ratio(top.number, bottom.number, quantity.value, support.assuming(f'Computed "{said}" as {formula}.'))
+
+
+def scaled_terms(scope: Scope) -> Iterator[Term]:
+    for ratio in _ratios(scope):
+        top, bottom, scale = ratio.top, ratio.bottom, literal(ratio.scale)
+        numbers = ratio.scale * top.numbers / np.where(bottom.numbers == 0, np.nan, bottom.numbers)
+        name, sql = f"{top.name} per {scale} {bottom.name}", f"({scale} * {top.sql} / {bottom.sql})"
+        yield derived("ratio", name, sql, numbers, ratio.support)
+
+
+def scaled_measures(scope: Scope) -> Iterator[Measure]:
+    for ratio in _ratios(scope):
+        support = ratio.support.adding(covered=scope.at("sum", "average", "count"))
+        yield Measure("ratio", support, (ratio.top, ratio.bottom), scale=ratio.scale)

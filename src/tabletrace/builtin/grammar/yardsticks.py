@@ -1,0 +1,175 @@
+"""A figure against its budget or target: "over budget", "missed their quota", "10% under plan"."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabletrace.builtin.frames.fields import Attribute, Field
+from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
+from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.builtin.wording.quantities import Bound
+from tabletrace.tables.words import first_of, span, stems, union
+
+_LIMITS = frozenset(stems("budget budgeted allocation allocated allowance"))
+_YARDSTICKS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))
+_ACTUALS = frozenset(stems("actual actuals spent achieved"))
+_SIDES = {
+    **dict.fromkeys(("over", "above", "exceed", "exceeds", "exceeded", "exceeding", "more", "higher"), ">"),
+    **dict.fromkeys(("under", "below", "less", "lower"), "<"),
+    "within": "<=",
+}
+_OUTCOMES = {
+    **dict.fromkeys(("beat", "beats", "beating", "ahead", "surpassed"), ">"),
+    **dict.fromkeys(("miss", "missed", "misses", "short", "behind"), "<"),
+    **dict.fromkeys(("hit", "hits", "met", "meet", "meets", "meeting", "reach", "reached", "achieved"), ">="),
+}
+"""For a figure of which more is better."""
+_SPENDING = {"overspent": ">", "overspend": ">", "overspending": ">", "underspent": "<", "underspend": "<"}
+_MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
+_DENIED = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
+_FIGURES = ("amount", "count", "level", "time")
+_ALIKE = 2.5
+"""The most that a figure and its yardstick typically differ by, as a factor."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """How far a figure lies beyond its yardstick, on the side that the question names."""
+
+    field: Field
+    yardstick: Field
+    support: Support
+    operator: str | None
+    """How the gap is tested; None where the question asks for its size."""
+    limit: float = 0
+    is_percentage: bool = False
+
+    @property
+    def total(self) -> Measure:
+        fields = (self.field, self.yardstick) if self.is_percentage else (self.field,)
+        return Measure("percentage" if self.is_percentage else "sum", self.support, fields)
+
+
+def _phrases(scope: Scope, figures: list[Attribute]) -> Iterator[tuple[Attribute, int]]:
+    """Each yardstick that follows a word such as "over", with the words from that one to its name."""
+    sentence = scope.sentence
+    for attribute in (a for a in figures if _YARDSTICKS & set(a.profile.stems)):
+        for mention in scope.mentions[attribute]:
+            at = sentence.before(mention.start)
+            at -= sentence.word(at) in ("than", "of")
+            says_it = any(scope.grounding.stems[n] in _YARDSTICKS for n in range(mention.start, mention.end))
+            has_a_value = any(0 <= q.start - mention.end <= 1 and q.form != "year" for q in scope.grounding.quantities)
+            if says_it and (sentence.word(at) in _SIDES or sentence.word(at) in _OUTCOMES):
+                is_a_margin = sentence.word(mention.end) in ("by", "in", "for", "on")
+                if is_a_margin or not has_a_value:
+                    yield attribute, span(at, mention.end)
+        if _LIMITS & set(attribute.profile.stems):
+            yield from ((attribute, 1 << at) for at, text in enumerate(sentence.texts) if text in _SPENDING)
+
+
+def _factor(figure: Attribute, yardstick: Attribute) -> float:
+    with np.errstate(all="ignore"):
+        logs = np.abs(np.log(figure.value.numbers / yardstick.value.numbers))
+    return float(np.exp(np.median(logs[np.isfinite(logs)]))) if np.isfinite(logs).any() else np.inf
+
+
+def _actual(scope: Scope, figures: list[Attribute], yardstick: Attribute, words: int) -> Attribute | None:
+    """The figure that is held against the yardstick, where the words or the headers single one out."""
+    others = [a for a in figures if a is not yardstick]
+    skipped = scope.sentence.common | scope.at("verb", "not", "more", "less", "at_least")
+    skipped |= union(quantity.positions for quantity in scope.grounding.quantities)
+    subject = (span(0, first_of(words)) & ~scope.sentence.common & ~(skipped & ~scope.grounding.named)).bit_length()
+    alike = [a for a in others if _factor(a, yardstick) < _ALIKE]
+    plain = [a for a in alike if not _YARDSTICKS & set(a.profile.stems)]
+    is_a_limit = bool(_LIMITS & set(yardstick.profile.stems))
+    actuals = [a for a in others if _ACTUALS & set(a.profile.stems)]
+    kin = [a for a in plain if set(yardstick.profile.stems) - _YARDSTICKS & set(a.profile.stems)]
+    choices = (
+        [a for a in alike if any(m.end == subject and m.score >= 0.7 for m in scope.mentions[a])],
+        actuals,
+        [a for a in actuals if a in kin],
+        kin,
+        [a for a in plain if ("cost" in a.profile.roles) == is_a_limit],
+        plain,
+    )
+    return next((found[0] for found in choices if len(found) == 1), None)
+
+
+def _margin(scope: Scope, words: int) -> Bound | None:
+    """The 10% of "more than 10% over budget" and of "over budget by more than 10%"."""
+    end = words.bit_length()
+    for bound in (b for b in scope.grounding.bounds if b.operator in _MIRRORED and not b.upper):
+        follows = scope.sentence.word(end) == "by" and first_of(bound.cue | bound.positions) == end + 1
+        if follows or bound.quantity.end == first_of(words):
+            return bound
+    return None
+
+
+def _asks_how_far(scope: Scope, words: int) -> bool:
+    sentence, ranking = scope.sentence, scope.at(*SUPERLATIVES)
+    rest = sentence.everything & ~span(0, words.bit_length()) & ~sentence.common
+    is_ranked = bool(ranking << 1 & words or ranking & rest & -rest)
+    return is_ranked or sentence.asks in ("how much", "how far") or sentence.word(first_of(words)).endswith("spend")
+
+
+def _side(scope: Scope, actual: Attribute, yardstick: Attribute, words: int) -> str | None:
+    word = scope.sentence.word(first_of(words))
+    if word not in _OUTCOMES:
+        return _SIDES.get(word) or _SPENDING[word]
+    if actual.profile.roles & {"bad", "lasting"}:
+        return None if "lasting" in actual.profile.roles else _MIRRORED[_OUTCOMES[word]]
+    # To beat a budget is to spend less or to earn more.
+    return None if _LIMITS & set(yardstick.profile.stems) else _OUTCOMES[word]
+
+
+def _is_spoken_for(scope: Scope, words: int) -> bool:
+    """Whether a column or a cell already says it, as a status of "Over budget" does."""
+    link = scope.grounding.best_cells.get(first_of(words))
+    return bool(scope.grounding.named & words & -words or (link and scope.grounding.strength(link) >= 0.7))
+
+
+def gap_of(scope: Scope) -> Gap | None:
+    sentence = scope.sentence
+    figures = [a for a in scope.attributes if a.is_numeric and a.kind in _FIGURES and not a.is_repeated]
+    found = sorted(_phrases(scope, figures), key=lambda pair: -scope.score(pair[0]))
+    if not found or (len(found) > 1 and scope.score(found[0][0]) == scope.score(found[1][0])):
+        return None
+    yardstick, words = found[0]
+    if _is_spoken_for(scope, words) or "ratio" in sentence.texts or sentence.opposites():
+        return None
+    actual = _actual(scope, figures, yardstick, words)
+    if not actual or not (side := _side(scope, actual, yardstick, words)):
+        return None
+    margin, is_a_size = _margin(scope, words), _asks_how_far(scope, words)
+    rest = [cue for cue in sentence.named("percent") if not (margin and cue.positions & margin.positions)]
+    if any(sentence.word(cue.end) != "of" for cue in rest):
+        return None
+    high, low = (actual, yardstick) if side[0] == ">" else (yardstick, actual)
+    uses = scope.use("left", actual.value, unnamed_cost=0).joined(scope.use("right", yardstick.value, unnamed_cost=0))
+    operator = margin.operator if margin else ">" + side[1:]
+    words |= margin.cue | margin.positions if margin else 0
+    if denial := sentence.cue_before(first_of(words), ("not",), 1):
+        operator, words = _DENIED[operator], words | denial.positions
+    if not margin and any(q.end == first_of(words) and q.form != "year" for q in scope.grounding.quantities):
+        return None
+    name, sql = f"{high.name} − {low.name}", f"({high.sql} - {low.sql})"
+    field = derived("difference", name, sql, high.value.numbers - low.value.numbers, uses).field
+    if not margin:
+        return Gap(field, yardstick.value, uses.settling(words), None if is_a_size else operator)
+    quantity = margin.quantity
+    return Gap(field, yardstick.value, uses.settling(words), operator, quantity.value, quantity.form == "percent")
+
+
+def gap_sizes(scope: Scope) -> Iterator[Term]:
+    """ "which department is most over budget", "how far under target"."""
+    if (gap := gap_of(scope)) and not gap.operator:
+        yield Term(gap.field, gap.support.adding(covered=scope.at("difference")))
+
+
+def tested_total(scope: Scope) -> Gap | None:
+    """The gap that is tested on totals: a department is over budget when all its rows together are."""
+    gap = gap_of(scope)
+    return gap if gap and gap.operator and not scope.speaks_of_rows(gap.support.settles) else None
