@@ -4,14 +4,16 @@ import { session } from "./session.js";
 
 /** @typedef {Record<string, string | number | boolean | string[] | null | undefined>} Query */
 /** @typedef {{query?: Query, body?: unknown, headers?: Record<string, string>, signal?: AbortSignal}} Extras */
+/** @typedef {{location: string, message: string}} Fault */
 
 /** A refusal by the service. `status` is 0 if the service could not be reached. */
 export class ApiError extends Error {
-  /** @param {number} status @param {string} code @param {string} detail */
-  constructor(status, code, detail) {
+  /** @param {number} status @param {string} code @param {string} detail @param {Fault[]} [faults] */
+  constructor(status, code, detail, faults = []) {
     super(detail);
     this.status = status;
     this.code = code;
+    this.faults = faults;
   }
 }
 
@@ -39,7 +41,7 @@ export function refusal(status, text) {
     problem = null;
   }
   const detail = typeof problem?.detail === "string" ? problem.detail : `The service answered with status ${status}.`;
-  const error = new ApiError(status, problem?.code ?? "unexpected_reply", detail);
+  const error = new ApiError(status, problem?.code ?? "unexpected_reply", detail, problem?.errors ?? []);
   if (status === 401) session.dispatchEvent(new CustomEvent("refused", { detail: error }));
   return error;
 }

@@ -2,6 +2,8 @@
 
 import { authorization, refusal, request, urlOf } from "./client.js";
 
+const LONGEST_NAME = 70;
+
 /**
  * Uses XMLHttpRequest, since fetch reports no progress of an upload.
  * @param {"POST" | "PUT"} method
@@ -26,6 +28,20 @@ export function upload(method, path, file, { hints, signal, onProgress }) {
     signal.addEventListener("abort", () => sending.abort());
     sending.send(form);
   });
+}
+
+/**
+ * A name that any file system takes, such as `total-freight-by-country-2025-03-09.csv`.
+ * @param {string} words What the file holds.
+ * @param {string} extension
+ * @param {Date} [date] When that was so.
+ */
+export function fileName(words, extension, date = new Date()) {
+  const letters = [...(words.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["result"]).join("-")];
+  const cut = letters.slice(0, LONGEST_NAME).join("");
+  const stem = letters.length > LONGEST_NAME ? cut.replace(/-[^-]*$/, "") : cut;
+  const day = [date.getFullYear(), date.getMonth() + 1, date.getDate()].map((part) => String(part).padStart(2, "0"));
+  return `${[stem, ...day].join("-")}.${extension}`;
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { button, whileBusy } from "./controls.js";
 import { fill, h, newId } from "./dom.js";
+import { explained } from "./faults.js";
 import { notice } from "./states.js";
 
 /**
@@ -28,7 +29,8 @@ export function openDialog({ title, action, danger, submit, done }, ...content) 
   };
   const onsubmit = (event) => {
     event.preventDefault();
-    if (confirm) whileBusy(confirm, finish, (error) => fill(fault, notice("bad", error.message)).scrollIntoView());
+    const onError = (error) => fill(fault, notice("bad", explained(error, form))).scrollIntoView();
+    if (confirm) whileBusy(confirm, finish, onError);
   };
   const buttons = h(
     "div.row.end",

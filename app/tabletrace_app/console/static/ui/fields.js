@@ -2,10 +2,10 @@
 
 import { h, newId } from "./dom.js";
 
-/** @param {string} label @param {HTMLElement} control @param {string} [hint] */
+/** @param {string} label @param {HTMLElement} control @param {import("./dom.js").Child} [hint] */
 export function field(label, control, hint) {
   control.id = newId();
-  const note = hint && h("span.hint", { id: newId() }, hint);
+  const note = hint && h("div.hint", { id: newId() }, hint);
   if (note) control.setAttribute("aria-describedby", note.id);
   return h("div.field", h("label", { for: control.id }, label), control, note);
 }

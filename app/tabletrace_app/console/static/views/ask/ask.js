@@ -8,6 +8,7 @@ import { icon } from "../../ui/icons.js";
 import { card, page } from "../../ui/layout.js";
 import { deferred, notice } from "../../ui/states.js";
 import { preview } from "../tables/preview.js";
+import { sheets } from "../tables/sheets.js";
 import { acceptDrops, dropZone, openUpload } from "../tables/upload.js";
 import { composer } from "./composer.js";
 import { openPicker, tableTiles } from "./picker.js";
@@ -57,12 +58,16 @@ function withTables(tables, form, { add, choose, gone, signal }) {
     button("Add a table", () => openPicker(tables, add), { icon: "plus", kind: "quiet" }),
     button("Upload", () => openUpload({ done: add }), { icon: "upload", kind: "quiet" }),
   );
+  const contents = (table) => {
+    const others = sheets(table, (sheet) => choose(tables.map((each) => (each === table ? sheet : each))));
+    return card({ title: table.name, about: table.caption }, others, preview(table, { visibleRows: 8 }));
+  };
   form.box.dataset.focus = "";
   return page(
     { title: "Ask a question" },
     gone,
     h("div.card.padded.stack", chosen, form.element, suggestions(tables[0], form, signal)),
-    tables.map((table) => card({ title: table.name, about: table.caption }, preview(table, { visibleRows: 8 }))),
+    tables.map(contents),
   );
 }
 

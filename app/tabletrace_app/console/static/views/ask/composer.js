@@ -1,12 +1,12 @@
 // The box in which a question or a follow-up is written, with its job's options.
 
-import { post } from "../../api/client.js";
-import { go } from "../../shell/router.js";
 import { button, whileBusy } from "../../ui/controls.js";
 import { fill, h } from "../../ui/dom.js";
+import { explained } from "../../ui/faults.js";
 import { checkbox, field, input, select, textarea, textOf } from "../../ui/fields.js";
 import { percent } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
+import { startJob } from "../job/starting.js";
 
 const PLANNERS = [
   ["", "The service's default"],
@@ -74,8 +74,8 @@ export function composer({ label, placeholder, about, text, options = {}, onType
       min_confidence: Number(least.value),
       today: textOf(today),
     };
-    const start = async () => go(`jobs/${(await post("v1/jobs", { ...about, question, task, options: chosen })).id}`);
-    return whileBusy(send, start, (error) => fill(fault, notice("bad", error.message)));
+    const start = () => startJob("v1/jobs", { ...about, question, task, options: chosen });
+    return whileBusy(send, start, (error) => fill(fault, notice("bad", explained(error, element))));
   }
 
   const element = h("form.composer.stack", { onsubmit }, h("div.composer-line", box, opener, send), panel, fault);

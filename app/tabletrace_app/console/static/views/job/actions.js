@@ -2,7 +2,7 @@
 
 import { post, remove } from "../../api/client.js";
 import { curl } from "../../api/curl.js";
-import { download } from "../../api/files.js";
+import { download, fileName } from "../../api/files.js";
 import { can } from "../../api/session.js";
 import { go } from "../../shell/router.js";
 import { copy } from "../../ui/code.js";
@@ -11,6 +11,8 @@ import { openDialog } from "../../ui/dialogs.js";
 import { h } from "../../ui/dom.js";
 import { checkbox, field, input } from "../../ui/fields.js";
 import { menu } from "../../ui/menu.js";
+import { startJob } from "./starting.js";
+import { doubt, surenessOf } from "./sureness.js";
 
 const FORMATS = { csv: "CSV", xlsx: "Excel", json: "JSON", parquet: "Parquet" };
 const UNLESS = { planner: null, effort: "standard", min_confidence: 0, today: null };
@@ -29,6 +31,7 @@ export function jobActions(job) {
   const { result } = job;
   const isAnswered = result?.outcome === "answered";
   const { path, body } = requestOf(job);
+  const kind = surenessOf(result)?.name === "sure" ? "primary" : undefined;
   return [
     can("member") && iconButton("Delete the job", "trash", () => confirmDeletion(job)),
     menu("Copy", "copy", [
@@ -36,17 +39,20 @@ export function jobActions(job) {
       result?.sql && ["As SQL", () => copy(result.sql, "the SQL")],
       result && ["The answer", () => copy(result.answer, "the answer")],
     ]),
-    isAnswered &&
-      result.table &&
-      exportMenu((format) => download(`v1/jobs/${job.id}/result`, { format }, `${job.id}.${format}`)),
-    isAnswered && can("member") && button("Save", () => openSave(job), { icon: "bookmark", kind: "primary" }),
+    isAnswered && result.table && exportMenu((format) => exportResult(job, format)),
+    isAnswered && can("member") && button("Save", () => openSave(job), { icon: "bookmark", kind }),
   ];
+}
+
+function exportResult({ id, question, result, finished_at }, format) {
+  const name = fileName(result.understood_as ?? question, format, new Date(finished_at));
+  return download(`v1/jobs/${id}/result`, { format }, name);
 }
 
 /** @param {object} job */
 export function askAgain(job) {
   const { path, body } = requestOf(job);
-  return button("Ask again", async () => go(`jobs/${(await post(path, body)).id}`), { icon: "refresh" });
+  return button("Ask again", () => startJob(path, body), { icon: "refresh" });
 }
 
 /** The request that asks a job's question once more, on the latest versions of its tables. */
@@ -68,13 +74,15 @@ function openSave(job) {
     required: true,
     maxlength: 200,
   });
-  const fixed = checkbox("Keep the dates as they are, even for words such as “last month”");
+  const fixed = checkbox("Keep the dates as they are");
+  fixed.box.name = "fixed_dates";
   const submit = () => post("v1/saved-questions", { job_id: job.id, name: name.value, fixed_dates: fixed.box.checked });
   openDialog(
     { title: "Save this question", action: "Save", submit, done: ({ id }) => go(`saved/${id}`) },
     h("p.muted", "Its plan is kept, and can be run again on new data and with other values."),
+    doubt(job.result),
     field("Name", name),
-    fixed.element,
+    h("div.stack.tight", fixed.element, h("p.hint", "Otherwise, words such as “last month” move with each run.")),
   );
 }
 

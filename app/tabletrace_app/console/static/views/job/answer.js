@@ -3,15 +3,15 @@
 import { chart } from "../../chart/chart.js";
 import { panelsOf } from "../../chart/vega.js";
 import { resultGrid } from "../../grid/table-grid.js";
-import { meter, segments } from "../../ui/controls.js";
+import { segments } from "../../ui/controls.js";
 import { fill, h } from "../../ui/dom.js";
-import { exact, figure, percent } from "../../ui/numbers.js";
+import { exact, figure } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 import { clipped, count } from "../../ui/wording.js";
 import { feedback } from "./feedback.js";
+import { confidence, doubt, surenessOf } from "./sureness.js";
 
 const HEADINGS = {
-  answered: "Answer",
   unanswerable: "This cannot be answered",
   ambiguous: "Not sure enough to answer",
 };
@@ -24,13 +24,15 @@ const SHAPES = [
 export function answer(job) {
   const { result } = job;
   const isAnswered = result.outcome === "answered";
-  const head = h("div.row.apart", h("h2.eyebrow", HEADINGS[result.outcome]), isAnswered && confidence(result));
+  const sureness = surenessOf(result);
+  const heading = h("h2.eyebrow", sureness?.heading ?? HEADINGS[result.outcome]);
+  const head = h("div.row.apart", heading, isAnswered && confidence(result));
   const words = isAnswered ? headline(result) : answerText(result.answer);
   const understood = result.understood_as && h("p.muted", `Understood as: ${result.understood_as}`);
   return h(
     "section.card.answer",
-    { "aria-label": "Answer", class: result.outcome },
-    h("div.padded.stack", h("div.stack.tight", head, understood, words), cautions(result)),
+    { "aria-label": "Answer", class: [result.outcome, sureness?.name] },
+    h("div.padded.stack", h("div.stack.tight", head, doubt(result), understood, words), cautions(result)),
     isAnswered && resultTable(result),
     feedback(job),
   );
@@ -63,15 +65,6 @@ export function cautions({ warnings, assumptions }) {
     ...assumptions.map((assumption) => notice("accent", h("strong", "Assumed. "), assumption)),
   ];
   return all.length > 0 && h("div.stack.tight", all);
-}
-
-function confidence({ confidence, calibrated }) {
-  const tone = confidence >= 0.8 ? "good" : confidence >= 0.5 ? "warn" : "bad";
-  const title = calibrated
-    ? "The estimated chance that this answer is right."
-    : "It orders answers, but is not a probability.";
-  const words = [h("strong", percent(confidence)), " confidence", !calibrated && ", uncalibrated"];
-  return h("span.confidence", { title }, meter(confidence, tone), h("span", words));
 }
 
 function resultTable({ table, chart: spec }) {

@@ -12,7 +12,7 @@ import { count } from "../../ui/wording.js";
 const VISIBLE_ROWS = 9;
 const SCOPES = [
   { value: "table", label: "Whole table" },
-  { value: "cells", label: "Only the evidence" },
+  { value: "cells", label: "Evidence only" },
 ];
 
 /** @param {object} evidence A result's. @param {Map<string, object | null>} tables Null for one that is deleted. */
@@ -54,10 +54,8 @@ function source(given, table) {
     iconButton("Previous cell", "back", () => jump(-1)),
     iconButton("Next cell", "forward", () => jump(1)),
   );
-  return [
-    h("div.toolbar", h("span", null, name), h("div.row", jumps, table && segments("Show", SCOPES, "table", show))),
-    holder,
-  ];
+  const scopes = table && segments("Show", SCOPES, "table", show);
+  return [h("div.toolbar", h("span.source-name", null, name), jumps, scopes), holder];
 }
 
 function markedAt(places) {

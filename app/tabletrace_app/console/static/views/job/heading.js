@@ -7,8 +7,9 @@ import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { page, tabs } from "../../ui/layout.js";
 import { duration, label, moment } from "../../ui/wording.js";
+import { surenessOf } from "./sureness.js";
 
-const TONES = { answered: "good", ambiguous: "warn", unanswerable: "warn", failed: "bad", running: "accent" };
+const TONES = { ambiguous: "warn", unanswerable: "warn", failed: "bad", running: "accent" };
 const NAMED_TABLES = 4;
 
 export const PLANNERS = {
@@ -20,6 +21,8 @@ export const PLANNERS = {
 
 /** @param {object} job */
 export function stateBadge(job) {
+  const sureness = surenessOf(job.result);
+  if (sureness) return badge(sureness.state, sureness.tone);
   const state = job.result?.outcome ?? job.status;
   return badge(label(state), TONES[state]);
 }

@@ -11,6 +11,7 @@ import { evidence } from "./evidence.js";
 import { jobPage, pinnedTables } from "./heading.js";
 import { progress } from "./progress.js";
 import { alternatives, computation } from "./reasons.js";
+import { surenessOf } from "./sureness.js";
 
 /** @type {import("../../shell/router.js").View} */
 export default async function job({ id, signal }) {
@@ -22,9 +23,9 @@ export default async function job({ id, signal }) {
 }
 
 function result(job, tables) {
-  const isAnswered = job.result.outcome === "answered";
-  const main = h("div.stack", answer(job), !isAnswered && alternatives(job), can("member") && followUp(job));
-  const aside = [computation(job.result), isAnswered && alternatives(job)].filter(Boolean);
+  const isSure = surenessOf(job.result)?.name === "sure";
+  const main = h("div.stack", answer(job), !isSure && alternatives(job), can("member") && followUp(job));
+  const aside = [computation(job.result), isSure && alternatives(job)].filter(Boolean);
   return [
     aside.length ? h("div.answer-columns", main, h("div.stack", aside)) : main,
     evidence(job.result.evidence, tables),

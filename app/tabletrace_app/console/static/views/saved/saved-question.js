@@ -1,14 +1,15 @@
 // One saved question: run it with other values, read it as a file, rename it or delete it.
 
-import { get, patch, post, remove } from "../../api/client.js";
+import { get, patch, remove } from "../../api/client.js";
 import { curl } from "../../api/curl.js";
-import { download } from "../../api/files.js";
+import { download, fileName } from "../../api/files.js";
 import { can } from "../../api/session.js";
 import { go, href, refresh } from "../../shell/router.js";
 import { copy } from "../../ui/code.js";
 import { button, whileBusy } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { fill, h } from "../../ui/dom.js";
+import { explained } from "../../ui/faults.js";
 import { field, input } from "../../ui/fields.js";
 import { icon } from "../../ui/icons.js";
 import { card, padded, page } from "../../ui/layout.js";
@@ -17,6 +18,7 @@ import { empty, notice } from "../../ui/states.js";
 import { moment } from "../../ui/wording.js";
 import { exportMenu } from "../job/actions.js";
 import { answerText, cautions } from "../job/answer.js";
+import { startJob } from "../job/starting.js";
 import { jobColumns } from "../jobs/list.js";
 import { planSteps } from "../trace/steps.js";
 import { parameterFields } from "./parameters.js";
@@ -50,7 +52,7 @@ function runner(saved, path) {
   const { fields, values } = parameterFields(saved.parameters);
   const outcome = h("div.stack.optional", { role: "status" });
   const send = h("button.button.primary", icon("play"), "Run");
-  const startJob = async () => go(`jobs/${(await post(`${path}/runs`, { parameters: values() })).id}`);
+  const run = () => startJob(`${path}/runs`, { parameters: values() });
   // A reader may start no job, but may read the result.
   const showResult = async () => {
     const result = await get(`${path}/result`, values());
@@ -58,12 +60,17 @@ function runner(saved, path) {
   };
   const onsubmit = (event) => {
     event.preventDefault();
-    whileBusy(send, can("member") ? startJob : showResult, (error) => fill(outcome, notice("bad", error.message)));
+    const onError = (error) => fill(outcome, notice("bad", explained(error, event.target)));
+    whileBusy(send, can("member") ? run : showResult, onError);
+  };
+  const save = (format) => {
+    const words = [saved.name, ...Object.values(values()).flat()].join(" ");
+    return download(`${path}/result`, { ...values(), format }, fileName(words, format));
   };
   const buttons = h(
     "div.row",
     send,
-    exportMenu((format) => download(`${path}/result`, { ...values(), format }, `${saved.name}.${format}`)),
+    exportMenu(save),
     button("Copy as curl", () => copy(curl(`${path}/result`, { ...values(), format: "csv" }), "the curl command"), {
       icon: "copy",
     }),

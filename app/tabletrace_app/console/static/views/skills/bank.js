@@ -1,17 +1,23 @@
 // What the SkillBank's two pages have in common.
 
-import { download } from "../../api/files.js";
+import { download, fileName } from "../../api/files.js";
+import { session } from "../../api/session.js";
 import { href } from "../../shell/router.js";
 import { button } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
 import { page, tabs } from "../../ui/layout.js";
 import { clipped } from "../../ui/wording.js";
 
+const ABOUT =
+  "Lessons that help to answer later questions. A correction comes from your feedback on an answer. " +
+  "A general skill is advice for a language model, and is used only if one is connected.";
+
 /** @param {"Skills" | "Retrieval search"} tab @param {...import("../../ui/dom.js").Child} content */
 export function bankPage(tab, ...content) {
-  const actions = button("Export", () => download("v1/admin/skills/export", {}, "skills.json"), { icon: "download" });
+  const save = () => download("v1/admin/skills/export", {}, fileName(`${session.identity.workspace} skills`, "json"));
+  const actions = button("Export", save, { icon: "download" });
   return page(
-    { title: "SkillBank", about: "What this workspace has learned from its answers and its feedback.", actions },
+    { title: "SkillBank", about: ABOUT, actions },
     tabs(
       [
         ["Skills", href("skills")],

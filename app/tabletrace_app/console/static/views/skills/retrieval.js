@@ -58,7 +58,7 @@ export default function retrieval({ query }) {
 async function scores({ q, operation }) {
   const found = await get("v1/admin/skills/search", { q, operation });
   const branch = (polarity) => {
-    const none = padded(h("p.muted", "No active skill of this branch comes near."));
+    const none = padded(h("p.muted", "No active skill of this kind comes near."));
     return card(
       { title: `${label(polarity)} skills` },
       found[polarity].length ? listTable(COLUMNS, found[polarity]) : none,

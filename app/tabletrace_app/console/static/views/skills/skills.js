@@ -26,7 +26,8 @@ const COLUMNS = [
 /** @type {import("../../shell/router.js").View} */
 export default async function skills({ query }) {
   const stats = await get("v1/admin/skills/stats");
-  const { pending, active } = stats.by_status;
+  const { pending } = stats.by_status;
+  const { starter } = stats.by_origin;
   const list = pagedList({
     path: "v1/admin/skills",
     query,
@@ -47,13 +48,13 @@ export default async function skills({ query }) {
   return bankPage(
     "Skills",
     figures([
-      ["Active skills", figure(active), `of ${figure(stats.total)}`],
+      ["Your corrections", figure(stats.corrections), "taught by feedback"],
+      ["General skills", figure(stats.total - stats.corrections), starter > 0 && `${figure(starter)} built in`],
       [
         "Awaiting approval",
         figure(pending),
         pending > 0 && h("a", { href: href("skills", { status: "pending" }) }, "Review them"),
       ],
-      ["Corrections", figure(stats.corrections), "taught by feedback"],
       ["Uses", figure(stats.uses), `${figure(stats.accepted)} accepted, ${figure(stats.rejected)} rejected`],
     ]),
     branches(stats),
@@ -83,6 +84,9 @@ function branches({ branches, branch_cap }) {
       h("h3", label(operation)),
       POLARITIES.map((polarity) => cell(operation, polarity)),
     );
-  const about = `General skills: what worked, and what to avoid. A branch holds up to ${figure(branch_cap)}.`;
-  return card({ title: "Branches", about }, h("div.branches.padded", OPERATIONS.map(column)));
+  const about =
+    "A successful skill says what to do, and a failed one what to avoid. " +
+    "X stands for a table's own words. " +
+    `A group holds up to ${figure(branch_cap)}.`;
+  return card({ title: "General skills, by operation", about }, h("div.branches.padded", OPERATIONS.map(column)));
 }

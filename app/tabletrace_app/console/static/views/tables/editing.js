@@ -2,9 +2,11 @@
 
 import { get, patch } from "../../api/client.js";
 import { refresh } from "../../shell/router.js";
+import { button } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { h } from "../../ui/dom.js";
 import { field, input, linesOf, select, textarea, textOf } from "../../ui/fields.js";
+import { isNumeric } from "../../ui/numbers.js";
 import { toast } from "../../ui/toast.js";
 
 export const MONTHS = Array.from({ length: 12 }, (_, month) =>
@@ -115,6 +117,11 @@ export function editMeasure(table, old) {
   const description = textarea(old?.description);
   const synonyms = textarea(old?.synonyms.join("\n"));
   const unit = input(old?.unit);
+  const hint = [
+    h("p", "Column names go in double quotes, and text in single quotes."),
+    h("p", "For each row: ", h("code", '"Unit Price" * "Quantity"')),
+    h("p", "Over rows: ", h("code", 'sum("Profit") / sum("Sales")')),
+  ];
   const measure = () => ({
     name: textOf(name),
     expression: textOf(expression),
@@ -122,16 +129,42 @@ export function editMeasure(table, old) {
     synonyms: linesOf(synonyms),
     unit: textOf(unit),
   });
-  openEditor(
-    table,
-    old ? `Measure ${old.name}` : "New measure",
-    () => withEntry(table, "measures", old, measure()),
+  const submit = async () => {
+    try {
+      return await patch(`v1/tables/${table.id}`, await withEntry(table, "measures", old, measure()));
+    } catch (error) {
+      const isMisquoted = ({ name }) => [expression.value, error.message].every((text) => text.includes(`'${name}'`));
+      const column = error.code === "invalid_definitions" && table.columns.find(isMisquoted);
+      if (!column) throw error;
+      throw new Error(`In single quotes, '${column.name}' is text. For the column, write ${quoted(column.name)}.`);
+    }
+  };
+  openDialog(
+    { title: old ? `Measure ${old.name}` : "New measure", action: "Save", submit, done: saved },
     field("Name", name),
-    field("Expression", expression, "For each row, as price * quantity, or over rows, as sum(profit) / sum(sales)."),
+    h("div.stack.tight", field("Expression", expression, hint), columnInserter(table, expression)),
     field("Description", description),
     field("Synonyms", synonyms, ONE_A_LINE),
     field("Unit", unit),
   );
+}
+
+function quoted(name) {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+function columnInserter(table, expression) {
+  const insert = () => {
+    const { selectionStart, selectionEnd } = expression;
+    expression.setRangeText(quoted(chooser.value), selectionStart, selectionEnd, "end");
+    expression.focus();
+  };
+  const chooser = select(
+    table.columns.map(({ name }) => name),
+    table.columns.find(({ type }) => isNumeric(type))?.name,
+    { "aria-label": "Column to insert" },
+  );
+  return h("div.row.inserter", chooser, button("Insert", insert, { icon: "plus" }));
 }
 
 export function editKey(table, old) {

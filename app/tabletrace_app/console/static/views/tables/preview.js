@@ -1,13 +1,17 @@
 // A table's rows and types, under what the reader noted of them.
 
+import { can } from "../../api/session.js";
 import { tableGrid } from "../../grid/table-grid.js";
-import { segments } from "../../ui/controls.js";
+import { refresh } from "../../shell/router.js";
+import { button, segments } from "../../ui/controls.js";
 import { fill, h } from "../../ui/dom.js";
 import { input } from "../../ui/fields.js";
 import { disclosure } from "../../ui/layout.js";
 import { notice } from "../../ui/states.js";
 import { count } from "../../ui/wording.js";
+import { withHintLabels } from "./hints.js";
 import { sizeOf } from "./naming.js";
+import { openUpload } from "./upload.js";
 
 const OPEN_NOTES = 3;
 const CELLS = [
@@ -41,16 +45,21 @@ export function preview(table, { visibleRows }) {
     segments("Cells", CELLS, "written", show),
   );
   show("written");
-  return [notes(table.notes), h("div.toolbar", h("span.muted", sizeOf(table)), tools), holder];
+  return [notes(table), h("div.toolbar", h("span.muted", sizeOf(table)), tools), holder];
 }
 
-function notes(all) {
-  const note = ({ message, affects_answers, rows }) =>
-    notice(
+function notes(table) {
+  const all = table.notes;
+  const again = () => openUpload({ replaces: table, showsHints: true, done: refresh });
+  const note = ({ message, affects_answers, rows }) => {
+    const words = withHintLabels(message);
+    return notice(
       affects_answers ? "warn" : "accent",
-      message,
+      h("p", words),
       rows.map((cells) => h("p.mono.muted", cells.join(" · "))),
+      words !== message && can("member") && button("Upload again with a hint", again),
     );
+  };
   const sorted = all.toSorted((a, b) => b.affects_answers - a.affects_answers);
   const rest = sorted.slice(OPEN_NOTES);
   const more = rest.length > 0 && disclosure(count(rest.length, "more note"), () => rest.map(note));

@@ -13,6 +13,7 @@ import { toast } from "../../ui/toast.js";
 import { moment } from "../../ui/wording.js";
 import { definitions } from "./definitions.js";
 import { preview } from "./preview.js";
+import { sheets } from "./sheets.js";
 import { openUpload } from "./upload.js";
 
 const OFFERED_VERSIONS = 100;
@@ -36,6 +37,7 @@ export default async function table({ id, query }) {
   ];
   return page(
     { title: latest.name, about, back: ["Tables", href("tables")], actions },
+    sheets(latest, (sheet) => go(`tables/${sheet.id}`, { tab: query.tab })),
     tabs(
       [
         ["Rows", href(path)],

@@ -4,18 +4,20 @@ import { upload } from "../../api/files.js";
 import { button } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { fill, h } from "../../ui/dom.js";
-import { field, input, select, textOf } from "../../ui/fields.js";
+import { field } from "../../ui/fields.js";
 import { icon } from "../../ui/icons.js";
 import { percent } from "../../ui/numbers.js";
 import { toast } from "../../ui/toast.js";
+import { hintForm, withHintLabels } from "./hints.js";
 
 /**
  * A file that is given is sent at once. If the reader refuses it, the form stays open with the hints.
- * @param {{file?: File, replaces?: object, done: (table: object) => void}} spec
+ * @param {{file?: File, replaces?: object, showsHints?: boolean, done: (table: object) => void}} spec
  */
-export function openUpload({ file, replaces, done }) {
+export function openUpload({ file, replaces, showsHints = false, done }) {
   const chooser = h("input", { type: "file", required: true });
   const { element: hintFields, hints } = hintForm();
+  hintFields.open = showsHints;
   const progress = h("div.stack.tight.optional", { role: "status" });
   const cancelled = new AbortController();
   const onProgress = (share) => {
@@ -29,6 +31,7 @@ export function openUpload({ file, replaces, done }) {
       return await upload(method, path, chooser.files[0], { hints: hints(), signal: cancelled.signal, onProgress });
     } catch (error) {
       hintFields.open ||= error.status === 422;
+      error.message = withHintLabels(error.message);
       throw error;
     } finally {
       fill(progress);
@@ -43,30 +46,6 @@ export function openUpload({ file, replaces, done }) {
     chooser.files = given.files;
     chooser.form.requestSubmit();
   }
-}
-
-function hintForm() {
-  const yesOrNo = (yes, no) =>
-    select([
-      ["", "Detect"],
-      ["true", yes],
-      ["false", no],
-    ]);
-  const controls = {
-    name: ["Name", input("", { placeholder: "The file's" })],
-    sheet: ["Sheet", input("", { placeholder: "All" })],
-    header_row: ["Header row (0 for none)", input("", { type: "number", min: 0, placeholder: "Detect" })],
-    delimiter: ["Delimiter", select([["", "Detect"], "comma", "semicolon", "tab", "pipe", "space"])],
-    encoding: ["Encoding", input("", { placeholder: "Detect, or such as cp1252" })],
-    locale: ["Locale", input("", { placeholder: "Detect, or such as de" })],
-    day_first: ["01/02/2024 is", yesOrNo("1 February", "January 2")],
-    transpose: ["The header is", yesOrNo("The first column", "A row")],
-  };
-  const fields = Object.values(controls).map(([label, control]) => field(label, control));
-  return {
-    element: h("details", h("summary", icon("forward"), "Hints for the reader"), h("div.options", fields)),
-    hints: () => Object.fromEntries(Object.entries(controls).map(([name, [, control]]) => [name, textOf(control)])),
-  };
 }
 
 /** Looks like a target. The page around it takes the drop: see `acceptDrops`. @param {(file: File) => void} onFile */

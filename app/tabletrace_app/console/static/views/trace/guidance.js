@@ -14,15 +14,16 @@ import { planSteps } from "./steps.js";
 import { valuesText } from "./trajectories.js";
 
 /** @param {object} trace */
-export function skillsUsed({ skills }) {
+export function skillsUsed({ skills, model_calls }) {
   const columns = [
     ["Skill", (use) => [use.name, h("div.row", branchBadges(use))], "main"],
     ["Match", ({ score }) => score?.toFixed(2), "figure"],
   ];
   const list = () => deferred(async () => listTable(columns, await Promise.all(skills.map(named))));
-  const none = padded(
-    h("p.muted", "None. Skills are shown to a language model, and corrections apply where feedback was given."),
-  );
+  const why = model_calls.length
+    ? "No skill was found for this question."
+    : "General skills are only for a language model, and no correction applied.";
+  const none = padded(h("p.muted", `None. ${why}`));
   return card({ title: "Skills used" }, skills.length ? list() : none);
 }
 
