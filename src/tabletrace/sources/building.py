@@ -51,7 +51,7 @@ def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, sto
     store.load(f"(SELECT {cells} FROM {staged.relation} AS staged)", kinds)
 
     headers = [field.name for field in fields.values()]
-    columns = profile(store, column_names(headers), headers, count_cells(store))
+    columns = profile(store, column_names(headers), headers, count_cells(store), typed=[False] * len(headers))
     for index, column in enumerate(columns):
         notes += [about(note, column.name) for note in kinds[index].notes]
         if column.odd_count:
