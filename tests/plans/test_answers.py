@@ -220,3 +220,8 @@ def test_states_show_each_step_as_it_was_written(engine, tables):
     assert [(state.row_count, state.row_ids) for state in states] == [(2, [1]), (2, [1])]
     assert states[1].rows == [["2/20/2023", "$0.10"]]
     assert [(column.type, column.unit) for column in states[1].columns] == [("date", None), ("decimal", "$")]
+
+
+def test_a_blank_is_left_out_of_one_sum_of_a_ratio_and_the_warning_says_which(ask):
+    [warning] = ask(group("sum(Price) / sum(Quantity)")).warnings
+    assert warning.message.endswith("from the total Quantity, but not from the total Price.")

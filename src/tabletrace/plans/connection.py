@@ -84,6 +84,7 @@ class Connection:
 
     def fact(self, table: Table, sql: str) -> list[Row]:
         """A small result that depends on one table alone, remembered for as long as that table is warm."""
+        self.check()
         facts = self._held[table.content_hash].facts
         if (rows := facts.get(sql)) is None:
             if len(facts) >= _MAX_FACTS:

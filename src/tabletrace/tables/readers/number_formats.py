@@ -25,7 +25,7 @@ class NumberFormat:
     def written(self, number: Decimal) -> Figure:
         """As the spreadsheet shows it, but never rounded: the value is read from this text."""
         number = number.scaleb(2) if self.percent else number
-        sign, size = "-" * (number < 0), abs(number)
+        sign, size = "-" * number.is_signed(), number.copy_abs()
         if abs(number.adjusted()) < 20:
             places = max(self.places, len(f"{size:f}".partition(".")[2]))
             text = f"{size:{',' * self.grouped}.{places}f}".zfill(self.digits)
