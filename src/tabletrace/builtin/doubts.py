@@ -87,7 +87,36 @@ def _mixed_units(candidate: Candidate) -> Iterator[str]:
             yield f"Took the first number in each cell of {use.attribute.name}, though they count different things."
 
 
+def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
+    """How each of its dates and numbers such as 3/4/2024 and 1.000 was read, and whether that is only a guess."""
+    grounding = candidate.scope.grounding
+    for period in grounding.periods:
+        if period.order_note and period.positions & candidate.covered:
+            yield period.order_note, period.is_unclear
+    for quantity in grounding.quantities:
+        if quantity.assumption and quantity.positions & candidate.covered:
+            yield quantity.assumption, quantity.is_unclear
+
+
+def _unclear_notation(candidate: Candidate) -> Iterator[str]:
+    return (note for note, is_unclear in notations(candidate) if is_unclear)
+
+
+def denials(candidate: Candidate) -> Iterator[tuple[str, bool]]:
+    """How each word such as "unpaid" was read, and whether it might mean only some of the other values."""
+    sentence = candidate.scope.sentence
+    for at in sentence.denials():
+        for condition in (c for c in candidate.rows.conditions if c.support.anchors >> at & 1):
+            is_unclear = len(condition.attribute.profile.nodes.texts) > 2 and not condition.attribute.profile.truth
+            taken = f"any {condition.attribute.name} but" if is_unclear else "not"
+            yield f'Took "{sentence.quote(1 << at)}" as {taken} {sentence.word(at)}.', is_unclear
+
+
+def _wide_denials(candidate: Candidate) -> Iterator[str]:
+    return (note for note, is_unclear in denials(candidate) if is_unclear)
+
+
 def doubts(candidate: Candidate) -> list[str]:
     """Each as the assumption that was made."""
-    kinds = (_lookalikes, _count_or_list, _narrowed_by_including, _mixed_units)
+    kinds = (_lookalikes, _count_or_list, _narrowed_by_including, _mixed_units, _unclear_notation, _wide_denials)
     return [doubt for kind in kinds for doubt in kind(candidate)]

@@ -9,17 +9,20 @@ from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.learning.judge import Verdict, signs_of
 from tabletrace.builtin.learning.model import Model, shipped_model
 from tabletrace.builtin.loose_ends import LooseEnds, loose_ends, missing_change, missing_ratio
+from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.question import Proposal, Question, Reading
-from tabletrace.tables.table import Table
+from tabletrace.tables.table import Note, Table
 from tabletrace.tables.words import words
 
 _MOST_CONFIDENCE = 0.99
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.6
-"""The most that a reading gets when it leaves out a value or a negation of the question."""
+"""The most that a reading gets when it leaves out a value, a negation or a qualifier of the question."""
 _CONFIDENCE_IN_DOUBT = 0.7
 """The most that a reading gets when the question's words leave one of its choices open."""
+_GUESS_BELOW = 0.5
+_GUESS = Note(code="guess", message="This answer is a guess. Check that the plan does what you meant.")
 _REFUSE_ABOVE = 0.17
 """Well under a half, since a made-up number costs a user far more than a refusal does."""
 _ODDS_TO_ANSWER = 2.5
@@ -40,7 +43,8 @@ class BuiltinPlanner:
     def propose(self, question: Question, tables: Sequence[Table]) -> Proposal:
         if len(words(question.text)) > MOST_WORDS:
             return Proposal(
-                refusal=f"The built-in planner reads questions of at most {MOST_WORDS} words.", refusal_confidence=1
+                refusal=f"The built-in planner reads questions of at most {MOST_WORDS} words.",
+                refusal_confidence=_MOST_CONFIDENCE,
             )
         found = search(question, cached_frames(tables))
         return decide(found, self._model or shipped_model())
@@ -49,13 +53,16 @@ class BuiltinPlanner:
 def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Reading:
     candidate, ends = choice.candidate, loose_ends(choice.candidate)
     most = _CONFIDENCE_IN_DOUBT if doubts(candidate) else _MOST_CONFIDENCE
-    most = _CONFIDENCE_WITH_LOOSE_ENDS if ends.values or ends.negations else most
+    qualifiers = dropped_qualifiers(candidate, ends.unknown) & ~ends.values
+    most = _CONFIDENCE_WITH_LOOSE_ENDS if ends.values or ends.negations or qualifiers else most
+    confidence = round(min(confidence, most), 3)
+    warnings = tuple(remarks.warnings(candidate.scope.grounding, ends, qualifiers, doubts_the_unknown))
     return Reading(
         candidate.plan(),
-        round(min(confidence, most), 3),
+        confidence,
         candidate.operation,
         remarks.assumptions(candidate),
-        tuple(remarks.warnings(candidate.scope.grounding, ends, doubts_the_unknown)),
+        (*warnings, _GUESS) if confidence < _GUESS_BELOW else warnings,
     )
 
 
@@ -82,10 +89,11 @@ def decide(found: Search, model: Model) -> Proposal:
     explains_nothing = not best.candidate.covered & ~found.grounding.sentence.common
     lacks_something = unanswerable > _REFUSE_ABOVE and right < _ODDS_TO_ANSWER * unanswerable
     lacks_something |= bool(ends.concepts) and unanswerable > _REFUSE_A_CONCEPT_ABOVE
-    lacks_something |= bool(missing_ratio(best.candidate))
+    lacks_something |= bool(missing_ratio(best.candidate) or opposite_figure(best.candidate))
     if lacks_something or explains_nothing or (right < 0.5 and _uses_a_stand_in(best, ends)):
         return Proposal(
-            refusal=remarks.refusal(found.grounding, best.candidate, ends), refusal_confidence=round(unanswerable, 3)
+            refusal=remarks.refusal(found.grounding, best.candidate, ends),
+            refusal_confidence=round(min(unanswerable, _MOST_CONFIDENCE), 3),
         )
     is_wary = unanswerable > _DOUBT_ABOVE or bool(ends.concepts or ends.unknown & found.grounding.sentence.capitalised)
     close = [choice for choice in choices[1:_MOST_READINGS] if choice.probability >= _CLOSE_READING]

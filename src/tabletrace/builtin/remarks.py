@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.doubts import doubts
+from tabletrace.builtin.doubts import denials, doubts, notations
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.loose_ends import LooseEnds, missing_ratio
+from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
 from tabletrace.tables.table import Note
-from tabletrace.tables.words import union
+from tabletrace.tables.words import first_of, union
 
 _LISTED_COLUMNS = 25
 _CHOSEN_FOR = {
@@ -58,6 +59,7 @@ def _column_choice(candidate: Candidate, use: Use) -> str | None:
 def assumptions(candidate: Candidate) -> tuple[Note, ...]:
     support, frame = candidate.support, candidate.rows.frame
     messages = [*(_column_choice(candidate, use) for use in support.uses), *support.assumptions, *doubts(candidate)]
+    messages += [note for note, _ in (*notations(candidate), *denials(candidate))]
     grounding = candidate.scope.grounding
     messages += [f"Took {_quoted(grounding, grounding.waived)} as no filter."] if grounding.waived else []
     for link in (link for use in support.uses for link in use.attribute.path if not link.declared):
@@ -71,7 +73,9 @@ def _quoted(grounding: Grounding, positions: int) -> str:
     return ", ".join(f'"{grounding.sentence.quote(phrase)}"' for phrase in grounding.sentence.phrases(positions))
 
 
-def warnings(grounding: Grounding, ends: LooseEnds, doubts_the_unknown: bool) -> Iterator[Note]:
+def warnings(grounding: Grounding, ends: LooseEnds, qualifiers: int, doubts_the_unknown: bool) -> Iterator[Note]:
+    if qualifiers:
+        yield Note(code="unused_qualifier", message=f"The answer takes no account of {_quoted(grounding, qualifiers)}.")
     if ends.values:
         yield Note(
             code="unused_value", message=f"The plan does not use {_quoted(grounding, ends.values)} from the question."
@@ -80,15 +84,15 @@ def warnings(grounding: Grounding, ends: LooseEnds, doubts_the_unknown: bool) ->
         yield Note(
             code="unused_negation", message=f"The plan does not use the negation {_quoted(grounding, ends.negations)}."
         )
-    if ends.columns:
+    if columns := ends.columns & ~qualifiers:
         yield Note(
             code="unused_column",
-            message=f"The question names {_quoted(grounding, ends.columns)}, which the plan does not use.",
+            message=f"The question names {_quoted(grounding, columns)}, which the plan does not use.",
         )
-    if ends.unknown and doubts_the_unknown:
+    if (unknown := ends.unknown & ~qualifiers) and doubts_the_unknown:
         yield Note(
             code="unknown_words",
-            message=f"No column or value matches {_quoted(grounding, ends.unknown)}, so the plan does not use it.",
+            message=f"No column or value matches {_quoted(grounding, unknown)}, so the plan does not use it.",
         )
 
 
@@ -97,34 +101,57 @@ def no_change(grounding: Grounding, positions: int) -> str:
     return f'It is not clear what {said} compares. Name a figure and two periods, as in "sales from 2023 to 2024".'
 
 
-def lacks(grounding: Grounding, positions: int) -> str:
-    """Says that the tables have nothing for these words, or for the question as a whole, and what they do have."""
+def _columns(grounding: Grounding) -> str:
     names = list(dict.fromkeys(column.name for table in grounding.tables for column in table.columns))
     more = f" and {len(names) - _LISTED_COLUMNS} more" if len(names) > _LISTED_COLUMNS else ""
-    columns = f"The columns are: {', '.join(names[:_LISTED_COLUMNS])}{more}."
+    return f"The columns are: {', '.join(names[:_LISTED_COLUMNS])}{more}."
+
+
+def lacks(grounding: Grounding, positions: int) -> str:
+    """Says that the tables have nothing for these words, or for the question as a whole, and what they do have."""
+    columns = _columns(grounding)
     if not positions:
         return f"The question could not be matched to the data. {columns}"
     subject = "The table has" if len(grounding.tables) == 1 else "The tables have"
     return f"{subject} no column or value for {_quoted(grounding, positions)}. {columns}"
 
 
+def _held(grounding: Grounding) -> int:
+    """The words that the tables do have, as a header or a cell."""
+    cells = union(link.positions for link in grounding.best_cells.values() if grounding.strength(link) >= 0.7)
+    headers = union(m.positions for m in grounding.all_mentions if m.how == "exact" and m.score >= 0.5)
+    return grounding.named | headers | cells
+
+
+def _with_its_noun(candidate: Candidate, lacking: int) -> int:
+    """ "electricity cost" is missing as a whole, even where some other cost is there. A missing name stands alone."""
+    sentence = candidate.scope.sentence
+    modifiers = lacking & ~sentence.capitalised & sentence.real
+    nouns = [use.mention.positions for use in candidate.support.uses if use.mention and use.role != "cell"]
+    nouns += [cue.positions for cue in sentence.named("rate", "day")]
+    nouns += [1 << at for at, text in enumerate(sentence.texts) if text in ("cost", "costs", "spend", "score")]
+    return lacking | union(
+        noun for noun in nouns if modifiers << 1 & noun and not sentence.word(first_of(noun)).endswith("ed")
+    )
+
+
 def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds | None) -> str:
-    lacking = 0
-    if candidate and ends:
-        loosely = union(
-            use.mention.positions for use in candidate.support.uses if use.mention and use.mention.score < 0.7
-        )
-        lacking = (
-            missing_ratio(candidate)
-            or ends.unknown
-            or ends.values
-            or loosely
-            or grounding.sentence.everything & ~candidate.covered & ~grounding.sentence.common
-        )
-        # "electricity cost" is missing as a whole, even where some other cost is there.
-        lacking |= (
-            lacking << 1
-            & (loosely | candidate.support.named | grounding.sentence.at("rate", "day", "verb"))
-            & grounding.sentence.everything
-        )
-    return lacks(grounding, lacking)
+    if not (candidate and ends):
+        return lacks(grounding, 0)
+    if whole := missing_ratio(candidate) or opposite_figure(candidate):
+        return lacks(grounding, whole)
+    sentence, held = grounding.sentence, _held(grounding)
+    qualifiers = dropped_qualifiers(candidate, ends.unknown) & ~held
+    # A name, or a thing that tables often have, is more likely to be missing than the verb beside it.
+    telling = ends.concepts | sentence.capitalised | ~sentence.real | qualifiers
+    unknown = sentence.phrases(ends.unknown & ~held)
+    lacking = union(phrase for phrase in unknown if phrase & telling) | qualifiers & ~sentence.at("not", "plus")
+    loosely = union(use.mention.positions for use in candidate.support.uses if use.mention and use.mention.score < 0.7)
+    unused = sentence.everything & ~candidate.covered & ~sentence.common
+    figures = union(each.positions for each in (*grounding.quantities, *grounding.periods))
+    lacking = lacking or union(unknown) or loosely & ~held & ~sentence.at("sum", "count", "wh")
+    if lacking := lacking or (0 if ends.values else unused & ~held & ~sentence.cued & ~figures):
+        return lacks(grounding, _with_its_noun(candidate, lacking))
+    if left := ends.values or unused & (held | ~sentence.cued) or unused:
+        return f"No reading of the question could use {_quoted(grounding, left)}. {_columns(grounding)}"
+    return lacks(grounding, 0)

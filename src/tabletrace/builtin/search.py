@@ -20,4 +20,8 @@ class Search:
 def search(question: Question, frames: Sequence[Frame]) -> Search:
     grounding = Grounding(question, frames)
     tokens = classify(grounding)
-    return Search(grounding, tokens, list_candidates(grounding, tokens) if tokens else [])
+    candidates = list_candidates(grounding, tokens) if tokens else []
+    for at in grounding.sentence.denials():
+        # No reading takes the "paid" of "unpaid" without its "un".
+        candidates = [c for c in candidates if c.covered >> (at - 1) & 1 or not c.covered >> at & 1]
+    return Search(grounding, tokens, candidates)

@@ -7,8 +7,10 @@ from functools import cached_property
 
 from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.frames.profile import Profile
+from tabletrace.builtin.grounding.denials import find_denials
 from tabletrace.builtin.grounding.mentions import Mention, MentionFinder
 from tabletrace.builtin.grounding.names import column_mentions, mentions_of, sift
+from tabletrace.builtin.grounding.notation import notation_of
 from tabletrace.builtin.grounding.period_columns import period_mentions
 from tabletrace.builtin.grounding.values import find_cells, strength_of
 from tabletrace.builtin.grounding.waivers import Value, find_waivers
@@ -25,12 +27,16 @@ from tabletrace.tables.words import each_of, span, stems, union
 class Grounding:
     def __init__(self, question: Question, frames: Sequence[Frame]) -> None:
         self.question, self.frames = question, frames
-        self.sentence = sentence = Sentence(question.text.replace("\0", " "))
+        sentence = Sentence(question.text.replace("\0", " "))
+        if denials := find_denials(sentence, frames):
+            sentence = Sentence(sentence.text, denials)
+        self.sentence = sentence
+        notation = notation_of(sentence.text, frames)
         self.tables = list({id(frame.graph.table): frame.graph.table for frame in frames}.values())
-        self.quantities = find_quantities(sentence)
+        self.quantities = find_quantities(sentence, notation)
         self.bounds = find_bounds(sentence, self.quantities)
         fiscal_start = next(filter(None, (table.definitions.fiscal_year_start for table in self.tables)), 1)
-        self.periods = find_periods(sentence, self.quantities, question.today, fiscal_start)
+        self.periods = find_periods(sentence, self.quantities, question.today, fiscal_start, notation)
         self.stems = [word.stem for word in sentence.words]
 
         owners = {a.profile: a.graph.table for frame in frames for a in frame.attributes}

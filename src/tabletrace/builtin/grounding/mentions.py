@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from tabletrace.builtin.lexicon.lists import role_phrases, runs, thesaurus
+from tabletrace.builtin.lexicon.opposites import denies
 from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.tables.linking import near_spellings
@@ -124,7 +125,7 @@ class MentionFinder:
                 yield 1 << at, "exact"
             elif len(stem) > 3 and said.startswith((f"un{stem}", f"non{stem}")):
                 yield 1 << at, "synonym"
-            elif self.sentence.common >> at & 1 or len(said) < 3:
+            elif self.sentence.common >> at & 1 or len(said) < 3 or denies(said, text) or denies(text, said):
                 continue
             elif (
                 said[0] == text[0]
@@ -132,6 +133,8 @@ class MentionFinder:
                 and (near_spellings(said, [text, text + "s"]))
             ):
                 yield 1 << at, "typo"
+            elif said == "net" and vectors().knows(text):
+                continue  # It is a part of "netsales", but is not short for "network".
             elif _abbreviates(text, said) or _abbreviates(said, text) or (len(said) > 5 and said[:6] == text[:6]):
                 yield 1 << at, "short"
             elif self.unlisted >> at & 1 and vectors().are_kin(said, text):

@@ -1,17 +1,18 @@
 """Which cells a question names, and how surely."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from tabletrace.builtin.grounding.mentions import MentionFinder
 from tabletrace.builtin.grounding.names import definition_of
 from tabletrace.builtin.lexicon.lists import runs, thesaurus
+from tabletrace.builtin.lexicon.opposites import are_opposed
 from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.tables.graph import CellNodes, TableGraph
 from tabletrace.tables.linking import CellLink, Phrase, link_cells
-from tabletrace.tables.words import each_of, span, stems
+from tabletrace.tables.words import each_of, span, stems, words
 
 _MOST_LINKS = 12
 _FEW = 20
@@ -87,6 +88,22 @@ def _is_far_fetched(link: CellLink, sentence: Sentence) -> bool:
     return link.spelling == "synonym" or (many_names and (is_asked_for or is_a_kind))
 
 
+def _is_the_opposite(text: str, link: CellLink, sentence: Sentence) -> bool:
+    """Whether a cell denies the words that found it, as Contactless does "contact" and Not paid does "paid"."""
+    cell, said = words(text), sentence.words[link.start : link.end]
+    if link.spelling != "exact" and any(are_opposed(ours.text, theirs.text) for ours in said for theirs in cell):
+        return True
+    return len(cell) == len(said) + 1 and cell[0].text in ("not", "non", "un") and cell[1].stem == said[0].stem
+
+
+def _without_opposites(links: Iterable[CellLink], sentence: Sentence) -> Iterator[CellLink]:
+    for link in links:
+        if len(link.cells) > _FEW or link.unheld:
+            yield link
+        elif cells := tuple(c for c in link.cells if not _is_the_opposite(link.nodes.texts[c], link, sentence)):
+            yield replace(link, cells=cells)
+
+
 def _is_a_plain_verb(link: CellLink, links: Collection[CellLink], sentence: Sentence) -> bool:
     """Whether a word that only hints at a cell with several senses has another cell as its object.
 
@@ -108,7 +125,10 @@ def find_cells(finder: MentionFinder, graphs: Collection[TableGraph], named: int
     def strength(link: CellLink) -> float:
         return strength_of(link, sentence, named)
 
-    by_graph = {g: [*link_cells(phrase, g, finder.known | sentence.cued), *_labelled_links(finder, g)] for g in graphs}
+    known = finder.known | sentence.cued
+    by_graph = {
+        g: [*_without_opposites(link_cells(phrase, g, known), sentence), *_labelled_links(finder, g)] for g in graphs
+    }
     everywhere = [link for links in by_graph.values() for link in links]
     for graph, all_links in by_graph.items():
         # Words that are a whole cell of one table are not also a part of some cell of another.

@@ -70,6 +70,10 @@ def formulas() -> dict[tuple[str, ...], list[list[str]]]:
     return dict(found)
 
 
+def listed_opposites() -> Iterator[tuple[list[str], list[str]]]:
+    return _lines("opposites.txt")
+
+
 def roles_of(header: Sequence[str]) -> frozenset[str]:
     return frozenset(role for _, _, run in runs(header) for role in role_phrases().get(run, ()))
 

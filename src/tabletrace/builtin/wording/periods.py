@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from tabletrace.builtin.wording.notation import Notation, date_order
 from tabletrace.builtin.wording.quantities import Quantity, joins_a_range
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.tables.words import first_of, span, union
@@ -33,6 +34,9 @@ class Period:
     assumption: str | None = None
     is_part: bool = False
     """The month or the year of a longer phrase, for tables that keep them in columns of their own."""
+    order_note: str | None = None
+    """How a date was read whose day could be its month."""
+    is_unclear: bool = False
 
     def in_year(self, year: int) -> "Period":
         def moved(day: date, to_month_end: bool) -> date:
@@ -64,6 +68,7 @@ class _Reader:
     quantities: list[Quantity]
     today: date
     fiscal_start: int
+    notation: Notation | None
 
     def year(self, at: int, short: bool = False) -> int | None:
         text = self.sentence.word(at)
@@ -105,11 +110,12 @@ def _numeric_dates(reader: _Reader, at: int) -> Iterator[Period]:
         yield from _days(first, second, int(third), positions)
     elif third and (len(third) == 2 or 1500 <= int(third) <= 2100):
         year = int(third) + (2000 if len(third) == 2 else 0)
+        day_first, is_unclear = date_order(sentence.text, match[2], reader.notation or Notation())
         readings = [*_days(year, first, second, positions), *_days(year, second, first, positions)]
-        readings = list(dict.fromkeys(reversed(readings) if match[2] == "." else readings))
-        for period in readings:
-            note = f"Read {match[0]} as {period.first}." if len(readings) > 1 else None
-            yield replace(period, assumption=note, grain="day")
+        readings = list(dict.fromkeys(reversed(readings) if day_first else readings))
+        for period in readings[:1] if reader.notation else readings:
+            note = f"Read {match[0]} as {period.first.day} {MONTH_NAMES[period.first.month - 1]} {year}."
+            yield replace(period, order_note=note, is_unclear=is_unclear) if len(readings) > 1 else period
     elif not third and match[2] != "." and 1 <= min(first, second) <= 12 and 1900 <= max(first, second) <= 2100:
         yield _months(date(max(first, second), min(first, second), 1), "month", positions)
 
@@ -267,7 +273,7 @@ def _whole_week(sentence: Sentence, period: Period) -> Period:
         return period
     positions = period.positions | span(start - len(opening[0].split()), start)
     first = period.first - _DAY * period.first.weekday() * (" of" in opening[0])
-    return Period(first, first + 6 * _DAY, "week", positions)
+    return replace(period, first=first, last=first + 6 * _DAY, grain="week", positions=positions)
 
 
 def _parts(reader: _Reader, period: Period) -> Iterator[Period]:
@@ -278,9 +284,11 @@ def _parts(reader: _Reader, period: Period) -> Iterator[Period]:
             yield replace(_months(date(period.first.year, 1, 1), "year", year), is_part=True)
 
 
-def find_periods(sentence: Sentence, quantities: list[Quantity], today: date, fiscal_start: int = 1) -> list[Period]:
-    """The periods in the order of the question, then their parts."""
-    reader, at = _Reader(sentence, quantities, today, fiscal_start), 0
+def find_periods(
+    sentence: Sentence, quantities: list[Quantity], today: date, fiscal_start: int = 1, notation: Notation | None = None
+) -> list[Period]:
+    """The periods in the order of the question, then their parts. With no notation, 3/4/2024 is both of its days."""
+    reader, at = _Reader(sentence, quantities, today, fiscal_start, notation), 0
     found: list[Period] = []
     while at < len(sentence.words):
         try:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from tabletrace.builtin.wording.notation import Notation, numeral
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.tables.words import span
 
@@ -39,6 +40,9 @@ class Quantity:
     """digits, year, spelt, ordinal, percent, scaled or clock (whose value is in seconds)."""
     unscaled: float | None = None
     """The 5 of "5 million", for columns that are kept in millions."""
+    assumption: str | None = None
+    """How its marks were read, where that is not plain."""
+    is_unclear: bool = False
 
     @property
     def positions(self) -> int:
@@ -83,7 +87,7 @@ def _clock(sentence: Sentence, start: int) -> Quantity | None:
     )
 
 
-def _quantity(sentence: Sentence, at: int) -> Quantity | None:
+def _quantity(sentence: Sentence, at: int, notation: Notation) -> Quantity | None:
     word, text = sentence.words[at], sentence.texts[at]
     if text in _ORDINALS:
         return Quantity(_ORDINALS[text], at, at + 1, "ordinal")
@@ -101,30 +105,41 @@ def _quantity(sentence: Sentence, at: int) -> Quantity | None:
         return clock
     if not (word.is_number or text in _SPELT) or len(text) > 30:
         return None
-    value = float(text) if word.is_number else _SPELT[text]
+    if not (word.is_number and (marked := numeral(sentence, at, notation))):
+        return _number(sentence, float(text) if word.is_number else _SPELT[text], at, at + 1)
+    quantity = _number(sentence, marked.value, at, marked.end)
+    if not (marked.is_respelt or marked.is_unclear):
+        return quantity
+    assumption = f"Read {sentence.quote(span(at, marked.end))} as {marked.value:.15g}."
+    return replace(quantity, assumption=assumption, is_unclear=marked.is_unclear)
+
+
+def _number(sentence: Sentence, value: float, at: int, end: int) -> Quantity:
+    """The number from `at` up to `end`, with its sign and its scale."""
+    word, text = sentence.words[at], sentence.texts[at]
     if re.search(r"\s[-−][$€£]?$", sentence.gap(at)):
         value = -value
-    following = sentence.word(at + 1)
+    following = sentence.word(end)
     if text in _SCALES and sentence.texts[max(at - 2, 0) : at] == ["half", "a"]:
         return Quantity(value / 2, at - 2, at + 1, "scaled", 0.5)
-    if following in _SCALES and (len(following) > 1 or not sentence.gap(at + 1)):
-        return Quantity(round(value * _SCALES[following], 6), at, at + 2, "scaled", value)
+    if following in _SCALES and (len(following) > 1 or not sentence.gap(end)):
+        return Quantity(round(value * _SCALES[following], 6), at, end + 1, "scaled", value)
     if following in ("%", "percent", "pct"):
-        return Quantity(value, at, at + 2, "percent")
+        return Quantity(value, at, end + 1, "percent")
     if word.is_ordinal:
         return Quantity(value, at, at + 1, "ordinal")
     is_year = word.end - word.start == 4 and text.isdigit() and 1500 <= value <= 2100
-    return Quantity(value, at, at + 1, "year" if is_year else "digits" if word.is_number else "spelt")
+    return Quantity(value, at, end, "year" if is_year else "digits" if word.is_number else "spelt")
 
 
-def find_quantities(sentence: Sentence) -> list[Quantity]:
+def find_quantities(sentence: Sentence, notation: Notation | None = None) -> list[Quantity]:
     found: list[Quantity] = []
     rounding = sentence.at("rounding")
     for at in range(len(sentence.words)):
         if (
             (not found or at >= found[-1].end)
             and not rounding >> (at + 1) & 1
-            and (quantity := _quantity(sentence, at))
+            and (quantity := _quantity(sentence, at, notation or Notation()))
         ):
             found.append(quantity)
     return found

@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 from tabletrace.builtin.lexicon.lists import cue_phrases, runs
 from tabletrace.builtin.lexicon.vectors import vectors
-from tabletrace.tables.words import Word, each_of, first_of, span, union, words
+from tabletrace.tables.words import Word, each_of, first_of, span, stem, union, words
 
 MOST_WORDS = 62
 """Positions are bits of a 64-bit integer."""
@@ -80,16 +81,30 @@ def _is_superlative(word: str) -> bool:
     return word.endswith("iest") and len(word) > 6 and vectors().knows(word[:-4] + "y")
 
 
+def _spelt_out(typed: Sequence[Word], denials: Mapping[int, str]) -> Iterator[Word]:
+    """Makes "unpaid" the two words "not paid", and "not unpaid" the one word "paid"."""
+    doubled = {at for at in denials if at and typed[at - 1].text == "not"}
+    for at, word in enumerate(typed):
+        if at in denials:
+            yield from () if at in doubled else (replace(word, text="not", stem="not"),)
+            start = typed[at - 1].start if at in doubled else word.start
+            yield replace(word, text=denials[at], stem=stem(denials[at]), start=start)
+        elif at + 1 not in doubled:
+            yield word
+
+
 class Sentence:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, denials: Mapping[int, str] | None = None) -> None:
+        """`denials` has, by the position of a word such as "unpaid", the state that it denies."""
         self.text = text
-        self.words: list[Word] = words(text)[:MOST_WORDS]
+        self.words: list[Word] = list(_spelt_out(words(text), denials or {}))[:MOST_WORDS]
         tag = _CLOSING_TAG.search(text)
         claimed = [word for word in self.words if tag and word.start < tag.start()]
         self.is_tagged = bool(claimed) and claimed[0].text not in _OPENERS
         """Whether it closes like ", right?". The tag is left out of its words, since "isn't it" denies nothing."""
         self.words = claimed if self.is_tagged else self.words
         self.texts = [w.text if vectors().knows(w.text) else _slips().get(w.text, w.text) for w in self.words]
+        self.texts = ["non" if t == "un" and self.gap(at + 1) == "-" else t for at, t in enumerate(self.texts)]
         self.real = sum(1 << at for at, text in enumerate(self.texts) if vectors().knows(text))
         self.everything = span(0, len(self.words))
         self.cues = self._find_cues()
@@ -194,6 +209,10 @@ class Sentence:
     def opens_a_clause(self, position: int) -> bool:
         """Whether a comma, a bracket or a dash sets the word off from those before it."""
         return position > 0 and bool(re.search(r"[,;(–—]|\s-", self.gap(position)))
+
+    def denials(self) -> list[int]:
+        """The positions of the states that were typed as their opposites."""
+        return [at for at in range(1, len(self.words)) if self.words[at].start == self.words[at - 1].start]
 
     def quote(self, positions: int) -> str:
         """The words from the first position to the last, as they were typed."""
