@@ -78,6 +78,35 @@ ROWS = {
         "Bill No,Issue Date,Payment Date,Branch,Net Amount,Gross Amount",
         [[f"B{100 + n}", _day(n), _day(n + 20), _cycle("Leeds York", n), 100.5 + n, 120.5 + 2 * n] for n in range(100)],
     ),
+    "invoices": (
+        "Invoice No,Customer,Status,Method,Approved,Revenue,Paid Amount",
+        [
+            [
+                f"I{n}",
+                _cycle("Acme Bolt", n),
+                _cycle("Paid Sent Paid Overdue Sent", n),
+                _cycle("Cash Card Card", n),
+                _cycle("yes yes yes no", n),
+                100.5 + n,
+                n,
+            ]
+            for n in range(60)
+        ],
+    ),
+    "members": (
+        "Member No,Department,Inactive,Cover,Height cm,Distance km",
+        [
+            [
+                f"M{n}",
+                _cycle("Sales Legal", n),
+                _cycle("yes no no", n),
+                _cycle("Uninsured Full Full Full", n),
+                150 + n,
+                3 * n,
+            ]
+            for n in range(60)
+        ],
+    ),
     "kiosks": (
         "kiosk,rev_q1,rev_q2,rev_q3,rev_q4",
         [["Pier", 10, 20, 70, 40], ["Dock", 5, 6, 7, 8], ["Quay", 9, 3, 1, 2]],

@@ -1,16 +1,23 @@
 """Kinds of question that invite a confident wrong number, with the shipped weights and against SQL."""
 
 import csv
+from datetime import date, timedelta
+from types import SimpleNamespace
 
 import duckdb
 import pytest
 from tests.builtin.business import ROWS, business_tables
 from tests.builtin.shop import TODAY, tidy
 
+from tabletrace.builtin.decision import choose
+from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.frames.period_headers import PeriodHeader, period_header
+from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.planner import BuiltinPlanner
+from tabletrace.builtin.search import search
 from tabletrace.question import Question
+from tabletrace.tables.reading import table_from_rows
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +72,16 @@ READ = [
     ("hires", "total quantity minus the lost hires", "sum(quantity) FILTER (outcome <> 'Lost')"),
     ("hires", "how many hires left the Hamburg warehouse", "count(*) FILTER (warehouse = 'Hamburg')"),
     ("hires", "total quantity from December to January 2024", "sum(quantity) FILTER (month(hire_date) IN (12, 1))"),
+    ("invoices", "how many unpaid invoices", "count(*) FILTER (status <> 'Paid')"),
+    ("invoices", "how many unsettled invoices", "count(*) FILTER (status <> 'Paid')"),
+    ("invoices", "how many outstanding invoices", "count(*) FILTER (status <> 'Paid')"),
+    ("invoices", "how many invoices are not unpaid", "count(*) FILTER (status = 'Paid')"),
+    ("invoices", "how many cashless invoices", "count(*) FILTER (_method <> 'Cash')"),
+    ("invoices", "how many invoices were disapproved", "count(*) FILTER (NOT approved)"),
+    ("members", "how many active members", "count(*) FILTER (NOT inactive)"),
+    ("members", "how many members are insured", "count(*) FILTER (cover = 'Full')"),
+    ("members", "average height in feet", "avg(height_cm) / 30.48"),
+    ("members", "total distance in miles", "sum(distance_km) / 1.609344"),
     ("pantry", "average quantity", "avg(unitsinstock)"),
     ("kiosks", "total revenue of Dock over all quarters", "26"),
 ]
@@ -85,11 +102,93 @@ def test_the_best_reading_is_the_right_one(tables, database, engine, name, text,
     [
         ("clinics", "what percent of revenue came from Kent", '"revenue"'),
         ("banners", "what is the click-through rate on Lumo", '"click-through rate"'),
+        ("invoices", "total unpaid amount", '"unpaid amount"'),
+        ("hires", "total quantity for the Lisbon warehouse", '"Lisbon"'),
         ("hires", "which warehouse grew the most", '"grew"'),
     ],
 )
 def test_a_figure_that_cannot_be_had_is_refused_by_name(tables, name, text, named):
-    assert named in propose(tables[name], text).refusal
+    proposal = propose(tables[name], text)
+    assert named in proposal.refusal
+    assert proposal.refusal_confidence <= 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "dropped"),
+    [
+        ("members", "how many part-time members", "part-time"),
+        ("members", "how many members are full time", "full time"),
+        ("invoices", "how many completed invoices", "completed"),
+        ("invoices", "total net revenue", "net"),
+        ("invoices", "total net sales", "net"),
+        ("invoices", "total revenue including VAT", "VAT"),
+        ("invoices", "total revenue excluding VAT", "VAT"),
+        ("banners", "total net spend by network", "net"),
+        ("banners", "unique clicks by network", "unique"),
+    ],
+)
+def test_a_dropped_qualifier_is_named_and_unsure(tables, name, text, dropped):
+    proposal = propose(tables[name], text)
+    if proposal.refusal:
+        assert dropped in proposal.refusal.partition("The columns")[0]
+    else:
+        assert proposal.readings[0].confidence <= 0.6
+        assert any(dropped in note.message for note in proposal.readings[0].warnings)
+
+
+@pytest.mark.parametrize(
+    ("right", "codes", "is_refused"), [(0.6, [], False), (0.3, ["guess"], False), (0.06, ["guess"], True)]
+)
+def test_a_guess_is_called_one_and_a_wild_one_is_only_offered(tables, right, codes, is_refused):
+    judge = SimpleNamespace(verdicts=lambda _: [right, 1 - right, 0])
+    planner = BuiltinPlanner(SimpleNamespace(ranker=shipped_model().ranker, judge=judge))
+    proposal = planner.propose(Question("total quantity"), [tables["hires"]])
+    assert [note.code for note in proposal.readings[0].warnings] == codes
+    assert bool(proposal.refusal) == is_refused
+
+
+@pytest.fixture(scope="module")
+def trips(tmp_path_factory):
+    """The same rows as three countries write them, and with no sign of any."""
+    folder, days = tmp_path_factory.mktemp("trips"), [date(2024, 1, 1) + timedelta(3 * n) for n in range(60)]
+    ways = {"de": ("%d.%m.%Y", "1,"), "gb": ("%d/%m/%Y", "1."), "us": ("%m/%d/%Y", "1."), "iso": ("%Y-%m-%d", "1")}
+    return {
+        way: table_from_rows(
+            "trips",
+            ["Date", "Distance", "Price"],
+            [[f"{day:{form}}", 30 * n, f"{whole}{40 + n}"] for n, day in enumerate(days)],
+            folder,
+        )
+        for way, (form, whole) in ways.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("way", "condition", "sql", "is_unclear"),
+    [
+        ("de", "since 03.04.2024", ">= DATE '2024-04-03'", False),
+        ("de", "since 3/4/2024", ">= DATE '2024-04-03'", False),
+        ("gb", "from 3/4/2024 to 5/6/2024", "'2024-04-03' AND DATE '2024-06-05'", False),
+        ("us", "since 3/4/2024", ">= DATE '2024-03-04'", False),
+        ("us", "since 03.04.2024", ">= DATE '2024-04-03'", True),
+        ("iso", "since 03.04.2024", ">= DATE '2024-04-03'", False),
+        ("iso", "since 3/4/2024", ">= DATE '2024-03-04'", True),
+        ("iso", "from 3/4/2024 to 25/4/2024", "'2024-04-03' AND DATE '2024-04-25'", False),
+        ("de", "with a distance over 1.000", "> 1000", False),
+        ("de", "with a distance over 1.200,5", "> 1200.5", False),
+        ("de", "with a distance over 1,000", "> 1000", True),
+        ("de", "with a price above 1,80", "> 1.8", False),
+        ("de", "with a price above 1.80", "> 1.8", False),
+        ("gb", "with a price above 1,80", "> 1.8", True),
+        ("gb", "with a distance over 1 000", "> 1000", False),
+        ("iso", "with a distance over 1.250", "> 1250", True),
+    ],
+)
+def test_dates_and_numbers_are_read_as_the_table_writes_them(trips, way, condition, sql, is_unclear):
+    found = search(Question(f"how many trips {condition}"), cached_frames([trips[way]]))
+    best = choose(found, shipped_model().ranker)[0].candidate
+    assert any(each.sql.endswith(sql) for each in best.rows.conditions)
+    assert any(doubt.startswith("Read") for doubt in doubts(best)) == is_unclear
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,13 @@ def _foreign_units(candidate: Candidate) -> int:
             is_converted = unit[0] == "time" and candidate.rows.support.anchors << 1 >> at & 1
             is_converted |= candidate.support.anchors >> at & 1
             is_scale = unit[0] == "scale" and sentence.word(at - 1) == "in" and not candidate.covered >> at & 1
-            foreign |= bool(is_scale or (not is_converted and any(family == unit[0] for family, _ in kept))) << at
+            # "height in feet" says nothing of what a plain Height is in.
+            is_unstated = unit[0] in ("length", "mass", "volume") and sentence.word(at - 1) == "in" and not kept
+            is_unstated &= not is_converted and any(use.role == "measured" for use in candidate.support.uses)
+            foreign |= (
+                bool(is_scale or is_unstated or (not is_converted and any(family == unit[0] for family, _ in kept)))
+                << at
+            )
     return foreign
 
 

@@ -23,6 +23,7 @@ _CONFIDENCE_IN_DOUBT = 0.7
 """The most that a reading gets when the question's words leave one of its choices open."""
 _GUESS_BELOW = 0.5
 _GUESS = Note(code="guess", message="This answer is a guess. Check that the plan does what you meant.")
+_REFUSE_BELOW = 0.1
 _REFUSE_ABOVE = 0.17
 """Well under a half, since a made-up number costs a user far more than a refusal does."""
 _ODDS_TO_ANSWER = 2.5
@@ -89,7 +90,8 @@ def decide(found: Search, model: Model) -> Proposal:
     explains_nothing = not best.candidate.covered & ~found.grounding.sentence.common
     lacks_something = unanswerable > _REFUSE_ABOVE and right < _ODDS_TO_ANSWER * unanswerable
     lacks_something |= bool(ends.concepts) and unanswerable > _REFUSE_A_CONCEPT_ABOVE
-    lacks_something |= bool(missing_ratio(best.candidate) or opposite_figure(best.candidate))
+    if missing_ratio(best.candidate) or opposite_figure(best.candidate):
+        lacks_something, unanswerable = True, max(unanswerable, 0.5)
     if lacks_something or explains_nothing or (right < 0.5 and _uses_a_stand_in(best, ends)):
         return Proposal(
             refusal=remarks.refusal(found.grounding, best.candidate, ends),
@@ -98,4 +100,7 @@ def decide(found: Search, model: Model) -> Proposal:
     is_wary = unanswerable > _DOUBT_ABOVE or bool(ends.concepts or ends.unknown & found.grounding.sentence.capitalised)
     close = [choice for choice in choices[1:_MOST_READINGS] if choice.probability >= _CLOSE_READING]
     others = (_reading(c, min(wrong * c.probability / (1 - best.probability + 0.1), right), is_wary) for c in close)
-    return Proposal((_reading(best, right, is_wary), *others))
+    readings = (_reading(best, right, is_wary), *others)
+    if right < _REFUSE_BELOW:
+        return Proposal(readings[: _MOST_READINGS - 1], remarks.too_unsure(found.grounding), round(unanswerable, 3))
+    return Proposal(readings)

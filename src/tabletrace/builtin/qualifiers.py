@@ -1,6 +1,11 @@
 """Words that narrow the rows or the figure, and that a plan drops: "part-time staff", "net revenue", "after tax"."""
 
+from collections.abc import Iterator, Sequence
+
+from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grounding.mentions import Mention
+from tabletrace.builtin.grounding.names import definition_of
 from tabletrace.builtin.lexicon.lists import runs, thesaurus
 from tabletrace.builtin.lexicon.opposites import denies
 from tabletrace.builtin.wording.sentence import Sentence
@@ -10,6 +15,11 @@ _STATE_CUES = ("net", "gross", "late", "missing", "staying", "won", "lost", "rep
 _ADJUSTING = frozenset(
     {"including", "incl", "inc", "excluding", "excl", "ex", "plus", "before", "after", "pre", "post"}
 )
+_FIGURE_ROLES = ("measured", "sorted", "read", "compared")
+_TAXES = frozenset({"vat", "tax", "taxes", "gst"})
+_WITH = frozenset({"including", "incl", "inc", "inclusive", "included", "with", "after"})
+_WITHOUT = frozenset({"excluding", "excl", "exc", "ex", "without", "before", "pre"})
+_ASKING = frozenset({"", "many", "do", "did", "which", "what"})
 _BEING = frozenset({"is", "are", "was", "were", "been", "be", "still", "currently"})
 _PLACING = frozenset({"in", "for", "from", "with", "at", "on", "to", "via", "among"})
 _BEFORE_A_NOUN = frozenset({"", "many", "of", "the", "our", "all", "total", "average", "for", "from", "list", "which"})
@@ -19,7 +29,7 @@ def _valued(candidate: Candidate, unused: int) -> int:
     """Dropped words that other tables have as a value, such as "full time" and "completed"."""
     found = 0
     for start, end, run in runs(candidate.scope.grounding.stems):
-        is_a_value = any(c >= thesaurus().first_value for c in thesaurus().by_name.get(run, ()))
+        is_a_value = thesaurus().is_a_value(run)
         if is_a_value and not span(start, end) & ~unused and span(start, end) & ~candidate.scope.sentence.common:
             found |= span(start, end)
     return found
@@ -46,28 +56,78 @@ def _narrows(sentence: Sentence, phrase: int, nouns: int) -> bool:
     return sentence.word(start - 1) in _BEING or bool(is_a_participle and end == len(sentence.words))
 
 
+def _unknown_modifiers(sentence: Sentence, unknown: int, unused: int, nouns: int) -> int:
+    """Any but a lone noun for the rows or a lone verb, which need not be in the tables."""
+    found = 0
+    for phrase in sentence.phrases(_with_its_hyphens(sentence, unknown, unused)):
+        start, end = first_of(phrase), phrase.bit_length()
+        if sentence.word(end).isdecimal() and (sentence.gap(end) in ("", "-") or phrase & sentence.capitalised):
+            continue  # The letters of a code.
+        is_placed = sentence.word(sentence.before(start)) in _PLACING
+        is_a_noun = sentence.word(start - 1) in _ASKING and sentence.word(end - 1).endswith("s")
+        if is_placed or end - start > 1 or phrase & sentence.capitalised:
+            found |= phrase
+        elif not is_a_noun and sentence.word(start) != "often":
+            found |= phrase * _narrows(sentence, phrase, nouns)
+    return found
+
+
+def _states(candidate: Candidate, unused: int, nouns: int) -> int:
+    """Known words have other uses too, so "how many opened tickets" is told from "who opened tickets"."""
+    sentence = candidate.scope.sentence
+    unused &= ~sentence.at("only", "rows")
+    valued = _valued(candidate, unused)
+    states = valued | unused & ~sentence.common & (sentence.at(*_STATE_CUES) | ~sentence.cued)
+    states |= union(1 << at for at in each_of(unused & sentence.at("verb")) if sentence.word(at).endswith("ed"))
+    found = unused & sentence.at("net", "gross")
+    found |= unused & sentence.at("distinct") & union(m.positions for _, m in _figures(candidate)) >> 1
+    for phrase in sentence.phrases(states):
+        lead, end = sentence.word(first_of(phrase) - 1), phrase.bit_length()
+        is_before_a_noun = nouns >> end & 1 and _is_joined(sentence, end) and lead in _BEFORE_A_NOUN
+        is_a_predicate = (lead in _BEING or phrase.bit_count() > 1) and phrase & ~sentence.at("verb")
+        if is_before_a_noun or (is_a_predicate and not phrase & ~valued):
+            found |= phrase
+    return found
+
+
+def _figures(candidate: Candidate) -> Iterator[tuple[Attribute, Mention]]:
+    for use in candidate.support.uses:
+        if use.mention and use.role in _FIGURE_ROLES and use.attribute.is_numeric:
+            yield use.attribute, use.mention
+
+
+def _basis(words: Sequence[str]) -> str | None:
+    """Whether the words speak of an amount that is net or gross of tax."""
+    is_of_tax = bool(_TAXES.intersection(words))
+    if "net" in words or (is_of_tax and _WITHOUT.intersection(words)):
+        return "net"
+    return "gross" if "gross" in words or (is_of_tax and _WITH.intersection(words)) else None
+
+
+def _other_basis(candidate: Candidate) -> int:
+    """The thesaurus lets "net sales" find Revenue, but only a header or a definition can say that it is net."""
+    sentence, found = candidate.scope.sentence, 0
+    asides = [cue.positions for cue in sentence.named("aside")]
+    taxed = [aside for aside in asides if _TAXES.intersection(sentence.texts[at] for at in each_of(aside))]
+    for attribute, mention in _figures(candidate):
+        synonyms = definition_of(attribute.graph.table, attribute.name).synonyms
+        stated = {_basis([word.text for word in name_words(name)]) for name in (attribute.name, *synonyms)}
+        for phrase in (mention.positions, *taxed):
+            said = _basis([sentence.texts[at] for at in each_of(phrase)])
+            # Pay is gross before tax, where a price is net before tax.
+            if said and said not in stated and (phrase & sentence.at("net", "gross") or not any(stated)):
+                found |= phrase
+    return found
+
+
 def dropped_qualifiers(candidate: Candidate, unknown: int) -> int:
     """`unknown` holds the words that match nothing in the tables."""
     grounding, sentence = candidate.scope.grounding, candidate.scope.sentence
     unused = sentence.everything & ~(candidate.covered | sentence.at("aside") | grounding.captioned)
     nouns = grounding.named | grounding.captioned | candidate.support.named | sentence.at("rows")
     nouns = (nouns | candidate.covered & ~sentence.cued) & ~sentence.common
-    found = 0
-    for phrase in sentence.phrases(_with_its_hyphens(sentence, unknown, unused)):
-        is_placed = sentence.word(sentence.before(first_of(phrase))) in _PLACING
-        if is_placed or phrase.bit_count() > 1 or phrase & sentence.capitalised or _narrows(sentence, phrase, nouns):
-            found |= phrase
-    # These have other uses too, so "who opened tickets" is told from "how many opened tickets".
-    states = _valued(candidate, unused) | unused & ~sentence.common & (sentence.at(*_STATE_CUES) | ~sentence.cued)
-    states |= union(1 << at for at in each_of(unused & sentence.at("verb")) if sentence.word(at).endswith("ed"))
-    for phrase in sentence.phrases(states & ~unknown & ~grounding.named):
-        start, end = first_of(phrase), phrase.bit_length()
-        is_before_a_noun = (nouns | unknown) >> end & 1 and _is_joined(sentence, end)
-        is_a_predicate = sentence.word(start - 1) in _BEING or phrase.bit_count() > 1
-        if phrase & sentence.at("net", "gross") or (is_before_a_noun and sentence.word(start - 1) in _BEFORE_A_NOUN):
-            found |= phrase
-        elif is_a_predicate and phrase & ~sentence.at("verb") and not phrase & ~_valued(candidate, unused):
-            found |= phrase
+    found = _unknown_modifiers(sentence, unknown, unused, nouns) | _other_basis(candidate)
+    found |= _states(candidate, unused & ~unknown & ~grounding.named, nouns | unknown)
     for at in each_of(unused & ~sentence.common & (unknown | grounding.named | ~sentence.cued)):
         if sentence.word(lead := sentence.before(at)) in _ADJUSTING:
             found |= span(lead, at + 1)
@@ -76,12 +136,10 @@ def dropped_qualifiers(candidate: Candidate, unknown: int) -> int:
 
 def opposite_figure(candidate: Candidate) -> int:
     """The "unpaid amount" for which the plan takes Paid Amount, or the other way round."""
-    sentence = candidate.scope.sentence
-    for use in (use for use in candidate.support.uses if use.role in ("measured", "sorted", "read", "compared")):
-        header = [word.text for word in name_words(use.attribute.name)]
-        for at, text in enumerate(sentence.texts):
-            is_opposed = any(denies(text, word) or denies(word, text) for word in header)
-            is_beside = use.mention and use.mention.positions & 3 << at
-            if is_opposed and is_beside and text not in header and not candidate.support.anchors >> at & 1:
-                return 1 << at | (use.mention.positions if use.mention else 0)
+    for attribute, mention in _figures(candidate):
+        header = [word.text for word in name_words(attribute.name)]
+        for at, text in enumerate(candidate.scope.sentence.texts):
+            is_opposed = text not in header and any(denies(text, word) or denies(word, text) for word in header)
+            if is_opposed and mention.positions & 3 << at and not candidate.support.anchors >> at & 1:
+                return 1 << at | mention.positions
     return 0

@@ -9,7 +9,7 @@ from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.loose_ends import LooseEnds, missing_ratio
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
 from tabletrace.tables.table import Note
-from tabletrace.tables.words import first_of, union
+from tabletrace.tables.words import first_of, span, union
 
 _LISTED_COLUMNS = 25
 _CHOSEN_FOR = {
@@ -116,6 +116,10 @@ def lacks(grounding: Grounding, positions: int) -> str:
     return f"{subject} no column or value for {_quoted(grounding, positions)}. {columns}"
 
 
+def too_unsure(grounding: Grounding) -> str:
+    return f"No reading of the question is likely to be right. Try the table's own words. {_columns(grounding)}"
+
+
 def _held(grounding: Grounding) -> int:
     """The words that the tables do have, as a header or a cell."""
     cells = union(link.positions for link in grounding.best_cells.values() if grounding.strength(link) >= 0.7)
@@ -135,6 +139,16 @@ def _with_its_noun(candidate: Candidate, lacking: int) -> int:
     )
 
 
+def _absent_values(grounding: Grounding, positions: int) -> int:
+    """The whole of a code, such as INV-9004 or FY19, of which the tables have only a part."""
+    sentence, found = grounding.sentence, 0
+    for at in range(1, len(sentence.words)):
+        is_a_code = sentence.word(at - 1).isalpha() and sentence.word(at).isdecimal() and sentence.gap(at) in ("", "-")
+        if is_a_code and positions & (code := span(at - 1, at + 1)) and code & ~_held(grounding):
+            found |= code
+    return found
+
+
 def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds | None) -> str:
     if not (candidate and ends):
         return lacks(grounding, 0)
@@ -142,8 +156,9 @@ def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds |
         return lacks(grounding, whole)
     sentence, held = grounding.sentence, _held(grounding)
     qualifiers = dropped_qualifiers(candidate, ends.unknown) & ~held
-    # A name, or a thing that tables often have, is more likely to be missing than the verb beside it.
-    telling = ends.concepts | sentence.capitalised | ~sentence.real | qualifiers
+    # A noun is more likely to be missing than the verb beside it.
+    verbs = union(1 << at for at, text in enumerate(sentence.texts) if text.endswith(("ed", "ing", "ly")))
+    telling = ends.concepts | sentence.capitalised | ~verbs
     unknown = sentence.phrases(ends.unknown & ~held)
     lacking = union(phrase for phrase in unknown if phrase & telling) | qualifiers & ~sentence.at("not", "plus")
     loosely = union(use.mention.positions for use in candidate.support.uses if use.mention and use.mention.score < 0.7)
@@ -152,6 +167,8 @@ def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds |
     lacking = lacking or union(unknown) or loosely & ~held & ~sentence.at("sum", "count", "wh")
     if lacking := lacking or (0 if ends.values else unused & ~held & ~sentence.cued & ~figures):
         return lacks(grounding, _with_its_noun(candidate, lacking))
-    if left := ends.values or unused & (held | ~sentence.cued) or unused:
-        return f"No reading of the question could use {_quoted(grounding, left)}. {_columns(grounding)}"
+    if absent := _absent_values(grounding, ends.values | loosely):
+        return lacks(grounding, absent)
+    if left := ends.values or unused & (held | ~sentence.cued) or loosely & ~sentence.at("sum", "wh") or unused:
+        return f"It is not clear how to use {_quoted(grounding, left)}. {_columns(grounding)}"
     return lacks(grounding, 0)

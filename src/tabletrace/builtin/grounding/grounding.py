@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from tabletrace.builtin.frames.frame import Frame
@@ -14,7 +15,7 @@ from tabletrace.builtin.grounding.notation import notation_of
 from tabletrace.builtin.grounding.period_columns import period_mentions
 from tabletrace.builtin.grounding.values import find_cells, strength_of
 from tabletrace.builtin.grounding.waivers import Value, find_waivers
-from tabletrace.builtin.lexicon.lists import role_phrases, runs
+from tabletrace.builtin.lexicon.lists import role_phrases, runs, thesaurus, units
 from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.wording.periods import find_periods
 from tabletrace.builtin.wording.quantities import Bound, find_bounds, find_quantities
@@ -55,6 +56,7 @@ class Grounding:
         """The positions that clearly name a column."""
         self.cells = find_cells(finder, dict.fromkeys(frame.graph for frame in frames), self.named)
         self._drop_names_of_cells()
+        self._drop_units_asked_for()
         self.all_mentions = [mention for found in self.columns.values() for mention in found]
         self._settle_phrases()
         self._settle_minus()
@@ -64,10 +66,22 @@ class Grounding:
             sentence.set_aside(phrase)
 
     def _drop_names_of_cells(self) -> None:
-        """The airport DEN is a cell, and not short for Destination."""
+        """The airport DEN is a cell, and not short for Destination. Nor is "part time" a piece of Department."""
         cells = union(c.positions for c in self.best_cells.values() if c.extent == "whole" and c.spelling == "exact")
+        cells |= union(span(a, b) for a, b, run in runs(self.stems) if b - a > 1 and thesaurus().is_a_value(run))
         for found in self.columns.values():
             found[:] = [m for m in found if m.how not in ("short", "inside", "typo") or m.positions & ~cells]
+
+    def _drop_units_asked_for(self) -> None:
+        """The "miles" of "distance in miles" is no part of a name for Distance km."""
+        sentence = self.sentence
+        asked = union(
+            1 << at for at, text in enumerate(sentence.texts) if text in units() and sentence.word(at - 1) == "in"
+        )
+        for profile, found in self.columns.items() if asked else ():
+            other = union(1 << at for at in each_of(asked) if profile.unit not in (None, units()[sentence.texts[at]]))
+            trimmed = (replace(m, positions=m.positions & ~other) for m in found if m.positions & ~other)
+            found[:] = list(trimmed) or found
 
     def _settle_phrases(self) -> None:
         """The 52 of "52 week high" is no number, and the "first" of "first half" is no cue."""

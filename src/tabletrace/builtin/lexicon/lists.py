@@ -88,6 +88,9 @@ class Thesaurus:
     first_value: int
     """Concepts before this one are names of columns."""
 
+    def is_a_value(self, name: tuple[str, ...]) -> bool:
+        return any(concept >= self.first_value for concept in self.by_name.get(name, ()))
+
 
 @cache
 def thesaurus() -> Thesaurus:
