@@ -124,6 +124,7 @@ def test_a_figure_that_cannot_be_had_is_refused_by_name(tables, name, text, name
         ("invoices", "total revenue including VAT", "VAT"),
         ("invoices", "total revenue excluding VAT", "VAT"),
         ("banners", "total net spend by network", "net"),
+        ("banners", "half of total spend", "half"),
         ("banners", "unique clicks by network", "unique"),
     ],
 )

@@ -39,6 +39,32 @@ def test_a_period_has_its_first_and_last_day(text, first, last):
     assert _periods(text) == [(first, last)]
 
 
+@pytest.mark.parametrize(
+    ("text", "first", "last"),
+    [
+        ("the first half of March 2024", "2024-03-01", "2024-03-15"),
+        ("the second half of March 2024", "2024-03-16", "2024-03-31"),
+        ("the second half of 2023", "2023-07-01", "2023-12-31"),
+        ("the last 2 weeks of May 2023", "2023-05-18", "2023-05-31"),
+        ("the first two months of 2024", "2024-01-01", "2024-02-29"),
+        ("the first week of last month", "2024-03-01", "2024-03-07"),
+        ("in mid May 2023", "2023-05-11", "2023-05-20"),
+        ("by the end of May 2023", "2023-05-01", "2023-05-31"),
+        ("two months ago", "2024-02-01", "2024-02-29"),
+        ("a week ago", "2024-04-01", "2024-04-07"),
+        ("the day before yesterday", "2024-04-08", "2024-04-08"),
+        ("since 25/3", "2000-03-25", "2000-03-25"),
+    ],
+)
+def test_a_period_may_be_a_part_of_another_or_counted_back(text, first, last):
+    assert _periods(text) == [(first, last)]
+
+
+@pytest.mark.parametrize("text", ["more than 30 days ago", "over 1/5", "after 5.3"])
+def test_some_words_only_look_like_a_period(text):
+    assert _periods(text) == []
+
+
 def test_a_fiscal_year_goes_by_the_year_in_which_it_ends():
     assert _periods("FY2024", fiscal_start=7) == [("2023-07-01", "2024-06-30")]
     assert _periods("Q1 FY24", fiscal_start=7) == [("2023-07-01", "2023-09-30")]
@@ -115,6 +141,12 @@ def test_no_run_of_date_words_is_an_error(words):
         ("no more than 10k", "<=", 10_000),
         ("2.5 million or more", ">=", 2_500_000),
         ("over an hour", ">", 1),
+        ("twenty-five or more", ">=", 25),
+        ("under a hundred and fifty", "<", 150),
+        ("over one thousand two hundred", ">", 1200),
+        ("over two hundred thousand", ">", 200_000),
+        ("over five million", ">", 5_000_000),
+        ("more than two dozen", ">", 24),
         ("below -5", "<", -5),
         ("after 6pm", ">", 18 * 3600),
         ("between 20 and 30", "between", 20),

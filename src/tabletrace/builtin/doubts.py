@@ -87,12 +87,19 @@ def _mixed_units(candidate: Candidate) -> Iterator[str]:
             yield f"Took the first number in each cell of {use.attribute.name}, though they count different things."
 
 
+def _blank_flags(candidate: Candidate) -> Iterator[str]:
+    """A box that nobody ticked may well mean no."""
+    for condition in candidate.rows.conditions:
+        if condition.kind == "flag" and condition.label == "no" and condition.attribute.profile.nodes.column.null_count:
+            yield f"Did not take a blank {condition.attribute.name} as no."
+
+
 def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
     """How each of its dates and numbers such as 3/4/2024 and 1.000 was read, and whether that is only a guess."""
     grounding = candidate.scope.grounding
     for period in grounding.periods:
-        if period.order_note and period.positions & candidate.covered:
-            yield period.order_note, period.is_unclear
+        if period.note and period.positions & candidate.covered:
+            yield period.note, period.is_unclear
     for quantity in grounding.quantities:
         if quantity.assumption and quantity.positions & candidate.covered:
             yield quantity.assumption, quantity.is_unclear
@@ -118,5 +125,13 @@ def _wide_denials(candidate: Candidate) -> Iterator[str]:
 
 def doubts(candidate: Candidate) -> list[str]:
     """Each as the assumption that was made."""
-    kinds = (_lookalikes, _count_or_list, _narrowed_by_including, _mixed_units, _unclear_notation, _wide_denials)
+    kinds = (
+        _lookalikes,
+        _count_or_list,
+        _narrowed_by_including,
+        _mixed_units,
+        _blank_flags,
+        _unclear_notation,
+        _wide_denials,
+    )
     return [doubt for kind in kinds for doubt in kind(candidate)]

@@ -57,6 +57,14 @@ def _unused_operations(candidate: Candidate, unused: int) -> int:
     return union(cue.positions for cue in cues if cue.name not in met) & unused & ~scope.grounding.named
 
 
+def _percentages_as_amounts(candidate: Candidate) -> int:
+    """The 10% of "spend plus 10%", where the plan looks for the rows whose spend is 10."""
+    grounding = candidate.scope.grounding
+    amounts = (c for c in candidate.rows.conditions if c.kind == "equal" and c.attribute.kind == "amount")
+    taken = union(c.support.anchors for c in amounts if not c.mask.any())
+    return union(q.positions for q in grounding.quantities if q.form == "percent" and q.positions & taken)
+
+
 def missing_ratio(candidate: Candidate) -> int:
     """The name of a ratio, such as "click-through rate", where the plan gives only a part of it or something else."""
     support = candidate.support
@@ -92,6 +100,8 @@ def loose_ends(candidate: Candidate) -> LooseEnds:
             values |= quantity.positions
     values |= 0 if sentence.quoted & candidate.covered else sentence.quoted
     values |= unused & sentence.at("half") & sentence.at("than", "more", "less") << 1
+    values |= union(1 << at for at in each_of(unused & sentence.at("half")) if sentence.word(at + 1) == "of")
+    values |= _percentages_as_amounts(candidate)
     for period in grounding.periods:
         if not period.positions & candidate.covered and sentence.quote(period.positions).lower() != "may":
             values |= period.positions

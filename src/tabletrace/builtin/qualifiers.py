@@ -30,7 +30,9 @@ def _valued(candidate: Candidate, unused: int) -> int:
     found = 0
     for start, end, run in runs(candidate.scope.grounding.stems):
         is_a_value = thesaurus().is_a_value(run)
-        if is_a_value and not span(start, end) & ~unused and span(start, end) & ~candidate.scope.sentence.common:
+        # The "full" of "full time" may have found a cell that means something else.
+        is_dropped = not span(start, end) & ~(unused | candidate.support.anchors)
+        if is_a_value and is_dropped and span(start, end) & unused & ~candidate.scope.sentence.common:
             found |= span(start, end)
     return found
 
@@ -136,10 +138,12 @@ def dropped_qualifiers(candidate: Candidate, unknown: int) -> int:
 
 def opposite_figure(candidate: Candidate) -> int:
     """The "unpaid amount" for which the plan takes Paid Amount, or the other way round."""
+    denied = candidate.scope.sentence.denials()
     for attribute, mention in _figures(candidate):
         header = [word.text for word in name_words(attribute.name)]
         for at, text in enumerate(candidate.scope.sentence.texts):
             is_opposed = text not in header and any(denies(text, word) or denies(word, text) for word in header)
-            if is_opposed and mention.positions & 3 << at and not candidate.support.anchors >> at & 1:
+            is_opposed = is_opposed and not candidate.support.anchors >> at & 1
+            if (is_opposed or (at in denied and text in header)) and mention.positions & 3 << at:
                 return 1 << at | mention.positions
     return 0

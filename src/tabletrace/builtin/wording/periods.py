@@ -22,6 +22,11 @@ MONTHS = {name.lower()[:length]: number for number, name in enumerate(MONTH_NAME
 }
 MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 _DAY = timedelta(days=1)
+_THIRDS = {"early": 0, "start": 0, "beginning": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
+_BOUNDING = frozenset(
+    {"by", "until", "till", "to", "through", "before", "after", "since", "from", "of", "and", "between"}
+)
+"""After these, "the end of May" is a bound and not a stretch of days."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,8 @@ class Period:
     assumption: str | None = None
     is_part: bool = False
     """The month or the year of a longer phrase, for tables that keep them in columns of their own."""
-    order_note: str | None = None
-    """How a date was read whose day could be its month."""
+    note: str | None = None
+    """How words were read that could mean other days, such as 3/4/2024 and "early May"."""
     is_unclear: bool = False
 
     def in_year(self, year: int) -> "Period":
@@ -98,6 +103,13 @@ def _days(year: int | None, month: int, day: int, positions: int) -> Iterator[Pe
         yield Period(when, when, "day", positions, year is not None)
 
 
+def _is_a_bare_day(sentence: Sentence, at: int, match: re.Match[str]) -> bool:
+    """ "since 1/5" and "until 5.3." are days with no year, where "over 1/5" and "after 5.3" are numbers."""
+    is_marked = match[2] == "/" or (match[2] == "." and match.string[match.end() :].startswith("."))
+    is_placed = sentence.word(at - 1) in ("on", "since", "before", "after", "until", "till", "from", "to")
+    return is_marked and is_placed and not match[4] and max(len(match[1]), len(match[3])) <= 2
+
+
 def _numeric_dates(reader: _Reader, at: int) -> Iterator[Period]:
     sentence = reader.sentence
     typed = sentence.text[sentence.words[at].start :]
@@ -108,14 +120,15 @@ def _numeric_dates(reader: _Reader, at: int) -> Iterator[Period]:
     first, second, third, positions = int(match[1]), int(match[3]), match[4], span(at, end)
     if third and 1500 <= first <= 2100:
         yield from _days(first, second, int(third), positions)
-    elif third and (len(third) == 2 or 1500 <= int(third) <= 2100):
-        year = int(third) + (2000 if len(third) == 2 else 0)
+    elif (third and (len(third) == 2 or 1500 <= int(third) <= 2100)) or _is_a_bare_day(sentence, at, match):
+        year = int(third) + (2000 if len(third) == 2 else 0) if third else None
         day_first, is_unclear = date_order(sentence.text, match[2], reader.notation or Notation())
         readings = [*_days(year, first, second, positions), *_days(year, second, first, positions)]
         readings = list(dict.fromkeys(reversed(readings) if day_first else readings))
         for period in readings[:1] if reader.notation else readings:
-            note = f"Read {match[0]} as {period.first.day} {MONTH_NAMES[period.first.month - 1]} {year}."
-            yield replace(period, order_note=note, is_unclear=is_unclear) if len(readings) > 1 else period
+            day = f"{period.first.day} {MONTH_NAMES[period.first.month - 1]} {year or ''}"
+            note = f"Read {match[0]} as {day.strip()}."
+            yield replace(period, note=note, is_unclear=is_unclear) if len(readings) > 1 else period
     elif not third and match[2] != "." and 1 <= min(first, second) <= 12 and 1900 <= max(first, second) <= 2100:
         yield _months(date(max(first, second), min(first, second), 1), "month", positions)
 
@@ -221,6 +234,81 @@ def _relative(reader: _Reader, at: int) -> Iterator[Period]:
     yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
 
 
+def _ago(reader: _Reader, at: int) -> Iterator[Period]:
+    """ "two months ago" is that whole month."""
+    sentence, today = reader.sentence, reader.today
+    count, end = next(((int(q.value), q.end) for q in reader.quantities if q.start == at and q.is_count), (0, at + 1))
+    count, unit = count or sentence.word(at) == "a", sentence.word(end).removesuffix("s")
+    if sentence.texts[at : at + 3] == ["day", "before", "yesterday"]:
+        count, unit = 2, "day"
+    elif not (count and sentence.word(end + 1) == "ago" and unit in ("day", "week", "month", "quarter", "year")):
+        return
+    positions = span(at, end + 2)
+    if unit in MONTHS_IN:
+        opening = date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1)
+        period = _months(add_months(opening, -count * MONTHS_IN[unit]), unit, positions)
+    else:
+        first = today - _DAY * (count if unit == "day" else 7 * count + today.weekday())
+        period = Period(first, first + 6 * _DAY * (unit == "week"), unit, positions)
+    # "more than 30 days ago" points the other way from "more".
+    if not sentence.cue_before(at, ("more", "less", "than", "at_least", "at_most"), 0):
+        said = sentence.quote(positions)
+        yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
+
+
+def _stretch(whole: Period, is_first: bool, count: int, unit: str) -> tuple[date, date]:
+    """The first or last days, weeks, months or half of a period."""
+    start, after = whole.first, whole.last + _DAY
+    if unit == "half" and whole.grain == "month":
+        cut = start + 15 * _DAY
+    elif unit == "half":
+        cut = start + (after - start) // 2
+    elif unit == "month":
+        cut = add_months(start, count) if is_first else add_months(after, -count)
+    else:
+        length = _DAY * count * (7 if unit == "week" else 1)
+        cut = start + length if is_first else after - length
+    return (start, min(cut, after) - _DAY) if is_first else (max(cut, start), whole.last)
+
+
+def _portions(reader: _Reader, at: int) -> Iterator[Period]:
+    """ "the last two weeks of May", "the first half of March", "early June"."""
+    sentence = reader.sentence
+    one, third = sentence.word(at), _THIRDS.get(sentence.word(at))
+    count, end = next(
+        ((int(q.value), q.end) for q in reader.quantities if q.start == at + 1 and q.is_count), (0, at + 1)
+    )
+    unit = sentence.word(end).removesuffix("s")
+    is_counted = one in ("first", "last", "final") or (one, unit) == ("second", "half")
+    if is_counted and unit in ("day", "week", "month", "half") and sentence.word(end + 1) == "of":
+        inner = end + 2
+    elif third is not None and (one in ("early", "mid", "late")) != (sentence.word(at + 1) == "of"):
+        inner = at + 1 + (sentence.word(at + 1) == "of")
+    else:
+        return
+    forms = (_named_months, _quarters_and_halves, _relative, _years) if sentence.word(inner) else ()
+    whole = next((period for form in forms for period in form(reader, inner) if period.grain in MONTHS_IN), None)
+    if whole is None:
+        return
+    if third is None:
+        # Halves and single months of a year have forms of their own, and "the last day of 2024" may be the last row.
+        if whole.grain == "year" and (unit == "half" or not count):
+            return
+        first, last = _stretch(whole, one == "first", count or 1, unit)
+    elif whole.grain == "month" and sentence.word(sentence.before(at)) not in _BOUNDING:
+        first = whole.first + 10 * third * _DAY
+        last = whole.last if third == 2 else first + 9 * _DAY
+    else:
+        return
+    positions = span(at, whole.positions.bit_length())
+    days = " to ".join(f"{day.day} {MONTH_NAMES[day.month - 1]}" for day in dict.fromkeys((first, last)))
+    note = f'Took "{sentence.quote(positions)}" as {days}.'
+    # With no year, it is not known on which day February ends.
+    is_unclear = third is not None or (not whole.has_year and (last.month, last.day) == (2, 29))
+    grain = "range" if first.day == (last + _DAY).day == 1 else "week"  # A table of months has no part of one.
+    yield replace(whole, first=first, last=last, grain=grain, positions=positions, note=note, is_unclear=is_unclear)
+
+
 def _fiscal(reader: _Reader, at: int) -> Iterator[Period]:
     """A fiscal year goes by the year in which it ends."""
     typed = " ".join(reader.sentence.texts[at : at + 7]) + " "
@@ -245,7 +333,7 @@ def _fiscal(reader: _Reader, at: int) -> Iterator[Period]:
 
 
 _FORMS: tuple[Callable[[_Reader, int], Iterator[Period]], ...] = (
-    _fiscal, _numeric_dates, _named_months, _quarters_and_halves, _weeks, _relative, _years,
+    _fiscal, _portions, _ago, _numeric_dates, _named_months, _quarters_and_halves, _weeks, _relative, _years,
 )  # fmt: skip
 
 

@@ -105,13 +105,38 @@ def _quantity(sentence: Sentence, at: int, notation: Notation) -> Quantity | Non
         return clock
     if not (word.is_number or text in _SPELT) or len(text) > 30:
         return None
-    if not (word.is_number and (marked := numeral(sentence, at, notation))):
-        return _number(sentence, float(text) if word.is_number else _SPELT[text], at, at + 1)
+    if not word.is_number:
+        value, end = _spelt(sentence, at)
+        return _number(sentence, value, at, end)
+    if not (marked := numeral(sentence, at, notation)):
+        return _number(sentence, float(text), at, at + 1)
     quantity = _number(sentence, marked.value, at, marked.end)
     if not (marked.is_respelt or marked.is_unclear):
         return quantity
     assumption = f"Read {sentence.quote(span(at, marked.end))} as {marked.value:.15g}."
     return replace(quantity, assumption=assumption, is_unclear=marked.is_unclear)
+
+
+def _spelt(sentence: Sentence, at: int) -> tuple[int, int]:
+    """The value of "twenty-five" or "a hundred and fifty", and where it ends. A closing scale is not a part of it."""
+    total, group, end = 0, _SPELT[sentence.texts[at]], at + 1
+    last, found = group, (group, end)
+    while sentence.texts[at] not in ("once", "twice"):
+        end += sentence.word(end) == "and" and last >= 100 and "between" not in sentence.texts[:at]
+        text = sentence.word(end)
+        if text not in _SPELT or text in ("once", "twice") or sentence.gap(end).strip() not in ("", "-"):
+            break
+        value, end = _SPELT[text], end + 1
+        if text in ("hundred", "dozen") and 0 < group < 100:
+            group *= value
+        elif value >= 1000 and group:
+            total, group = total + group * value, 0
+        elif text != "dozen" and 0 < value < (100 if last >= 100 else 10 if last >= 20 and last % 10 == 0 else 0):
+            group += value
+        else:
+            break
+        last, found = value, (total + group, end) if value < 1000 else found
+    return found
 
 
 def _number(sentence: Sentence, value: float, at: int, end: int) -> Quantity:
