@@ -163,7 +163,7 @@ def refusal(grounding: Grounding, candidate: Candidate | None, ends: LooseEnds |
     lacking = union(phrase for phrase in unknown if phrase & telling) | qualifiers & ~sentence.at("not", "plus")
     loosely = union(use.mention.positions for use in candidate.support.uses if use.mention and use.mention.score < 0.7)
     unused = sentence.everything & ~candidate.covered & ~sentence.common
-    figures = union(each.positions for each in (*grounding.quantities, *grounding.periods))
+    figures = union(q.positions for q in grounding.quantities) | union(p.positions for p in grounding.periods)
     lacking = lacking or union(unknown) or loosely & ~held & ~sentence.at("sum", "count", "wh")
     if lacking := lacking or (0 if ends.values else unused & ~held & ~sentence.cued & ~figures):
         return lacks(grounding, _with_its_noun(candidate, lacking))
