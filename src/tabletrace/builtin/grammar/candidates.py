@@ -39,6 +39,7 @@ _CONDITIONS: tuple[Callable[[Scope], Iterator[Condition]], ...] = (
     cells.text_matches,
     cells.flags,
     cells.blanks,
+    cells.still_open,
     dates.periods,
     dates.weekdays,
     numbers.signs,
@@ -46,6 +47,8 @@ _CONDITIONS: tuple[Callable[[Scope], Iterator[Condition]], ...] = (
     numbers.between_columns,
     numbers.results,
     gaps.days_apart,
+    gaps.overdue,
+    gaps.on_the_same_day,
     gaps.against_yardstick,
 )
 _ANSWERS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
@@ -57,6 +60,7 @@ _ANSWERS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
     groups.breakdowns,
     groups.best_groups,
     groups.groups_where,
+    groups.groups_without,
     groups.two_levels,
     contrasts.choices,
     contrasts.differences,

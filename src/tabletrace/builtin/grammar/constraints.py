@@ -4,18 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.finishes.finish import Finish
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.lexicon.lists import roles_of
-from tabletrace.tables.words import span, union
+from tabletrace.builtin.grammar.things import counted_things
+from tabletrace.tables.words import stems, union
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""
-_THINGS = ("category", "numbered category", "code", "id")
-_KEYS = ("id", "code", "name", "numbered name")
+_RATINGS = frozenset(stems("rating satisfaction csat age"))
 _PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
@@ -73,6 +71,9 @@ def _counted_figure(scope: Scope) -> int:
     """The words after "how many" or "percent of", where they name an amount and not the rows."""
     sentence = scope.sentence
     cue = next(iter(sentence.named("count", "percent", "share")), None)
+    if cue and sentence.quote(cue.positions).lower() in ("headcount", "head count"):
+        held = (m for a in scope.mentioned if a.kind in ("count", "level") for m in scope.mentions[a])
+        return cue.positions * any(m.quality == "full exact" and m.positions == cue.positions for m in held)
     if not cue or (sentence.word(cue.end - 1) not in ("many", "of") and sentence.word(cue.end) != "of"):
         return 0
     at = cue.end
@@ -104,54 +105,59 @@ def _counts_for_a_list(scope: Scope, _: Rows, finish: Finish) -> bool:
     return finish.shape == "distinct" and wants_a_list and not scope.at("count", "sum")
 
 
-def _counted_things(scope: Scope) -> Iterator[Attribute]:
-    """The columns whose values are what "how many vehicles" counts, where each has several rows."""
-    sentence = scope.sentence
-    qualifiers = union(1 << at for at in scope.grounding.best_cells) | scope.at("distinct", "staying")
-    openers = {cue.end for cue in sentence.named("count") if sentence.word(cue.end - 1) in ("many", "of", "count")}
-    openers |= {at + 1 for at, text in enumerate(sentence.texts) if text in ("most", "fewest")}
-    for attribute in scope.mentioned if openers else ():
-        profile, nodes = attribute.profile, attribute.profile.nodes
-        if attribute.path or attribute.kind not in _THINGS or 2 * len(nodes.texts) > nodes.counts.sum():
-            continue
-        for mention in (m for m in scope.mentions[attribute] if m.extent != "part" and m.how == "exact"):
-            noun, words = sentence.word(mention.end - 1), mention.positions
-            unsaid = set(profile.stems) - set(scope.grounding.stems[mention.start : mention.end])
-            is_plural = noun.endswith("s") and noun not in attribute.name.lower()
-            is_its_name = all(roles_of([stem]) & {"identifier", "name"} for stem in unsaid)
-            is_counted = any(at <= mention.start and not span(at, mention.start) & ~qualifiers for at in openers)
-            keys = union(
-                m.positions for a in scope.own if a.profile.unique and a.kind in _KEYS for m in scope.mentions[a]
-            )
-            names_rows = words & (scope.support.covered | keys | scope.at("rows", *_PERIODS))
-            if is_plural and is_its_name and is_counted and not names_rows:
-                yield attribute
-
-
 def _counts_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
     """Whether it counts the rows of a log, where "how many vehicles" asks for the different values of a column."""
-    if finish.shape not in ("count", "breakdown count", "top count", "ordered count"):
+    if not finish.shape.endswith("count") or finish.family not in ("measure", "breakdown", "top", "ordered"):
         return False
     if not (rows.frame.is_long or scope.dates or not rows.conditions):
         return False
     used = {finish.subject, *(condition.attribute for condition in rows.conditions)}
-    return any(attribute not in used for attribute in _counted_things(scope))
+    used |= {use.attribute for use in finish.support.uses}
+    return any(attribute not in used for attribute in counted_things(scope, "share" in finish.shape))
 
 
 def _takes_a_row_for_its_group(scope: Scope, rows: Rows, finish: Finish) -> bool:
     """Whether it holds single rows against their budget, or ranks them by a ratio, and answers for a department."""
     subject, move = finish.subject, rows.move
-    tests = [c for c in rows.conditions if c.support.settles and c.kind == "columns"]
-    is_ranked = bool(move and move.support.settles and move.field and move.field.kind != "days")
-    is_read = finish.shape == "read term" and finish.support.settles
-    if not (tests or is_ranked or is_read) or scope.speaks_of_rows(rows.support.settles | finish.support.settles):
+    words = rows.support.settles | finish.support.settles
+    if not words or any(
+        use.attribute.day for part in (rows, finish) for use in part.support.uses if use.role == "start"
+    ):
         return False
-    kept = np.logical_and.reduce([c.mask for c in rows.conditions if c not in tests] or [rows.frame.everything >= 0])
-    if is_read or finish.shape.startswith("exists"):
-        return not move and bool(kept.sum() > 1)
-    if not subject or finish.shape not in ("read", "distinct") or subject.kind not in _THINGS:
+    if scope.speaks_of_rows(words) or finish.family == "having":
         return False
-    return len(np.unique(subject.edges[kept])) < int(kept.sum())
+    others = [condition.mask for condition in rows.conditions if not condition.support.settles]
+    kept = np.flatnonzero(np.logical_and.reduce(others)) if others else rows.frame.everything
+    if finish.shape == "share of distinct":
+        return True
+    if finish.shape == "read term" or finish.shape.startswith("exists"):
+        return not move and len(kept) > 1
+    if not (subject and rows.support.settles) or subject.kind in ("amount", "count"):
+        return False
+    is_listed = finish.shape in ("read", "read part", "distinct") or (
+        finish.shape == "top count" and not scope.at("max")
+    )
+    return is_listed and (finish.shape == "read part" or len(np.unique(subject.edges[kept])) < len(kept))
+
+
+def _adds_up_what_is_averaged(scope: Scope, _: Rows, finish: Finish) -> bool:
+    """Whether it adds up ratings unasked, or gives the grand total for "hours per ticket"."""
+    if finish.shape in ("top sum", "breakdown sum", "ordered sum") and not scope.at("sum", "count"):
+        measured = (use.attribute for use in finish.support.uses if use.role == "measured")
+        return any(_RATINGS.intersection(a.profile.stems[-1:]) and not a.name.endswith("s") for a in measured)
+    if finish.shape != "sum" or scope.at("sum"):
+        return False
+    pers = (
+        at for at, text in enumerate(scope.sentence.texts) if text == "per" and not finish.support.covered >> at & 1
+    )
+    return any(scope.support.covered >> (at + 1) & 1 and not finish.support.named >> (at + 1) & 1 for at in pers)
+
+
+def _compares_rows_for_periods(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it answers "was revenue higher this year than last year" with one row against another."""
+    rivals = (c.lookup.where for c in rows.conditions if c.kind == "than row" and c.lookup)
+    is_of_totals = any(rival and rival.period and rival.mask.sum() > 1 for rival in rivals)
+    return is_of_totals and finish.shape == "exists any" and not scope.speaks_of_rows(0)
 
 
 def _joins_for_nothing(scope: Scope, rows: Rows, finish: Finish) -> bool:
@@ -178,6 +184,8 @@ _RULES = (
     _takes_a_row_for_its_group,
     _answers_who_with_a_thing,
     _joins_for_nothing,
+    _compares_rows_for_periods,
+    _adds_up_what_is_averaged,
     _is_idle,
     _wants_a_total,
     _ranks_rows_for_totals,
@@ -193,6 +201,8 @@ def is_ruled_out(scope: Scope, rows: Rows, finish: Finish) -> bool:
 def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[int]:
     """Sets of words that mean only one thing. If any reading accounts for them, the others are dropped."""
     yield from scope.relative_periods
+    if any(counted_things(scope, is_a_share=True)):
+        yield scope.at("percent", "share")
     yield from (formula.positions for formula in scope.formulas)
     yield from (term.support.anchors for term in terms if term.support and term.field.kind == "converted")
     figures = union(m.positions for a in scope.mentioned if a.is_numeric for m in scope.mentions[a] if m.score >= 0.7)

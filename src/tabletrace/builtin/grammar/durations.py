@@ -11,7 +11,7 @@ from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.builtin.lexicon.lists import units
 
 
-def _in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:
+def in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:
     assert first.day
     assert second.day
     later = np.nansum(np.sign(second.day.numbers - first.day.numbers)) >= 0
@@ -29,7 +29,7 @@ def elapsed(scope: Scope) -> Iterator[Term]:
     asked = _clock_unit(scope)
     cue = scope.at("elapsed") or (asked[2] if asked and asked[2] & ~scope.grounding.named else 0)
     dates = [a for a in scope.dates if a.kind == "date"]
-    for start, end in (_in_order(*pair) for pair in combinations(dates[:4], 2)) if cue else ():
+    for start, end in (in_order(*pair) for pair in combinations(dates[:4], 2)) if cue else ():
         support = (
             scope.date_use("start", start)
             .joined(scope.date_use("end", end))

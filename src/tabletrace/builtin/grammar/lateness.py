@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tabletrace.builtin.frames.fields import Attribute
+from tabletrace.builtin.grammar.durations import in_order
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.builtin.wording.quantities import Bound, Quantity, comparison_at
@@ -116,8 +117,21 @@ def _against_a_date(scope: Scope, dates: list[Attribute], unit: int, bound: Boun
         return None
     mention, origin = max(named, key=lambda pair: pair[0].score)
     words = span(unit, unit + 2) | mention.positions
-    event = _event(scope, dates, origin, words)
-    return event and Delay(_days(scope, origin, event, _FROM_A_DATE[word], words), bound, word in ("after", "before"))
+    if not (event := _event(scope, dates, origin, words)):
+        return None
+    return Delay(_days(scope, origin, event, _FROM_A_DATE[word], words), bound, word in ("after", "before"))
+
+
+def _to_completion(scope: Scope, dates: list[Attribute], unit: int, bound: Bound | None) -> Delay | None:
+    """ "closed within a week", where the table has just the two dates."""
+    if not bound or len(dates) != 2 or not bound.cue or _DAYS_IN[scope.sentence.word(unit)] == 1:
+        return None
+    if not (scope.at("elapsed") or scope.sentence.word(first_of(bound.cue)) == "within"):
+        return None
+    start, end = (field.attributes[0] for field in in_order(*dates))
+    if not _naming(scope, end, 1 << unit) or any(p.positions >> unit & 1 for p in scope.grounding.periods):
+        return None
+    return Delay(_days(scope, start, end, True, 1 << unit | scope.at("elapsed")), bound, False)
 
 
 def delays(scope: Scope) -> Iterator[Delay]:
@@ -125,7 +139,9 @@ def delays(scope: Scope) -> Iterator[Delay]:
     for unit in (at for at, text in enumerate(scope.sentence.texts) if text in _DAYS_IN and len(dates) > 1):
         bound = _bound_before(scope, unit)
         if (bound or scope.sentence.word(unit) == "days") and (
-            found := _against_a_date(scope, dates, unit, bound) or _against_a_deadline(scope, dates, unit, bound)
+            found := _against_a_date(scope, dates, unit, bound)
+            or _against_a_deadline(scope, dates, unit, bound)
+            or _to_completion(scope, dates, unit, bound)
         ):
             yield found
 
@@ -133,3 +149,29 @@ def delays(scope: Scope) -> Iterator[Delay]:
 def days_late(scope: Scope) -> Iterator[Term]:
     """ "average days late"."""
     return (delay.term for delay in delays(scope) if not delay.bound)
+
+
+def undone_deadlines(scope: Scope) -> Iterator[Term]:
+    """The days of "overdue invoices", where no column or cell has that word. "Were overdue" may mean paid late."""
+    dates, texts = [a for a in scope.dates if a.kind == "date"], scope.sentence.texts
+    deadlines = [a for a in dates if "deadline" in a.profile.roles]
+    if len(deadlines) != 1 or {"was", "were"}.intersection(texts) or _DAYS_IN.keys() & set(texts):
+        return
+    for at in (at for at in range(len(texts)) if _said_at(scope, at) in _OPEN and at not in scope.grounding.best_cells):
+        words = span(at, at + len(_said_at(scope, at)))
+        event = _event(scope, dates, deadlines[0], words)
+        if not event or scope.grounding.named >> at & 1 or _naming(scope, event, words | scope.support.covered) >= 0.4:
+            continue
+        if event.profile.nodes.column.null_count:
+            yield _days_open(scope, deadlines[0], event, words)
+
+
+def same_day(scope: Scope) -> Iterator[Term]:
+    """The days of "closed the same day", which is the day of the table's first date."""
+    dates, texts = [a for a in scope.dates if a.kind == "date" and not a.path], scope.sentence.texts
+    for at in (at for at in range(len(texts)) if texts[at : at + 2] == ["same", "day"] and len(dates) > 1):
+        words = span(at, at + 2)
+        named = [a for a in dates[1:] if _naming(scope, a, words | scope.support.covered) >= 0.4]
+        is_a_value = scope.grounding.named >> at & 1 or at in scope.grounding.best_cells
+        if len(named) == 1 and not is_a_value and scope.sentence.word(at + 2) != "as":
+            yield _days(scope, dates[0], named[0], True, words)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Field
+from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.builtin.grounding.mentions import Mention
+from tabletrace.builtin.lexicon.lists import units
 from tabletrace.builtin.wording.quantities import Quantity
 from tabletrace.tables.words import span
 
@@ -36,6 +38,11 @@ def scales(scope: Scope) -> Iterator[Quantity]:
             yield quantity
 
 
+def _is_in_other_units(scope: Scope, attribute: Attribute, mention: Mention) -> bool:
+    said = (units().get(text) for text in scope.sentence.texts[mention.start : mention.end])
+    return any(unit and attribute.profile.unit and unit != attribute.profile.unit for unit in said)
+
+
 def _ratios(scope: Scope) -> Iterator[_Ratio]:
     for quantity in scales(scope):
         per = quantity.start - 1 - (scope.sentence.word(quantity.start - 1) == "every")
@@ -54,6 +61,8 @@ def _ratios(scope: Scope) -> Iterator[_Ratio]:
         over, top = max(
             before, key=lambda pair: (pair[0].end >= per - _REACH, pair[0].score >= 0.6, pair[0].end, pair[0].score)
         )
+        if _is_in_other_units(scope, top, over) or _is_in_other_units(scope, bottom, under):
+            continue
         assert top.number
         assert bottom.number
         uses = scope.use("first term", top.number).joined(scope.use("second term", bottom.number))

@@ -214,12 +214,14 @@ class Scope:
         repeating = union(m.positions for a in self.mentioned if not a.profile.unique for m in self.mentions[a])
         labels = (a for a in self.own if a.profile.unique and a.kind in ("name", "numbered name", "code", "id"))
         named = union(m.positions for a in labels for m in self.mentions[a] if m.how != "hint")
+        named |= union(1 << at for at, text in enumerate(self.sentence.texts) if text in ("often", "times"))
         return bool((self.support.covered | named | self.at("rows", "one_row")) & ~taken & ~repeating)
 
     @cached_property
     def relative_periods(self) -> list[int]:
         """The words of each period such as "last year", but not of "the last year", which may be the table's last."""
-        periods = (p.positions for p in self.grounding.periods if p.assumption and p.positions & self.at("last"))
+        periods = (p.positions for p in self.grounding.periods if p.assumption and p.grain != "day")
+        periods = (words for words in periods if self.sentence.word(first_of(words)) in ("last", "this"))
         return [words for words in periods if self.sentence.before(first_of(words)) == first_of(words) - 1]
 
     @cached_property

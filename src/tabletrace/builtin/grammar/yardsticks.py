@@ -111,7 +111,7 @@ def _margin(scope: Scope, words: int) -> Bound | None:
 def _asks_how_far(scope: Scope, words: int) -> bool:
     sentence, ranking = scope.sentence, scope.at(*SUPERLATIVES)
     rest = sentence.everything & ~span(0, words.bit_length()) & ~sentence.common
-    is_ranked = bool(ranking << 1 & words or ranking & rest & -rest)
+    is_ranked = bool(ranking << 1 & words or ranking & rest & -rest) and "often" not in sentence.texts
     return is_ranked or sentence.asks in ("how much", "how far") or sentence.word(first_of(words)).endswith("spend")
 
 
@@ -169,7 +169,14 @@ def gap_sizes(scope: Scope) -> Iterator[Term]:
         yield Term(gap.field, gap.support.adding(covered=scope.at("difference")))
 
 
+def asks_for_the_gaps(scope: Scope) -> int:
+    """The closing words of "which departments are over budget, and by how much"."""
+    end = len(scope.sentence.texts)
+    return span(end - 4, end) if scope.sentence.texts[-4:] == ["and", "by", "how", "much"] else 0
+
+
 def tested_total(scope: Scope) -> Gap | None:
     """The gap that is tested on totals: a department is over budget when all its rows together are."""
     gap = gap_of(scope)
-    return gap if gap and gap.operator and not scope.speaks_of_rows(gap.support.settles) else None
+    is_of_totals = gap and (asks_for_the_gaps(scope) or not scope.speaks_of_rows(gap.support.settles))
+    return gap if gap and gap.operator and is_of_totals else None

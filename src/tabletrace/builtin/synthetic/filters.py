@@ -214,6 +214,19 @@ def against_column(scene: Scene) -> Condition:
     return Condition(sql, "versus", slots, of)
 
 
+def days_late(scene: Scene) -> Condition:
+    of = scene.pick({"date"}, lambda f: f.spec.has("versus") and f.spec.has("done"))
+    due = scene.use(scene.one_of(scene.free({"date"}, lambda f: f.spec.key == of.spec.one("versus"))))
+    is_late, side = scene.chance(0.8), scene.rng.choice(["over", "over", "atleast"])
+    count, unit, days = scene.rng.choice([(3, "days", 3), (5, "days", 5), (7, "days", 7), (2, "weeks", 14)])
+    slots = {"done": scene.rng.choice(of.spec.all("done")), "due": scene.word(due), "unit": unit}
+    bound = scene.say(f"days.{side}", n=english.spell_number(scene.rng, count))
+    said = scene.say("days.late" if is_late else "days.early", slots, bound=bound)
+    gap = f"{of.sql} - {due.sql}" if is_late else f"{due.sql} - {of.sql}"
+    scene.tags.add("column-comparison")
+    return Condition(f"{gap} {SIGNS[side]} {days}", "flag", {"did": said}, of)
+
+
 def against_average(scene: Scene) -> Condition:
     of, high = scene.pick(NUMERIC, lambda f: f.header and not f.owner), scene.chance(0.7)
     sql = f"{of.sql} {'>' if high else '<'} (SELECT avg({of.sql}) FROM {quoted(scene.view.sheet.name)})"
@@ -247,6 +260,7 @@ _KINDS: dict[Callable[[Scene], Condition], float] = {
     missing: 1.5,
     contains: 1.5,
     against_column: 5,
+    days_late: 12,
 }
 
 

@@ -79,17 +79,19 @@ def _ratio(scene: Scene, direction: Slots) -> Stat:
     key, _, name = scene.rng.choice(top.spec.all("over")).partition(">")
     bottom = scene.pick(ADDITIVE, lambda f: f.spec.key == key and not f.has_blanks)
     is_percentage = name.endswith("%")
+    scale = 100 if is_percentage else 1
+    if not is_percentage and bottom.kind == "count" and scene.chance(0.4):
+        scale, said = scene.rng.choice([(100, "100"), (1000, "1,000"), (1000, "1000"), (1000, "thousand")])
+        name = f"{scene.word(top)} per {said} {scene.word(bottom)}"
     slots = {
         **direction,
         "m": scene.word(top),
         "m2": scene.word(bottom),
         "named": name.removesuffix("%"),
         "percent": marker(is_percentage),
-        "quotient": marker(not is_percentage),
+        "quotient": marker(scale == 1),
     }
-    return Stat(
-        "ratio", f"{100 if is_percentage else 1} * sum({top.sql})::DOUBLE / nullif(sum({bottom.sql}), 0)", slots
-    )
+    return Stat("ratio", f"{scale} * sum({top.sql})::DOUBLE / nullif(sum({bottom.sql}), 0)", slots)
 
 
 def winning(scene: Scene, stat: Stat, role: str, form: str = "one") -> str | None:

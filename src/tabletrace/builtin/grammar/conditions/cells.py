@@ -12,10 +12,11 @@ from tabletrace.builtin.grammar.sql import literal, one_of
 from tabletrace.builtin.grounding.tokens import bucket
 from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.tables.linking import CellLink
-from tabletrace.tables.words import first_of, fold, span
+from tabletrace.tables.words import first_of, fold, span, stems, union
 
 _LISTED_CELLS = 8
 _MOST_LISTED_CELLS = 100
+_ENDINGS = frozenset(stems("close closed resolved resolution completed completion"))
 
 
 def _cell_sql(attribute: Attribute, link: CellLink, said: str) -> str | None:
@@ -162,6 +163,26 @@ def _undone(scope: Scope, attribute: Attribute) -> int:
         if said.startswith("un") and len(said) > 5 and vectors().of([said[2:]]).any() and not is_in_header:
             return mention.positions
     return 0
+
+
+def still_open(scope: Scope) -> Iterator[Condition]:
+    """ "open tickets", where no status says so and a date of closing is blank."""
+    sentence = scope.sentence
+    endings = [a for a in scope.own if a.day and a.profile.nodes.column.null_count and _ENDINGS & set(a.profile.stems)]
+    for at in (at for at, text in enumerate(sentence.texts) if text == "open" and len(endings) == 1):
+        nouns = scope.support.covered | union(
+            m.positions for a in scope.own if a.profile.unique and not a.day for m in scope.mentions[a]
+        )
+        is_a_state = nouns >> (at + 1) & 1 or sentence.word(at - 1) in ("are", "is", "still", "currently")
+        is_a_verb = any(text in ("did", "do", "does") for text in sentence.texts[:at])
+        is_a_flag = any(a.profile.truth and m.positions >> at & 1 for a in scope.own for m in scope.mentions[a])
+        is_a_name = any(m.start == at and m.end > at + 1 and m.score >= 0.7 for m in scope.grounding.all_mentions)
+        if is_a_state and not (is_a_verb or is_a_flag or is_a_name or at in scope.grounding.best_cells):
+            ending = endings[0]
+            codes, labels = ending.value.coded
+            support = scope.use("blank", ending.value, unnamed_cost=0).settling(1 << at)
+            support = support.adding("*blank|any=True", covered=scope.at("missing"))
+            yield Condition("blank", f"{ending.sql} IS NULL", codes == len(labels), ending, support)
 
 
 def blanks(scope: Scope) -> Iterator[Condition]:

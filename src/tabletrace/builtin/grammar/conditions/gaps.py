@@ -7,10 +7,11 @@ import numpy as np
 
 from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition
 from tabletrace.builtin.grammar.conditions.numbers import compared
-from tabletrace.builtin.grammar.lateness import delays
+from tabletrace.builtin.grammar.lateness import delays, same_day, undone_deadlines
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal
-from tabletrace.builtin.grammar.yardsticks import gap_of
+from tabletrace.builtin.grammar.term import Term
+from tabletrace.builtin.grammar.yardsticks import asks_for_the_gaps, gap_of
 
 
 def days_apart(scope: Scope) -> Iterator[Condition]:
@@ -25,9 +26,29 @@ def days_apart(scope: Scope) -> Iterator[Condition]:
             yield found
 
 
+def overdue(scope: Scope) -> Iterator[Condition]:
+    """ "overdue invoices"."""
+    for term in undone_deadlines(scope):
+        yield _by_days(term, ">")
+
+
+def on_the_same_day(scope: Scope) -> Iterator[Condition]:
+    """ "closed the same day"."""
+    for term in same_day(scope):
+        yield _by_days(term, "=")
+
+
+def _by_days(term: Term, operator: str) -> Condition:
+    assert term.support
+    field, support = term.field, term.support.adding("columns|keeps=some")
+    return Condition(
+        "columns", f"{field.sql} {operator} 0", COMPARE[operator](field.numbers, 0), field.attributes[0], support
+    )
+
+
 def against_yardstick(scope: Scope) -> Iterator[Condition]:
     """ "over budget", "more than 10% below target"."""
-    if not (gap := gap_of(scope)) or not gap.operator:
+    if not (gap := gap_of(scope)) or not gap.operator or asks_for_the_gaps(scope):
         return
     sql, numbers = gap.field.sql, gap.field.numbers
     if gap.is_percentage:

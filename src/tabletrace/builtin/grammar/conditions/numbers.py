@@ -18,6 +18,7 @@ from tabletrace.builtin.wording.quantities import OPPOSITES, Bound, Quantity
 from tabletrace.tables.words import first_of, span, union
 
 _MOST_UNNAMED = 3
+_TIMING = {"late": ">", "overdue": ">", "delayed": ">", "early": "<"}
 
 
 def _in_units_of(scope: Scope, field: Field, bound: Bound, quantity: Quantity, high: float) -> float:
@@ -249,6 +250,10 @@ def between_columns(scope: Scope) -> Iterator[Condition]:
         pointers += [("=", scope.at("same"), ("columns|=",))] if scope.at("same") else []
         pointers += [("<=", scope.at("late", "until"), ("columns|on time",))] if scope.at("late", "until") else []
         for operator, cue, features in pointers:
+            word = scope.sentence.word(first_of(cue))
+            is_due = second.day and "deadline" in second.profile.roles and not scope.at("not")
+            if is_due and not operator.startswith(_TIMING.get(word, "")):
+                continue
             between = bool(uses.named & (cue - 1)) and uses.named > cue
             mask = COMPARE[operator](left.numbers, right.numbers)
             share = "none" if not mask.any() else "all" if mask.mean() > 0.97 else "some"

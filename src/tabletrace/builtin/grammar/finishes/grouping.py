@@ -40,7 +40,7 @@ class Grouping:
     having: Having | None = None
     cut: Cut | None = None
     shows: str = "both"
-    """labels, both, figures, shares, count, or an aggregate of the figures."""
+    """labels, both, figures, shares, count, percent (of the groups), or an aggregate of the figures."""
     also: Measure | None = None
 
     def _groups(self, rows: Rows) -> tuple[tuple[Field, ...], Ints, Ints, Ints]:
@@ -86,6 +86,8 @@ class Grouping:
         figures = self._figures(self.measure, rows)[kept]
         if self.shows == "count":
             return (float(len(kept)),)
+        if self.shows == "percent":
+            return figure(100 * len(kept) / (len(self._groups(rows)[3]) or np.nan))
         if self.shows in OUTER:
             present = figures[~np.isnan(figures)]
             outer = {"average": np.mean, "median": np.median, "max": np.max, "min": np.min}[self.shows]
@@ -122,7 +124,12 @@ class Grouping:
         if having:
             tested = quoted(names[measures.index(having.measure)])
             against = overall or f"avg({tested}) OVER ()" if having.value is None else literal(having.value)
-            writer.where(f"{tested} {having.operator} {against}")
+            test = f"{tested} {having.operator} {against}"
+            if self.shows == "percent":
+                passes = quoted(writer.derive("passes", test))
+                writer.aggregate("share of groups", f"100 * count(*) FILTER (WHERE {passes}) / count(*)", "%")
+            else:
+                writer.where(test)
         if self.cut:
             writer.rank(quoted(names[0]), self.cut)
         return keys, names
@@ -139,7 +146,7 @@ class Grouping:
             )
         elif self.shows == "labels":
             writer.select(keys)
-        elif len(names) > 1 + bool(self.also):
+        elif self.shows != "percent" and len(names) > 1 + bool(self.also):
             writer.select([*keys, *names[: 1 + bool(self.also)]])
 
     def finish(self, family: str, operation: Operation, extra: Support) -> Iterator[Finish]:

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from tabletrace.builtin.grammar.cuts import Cut, cuts
 from tabletrace.builtin.grammar.finishes.cells import measure_pairs, operation_of
-from tabletrace.builtin.grammar.finishes.finish import Finish, Parts
-from tabletrace.builtin.grammar.finishes.group_keys import key_pairs, keys_of
+from tabletrace.builtin.grammar.finishes.finish import WHOLE, Finish, Parts
+from tabletrace.builtin.grammar.finishes.group_keys import Key, key_pairs, keys_of
 from tabletrace.builtin.grammar.finishes.grouping import OUTER, Grouping, Having
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.yardsticks import tested_total
-from tabletrace.tables.words import union
+from tabletrace.builtin.grammar.things import counted_things, named_things
+from tabletrace.builtin.grammar.yardsticks import asks_for_the_gaps, tested_total
+from tabletrace.tables.words import first_of, span, union
 
 
 def breakdowns(parts: Parts) -> Iterator[Finish]:
@@ -54,7 +55,7 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
             if (bound.cue or bound.operator != "=" or scope.at("only")) and not bound.upper:
                 word = scope.form(bound.positions.bit_length())
                 table, counted = scope.table_mention, scope.what_is_counted(bound.positions, tested.support.named)
-                if counted == "other things" and tested.is_mean:
+                if counted == "other things" and tested.is_mean and not tested.support.settles:
                     continue
                 features = (
                     f"having|beyond cells={tested.exceeds_cells(bound.quantity.value)}",
@@ -134,18 +135,56 @@ def best_groups(parts: Parts) -> Iterator[Finish]:
                     yield from replace(grouping, having=having).finish("top", "extremum", said.joined(support))
 
 
+def _ways_to_show(scope: Scope) -> Iterator[tuple[str, int]]:
+    """What may be said of the groups that pass a test, each with the words that ask for it."""
+    yield "labels", 0
+    if scope.at("count"):
+        yield "count", scope.at("count")
+    if any(counted_things(scope, is_a_share=True)):
+        yield "percent", scope.at("percent", "share")
+
+
 def groups_where(parts: Parts) -> Iterator[Finish]:
     """ "which customers placed more than 5 orders", "how many cities sold over 1,000"."""
-    havings = list(_havings(parts, None))[:16]
-    if (gap := tested_total(parts.scope)) and gap.operator:
+    scope = parts.scope
+    havings, ways = list(_havings(parts, None))[:16], list(_ways_to_show(scope))
+    if (gap := tested_total(scope)) and gap.operator:
         # The gap's words are anchors, which only one of the two supports may hold.
         total = replace(gap.total, support=NOTHING)
         havings = [(Having(total, gap.operator, gap.limit), gap.support.adding("having|yardstick"))]
-    for key in keys_of(parts.scope, "tested key", unnamed=2)[:3] if havings else ():
+        ways = [("both", asked)] if (asked := asks_for_the_gaps(scope)) else ways
+    for key in keys_of(scope, "tested key", unnamed=2)[:3] if havings else ():
         for having, support in havings:
-            for shows in ("labels", "count") if parts.scope.at("count") else ("labels",):
-                said = support.adding(covered=parts.scope.at("count") * (shows == "count"))
-                yield from Grouping(key, having.measure, having, shows=shows).finish("having", "aggregation", said)
+            for shows, words in ways:
+                grouping = Grouping(key, having.measure, having, shows=shows)
+                yield from grouping.finish("having", "aggregation", support.adding(covered=words))
+
+
+def groups_without(parts: Parts) -> Iterator[Finish]:
+    """ "which agents have no urgent tickets" asks about all of an agent's rows, and not for one that is not urgent."""
+    scope, sentence = parts.scope, parts.scope.sentence
+    for cue in (cue for cue in sentence.named("not") if sentence.word(cue.start) in ("no", "never")):
+        skipped = sentence.common | scope.at("verb") | scope.support.covered
+        linked = union(1 << at for at, token in enumerate(scope.tokens) if token.classes)
+        weighty = union(
+            1 << at for at, token in enumerate(scope.tokens) if token.form in ("<cell>", "<date>", "<year>")
+        )
+        things = [a for a, m in named_things(scope) if m.end <= cue.start and not span(m.end, cue.start) & ~skipped]
+        lacked = (c for c in parts.conditions if c.kind in ("cell", "flag", "compared") and c.attribute not in things)
+        lacked = (c for c in lacked if first_of(c.support.anchors) >= cue.end and not c.support.settles)
+        for part in scope.likeliest(lacked)[:1] if things else ():
+            if span(cue.end, first_of(part.support.covered >> cue.end << cue.end)) & linked & ~skipped:
+                continue
+            key = Key((things[0].value,), scope.use("tested key", things[0].value))
+            if any(c.support.anchors & ~(part.support.covered | cue.positions) & weighty for c in parts.conditions):
+                continue
+            share = Measure("count", NOTHING, part=part)
+            support = part.support.settling(cue.positions).adding("having|none")
+            for shows, words in _ways_to_show(scope):
+                grouping = Grouping(key, share, Having(share, "=", 0), shows=shows)
+                for finish in grouping.finish("having", "aggregation", support.adding(covered=words)):
+                    # Another filter would hide the groups that it leaves no row of.
+                    yield replace(finish, shape="having count", follows=WHOLE)
 
 
 def two_levels(parts: Parts) -> Iterator[Finish]:

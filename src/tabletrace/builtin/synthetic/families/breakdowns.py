@@ -117,6 +117,31 @@ def groups_above_average(scene: Scene) -> Draft:
     return Draft(text, scene.select(key.sql, tail=f"GROUP BY {key.sql} HAVING {test} ORDER BY 1"))
 
 
+def _groups_that(scene: Scene, key: stats.Key, meets: str, test: str) -> Draft:
+    sql = scene.select(key.sql, tail=f"GROUP BY {key.sql} HAVING {test} ORDER BY 1")
+    require(0 < len(scene.run(sql)) < len(key.field.values))
+    if scene.chance(0.3):
+        return Draft(scene.say("having.count", key.slots, meets=meets), f"SELECT count(*) FROM ({sql})")
+    return Draft(scene.say("having.list", key.slots, meets=meets), sql)
+
+
+def groups_against_yardstick(scene: Scene) -> Draft:
+    """A department is over budget when all its rows together are."""
+    of = scene.pick(ADDITIVE, lambda f: f.spec.has("versus") and f.spec.has("trails") and not (f.has_blanks or f.owner))
+    other = scene.use(scene.one_of(scene.free(ADDITIVE, lambda f: f.spec.key == of.spec.one("versus"))))
+    key, high = stats.label_key(scene), scene.chance(0.65)
+    filters.narrow(scene, 70, 30)
+    meets = scene.rng.choice(of.spec.all("exceeds" if high else "trails"))
+    return _groups_that(scene, key, meets, f"sum({of.sql}) {'>' if high else '<'} sum({other.sql})")
+
+
+def groups_without(scene: Scene) -> Draft:
+    key = stats.label_key(scene)
+    require(not key.field.owner and not scene.view.is_grid)
+    lacked = filters.equals(scene)
+    return _groups_that(scene, key, scene.say("meets.none", lacked.slots), f"count(*) FILTER ({lacked.sql}) = 0")
+
+
 def share_of_rows(scene: Scene) -> Draft:
     require(not scene.view.is_grid)
     if scene.chance(0.12):

@@ -73,6 +73,8 @@ FAMILIES = (
     Family(breakdowns.leader_of_each, "nested", 0.7),
     Family(breakdowns.groups_meeting, "nested", 2.4),
     Family(breakdowns.groups_above_average, "nested", 0.4),
+    Family(breakdowns.groups_against_yardstick, "nested", 25),
+    Family(breakdowns.groups_without, "nested", 1),
     Family(breakdowns.share_of_rows, "ratio", 2.5),
     Family(breakdowns.share_of_amount, "ratio", 2),
     Family(breakdowns.share_by_group, "ratio", 0.5),

@@ -1,0 +1,49 @@
+"""The things that a question counts or lists, where a table has several rows for each: the vehicles of a fuel log."""
+
+from collections.abc import Iterator
+
+from tabletrace.builtin.frames.fields import Attribute
+from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grounding.mentions import Mention
+from tabletrace.builtin.lexicon.lists import roles_of
+from tabletrace.tables.words import span, union
+
+_THINGS = ("category", "numbered category", "code", "id")
+_KEYS = ("id", "code", "name", "numbered name")
+_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
+
+
+def named_things(scope: Scope) -> Iterator[tuple[Attribute, Mention]]:
+    """Each column that repeats, with the plural that names its values and does not also name the rows."""
+    keys = (a for a in scope.own if a.profile.unique and a.kind in _KEYS)
+    of_rows = union(m.positions for a in keys for m in scope.mentions[a])
+    of_rows |= scope.at("rows", *_PERIODS)
+    table = scope.table_mention.positions if scope.table_mention and scope.table_mention.extent != "part" else 0
+    for attribute in (a for a in scope.mentioned if a.kind in _THINGS and not a.path):
+        profile = attribute.profile
+        if 2 * len(profile.nodes.texts) > profile.nodes.counts.sum():
+            continue
+        for mention in (m for m in scope.mentions[attribute] if m.extent != "part" and m.how == "exact"):
+            noun = scope.sentence.word(mention.end - 1)
+            unsaid = set(profile.stems) - set(scope.grounding.stems[mention.start : mention.end])
+            is_plural = noun.endswith("s") and noun not in attribute.name.lower()
+            is_its_name = all(roles_of([stem]) & {"identifier", "name"} for stem in unsaid)
+            # A table of awards may have a column for the kind of Award, where an Order ID tells one order from another.
+            names_rows = mention.positions & (of_rows | table * (attribute.kind not in _KEYS))
+            if is_plural and is_its_name and not names_rows:
+                yield attribute, mention
+
+
+def counted_things(scope: Scope, is_a_share: bool) -> Iterator[Attribute]:
+    """Those that follow "how many" or "the most"; or, for a share, "percent of"."""
+    sentence = scope.sentence
+    if is_a_share:
+        openers = {cue.end + 1 for cue in sentence.named("percent", "share") if sentence.word(cue.end) == "of"}
+    else:
+        openers = {cue.end for cue in sentence.named("count") if sentence.word(cue.end - 1) in ("many", "of", "count")}
+        openers |= {at + 1 for at, text in enumerate(sentence.texts) if text in ("most", "fewest")}
+    qualifiers = union(1 << at for at in scope.grounding.best_cells) | scope.at("distinct", "staying")
+    qualifiers |= union(1 << at for at, text in enumerate(sentence.texts) if text in ("the", "our"))
+    for attribute, mention in named_things(scope) if openers else ():
+        if any(at <= mention.start and not span(at, mention.start) & ~qualifiers for at in openers):
+            yield attribute
