@@ -157,3 +157,9 @@ def test_asking_for_a_model_that_is_not_set_names_the_setting(service, orders):
 def test_a_bad_field_is_named(service, orders, fields, cause):
     reply = service.post("/v1/jobs", json={"question": QUESTION, "table_ids": [orders], **fields})
     assert cause in refused(reply, 422, "invalid_request")
+
+
+def test_an_inline_tables_caption_has_the_limit_of_an_uploads(service):
+    table = {"columns": ["a"], "rows": [[1]], "caption": "x" * 2001}
+    reply = service.post("/v1/jobs", json={"question": "How many rows?", "table": table})
+    assert "2000" in refused(reply, 422, "invalid_request")

@@ -170,3 +170,4 @@ def test_a_random_table_in_a_random_dialect_reads_back(
 def test_a_caption_in_the_file_is_cut_to_the_limit(tmp_path):
     seen = read(tmp_path, '{"caption": "' + "x" * 3000 + '", "columns": ["a"], "rows": [[1]]}', "t.json")
     assert seen.table.schema.caption == "x" * 2000
+    assert "caption_cut" in seen.notes

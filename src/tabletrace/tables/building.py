@@ -80,6 +80,8 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
     path = upload.new_path()
     content_hash = store.export({index: columns[index] for index in kept}, path)
     caption = upload.hints.caption or layout.grid.caption or layout.title
+    if caption and len(caption) > MAX_CAPTION:
+        notes.append(Note(code="caption_cut", message=f"Kept the first {MAX_CAPTION:,} characters of the caption."))
     schema = Schema(
         name=name,
         caption=caption and caption[:MAX_CAPTION],
