@@ -15,9 +15,12 @@ with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as service:
     service.ended(service.submit(table["id"]))
     job = service.ended(service.submit(table["id"], question=QUESTION))
     with launched(shutil.which("chromium")) as browser:
-        page = browser.new_page(viewport={"width": 1400, "height": 1240})
+        page = browser.new_page(viewport={"width": 1400, "height": 1300})
         page.goto(address(service, f"jobs/{job['id']}"))
         for part in ("mark", ".chart text", ".feedback button"):
             page.locator(part).first.wait_for()
+        page.get_by_text("SQL", exact=True).click()
+        page.locator("pre").wait_for()
+        page.mouse.move(0, 0)
         settle(page)
         page.screenshot(path=Path(__file__).with_suffix(".png"))

@@ -11,6 +11,9 @@ _QUIET = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    # Each tab would otherwise start processes of its own for an address bar that nobody sees, and a spare.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,SpareRendererForSitePerProcess,"
+    "PaintHolding,Translate,OptimizationHints,MediaRouter",
 )
 
 

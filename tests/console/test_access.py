@@ -1,14 +1,20 @@
 """Keys, roles, and the places from which the console can be served."""
 
+import re
+from pathlib import Path
+
 from playwright.sync_api import expect
 from tests.app.running import refused, serving
 from tests.console.browsing import address, button, choose, fill_in, link, region, settle
+
+MAKEFILE = Path(__file__).parents[2] / "Makefile"
 
 
 def test_a_wrong_key_is_explained_and_a_right_one_lasts_until_it_is_revoked(visit, guarded):
     issued = guarded.store.keys.create("default", "member")
     page = visit(guarded, "tables")
-    expect(page.get_by_text("tabletrace keys create")).to_be_visible()
+    data_dir = re.search(r"TABLETRACE_DATA_DIR=\S+", MAKEFILE.read_text())[0].replace("$$", "$")
+    expect(page.locator("pre")).to_contain_text(f"{data_dir} .venv/bin/tabletrace keys create")
 
     for key, expected in (("tt_wrong", "not one of this service's"), (issued.secret, "Signed in as member")):
         page.get_by_label("API key").fill(key)
@@ -91,7 +97,8 @@ def test_the_console_and_the_reference_work_under_a_path_prefix(visit, service, 
     expect(page.locator("mark").first).to_have_text("11.50")
 
     page.goto(f"{prefix}docs#/access/get_identity")
-    button(page, "Try it out").click()
-    button(page, "Execute").click()
+    # By class, since a search by role takes seconds on so large a page.
+    page.locator(".try-out__btn").click()
+    page.locator(".execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"default"')
     assert outside == []

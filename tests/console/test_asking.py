@@ -4,9 +4,10 @@ import json
 import re
 import subprocess
 
+import openpyxl
 from playwright.sync_api import expect
 from tests.app.running import TOTAL
-from tests.console.browsing import address, button, choose, copied, fill_in, link, region
+from tests.console.browsing import address, button, choose, copied, fill_in, link, region, turn_to
 from tests.console.conftest import ORDERS
 
 
@@ -21,7 +22,7 @@ def drop(page, name, content):
     page.get_by_text("Drop a file here").dispatch_event("drop", {"dataTransfer": files})
 
 
-def test_a_dropped_file_is_previewed_asked_followed_up_exported_and_saved(visit, service):
+def test_a_dropped_file_is_previewed_asked_followed_up_exported_and_saved(visit, tabs, service):
     page = visit(service)
     drop(page, "shipments.csv", ORDERS.replace(b",", b";"))
     expect(page.get_by_role("columnheader", name="freight decimal")).to_be_visible()
@@ -37,10 +38,13 @@ def test_a_dropped_file_is_previewed_asked_followed_up_exported_and_saved(visit,
     page.get_by_label("Follow-up").fill("and for France?")
     button(page, "Ask").click()
     expect(region(page, "Answer")).to_contain_text(re.compile("Understood as.*France.*32.25"))
+    expect(button(page, "Confirm")).to_be_visible()
+    assert tabs.refusals == []
     page.reload()
     with page.expect_download() as download:
         choose(page, "Export", "CSV")
     assert download.value.path().read_text().splitlines()[1] == "32.25"
+    assert re.fullmatch(r"[a-z-]*freight[a-z-]*-france-\d{4}-\d\d-\d\d\.csv", download.value.suggested_filename)
 
     button(page, "Save").click()
     fill_in(page, "Save", Name="Shipping")
@@ -98,11 +102,58 @@ def test_an_ambiguous_answer_offers_readings_that_can_be_run_confirmed_and_corre
     button(page, "Confirm").click()
     button(page, "Withdraw").click()
     button(page, "Correct it").click()
+    page.get_by_text("Or edit the plan").click()
+    fill_in(page, "Send", Plan='{"steps": [{"operator": "filter"}]}')
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(re.compile("^Plan, step 1, .*is missing.$"))
+    fill_in(page, "Send", Plan="")
+    expect(page.get_by_label("Feedback")).to_contain_text(re.compile("Marked as wrong[^`]*enter it[^`]*$"))
+    button(page, "Correct it").click()
     fill_in(page, "Send", The_right_answer="7.75")
-    expect(page.get_by_label("Feedback")).to_contain_text("Marked as wrong")
+    expect(page.get_by_label("Feedback")).to_contain_text("Check that this plan is what you meant")
     assert service.get(f"/v1/jobs/{job_id}/feedback").json()["values"] == [7.75]
     button(page, "Ask again").click()
     expect(page.locator(".answer-text")).to_have_text("7.75")
+
+
+def test_an_unsure_answer_asks_for_a_check_or_is_shown_as_a_guess(visit, service, orders):
+    job = service.run(orders)
+    page = visit(service, "saved")
+    page.route(f"**/v1/jobs/{job['id']}", lambda route: route.fulfill(json=job))
+    for confidence, heading, state, caution in [
+        (0.8, "Answer", "Answered", []),
+        (0.79, "Likely answer", "Worth a check", [re.compile("Check this")]),
+        (0.5, "Likely answer", "Worth a check", [re.compile("Check this")]),
+        (0.49, "Best guess", "A guess", [re.compile("only a guess")]),
+    ]:
+        job["result"]["confidence"] = confidence
+        turn_to(page, address(service, f"jobs/{job['id']}?{confidence}"))
+        assert region(page, "Answer").get_by_role("heading").text_content() == heading
+        assert page.locator(".about .badge").text_content() == state
+        expect(region(page, "Answer").locator(".notice strong")).to_have_text(caution)
+
+
+def test_a_workbook_offers_its_sheets_and_a_note_offers_the_hint_that_settles_it(visit, service, tmp_path):
+    path, book = tmp_path / "book.xlsx", openpyxl.Workbook()
+    book.active.title = "Sales"
+    for sheet, day in ((book.active, "2025-01-03"), (book.create_sheet("Targets"), "01/02/2025")):
+        sheet.append(["day", "amount"])
+        sheet.append([day, 5])
+    book.save(path)
+    page = visit(service)
+    page.locator("input[type=file]").set_input_files(path)
+    expect(page.get_by_label("Sheets").get_by_role("button")).to_have_text(["Sales", "Targets"])
+
+    page.get_by_label("Question", exact=True).fill("total amount")
+    button(page, "Targets").click()
+    expect(page.get_by_label("The reader's notes")).to_contain_text("“Dates: Day first”")
+    expect(page.get_by_label("Question", exact=True)).to_have_value("total amount")
+    button(page, "Upload again with a hint").click()
+    page.get_by_label("File").set_input_files(path)
+    page.get_by_label("Dates").select_option(label="Day first")
+    fill_in(page, "Upload")
+    expect(button(page, "Upload again with a hint")).to_have_count(0)
+    button(page, "As read").click()
+    expect(page.get_by_role("gridcell").first).to_have_text("2025-02-01")
 
 
 def test_each_kind_of_chart_is_drawn_to_scale(visit, service, orders):

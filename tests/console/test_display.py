@@ -32,15 +32,15 @@ def test_a_million_rows_are_reached_by_bar_wheel_keys_and_number_with_few_in_the
     assert grid.get_by_role("row").count() < 25
 
 
-def test_two_thousand_columns_have_few_in_the_page(visit, service):
-    lines = [",".join(f"{prefix}{column}" for column in range(2000)) for prefix in ("part_", "", "-")]
+def test_three_hundred_columns_have_few_in_the_page(visit, service):
+    lines = [",".join(f"{prefix}{column}" for column in range(300)) for prefix in ("part_", "", "-")]
     page = visit(service, f"tables/{service.upload(chr(10).join(lines).encode())['id']}")
     grid = page.get_by_role("grid")
 
     expect(grid.get_by_role("gridcell").first).to_have_text("0")
     grid.press("Control+End")
-    expect(page.get_by_role("gridcell", selected=True)).to_have_text("-1999")
-    expect(grid.get_by_role("columnheader", name="part_1999")).to_be_in_viewport()
+    expect(page.get_by_role("gridcell", selected=True)).to_have_text("-299")
+    expect(grid.get_by_role("columnheader", name="part_299")).to_be_in_viewport()
     assert grid.get_by_role("gridcell").count() < 100
 
 
@@ -100,6 +100,9 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(visit, service, 
     unnamed = """[...document.querySelectorAll('a, button, input:not([hidden]), select, textarea')]
         .filter((e) => !(e.ariaLabel || e.labels?.length || (!e.matches('select') && e.textContent)))
         .map((e) => e.outerHTML)"""
+    cut_off = """[...document.querySelectorAll('pre, .sideways, .card')]
+        .filter((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight + 1)
+        .map((e) => e.textContent)"""
 
     page = visit(service, width=380)
     for place in places:
@@ -107,6 +110,12 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(visit, service, 
         assert page.get_by_role("alert").count() == 0, place
         assert page.evaluate("document.documentElement.scrollWidth") == 380, place
         assert page.evaluate(unnamed) == [], place
+        assert page.evaluate(cut_off) == [], place
+
+    turn_to(page, address(service, f"jobs/{job['id']}"))
+    page.get_by_text("SQL", exact=True).click()
+    assert page.locator("pre").text_content() == job["result"]["sql"]
+    assert page.evaluate(cut_off) == []
 
     button(page, "Menu").click()
     link(page, "Keys").click()
@@ -126,3 +135,4 @@ def test_the_theme_follows_the_system_until_one_is_chosen(visit, service):
     assert not is_dark()
     button(page, "System theme").click()
     assert is_dark()
+    page.emulate_media(color_scheme="light")

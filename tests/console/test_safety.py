@@ -5,13 +5,13 @@ import io
 
 import pytest
 from playwright.sync_api import Error, expect
-from tests.app.running import refused
+from tests.app.running import refused, until
 from tests.console.browsing import address, button, turn_to
 
 HOSTILE = "<img src=x onerror=alert(1)><b id=planted>"
 
 
-def test_markup_in_cells_headers_names_and_skills_is_shown_as_text(visit, service):
+def test_markup_in_cells_headers_names_and_skills_is_shown_as_text(visit, tabs, service):
     content = io.StringIO()
     csv.writer(content).writerows([[HOSTILE, "__proto__"], [f"{HOSTILE}a", 1], [f"</svg>{HOSTILE}", 2]])
     table_id = service.upload(content.getvalue().encode(), name=HOSTILE, caption=HOSTILE)["id"]
@@ -35,10 +35,11 @@ def test_markup_in_cells_headers_names_and_skills_is_shown_as_text(visit, servic
         expect(page.locator("main")).to_contain_text(HOSTILE)
         assert page.locator("main img, #planted").count() == 0, place
 
-    unwatched = page.context.new_page()
-    unwatched.goto(address(service))
+    assert tabs.faults == []
     with pytest.raises(Error, match="TrustedHTML"):
-        unwatched.evaluate("document.body.innerHTML = '<b>'")
+        page.evaluate("document.body.innerHTML = '<b>'")
+    until(lambda: page.title() and "require-trusted-types-for" in tabs.faults)
+    tabs.faults.clear()
 
 
 def test_no_digit_is_rounded_away(visit, service):

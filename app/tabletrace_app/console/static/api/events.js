@@ -2,7 +2,8 @@
 
 import { ApiError, request } from "./client.js";
 
-const RETRY_MILLISECONDS = 2000;
+const FIRST_WAIT_MILLISECONDS = 250;
+const LONGEST_WAIT_MILLISECONDS = 2000;
 
 /**
  * Follows a job to its end, going on from the last event after a broken connection.
@@ -13,7 +14,7 @@ const RETRY_MILLISECONDS = 2000;
  */
 export async function followJob(jobId, signal, onEvent) {
   let lastId = "";
-  for (;;) {
+  for (let wait = FIRST_WAIT_MILLISECONDS; ; wait = Math.min(2 * wait, LONGEST_WAIT_MILLISECONDS)) {
     try {
       const response = await request("GET", `v1/jobs/${jobId}/events`, {
         headers: { "Last-Event-ID": lastId },
@@ -30,7 +31,7 @@ export async function followJob(jobId, signal, onEvent) {
       if (signal.aborted || isFinal) throw error;
     }
     onEvent("lost");
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+    await new Promise((resolve) => setTimeout(resolve, wait));
   }
 }
 
