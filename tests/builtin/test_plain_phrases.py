@@ -66,6 +66,12 @@ QUESTIONS = [
     ("vehicle_log", "which vehicles use more than 11 litres per 100 km", ["V-02"]),
     ("vehicle_log", "average fuel cost", [56.07]),
     ("vehicle_log vehicles", "total litres by vehicle", ["V-01", 80, "V-02", 60, "V-03", 100]),
+    ("vehicle_log", "litres in Q1 2024 vs Q4 2023", ["Q1 2024", 160, "Q4 2023", 80]),
+    ("vehicle_log", "litres by depot, 2024 vs 2023", ["Leeds", 2023, 80, "Leeds", 2024, 60, "York", 2024, 100]),
+    ("vehicle_log", "running total of litres by year", [2023, 80, 2024, 240]),
+    ("vehicle_log", "what share of litres comes from the top 2 vehicles", [75]),
+    ("vehicle_log", "combined litres of the top 2 vehicles", [180]),
+    ("invoices", "days between the first and last invoice", [84]),
     ("vehicle_log vehicles", "total litres by depot", ["Leeds", 140, "York", 100]),
     ("invoices", "how many invoices were paid more than 7 days late", [2]),
     ("invoices", "how many invoices were paid less than 8 days late", [1]),
@@ -101,20 +107,22 @@ def tables(tmp_path_factory):
     return {name: table_from_rows(name, header, body, folder) for name, (header, *body) in rows.items()}
 
 
-def _plan(used, text):
+def _best(used, text):
     found = search(Question(text, today=TODAY), cached_frames(used))
-    return choose(found, shipped_model().ranker)[0].candidate.plan()
+    return choose(found, shipped_model().ranker)[0].candidate
 
 
 @pytest.mark.parametrize(("names", "text", "expected"), QUESTIONS, ids=[text for _, text, _ in QUESTIONS])
 def test_the_best_reading_is_the_plain_one(tables, engine, names, text, expected):
     used = [tables[name] for name in names.split()]
-    plan = _plan(used, text)
+    best = _best(used, text)
+    plan = best.plan()
     with engine.open(used) as run:
         assert sorted(tidy(run.execute(plan).values), key=str) == sorted(tidy(expected), key=str)
+    assert sorted(tidy(best.values), key=str) == sorted(tidy(expected), key=str)
     assert not any(isinstance(step, Join) for step in plan.steps)
 
 
 def test_a_column_that_the_table_lacks_is_still_joined(tables):
-    plan = _plan([tables["vehicle_log"], tables["vehicles"]], "total litres by make")
+    plan = _best([tables["vehicle_log"], tables["vehicles"]], "total litres by make").plan()
     assert [step.kind for step in plan.steps if isinstance(step, Join)] == ["left"]

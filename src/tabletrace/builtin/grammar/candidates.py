@@ -11,7 +11,7 @@ from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.relations import relations
 from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out
 from tabletrace.builtin.grammar.finishes import cells as readings
-from tabletrace.builtin.grammar.finishes import changes, claims, contrasts, groups
+from tabletrace.builtin.grammar.finishes import changes, claims, contrasts, groups, series
 from tabletrace.builtin.grammar.finishes.finish import FILTERED, SEVERAL, SINGLED, WHOLE, Finish, Parts, Values
 from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.rows import Rows, conjunctions, moved_rows
@@ -62,6 +62,9 @@ _ANSWERS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
     groups.groups_where,
     groups.groups_without,
     groups.two_levels,
+    groups.best_groups_together,
+    series.side_by_side,
+    series.running_totals,
     contrasts.choices,
     contrasts.differences,
     changes.changes_by_group,

@@ -8,7 +8,7 @@ from tabletrace.builtin.grammar.finishes.finish import Finish
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grammar.things import counted_things
+from tabletrace.builtin.grammar.things import counted_things, ranked_things
 from tabletrace.tables.words import stems, union
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
@@ -116,6 +116,25 @@ def _counts_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
     return any(attribute not in used for attribute in counted_things(scope, "share" in finish.shape))
 
 
+def _ranks_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it takes the 5 of "the top 5 customers" as five rows of a long table, or as a limit on some figure."""
+    ranked = list(ranked_things(scope)) if rows.frame.is_long else []
+    if any(quantity.positions & rows.support.anchors for _, quantity in ranked):
+        return True
+    return bool(ranked) and finish.family == "top" and all(finish.subject is not thing for thing, _ in ranked)
+
+
+def _drops_the_grouping(scope: Scope, rows: Rows, finish: Finish) -> bool:
+    """Whether it gives one grand total for "litres by vehicle"."""
+    if finish.shape not in ("sum", "count") or rows.move:
+        return False
+    used = {use.attribute for part in (rows, finish) for use in part.support.uses}
+    keys = (a for a in scope.mentioned if a.kind in ("category", "numbered category", "code") and not a.profile.unique)
+    named = (m for a in keys if a not in used for m in scope.mentions[a] if m.score >= 0.7 and m.how == "exact")
+    taken = rows.support.covered | finish.support.named
+    return any(scope.sentence.word(m.start - 1) in ("by", "per") and not m.positions & taken for m in named)
+
+
 def _takes_a_row_for_its_group(scope: Scope, rows: Rows, finish: Finish) -> bool:
     """Whether it holds single rows against their budget, or ranks them by a ratio, and answers for a department."""
     subject, move = finish.subject, rows.move
@@ -150,7 +169,14 @@ def _adds_up_what_is_averaged(scope: Scope, _: Rows, finish: Finish) -> bool:
     pers = (
         at for at, text in enumerate(scope.sentence.texts) if text == "per" and not finish.support.covered >> at & 1
     )
-    return any(scope.support.covered >> (at + 1) & 1 and not finish.support.named >> (at + 1) & 1 for at in pers)
+    nouns = scope.support.covered | union(
+        m.positions
+        for a in scope.mentioned
+        if not a.number or a.kind == "id"
+        for m in scope.mentions[a]
+        if m.score >= 0.7
+    )
+    return any(nouns >> (at + 1) & 1 and not finish.support.named >> (at + 1) & 1 for at in pers)
 
 
 def _compares_rows_for_periods(scope: Scope, rows: Rows, finish: Finish) -> bool:
@@ -184,6 +210,8 @@ _RULES = (
     _takes_a_row_for_its_group,
     _answers_who_with_a_thing,
     _joins_for_nothing,
+    _drops_the_grouping,
+    _ranks_rows_for_things,
     _compares_rows_for_periods,
     _adds_up_what_is_averaged,
     _is_idle,
@@ -201,6 +229,7 @@ def is_ruled_out(scope: Scope, rows: Rows, finish: Finish) -> bool:
 def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[int]:
     """Sets of words that mean only one thing. If any reading accounts for them, the others are dropped."""
     yield from scope.relative_periods
+    yield from (quantity.positions for _, quantity in ranked_things(scope))
     if any(counted_things(scope, is_a_share=True)):
         yield scope.at("percent", "share")
     yield from (formula.positions for formula in scope.formulas)

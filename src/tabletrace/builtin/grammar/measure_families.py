@@ -1,6 +1,7 @@
 """The families that propose measures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.conditions.condition import Condition
@@ -128,6 +129,19 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
                 )
 
 
+def date_spans(scope: Scope) -> Iterator[Measure]:
+    """ "days between the first and the last order"."""
+    texts, first, last = scope.sentence.texts, scope.at("first"), scope.at("last") & ~union(scope.relative_periods)
+    if not (first and last and ("days" in texts or scope.sentence.asks == "how long") and scope.at("between")):
+        return
+    for attribute in (a for a in scope.dates[:3] if a.kind in ("date", "date text")):
+        assert attribute.day
+        sql = f"date_diff('day', DATE '1970-01-01', {attribute.day.sql})"
+        days = replace(attribute.day, sql=sql, name=attribute.name, unit="days")
+        support = scope.date_use("measured", attribute.day).settling(first | last)
+        yield Measure("range", support.adding(covered=scope.at("elapsed", "between", "count", "difference")), (days,))
+
+
 def defined(scope: Scope) -> Iterator[Measure]:
     """A user's measure over rows, such as `sum(profit) / sum(sales)`."""
     for attribute in scope.frame.attributes:
@@ -189,6 +203,7 @@ def measures_of(scope: Scope, terms: Sequence[Term], conditions: Sequence[Condit
     return [
         *plain,
         *defined(scope),
+        *date_spans(scope),
         *ratios(scope),
         *known_ratios(scope),
         *scaled_measures(scope),

@@ -6,6 +6,7 @@ from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grounding.mentions import Mention
 from tabletrace.builtin.lexicon.lists import roles_of
+from tabletrace.builtin.wording.quantities import Quantity
 from tabletrace.tables.words import span, union
 
 _THINGS = ("category", "numbered category", "code", "id")
@@ -23,11 +24,12 @@ def named_things(scope: Scope) -> Iterator[tuple[Attribute, Mention]]:
         profile = attribute.profile
         if 2 * len(profile.nodes.texts) > profile.nodes.counts.sum():
             continue
-        for mention in (m for m in scope.mentions[attribute] if m.extent != "part" and m.how == "exact"):
+        for mention in (m for m in scope.mentions[attribute] if m.how == "exact"):
             noun = scope.sentence.word(mention.end - 1)
             unsaid = set(profile.stems) - set(scope.grounding.stems[mention.start : mention.end])
             is_plural = noun.endswith("s") and noun not in attribute.name.lower()
             is_its_name = all(roles_of([stem]) & {"identifier", "name"} for stem in unsaid)
+            is_its_name |= profile.stems[-1] not in unsaid and not scope.is_outshone(mention)
             # A table of awards may have a column for the kind of Award, where an Order ID tells one order from another.
             names_rows = mention.positions & (of_rows | table * (attribute.kind not in _KEYS))
             if is_plural and is_its_name and not names_rows:
@@ -47,3 +49,9 @@ def counted_things(scope: Scope, is_a_share: bool) -> Iterator[Attribute]:
     for attribute, mention in named_things(scope) if openers else ():
         if any(at <= mention.start and not span(at, mention.start) & ~qualifiers for at in openers):
             yield attribute
+
+
+def ranked_things(scope: Scope) -> Iterator[tuple[Attribute, Quantity]]:
+    """The customers of "the top 5 customers", with the 5."""
+    for quantity in (q for q in scope.grounding.quantities if scope.sentence.word(q.start - 1) in ("top", "bottom")):
+        yield from ((attribute, quantity) for attribute, m in named_things(scope) if m.start == quantity.end)

@@ -42,7 +42,7 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
             yield negate(condition, condition.support.adding(*features, anchors=cue.positions))
 
 
-def _either(scope: Scope, members: Sequence[Condition]) -> Condition:
+def either(scope: Scope, members: Sequence[Condition]) -> Condition:
     support, mask = members[0].support, members[0].mask
     for member in members[1:]:
         other = member.support._replace(named=0) if member.attribute is members[0].attribute else member.support
@@ -73,15 +73,15 @@ def rivals(conditions: Sequence[Condition]) -> list[list[Condition]]:
 def alternatives(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Condition]:
     """ "France or Brazil", "late or cancelled"."""
     for group in rivals(conditions):
-        yield _either(scope, group)
-        yield from (_either(scope, pair) for pair in combinations(group[:3], 2) if len(group) > 2)
+        yield either(scope, group)
+        yield from (either(scope, pair) for pair in combinations(group[:3], 2) if len(group) > 2)
     for cue in scope.sentence.named("or")[:2]:
         plain = sorted((c for c in conditions if c.is_plain), key=lambda c: c.support.cost)
         left = [c for c in plain if 0 <= cue.start - c.support.anchors.bit_length() <= 2][:2]
         right = [c for c in plain if 0 <= first_of(c.support.anchors) - cue.end <= 5][:3]
         for first in left:
             yield from (
-                _either(scope, (first, second))
+                either(scope, (first, second))
                 for second in right
                 if first.attribute is not second.attribute or first.label is None or second.label is None
             )

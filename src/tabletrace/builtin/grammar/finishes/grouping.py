@@ -40,7 +40,7 @@ class Grouping:
     having: Having | None = None
     cut: Cut | None = None
     shows: str = "both"
-    """labels, both, figures, shares, count, percent (of the groups), or an aggregate of the figures."""
+    """labels, both, figures, shares, running, count, percent (of groups), or total, part or aggregate (of figures)."""
     also: Measure | None = None
 
     def _groups(self, rows: Rows) -> tuple[tuple[Field, ...], Ints, Ints, Ints]:
@@ -88,6 +88,9 @@ class Grouping:
             return (float(len(kept)),)
         if self.shows == "percent":
             return figure(100 * len(kept) / (len(self._groups(rows)[3]) or np.nan))
+        if self.shows in ("total", "part"):
+            whole = np.nansum(self._figures(self.measure, rows)) / 100 if self.shows == "part" else 1
+            return figure(float(np.nansum(figures) / (whole or np.nan))) if len(kept) else ()
         if self.shows in OUTER:
             present = figures[~np.isnan(figures)]
             outer = {"average": np.mean, "median": np.median, "max": np.max, "min": np.min}[self.shows]
@@ -98,6 +101,9 @@ class Grouping:
             [labels[c] if c < len(labels) else None for c in codes[shown].tolist()]
             for codes, labels in (f.coded for f in fields)
         ]
+        if self.shows == "running":
+            order = sorted(range(len(shown)), key=list(zip(*columns, strict=True)).__getitem__)
+            columns, figures = [[column[at] for at in order] for column in columns], np.nancumsum(figures[order])
         if self.shows == "shares":
             figures = 100 * figures / (np.nansum(figures) or np.nan)
         if self.shows != "labels":
@@ -130,6 +136,8 @@ class Grouping:
                 writer.aggregate("share of groups", f"100 * count(*) FILTER (WHERE {passes}) / count(*)", "%")
             else:
                 writer.where(test)
+        if self.shows == "part":
+            names.append(writer.derive("share", f"100 * {quoted(names[0])} / sum({quoted(names[0])}) OVER ()", "%"))
         if self.cut:
             writer.rank(quoted(names[0]), self.cut)
         return keys, names
@@ -140,6 +148,13 @@ class Grouping:
             writer.aggregate("groups", "count(*)")
         elif self.shows in OUTER:
             writer.aggregate(f"{self.shows} of {names[0]}", f"{OUTER[self.shows]}({quoted(names[0])})")
+        elif self.shows == "total":
+            writer.aggregate(f"combined {names[0]}", f"sum({quoted(names[0])})", self.measure.unit)
+        elif self.shows == "part":
+            writer.aggregate("combined share", f"sum({quoted(names[-1])})", "%")
+        elif self.shows == "running":
+            sql = f"sum({quoted(names[0])}) OVER (ORDER BY {', '.join(map(quoted, keys))})"
+            writer.select([*keys, writer.derive(f"running {names[0]}", sql, self.measure.unit)])
         elif self.shows == "shares":
             writer.select(
                 [*keys, writer.derive("share", f"100 * {quoted(names[0])} / sum({quoted(names[0])}) OVER ()", "%")]

@@ -11,7 +11,7 @@ from tabletrace.builtin.grammar.finishes.grouping import OUTER, Grouping, Having
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.things import counted_things, named_things
+from tabletrace.builtin.grammar.things import counted_things, named_things, ranked_things
 from tabletrace.builtin.grammar.yardsticks import asks_for_the_gaps, tested_total
 from tabletrace.tables.words import first_of, span, union
 
@@ -133,6 +133,23 @@ def best_groups(parts: Parts) -> Iterator[Finish]:
                     )
                 for having, support in havings if key in keys[:2] else ():
                     yield from replace(grouping, having=having).finish("top", "extremum", said.joined(support))
+
+
+def best_groups_together(parts: Parts) -> Iterator[Finish]:
+    """ "what share of revenue comes from the top 5 customers", "their combined revenue"."""
+    scope = parts.scope
+    for attribute, quantity in ranked_things(scope):
+        before = span(0, quantity.start)
+        share, total = scope.at("percent", "share") & before, scope.at("sum") & before
+        together = scope.at("sum") & scope.at("plus")
+        if not (share or together or (total and "of" in scope.sentence.texts[: quantity.start])):
+            continue
+        key = Key((attribute.value,), scope.use("ranked key", attribute.value))
+        said = Support(share | scope.at("sum", "by")).settling(share or together)
+        for cut in (c for c in group_cuts(scope) if c.limit == quantity.value and not c.is_backward):
+            for measure in (m for m in parts.likeliest_measures(6) if m.shape in ("sum", "count")):
+                grouping = Grouping(key, measure, cut=cut, shows="part" if share else "total")
+                yield from grouping.finish("top", "arithmetic", said)
 
 
 def _ways_to_show(scope: Scope) -> Iterator[tuple[str, int]]:
