@@ -121,7 +121,10 @@ def _ranks_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
     ranked = list(ranked_things(scope)) if rows.frame.is_long else []
     if any(quantity.positions & rows.support.anchors for _, quantity in ranked):
         return True
-    return bool(ranked) and finish.family == "top" and all(finish.subject is not thing for thing, _ in ranked)
+    if not (ranked and finish.family == "top" and finish.subject):
+        return False
+    grouped = {finish.subject.profile, *(link.child for link in finish.subject.path)}
+    return all(thing.profile not in grouped for thing, _ in ranked)
 
 
 def _drops_the_grouping(scope: Scope, rows: Rows, finish: Finish) -> bool:

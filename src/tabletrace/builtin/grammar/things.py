@@ -22,7 +22,8 @@ def named_things(scope: Scope) -> Iterator[tuple[Attribute, Mention]]:
     table = scope.table_mention.positions if scope.table_mention and scope.table_mention.extent != "part" else 0
     for attribute in (a for a in scope.mentioned if a.kind in _THINGS and not a.path):
         profile = attribute.profile
-        if 2 * len(profile.nodes.texts) > profile.nodes.counts.sum():
+        has_few_values = 2 * len(profile.nodes.texts) <= profile.nodes.counts.sum()
+        if profile.unique or not (has_few_values or attribute.kind in _KEYS):
             continue
         for mention in (m for m in scope.mentions[attribute] if m.how == "exact"):
             noun = scope.sentence.word(mention.end - 1)

@@ -105,6 +105,12 @@ def best_groups(parts: Parts) -> Iterator[Finish]:
         f"amounts|{scope.form(c.start)} {scope.shape(c.end - 1)}|late={len(scope.tokens) - c.end < 3}"
         for c in scope.sentence.named("amounts")
     ]
+    # Names alone do not answer "the total revenue of the top 5 customers".
+    opens_with_a_figure = scope.sentence.asks not in ("which", "who") and any(
+        scope.at("sum", "average") & span(0, q.start)
+        and scope.sentence.word(scope.sentence.before(q.start - 1)) == "of"
+        for _, q in ranked_things(scope)
+    )
     for measure in parts.likeliest_measures(8) if found else ():
         havings = list(_havings(parts, measure))[:3]
         for key in (
@@ -124,7 +130,7 @@ def best_groups(parts: Parts) -> Iterator[Finish]:
                         *scope.polarity(measure.field, cut.word, cut.descending),
                     ),
                 )
-                yield from grouping.finish("top", "extremum", said)
+                yield from () if opens_with_a_figure else grouping.finish("top", "extremum", said)
                 if scope.at("amounts", "with_figures") or (cut.limit or 0) > 1:
                     yield from replace(grouping, shows="both").finish(
                         "top",
@@ -141,7 +147,7 @@ def best_groups_together(parts: Parts) -> Iterator[Finish]:
     for attribute, quantity in ranked_things(scope):
         before = span(0, quantity.start)
         share, total = scope.at("percent", "share") & before, scope.at("sum") & before
-        together = scope.at("sum") & scope.at("plus")
+        together = total & scope.at("plus")
         if not (share or together or (total and "of" in scope.sentence.texts[: quantity.start])):
             continue
         key = Key((attribute.value,), scope.use("ranked key", attribute.value))
@@ -180,7 +186,8 @@ def groups_where(parts: Parts) -> Iterator[Finish]:
 def groups_without(parts: Parts) -> Iterator[Finish]:
     """ "which agents have no urgent tickets" asks about all of an agent's rows, and not for one that is not urgent."""
     scope, sentence = parts.scope, parts.scope.sentence
-    for cue in (cue for cue in sentence.named("not") if sentence.word(cue.start) in ("no", "never")):
+    denials = [cue for cue in sentence.named("not") if sentence.word(cue.start) in ("no", "never")]
+    for cue in denials if scope.frame.form == "table" else ():
         skipped = sentence.common | scope.at("verb") | scope.support.covered
         linked = union(1 << at for at, token in enumerate(scope.tokens) if token.classes)
         weighty = union(
