@@ -15,7 +15,7 @@ with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as service:
     service.ended(service.submit(table["id"]))
     job = service.ended(service.submit(table["id"], question=QUESTION))
     with launched(shutil.which("chromium")) as browser:
-        page = browser.new_page(viewport={"width": 1400, "height": 1300})
+        page = browser.new_page(viewport={"width": 1400, "height": 1250})
         page.goto(address(service, f"jobs/{job['id']}"))
         for part in ("mark", ".chart text", ".feedback button"):
             page.locator(part).first.wait_for()

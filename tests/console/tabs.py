@@ -28,6 +28,7 @@ class Tabs:
         origin = address(service).removesuffix("#/")
         is_loaded = url is None and origin in self._kept
         page = self._kept[origin] if is_loaded else self._watched(origin)
+        page.bring_to_front()
         page.set_viewport_size({"width": width, "height": 720})
         if prepare:
             prepare(page)
