@@ -37,6 +37,13 @@ def test_the_result_states_the_full_question(ask):
     assert result.as_earlier("and for France?").question == result.understood_as
 
 
+@pytest.mark.parametrize(("fragment", "read"), [("only since 3/4/2024", "4 March"), ("only freight over 1,80", "1.8")])
+def test_an_unclear_date_or_number_is_stated_and_unsure(ask, fragment, read):
+    result = ask(fragment, GERMANY)
+    assert result.confidence <= 0.7
+    assert any(note.startswith("Read") and read in note for note in result.assumptions)
+
+
 def test_a_whole_question_is_answered_as_if_it_came_first(ask):
     question = "How many orders were returned?"
     assert ask(question, GERMANY) == ask(question)

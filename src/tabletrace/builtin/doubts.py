@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from tabletrace.builtin.amendments.memberships import either_or_both
+from tabletrace.builtin.amendments.snapshots import any_date
 from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Use
+from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.grounding.mentions import Mention
 from tabletrace.builtin.lexicon.lists import roles_of
 from tabletrace.tables.words import each_of, first_of, name_words, union
@@ -94,15 +97,18 @@ def _blank_flags(candidate: Candidate) -> Iterator[str]:
             yield f"Did not take a blank {condition.attribute.name} as no."
 
 
-def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
-    """How each of its dates and numbers such as 3/4/2024 and 1.000 was read, and whether that is only a guess."""
-    grounding = candidate.scope.grounding
+def notations_in(grounding: Grounding, positions: int) -> Iterator[tuple[str, bool]]:
+    """How each date or number there, such as 3/4/2024 and 1.000, was read, and whether that is only a guess."""
     for period in grounding.periods:
-        if period.note and period.positions & candidate.covered:
+        if period.note and period.positions & positions:
             yield period.note, period.is_unclear
     for quantity in grounding.quantities:
-        if quantity.assumption and quantity.positions & candidate.covered:
+        if quantity.assumption and quantity.positions & positions:
             yield quantity.assumption, quantity.is_unclear
+
+
+def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
+    return notations_in(candidate.scope.grounding, candidate.covered)
 
 
 def _unclear_notation(candidate: Candidate) -> Iterator[str]:
@@ -123,6 +129,33 @@ def _wide_denials(candidate: Candidate) -> Iterator[str]:
     return (note for note, is_unclear in denials(candidate) if is_unclear)
 
 
+def _over_many_rows(candidate: Candidate) -> Iterator[str]:
+    return filter(None, [either_or_both(candidate), any_date(candidate)])
+
+
+def _twice(candidate: Candidate) -> Iterator[str]:
+    scope = candidate.scope
+    is_bounded = scope.at("at_least", "at_most", "more", "less", "or_more", "or_less", "equal")
+    if "twice" in scope.sentence.texts and candidate.finish.shape == "having count" and not is_bounded:
+        yield 'Took "twice" as at least twice.'
+
+
+def _share_of_lines(candidate: Candidate) -> Iterator[str]:
+    """In a table with a column for each period, a share is more likely to be of the amounts."""
+    scope = candidate.scope
+    is_wide = any(frame.unpivot and frame.source == scope.frame.source for frame in scope.grounding.frames)
+    if is_wide and candidate.finish.shape.endswith("share of count") and not scope.at("count", "rows"):
+        yield "Took the share of the rows, and not of their amounts."
+
+
+def _borrowed_date(candidate: Candidate) -> Iterator[str]:
+    """Tickets per week are hardly by the week in which their client signed up."""
+    own = [a.name for a in candidate.scope.dates if not a.path and a.kind == "date"]
+    for use in candidate.support.uses if own else ():
+        if use.attribute.kind == "date" and use.attribute.path and not use.mention:
+            yield f"The question could also mean {own[0]}; used {use.attribute.name}."
+
+
 def doubts(candidate: Candidate) -> list[str]:
     """Each as the assumption that was made."""
     kinds = (
@@ -133,5 +166,9 @@ def doubts(candidate: Candidate) -> list[str]:
         _blank_flags,
         _unclear_notation,
         _wide_denials,
+        _over_many_rows,
+        _twice,
+        _share_of_lines,
+        _borrowed_date,
     )
     return [doubt for kind in kinds for doubt in kind(candidate)]

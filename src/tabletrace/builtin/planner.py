@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tabletrace.builtin import remarks
+from tabletrace.builtin.amendments.amending import amended
 from tabletrace.builtin.decision import Choice, choose
 from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.frames.cache import cached_frames
@@ -11,6 +12,7 @@ from tabletrace.builtin.learning.model import Model, shipped_model
 from tabletrace.builtin.loose_ends import LooseEnds, loose_ends, missing_change, missing_ratio
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
 from tabletrace.builtin.search import Search, search
+from tabletrace.builtin.shortfalls import beyond_reach, shortfalls
 from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.tables.table import Note, Table
@@ -21,6 +23,8 @@ _CONFIDENCE_WITH_LOOSE_ENDS = 0.6
 """The most that a reading gets when it leaves out a value, a negation or a qualifier of the question."""
 _CONFIDENCE_IN_DOUBT = 0.7
 """The most that a reading gets when the question's words leave one of its choices open."""
+_CONFIDENCE_WITH_A_SHORTFALL = 0.4
+"""The most that a reading gets when it answers a simpler question than was asked."""
 _GUESS_BELOW = 0.5
 _GUESS = Note(code="guess", message="This answer is a guess. Check that the plan does what you meant.")
 _REFUSE_BELOW = 0.1
@@ -52,12 +56,14 @@ class BuiltinPlanner:
 
 
 def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Reading:
-    candidate, ends = choice.candidate, loose_ends(choice.candidate)
-    most = _CONFIDENCE_IN_DOUBT if doubts(candidate) else _MOST_CONFIDENCE
+    candidate = amended(choice.candidate)
+    ends, unmet = loose_ends(candidate), shortfalls(candidate)
+    most = _CONFIDENCE_IN_DOUBT if doubts(candidate) or candidate is not choice.candidate else _MOST_CONFIDENCE
     qualifiers = dropped_qualifiers(candidate, ends.unknown) & ~ends.values
     most = _CONFIDENCE_WITH_LOOSE_ENDS if ends.values or ends.negations or qualifiers else most
-    confidence = round(min(confidence, most), 3)
+    confidence = round(min(confidence, _CONFIDENCE_WITH_A_SHORTFALL if unmet else most), 3)
     warnings = tuple(remarks.warnings(candidate.scope.grounding, ends, qualifiers, doubts_the_unknown))
+    warnings += tuple(Note(code="simpler_question", message=message) for message in unmet)
     return Reading(
         candidate.plan(),
         confidence,
@@ -81,6 +87,8 @@ def decide(found: Search, model: Model) -> Proposal:
     best, ends = choices[0], loose_ends(choices[0].candidate)
     verdicts = model.judge.verdicts(signs_of(choices, ends))
     right, wrong, unanswerable = (float(verdicts[verdict]) for verdict in Verdict)
+    if asked := beyond_reach(best.candidate):
+        return Proposal(refusal=remarks.cannot_work_out(found.grounding, asked), refusal_confidence=0.5)
     finds_nothing = not len(best.candidate.rows.indexes) and not best.candidate.values
     if finds_nothing and not ends.unknown:
         # The engine says best which value or period is absent.

@@ -101,6 +101,11 @@ def no_change(grounding: Grounding, positions: int) -> str:
     return f'It is not clear what {said} compares. Name a figure and two periods, as in "sales from 2023 to 2024".'
 
 
+def cannot_work_out(grounding: Grounding, positions: int) -> str:
+    said = _quoted(grounding, positions)
+    return f"The built-in planner cannot work out {said} here. A model or a plan of your own may be able to."
+
+
 def _columns(grounding: Grounding) -> str:
     names = list(dict.fromkeys(column.name for table in grounding.tables for column in table.columns))
     more = f" and {len(names) - _LISTED_COLUMNS} more" if len(names) > _LISTED_COLUMNS else ""

@@ -93,6 +93,9 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[tuple[str, fl
             period,
             replace(period, first=add_months(end + _DAY, -MONTHS_IN[period.grain]), last=end),
         )
+    elif period.is_matched:
+        first, last = _shifted(days, 12 * (period.last.year - days[0].year or -1))
+        yield _dated(setting, attribute, period, replace(period, first=first, last=last))
     elif not period.has_year:
         yield _dated(setting, attribute, period, period.in_year(days[0].year))
     elif period.grain == "year" and days[0].year != period.first.year and (days[1] - days[0]).days < 364:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from tabletrace.builtin.doubts import notations_in
 from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.remarks import lacks
 from tabletrace.builtin.wording.sentence import MOST_WORDS
@@ -20,6 +21,7 @@ from tabletrace.tables.words import each_of, first_of, union, words
 
 _MOST_CONFIDENCE = 0.93
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.4
+_CONFIDENCE_IN_DOUBT = 0.7
 _CONFIDENCE_WITHOUT_CONTEXT = 0.75
 _TEMPERATURE = 0.08
 """A rival that costs this much more is e times less likely."""
@@ -154,7 +156,13 @@ def _reading(fragment: Fragment, found: Edited, confidence: float, earlier: Earl
     if earlier.confidence <= 0.6:
         message = f"This builds on an answer whose confidence was only {earlier.confidence:.2g}."
         warnings.append(Note(code="doubtful_earlier", message=message))
-    assumptions = (Note(code="assumed", message=note) for edit in attempt.edits for note in edit.assumptions)
+    taken = union(edit.takes | edit.covers for edit in attempt.edits)
+    assumed = [note for edit in attempt.edits for note in edit.assumptions]
+    # "The same period last year" may have been counted from the earlier question's, and not from today.
+    taken &= ~union(p.positions for p in fragment.grounding.periods if p.is_matched and p.note not in assumed)
+    read = dict(notations_in(fragment.grounding, taken))
+    confidence = min(confidence, _CONFIDENCE_IN_DOUBT) if any(read.values()) else confidence
+    assumptions = (Note(code="assumed", message=note) for note in dict.fromkeys([*assumed, *read]))
     return Reading(found.plan, round(confidence, 3), _operation(found.outline), tuple(assumptions), tuple(warnings))
 
 

@@ -42,6 +42,8 @@ class Period:
     note: str | None = None
     """How words were read that could mean other days, such as 3/4/2024 and "early May"."""
     is_unclear: bool = False
+    is_matched: bool = False
+    """Whether it is "the same" stretch of another year."""
 
     def in_year(self, year: int) -> "Period":
         def moved(day: date, to_month_end: bool) -> date:
@@ -364,6 +366,54 @@ def _whole_week(sentence: Sentence, period: Period) -> Period:
     return replace(period, first=first, last=first + 6 * _DAY, grain="week", positions=positions)
 
 
+def _most_recent(reader: _Reader, period: Period) -> Period:
+    """ "last March" is the latest March that is over, where "the last March" may be the table's."""
+    sentence, today, start = reader.sentence, reader.today, first_of(period.positions)
+    is_last = sentence.word(start - 1) == "last" and sentence.before(start - 1) == start - 2
+    if period.has_year or period.grain not in MONTHS_IN or not is_last:
+        return period
+    moved = period.in_year(today.year - (period.in_year(today.year).last >= today))
+    positions = period.positions | 1 << start - 1
+    said = f'Took "{sentence.quote(positions)}" as {moved.first} to {moved.last}, since today is {today}.'
+    return replace(moved, positions=positions, assumption=said)
+
+
+def _a_year_earlier(reader: _Reader, period: Period, periods: list[Period]) -> Period:
+    """ "the same month last year", "Q1 2024 vs the same period in 2023", "this time last year"."""
+    sentence, today, start = reader.sentence, reader.today, first_of(period.positions)
+    lead = re.search(
+        r"\b(?:same|this|equivalent|corresponding) (time|period|point|stage|day|date|week|month|quarter)(?: in| of)?$",
+        " ".join(sentence.texts[:start]),
+    )
+    if not (lead and period.grain == "year" and period.first.month == 1):
+        return period
+    unit, year = lead[1], period.first.year
+    model = next((other for other in periods if other is not period and other.has_year), None)
+    is_unclear = False
+    if model and (unit == model.grain or unit not in (*MONTHS_IN, "week", "day")):
+        # "Last year" is counted from the other period, and not from today.
+        year = model.last.year - 1 if period.assumption else year
+    elif unit in MONTHS_IN:
+        model = _months(date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1), unit, 0)
+    elif unit == "week":
+        monday = today - today.weekday() * _DAY
+        model = Period(monday, monday + 6 * _DAY, "week", 0)
+    elif unit in ("day", "date"):
+        model = Period(today, today, "day", 0)
+    else:
+        model, is_unclear = Period(date(today.year, 1, 1), today, "range", 0), True
+    if model.grain == "week" and model.first.weekday() == 0:
+        back = round((model.last.year - year) * 365.25 / 7) * 7 * _DAY
+        first, last = model.first - back, model.last - back
+    else:
+        first, last = add_months(model.first, 12 * (year - model.last.year)), model.in_year(year).last
+    positions = period.positions | span(start - len(lead[0].split()), start)
+    said = f'Took "{sentence.quote(positions)}" as {first} to {last}.'
+    return Period(
+        first, last, model.grain, positions, assumption=said, note=said, is_unclear=is_unclear, is_matched=True
+    )
+
+
 def _parts(reader: _Reader, period: Period) -> Iterator[Period]:
     year = union(q.positions for q in reader.quantities if q.form == "year") & period.positions
     if period.grain in ("month", "quarter", "half", "day") and period.has_year and year != period.positions:
@@ -385,5 +435,7 @@ def find_periods(
             here = []
         found += here
         at = here[0].positions.bit_length() if here else at + 1
+    found = [_most_recent(reader, period) for period in found]
     found = [_whole_week(sentence, period) for period in _with_neighbours_year(sentence, found)]
+    found = [_a_year_earlier(reader, period, found) for period in found]
     return [*found, *(part for period in found for part in _parts(reader, period))]

@@ -1,0 +1,13 @@
+"""Applies the first amendment that fits."""
+
+from tabletrace.builtin.amendments.memberships import denied_once, over_all_rows
+from tabletrace.builtin.amendments.regrouping import as_a_trend, by_period_first, counted_not_grouped, side_by_side
+from tabletrace.builtin.amendments.snapshots import on_one_date
+from tabletrace.builtin.grammar.candidates import Candidate
+
+_AMENDMENTS = (over_all_rows, denied_once, counted_not_grouped, side_by_side, as_a_trend, by_period_first, on_one_date)
+
+
+def amended(candidate: Candidate) -> Candidate:
+    """The candidate itself where none fits. An amendment states what it did as an assumption."""
+    return next((found for amend in _AMENDMENTS if (found := amend(candidate))), candidate)

@@ -1,0 +1,110 @@
+"""Levels, such as a balance or a headcount, which a table states anew on each date and which add up only within one."""
+
+import numpy as np
+
+from tabletrace.builtin.frames.fields import Attribute, Field
+from tabletrace.builtin.frames.frame import Frame
+from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.cuts import Cut
+from tabletrace.builtin.grammar.rows import Move, Rows
+from tabletrace.builtin.grammar.support import NOTHING, Support, Use
+from tabletrace.tables.words import stems
+
+_LEVELS = frozenset(
+    stems("balance headcount inventory stock hand mrr arr subscribers employees staff fte population")
+    + stems("backlog aum followers")
+)
+_OF_A_LEVEL = _LEVELS | frozenset(
+    stems("total closing opening ending end month active current account cash bank on in of units qty quantity level")
+    + stems("count number value amount outstanding loan usd eur gbp")
+)
+_OPENING = frozenset({"opening", "start", "starting", "beginning"})
+_FIGURES = ("measured", "first term", "second term")
+_LEAST_FILLED = 0.6
+"""The share of all pairs of a thing and a date that have a row."""
+
+
+def _is_a_level(attribute: Attribute) -> bool:
+    """Stock on Hand is one, and Stock Received is not."""
+    header = set(attribute.profile.stems)
+    return not attribute.path and bool(header & _LEVELS) and header <= _OF_A_LEVEL
+
+
+def _snapshot_date(frame: Frame) -> Field | None:
+    """The date, where the table has one row for each thing on most dates."""
+    own = [attribute for attribute in frame.attributes if not attribute.path]
+    when = next((a.day or a.number for a in own if a.day or a.kind == "year"), None)
+    if when is None or frame.sampled:
+        return None
+    labels = [a.value.coded[0] for a in own if a is not when.attributes[0] and (not a.number or a.kind == "id")]
+    rows, dates = frame.graph.row_count, when.coded[0]
+    things = np.unique(np.stack(labels), axis=1).shape[1] if labels else 1
+    is_once_a_date = np.unique(np.stack([dates, *labels]), axis=1).shape[1] == rows
+    return when if is_once_a_date and rows >= _LEAST_FILLED * things * len(np.unique(dates)) else None
+
+
+def _level_over_dates(candidate: Candidate) -> tuple[Field, Field] | None:
+    """The level that it measures, and the date, where its rows are of several dates."""
+    figures = (use.field for use in candidate.finish.support.uses if use.role in _FIGURES)
+    level = next((field for field in figures if all(map(_is_a_level, field.attributes))), None)
+    when = _snapshot_date(candidate.rows.frame) if level else None
+    if level and when and len(np.unique(when.coded[0][candidate.rows.indexes])) > 1:
+        return level, when
+    return None
+
+
+def _timed(candidate: Candidate, when: Field) -> list[Use]:
+    return [use for use in candidate.finish.support.uses if use.attribute is when.attributes[0]]
+
+
+def on_one_date(candidate: Candidate) -> Candidate | None:
+    """ "total balance in 2023" is that of the last date in 2023."""
+    rows, finish, sentence = candidate.rows, candidate.finish, candidate.scope.sentence
+    is_a_total = finish.shape.endswith("sum") and finish.family in ("measure", "breakdown", "top", "having")
+    if not is_a_total or rows.move or {"sum", "summed", "cumulative"}.intersection(sentence.texts):
+        return None
+    if not (found := _level_over_dates(candidate)) or _timed(candidate, found[1]):
+        return None
+    level, when = found
+    is_last = not any(word in _OPENING and word not in level.name.lower() for word in sentence.texts)
+    end = "last" if is_last else "first"
+    note = f"{level.name} is stated anew for each {when.attributes[0].name}, so only the {end} one was used."
+    support = Support(candidate.scope.at(end)).assuming(note)
+    move = Move("best", support, Cut(is_last, 1, 0, end, end, NOTHING), when)
+    return Candidate(
+        candidate.scope, Rows(rows.frame, rows.conditions, rows.support.joined(support), move, rows), finish
+    )
+
+
+def any_date(candidate: Candidate) -> str | None:
+    """ "accounts with a balance over 500" may mean today's balance."""
+    rows = candidate.rows
+    uses = (use for use in candidate.support.uses if use.role in ("sorted", "compared"))
+    if any(_is_a_level(use.attribute) for use in uses) and (when := _snapshot_date(rows.frame)):
+        is_timed = any(use.attribute is when.attributes[0] for use in candidate.support.uses)
+        if not is_timed and "ever" not in candidate.scope.sentence.texts:
+            return f"Looked at every {when.attributes[0].name}, and not only at the last."
+    return None
+
+
+def level_across_dates(candidate: Candidate) -> str | None:
+    """What is amiss where it still adds up a level over dates, or averages its parts."""
+    if not (found := _level_over_dates(candidate)):
+        return None
+    (level, when), indexes, shape = found, candidate.rows.indexes, candidate.finish.shape
+    dates, timed = when.coded[0][indexes], _timed(candidate, when)
+    if shape == "average" and len(np.unique(dates)) < len(dates):
+        return f"This is the average {level.name} of one row, and not of each date's total."
+    if keys := [use.field.coded[0][indexes] for use in timed if use.role.endswith("key")]:
+        is_mixed = np.unique(np.stack([dates, *keys]), axis=1).shape[1] > np.unique(np.stack(keys), axis=1).shape[1]
+    elif timed:
+        days, periods = np.unique(when.numbers[indexes]), candidate.scope.grounding.periods
+        spans = ((p.first.toordinal(), p.last.toordinal()) for p in periods if not p.is_part)
+        is_mixed = any(((days >= first) & (days <= last)).sum() > 1 for first, last in spans)
+    else:
+        is_mixed = True
+    terms = (use.attribute for use in candidate.finish.support.uses if use.role in _FIGURES)
+    is_flow_over_level = shape.endswith(("ratio", "percentage")) and not all(map(_is_a_level, terms))
+    if is_mixed and ("sum" in shape or is_flow_over_level):
+        return f"{level.name} is stated anew for each {when.attributes[0].name}, and this adds up several of them."
+    return None
