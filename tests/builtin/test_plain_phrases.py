@@ -68,6 +68,7 @@ QUESTIONS = [
     ("vehicle_log vehicles", "total litres by vehicle", ["V-01", 80, "V-02", 60, "V-03", 100]),
     ("vehicle_log", "litres in Q1 2024 vs Q4 2023", ["Q1 2024", 160, "Q4 2023", 80]),
     ("vehicle_log", "litres by depot, 2024 vs 2023", ["Leeds", 2023, 80, "Leeds", 2024, 60, "York", 2024, 100]),
+    ("vehicle_log", "York litres as a percent of Leeds litres", [71.43]),
     ("vehicle_log", "running total of litres by year", [2023, 80, 2024, 240]),
     ("vehicle_log", "what share of litres comes from the top 2 vehicles", [75]),
     ("vehicle_log", "combined litres of the top 2 vehicles", [180]),

@@ -25,6 +25,7 @@ from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.question import Operation
+from tabletrace.tables.words import union
 
 _ORDERING = (*COMPARATIVES, *SUPERLATIVES, "first", "last", "before", "after", "won", "change", "fall")
 
@@ -86,6 +87,18 @@ def _plain_direction(scope: Scope, pair: Pair) -> bool | None:
     return {"more": True, "max": True, "less": False, "min": False}.get(cues[0].name)
 
 
+def _as_a_part(scope: Scope, pair: Pair) -> int:
+    """The "percent" of "York as a percent of Leeds", which can only divide the first by the second."""
+    sentence = scope.sentence
+    return union(
+        said.positions
+        for said in sentence.named("percent")
+        if (sentence.word(sentence.before(said.start)), sentence.word(said.end)) == ("as", "of")
+        and pair.first.attribute is pair.second.attribute
+        and pair.first.support.anchors < said.positions < pair.second.support.anchors
+    )
+
+
 def _contrasts(parts: Parts, family: str, forms: Callable[[Pair], Iterator[tuple[Form, int]]]) -> Iterator[Finish]:
     scope = parts.scope
     found = pairs(parts)
@@ -116,6 +129,7 @@ def _contrasts(parts: Parts, family: str, forms: Callable[[Pair], Iterator[tuple
                     *(scope.polarity(measure.field, words[0], sense) if words and sense is not None else ()),
                     covered=cue,
                 )
+                support = support.settling(_as_a_part(scope, pair)) if form.name == "percentage" else support
                 compute, write = partial(_contrast, pair, measure, form), partial(_write_contrast, pair, measure, form)
                 operation: Operation = "arithmetic" if form.unit or form in RATIOS else "comparison"
                 yield Finish(
