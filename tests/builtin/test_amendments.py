@@ -12,7 +12,8 @@ from tabletrace.builtin.wording.notation import Notation
 from tabletrace.builtin.wording.periods import find_periods
 from tabletrace.builtin.wording.quantities import find_quantities
 from tabletrace.builtin.wording.sentence import Sentence
-from tabletrace.question import Question
+from tabletrace.follow_ups.planner import read_follow_up
+from tabletrace.question import Earlier, Question
 from tabletrace.tables.reading import table_from_rows
 
 TODAY = date(2024, 6, 20)
@@ -123,6 +124,7 @@ def test_the_answer_is_that_of_the_whole_question(tables, database, engine, name
         ("sales", "rolling average revenue by month"),
         ("sales", "year over year revenue by product"),
         ("sales", "revenue run rate"),
+        ("sales", "revenue vs last month"),
         ("sales", "revenue change by month"),
         ("sales", "customers who ordered in 3 consecutive months"),
         ("sales", "average time between orders per customer"),
@@ -142,6 +144,17 @@ def test_the_answer_is_that_of_the_whole_question(tables, database, engine, name
 def test_an_answer_to_a_simpler_question_is_not_trusted(tables, name, text):
     proposal = propose(tables[name], text)
     assert proposal.refusal or proposal.readings[0].confidence <= 0.7
+
+
+@pytest.mark.parametrize(
+    ("text", "is_mixed"), [("for the whole year", True), ("and April?", False), ("by branch", False)]
+)
+def test_a_follow_up_that_adds_a_balance_over_dates_is_not_trusted(tables, text, is_mixed):
+    first = "total balance in March 2024"
+    earlier = Earlier(question=first, plan=propose(tables["balances"], first).readings[0].plan, confidence=1)
+    follow_up = read_follow_up(Question(text, today=TODAY, earlier=earlier), [tables["balances"]], pytest.fail)
+    best = follow_up.proposal.readings[0]
+    assert (best.confidence <= 0.4, bool(best.warnings)) == (is_mixed, is_mixed)
 
 
 def test_one_not_denies_a_related_row_and_not_its_period_too(tables, database, engine, tmp_path):

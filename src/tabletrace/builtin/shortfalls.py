@@ -65,7 +65,7 @@ def _unmet(candidate: Candidate) -> Iterator[int]:
         yield from _found(sentence, _FOR_ALL)
         yield union(1 << at for at, text in enumerate(sentence.texts) if text in ("change", "changes")) & unused
         if not any(use.role in ("dated", "contrasted") for use in uses):
-            relative = (period.positions for period in scope.grounding.periods if period.assumption)
+            relative = (p.positions for p in scope.grounding.periods if p.positions & sentence.at("last", "before"))
             yield from (words for words in relative if not words & candidate.rows.support.anchors)
         is_one_key = sum(use.role == "key" for use in uses) == 1 and finish.shape.endswith((" count", " sum"))
         if is_one_key and "by" in sentence.texts and "per" in sentence.texts and "share" not in finish.shape:

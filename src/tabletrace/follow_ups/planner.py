@@ -11,6 +11,7 @@ from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.follow_ups.editing import Attempt, Edited, edited
 from tabletrace.follow_ups.formulas import Formulas
 from tabletrace.follow_ups.fragment import SHOW, Fragment
+from tabletrace.follow_ups.levels import level_across_dates
 from tabletrace.follow_ups.lifting import outline_of
 from tabletrace.follow_ups.outline import Outline, Unclear
 from tabletrace.follow_ups.wholeness import BEFORE_A_NAME, is_whole
@@ -153,6 +154,9 @@ def _reading(fragment: Fragment, found: Edited, confidence: float, earlier: Earl
         confidence = min(confidence, _CONFIDENCE_WITH_LOOSE_ENDS)
         message = f"The plan does not use {fragment.quote(attempt.unexplained)} from the follow-up."
         warnings.append(Note(code="unknown_words", message=message))
+    if mixed := level_across_dates(found.outline, fragment.formulas):
+        confidence = min(confidence, _CONFIDENCE_WITH_LOOSE_ENDS)
+        warnings.append(Note(code="simpler_question", message=mixed))
     if earlier.confidence <= 0.6:
         message = f"This builds on an answer whose confidence was only {earlier.confidence:.2g}."
         warnings.append(Note(code="doubtful_earlier", message=message))

@@ -2,10 +2,19 @@
 
 from tabletrace.builtin.amendments.memberships import denied_once, over_all_rows
 from tabletrace.builtin.amendments.regrouping import as_a_trend, by_period_first, counted_not_grouped, side_by_side
-from tabletrace.builtin.amendments.snapshots import on_one_date
+from tabletrace.builtin.amendments.snapshots import latest_not_highest, on_one_date
 from tabletrace.builtin.grammar.candidates import Candidate
 
-_AMENDMENTS = (over_all_rows, denied_once, counted_not_grouped, side_by_side, as_a_trend, by_period_first, on_one_date)
+_AMENDMENTS = (
+    over_all_rows,
+    denied_once,
+    counted_not_grouped,
+    side_by_side,
+    as_a_trend,
+    by_period_first,
+    on_one_date,
+    latest_not_highest,
+)
 
 
 def amended(candidate: Candidate) -> Candidate:

@@ -6,6 +6,9 @@ from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.cuts import Cut
+from tabletrace.builtin.grammar.finishes.cells import totals
+from tabletrace.builtin.grammar.finishes.finish import Parts
+from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Move, Rows
 from tabletrace.builtin.grammar.support import NOTHING, Support, Use
 from tabletrace.tables.words import stems
@@ -24,13 +27,13 @@ _LEAST_FILLED = 0.6
 """The share of all pairs of a thing and a date that have a row."""
 
 
-def _is_a_level(attribute: Attribute) -> bool:
+def is_a_level(attribute: Attribute) -> bool:
     """Stock on Hand is one, and Stock Received is not."""
     header = set(attribute.profile.stems)
     return not attribute.path and bool(header & _LEVELS) and header <= _OF_A_LEVEL
 
 
-def _snapshot_date(frame: Frame) -> Field | None:
+def snapshot_date(frame: Frame) -> Field | None:
     """The date, where the table has one row for each thing on most dates."""
     own = [attribute for attribute in frame.attributes if not attribute.path]
     when = next((a.day or a.number for a in own if a.day or a.kind == "year"), None)
@@ -46,8 +49,8 @@ def _snapshot_date(frame: Frame) -> Field | None:
 def _level_over_dates(candidate: Candidate) -> tuple[Field, Field] | None:
     """The level that it measures, and the date, where its rows are of several dates."""
     figures = (use.field for use in candidate.finish.support.uses if use.role in _FIGURES)
-    level = next((field for field in figures if all(map(_is_a_level, field.attributes))), None)
-    when = _snapshot_date(candidate.rows.frame) if level else None
+    level = next((field for field in figures if all(map(is_a_level, field.attributes))), None)
+    when = snapshot_date(candidate.rows.frame) if level else None
     if level and when and len(np.unique(when.coded[0][candidate.rows.indexes])) > 1:
         return level, when
     return None
@@ -76,15 +79,32 @@ def on_one_date(candidate: Candidate) -> Candidate | None:
     )
 
 
+def latest_not_highest(candidate: Candidate) -> Candidate | None:
+    """ "current headcount" and "opening balance" pick a date, and not the row with the highest or lowest figure."""
+    scope, move, base = candidate.scope, candidate.rows.move, candidate.rows.base
+    if not (base and move and move.cut and move.cut.cue in ("first", "last") and candidate.finish.family == "read"):
+        return None
+    level = candidate.finish.subject
+    if not (level and level.number and is_a_level(level) and move.field and move.field.attributes == (level,)):
+        return None
+    support = scope.use("measured", level.number).adding(covered=move.cut.support.covered | candidate.covered)
+    finish = next(totals(Parts(scope, (), (), [Measure("sum", support, (level.number,))])))
+    return on_one_date(Candidate(scope, base, finish))
+
+
 def any_date(candidate: Candidate) -> str | None:
     """ "accounts with a balance over 500" may mean today's balance."""
     rows = candidate.rows
     uses = (use for use in candidate.support.uses if use.role in ("sorted", "compared"))
-    if any(_is_a_level(use.attribute) for use in uses) and (when := _snapshot_date(rows.frame)):
+    if any(is_a_level(use.attribute) for use in uses) and (when := snapshot_date(rows.frame)):
         is_timed = any(use.attribute is when.attributes[0] for use in candidate.support.uses)
         if not is_timed and "ever" not in candidate.scope.sentence.texts:
             return f"Looked at every {when.attributes[0].name}, and not only at the last."
     return None
+
+
+def added_over_dates(name: str, when: Field) -> str:
+    return f"{name} is stated anew for each {when.attributes[0].name}, and this adds up several of them."
 
 
 def level_across_dates(candidate: Candidate) -> str | None:
@@ -104,7 +124,7 @@ def level_across_dates(candidate: Candidate) -> str | None:
     else:
         is_mixed = True
     terms = (use.attribute for use in candidate.finish.support.uses if use.role in _FIGURES)
-    is_flow_over_level = shape.endswith(("ratio", "percentage")) and not all(map(_is_a_level, terms))
+    is_flow_over_level = shape.endswith(("ratio", "percentage")) and not all(map(is_a_level, terms))
     if is_mixed and ("sum" in shape or is_flow_over_level):
-        return f"{level.name} is stated anew for each {when.attributes[0].name}, and this adds up several of them."
+        return added_over_dates(level.name, when)
     return None
