@@ -37,7 +37,10 @@ class Misreads:
 
 def test_a_question_that_the_planner_gets_wrong_is_not_suggested(answerer, tmp_path):
     table = table_from_rows("payments", ["amount"], [[n * 1.5] for n in range(2, 30)], tmp_path)
-    assert "How many payments are there?" in [each.question for each in asyncio.run(answerer.suggest([table]))]
+    assert [each.question for each in asyncio.run(answerer.suggest([table]))] == [
+        "What is the total amount?",
+        "How many payments are there?",
+    ]
     assert asyncio.run(Answerer(builtin=Misreads()).suggest([table])) == []
 
 
