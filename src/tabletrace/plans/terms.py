@@ -219,6 +219,8 @@ def as_number(term: Term, use: str) -> Term:
         return computed(f"CAST({term.sql} AS INTEGER)", "integer", [term], digits=1)
     if (number := parse_number(term)) is not None:
         return number_literal(number)
+    if isinstance(term.literal, str):
+        raise StepError(f"{use} needs a number, but {term.name} is text; a column's name goes in double quotes")
     advice = f"use number({term.name}) to read the number in it" if term.type == "text" else "use year() or date_diff()"
     raise StepError(f"{use} needs a number, but {term.name} is of type {term.type}; {advice}")
 

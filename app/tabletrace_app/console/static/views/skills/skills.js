@@ -48,7 +48,7 @@ export default async function skills({ query }) {
   return bankPage(
     "Skills",
     figures([
-      ["Your corrections", figure(stats.corrections), "taught by feedback"],
+      ["Plans you confirmed", figure(stats.confirmed_plans), `${figure(stats.rejected_plans)} rejected`],
       ["General skills", figure(stats.total - stats.corrections), starter > 0 && `${figure(starter)} built in`],
       [
         "Awaiting approval",
