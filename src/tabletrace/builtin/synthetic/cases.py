@@ -24,6 +24,9 @@ from tabletrace.plans.sql import quoted
 CASES_PER_TABLE = 68
 CASES_PER_JOIN = 12
 CASES_PER_TINY_TABLE = 36
+CASES_PER_BARE_TABLE = 6
+BARE_SHARE = 0.3
+"""Of the single tables, those that are asked about once more with only a column or two of numbers."""
 TINY_SHARE = 0.1
 """Of the single-table domains that are not always tiny."""
 TRAPS = {"": 88, "no-column": 6, "no-entity": 6}
@@ -73,6 +76,10 @@ def _all_cases(folder: Path, seed: int, database: duckdb.DuckDBPyConnection) -> 
         paths = [file.relative_to(folder).as_posix() for file in files]
         count = CASES_PER_TINY_TABLE if is_tiny else CASES_PER_TABLE + CASES_PER_JOIN * (len(files) - 1)
         yield from islice(_cases(rng, instance, database, paths, f"synthetic-{number:04}"), count)
+        if len(files) == 1 and rng.random() < BARE_SHARE and (bare := tables.only_figures(rng, instance)):
+            (file,) = _store(bare, folder / "tables" / f"{number:04}-bare", database)
+            cases = _cases(rng, bare, database, [file.relative_to(folder).as_posix()], f"synthetic-{number:04}-bare")
+            yield from islice(cases, CASES_PER_BARE_TABLE)
 
 
 def _store(instance: Instance, folder: Path, database: duckdb.DuckDBPyConnection) -> list[Path]:

@@ -76,6 +76,16 @@ class Instance:
     """A few rows and columns, as someone would paste."""
 
 
+def only_figures(rng: Random, instance: Instance) -> Instance | None:
+    """Its one table cut down to a column or two of numbers, with nothing that names the rows."""
+    ((key, sheet),) = instance.sheets.items()
+    figures = [c for c in sheet.columns if c.spec.kind in NUMERIC and not c.spec.has("wide") and all(c.cells)]
+    if not figures or sheet.spec.has("grid"):
+        return None
+    kept = rng.sample(figures, min(len(figures), rng.choice([1, 1, 2])))
+    return replace(instance, sheets={key: Sheet(sheet.spec, sheet.name, kept, sheet.omitted)})
+
+
 def invent(rng: Random, domain: Domain, *, is_tiny: bool = False) -> Instance:
     style = Style(
         rng.choice(HEADER_STYLES),
