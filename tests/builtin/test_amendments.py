@@ -7,7 +7,9 @@ import duckdb
 import pytest
 from tests.builtin.shop import tidy
 
+from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.planner import BuiltinPlanner
+from tabletrace.builtin.search import search
 from tabletrace.builtin.wording.notation import Notation
 from tabletrace.builtin.wording.periods import find_periods
 from tabletrace.builtin.wording.quantities import find_quantities
@@ -41,7 +43,13 @@ def _rows():
         for month in months
         for account, branch in (("Payroll", "Leeds"), ("Savings", "York"), ("Reserve", "Leeds"))
     ]
+    # Ann has the most trips, and Bo the most km.
+    trips = [
+        (date(2024, 1, 1) + timedelta(n), driver, ("Car", "Van")[n % 2], ("Dog", "Cat")[n % 2], km + n)
+        for n, (driver, km) in enumerate([("Ann", 20), ("Ann", 30), ("Ann", 25), ("Bo", 400), ("Cy", 90)] * 12)
+    ]
     return {
+        "trips": (["Date", "Driver", "Vehicle", "Animal", "km"], trips),
         "sales": (["Order ID", "Date", "Customer", "Product", "Status", "Revenue"], sales),
         "balances": (["Month", "Account", "Branch", "Balance", "Fees"], balances),
     }
@@ -98,6 +106,25 @@ AMENDED = [
         "revenue for Desk and Lamp separately",
         "SELECT product, sum(revenue) FROM sales WHERE product <> 'Chair' GROUP BY 1",
     ),
+    ("trips", "how many vehicles", "SELECT count(*) FROM trips"),
+    ("trips", "how many different vehicles", "SELECT count(DISTINCT vehicle) FROM trips"),
+    ("trips", "how many drivers", "SELECT count(DISTINCT driver) FROM trips"),
+    ("trips", "which driver drove the most", "SELECT driver FROM trips GROUP BY 1 ORDER BY sum(km) DESC LIMIT 1"),
+    ("trips", "which driver has the most trips", "SELECT mode(driver) FROM trips"),
+    ("sales", "how many customers and orders", "SELECT count(DISTINCT customer), count(*) FROM sales"),
+    (
+        "sales",
+        "number of customers and orders by product",
+        "SELECT product, count(DISTINCT customer), count(*) FROM sales GROUP BY 1",
+    ),
+    (
+        "sales",
+        "customers with above average revenue",
+        f"{WHO} sum(revenue) > (SELECT sum(revenue) / count(DISTINCT customer) FROM sales)",
+    ),
+    ("sales", "revenue times 1.2", "SELECT sum(revenue) * 1.2 FROM sales"),
+    ("sales", "total revenue in 2023 divided by 4", "SELECT sum(revenue) / 4 FROM sales WHERE date < '2024'"),
+    ("sales", "revenue on the 5th", "SELECT sum(revenue) FROM sales WHERE date[9:] = '05'"),
     ("balances", "total balance", f"SELECT {BALANCE} '2024-06-01'"),
     ("balances", "total balance in 2023", f"SELECT {BALANCE} '2023-12-01'"),
     ("balances", "total balance by branch", f"SELECT branch, {BALANCE} '2024-06-01' GROUP BY 1"),
@@ -135,6 +162,9 @@ def test_the_answer_is_that_of_the_whole_question(tables, database, engine, name
         ("sales", "revenue of Desk in 2023 and Lamp in 2024"),
         ("sales", "revenue growth vs same month last year"),
         ("sales", "orders above their product's average revenue"),
+        ("sales", "revenue for Desk and orders for Lamp"),
+        ("sales", "revenue by product times 2"),
+        ("trips", "how many animals"),
         ("balances", "total balance by year"),
         ("balances", "fees as a percent of balance in 2023"),
         ("balances", "how many accounts have a balance over 5000"),
@@ -155,6 +185,18 @@ def test_a_follow_up_that_adds_a_balance_over_dates_is_not_trusted(tables, text,
     follow_up = read_follow_up(Question(text, today=TODAY, earlier=earlier), [tables["balances"]], pytest.fail)
     best = follow_up.proposal.readings[0]
     assert (best.confidence <= 0.4, bool(best.warnings)) == (is_mixed, is_mixed)
+
+
+def test_orders_are_not_listed_by_their_dates(tmp_path):
+    rows = [[str(100 + n), f"2024-01-{1 + n // 2:02}", ("Germany", "Peru")[n % 2]] for n in range(20)]
+    table = table_from_rows("orders", ["order_id", "order_date", "country"], rows, tmp_path)
+
+    def listed(text):
+        found = search(Question(text), cached_frames([table])).candidates
+        return {each.finish.subject.name for each in found if each.finish.shape == "read"}
+
+    assert listed("list the orders from Germany") & {"order_id", "order_date"} == {"order_id"}
+    assert "order_date" in listed("when were the orders from Germany")
 
 
 def test_one_not_denies_a_related_row_and_not_its_period_too(tables, database, engine, tmp_path):

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from tabletrace.builtin.amendments.kinds import kinds_or_rows
 from tabletrace.builtin.amendments.memberships import either_or_both
 from tabletrace.builtin.amendments.snapshots import any_date
+from tabletrace.builtin.amendments.totals import count_or_amount
 from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.scope import Scope
@@ -133,6 +135,17 @@ def _over_many_rows(candidate: Candidate) -> Iterator[str]:
     return filter(None, [either_or_both(candidate), any_date(candidate)])
 
 
+def _what_is_counted(candidate: Candidate) -> Iterator[str]:
+    return filter(None, [count_or_amount(candidate), kinds_or_rows(candidate)])
+
+
+def _day_of_any_month(candidate: Candidate) -> Iterator[str]:
+    conditions, sentence = candidate.rows.conditions, candidate.scope.sentence
+    for condition in (c for c in conditions if c.kind == "day of month"):
+        if "month" not in sentence.texts and not any(other.period for other in conditions):
+            yield f'Took "{sentence.quote(condition.support.anchors)}" in every month of the table.'
+
+
 def _twice(candidate: Candidate) -> Iterator[str]:
     scope = candidate.scope
     is_bounded = scope.at("at_least", "at_most", "more", "less", "or_more", "or_less", "equal")
@@ -167,6 +180,8 @@ def doubts(candidate: Candidate) -> list[str]:
         _unclear_notation,
         _wide_denials,
         _over_many_rows,
+        _what_is_counted,
+        _day_of_any_month,
         _twice,
         _share_of_lines,
         _borrowed_date,

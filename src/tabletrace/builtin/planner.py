@@ -1,9 +1,11 @@
 """The built-in planner: a question in, its best readings out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tabletrace.builtin import remarks
 from tabletrace.builtin.amendments.amending import amended
+from tabletrace.builtin.amendments.arithmetic import with_operand
 from tabletrace.builtin.decision import Choice, choose
 from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.frames.cache import cached_frames
@@ -84,8 +86,11 @@ def decide(found: Search, model: Model) -> Proposal:
     choices = choose(found, model.ranker)
     if not choices:
         return Proposal(refusal=remarks.refusal(found.grounding, None, None), refusal_confidence=0.5)
-    best, ends = choices[0], loose_ends(choices[0].candidate)
-    verdicts = model.judge.verdicts(signs_of(choices, ends))
+    best = choices[0]
+    # The 1.2 of "revenue times 1.2" is used by an amendment, so it is no sign of something that the table lacks.
+    judged = replace(best, candidate=with_operand(best.candidate) or best.candidate)
+    ends = loose_ends(judged.candidate)
+    verdicts = model.judge.verdicts(signs_of([judged, *choices[1:]], ends))
     right, wrong, unanswerable = (float(verdicts[verdict]) for verdict in Verdict)
     if asked := beyond_reach(best.candidate):
         return Proposal(refusal=remarks.cannot_work_out(found.grounding, asked), refusal_confidence=0.5)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
+from tabletrace.builtin.amendments.pairs import missing_figure
 from tabletrace.builtin.amendments.regrouping import unused_grain
 from tabletrace.builtin.amendments.snapshots import level_across_dates
 from tabletrace.builtin.grammar.candidates import Candidate
@@ -91,7 +92,7 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[int]:
 def shortfalls(candidate: Candidate) -> list[str]:
     """Why the answer may be to a simpler question than was asked."""
     sentence, today = candidate.scope.sentence, candidate.scope.grounding.question.today
-    unmet = (*_unmet(candidate), *_unmet_comparisons(candidate))
+    unmet = (*_unmet(candidate), *_unmet_comparisons(candidate), missing_figure(candidate))
     found = [f'The plan does not work out "{sentence.quote(words)}".' for words in unmet if words]
     if "will" in sentence.texts and not sentence.capitalised >> sentence.texts.index("will") & 1:
         days = (use.attribute.day for use in candidate.support.uses if use.role == "dated")

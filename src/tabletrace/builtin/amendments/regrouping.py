@@ -18,7 +18,7 @@ _GRAINS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "q
 _APART = frozenset({"respectively", "separately", "individually", "vs", "versus"})
 
 
-def _measure(candidate: Candidate, function: str | None = None) -> Measure | None:
+def plain_figure(candidate: Candidate, function: str | None = None) -> Measure | None:
     """Its one figure, where that is a plain aggregate of its rows."""
     finish = candidate.finish
     is_plain = finish.shape in ("sum", "count", "distinct", "average", "median", "min", "max")
@@ -30,7 +30,7 @@ def _measure(candidate: Candidate, function: str | None = None) -> Measure | Non
     return Measure(function or finish.shape, finish.support, fields)
 
 
-def _grouped(candidate: Candidate, grouping: Grouping, family: str, rows: Rows | None = None) -> Candidate | None:
+def regrouped(candidate: Candidate, grouping: Grouping, family: str, rows: Rows | None = None) -> Candidate | None:
     finish = next(iter(grouping.finish(family, candidate.finish.operation, NOTHING)), None)
     return Candidate(candidate.scope, rows or candidate.rows, finish) if finish else None
 
@@ -64,20 +64,20 @@ def unused_grain(candidate: Candidate) -> tuple[str, int] | None:
 
 
 def by_period_first(candidate: Candidate) -> Candidate | None:
-    if not (total := _measure(candidate, "sum")) or not (found := unused_grain(candidate)):
+    if not (total := plain_figure(candidate, "sum")) or not (found := unused_grain(candidate)):
         return None
     grain, words = found
     key = _period_key(candidate, grain, words, f"Added up each {grain} first. A {grain} with no rows does not count.")
-    return _grouped(candidate, Grouping(key, total, shows=candidate.finish.shape), "two levels") if key else None
+    return regrouped(candidate, Grouping(key, total, shows=candidate.finish.shape), "two levels") if key else None
 
 
 def as_a_trend(candidate: Candidate) -> Candidate | None:
     sentence = candidate.scope.sentence
     cues = [c.positions for c in sentence.named("by") if sentence.texts[c.end - 1] in ("trend", "time")]
-    if not cues or cues[0] & candidate.covered or not (measure := _measure(candidate)):
+    if not cues or cues[0] & candidate.covered or not (measure := plain_figure(candidate)):
         return None
     key = _period_key(candidate, "month", cues[0], f'Took "{sentence.quote(cues[0])}" as by month.')
-    return _grouped(candidate, Grouping(key, measure), "breakdown") if key else None
+    return regrouped(candidate, Grouping(key, measure), "breakdown") if key else None
 
 
 def counted_not_grouped(candidate: Candidate) -> Candidate | None:
@@ -91,7 +91,7 @@ def counted_not_grouped(candidate: Candidate) -> Candidate | None:
         if cue and sentence.word(cue.end - 1) in ("many", "of") and not counted.field.view:
             support = finish.support.assuming(f"Counted the different values of {counted.field.name}.")
             measure = Measure("distinct", NOTHING, (counted.field,))
-            return _grouped(candidate, Grouping(Key((key.field,), support), measure), "breakdown")
+            return regrouped(candidate, Grouping(Key((key.field,), support), measure), "breakdown")
     return None
 
 
@@ -111,7 +111,7 @@ def side_by_side(candidate: Candidate) -> Candidate | None:
     """ "paid vs unpaid", "North and South separately"."""
     scope, rows = candidate.scope, candidate.rows
     cue = sum(1 << at for at, text in enumerate(scope.sentence.texts) if text in _APART)
-    if not (measure := _measure(candidate)):
+    if not (measure := plain_figure(candidate)):
         return None
     plain = [condition for condition in rows.conditions if condition.is_plain]
     pairs = ([a, b] for a in plain for b in plain if a.attribute is b.attribute and b.kind == f"not {a.kind}")
@@ -123,4 +123,4 @@ def side_by_side(candidate: Candidate) -> Candidate | None:
         return None
     sides.sort(key=lambda side: first_of(side.support.anchors))
     said = Support(cue).assuming("Gave a figure for each side, and not their total.")
-    return _grouped(candidate, Grouping(Key((_side_field(candidate, sides),), said), measure), "breakdown", rows)
+    return regrouped(candidate, Grouping(Key((_side_field(candidate, sides),), said), measure), "breakdown", rows)

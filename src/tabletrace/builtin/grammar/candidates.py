@@ -42,6 +42,7 @@ _CONDITIONS: tuple[Callable[[Scope], Iterator[Condition]], ...] = (
     cells.still_open,
     dates.periods,
     dates.weekdays,
+    dates.days_of_month,
     numbers.signs,
     numbers.against_average,
     numbers.between_columns,
@@ -117,6 +118,7 @@ def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
     supports = [*(condition.support for condition in simple), *(term.support for term in terms if term.support)]
     taken = scope.grounding.waived | union(support.settles for support in supports)
     taken |= union(scale.positions for scale in scales(scope))
+    taken |= union(operand.positions for operand in scope.operands)
     simple = [c for c in simple if not c.support.anchors & taken & ~c.support.settles]
     simple = scope.likeliest(simple)[:_MOST_CONDITIONS]
     simple += composites.alternatives(scope, simple)

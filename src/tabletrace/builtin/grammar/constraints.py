@@ -208,7 +208,20 @@ def _answers_who_with_a_thing(scope: Scope, _: Rows, finish: Finish) -> bool:
     return is_answer and any(scope.sentence.word(m.start) == "who" for a in scope.own for m in scope.mentions[a])
 
 
+def _lists_dates_for_rows(scope: Scope, _: Rows, finish: Finish) -> bool:
+    """Whether it answers "list the orders" with Order Date, where the same word names Order ID."""
+    subject = finish.subject
+    if finish.shape != "read" or not (subject and subject.day and scope.mentions[subject]):
+        return False
+    if scope.sentence.asks == "when" or scope.at(*_PERIODS) or {"date", "dates"}.intersection(scope.sentence.texts):
+        return False
+    keys = (a for a in scope.own if a.kind in ("id", "code"))
+    of_keys = union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)
+    return not any(mention.positions & ~of_keys for mention in scope.mentions[subject])
+
+
 _RULES = (
+    _lists_dates_for_rows,
     _counts_rows_for_things,
     _takes_a_row_for_its_group,
     _answers_who_with_a_thing,

@@ -13,6 +13,7 @@ from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.grounding.mentions import Mention
 from tabletrace.builtin.grounding.tokens import Token, bucket
 from tabletrace.builtin.lexicon.lists import units
+from tabletrace.builtin.wording.operands import Operand, find_operands
 from tabletrace.tables.words import first_of, union
 
 SUPERLATIVES = ("max", "min", "extreme")
@@ -223,6 +224,11 @@ class Scope:
         periods = (p.positions for p in self.grounding.periods if p.assumption and p.grain != "day")
         periods = (words for words in periods if self.sentence.word(first_of(words)) in ("last", "this"))
         return [words for words in periods if self.sentence.before(first_of(words)) == first_of(words) - 1]
+
+    @cached_property
+    def operands(self) -> list[Operand]:
+        figures = union(m.positions for a in self.mentioned if a.is_numeric for m in self.mentions[a])
+        return list(find_operands(self.sentence, self.grounding.quantities, figures))
 
     @cached_property
     def formulas(self) -> list[Formula]:

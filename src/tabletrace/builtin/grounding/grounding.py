@@ -60,6 +60,7 @@ class Grounding:
         self.all_mentions = [mention for found in self.columns.values() for mention in found]
         self._settle_phrases()
         self._settle_minus()
+        self._settle_fillers()
         self.waived = union(find_waivers(sentence, self._values))
         """The positions of phrases which say that there is no such filter."""
         for phrase in sentence.phrases(self.waived):
@@ -103,6 +104,13 @@ class Grounding:
         sentence.drop_cues([positions | positions << 1 for positions in amounts], ("count",))
         sentence.drop_cues(dated, ("half", "quarter", "week"))
         sentence.drop_cues([1 << q.end for q in self.quantities if sentence.word(q.end) == "min"], ("min",))
+
+    def _settle_fillers(self) -> None:
+        """ "Amount" and "value" say nothing, except where one is the whole header of a column of numbers."""
+        figures = (found for profile, found in self.columns.items() if profile.number and len(profile.stems) == 1)
+        named = (m for found in figures for m in found if m.quality == "full exact")
+        nouns = (m for m in named if len(self.sentence.word(m.start)) > 4 and self.sentence.word(m.end) != "of")
+        self.sentence.take_as_names(union(m.positions for m in nouns))
 
     @cached_property
     def _values(self) -> list[Value]:

@@ -135,6 +135,14 @@ class Sentence:
         self.cues = [c for c in self.cues if c.name not in names or all(c.positions & ~phrase for phrase in phrases)]
         self._index_cues()
 
+    def take_as_names(self, positions: int) -> None:
+        """Makes words that are mostly filler, such as "amount", ones that mean something."""
+        others = union(cue.positions for cue in self.cues if cue.name != "filler")
+        positions &= self.at("filler") & ~others
+        self.drop_cues([positions], ("filler",))
+        self.cued &= ~positions
+        self.common &= ~positions
+
     def set_aside(self, phrase: int) -> None:
         """Makes a phrase one that asks for nothing."""
         self.cues = [cue for cue in self.cues if cue.positions & ~phrase or cue.name == "filler"]

@@ -14,7 +14,7 @@ from tabletrace.builtin.grammar.sql import one_of
 from tabletrace.builtin.wording.periods import ANY_YEAR, MONTH_NAMES, Period
 from tabletrace.builtin.wording.quantities import comparison_at, joins_a_range
 from tabletrace.tables.graph import Mask
-from tabletrace.tables.words import first_of
+from tabletrace.tables.words import first_of, span, union
 
 
 def years_of(attribute: Attribute) -> set[int]:
@@ -158,3 +158,24 @@ def weekdays(scope: Scope) -> Iterator[Condition]:
                 )
                 label = days[0] if len(days) == 1 else "weekend" if len(days) == 2 else "weekday"
                 yield Condition("weekday", one_of(field.sql, days), mask, attribute, support, label)
+
+
+def days_of_month(scope: Scope) -> Iterator[Condition]:
+    """ "on the 15th", "on the 1st of each month"."""
+    sentence, attribute = scope.sentence, next(iter(scope.dates), None)
+    if not (attribute and attribute.kind == "date" and attribute.day and attribute.profile.date):
+        return
+    if attribute.profile.nodes.column.grain == "month":
+        return
+    dated = union(period.positions for period in scope.grounding.periods)
+    for day in (q for q in scope.grounding.quantities if q.form == "ordinal" and q.value <= 31):
+        is_led = sentence.texts[max(day.start - 2, 0) : day.start] == ["on", "the"]
+        after = sentence.texts[day.end : day.end + 3]
+        is_monthly = after[::2] == ["of", "month"] and after[1] in ("each", "every", "the", "a", "any")
+        is_alone = is_monthly or sentence.word(day.end) in ("", "in", "by", "for", "per")
+        if is_led and is_alone and not day.positions & dated:
+            nodes = [node for node, each in enumerate(attribute.profile.date.values) if each and each.day == day.value]
+            support = scope.date_use("dated", attribute.day, day.positions).settling(day.positions)
+            support = support.adding(anchors=span(day.end, day.end + 3) * is_monthly)
+            mask = attribute.profile.nodes.rows(nodes, attribute.edges)
+            yield Condition("day of month", f"day({attribute.day.sql}) = {day.value:g}", mask, attribute, support)

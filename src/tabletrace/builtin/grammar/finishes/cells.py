@@ -145,11 +145,11 @@ def several_columns(parts: Parts) -> Iterator[Finish]:
         )
 
 
-def _measure(measures: Sequence[Measure], rows: Rows) -> Values:
+def measured(measures: Sequence[Measure], rows: Rows) -> Values:
     return tuple(value for measure in measures for value in figure(measure.of(rows.indexes)))
 
 
-def _write_measure(measures: Sequence[Measure], writer: Writer, _: Rows) -> None:
+def write_measured(measures: Sequence[Measure], writer: Writer, _: Rows) -> None:
     writer.group([], measures)
 
 
@@ -167,7 +167,7 @@ def totals(parts: Parts) -> Iterator[Finish]:
     """ "total freight", "how many orders", "what share of sales"."""
     for measure in parts.measures:
         follows = UNMOVED | SEVERAL * (measure.function in ("sum", "average")) | SINGLED * (measure.function == "count")
-        compute, write = partial(_measure, [measure]), partial(_write_measure, [measure])
+        compute, write = partial(measured, [measure]), partial(write_measured, [measure])
         subject = measure.fields[0].attributes[0] if measure.fields else None
         yield Finish("measure", measure.shape, operation_of(measure), measure.support, compute, write, follows, subject)
 
@@ -199,7 +199,7 @@ def measure_pairs(parts: Parts) -> Iterator[tuple[Measure, Measure, Support]]:
 def two_totals(parts: Parts) -> Iterator[Finish]:
     """ "the average and the median price"."""
     for first, second, extra in measure_pairs(parts):
-        compute, write = partial(_measure, [first, second]), partial(_write_measure, [first, second])
+        compute, write = partial(measured, [first, second]), partial(write_measured, [first, second])
         yield Finish("measures", "measures", "aggregation", first.support.joined(extra), compute, write)
 
 
