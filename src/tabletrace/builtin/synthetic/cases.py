@@ -25,7 +25,7 @@ CASES_PER_TABLE = 68
 CASES_PER_JOIN = 12
 CASES_PER_TINY_TABLE = 36
 CASES_PER_BARE_TABLE = 6
-BARE_SHARE = 0.3
+BARE_SHARE = 0.8
 """Of the single tables, those that are asked about once more with only a column or two of numbers."""
 TINY_SHARE = 0.1
 """Of the single-table domains that are not always tiny."""
