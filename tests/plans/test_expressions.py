@@ -182,7 +182,7 @@ def test_an_aggregate_gives_its_value_and_unit(ask, expression, value, unit):
         (derive(" ", "1"), "printable characters"),
         (group("Price"), "must be one of the keys"),
         (group("sum(Country)"), 'number("Country")'),
-        (group("sum('Price')"), "a column's name goes in double quotes"),
+        (group("sum('Price' * Quantity)"), "a column's name goes in double quotes"),
         (group("max(sum(Price))"), "cannot be inside max()"),
         (group("string_agg(Country, ',')"), "use a select step"),
         (Group(aggregates=[Aggregate(name="x", expression="avg(Paid)", unit="%")]), "multiply it by 100"),
