@@ -11,7 +11,7 @@ from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
 from tabletrace.builtin.wording.notation import Notation
-from tabletrace.builtin.wording.periods import find_periods
+from tabletrace.builtin.wording.periods.finding import find_periods
 from tabletrace.builtin.wording.quantities import find_quantities
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.follow_ups.planner import read_follow_up

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabletrace.builtin.wording.periods import find_periods
+from tabletrace.builtin.wording.periods.finding import find_periods
 from tabletrace.builtin.wording.quantities import find_bounds, find_quantities
 from tabletrace.builtin.wording.sentence import Sentence
 

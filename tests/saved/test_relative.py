@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tabletrace.builtin.wording.periods import find_periods
+from tabletrace.builtin.wording.periods.finding import find_periods
 from tabletrace.builtin.wording.quantities import find_quantities
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.saved.binding import bind

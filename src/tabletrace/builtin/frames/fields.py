@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tabletrace.builtin.frames.profile import NUMERIC_TYPES, Extract, Profile, as_floats
-from tabletrace.builtin.wording.periods import MONTH_NAMES, add_months
+from tabletrace.builtin.wording.periods.period import MONTH_NAMES, add_months
 from tabletrace.tables.graph import Floats, Ints, TableGraph
 
 Value = float | str | bool

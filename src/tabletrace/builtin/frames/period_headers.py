@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tabletrace.builtin.wording.periods import MONTHS
+from tabletrace.builtin.wording.periods.period import MONTHS
 
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")

@@ -12,7 +12,7 @@ import numpy as np
 
 from tabletrace.builtin.lexicon.lists import roles_of, thesaurus, units
 from tabletrace.builtin.lexicon.vectors import Matrix, vectors
-from tabletrace.builtin.wording.periods import ANY_YEAR, MONTHS
+from tabletrace.builtin.wording.periods.period import ANY_YEAR, MONTHS
 from tabletrace.tables import cell_parts
 from tabletrace.tables.graph import CellNodes, Floats, query
 from tabletrace.tables.words import JOINERS, name_words, words

@@ -17,7 +17,7 @@ from tabletrace.builtin.grounding.values import find_cells, strength_of
 from tabletrace.builtin.grounding.waivers import Value, find_waivers
 from tabletrace.builtin.lexicon.lists import role_phrases, runs, thesaurus, units
 from tabletrace.builtin.lexicon.vectors import vectors
-from tabletrace.builtin.wording.periods import find_periods
+from tabletrace.builtin.wording.periods.finding import find_periods
 from tabletrace.builtin.wording.quantities import Bound, find_bounds, find_quantities
 from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.question import Question

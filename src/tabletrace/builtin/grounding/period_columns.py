@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tabletrace.builtin.frames.period_headers import period_header
 from tabletrace.builtin.frames.profile import Profile
 from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.builtin.wording.periods import Period
+from tabletrace.builtin.wording.periods.period import Period
 from tabletrace.tables.words import name_words
 
 SURE = 0.9

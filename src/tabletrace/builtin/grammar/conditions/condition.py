@@ -8,7 +8,7 @@ from typing import Any
 from tabletrace.builtin.frames.fields import Attribute, Value
 from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.wording.periods import Period
+from tabletrace.builtin.wording.periods.period import Period
 from tabletrace.tables.graph import Mask
 
 COMPARE: dict[str, Callable[[Any, Any], Any]] = {

@@ -11,7 +11,7 @@ from tabletrace.builtin.frames.fields import WEEKDAYS, Attribute, Field, Value
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import one_of
-from tabletrace.builtin.wording.periods import ANY_YEAR, MONTH_NAMES, Period
+from tabletrace.builtin.wording.periods.period import ANY_YEAR, MONTH_NAMES, Period
 from tabletrace.builtin.wording.quantities import comparison_at, joins_a_range
 from tabletrace.tables.graph import Mask
 from tabletrace.tables.words import first_of, span, union

@@ -1,0 +1,1 @@
+"""The days, months, quarters and years that a question names."""
