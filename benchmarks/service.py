@@ -95,7 +95,7 @@ def history(here: Site, is_small: bool) -> None:
 def slots(here: Site, is_small: bool) -> None:
     """The model has 32 slots for each worker. A worker has more, since a job also spends time between its calls."""
     seconds = 5 if is_small else 20
-    for worker_slots in (MODEL_SLOTS, MODEL_SLOTS + 8):
+    for worker_slots in (MODEL_SLOTS, MODEL_SLOTS + 8, MODEL_SLOTS + 16):
         rates = []
         for count in (1, 2):
             model = Model(MODEL_SECONDS, MODEL_SLOTS * count)
