@@ -78,6 +78,7 @@ QUESTIONS = [
     ("invoices", "how many invoices were paid less than 8 days late", [1]),
     ("invoices", "how many invoices were paid over 2 weeks early", [1]),
     ("invoices", "how many invoices were paid at least 7 days after the due date", [3]),
+    ("invoices", "what is the oldest unpaid invoice", ["INV-105"]),
     ("invoices", "total amount of overdue invoices", [1201]),
     ("invoices", "how many invoices are more than 30 days overdue", [1]),
     ("spending", "which departments are over budget", ["Finance", "Sales"]),

@@ -13,8 +13,9 @@ from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.grounding.mentions import Mention
 from tabletrace.builtin.grounding.tokens import Token, bucket
 from tabletrace.builtin.lexicon.lists import units
+from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.wording.operands import Operand, find_operands
-from tabletrace.tables.words import first_of, union
+from tabletrace.tables.words import each_of, first_of, union
 
 SUPERLATIVES = ("max", "min", "extreme")
 COMPARATIVES = ("more", "less", "comparative")
@@ -253,11 +254,20 @@ class Scope:
             features += self.context("frame", mention.positions) if mention else ()
         return Support(covered, cost=0.3 * (frame.form == "totals"), features=tuple(features))
 
+    def undone(self, attribute: Attribute) -> int:
+        """The word that names a column by its lack, as "unrefunded" does Refund Date."""
+        for at in each_of(union(mention.positions for mention in self.mentions[attribute])):
+            said = self.sentence.word(at)
+            is_in_header = any(stem.startswith(said[:4]) for stem in attribute.profile.stems)
+            if said.startswith("un") and len(said) > 5 and vectors().of([said[2:]]).any() and not is_in_header:
+                return 1 << at
+        return 0
+
     @cached_property
     def dates(self) -> list[Attribute]:
         """The columns that a period may apply to, the likeliest first."""
         default = (self.frame.graph.table.definitions.default_date_column or "").lower()
-        dated = (attribute for attribute in self.attributes if attribute.day)
+        dated = (attribute for attribute in self.attributes if attribute.day and not self.undone(attribute))
         ordered = sorted(dated, key=lambda a: (a.name.lower() != default, len(a.path)))[:5]
         if ordered and ordered[0].name.lower() == default:
             # The user has chosen, so another column has to be named, and by words that do not name this one too.

@@ -10,7 +10,6 @@ from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal, one_of
 from tabletrace.builtin.grounding.tokens import bucket
-from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.tables.linking import CellLink
 from tabletrace.tables.words import first_of, fold, span, stems, union
 
@@ -155,16 +154,6 @@ def flags(scope: Scope) -> Iterator[Condition]:
             yield Condition("flag", f"NOT ({sql})", by_row == 0, attribute, denied, "no")
 
 
-def _undone(scope: Scope, attribute: Attribute) -> int:
-    """The word that names a column by its lack, as "unrefunded" does Refund Date."""
-    for mention in scope.mentions[attribute]:
-        said = scope.sentence.word(mention.start)
-        is_in_header = any(stem.startswith(said[:4]) for stem in attribute.profile.stems)
-        if said.startswith("un") and len(said) > 5 and vectors().of([said[2:]]).any() and not is_in_header:
-            return mention.positions
-    return 0
-
-
 def still_open(scope: Scope) -> Iterator[Condition]:
     """ "open tickets", where no status says so and a date of closing is blank."""
     sentence = scope.sentence
@@ -193,7 +182,7 @@ def blanks(scope: Scope) -> Iterator[Condition]:
         odd = attribute.profile.nodes.column.odd_count > 0 and attribute.number
         blank = np.isnan(odd.numbers) if odd else codes == len(labels)
         lacks = attribute.profile.nodes.column.null_count > 0
-        undone = _undone(scope, attribute)
+        undone = scope.undone(attribute)
         cue = scope.at("missing") or scope.at("not") or undone
         # "skip the ungraded" asks for the rows that have a grade.
         denial = scope.sentence.cue_before(first_of(undone), ("not",), 1) if undone else None

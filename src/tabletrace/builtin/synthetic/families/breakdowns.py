@@ -38,6 +38,13 @@ def breakdown(scene: Scene) -> Draft:
     return Draft(special or scene.say("breakdown", stat.slots, key.slots), _grouped(scene, key.sql, stat.sql))
 
 
+def distinct_by_group(scene: Scene) -> Draft:
+    """ "how many customers per month", with no word such as "different"."""
+    key = _key(scene)
+    stat = stats.any_stat(scene, {"distinct": 1})
+    return Draft(scene.say("breakdown.distinct", stat.slots, key.slots), _grouped(scene, key.sql, stat.sql))
+
+
 def breakdown_two_keys(scene: Scene) -> Draft:
     keys = [stats.label_key(scene, most=7), stats.time_key(scene) if scene.chance(0.3) else stats.label_key(scene, 7)]
     scene.rng.shuffle(keys)

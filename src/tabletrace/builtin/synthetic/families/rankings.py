@@ -118,6 +118,17 @@ def latest(scene: Scene) -> Draft:
     return Draft(text, ranked(scene, shown.sql, of.sql, high, take=take), ordered=take > 1)
 
 
+def latest_row(scene: Scene) -> Draft:
+    """ "the oldest open ticket", which names neither the date nor what to show."""
+    name, high = scene.identity(), scene.chance(0.5)
+    of = scene.pick({"date"}, lambda f: f is scene.view.main_date and not f.owner)
+    require(not scene.view.is_grid)
+    filters.narrow(scene, 25, 70, 5)
+    scene.tags.add("date")
+    text = scene.say("latest.bare", latest=scene.say("late.adjective" if high else "early.age"))
+    return Draft(text, ranked(scene, name.sql, of.sql, high))
+
+
 def group_ranking(scene: Scene, time_chance: float) -> tuple[stats.Key, stats.Stat, bool]:
     key = stats.time_key(scene) if scene.chance(time_chance) else stats.label_key(scene)
     high = scene.chance(0.74)
