@@ -13,6 +13,7 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Earlier, Proposal, Question
+from tabletrace.tables.reading import table_from_rows
 
 
 def group(expression, *keys, name="figure", **more):
@@ -214,3 +215,14 @@ def test_a_model_that_gives_the_earlier_plan_again_is_not_trusted(tables):
     answer, _ = ask_a_model(tables, "and for wholesale?", "Germany")
     assert answer.result.confidence <= 0.3
     assert "earlier plan again" in answer.result.warnings[-1]
+
+
+def test_a_figure_named_only_by_a_related_word_is_stated_and_not_sure(tmp_path):
+    rows = [["AB"[n % 2], ["Ida Dunn", "Jo Orr", "Al Ng"][n % 3], n + 0.5] for n in range(30)]
+    table = table_from_rows("clients", ["client", "account_manager", "fee"], rows, tmp_path)
+    before = earlier(where("client = 'A'"), group("sum(fee)"), question="total fee for A")
+    answer = asyncio.run(
+        Answerer().answer(Question("how many employees do they have?"), [table], Options(), follows=before)
+    )
+    assert answer.result.confidence <= 0.7
+    assert 'Took "employees" as the column account_manager.' in answer.result.assumptions

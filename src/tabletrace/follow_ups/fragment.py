@@ -84,7 +84,8 @@ class Fragment:
         self._phrases: dict[str, list[int]] = defaultdict(list)
         for start, end, run in runs(self.sentence.texts):
             for cue in _cues().get(run, ()) if span(start, end) & ~(whole | self.periods) else ():
-                self._phrases[cue].append(span(start, end))
+                is_summing = cue == "adds" and "up" in self.sentence.texts[end : end + 3]
+                self._phrases["chat" if is_summing else cue].append(span(start, end))
         self.cells = whole | union(link.positions for link in links) & ~self.says(*self._phrases)
         self.bounds = [
             bound

@@ -1,7 +1,7 @@
 """What a follow-up means: an edit of the earlier plan, a new question, or nothing that can be answered."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tabletrace.builtin.doubts import notations_in
@@ -10,7 +10,7 @@ from tabletrace.builtin.remarks import lacks
 from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.follow_ups.editing import Attempt, Edited, edited
 from tabletrace.follow_ups.formulas import Formulas
-from tabletrace.follow_ups.fragment import SHOW, Fragment
+from tabletrace.follow_ups.fragment import FIGURE, SHOW, Fragment
 from tabletrace.follow_ups.levels import level_across_dates
 from tabletrace.follow_ups.lifting import outline_of
 from tabletrace.follow_ups.outline import Outline, Unclear
@@ -24,6 +24,7 @@ _MOST_CONFIDENCE = 0.93
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.4
 _CONFIDENCE_IN_DOUBT = 0.7
 _CONFIDENCE_WITHOUT_CONTEXT = 0.75
+_WELL_NAMED = 0.7
 _TEMPERATURE = 0.08
 """A rival that costs this much more is e times less likely."""
 _FREE_COST = 0.3
@@ -147,6 +148,15 @@ def _edits(fragment: Fragment, outline: Outline, earlier: Earlier) -> Proposal:
     return Proposal(tuple(readings))
 
 
+def _loosely_named(fragment: Fragment, found: Edited) -> Iterator[str]:
+    """An assumption for each figure whose column the follow-up names only by a related word."""
+    taken = union(edit.takes for edit in found.attempt.edits if edit.stage == FIGURE)
+    for column in fragment.formulas.columns_in(*(figure.sql for figure in found.outline.figures)):
+        mentions = [mention for mention in fragment.grounding.columns[column] if mention.positions & taken]
+        if mentions and all(mention.how != "exact" and mention.score < _WELL_NAMED for mention in mentions):
+            yield f"Took {fragment.quote(mentions[0].positions)} as the column {column.nodes.column.name}."
+
+
 def _reading(fragment: Fragment, found: Edited, confidence: float, earlier: Earlier) -> Reading:
     attempt, warnings = found.attempt, []
     confidence *= 1 - min(max(max((edit.cost for edit in attempt.edits), default=0) - _FREE_COST, 0), 0.7)
@@ -165,6 +175,7 @@ def _reading(fragment: Fragment, found: Edited, confidence: float, earlier: Earl
     # "The same period last year" may have been counted from the earlier question's, and not from today.
     taken &= ~union(p.positions for p in fragment.grounding.periods if p.is_matched and p.note not in assumed)
     read = dict(notations_in(fragment.grounding, taken))
+    read |= dict.fromkeys(_loosely_named(fragment, found), True)
     confidence = min(confidence, _CONFIDENCE_IN_DOUBT) if any(read.values()) else confidence
     assumptions = (Note(code="assumed", message=note) for note in dict.fromkeys([*assumed, *read]))
     return Reading(found.plan, round(confidence, 3), _operation(found.outline), tuple(assumptions), tuple(warnings))
