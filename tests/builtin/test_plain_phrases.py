@@ -48,6 +48,7 @@ Month,Department,Budget,Actual,Forecast
     "reps": "Rep,Units,Revenue,Target\nAda,14,900,1000\nBen,11,1500,1200\nCyd,30,800,800\n",
     "annual": "Year,Visits,Complaints\n2021,4000,11\n2022,5000,12\n2023,8000,13\n2024,3000,14\n",
     "staff": "Name,Annual Base Salary,Salary Increase,Extra Pay\nAda,40000,900,12\nBen,50000,700,0\nCyd,66000,0,34\n",
+    "members": "Member,Age,Fee\nIda Dunn,18,20\nBen Ng,44,30\nCyd Orr,60,70\n",
     "tickets": """\
 Ticket ID,Opened,Closed,Agent,Priority
 501,2024-01-02,2024-01-02,Ada,Urgent
@@ -95,6 +96,9 @@ QUESTIONS = [
     ("annual", "complaints per 1,000 visits", [2.5]),
     ("annual", "complaints last year", [13]),
     ("staff", "average salary", [52000]),
+    ("members", "is anyone younger than 18?", [False]),
+    ("members", "is anyone older than 60?", [False]),
+    ("members", "I'd like the average fee", [40]),
     ("tickets", "which agents have no urgent tickets", ["Ben"]),
     ("tickets", "how many tickets were closed within a week", [3]),
     ("tickets", "how many tickets were closed the same day", [1]),

@@ -203,6 +203,13 @@ def _word_links(phrase: Phrase, nodes: CellNodes, known: int) -> Iterator[CellLi
             longest = longest and not found
 
 
+def _may_be_initials(phrase: Phrase, said: Sequence[Word]) -> bool:
+    """ "UK" and "U. K." may be, and a contraction such as "I'd" may not."""
+    if len(said) > 1:
+        return all(len(word.text) == 1 for word in said)
+    return {"'", "\N{RIGHT SINGLE QUOTATION MARK}"}.isdisjoint(phrase.text[said[0].start : said[0].end])
+
+
 def _whole_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
     """Cells that the question has with other spacing ("e-wallet"), by their initials, or by another name."""
     index, count = index_of(nodes), len(phrase.words)
@@ -214,7 +221,7 @@ def _whole_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
             joined = "".join(word.text for word in said)
             if joined in index.by_whole and not all(word.is_number for word in said):
                 yield CellLink(nodes, tuple(sorted(index.by_whole[joined])), start, end, "whole", "exact", 1.0)
-            elif joined in index.by_initials and (len(said) == len(joined) or len(said) == 1):
+            elif joined in index.by_initials and _may_be_initials(phrase, said):
                 yield CellLink(nodes, tuple(sorted(index.by_initials[joined])), start, end, "whole", "initials", 1.0)
     for (start, end), others in phrase.synonyms.items():
         if cells := {cell for other in others for cell in index.by_whole.get(other.replace(" ", ""), ())}:

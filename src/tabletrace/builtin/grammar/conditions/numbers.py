@@ -44,6 +44,12 @@ def _names_something_else(scope: Scope, attribute: Attribute, bound: Bound) -> b
     return attribute.kind == "id" and any(m.start == bound.positions.bit_length() for m in plurals)
 
 
+def _goes_against_age(field: Field, word: str, operator: str) -> bool:
+    """Older is a greater age, though it is an earlier year or date."""
+    is_an_age = "age" in field.attributes[0].profile.roles and not field.kind.startswith(("year", "season", "date"))
+    return is_an_age and (word, operator) in (("older", "<"), ("younger", ">"))
+
+
 def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Condition]:
     field, attribute = term.field, term.field.attributes[0]
     numbers = field.numbers
@@ -73,6 +79,8 @@ def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Co
     nouns = scope.at("rows") | (scope.table_mention.positions if scope.table_mention else 0)
     counts_rows = bool(nouns >> bound.positions.bit_length() & 1)
     cue = scope.sentence.texts[first_of(bound.cue)] if bound.cue else ""
+    if _goes_against_age(field, cue, bound.operator):
+        return
     backward = bound.cue & scope.at("more", "less") and runs_backward(field, cue)
     for operator in (bound.operator, OPPOSITES[bound.operator]) if backward and not bound.upper else (bound.operator,):
         if bound.upper:
@@ -175,10 +183,11 @@ def directions(scope: Scope, field: Field, *cues: str) -> Iterator[tuple[str, in
     """Each way that a comparing word may point in a field, with its positions and features for the pairing."""
     for cue in scope.sentence.named(*cues)[:2]:
         operators = {"at_least": (">=",), "at_most": ("<=",)}.get(cue.name, (">", "<"))
-        if cue.name in ("more", "less") and not runs_backward(field, scope.sentence.texts[cue.start]):
+        word = scope.sentence.texts[cue.start]
+        if cue.name in ("more", "less") and not runs_backward(field, word):
             operators = (">",) if cue.name == "more" else ("<",)
-        for operator in operators:
-            yield operator, cue.positions, scope.polarity(field, scope.sentence.texts[cue.start], operator[0] == ">")
+        for operator in (each for each in operators if not _goes_against_age(field, word, each)):
+            yield operator, cue.positions, scope.polarity(field, word, operator[0] == ">")
 
 
 def against_average(scope: Scope) -> Iterator[Condition]:
