@@ -17,6 +17,7 @@ from tabletrace.follow_ups import (
     threshold_edits,
     widening,
 )
+from tabletrace.follow_ups.filters import is_about_blanks, tests_of
 from tabletrace.follow_ups.formulas import attribute_in
 from tabletrace.follow_ups.fragment import CUT, FIGURE, FILTER, KEY, SHOW, WIDEN, Edit, Fragment, Setting
 from tabletrace.follow_ups.outline import Outline, Unclear, Unsafe
@@ -166,7 +167,11 @@ def edited(fragment: Fragment, earlier: Outline) -> tuple[list[Edited], Attempt,
         if attribute_in(frame, own) or attribute_in(earlier.frame, frame.attributes[0].profile)
     )
     frames = list(dict.fromkeys([earlier.frame, *related]))[:_MOST_FRAMES]
-    settings = [Setting(fragment, Scope(fragment.grounding, fragment.tokens, frame), earlier) for frame in frames]
+    periods_kept = (test for test in tests_of(earlier, formulas) if not is_about_blanks(test))
+    dated = [c for c in formulas.columns_in(*periods_kept, *(key.sql for key in earlier.keys)) if c.date]
+    settings = [
+        Setting(fragment, Scope(fragment.grounding, fragment.tokens, frame, dated), earlier) for frame in frames
+    ]
     attempts = sorted((each for setting in settings for each in _attempts(setting, echoes)), key=lambda each: each.cost)
     found: dict[str, Edited] = {}
     problem, limit = None, float("inf")

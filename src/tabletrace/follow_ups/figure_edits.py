@@ -176,6 +176,9 @@ def _named_figures(setting: Setting, measure: Measure) -> Iterator[Edit]:
     if measure.function in ("max", "min"):
         cue, cost = support.anchors, cost + doubt_of_extreme(setting)
     if measure.function == "distinct" and not measure.part:
+        links = fragment.grounding.cells.get(measure.fields[0].attributes[0].profile.nodes, ())
+        if any(link.extent == "whole" and link.positions << 1 & named & ~link.positions for link in links):
+            return  # In "the Web channel", the column only says where its value is.
         cue, said = scope.at("count", "distinct", *SUPERLATIVES), said | scope.at("count")
         cost += 0.1 if not scope.at("count", "distinct") else -0.1
         cost += 0.6 * any(formulas.part(measure.fields[0], scope.frame).sql == key.sql for key in setting.earlier.keys)

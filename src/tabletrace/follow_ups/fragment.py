@@ -164,6 +164,9 @@ class Fragment:
         filler = self.sentence.at("filler", "wh", "asks", "rows", "verb", "plus", "or", "aside") | self.sentence.common
         filler |= self.says("chat", "refers", "among", "swaps", "narrows", "adds", "splits")
         named = self.grounding.named & ~self.sentence.common & ~self.says("chat")
+        # The "wait" of "average wait" is no small talk where a header has it.
+        in_headers = union(mention.positions for mention in self.grounding.all_mentions if mention.how == "exact")
+        named |= in_headers & self.says("chat") & self.sentence.at("average", "median", "sum", "max", "min") << 1
         filler &= ~self.says(*_WIDENING, "excludes")
         return (filler & ~named | self.says("replaces") | self.dropped) & ~self.telling
 

@@ -114,6 +114,8 @@ def keys(setting: Setting) -> Iterator[Edit]:
         if part.sql in [old.sql for old in earlier.keys] and earlier.keys and not is_cued:
             yield Edit(KEY, said, lambda outline: outline, 0.0, covers)
             continue
+        if said & scope.at("count") << 1:
+            continue  # "How many units" asks for a figure.
         splits = fragment.says("splits") and not fragment.says("swaps") and not fragment.dropped
         adds = bool(fragment.says("adds") or splits or (fragment.says("among") and earlier.picks))
         yield Edit(KEY, said, partial(_grouped, setting, part, attribute, field.view, adds), cost, covers, notes)

@@ -1,11 +1,12 @@
 """A question seen from one frame: which of its columns are named, and what speaks for using each in a role."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Protocol, TypeVar
 
 from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.frames.frame import Frame
+from tabletrace.builtin.frames.profile import Profile
 from tabletrace.builtin.grammar.naming import needs_no_join, settle_figures
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grounding.formulas import Formula, find_formulas
@@ -42,8 +43,11 @@ _Part = TypeVar("_Part", bound=_Supported)
 
 
 class Scope:
-    def __init__(self, grounding: Grounding, tokens: list[Token], frame: Frame) -> None:
-        self.grounding, self.tokens, self.frame = grounding, tokens, frame
+    def __init__(
+        self, grounding: Grounding, tokens: list[Token], frame: Frame, in_use: Collection[Profile] = ()
+    ) -> None:
+        """`in_use` holds the columns of an earlier plan that the words build on."""
+        self.grounding, self.tokens, self.frame, self._in_use = grounding, tokens, frame, in_use
         self.sentence = grounding.sentence
         self.mentions = settle_figures(grounding, {a: self._mentions_of(a) for a in frame.attributes})
         by_row = [
@@ -268,7 +272,9 @@ class Scope:
         """The columns that a period may apply to, the likeliest first."""
         default = (self.frame.graph.table.definitions.default_date_column or "").lower()
         dated = (attribute for attribute in self.attributes if attribute.day and not self.undone(attribute))
-        ordered = sorted(dated, key=lambda a: (a.name.lower() != default, len(a.path)))[:5]
+        ordered = sorted(dated, key=lambda a: (a.profile not in self._in_use, a.name.lower() != default, len(a.path)))[
+            :5
+        ]
         if ordered and ordered[0].name.lower() == default:
             # The user has chosen, so another column has to be named, and by words that do not name this one too.
             said = union(mention.positions for mention in self.mentions[ordered[0]])

@@ -1,0 +1,44 @@
+"""Follow-ups on a table with two dates, a small count, and a column whose name is also small talk."""
+
+import asyncio
+from datetime import date, timedelta
+
+import pytest
+
+from tabletrace.options import Options
+from tabletrace.question import Question
+from tabletrace.tables.reading import table_from_rows
+
+HEADER = ["booked_on", "arrival_date", "branch", "channel", "units", "wait_mins", "fee"]
+ROWS = [
+    [day - timedelta(90), day, ["North", "South", "East"][n % 3], ["Web", "Phone"][n % 2], 1 + n % 4, n % 17, n + 0.5]
+    for n in range(120)
+    for day in [date(2023, 1, 5) + timedelta(6 * n)]
+]
+EAST = [row for row in ROWS if row[2] == "East"]
+
+
+@pytest.fixture(scope="module")
+def follow(answerer, tmp_path_factory):
+    table = table_from_rows(
+        "visits", HEADER, [[str(cell) for cell in row] for row in ROWS], tmp_path_factory.mktemp("t")
+    )
+
+    def follow(first, then):
+        earlier = asyncio.run(answerer.answer(Question(first), [table], Options())).result.as_earlier(first)
+        return asyncio.run(answerer.answer(Question(then), [table], Options(), follows=earlier)).result
+
+    return follow
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "expected"),
+    [
+        ("total fee for arrivals in 2023", "what about 2024", sum(row[6] for row in ROWS if row[1].year == 2024)),
+        ("total fee for East", "now show average wait", sum(row[5] for row in EAST) / len(EAST)),
+        ("which branch has the highest total fee", "how many units was that?", sum(row[4] for row in EAST)),
+        ("how many visits at East", "how many of those came through the Web channel?", len(EAST) / 2),
+    ],
+)
+def test_the_follow_up_gives_the_plain_figure(follow, first, then, expected):
+    assert follow(first, then).values == [pytest.approx(expected)]
