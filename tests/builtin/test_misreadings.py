@@ -232,3 +232,31 @@ def test_a_header_gives_its_period(header, period):
 def test_frames_are_built_once_for_a_table(tables):
     assert cached_frames([tables["bills"]]) is cached_frames([tables["bills"]])
     assert cached_frames([tables["bills"]]) is not cached_frames([tables["hires"]])
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("combined gas and power kWh in 2024", [sum(2 * n + 107 for n in range(24, 48))]),
+        ("how many meters have had 3 or more readings", [12]),
+        ("did we stay within the total budget for 2024?", None),
+    ],
+)
+def test_a_reading_that_drops_or_bends_a_word_is_not_sure(text, right, engine, tmp_path):
+    header = ["Reading No", "Meter No", "Meter Type", "Date", "Gas (kWh)", "Power (kWh)", "Budget"]
+    rows = [
+        [
+            f"R-{n}",
+            f"M-{n % 12}",
+            ["Smart", "Dial"][n % 2],
+            f"{2023 + n // 24}-{n % 12 + 1:02}-09",
+            n + 7,
+            n + 100,
+            9 * n,
+        ]
+        for n in range(48)
+    ]
+    table = table_from_rows("readings", header, rows, tmp_path)
+    for reading in propose(table, text).readings[:1]:
+        with engine.open([table]) as run:
+            assert reading.confidence < 0.8 or list(run.execute(reading.plan).values) == right

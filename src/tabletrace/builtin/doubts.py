@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.amendments.kinds import kinds_or_rows
+from tabletrace.builtin.amendments.kinds import is_of_classes, kinds_or_rows
 from tabletrace.builtin.amendments.memberships import either_or_both
 from tabletrace.builtin.amendments.snapshots import any_date
 from tabletrace.builtin.amendments.totals import count_or_amount
@@ -54,6 +54,10 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
             return others
     elif mention and chosen.kind in ("amount", "count"):
         others = [a for a in others if a.kind in ("amount", "count")]
+    elif mention and use.role in ("tested key", "distinct") and is_of_classes(chosen.profile):
+        # "Policies" are more likely those of Policy No than those of Policy Type.
+        ids = (a for a in others if a.kind in ("id", "code") and mention.extent != "full")
+        return [a for a in ids if any(m.positions == mention.positions for m in scope.mentions[a])]
     else:
         return []
     return [other for other in others if _is_as_well_named(scope, other, chosen, mention)]

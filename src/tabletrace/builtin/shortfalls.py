@@ -82,6 +82,11 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[int]:
         yield from _found(sentence, _OWN_AVERAGE)
     if len(periods) == 1 and periods[0].is_matched and scope.at("than", "change", "fall"):
         yield periods[0].positions  # What it is to be set against is not said.
+    if candidate.finish.shape.startswith("stated") and scope.dates:
+        # In "within its budget for 2024", the year is no amount to check.
+        is_of_years = any(use.attribute.day for use in candidate.finish.support.uses)
+        led = (p.positions for p in periods if sentence.word(first_of(p.positions) - 1) in ("for", "in", "during"))
+        yield from (words for words in led if words & candidate.finish.support.anchors and not is_of_years)
     # In "desks in 2023 and lamps in 2024", each value has a period of its own.
     lists = [condition.support.anchors for condition in candidate.rows.conditions if condition.kind == "either"]
     for one, other in combinations(lists, 2):

@@ -25,6 +25,10 @@ _OBJECTS = frozenset(
 _CLASSES = frozenset(stems("type kind category class status level group"))
 
 
+def is_of_classes(profile: Profile) -> bool:
+    return not _CLASSES.isdisjoint(profile.stems[-1:])
+
+
 def _counted_class(candidate: Candidate) -> Use | None:
     """A column with few values, which the plan counts though the question has no word such as "different"."""
     scope, finish = candidate.scope, candidate.finish

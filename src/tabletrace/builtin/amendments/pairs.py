@@ -45,13 +45,13 @@ def _asked_pair(candidate: Candidate) -> tuple[Measure, Measure, int] | None:
         return None
     tested = union(c.support.named | c.support.anchors for c in candidate.rows.conditions)
     figures = sorted(
-        (m for m in _named_figures(scope) if not m.support.covered & tested), key=lambda m: m.support.covered
+        (m for m in _named_figures(scope) if not m.support.covered & tested), key=lambda m: first_of(m.support.covered)
     )
     leads = scope.at("count", "sum") | union(1 << at for at, text in enumerate(sentence.texts) if text == "the")
     for second in figures[1:]:
         at = (span(0, first_of(second.support.covered)) & ~leads).bit_length() - 1
         is_a_key = any(text in ("by", "per", "each") for text in sentence.texts[:at]) and second.function == "distinct"
-        if sentence.word(at) == "and" and figures[0].support.covered < 1 << at and not is_a_key:
+        if sentence.word(at) == "and" and first_of(figures[0].support.covered) < at and not is_a_key:
             return (figures[0], second, at) if second.name != figures[0].name else None
     return None
 
