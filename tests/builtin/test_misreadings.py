@@ -260,3 +260,12 @@ def test_a_reading_that_drops_or_bends_a_word_is_not_sure(text, right, engine, t
     for reading in propose(table, text).readings[:1]:
         with engine.open([table]) as run:
             assert reading.confidence < 0.8 or list(run.execute(reading.plan).values) == right
+
+
+@pytest.mark.parametrize("odd", ["#DIV/0!", "about 4"])
+def test_an_odd_cell_is_left_out_of_a_worked_out_amount(odd, engine, tmp_path):
+    rows = [[f"item {n}", str(n + 2), "2.5" if n else odd] for n in range(20)]
+    table = table_from_rows("lines", ["item", "quantity", "unit_price"], rows, tmp_path)
+    with engine.open([table]) as run:
+        found = run.execute(propose(table, "total revenue").readings[0].plan).values
+    assert tidy(found) == tidy([2.5 * sum(range(3, 22))])

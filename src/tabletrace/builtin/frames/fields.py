@@ -52,7 +52,13 @@ class Field:
 
     @cached_property
     def numbers(self) -> Floats:
-        return as_floats(self.by_node)[self.attributes[0].edges] if self.by_row is None else self.by_row
+        """An odd cell of a number column, such as #DIV/0!, counts as blank, as it does in a plan."""
+        if self.by_row is not None:
+            return self.by_row
+        attribute, values = self.attributes[0], self.by_node
+        if attribute.is_numeric and attribute.profile.nodes.column.odd_count:
+            values = [None if isinstance(value, str) else value for value in values]
+        return as_floats(values)[attribute.edges]
 
     @cached_property
     def coded(self) -> tuple[Ints, list[Value]]:
