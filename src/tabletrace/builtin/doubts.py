@@ -54,9 +54,14 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
             return others
     elif mention and chosen.kind in ("amount", "count"):
         others = [a for a in others if a.kind in ("amount", "count")]
-    elif mention and use.role in ("tested key", "distinct") and is_of_classes(chosen.profile):
+    elif (
+        mention
+        and mention.extent != "full"
+        and use.role in ("tested key", "distinct")
+        and is_of_classes(chosen.profile)
+    ):
         # "Policies" are more likely those of Policy No than those of Policy Type.
-        ids = (a for a in others if a.kind in ("id", "code") and mention.extent != "full")
+        ids = (a for a in others if a.kind in ("id", "code"))
         return [a for a in ids if any(m.positions == mention.positions for m in scope.mentions[a])]
     else:
         return []

@@ -154,7 +154,7 @@ def _loosely_named(fragment: Fragment, found: Edited) -> Iterator[str]:
     for column in fragment.formulas.columns_in(*(figure.sql for figure in found.outline.figures)):
         mentions = [mention for mention in fragment.grounding.columns[column] if mention.positions & taken]
         if mentions and all(mention.how != "exact" and mention.score < _WELL_NAMED for mention in mentions):
-            yield f"Took {fragment.quote(mentions[0].positions)} as the column {column.nodes.column.name}."
+            yield f"Took {fragment.quote(mentions[0].positions)} as the column {column.name}."
 
 
 def _reading(fragment: Fragment, found: Edited, confidence: float, earlier: Earlier) -> Reading:
