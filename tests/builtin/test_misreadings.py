@@ -16,6 +16,7 @@ from tabletrace.builtin.frames.period_headers import PeriodHeader, period_header
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
+from tabletrace.builtin.shortfalls import shortfalls
 from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
 
@@ -269,3 +270,27 @@ def test_an_odd_cell_is_left_out_of_a_worked_out_amount(odd, engine, tmp_path):
     with engine.open([table]) as run:
         found = run.execute(propose(table, "total revenue").readings[0].plan).values
     assert tidy(found) == tidy([2.5 * sum(range(3, 22))])
+
+
+@pytest.fixture
+def energy(tmp_path):
+    header = ["Site", "Month", "Electricity (kWh)", "Gas (kWh)", "Cost", "Budget"]
+    rows = [
+        [site, f"{2023 + n // 12}-{n % 12 + 1:02}", 900 + 13 * n, 400 + 7 * n, 50.5 + n, 60 + 3 * n]
+        for site in ("Mill", "Forge", "Wharf")
+        for n in range(24)
+    ]
+    return table_from_rows("energy", header, rows, tmp_path)
+
+
+def test_a_year_checked_as_an_amount_is_a_shortfall(energy):
+    reading = propose(energy, "Did Mill stay within its total budget for 2024?").readings[0]
+    assert reading.confidence <= 0.4
+    assert any(note.code == "simpler_question" and "2024" in note.message for note in reading.warnings)
+
+
+def test_one_of_two_figures_that_share_a_unit_is_a_shortfall(energy):
+    found = search(Question("combined gas and electricity kWh"), cached_frames([energy]))
+    sums = (candidate for candidate in found.candidates if candidate.finish.shape == "sum")
+    only_gas = next(c for c in sums if [use.field.name for use in c.support.uses] == ["Gas (kWh)"])
+    assert shortfalls(only_gas) == ['The plan does not work out "gas and electricity kWh".']

@@ -13,7 +13,7 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.grounding.tokens import classify
 from tabletrace.builtin.lexicon.lists import runs
-from tabletrace.follow_ups.filters import negated, tests_of
+from tabletrace.follow_ups.filters import negated
 from tabletrace.follow_ups.formulas import Formulas, attribute_in
 from tabletrace.follow_ups.outline import Outline
 from tabletrace.question import Question
@@ -84,7 +84,9 @@ class Fragment:
         self._phrases: dict[str, list[int]] = defaultdict(list)
         for start, end, run in runs(self.sentence.texts):
             for cue in _cues().get(run, ()) if span(start, end) & ~(whole | self.periods) else ():
-                is_summing = cue == "adds" and "up" in self.sentence.texts[end : end + 3]
+                is_summing = (
+                    cue == "adds" and run in (("add",), ("adding",)) and "up" in self.sentence.texts[end : end + 3]
+                )
                 self._phrases["chat" if is_summing else cue].append(span(start, end))
         self.cells = whole | union(link.positions for link in links) & ~self.says(*self._phrases)
         self.bounds = [
@@ -221,9 +223,8 @@ class Setting:
 
     def is_the_usual_date(self, attribute: Attribute) -> bool:
         """Whether a period that names no column is about this one: the date in use, or else the first."""
-        used = self.formulas.columns_in(*tests_of(self.earlier, self.formulas), *(key.sql for key in self.earlier.keys))
-        if dated := [profile for profile in used if profile.date]:
-            return attribute.profile in dated
+        if self.scope.dates_in_use:
+            return attribute.profile in self.scope.dates_in_use
         return attribute in self.scope.dates[:1]
 
     @property

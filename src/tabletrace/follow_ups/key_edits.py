@@ -80,7 +80,8 @@ def keys(setting: Setting) -> Iterator[Edit]:
             or said & fragment.periods
         ):
             continue
-        is_cued = scope.at("by") | fragment.says("splits") or scope.sentence.quote(said).lower().endswith("ly")
+        is_adverb = scope.sentence.quote(said).lower().endswith("ly")
+        is_cued = scope.at("by") | fragment.says("splits") or is_adverb
         is_asked = scope.at(*SUPERLATIVES) or fragment.says("lists")
         is_figure = attribute.is_numeric and attribute.kind in ("amount", "count", "percent", "time") and not field.view
         if not (is_cued or is_asked or earlier.keys or not earlier.figures) or (is_figure and not is_cued):
@@ -114,7 +115,7 @@ def keys(setting: Setting) -> Iterator[Edit]:
         if part.sql in [old.sql for old in earlier.keys] and earlier.keys and not is_cued:
             yield Edit(KEY, said, lambda outline: outline, 0.0, covers)
             continue
-        if said & scope.at("count") << 1:
+        if said & scope.at("count") << 1 and not is_adverb:
             continue  # "How many units" asks for a figure.
         splits = fragment.says("splits") and not fragment.says("swaps") and not fragment.dropped
         adds = bool(fragment.says("adds") or splits or (fragment.says("among") and earlier.picks))

@@ -44,10 +44,11 @@ _Part = TypeVar("_Part", bound=_Supported)
 
 class Scope:
     def __init__(
-        self, grounding: Grounding, tokens: list[Token], frame: Frame, in_use: Collection[Profile] = ()
+        self, grounding: Grounding, tokens: list[Token], frame: Frame, dates_in_use: Collection[Profile] = ()
     ) -> None:
-        """`in_use` holds the columns of an earlier plan that the words build on."""
-        self.grounding, self.tokens, self.frame, self._in_use = grounding, tokens, frame, in_use
+        self.grounding, self.tokens, self.frame = grounding, tokens, frame
+        self.dates_in_use = dates_in_use
+        """For a follow-up, the dates that the earlier plan keeps a period of, or groups by."""
         self.sentence = grounding.sentence
         self.mentions = settle_figures(grounding, {a: self._mentions_of(a) for a in frame.attributes})
         by_row = [
@@ -272,9 +273,8 @@ class Scope:
         """The columns that a period may apply to, the likeliest first."""
         default = (self.frame.graph.table.definitions.default_date_column or "").lower()
         dated = (attribute for attribute in self.attributes if attribute.day and not self.undone(attribute))
-        ordered = sorted(dated, key=lambda a: (a.profile not in self._in_use, a.name.lower() != default, len(a.path)))[
-            :5
-        ]
+        in_use = self.dates_in_use
+        ordered = sorted(dated, key=lambda a: (a.profile not in in_use, a.name.lower() != default, len(a.path)))[:5]
         if ordered and ordered[0].name.lower() == default:
             # The user has chosen, so another column has to be named, and by words that do not name this one too.
             said = union(mention.positions for mention in self.mentions[ordered[0]])
