@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
 from tabletrace.builtin.planner import BuiltinPlanner
-from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.calibration import Calibration
 from tabletrace.charts import chart_of
 from tabletrace.follow_ups.planner import read_follow_up
 from tabletrace.follow_ups.restating import restated
+from tabletrace.language.sentence import MOST_WORDS
+from tabletrace.lexicon.words import words
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.options import Options
@@ -34,7 +35,6 @@ from tabletrace.skills.skill import Retrieved, SkillSource
 from tabletrace.suggestions.checking import suggestions_for
 from tabletrace.suggestions.suggestion import MOST_SUGGESTIONS, Suggestion
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import words
 from tabletrace.trace import StepEvent, Trace
 
 logger = logging.getLogger(__name__)

@@ -7,16 +7,16 @@ import duckdb
 import pytest
 from tests.builtin.shop import tidy
 
-from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
-from tabletrace.builtin.wording.notation import Notation
-from tabletrace.builtin.wording.periods.finding import find_periods
-from tabletrace.builtin.wording.quantities import find_quantities
-from tabletrace.builtin.wording.sentence import Sentence
 from tabletrace.follow_ups.planner import read_follow_up
+from tabletrace.language.notation import Notation
+from tabletrace.language.periods.finding import find_periods
+from tabletrace.language.quantities import find_quantities
+from tabletrace.language.sentence import Sentence
 from tabletrace.question import Earlier, Question
 from tabletrace.tables.reading import table_from_rows
+from tabletrace.views.cache import cached_frames
 
 TODAY = date(2024, 6, 20)
 

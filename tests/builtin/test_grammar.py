@@ -5,9 +5,9 @@ import random
 import pytest
 from tests.builtin.shop import TODAY, tidy
 
-from tabletrace.builtin.frames.frame import frames_of
 from tabletrace.builtin.search import search
 from tabletrace.question import Question
+from tabletrace.views.frame import frames_of
 
 ALL = "orders lines products customers"
 EXAMPLES = [

@@ -11,14 +11,14 @@ from tests.builtin.shop import TODAY, tidy
 
 from tabletrace.builtin.decision import choose
 from tabletrace.builtin.doubts import doubts
-from tabletrace.builtin.frames.cache import cached_frames
-from tabletrace.builtin.frames.period_headers import PeriodHeader, period_header
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
 from tabletrace.builtin.shortfalls import shortfalls
 from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
+from tabletrace.views.cache import cached_frames
+from tabletrace.views.period_headers import PeriodHeader, period_header
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ import pytest
 from tests.builtin.shop import TODAY, tidy
 
 from tabletrace.builtin.decision import choose
-from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.search import search
 from tabletrace.plans.steps import Join
 from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
+from tabletrace.views.cache import cached_frames
 
 TEXTS = {
     "vehicle_log": """\

@@ -6,12 +6,12 @@ import pytest
 
 from tabletrace.builtin import training
 from tabletrace.builtin.decision import choose
-from tabletrace.builtin.frames.frame import frames_of
 from tabletrace.builtin.learning.lessons import TRAINING_DAY, right_candidates
 from tabletrace.builtin.learning.model import SHIPPED, Model
 from tabletrace.builtin.search import search
 from tabletrace.evaluation.matching import Expected
 from tabletrace.tables.reading import read_tables
+from tabletrace.views.frame import frames_of
 
 CSV = "header = true, delim = ',', quote = '\"', escape = '\"'"
 """Stating the dialect spares most of the time that DuckDB takes to read a small file."""

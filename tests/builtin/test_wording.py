@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabletrace.builtin.wording.periods.finding import find_periods
-from tabletrace.builtin.wording.quantities import find_bounds, find_quantities
-from tabletrace.builtin.wording.sentence import Sentence
+from tabletrace.language.periods.finding import find_periods
+from tabletrace.language.quantities import find_bounds, find_quantities
+from tabletrace.language.sentence import Sentence
 
 TODAY = date(2024, 4, 10)
 

@@ -2,9 +2,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from tabletrace.builtin.wording.periods.finding import find_periods
-from tabletrace.builtin.wording.quantities import find_quantities
-from tabletrace.builtin.wording.sentence import Sentence
+from tabletrace.language.periods.finding import find_periods
+from tabletrace.language.quantities import find_quantities
+from tabletrace.language.sentence import Sentence
 from tabletrace.saved.binding import bind
 from tabletrace.saved.template import SavedError
 

@@ -1,9 +1,9 @@
 import pytest
 
+from tabletrace.language.linking.cells import linked_cells
+from tabletrace.lexicon.words import words
 from tabletrace.tables.graph import graph_of
-from tabletrace.tables.linking import linked_cells
 from tabletrace.tables.reading import table_from_rows
-from tabletrace.tables.words import words
 
 ROWS = [
     ["Australia", "Research & Development", "Ewallet", 3],

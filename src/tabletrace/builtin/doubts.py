@@ -6,14 +6,14 @@ from tabletrace.builtin.amendments.kinds import is_of_classes, kinds_or_rows
 from tabletrace.builtin.amendments.memberships import either_or_both
 from tabletrace.builtin.amendments.snapshots import any_date
 from tabletrace.builtin.amendments.totals import count_or_amount
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Use
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.builtin.lexicon.lists import roles_of
-from tabletrace.tables.words import each_of, first_of, name_words, union
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.lexicon.lists import roles_of
+from tabletrace.lexicon.words import each_of, first_of, name_words, union
+from tabletrace.views.fields import Attribute
 
 _AS_WELL_NAMED = 0.05
 _LISTED_RIVALS = 3

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grounding.formulas import named_ratios
-from tabletrace.builtin.lexicon.lists import runs, thesaurus, units
-from tabletrace.tables.words import each_of, span, union
+from tabletrace.language.linking.formulas import named_ratios
+from tabletrace.lexicon.lists import runs, thesaurus, units
+from tabletrace.lexicon.words import each_of, span, union
 
 _CHANGES = ("grow", "grew", "increase", "decrease", "decline", "shr", "rose", "rise", "fell", "fallen")
 

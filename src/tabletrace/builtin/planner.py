@@ -8,17 +8,17 @@ from tabletrace.builtin.amendments.amending import amended
 from tabletrace.builtin.amendments.arithmetic import with_operand
 from tabletrace.builtin.decision import Choice, choose
 from tabletrace.builtin.doubts import doubts
-from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.learning.judge import Verdict, signs_of
 from tabletrace.builtin.learning.model import Model, shipped_model
 from tabletrace.builtin.loose_ends import LooseEnds, loose_ends, missing_change, missing_ratio
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.shortfalls import beyond_reach, shortfalls
-from tabletrace.builtin.wording.sentence import MOST_WORDS
+from tabletrace.language.sentence import MOST_WORDS
+from tabletrace.lexicon.words import words
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.tables.table import Note, Table
-from tabletrace.tables.words import words
+from tabletrace.views.cache import cached_frames
 
 _MOST_CONFIDENCE = 0.99
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.6

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.builtin.grounding.names import definition_of
-from tabletrace.builtin.lexicon.lists import runs, thesaurus
-from tabletrace.builtin.lexicon.opposites import denies
-from tabletrace.builtin.wording.sentence import Sentence
-from tabletrace.tables.words import each_of, first_of, name_words, span, union
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.linking.names import definition_of
+from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.lists import runs, thesaurus
+from tabletrace.lexicon.opposites import denies
+from tabletrace.lexicon.words import each_of, first_of, name_words, span, union
+from tabletrace.views.fields import Attribute
 
 _STATE_CUES = ("net", "gross", "late", "missing", "staying", "won", "lost", "repeated", "negative", "weekend")
 _ADJUSTING = frozenset(

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from tabletrace.builtin.doubts import denials, doubts, notations
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.support import Use
-from tabletrace.builtin.grounding.grounding import Grounding
 from tabletrace.builtin.loose_ends import LooseEnds, missing_ratio
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.lexicon.words import first_of, span, union
 from tabletrace.tables.table import Note
-from tabletrace.tables.words import first_of, span, union
 
 _LISTED_COLUMNS = 25
 _CHOSEN_FOR = {

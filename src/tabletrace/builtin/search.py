@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.candidates import Candidate, list_candidates
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.tokens import Token, classify
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.tokens import Token, classify
 from tabletrace.question import Question
+from tabletrace.views.frame import Frame
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from tabletrace.builtin.amendments.pairs import missing_figure
 from tabletrace.builtin.amendments.regrouping import unused_grain
 from tabletrace.builtin.amendments.snapshots import level_across_dates
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.wording.sentence import Sentence
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.words import first_of, span, union
 
 _BEYOND_REACH = re.compile(
     r"\b(?:(?:moving|rolling|trailing)(?: \w+){0,2} (?:average|avg|mean|median)|weighted|run rate"

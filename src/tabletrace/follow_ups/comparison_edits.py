@@ -7,7 +7,6 @@ from itertools import combinations
 
 from sqlglot import exp
 
-from tabletrace.builtin.lexicon.lists import cue_phrases
 from tabletrace.follow_ups import filter_edits, periods
 from tabletrace.follow_ups.cut_edits import cuts
 from tabletrace.follow_ups.figure_edits import COUNT
@@ -15,8 +14,9 @@ from tabletrace.follow_ups.filters import either, tests_of
 from tabletrace.follow_ups.formulas import GROUP_FIGURE, all_of, is_count, statistic_of, text_of
 from tabletrace.follow_ups.fragment import SHOW, Edit, Setting
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
+from tabletrace.lexicon.lists import cue_phrases
+from tabletrace.lexicon.words import span, union
 from tabletrace.plans.parsing import parse
-from tabletrace.tables.words import span, union
 
 
 def _single(outline: Outline) -> Outline:

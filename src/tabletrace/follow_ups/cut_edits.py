@@ -10,7 +10,7 @@ from tabletrace.follow_ups.figure_edits import operand_of
 from tabletrace.follow_ups.formulas import is_count
 from tabletrace.follow_ups.fragment import CUT, Edit, Setting
 from tabletrace.follow_ups.outline import Cut, Outline, Part, Unclear
-from tabletrace.tables.words import union
+from tabletrace.lexicon.words import union
 
 _DOWNWARD = ("slowest", "oldest", "eldest", "riskiest", "hardest", "toughest")
 

@@ -22,9 +22,9 @@ from tabletrace.follow_ups.formulas import attribute_in
 from tabletrace.follow_ups.fragment import CUT, FIGURE, FILTER, KEY, SHOW, WIDEN, Edit, Fragment, Setting
 from tabletrace.follow_ups.outline import Outline, Unclear, Unsafe
 from tabletrace.follow_ups.writing import formulas_of, plan_of
+from tabletrace.lexicon.words import union
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Plan
-from tabletrace.tables.words import union
 
 _FAMILIES: tuple[Callable[[Setting], Iterator[Edit]], ...] = (
     widening.by_column,

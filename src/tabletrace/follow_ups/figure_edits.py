@@ -14,8 +14,8 @@ from tabletrace.follow_ups.filter_edits import conditions_of
 from tabletrace.follow_ups.formulas import STATISTICS, is_count, statistic_of, text_of
 from tabletrace.follow_ups.fragment import FIGURE, Edit, Setting, has_cue
 from tabletrace.follow_ups.outline import Cut, Match, Outline, Part, Unclear
+from tabletrace.lexicon.words import union
 from tabletrace.plans.parsing import function_name, parse
-from tabletrace.tables.words import union
 
 COUNT = Part("count", "count(*)")
 

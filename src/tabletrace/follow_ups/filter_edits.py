@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from sqlglot import exp
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.conditions import cells, composites, dates, numbers
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
@@ -18,8 +17,9 @@ from tabletrace.follow_ups.formulas import attribute_in, conjuncts, text_of
 from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Match, Outline, Part, Unclear, Unsafe
 from tabletrace.follow_ups.periods import days_of, in_context, is_recurring
+from tabletrace.lexicon.words import first_of
 from tabletrace.plans.parsing import bare, parse
-from tabletrace.tables.words import first_of
+from tabletrace.views.fields import Attribute
 
 _FAMILIES = (
     cells.named_cells, cells.text_matches, cells.flags, cells.blanks, dates.periods, dates.weekdays, numbers.signs,

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from tabletrace.builtin.frames.profile import Profile
 from tabletrace.follow_ups.formulas import Formulas, all_of, conjuncts, text_of
 from tabletrace.follow_ups.outline import Outline, Part, Unsafe
 from tabletrace.plans.parsing import Node, bare, function_name, parse
+from tabletrace.views.profile import Profile
 
 Tests = tuple[str, ...]
 

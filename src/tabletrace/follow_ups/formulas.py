@@ -6,11 +6,11 @@ from typing import TypeGuard
 
 from sqlglot import exp
 
-from tabletrace.builtin.frames.fields import COLUMN_MARK, Attribute, Field
-from tabletrace.builtin.frames.frame import Frame
-from tabletrace.builtin.frames.profile import Profile
 from tabletrace.follow_ups.outline import Outline, Part
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
+from tabletrace.views.fields import COLUMN_MARK, Attribute, Field
+from tabletrace.views.frame import Frame
+from tabletrace.views.profile import Profile
 
 GROUP_FIGURE = '"x"'
 """The figure of a group, in a test or a summary."""

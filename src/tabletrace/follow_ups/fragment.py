@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import files
 
-from tabletrace.builtin.frames.fields import Attribute
-from tabletrace.builtin.frames.profile import Profile
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.tokens import classify
-from tabletrace.builtin.lexicon.lists import runs
 from tabletrace.follow_ups.filters import negated
 from tabletrace.follow_ups.formulas import Formulas, attribute_in
 from tabletrace.follow_ups.outline import Outline
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.tokens import classify
+from tabletrace.lexicon.lists import runs
+from tabletrace.lexicon.words import each_of, first_of, span, stems, union, words
 from tabletrace.question import Question
-from tabletrace.tables.words import each_of, first_of, span, stems, union, words
+from tabletrace.views.fields import Attribute
+from tabletrace.views.profile import Profile
 
 # The order in which edits are applied.
 WIDEN, FILTER, FIGURE, KEY, CUT, SHOW = range(6)

@@ -6,7 +6,6 @@ from functools import partial
 
 from sqlglot import exp
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.finishes.group_keys import keys_of
 from tabletrace.builtin.grammar.scope import SUPERLATIVES
 from tabletrace.follow_ups.figure_edits import COUNT, shown
@@ -15,6 +14,7 @@ from tabletrace.follow_ups.fragment import KEY, Edit, Setting
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
 from tabletrace.follow_ups.periods import days_of, period_tests
 from tabletrace.plans.parsing import parse
+from tabletrace.views.fields import Attribute
 
 _GRAIN_DAYS = {"year": 366, "half": 184, "quarter": 92, "month": 31}
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.follow_ups.formulas import GROUP_FIGURE, Formulas, attribute_in, conjuncts, is_column, renamed, text_of
 from tabletrace.follow_ups.outline import Cut, Having, Match, Outline, Part, Shows, Unclear
 from tabletrace.plans.errors import StepError
@@ -12,6 +11,7 @@ from tabletrace.plans.parsing import Node, bare, column_name, function_name, par
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Plan, Rank, Select, Step, Unpivot
 from tabletrace.reasoning.step_parts import source_number, state_number
+from tabletrace.views.frame import Frame
 
 
 def outline_of(plan: Plan, formulas: Formulas) -> Outline:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tabletrace.builtin.frames.frame import Frame
+from tabletrace.views.frame import Frame
 
 Shows = Literal["both", "labels", "figures", "shares"]
 

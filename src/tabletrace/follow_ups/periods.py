@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.wording.periods.period import MONTHS_IN, Period, add_months
 from tabletrace.follow_ups.filters import is_about_blanks, is_negative, swapped, tests_on
 from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Outline
-from tabletrace.tables.words import first_of, span
+from tabletrace.language.periods.period import MONTHS_IN, Period, add_months
+from tabletrace.lexicon.words import first_of, span
+from tabletrace.views.fields import Attribute
 
 Days = tuple[date, date]
 

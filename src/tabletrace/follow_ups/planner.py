@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tabletrace.builtin.doubts import notations_in
-from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.builtin.remarks import lacks
-from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.follow_ups.editing import Attempt, Edited, edited
 from tabletrace.follow_ups.formulas import Formulas
 from tabletrace.follow_ups.fragment import FIGURE, SHOW, Fragment
@@ -16,9 +14,11 @@ from tabletrace.follow_ups.lifting import outline_of
 from tabletrace.follow_ups.outline import Outline, Unclear
 from tabletrace.follow_ups.wholeness import BEFORE_A_NAME, is_whole
 from tabletrace.follow_ups.writing import plan_of
+from tabletrace.language.sentence import MOST_WORDS
+from tabletrace.lexicon.words import each_of, first_of, union, words
 from tabletrace.question import Earlier, Operation, Proposal, Question, Reading
 from tabletrace.tables.table import Note, Table
-from tabletrace.tables.words import each_of, first_of, union, words
+from tabletrace.views.cache import cached_frames
 
 _MOST_CONFIDENCE = 0.93
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.4

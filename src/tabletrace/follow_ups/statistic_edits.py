@@ -9,7 +9,7 @@ from tabletrace.follow_ups.figure_edits import COUNT, FUNCTIONS, doubt_of_extrem
 from tabletrace.follow_ups.formulas import GROUP_FIGURE, is_count, statistic_of
 from tabletrace.follow_ups.fragment import FIGURE, SHOW, Edit, Setting
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
-from tabletrace.tables.words import union
+from tabletrace.lexicon.words import union
 
 
 def _summed_up(summary: str, outline: Outline) -> Outline:

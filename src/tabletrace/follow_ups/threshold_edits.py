@@ -7,14 +7,14 @@ from functools import partial
 from sqlglot import exp
 
 from tabletrace.builtin.grammar.sql import literal
-from tabletrace.builtin.wording.quantities import Bound
 from tabletrace.follow_ups.filter_edits import SIGNS, filtered, leaves_a_range
 from tabletrace.follow_ups.filters import tests_of
 from tabletrace.follow_ups.formulas import GROUP_FIGURE, statistic_of, text_of
 from tabletrace.follow_ups.fragment import CUT, FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Having, Outline, Unclear
+from tabletrace.language.quantities import Bound
+from tabletrace.lexicon.words import union
 from tabletrace.plans.parsing import parse
-from tabletrace.tables.words import union
 
 
 def _compared(operand: str, bound: Bound, sign: str) -> str:

@@ -1,7 +1,7 @@
 """Tells a complete question from a fragment."""
 
 from tabletrace.follow_ups.fragment import Fragment
-from tabletrace.tables.words import first_of, union
+from tabletrace.lexicon.words import first_of, union
 
 BEFORE_A_NAME = ("for", "in", "by", "per", "about", "only", "just", "from", "to", "at", "on", "with", "of", "and", "or")
 

@@ -8,7 +8,7 @@ from tabletrace.follow_ups.filter_edits import conditions_of, rivals
 from tabletrace.follow_ups.filters import is_about_blanks, is_negative, negated, swapped, tests_of
 from tabletrace.follow_ups.fragment import WIDEN, Edit, Setting
 from tabletrace.follow_ups.outline import Outline
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.lexicon.words import first_of, span, union
 
 _REACH = 3
 

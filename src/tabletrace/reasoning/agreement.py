@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
+from tabletrace.lexicon.words import fold
 from tabletrace.plans.results import Execution
-from tabletrace.tables.words import fold
 
 _NUMBER = re.compile(r"[$€£]?(-?)[$€£]?(\d[\d,]{0,30}(?:\.(\d{1,20}))?)\s?(?:%|[^\W\d]+)?")
 _TRUTHS = {"yes": True, "true": True, "no": False, "false": False}

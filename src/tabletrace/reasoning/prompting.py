@@ -6,6 +6,7 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
+from tabletrace.language.linking.cells import linked_cells
 from tabletrace.llm.chat import Message
 from tabletrace.llm.errors import PromptTooLong
 from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
@@ -28,7 +29,6 @@ from tabletrace.reasoning.table_text import (
     describe_table,
     rows_text,
 )
-from tabletrace.tables.linking import linked_cells
 from tabletrace.tables.table import Table
 
 REPLY_TOKENS = 400

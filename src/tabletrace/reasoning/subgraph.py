@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from tabletrace.lexicon.words import stems
 from tabletrace.llm.tokens import estimate_tokens
 from tabletrace.plans.results import Execution
 from tabletrace.reasoning.agreement import same_text
@@ -14,7 +15,6 @@ from tabletrace.reasoning.step_text import chain_lines
 from tabletrace.reasoning.table_text import describe_heading
 from tabletrace.tables.rows import read_written_rows
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import stems
 from tabletrace.trace import TracedStep, Triple
 
 _MOST_ROWS = 12

@@ -4,13 +4,13 @@ import calendar
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tabletrace.language.linking.cells import LinkedCell
 from tabletrace.llm.tokens import estimate_tokens
 from tabletrace.plans.results import State
 from tabletrace.reasoning.quoting import inert, literal, name
 from tabletrace.reasoning.tabrouge import tokenize
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.formats import TableFormat, render
-from tabletrace.tables.linking import LinkedCell
 from tabletrace.tables.table import Column, Table
 
 WHOLE_TABLE_ROWS = 60

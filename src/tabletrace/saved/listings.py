@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
+from tabletrace.lexicon.words import JOINERS, Word, stems, words
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.sql import quoted, string
@@ -13,7 +14,6 @@ from tabletrace.plans.terms import SourceColumn
 from tabletrace.saved.literals import Site, column_of
 from tabletrace.saved.template import Listing
 from tabletrace.tables.kinds.kind import escaped
-from tabletrace.tables.words import JOINERS, Word, stems, words
 
 _SHOWN = 3
 _MOST_LABELS = 50_000

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import get_args
 
-from tabletrace.builtin.wording.periods.finding import find_periods
-from tabletrace.builtin.wording.periods.period import Period
-from tabletrace.builtin.wording.quantities import find_quantities
-from tabletrace.builtin.wording.sentence import Sentence
+from tabletrace.language.periods.finding import find_periods
+from tabletrace.language.periods.period import Period
+from tabletrace.language.quantities import find_quantities
+from tabletrace.language.sentence import Sentence
 from tabletrace.saved.days import RelativeDay
 
 TRIAL_DAYS = (

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from tabletrace.lexicon.words import name_words
 from tabletrace.plans.dates import MONTHS
 from tabletrace.saved.template import Series
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import name_words
 
 _NUMBER, _MONTH = "<number>", "<month>"
 _MONTH_OF = {"sept": "sep"} | {name.lower()[:length]: name.lower()[:3] for name in MONTHS for length in (3, 9)}

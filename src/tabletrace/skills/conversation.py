@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue
 
+from tabletrace.lexicon.words import stems
 from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.replies import BadReply, object_of, read_json
-from tabletrace.tables.words import stems
 
 RULE_CHARACTERS = 480
 

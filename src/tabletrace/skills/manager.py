@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tabletrace.lexicon.words import stems
 from tabletrace.skills.skill import Draft, Match, Skill
-from tabletrace.tables.words import stems
 
 NEIGHBOURS = 8
 """How many of the nearest skills a draft is compared with."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
+from tabletrace.lexicon.words import stems
 from tabletrace.llm.client import ModelClient
 from tabletrace.question import Question
 from tabletrace.reasoning.quoting import inert
@@ -18,7 +19,6 @@ from tabletrace.skills.distil import distil
 from tabletrace.skills.outlines import Outliner
 from tabletrace.skills.skill import Draft
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import stems
 from tabletrace.trace import Trace, TracedStep, Trajectory
 
 TRUSTED_CONFIDENCE = 0.7

@@ -5,8 +5,8 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
+from tabletrace.lexicon.words import words
 from tabletrace.question import Operation
-from tabletrace.tables.words import words
 
 _READ_CHARACTERS = 500
 

@@ -10,13 +10,13 @@ from functools import cache
 from importlib.resources import files
 from itertools import groupby
 
+from tabletrace.lexicon.words import Word, name_words, stems, words
 from tabletrace.plans.aggregates import AGGREGATES, SYNONYMS, WINDOW_FUNCTIONS
 from tabletrace.plans.dates import PARTS
 from tabletrace.plans.functions import FUNCTIONS
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
 from tabletrace.reasoning.step_parts import expressions, listed_columns, made_columns, pieces
 from tabletrace.tables.table import ROW, Table
-from tabletrace.tables.words import Word, name_words, stems, words
 
 GAP = "X"
 """Stands for any run of words that are not on the list."""

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tabletrace.lexicon.words import stems
 from tabletrace.skills.embeddings import Vector
-from tabletrace.tables.words import stems
 
 _K1 = 1.2
 _B = 0.75

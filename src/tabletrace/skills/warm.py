@@ -10,16 +10,16 @@ from pathlib import Path
 
 import numpy as np
 
-from tabletrace.builtin.frames.frame import frames_of
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.lessons import TRAINING_DAY, closest_to_sql, right_candidates, typed_values
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score, softmax
 from tabletrace.builtin.loose_ends import loose_ends
 from tabletrace.builtin.search import Search, search
-from tabletrace.builtin.wording.sentence import MOST_WORDS
 from tabletrace.evaluation.cases import Case, read_wikitq
 from tabletrace.evaluation.matching import Expected
+from tabletrace.language.sentence import MOST_WORDS
+from tabletrace.lexicon.words import words
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Plan
@@ -30,7 +30,7 @@ from tabletrace.skills.skill import Draft, Origin
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import words
+from tabletrace.views.frame import frames_of
 
 STARTER_TABLES = 450
 STARTER_SUPPORT = 2

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from tabletrace.builtin.frames.cache import cached_frames
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Order, Plan, Rank
@@ -10,6 +9,7 @@ from tabletrace.question import Proposal
 from tabletrace.suggestions.drafts import Draft, drafts_of
 from tabletrace.suggestions.suggestion import Suggestion
 from tabletrace.tables.table import Table
+from tabletrace.views.cache import cached_frames
 
 LEAST_CONFIDENCE = 0.8
 

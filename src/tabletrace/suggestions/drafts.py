@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product, zip_longest
 
-from tabletrace.builtin.frames.fields import Attribute
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.sql import literal
+from tabletrace.lexicon.words import stems
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Order, Plan, Rank, Select, Step
 from tabletrace.suggestions.suggestion import Kind
-from tabletrace.tables.words import stems
+from tabletrace.views.fields import Attribute
+from tabletrace.views.frame import Frame
 
 _MOST_COLUMNS = 4
 _MOST_GROUPS = 25

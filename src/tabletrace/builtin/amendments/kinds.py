@@ -4,15 +4,15 @@ from dataclasses import replace
 from functools import partial
 
 from tabletrace.builtin.amendments.regrouping import regrouped
-from tabletrace.builtin.frames.profile import Profile
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.finishes.cells import measured, write_measured
 from tabletrace.builtin.grammar.finishes.group_keys import Key
 from tabletrace.builtin.grammar.finishes.grouping import Grouping
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.support import NOTHING, Use
-from tabletrace.builtin.lexicon.lists import thesaurus
-from tabletrace.tables.words import stems
+from tabletrace.lexicon.lists import thesaurus
+from tabletrace.lexicon.words import stems
+from tabletrace.views.profile import Profile
 
 _FEW = 12
 _OBJECTS = frozenset(

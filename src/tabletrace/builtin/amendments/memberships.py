@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from tabletrace.builtin.amendments.sides import sides_of
-from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.conditions.composites import negate
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.finishes.finish import Values
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.builtin.wording.sentence import Sentence
+from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.words import each_of, first_of, span
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Group
-from tabletrace.tables.words import each_of, first_of, span
+from tabletrace.views.fields import Field
 
 _LEAVING_OUT = ("exc", "other", "besides", "apart", "aside", "outside", "ignor", "leav", "non", "minus")
 

@@ -13,7 +13,7 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.things import named_things
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.lexicon.words import first_of, span, union
 
 _PLAIN = ("sum", "count", "distinct")
 

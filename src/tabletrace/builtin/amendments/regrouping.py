@@ -3,7 +3,6 @@
 import numpy as np
 
 from tabletrace.builtin.amendments.sides import sides_of
-from tabletrace.builtin.frames.fields import Field, Value
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.finishes.group_keys import Key
@@ -12,7 +11,8 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.tables.words import first_of, span
+from tabletrace.lexicon.words import first_of, span
+from tabletrace.views.fields import Field, Value
 
 _GRAINS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter"}
 _APART = frozenset({"respectively", "separately", "individually", "vs", "versus"})

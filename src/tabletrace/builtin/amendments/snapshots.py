@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.cuts import Cut
 from tabletrace.builtin.grammar.finishes.cells import totals
@@ -11,7 +9,9 @@ from tabletrace.builtin.grammar.finishes.finish import Parts
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Move, Rows
 from tabletrace.builtin.grammar.support import NOTHING, Support, Use
-from tabletrace.tables.words import stems
+from tabletrace.lexicon.words import stems
+from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.frame import Frame
 
 _LEVELS = frozenset(
     stems("balance headcount inventory stock hand mrr arr subscribers employees staff fte population")

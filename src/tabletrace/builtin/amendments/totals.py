@@ -1,7 +1,6 @@
 """Things that are judged on their totals: "which driver drove the most", "customers with above average revenue"."""
 
 from tabletrace.builtin.amendments.regrouping import regrouped
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.finishes.group_keys import Key
 from tabletrace.builtin.grammar.finishes.grouping import Grouping, Having
@@ -11,7 +10,8 @@ from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.things import named_things
-from tabletrace.tables.words import name_words
+from tabletrace.lexicon.words import name_words
+from tabletrace.views.fields import Attribute
 
 _ALIKE = 0.2
 

@@ -21,12 +21,12 @@ from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.tokens import Token
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.tokens import Token
+from tabletrace.lexicon.words import union
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Operation
 from tabletrace.tables.graph import Floats
-from tabletrace.tables.words import union
 
 MOST_CANDIDATES = 320
 _MOST_CONDITIONS = 30

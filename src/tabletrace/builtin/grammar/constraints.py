@@ -9,7 +9,7 @@ from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.things import counted_things, ranked_things
-from tabletrace.tables.words import stems, union
+from tabletrace.lexicon.words import stems, union
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""

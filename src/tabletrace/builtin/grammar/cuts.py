@@ -8,10 +8,10 @@ import numpy as np
 from tabletrace.builtin.grammar.scaled_ratios import scales
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.wording.quantities import Quantity
-from tabletrace.builtin.wording.sentence import Cue
+from tabletrace.language.quantities import Quantity
+from tabletrace.language.sentence import Cue
+from tabletrace.lexicon.words import union
 from tabletrace.tables.graph import Floats, Ints
-from tabletrace.tables.words import union
 
 _DESCENDING = {"max": True, "more": True, "last": True, "min": False, "less": False, "first": False}
 

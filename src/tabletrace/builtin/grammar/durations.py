@@ -5,10 +5,10 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.term import Term, derived
-from tabletrace.builtin.lexicon.lists import units
+from tabletrace.lexicon.lists import units
+from tabletrace.views.fields import Attribute, Field
 
 
 def in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.durations import in_order
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term, derived
-from tabletrace.builtin.wording.quantities import Bound, Quantity, comparison_at
-from tabletrace.tables.words import first_of, span
+from tabletrace.language.quantities import Bound, Quantity, comparison_at
+from tabletrace.lexicon.words import first_of, span
+from tabletrace.views.fields import Attribute
 
 _DAYS_IN = {"day": 1, "days": 1, "week": 7, "weeks": 7}
 _OPEN = (("overdue",), ("past", "due"))

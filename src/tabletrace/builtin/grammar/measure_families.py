@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
@@ -11,7 +10,8 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import formula_support, named_pairs, pair_features
-from tabletrace.tables.words import union
+from tabletrace.lexicon.words import union
+from tabletrace.views.fields import Attribute
 
 _MOST_SHARES = 6
 _PERIODS = ("day", "week", "month", "quarter", "year", "rows")

@@ -4,11 +4,11 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.tables.graph import Floats, Ints
+from tabletrace.views.fields import Field
 
 _SQL = {
     "count": "count(*){where}",

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from tabletrace.builtin.frames.fields import Attribute
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.tables.words import each_of, stems, union
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.lexicon.words import each_of, stems, union
+from tabletrace.views.fields import Attribute
 
 Mentions = Mapping[Attribute, list[Mention]]
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Field
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.cuts import Cut, cuts
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.term import Term
+from tabletrace.lexicon.words import first_of
 from tabletrace.tables.graph import Ints
-from tabletrace.tables.words import first_of
+from tabletrace.views.fields import Field
+from tabletrace.views.frame import Frame
 
 _MOST_CONDITIONS = 5
 _BEAM = 16

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term, derived
-from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.builtin.lexicon.lists import units
-from tabletrace.builtin.wording.quantities import Quantity
-from tabletrace.tables.words import span
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.quantities import Quantity
+from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.words import span
+from tabletrace.views.fields import Attribute, Field
 
 _FIGURES = ("amount", "count", "level", "time", "number text")
 _REACH = 3

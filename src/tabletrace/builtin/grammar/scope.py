@@ -4,19 +4,19 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Protocol, TypeVar
 
-from tabletrace.builtin.frames.fields import Attribute, Field
-from tabletrace.builtin.frames.frame import Frame
-from tabletrace.builtin.frames.profile import Profile
 from tabletrace.builtin.grammar.naming import needs_no_join, settle_figures
 from tabletrace.builtin.grammar.support import Support, Use
-from tabletrace.builtin.grounding.formulas import Formula, find_formulas
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.builtin.grounding.tokens import Token, bucket
-from tabletrace.builtin.lexicon.lists import units
-from tabletrace.builtin.lexicon.vectors import vectors
-from tabletrace.builtin.wording.operands import Operand, find_operands
-from tabletrace.tables.words import each_of, first_of, union
+from tabletrace.language.linking.formulas import Formula, find_formulas
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.linking.tokens import Token, bucket
+from tabletrace.language.operands import Operand, find_operands
+from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.vectors import vectors
+from tabletrace.lexicon.words import each_of, first_of, union
+from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.frame import Frame
+from tabletrace.views.profile import Profile
 
 SUPERLATIVES = ("max", "min", "extreme")
 COMPARATIVES = ("more", "less", "comparative")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tabletrace.builtin.frames.fields import Value
+from tabletrace.views.fields import Value
 
 LOOKED_UP = "\0value\0"
 """Stands for the single value of an earlier step."""

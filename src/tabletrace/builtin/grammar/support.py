@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
-from tabletrace.builtin.frames.fields import Attribute, Field
-from tabletrace.builtin.grounding.mentions import Mention
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.views.fields import Attribute, Field
 
 _Part = TypeVar("_Part")
 

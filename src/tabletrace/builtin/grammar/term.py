@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.tables.graph import Floats
+from tabletrace.views.fields import Field
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ from itertools import permutations
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.durations import elapsed, years_between
 from tabletrace.builtin.grammar.lateness import days_late
 from tabletrace.builtin.grammar.scaled_ratios import scaled_terms
@@ -15,10 +14,11 @@ from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.builtin.grammar.yardsticks import gap_sizes
-from tabletrace.builtin.grounding.formulas import Formula
-from tabletrace.builtin.lexicon.lists import units
+from tabletrace.language.linking.formulas import Formula
+from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.words import first_of, span, union
 from tabletrace.tables.graph import Floats
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.views.fields import Field
 
 _NO_FIGURES = ("id", "flag", "month")
 _PERCENT = frozenset({"pct", "percent", "percentag", "%"})

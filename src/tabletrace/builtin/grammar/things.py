@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.frames.fields import Attribute
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grounding.mentions import Mention
-from tabletrace.builtin.lexicon.lists import roles_of
-from tabletrace.builtin.wording.quantities import Quantity
-from tabletrace.tables.words import span, union
+from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.quantities import Quantity
+from tabletrace.lexicon.lists import roles_of
+from tabletrace.lexicon.words import span, union
+from tabletrace.views.fields import Attribute
 
 _THINGS = ("category", "numbered category", "code", "id")
 _KEYS = ("id", "code", "name", "numbered name")

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from tabletrace.builtin.frames.fields import COLUMN_MARK, Attribute, Field, Link
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.conditions.condition import Condition, Relation
 from tabletrace.builtin.grammar.cuts import Cut
 from tabletrace.builtin.grammar.measures import Measure
@@ -11,6 +9,8 @@ from tabletrace.builtin.grammar.rows import Move
 from tabletrace.builtin.grammar.sql import LOOKED_UP
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Join, JoinKey, Order, Rank, Select, Shift, Step
+from tabletrace.views.fields import COLUMN_MARK, Attribute, Field, Link
+from tabletrace.views.frame import Frame
 
 _LONGEST_NAME = 100
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term, derived
-from tabletrace.builtin.wording.quantities import Bound
-from tabletrace.tables.words import first_of, span, stems, union
+from tabletrace.language.quantities import Bound
+from tabletrace.lexicon.words import first_of, span, stems, union
+from tabletrace.views.fields import Attribute, Field
 
 _LIMITS = frozenset(stems("budget budgeted allocation allocated allowance"))
 _YARDSTICKS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.scope import SUPERLATIVES
 from tabletrace.builtin.grammar.support import clashes
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.grounding.tokens import Token, bucket, question_features, unused_features
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.tokens import Token, bucket, question_features, unused_features
 
 Hashes = NDArray[np.uint32]
 Indexes = NDArray[np.int32]

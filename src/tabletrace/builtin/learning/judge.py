@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabletrace.builtin.decision import Choice
-from tabletrace.builtin.grounding.tokens import bucket
 from tabletrace.builtin.learning.features import hashed
 from tabletrace.builtin.learning.ranker import softmax
-from tabletrace.builtin.lexicon.vectors import vectors
 from tabletrace.builtin.loose_ends import LooseEnds
+from tabletrace.language.linking.tokens import bucket
+from tabletrace.lexicon.vectors import vectors
+from tabletrace.lexicon.words import each_of, name_words, span
 from tabletrace.tables.graph import Floats, Ints
-from tabletrace.tables.words import each_of, name_words, span
 
 _SLOTS, _HIDDEN, _NETWORKS = 1 << 14, 16, 5
 _BLOCKS = 40

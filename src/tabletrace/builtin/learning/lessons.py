@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from tabletrace.builtin.decision import choose
-from tabletrace.builtin.frames.frame import Frame, frames_of
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.judge import Signs, Verdict, signs_of
@@ -20,6 +19,7 @@ from tabletrace.evaluation.matching import Expected
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.graph import Mask
 from tabletrace.tables.reading import read_tables
+from tabletrace.views.frame import Frame, frames_of
 
 TRAINING_DAY = date(2020, 6, 15)
 """Stands for today where a case names no day, so that training does not depend on when it is run."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabletrace.builtin.learning.judge import Judge
 from tabletrace.builtin.learning.ranker import Weights
-from tabletrace.builtin.lexicon.arrays import save_arrays
+from tabletrace.lexicon.arrays import save_arrays
 
 SHIPPED = Path(__file__).with_name("weights.npz")
 _STEP = 1 / 512

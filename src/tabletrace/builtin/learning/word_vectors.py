@@ -7,8 +7,8 @@ from itertools import groupby
 
 import numpy as np
 
-from tabletrace.builtin.lexicon.lists import thesaurus
-from tabletrace.builtin.lexicon.vectors import SHIPPED, Vectors
+from tabletrace.lexicon.lists import thesaurus
+from tabletrace.lexicon.vectors import SHIPPED, Vectors
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 _DIMENSIONS = 128

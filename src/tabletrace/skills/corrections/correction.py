@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from tabletrace.lexicon.words import stems
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
 from tabletrace.skills.corrections.template import Template
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import stems
 
 MOST_VALUES = 1000
 LUCK_WARNING = "This plan gives the values that a user expected, but may do so by chance."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 
-from tabletrace.builtin.wording.periods.period import add_months
+from tabletrace.language.periods.period import add_months
 from tabletrace.plans.engine import Run
 from tabletrace.plans.steps import Filter, Join, Plan, Select
 from tabletrace.skills.corrections.guesses import Guess, Guesser, values_of

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tabletrace.builtin.grounding.names import definition_of
+from tabletrace.language.linking.names import definition_of
+from tabletrace.lexicon.words import each_of, stems, union
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Select
 from tabletrace.question import Proposal
@@ -15,7 +16,6 @@ from tabletrace.skills.corrections.template import Template
 from tabletrace.skills.corrections.wording import Parsed
 from tabletrace.tables.definitions import Definitions, Measure
 from tabletrace.tables.table import Note, Table
-from tabletrace.tables.words import each_of, stems, union
 
 MOST_CONFIDENCE = 0.75
 """Nobody has confirmed a term in a question of another shape, so `auto` still asks the model."""

@@ -15,6 +15,7 @@ from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score
 from tabletrace.builtin.loose_ends import loose_ends
 from tabletrace.builtin.search import search
+from tabletrace.lexicon.words import first_of
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Filter, Plan
@@ -26,7 +27,6 @@ from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.corrections.wording import Parsed
 from tabletrace.tables.graph import graph_of
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import first_of
 
 _RUN_ON_LARGE_TABLES = 24
 _MOST_ROW_SETS = 2

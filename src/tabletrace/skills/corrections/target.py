@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from tabletrace.tables.words import fold
+from tabletrace.lexicon.words import fold
 
 _NUMBER = re.compile(r"([-+−]?)\s*[$€£¥]?\s*((?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)\s*[%€£]?")
 _DUST = 1e-9

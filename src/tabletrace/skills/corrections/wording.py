@@ -11,14 +11,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.builtin.frames.cache import cached_frames
-from tabletrace.builtin.grounding.grounding import Grounding
-from tabletrace.builtin.lexicon.lists import LONGEST_PHRASE
-from tabletrace.builtin.wording.sentence import MOST_WORDS, Sentence
+from tabletrace.language.linking.cells import CellLink
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.sentence import MOST_WORDS, Sentence
+from tabletrace.lexicon.lists import LONGEST_PHRASE
+from tabletrace.lexicon.words import first_of, name_words, span, stem, union, words
 from tabletrace.question import Question, Task
-from tabletrace.tables.linking import CellLink
 from tabletrace.tables.table import Table
-from tabletrace.tables.words import first_of, name_words, span, stem, union, words
+from tabletrace.views.cache import cached_frames
 
 TOTAL = "total"
 _SIGN = re.compile(r"""[^\w\s.,;:?!…'"`‘’“”()\[\]–—−-]|(?<=\s)[-−](?=\s)|(?<=\s)!$""")

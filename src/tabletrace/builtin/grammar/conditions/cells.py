@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute
-from tabletrace.builtin.frames.profile import as_floats
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal, one_of
-from tabletrace.builtin.grounding.tokens import bucket
-from tabletrace.tables.linking import CellLink
-from tabletrace.tables.words import first_of, fold, span, stems, union
+from tabletrace.language.linking.cells import CellLink
+from tabletrace.language.linking.tokens import bucket
+from tabletrace.lexicon.words import first_of, fold, span, stems, union
+from tabletrace.views.fields import Attribute
+from tabletrace.views.profile import as_floats
 
 _LISTED_CELLS = 8
 _MOST_LISTED_CELLS = 100

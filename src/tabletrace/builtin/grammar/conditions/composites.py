@@ -11,8 +11,8 @@ from tabletrace.builtin.grammar.conditions.numbers import directions
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.sql import LOOKED_UP
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.grounding.tokens import bucket
-from tabletrace.tables.words import first_of, span
+from tabletrace.language.linking.tokens import bucket
+from tabletrace.lexicon.words import first_of, span
 
 _NEGATION_REACH = 6
 _MOST_ANCHORS = 3

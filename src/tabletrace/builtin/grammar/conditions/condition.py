@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tabletrace.builtin.frames.fields import Attribute, Value
-from tabletrace.builtin.frames.frame import Frame
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.wording.periods.period import Period
+from tabletrace.language.periods.period import Period
 from tabletrace.tables.graph import Mask
+from tabletrace.views.fields import Attribute, Value
+from tabletrace.views.frame import Frame
 
 COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le,

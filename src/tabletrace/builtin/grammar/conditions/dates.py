@@ -7,14 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import WEEKDAYS, Attribute, Field, Value
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import one_of
-from tabletrace.builtin.wording.periods.period import ANY_YEAR, MONTH_NAMES, Period
-from tabletrace.builtin.wording.quantities import comparison_at, joins_a_range
+from tabletrace.language.periods.period import ANY_YEAR, MONTH_NAMES, Period
+from tabletrace.language.quantities import comparison_at, joins_a_range
+from tabletrace.lexicon.words import first_of, span, union
 from tabletrace.tables.graph import Mask
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.views.fields import WEEKDAYS, Attribute, Field, Value
 
 
 def years_of(attribute: Attribute) -> set[int]:

@@ -6,16 +6,16 @@ from itertools import combinations
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition, Lookup
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.sql import LOOKED_UP, literal
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grounding.period_columns import SURE
-from tabletrace.builtin.lexicon.lists import units
-from tabletrace.builtin.wording.quantities import OPPOSITES, Bound, Quantity
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.language.linking.period_columns import SURE
+from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
+from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.words import first_of, span, union
+from tabletrace.views.fields import Attribute, Field
 
 _MOST_UNNAMED = 3
 _TIMING = {"late": ">", "overdue": ">", "delayed": ">", "early": "<"}

@@ -6,7 +6,6 @@ from itertools import combinations, product
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.finishes.finish import (
     ANY_ROWS,
     FILTERED,
@@ -25,6 +24,7 @@ from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.plans.sql import quoted
 from tabletrace.question import Operation
+from tabletrace.views.fields import Attribute, Field
 
 _MOST_UNNAMED = 8
 _NOT_FIGURES = ("how", "why", "where", "when")

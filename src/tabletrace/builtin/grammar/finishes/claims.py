@@ -14,7 +14,7 @@ from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.builtin.grammar.yardsticks import tested_total
-from tabletrace.builtin.wording.quantities import Bound, Quantity
+from tabletrace.language.quantities import Bound, Quantity
 from tabletrace.plans.sql import quoted
 
 _MOST_CLAIMED = 8

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.finishes.finish import Finish, Parts, Values
 from tabletrace.builtin.grammar.finishes.pairs import (
     CLAIMS,
@@ -24,8 +23,9 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
+from tabletrace.lexicon.words import union
 from tabletrace.question import Operation
-from tabletrace.tables.words import union
+from tabletrace.views.fields import Field
 
 _ORDERING = (*COMPARATIVES, *SUPERLATIVES, "first", "last", "before", "after", "won", "change", "fall")
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tabletrace.builtin.frames.fields import Attribute, Value
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
@@ -12,6 +11,7 @@ from tabletrace.builtin.grammar.support import Support, in_turn
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.question import Operation
+from tabletrace.views.fields import Attribute, Value
 
 Values = tuple[Value | None, ...]
 

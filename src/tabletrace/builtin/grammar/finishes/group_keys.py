@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from tabletrace.builtin.frames.fields import Attribute, Field
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.grounding.tokens import bucket
-from tabletrace.tables.words import union
+from tabletrace.language.linking.tokens import bucket
+from tabletrace.lexicon.words import union
+from tabletrace.views.fields import Attribute, Field
 
 _GRAINS = ("year", "half", "quarter", "month", "month name", "week", "weekday", "day", "hour")
 _ALIKE = 0.35

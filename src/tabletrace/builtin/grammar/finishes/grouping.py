@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabletrace.builtin.frames.fields import Field
 from tabletrace.builtin.grammar.conditions.condition import COMPARE
 from tabletrace.builtin.grammar.cuts import Cut
 from tabletrace.builtin.grammar.finishes.finish import Finish, Values, figure
@@ -18,6 +17,7 @@ from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.plans.sql import quoted
 from tabletrace.question import Operation
 from tabletrace.tables.graph import Floats, Ints
+from tabletrace.views.fields import Field
 
 OUTER = {"average": "avg", "median": "median", "max": "max", "min": "min"}
 _MOST_GROUPS = 400

@@ -13,7 +13,7 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.things import counted_things, named_things, ranked_things
 from tabletrace.builtin.grammar.yardsticks import asks_for_the_gaps, tested_total
-from tabletrace.tables.words import first_of, span, union
+from tabletrace.lexicon.words import first_of, span, union
 
 
 def breakdowns(parts: Parts) -> Iterator[Finish]:

@@ -11,7 +11,7 @@ from tabletrace.builtin.grammar.finishes.finish import Parts
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.tables.words import first_of
+from tabletrace.lexicon.words import first_of
 
 _MOST_PAIRS = 4
 

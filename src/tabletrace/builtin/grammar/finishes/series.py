@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tabletrace.builtin.frames.fields import Field, Value
 from tabletrace.builtin.grammar.conditions.composites import either, rivals
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.finishes.cells import operation_of
@@ -15,7 +14,8 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.tables.words import span, union
+from tabletrace.lexicon.words import span, union
+from tabletrace.views.fields import Field, Value
 
 _VERSUS = ("vs", "versus", "compare", "compared", "comparison")
 _ASKS_FOR_MORE = (*COMPARATIVES, *SUPERLATIVES, "difference", "change", "fall", "percent", "ratio")

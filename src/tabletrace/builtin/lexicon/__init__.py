@@ -1,1 +1,0 @@
-"""The built-in planner's word lists."""

@@ -1,1 +1,0 @@
-"""What a question says before any table is looked at: cues, numbers and periods."""

@@ -1,0 +1,134 @@
+"""What each word of a question is, and what it costs a candidate to leave that word unexplained."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from tabletrace.language.linking.grounding import Grounding
+from tabletrace.lexicon.words import first_of
+
+# The cues that a candidate should account for, with the cost of ignoring each.
+_CUE_COSTS = {
+    "max": 0.6, "min": 0.6, "extreme": 0.6, "average": 0.8, "median": 0.8, "percent": 0.5, "not": 0.4, "count": 0.4,
+    "difference": 0.5, "change": 0.3, "fall": 0.3, "more": 0.3, "less": 0.3, "comparative": 0.3, "distinct": 0.3,
+    "first": 0.4, "last": 0.4, "before": 0.4, "after": 0.4, "by": 0.2, "ratio": 0.2, "share": 0.3, "rate": 0.2,
+    "streak": 0.8, "deviation": 0.8, "same": 0.2, "sum": 0.1, "missing": 0.2, "negative": 0.3, "net": 0.3,
+    "or": 0.2, "at_least": 0.3, "at_most": 0.3, "product": 0.1, "weekend": 0.6, "starts": 0.5, "ends": 0.5,
+    "with_figures": 0.8, "all_columns": 0.9,
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Token:
+    form: str
+    """The word, or a stand-in where it is a cell, number or date."""
+    shape: str
+    """The same, with columns and cues masked too."""
+    classes: tuple[str, ...]
+    """What it was linked to."""
+    cost: float
+    opens: bool
+    """Whether it is the first word of what it was linked to."""
+
+
+def bucket(count: float, *limits: float) -> int:
+    return sum(count > limit for limit in limits)
+
+
+def _token(grounding: Grounding, at: int) -> Token:
+    sentence, bit = grounding.sentence, 1 << at
+    cues = [cue for cue in sentence.cues if cue.positions & bit and cue.name in _CUE_COSTS]
+    found: list[tuple[float, str, int]] = [(_CUE_COSTS[c.name], f"cue {c.name}", c.positions) for c in cues]
+    form = shape = sentence.texts[at] if sentence.cued & bit else grounding.stems[at]
+    if cues:
+        shape = f"<{cues[0].name}>"
+    if mention := grounding.best_mentions.get(at):
+        found.append((0.7 * mention.score, f"column {mention.quality}", mention.positions))
+        shape = "<column>" if mention.score > 0.4 and not cues and not sentence.common & bit else shape
+    if table := next((m for named in grounding.table_mentions.values() for m in named if m.positions & bit), None):
+        found.append((0.4 * table.score, "table", table.positions))
+    if link := grounding.best_cells.get(at):
+        strength = grounding.strength(link)
+        found.append((strength, f"cell {link.extent} {link.spelling} {bucket(strength, 0.3, 0.6)}", link.positions))
+        if strength >= 0.5 and (not sentence.cued & bit or link.end - link.start > 1):
+            form = shape = "<cell>"
+    if quantity := next((q for q in grounding.quantities if q.positions & bit), None):
+        found.append(
+            (1.0 if sentence.words[quantity.start].is_number else 0.5, f"number {quantity.form}", quantity.positions)
+        )
+        if not sentence.cued & bit:
+            form = shape = {"year": "<year>", "ordinal": "<ordinal>"}.get(quantity.form, "<number>")
+    if period := next((p for p in grounding.periods if p.positions & bit and p.grain != "year"), None):
+        found.append((1.0, f"period {period.grain}", period.positions))
+        form = shape = "<date>"
+    if sentence.quoted & bit:
+        found.append((0.8, "quoted", sentence.quoted))
+    if not found:
+        return Token(form, shape if sentence.cued & bit else "<word>", (), 0.0, True)
+    positions = max(found)[2]
+    cost = max(cost / spread.bit_count() ** 0.7 for cost, _, spread in found)
+    cost *= 0.6 if grounding.captioned & bit else 1
+    if sentence.at("aside") & bit:
+        return Token(form, shape, ("aside",), 0.1 * cost, True)
+    return Token(
+        form, shape, tuple(name for _, name, _ in sorted(found, reverse=True)), cost, first_of(positions) == at
+    )
+
+
+def classify(grounding: Grounding) -> list[Token]:
+    return [_token(grounding, at) for at in range(len(grounding.sentence.words))]
+
+
+def _column_kind(grounding: Grounding, at: int) -> str:
+    mention = grounding.best_mentions[at]
+    profile = next(profile for profile, found in grounding.columns.items() if mention in found)
+    return f"{profile.nodes.column.type} clear={mention.score >= 0.7}"
+
+
+def unused_features(grounding: Grounding, tokens: list[Token], at: int) -> tuple[str, ...]:
+    """The features of a candidate that does not account for a word."""
+    token, sentence = tokens[at], grounding.sentence
+    if not token.classes:
+        if sentence.at("filler") >> at & 1:
+            return ("unused|filler",)
+        return (f"unused|{token.form}",) if sentence.cued >> at & 1 else (f"unused|{token.shape}",)
+    main = token.classes[0]
+    family = main if main.startswith("cue") else main.split()[0]
+    before, after = sentence.before(at), at + 1
+    features = [
+        *(f"unused|{name}|opens={token.opens}" for name in token.classes),
+        f"unused|{main}|caption={grounding.captioned >> at & 1}|common={sentence.common >> at & 1}",
+        f"unused|{family}|word={grounding.stems[at]}",
+        f"unused|{family}|{_column_kind(grounding, at) if family == 'column' else ''}|{sentence.asks}",
+        f"unused|{'+'.join(sorted({name.split()[0] for name in token.classes}))}",
+        f"unused|{family}|after={tokens[after].shape if after < len(tokens) else ''}",
+    ]
+    if token.opens:
+        features += [f"*unused|{family}", f"unused|{family}|before={tokens[before].form if before >= 0 else ''}"]
+    return tuple(features)
+
+
+def _without_repeats(forms: list[str]) -> Iterator[str]:
+    previous = ""
+    for form in forms:
+        if form not in ("the", "a", "an") and (form != previous or not form.startswith("<")):
+            yield form
+        previous = form
+
+
+def question_features(grounding: Grounding, tokens: list[Token]) -> list[str]:
+    """The words, pairs of words and cues that starred features are crossed with."""
+    forms = list(_without_repeats([token.form for token in tokens]))
+    shapes = list(_without_repeats([token.shape for token in tokens]))
+    rows = max(table.schema.row_count for table in grounding.tables)
+    features = [
+        f"task={grounding.question.task}",
+        f"rows={bucket(rows, 50)}",
+        f"opens={' '.join(forms[:1])}",
+        f"opens={' '.join(forms[:2])}",
+        f"closes={' '.join(shapes[-1:])}",
+        *forms,
+        *(f"{a} {b}" for a, b in (*pairwise(forms), *pairwise(shapes))),
+        *(f"cue={cue.name}" for cue in grounding.sentence.cues if cue.name != "filler"),
+    ]
+    return list(dict.fromkeys(features))

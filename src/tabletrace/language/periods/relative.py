@@ -1,0 +1,75 @@
+"""Periods that are counted from today: last month, YTD, two weeks ago."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from tabletrace.language.periods.period import DAY, MONTHS_IN, Period, add_months, whole_months
+from tabletrace.language.periods.reader import Reader
+from tabletrace.lexicon.words import span
+
+
+def relative(reader: Reader, at: int) -> Iterator[Period]:
+    sentence, today = reader.sentence, reader.today
+    one, end = sentence.word(at), at + 1
+    count = next((int(q.value) for q in reader.quantities if q.start == end and q.is_count), None)
+    end += count is not None
+    unit = sentence.word(end).removesuffix("s")
+    to_date = {"ytd": "year", "qtd": "quarter", "mtd": "month"}.get(one)
+    if sentence.texts[at + 1 : at + 3] == ["to", "date"] and one in MONTHS_IN:
+        to_date = one
+
+    def opening(grain: str) -> date:
+        return date(today.year, today.month - (today.month - 1) % MONTHS_IN[grain], 1)
+
+    if one in ("today", "yesterday"):
+        day = today - DAY * (one == "yesterday")
+        period = Period(day, day, "day", 1 << at)
+    elif to_date:
+        period = Period(opening(to_date), today, "range", span(at, at + (3 if one == to_date else 1)))
+    elif one not in ("this", "current", "last", "previous", "past", "prior", "next") or unit not in (
+        *MONTHS_IN,
+        "week",
+        "day",
+    ):
+        return
+    elif count or (one == "past" and unit != "half"):
+        length = (count or 1) * (1 if one == "next" else -1)
+        if unit in MONTHS_IN:
+            far = add_months(today, length * MONTHS_IN[unit])
+        else:
+            far = today + DAY * length * (7 if unit == "week" else 1)
+        period = Period(min(far, today) + DAY, max(far, today), "range", span(at, end + 1))
+    elif unit in ("day", "half"):
+        return
+    else:
+        step = 0 if one in ("this", "current") else 1 if one == "next" else -1
+        if unit == "week":
+            monday = today + DAY * (7 * step - today.weekday())
+            period = Period(monday, monday + 6 * DAY, "week", span(at, end + 1))
+        else:
+            period = whole_months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, span(at, end + 1))
+    said = sentence.quote(period.positions)
+    yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
+
+
+def ago(reader: Reader, at: int) -> Iterator[Period]:
+    """ "two months ago" is that whole month."""
+    sentence, today = reader.sentence, reader.today
+    count, end = next(((int(q.value), q.end) for q in reader.quantities if q.start == at and q.is_count), (0, at + 1))
+    count, unit = count or sentence.word(at) == "a", sentence.word(end).removesuffix("s")
+    if sentence.texts[at : at + 3] == ["day", "before", "yesterday"]:
+        count, unit = 2, "day"
+    elif not (count and sentence.word(end + 1) == "ago" and unit in ("day", "week", "month", "quarter", "year")):
+        return
+    positions = span(at, end + 2)
+    if unit in MONTHS_IN:
+        opening = date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1)
+        period = whole_months(add_months(opening, -count * MONTHS_IN[unit]), unit, positions)
+    else:
+        first = today - DAY * (count if unit == "day" else 7 * count + today.weekday())
+        period = Period(first, first + 6 * DAY * (unit == "week"), unit, positions)
+    # "more than 30 days ago" points the other way from "more".
+    if not sentence.cue_before(at, ("more", "less", "than", "at_least", "at_most"), 0):
+        said = sentence.quote(positions)
+        yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')

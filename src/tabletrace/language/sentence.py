@@ -1,0 +1,237 @@
+"""A question's words, and the cues among them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from tabletrace.lexicon.lists import cue_phrases, runs
+from tabletrace.lexicon.vectors import vectors
+from tabletrace.lexicon.words import Word, each_of, first_of, span, stem, union, words
+
+MOST_WORDS = 62
+"""Positions are bits of a 64-bit integer."""
+
+# These are found even inside a longer phrase, and hide nothing themselves.
+_TRANSPARENT = frozenset(
+    {
+        "filler",
+        "wh",
+        "asks",
+        "rows",
+        "amounts",
+        "than",
+        "plus",
+        "verb",
+        "any_one",
+        "one_row",
+        "fiscal",
+        "names",
+        "with_figures",
+        "all_columns",
+        "figure_name",
+        "staying",
+    }
+)
+_POINTING = frozenset({"more", "less", "comparative", "before", "after", "change", "fall", "first", "last"})
+_OPENERS = frozenset({"what", "whats", "which", "who", "whos", "whose", "when", "where", "how", "why", "list"})
+_QUOTED = re.compile(r"""(?:"|“|(?<!\w)['‘])([^"“”]{1,60}?)(?:"|”|['’](?!\w))""")
+_CLOSING_TAG = re.compile(
+    r"(?:[,;.–—]|\s-)\s*(?:(?:right|correct|yes|yeah|no|true|agreed)\s*\?"
+    r"|(?:is|am|was) (?:that|this|it|i) (?:right|correct|true|so)|yes or no|true or false"
+    r"|(?:is|are|was|were|do|does|did|has|have|had)n['’]?t (?:it|that|they|there|we|he|she)"
+    r"(?: so| right| true| correct)?)[\s?!.]*$",
+    re.IGNORECASE,
+)
+_ARTICLES = frozenset({"the", "a", "an", "our", "their", "its", "his", "her", "my"})
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    name: str
+    start: int
+    end: int
+
+    @property
+    def positions(self) -> int:
+        return span(self.start, self.end)
+
+
+@cache
+def _slips() -> dict[str, str]:
+    """Long cue words with two letters swapped, an inner letter dropped or doubled, or a vowel added or mistaken."""
+    known = {word for phrase in cue_phrases() for word in phrase}
+    slips = {}
+    for word in sorted(known):
+        for at in range(1, len(word) - 1) if len(word) >= 5 else ():
+            slips[word[:at] + word[at + 1] + word[at] + word[at + 2 :]] = word
+            slips[word[:at] + word[at] + word[at:]] = word
+            if len(word) >= 6:
+                slips.update(dict.fromkeys((word[:at] + vowel + word[at:] for vowel in "aeiou"), word))
+            if len(word) >= 7:
+                slips[word[:at] + word[at + 1 :]] = word
+            if len(word) >= 7 and word[at] in "aeiou":
+                slips.update(dict.fromkeys((word[:at] + vowel + word[at + 1 :] for vowel in "aeiou"), word))
+    return {slip: word for slip, word in slips.items() if slip not in known}
+
+
+def _is_superlative(word: str) -> bool:
+    """Whether it is a word such as "noisiest". The others in -est are listed, since "interest" is none."""
+    return word.endswith("iest") and len(word) > 6 and vectors().knows(word[:-4] + "y")
+
+
+def _spelt_out(typed: Sequence[Word], denials: Mapping[int, str]) -> Iterator[Word]:
+    """Makes "unpaid" the two words "not paid", and "not unpaid" the one word "paid"."""
+    doubled = {at for at in denials if at and typed[at - 1].text == "not"}
+    for at, word in enumerate(typed):
+        if at in denials:
+            yield from () if at in doubled else (replace(word, text="not", stem="not"),)
+            start = typed[at - 1].start if at in doubled else word.start
+            yield replace(word, text=denials[at], stem=stem(denials[at]), start=start)
+        elif at + 1 not in doubled:
+            yield word
+
+
+class Sentence:
+    def __init__(self, text: str, denials: Mapping[int, str] | None = None) -> None:
+        """`denials` has, by the position of a word such as "unpaid", the state that it denies."""
+        self.text = text
+        self.words: list[Word] = list(_spelt_out(words(text), denials or {}))[:MOST_WORDS]
+        tag = _CLOSING_TAG.search(text)
+        claimed = [word for word in self.words if tag and word.start < tag.start()]
+        self.is_tagged = bool(claimed) and claimed[0].text not in _OPENERS
+        """Whether it closes like ", right?". The tag is left out of its words, since "isn't it" denies nothing."""
+        self.words = claimed if self.is_tagged else self.words
+        self.texts = [w.text if vectors().knows(w.text) else _slips().get(w.text, w.text) for w in self.words]
+        self.texts = ["non" if t == "un" and self.gap(at + 1) == "-" else t for at, t in enumerate(self.texts)]
+        self.real = sum(1 << at for at, text in enumerate(self.texts) if vectors().knows(text))
+        self.everything = span(0, len(self.words))
+        self.cues = self._find_cues()
+        self._index_cues()
+        self.cued = 0
+        for cue in self.cues:
+            self.cued |= cue.positions
+        self.common = self.at("filler", "wh", "asks", "than", "or", "plus") | self._matching({"by", "no", "not", "per"})
+        opener = next((at for at, text in enumerate(self.texts) if text in _OPENERS), None)
+        self.asks = "" if opener is None else " ".join(self.texts[opener : opener + 1 + (self.texts[opener] == "how")])
+        self.asks = re.sub(r"^how (?:was|were|is|are|did|do|does)$", "how", self.asks)
+        """The question word, such as "when" or "how many"."""
+        marks = _QUOTED.search(text)
+        self.quoted = sum(
+            1 << at for at, word in enumerate(self.words) if marks and marks.start() < word.start < marks.end()
+        )
+        """The words of the first quotation."""
+        self.quotation = marks[1] if marks else ""
+        self.capitalised = sum(1 << at for at, word in enumerate(self.words) if at and text[word.start].isupper())
+
+    def _index_cues(self) -> None:
+        self._positions: dict[str, int] = defaultdict(int)
+        for cue in self.cues:
+            self._positions[cue.name] |= cue.positions
+
+    def drop_cues(self, phrases: list[int], names: tuple[str, ...]) -> None:
+        """Forgets the cues of these names that lie inside one of the phrases."""
+        self.cues = [c for c in self.cues if c.name not in names or all(c.positions & ~phrase for phrase in phrases)]
+        self._index_cues()
+
+    def take_as_names(self, positions: int) -> None:
+        """Makes words that are mostly filler, such as "amount", ones that mean something."""
+        others = union(cue.positions for cue in self.cues if cue.name != "filler")
+        positions &= self.at("filler") & ~others
+        self.drop_cues([positions], ("filler",))
+        self.cued &= ~positions
+        self.common &= ~positions
+
+    def set_aside(self, phrase: int) -> None:
+        """Makes a phrase one that asks for nothing."""
+        self.cues = [cue for cue in self.cues if cue.positions & ~phrase or cue.name == "filler"]
+        self.cues.append(Cue("aside", first_of(phrase), phrase.bit_length()))
+        self.cued |= phrase
+        self._index_cues()
+
+    def _is_a_floor(self, cue: Cue) -> bool:
+        """The "minimum" of "minimum 10 orders" ranks nothing."""
+        is_before_a_count = re.fullmatch(r"\d{1,3}", self.word(cue.end)) and not self.word(cue.start - 1).isdecimal()
+        return cue.name == "min" and self.word(cue.start) in ("minimum", "min") and bool(is_before_a_count)
+
+    def _matching(self, texts: set[str]) -> int:
+        return sum(1 << at for at, text in enumerate(self.texts) if text in texts)
+
+    def _find_cues(self) -> list[Cue]:
+        found = [Cue(name, start, end) for start, end, run in runs(self.texts) for name in cue_phrases().get(run, ())]
+        found = [Cue("at_least", cue.start, cue.end) if self._is_a_floor(cue) else cue for cue in found]
+        listed = union(cue.positions for cue in found)
+        found += [
+            Cue("extreme", at, at + 1)
+            for at, text in enumerate(self.texts)
+            if not listed >> at & 1 and _is_superlative(text)
+        ]
+        hiding = {cue.positions for cue in found if cue.name not in _TRANSPARENT and cue.end - cue.start > 1}
+        return [
+            cue
+            for cue in found
+            if cue.name in _TRANSPARENT
+            or not any(outer != cue.positions and outer & cue.positions == cue.positions for outer in hiding)
+        ]
+
+    def at(self, *names: str) -> int:
+        """The positions of the cues with these names."""
+        positions = 0
+        for name in names:
+            positions |= self._positions.get(name, 0)
+        return positions
+
+    def named(self, *names: str) -> list[Cue]:
+        return [cue for cue in self.cues if cue.name in names]
+
+    def cue_before(self, position: int, names: tuple[str, ...], reach: int) -> Cue | None:
+        """The nearest such cue that ends at most `reach` words before a position."""
+        near = [cue for cue in self.cues if cue.name in names and 0 <= position - cue.end <= reach]
+        return max(near, key=lambda cue: (cue.end, -cue.start), default=None)
+
+    def cue_after(self, position: int, names: tuple[str, ...], reach: int) -> Cue | None:
+        near = [cue for cue in self.cues if cue.name in names and 0 <= cue.start - position <= reach]
+        return min(near, key=lambda cue: (cue.start, -cue.end), default=None)
+
+    def opposites(self) -> list[tuple[str, str]]:
+        """The words of a choice such as "more or less"."""
+        pairs = ((self.word(at - 1), self.word(at + 1)) for at, text in enumerate(self.texts) if text == "or")
+        return [pair for pair in pairs if all(_POINTING.intersection(cue_phrases().get((word,), ())) for word in pair)]
+
+    def word(self, position: int) -> str:
+        return self.texts[position] if 0 <= position < len(self.texts) else ""
+
+    def before(self, position: int) -> int:
+        """The position of the word before, articles aside; -1 at the start."""
+        position -= 1
+        while self.word(position) in _ARTICLES:
+            position -= 1
+        return position
+
+    def gap(self, position: int) -> str:
+        """The spaces and punctuation before a word."""
+        start = self.words[position - 1].end if position else 0
+        return self.text[start : self.words[position].start if position < len(self.words) else start + 2]
+
+    def opens_a_clause(self, position: int) -> bool:
+        """Whether a comma, a bracket or a dash sets the word off from those before it."""
+        return position > 0 and bool(re.search(r"[,;(–—]|\s-", self.gap(position)))
+
+    def denials(self) -> list[int]:
+        """The positions of the states that were typed as their opposites."""
+        return [at for at in range(1, len(self.words)) if self.words[at].start == self.words[at - 1].start]
+
+    def quote(self, positions: int) -> str:
+        """The words from the first position to the last, as they were typed."""
+        return self.text[self.words[first_of(positions)].start : self.words[positions.bit_length() - 1].end]
+
+    def phrases(self, positions: int) -> list[int]:
+        """Positions, split into runs of neighbours."""
+        found: list[int] = []
+        for at in each_of(positions):
+            if found and found[-1] >> (at - 1) & 1:
+                found[-1] |= 1 << at
+            else:
+                found.append(1 << at)
+        return found

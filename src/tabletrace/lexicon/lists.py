@@ -1,0 +1,104 @@
+"""Loads the word lists that lie beside this module."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from tabletrace.lexicon.words import stems, words
+
+LONGEST_PHRASE = 5
+
+
+def _lines(name: str) -> Iterator[tuple[list[str], list[str]]]:
+    for line in files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines():
+        if line.strip() and not line.startswith("# "):
+            left, _, right = line.partition(":")
+            yield _phrases(left), _phrases(right)
+
+
+def _phrases(text: str) -> list[str]:
+    return [phrase.strip() for phrase in text.split(",") if words(phrase)]
+
+
+def runs(items: Sequence[str]) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+    """Every run of up to `LONGEST_PHRASE` items, with where it starts and ends."""
+    for start in range(len(items)):
+        for end in range(start + 1, min(start + LONGEST_PHRASE, len(items)) + 1):
+            yield start, end, tuple(items[start:end])
+
+
+@cache
+def cue_phrases() -> dict[tuple[str, ...], tuple[str, ...]]:
+    """The cues of each phrase, by its unstemmed words."""
+    found: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for (cue,), phrases in _lines("cues.txt"):
+        for phrase in phrases:
+            said = words(phrase)
+            if not said[0].is_number:
+                key = tuple(word.text for word in said)
+                found[key] = (*found.get(key, ()), cue)
+    return found
+
+
+@cache
+def role_phrases() -> dict[tuple[str, ...], frozenset[str]]:
+    """The roles of each phrase, by its stems."""
+    found: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for (role,), phrases in _lines("roles.txt"):
+        for phrase in phrases:
+            found[stems(phrase)].add(role)
+    return {phrase: frozenset(roles) for phrase, roles in found.items()}
+
+
+@cache
+def units() -> dict[str, tuple[str, float]]:
+    """The family and size of each unit, by its spelling."""
+    lines = files(__package__).joinpath("units.txt").read_text(encoding="utf-8").splitlines()[1:]
+    entries = ((*head.split(), spellings) for head, _, spellings in (line.partition(": ") for line in lines))
+    return {name: (family, float(size)) for family, size, spellings in entries for name in spellings.split(", ")}
+
+
+@cache
+def formulas() -> dict[tuple[str, ...], list[list[str]]]:
+    """The parts of each ratio, by the stems of its name."""
+    found: dict[tuple[str, ...], list[list[str]]] = defaultdict(list)
+    for names, parts in _lines("formulas.txt"):
+        for name in names:
+            found[stems(name)].append(parts)
+    return dict(found)
+
+
+def listed_opposites() -> Iterator[tuple[list[str], list[str]]]:
+    return _lines("opposites.txt")
+
+
+def roles_of(header: Sequence[str]) -> frozenset[str]:
+    return frozenset(role for _, _, run in runs(header) for role in role_phrases().get(run, ()))
+
+
+@dataclass(frozen=True)
+class Thesaurus:
+    """Concepts, each with names that mean one another and looser words that point at it. Keys are stems."""
+
+    names: list[list[str]]
+    by_name: dict[tuple[str, ...], list[int]]
+    by_hint: dict[tuple[str, ...], list[int]]
+    first_value: int
+    """Concepts before this one are names of columns."""
+
+    def is_a_value(self, name: tuple[str, ...]) -> bool:
+        return any(concept >= self.first_value for concept in self.by_name.get(name, ()))
+
+
+@cache
+def thesaurus() -> Thesaurus:
+    of_columns = list(_lines("concepts.txt"))
+    found = Thesaurus([], {}, {}, len(of_columns))
+    for concept, (names, hints) in enumerate((*of_columns, *_lines("values.txt"), *_lines("matches.txt"))):
+        found.names.append([" ".join(word.text for word in words(name)) for name in names])
+        for phrases, index in ((names, found.by_name), (hints, found.by_hint)):
+            for key in dict.fromkeys(stems(phrase) for phrase in phrases):
+                index.setdefault(key, []).append(concept)
+    return found

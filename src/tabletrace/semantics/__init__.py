@@ -1,0 +1,1 @@
+"""What the data means: inferred by SQL over all rows, and overruled by definitions."""

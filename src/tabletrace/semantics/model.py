@@ -1,0 +1,167 @@
+"""The semantic model: what a table's rows and columns mean, and how tables are related."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tabletrace.tables.table import Table
+
+Origin = Literal["declared", "taught", "catalogue", "inferred"]
+"""Where a fact came from. The first of these that has it wins."""
+
+Additivity = Literal["additive", "snapshot", "repeated", "ratio", "non_additive"]
+
+
+class _Fact(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    origin: Origin = "inferred"
+
+
+class Grain(_Fact):
+    """What one row is."""
+
+    kind: Literal["entity", "event", "line", "series"] = Field(
+        "event",
+        description="`entity`: a named thing, such as a product. `event`: something that happened. `line`: a line of "
+        "an order or another document. `series`: the figures of a period, perhaps for each of several things.",
+    )
+    key: list[str] = Field([], description="The columns that tell the rows apart, where some do.")
+
+
+class Entity(_Fact):
+    """A thing that has several rows, as an order has on order lines."""
+
+    name: str = Field(description="What one is called, such as `order`.")
+    key: str = Field(description="The column that identifies one.")
+    is_document: bool = Field(False, description="Whether the rows are its lines, as of an order and not a customer.")
+
+
+class RatioParts(BaseModel):
+    """The columns that a rate is worked out from: `scale * numerator / denominator`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    numerator: str
+    denominator: str
+    scale: float = 1
+
+
+class UnitColumn(BaseModel):
+    """The column that names each row's currency or unit."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    column: str
+    factors: dict[str, float] = Field(
+        {}, description="By cell, what converts a number to the measure's `unit`. Empty where nothing does."
+    )
+
+
+class SignColumn(BaseModel):
+    """The column that marks unsigned amounts as debits or credits."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    column: str
+    negative: list[str] = Field(description="The cells that mark an amount to take away.")
+
+
+class MeasureColumn(_Fact):
+    """A column of numbers, and how it adds up."""
+
+    column: str
+    additivity: Additivity = Field(
+        "additive",
+        description="`snapshot`: stated anew on each date, like a balance. `repeated`: belongs to `entity`, and stands "
+        "on each of its rows. `ratio`: worked out from `parts`. `non_additive`: a price, a rating or the like.",
+    )
+    date: str | None = Field(None, description="For a snapshot, the column that dates it.")
+    per: list[str] | None = Field(
+        None,
+        description="For a snapshot that is not stated for everything on every date, such as a running balance: the "
+        "columns that identify what it is a balance of. Each is then read on its own last row.",
+    )
+    newest_first: bool = Field(False, description="With `per`, whether the later of two rows of one date comes first.")
+    entity: str | None = Field(None, description="For a repeated measure, the key column of what it belongs to.")
+    parts: RatioParts | None = None
+    unit: str | None = Field(None, description="After `scale` and any `factors` are applied.")
+    scale: float = Field(1, description="What the cells are multiplied by, such as 0.01 for cents.")
+    is_money: bool = False
+    unit_column: UnitColumn | None = None
+    sign_column: SignColumn | None = None
+
+
+class DimensionColumn(_Fact):
+    """A column of labels in which one value is spelt in several ways."""
+
+    column: str
+    spellings: dict[str, str] = Field(
+        {}, description="By a value in lower case and with single spaces, its usual spelling. Only where there are two."
+    )
+
+
+class FiscalColumns(BaseModel):
+    """A table's own fiscal calendar."""
+
+    model_config = ConfigDict(frozen=True)
+
+    year: str
+    years: dict[str, int] = Field(description="By cell, the year that it is called by, such as 2025 for `FY25`.")
+    quarter: str | None = None
+    quarters: dict[str, int] = {}
+
+
+class Time(_Fact):
+    default_date: str | None = None
+    fiscal_year_start: int | None = None
+    fiscal_columns: FiscalColumns | None = None
+
+
+class TableModel(BaseModel):
+    """What one version of a table means."""
+
+    model_config = ConfigDict(frozen=True)
+
+    grain: Grain = Grain()
+    entities: list[Entity] = []
+    measures: list[MeasureColumn] = []
+    dimensions: list[DimensionColumn] = []
+    quantity: str | None = Field(None, description="The measure that counts the items of a row, such as Units.")
+    item: str | None = Field(None, description="The column that names what `quantity` counts, such as Product.")
+    time: Time = Time()
+
+    def measure(self, column: str) -> MeasureColumn | None:
+        return next((measure for measure in self.measures if measure.column == column), None)
+
+    def dimension(self, column: str) -> DimensionColumn | None:
+        return next((dimension for dimension in self.dimensions if dimension.column == column), None)
+
+
+class Relationship(_Fact):
+    """A key by which each row of one table has at most one row of another."""
+
+    table: str
+    column: str
+    parent: str
+    references: str
+    cardinality: Literal["many_to_one", "one_to_one"] = "many_to_one"
+    is_complete: bool = Field(True, description="Whether every row finds its parent.")
+    has_duplicates: bool = Field(False, description="Whether the parent has rows that are exact copies of others.")
+    conflicts: list[str] = Field([], description="The first keys whose rows in the parent disagree, if any do.")
+    ignores_case: bool = Field(False, description="Whether some keys match only without regard to case and spaces.")
+
+
+@dataclass(frozen=True)
+class SemanticModel:
+    """The models of the tables of one job, by the tables' names."""
+
+    tables: dict[str, Table]
+    models: dict[str, TableModel]
+    relationships: tuple[Relationship, ...] = ()
+    """Of several between two tables, such as bill-to and ship-to, the first is the default."""
+
+    def parents_of(self, table: str) -> Iterator[Relationship]:
+        return (relationship for relationship in self.relationships if relationship.table == table)

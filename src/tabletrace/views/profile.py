@@ -1,0 +1,229 @@
+"""What kind of thing a column holds, and the numbers and dates inside its cells."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tabletrace.language.periods.period import ANY_YEAR, MONTHS
+from tabletrace.lexicon.lists import roles_of, thesaurus, units
+from tabletrace.lexicon.vectors import Matrix, vectors
+from tabletrace.lexicon.words import JOINERS, name_words, words
+from tabletrace.tables import cell_parts
+from tabletrace.tables.graph import CellNodes, Floats, query
+
+_PARSED_CELLS = 3_000
+_WORTH_PARSING = re.compile(r"\d|" + "|".join(month for month in MONTHS if len(month) == 3), re.IGNORECASE)
+_SCORE = re.compile(r"\d\s*[-–—−:]\s*\d")
+_CODE = re.compile(r"^[A-Z]{1,6}[-_]?(?:\d{4}-)?\d{2,}$")
+_SHORT_CODE = re.compile(r"^[A-Za-z]{1,3}[-_]?\d+$")
+_CLOCK = re.compile(r"\d:\d\d")
+_ORDINAL = re.compile(r"\s*[T=]?-?\d+(st|nd|rd|th)\b")
+_COUNTED = re.compile(r"[\d\W]+?([^\W\d_]+)")
+_TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+
+NUMERIC_TYPES = ("integer", "decimal", "duration")
+
+
+@dataclass(frozen=True)
+class Extract:
+    """Something read from each cell node of a column, and the SQL that reads it; `{}` stands for the column."""
+
+    sql: str
+    values: Sequence[Any]
+
+
+@dataclass(eq=False)
+class Profile:
+    nodes: CellNodes
+    stems: tuple[str, ...]
+    roles: frozenset[str]
+    unique: bool
+    kind: str = "text"
+    number: Extract | None = None
+    second_number: Extract | None = None
+    date: Extract | None = None
+    has_years: bool = True
+    truth: Extract | None = None
+    order: str = "unsorted"
+    has_mixed_units: bool = False
+    """Whether its cells only begin with a number, each of something else: "10 boxes x 20 bags", "500 ml"."""
+    is_measure: bool = False
+    """Whether it is a user's named measure, and not a column of the file."""
+    is_aggregate: bool = False
+    """Whether that measure is over rows, so that it has no value in a single row."""
+    more: dict[str, Extract] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.nodes.column.name
+
+    @cached_property
+    def meanings(self) -> Matrix:
+        """The vectors of the header's words; an abbreviation stands for what the thesaurus says it means."""
+        texts = [word.text for word in name_words(self.name) if word.text not in JOINERS]
+        short = (c for text in texts if len(text) <= 4 for c in thesaurus().by_name.get((text,), ())[:2])
+        return vectors().of([*texts, *(word for concept in short for word in thesaurus().names[concept][0].split())])
+
+    @cached_property
+    def unit(self) -> tuple[str, float] | None:
+        """The family and size of the unit that the cells or the header state."""
+        stated = (self.nodes.column.unit or "", *(word.text for word in name_words(self.name)))
+        return next((units()[name.lower()] for name in stated if name.lower() in units()), None)
+
+    @cached_property
+    def cell_meanings(self) -> Matrix:
+        """The vectors of the words in some of the cells."""
+        texts = self.nodes.texts[:30] if self.kind in ("name", "category") else []
+        return vectors().of({word.text for text in texts for word in words(text)[:3]} - JOINERS)
+
+    @property
+    def spells_months(self) -> bool:
+        """Whether the cells write months as words."""
+        return any(re.search(r"[A-Za-z]{3}", text) for text in self.nodes.texts[:3])
+
+
+def as_floats(values: Sequence[Any]) -> Floats:
+    """Values by node as floats, with one more for the node -1."""
+    return np.array([*(np.nan if value is None else value for value in values), np.nan], dtype=np.float64)
+
+
+def _parse(columns: Sequence[CellNodes]) -> dict[str, tuple[Any, ...]]:
+    """The number, second number, year, month, date and seconds in text cells, by the SQL that plans use."""
+    texts = {
+        text
+        for nodes in columns
+        if nodes.column.type == "text" and len(nodes.texts) <= _PARSED_CELLS and not nodes.column.is_code
+        for text in nodes.texts
+        if _WORTH_PARSING.search(text)
+    }
+    if not texts:
+        return {}
+    readers = (cell_parts.year_in, cell_parts.month_in, cell_parts.date_in, cell_parts.seconds_in)
+    parts = ", ".join((cell_parts.number_in("x"), cell_parts.number_in("x", 2), *(read("x") for read in readers)))
+    sql = f"SELECT x, {parts} FROM unnest(string_split(?, chr(1))) AS cells(x)"
+    return {row[0]: row[1:] for row in query(sql, "\x01".join(texts))}
+
+
+def _profile_number(profile: Profile) -> None:
+    nodes, roles = profile.nodes, profile.roles
+    profile.number = Extract("{}", nodes.values)
+    present = [value for value in nodes.values if value is not None] or [0.0]
+    low, high, whole = min(present), max(present), all(value == int(value) for value in present)
+    if nodes.column.type == "duration":
+        profile.kind = "time"
+    elif whole and low >= 1500 and high <= 2100 and ("year" in roles or (high - low < 150 and not roles)):
+        profile.kind = "year"
+        days = [date(int(value), 1, 1) if value else None for value in nodes.values]
+        profile.date = Extract("make_date({}, 1, 1)", days)
+    elif whole and low >= 1 and high <= 12 and "month" in roles and len(profile.stems) <= 2:
+        profile.kind, profile.has_years = "month", False
+        days = [date(ANY_YEAR, int(value), 1) if value else None for value in nodes.values]
+        profile.date = Extract(f"make_date({ANY_YEAR}, {{}}, 1)", days)
+    elif whole and set(present) == {0, 1}:
+        profile.kind = "flag"
+        profile.truth = Extract("{} = 1", [None if value is None else value == 1 for value in nodes.values])
+    elif whole and roles_of(profile.stems[-1:]) & {"identifier"}:
+        profile.kind = "id"
+    elif whole and ("rank" in roles or (profile.unique and low <= 1 and high <= len(present) + 1)):
+        profile.kind = "rank"
+    elif nodes.column.unit == "%" or (low >= 0 and high <= 1):
+        profile.kind = "percent"
+    else:
+        profile.kind = "level" if whole and high <= 10 else "count" if whole else "amount"
+
+
+def _has_mixed_units(texts: Sequence[str]) -> bool:
+    counted = Counter(found[1].lower().removesuffix("s") for text in texts if (found := _COUNTED.match(text)))
+    return len(counted) > 2 and counted.total() > 0.7 * len(texts) and max(counted.values()) < 0.6 * len(texts)
+
+
+def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
+    nodes = profile.nodes
+    filled = [text for text, value in zip(nodes.texts, nodes.values, strict=True) if value is not None]
+    if not filled:
+        return
+    rows = [parsed.get(text, (None,) * 6) for text in nodes.texts]
+    numbers, seconds_numbers, years, months, days, seconds = ([row[part] for row in rows] for part in range(6))
+
+    def share(values: Sequence[Any]) -> float:
+        return sum(value is not None for value in values) / len(filled)
+
+    def matching(pattern: re.Pattern[str]) -> float:
+        return sum(bool(pattern.search(text)) for text in filled[:200]) / len(filled[:200])
+
+    length = sum(map(len, filled[:200])) / len(filled[:200])
+    profile.kind = "long" if length > 45 else "name" if profile.unique else "category"
+    if all(text.lower() in _TRUTH for text in filled):
+        profile.kind = "flag"
+        profile.truth = Extract("lower({}) IN ('yes', 'y', 'true')", [_TRUTH.get(text.lower()) for text in nodes.texts])
+    elif share(months) >= 0.6 and length < 45:
+        profile.kind, profile.date, profile.has_years = "date text", Extract("date_in({})", days), share(years) >= 0.5
+    elif (
+        nodes.column.is_code
+        or matching(_CODE) >= 0.9
+        or ("identifier" in profile.roles and share(numbers) >= 0.9 and (length > 4 or matching(_SHORT_CODE) == 1))
+    ):
+        profile.kind = "code"
+    elif share(years) >= 0.6:
+        profile.kind, profile.number = "season", Extract("year_in({})", years)
+        profile.date = Extract("date_in({})", days)
+        profile.second_number = Extract("number({}, 2)", seconds_numbers) if share(seconds_numbers) >= 0.5 else None
+    elif matching(_CLOCK) >= 0.5:
+        profile.kind, profile.number = "time", Extract("seconds({})", seconds)
+    elif share(numbers) >= 0.4:
+        profile.number = Extract("number({})", numbers)
+        if matching(_ORDINAL) < 0.4 and _has_mixed_units(filled[:200]):
+            profile.kind, profile.has_mixed_units = "number text", True
+        elif matching(_SCORE) >= 0.5:
+            profile.kind, profile.second_number = "score", Extract("number({}, 2)", seconds_numbers)
+        elif matching(_ORDINAL) >= 0.4 or "rank" in profile.roles:
+            profile.kind = "rank text"
+        elif sum(not text[:1].isalpha() for text in filled) >= 0.5 * len(filled):
+            profile.kind = "number text"
+        else:
+            profile.kind = "numbered " + profile.kind
+    if profile.kind in ("name", "category") and matching(re.compile(r"\w, \w")) >= 0.6:
+        for view, place in (("first part", 1), ("last part", -1)):
+            parts = [text.split(",")[min(place - 1, 0) if place > 0 else place].strip() for text in nodes.texts]
+            profile.more[view] = Extract(f"part({{}}, ',', {place})", parts)
+
+
+def _order(profile: Profile) -> str:
+    if profile.number:
+        by_node = as_floats(profile.number.values)
+    elif profile.date:
+        by_node = as_floats([day and day.toordinal() for day in profile.date.values])
+    else:
+        return "unsorted"
+    numbers = by_node[profile.nodes.edges]
+    steps = np.diff(numbers[~np.isnan(numbers)])
+    if not steps.any():
+        return "constant"
+    return "rising" if (steps >= 0).mean() > 0.9 else "falling" if (steps <= 0).mean() > 0.9 else "unsorted"
+
+
+def profile_columns(columns: Sequence[CellNodes]) -> list[Profile]:
+    parsed, profiles = _parse(columns), []
+    for nodes in columns:
+        header = tuple(word.stem for word in name_words(nodes.column.name))
+        filled = int(nodes.counts.sum())
+        profile = Profile(nodes, header, roles_of(header), unique=filled > 0 and len(nodes.texts) >= 0.9 * filled)
+        if nodes.column.type in NUMERIC_TYPES:
+            _profile_number(profile)
+        elif nodes.column.type == "boolean":
+            profile.kind, profile.truth = "flag", Extract("{}", nodes.values)
+        elif nodes.column.type == "text":
+            _profile_text(profile, parsed)
+        else:
+            profile.kind = "date"
+            days = [value.date() if isinstance(value, datetime) else value for value in nodes.values]
+            profile.date = Extract("CAST({} AS DATE)" if nodes.column.type == "datetime" else "{}", days)
+        profile.order = _order(profile)
+        profiles.append(profile)
+    return profiles
