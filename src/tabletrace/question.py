@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from tabletrace.plans.steps import Plan
+from tabletrace.query.tree import Query
 from tabletrace.tables.table import Note
 
 Task = Literal["answer", "verify"]
@@ -20,6 +21,8 @@ class Earlier(BaseModel):
 
     question: str
     plan: Plan | None = None
+    query: Query | None = None
+    """None where a model or a user wrote the plan."""
     confidence: float = 1.0
 
 

@@ -3,9 +3,11 @@
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic.json_schema import SkipJsonSchema
 
 from tabletrace.plans.results import Evidence, ResultColumn
 from tabletrace.plans.steps import Plan
+from tabletrace.query.tree import Query
 from tabletrace.question import Earlier, Operation
 
 Outcome = Literal["answered", "unanswerable", "ambiguous"]
@@ -28,11 +30,13 @@ class ResultTable(_Value):
 class Alternative(_Value):
     """Another reading of the question, with a different answer."""
 
+    reading: str | None = Field(None, description="The question that it answers, in plain words.")
     answer: str
     values: list[JsonValue]
     confidence: float
     explanation: list[str]
     plan: Plan
+    query: SkipJsonSchema[Query | None] = Field(None, exclude=True)
 
 
 class ConfirmedSkill(_Value):
@@ -59,6 +63,8 @@ class Result(_Value):
     confirmed_skill: ConfirmedSkill | None = None
     operation: Operation | None = None
     plan: Plan | None = None
+    query: SkipJsonSchema[Query | None] = Field(None, exclude=True)
+    """What the plan was compiled from. It is stored beside the result, and is no part of a reply."""
     explanation: list[str] = Field([], description="Rendered from the plan that ran, never written by a model.")
     sql: str | None = None
     evidence: Evidence = Evidence()
@@ -74,7 +80,20 @@ class Result(_Value):
 
     def as_earlier(self, question: str) -> Earlier:
         """What a follow-up needs of this result, given the question that was asked."""
-        return Earlier(question=self.understood_as or question, plan=self.plan, confidence=self.confidence)
+        question = self.understood_as or question
+        return Earlier(question=question, plan=self.plan, query=self.query, confidence=self.confidence)
+
+    @property
+    def queries(self) -> list[Query | None]:
+        """Its own, and then those of its alternatives."""
+        return [self.query, *(alternative.query for alternative in self.alternatives)]
+
+    def with_queries(self, queries: list[Query | None]) -> "Result":
+        own, *others = queries
+        alternatives = [
+            each.model_copy(update={"query": query}) for each, query in zip(self.alternatives, others, strict=True)
+        ]
+        return self.model_copy(update={"query": own, "alternatives": alternatives})
 
 
 class Usage(_Value):

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Self
 
 from pydantic import JsonValue
 
-from tabletrace.plans.cells import read_cells, read_texts, result_columns, stream_values
+from tabletrace.plans.cells import Cell, read_cells, read_texts, result_columns, stream_values
 from tabletrace.plans.compiler import Compiler
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
@@ -17,7 +18,7 @@ from tabletrace.plans.evidence import gather_evidence, used_columns
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Execution, Reach, State
-from tabletrace.plans.steps import Plan, Step
+from tabletrace.plans.steps import Plan, Select, Step
 from tabletrace.plans.user_sql import user_sql
 from tabletrace.tables.table import Table
 
@@ -100,9 +101,10 @@ class Run:
             cells = read_cells(connection, final, max(1, min(max_rows, MAX_CELLS // len(final.fields))))
             diagnosis = diagnose(connection, narrator, ancestry([final]))
             row_count = connection.row_count(final)
-            reason = diagnosis.unanswerable(final, cells)
-            flat = [] if reason else [cell for row in cells for cell in row]
-            if len(final.fields) == 1:
+            asked, answer = _asked_for(steps[-1], final, cells)
+            reason = diagnosis.unanswerable(asked, answer)
+            flat = [] if reason else [cell for row in answer for cell in row]
+            if len(asked.fields) == 1:
                 flat = [cell for cell in flat if cell.value is not None]
             return Execution(
                 columns=result_columns(final),
@@ -113,7 +115,8 @@ class Run:
                 display=[cell.text or "" for cell in flat],
                 sql=user_sql(connection, final),
                 explanation=narrator.explanation(),
-                summary=reason or narrator.summary(cells, row_count),
+                summary=reason or narrator.summary(asked, answer, row_count - len(cells) + len(answer)),
+                width=len(asked.fields),
                 evidence=gather_evidence(connection, final),
                 warnings=[note for note in (*diagnosis.notes, *reader_notes(final)) if note.message != reason],
                 empty=reason is not None,
@@ -123,7 +126,8 @@ class Run:
     def subject(self, plan: Plan) -> str:
         """What the plan computes, in words: its one-line answer without the values."""
         with self._compiled(plan.steps) as relations:
-            return Narrator(self._compiler, plan.steps, relations).summary([], 0).removesuffix(":")
+            asked, _ = _asked_for(plan.steps[-1], relations[-1], [])
+            return Narrator(self._compiler, plan.steps, relations).summary(asked, [], 0).removesuffix(":")
 
     def reach(self, plan: Plan) -> Reach:
         with self._compiled(plan.steps) as relations:
@@ -172,3 +176,14 @@ class Run:
                 except StepError as earlier:
                     return StepError(earlier.message, index)
         return StepError(error.message, last)
+
+
+def _asked_for(last: Step, final: Relation, cells: list[list[Cell]]) -> tuple[Relation, list[list[Cell]]]:
+    """The final state and its rows, without the columns that only stand beside the answer."""
+    if not (isinstance(last, Select) and last.beside):
+        return final, cells
+    width = len({name.casefold() for name in last.columns})
+    rows = [row[:width] for row in cells]
+    if last.distinct:
+        rows = list({repr([cell.value for cell in row]): row for row in rows}.values())
+    return replace(final, fields=final.fields[:width]), rows

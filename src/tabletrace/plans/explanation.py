@@ -53,8 +53,7 @@ class Narrator:
     def explanation(self) -> list[str]:
         return [self._sentence(index) for index in range(len(self._steps))]
 
-    def summary(self, rows: Sequence[Sequence[Cell]], row_count: int) -> str:
-        final = self._relations[-1]
+    def summary(self, final: Relation, rows: Sequence[Sequence[Cell]], row_count: int) -> str:
         keys = self._keys(final)
         subjects = [self._figure(final, field.name) for field in final.fields if field.name not in keys]
         is_breakdown = bool(keys and subjects)
@@ -297,6 +296,7 @@ class Narrator:
         if step.kind in ("semi", "anti"):
             return f"Keep {rows} for which {right} has {'a' if step.kind == 'semi' else 'no'} row with {listed(keys)}"
         unmatched = ", keeping rows that have none" if step.kind == "left" else ""
+        unmatched = ", keeping the rows of either side that have no match" if step.kind == "full" else unmatched
         return f"Add the columns of the {right} rows with {listed(keys)}{unmatched}, giving {counted(count)}"
 
     def _group(self, step: Group, relation: Relation, wording: Wording) -> str:

@@ -34,7 +34,7 @@ def compile_join(step: Join, scope: Scope) -> Relation:
     scope.reads |= right_scope.reads
     on = " AND ".join(" = ".join(term.within(Binding.SUM) for term in pair) for pair in pairs)
     kind = "" if step.kind == "inner" else f"{step.kind.upper()} "
-    columns = left.columns() + (right.columns() if step.kind in ("inner", "left") else [])
+    columns = left.columns() + (right.columns() if step.kind in ("inner", "left", "full") else [])
     query = Query(context.name, kept(columns), left.name, f"{kind}JOIN {right.name} ON {on}")
     result = replace(left.follow(query), inputs=(left, right), in_order=False)
     if step.kind == "anti":
@@ -49,9 +49,9 @@ def compile_join(step: Join, scope: Scope) -> Relation:
     for side in (1, 0) if right.size <= max(left.size, 100_000) else (0, 1):
         keys = [pair[side].within(Binding.SUM) for pair in pairs]
         if not _repeats(scope, (left, right)[side], keys, [f"{key} IS NOT NULL" for key in keys]):
-            if side == 1 or step.kind == "inner":
+            if (side == 1 and step.kind == "left") or step.kind == "inner":
                 unique = list((right, left)[side].unique)
-            size = left.size if side == 1 else size
+            size = left.size if side == 1 and step.kind != "full" else size
             break
     else:
         size = _joined_size(context.connection, left, right, pairs) + left.size

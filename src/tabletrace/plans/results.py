@@ -70,6 +70,8 @@ class Execution:
     row_count: int
     truncated: bool
     """Whether `rows`, and so `values`, stop short of `row_count`."""
+    width: int
+    """How many of the columns `values` holds. The others stand beside the answer."""
     values: list[JsonValue]
     display: list[str]
     sql: str

@@ -36,7 +36,8 @@ def compile_derive(step: Derive, scope: Scope) -> Relation:
 
 def compile_select(step: Select, scope: Scope) -> Relation:
     before = scope.relation
-    chosen = list({field.name: field for field in (compile_name(name, scope) for name in step.columns)}.values())
+    named = (compile_name(name, scope) for name in (*step.columns, *step.beside))
+    chosen = list({field.name: field for field in named}.values())
     if step.distinct:
         return distinct_rows(chosen, scope)
     names = before.names(*(field.name for field in chosen))

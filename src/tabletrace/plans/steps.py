@@ -39,6 +39,11 @@ class Select(_Step):
     operator: Literal["select"] = "select"
     columns: list[str] = Field(min_length=1)
     distinct: bool = False
+    beside: list[str] = Field(
+        [],
+        description="More columns for the result's `table` and not for its `values`, such as what a ranking is by.",
+        exclude_if=lambda columns: not columns,
+    )
 
 
 class Aggregate(_Part):
@@ -90,7 +95,7 @@ class Join(_Step):
     operator: Literal["join"] = "join"
     right: str = Field(description="A table's name, or an earlier step.")
     on: list[JoinKey] = Field(min_length=1)
-    kind: Literal["inner", "left", "semi", "anti"] = "inner"
+    kind: Literal["inner", "left", "full", "semi", "anti"] = "inner"
 
 
 class Unpivot(_Step):

@@ -228,8 +228,9 @@ class Wording:
             if percent and more:
                 return None
             percent = percent or more
-            if isinstance(top, exp.Sub) and plain(top.expression) == bottom:
-                pair = top.this, bottom
+            base = plain(bottom.expressions[0]) if function_name(bottom) == "abs" else bottom
+            if isinstance(top, exp.Sub) and plain(top.expression) == base:
+                pair = top.this, base
             elif is_total_of(bottom, top):
                 whole = f"the total{self._frame(bottom)}" if self._frame(bottom) else "the overall total"
                 return f"{self._operand(top, 2)} as a {'percentage' if percent else 'share'} of {whole}"

@@ -21,7 +21,7 @@ class Executed:
     def answer_key(self) -> str:
         """Equal for two plans that give the same answer, whatever their row order and the last digits of a float."""
         execution = self.execution
-        rows = sorted(json.dumps([_comparable(cell) for cell in row]) for row in execution.rows)
+        rows = sorted(json.dumps([_comparable(cell) for cell in row[: execution.width]]) for row in execution.rows)
         return json.dumps([execution.row_count if execution.truncated else None, sorted(set(rows))])
 
     @cached_property

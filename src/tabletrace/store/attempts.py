@@ -124,7 +124,7 @@ class Attempts:
         """Ends the job, unless this attempt no longer holds it."""
         changes: dict[str, object] = {"status": "failed", "error": ending}
         if isinstance(ending, Result):
-            changes = {"status": "succeeded", "result": ending}
+            changes = {"status": "succeeded", "result": ending, "queries": ending.queries}
         with self._database.writing() as connection:
             if not _update_held(connection, attempt, usage=usage, finished_at=now(), leased_until=None, **changes):
                 return False

@@ -1,7 +1,7 @@
 """Jobs as their submitter sees them: accepted, read, cancelled and deleted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
 
@@ -165,6 +165,13 @@ class Jobs:
     def get(self, workspace: str, job_id: str) -> Job:
         with self._database.reading() as connection:
             return _get(connection, workspace, job_id)
+
+    def with_queries(self, workspace: str, job_id: str) -> Job:
+        """The job, with the queries behind its result and its alternatives. Polling has no need of those."""
+        with self._database.reading() as connection:
+            job = _get(connection, workspace, job_id)
+            queries = connection.scalar(sa.select(jobs.c.queries).filter_by(id=job_id))
+        return replace(job, result=job.result.with_queries(queries)) if job.result and queries else job
 
     def page(
         self,

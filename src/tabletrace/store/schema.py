@@ -5,6 +5,7 @@ from pydantic import JsonValue
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.query.tree import Query
 from tabletrace.question import Earlier
 from tabletrace.reasoning.critic.tree import TemplateTree
 from tabletrace.result import Failure, Result, Usage
@@ -159,6 +160,7 @@ jobs = sa.Table(
     sa.Column("thread", UserText),
     sa.Column("saved_question_id", sa.Text),
     sa.Column("replay", Document(Replay)),
+    sa.Column("queries", Document(list[Query | None])),
     sa.UniqueConstraint("workspace_id", "idempotency_key"),
     sa.Index(None, "workspace_id", "id"),
     # The lane is there for the count against the quota.

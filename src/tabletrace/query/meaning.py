@@ -1,0 +1,217 @@
+"""What the semantic model makes of a query's columns and totals, as plainer expressions."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tabletrace.query.building import all_of, arithmetic, call, compare, conjuncts, one_of, value
+from tabletrace.query.errors import QueryError
+from tabletrace.query.paths import measure_of, stored
+from tabletrace.query.tree import (
+    Aggregate,
+    Branch,
+    Case,
+    Column,
+    DatePart,
+    During,
+    Expression,
+    OneOf,
+    Opaque,
+    Output,
+    Query,
+    RowNumber,
+    Value,
+)
+from tabletrace.query.walking import columns_in, find
+from tabletrace.semantics.model import MeasureColumn, SemanticModel
+
+_PERIOD_HEADER = re.compile(r"(?<![a-z])(year|yr|fy|half|quarter|qtr|month|week|period)(?![a-z])", re.IGNORECASE)
+_COUNTED_ONCE = ("sum", "average", "median", "deviation", "count")
+
+
+def in_its_unit(model: SemanticModel, column: Column) -> Expression:
+    """Cents as the major unit, and a weight in grams whatever its row's unit."""
+    raw: Expression = replace(column, as_stored=True)
+    if column.as_stored or not (measure := measure_of(model, column)):
+        return raw
+    if measure.scale != 1:
+        raw = arithmetic(raw, "*", measure.scale)
+    if (units := measure.unit_column) and units.factors:
+        named = replace(column, name=units.column, as_stored=True)
+        branches = (Branch(one_of(named, [cell]), value(factor)) for cell, factor in units.factors.items())
+        raw = arithmetic(raw, "*", Case(tuple(branches)))
+    return raw
+
+
+def is_converted(model: SemanticModel, column: object) -> bool:
+    return isinstance(column, Column) and not isinstance(in_its_unit(model, column), Column)
+
+
+def _measures(model: SemanticModel, aggregate: Aggregate) -> list[tuple[Column, MeasureColumn]]:
+    return [(c, measure) for c in find(aggregate.of, Column) if (measure := measure_of(model, c))]
+
+
+def as_totalled(model: SemanticModel, aggregate: Aggregate, query: Query) -> tuple[Expression, str | None]:
+    """The total of a rate or of marked amounts, and what to tell the user of it. Others are left as they are."""
+    column, measure = aggregate.of, measure_of(model, aggregate.of)
+    if aggregate.function != "sum" or not (measure and isinstance(column, Column)):
+        return aggregate, None
+    if parts := measure.parts:
+        above, below = (replace(column, name=name, as_stored=True) for name in (parts.numerator, parts.denominator))
+        total: Expression = replace(aggregate, of=above)
+        total = total if parts.scale == 1 else arithmetic(parts.scale, "*", total)
+        note = f"Worked out {column.name} from the totals of {parts.numerator} and {parts.denominator}."
+        return arithmetic(total, "/", replace(aggregate, of=below)), note
+    if signs := measure.sign_column:
+        mark = replace(column, name=signs.column, as_stored=False)
+        # "Total debits" asks for one side, which has no sign.
+        if mark not in columns_in((query.predicates, query.dimensions, query.comparison, aggregate.where)):
+            signed = Case((Branch(one_of(mark, signs.negative), arithmetic(-1, "*", column)),), column)
+            note = f"Took away the rows where {signs.column} is {' or '.join(signs.negative)}."
+            return replace(aggregate, of=signed), note
+    return aggregate, None
+
+
+@dataclass(frozen=True)
+class Once:
+    """The rows that an aggregate must keep to, so that nothing is counted twice."""
+
+    name: str
+    test: Expression
+    note: str
+    date: Expression | None = None
+    """Set where the rows are simply those of the first or the last date."""
+
+
+def snapshot_of(model: SemanticModel, aggregate: Aggregate) -> tuple[Column, MeasureColumn] | None:
+    """The snapshot that a total is of, alone or at a price, as in stock times unit cost."""
+    measures = _measures(model, aggregate) if aggregate.function == "sum" else []
+    if any(measure.additivity == "additive" for _, measure in measures):
+        return None
+    return next(((c, measure) for c, measure in measures if measure.additivity == "snapshot" and measure.date), None)
+
+
+def repeated_for(model: SemanticModel, aggregate: Aggregate) -> Column | None:
+    """The key of the entity whose amount it is, where that stands on each of the entity's rows."""
+    measures = _measures(model, aggregate) if aggregate.function in _COUNTED_ONCE else []
+    keys = {replace(c, name=m.entity, as_stored=False) if m.entity else None for c, m in measures}
+    return keys.pop() if len(keys) == 1 else None
+
+
+def is_a_period(model: SemanticModel, expression: Expression) -> bool:
+    """Whether it reads only dates, and columns such as Year and Month."""
+
+    def is_a_time(column: Column) -> bool:
+        is_a_date = (profile := stored(model, column)) is not None and profile.type in ("date", "datetime")
+        return is_a_date or bool(_PERIOD_HEADER.search(column.name) and not measure_of(model, column))
+
+    columns = list(find(expression, Column))
+    return bool(columns) and all(map(is_a_time, columns))
+
+
+def is_about_time(model: SemanticModel, expression: Expression, date: Column) -> bool:
+    """Whether it is about that date. Another date, such as the day an account was opened, is not."""
+    columns = set(find(expression, Column)) - {date}
+    is_another = any(
+        (c := stored(model, each)) and c.type in ("date", "datetime") and each.table == date.table for each in columns
+    )
+    return (not columns and date in find(expression, Column)) or (is_a_period(model, expression) and not is_another)
+
+
+def _window(function: str, over: str, partition: Sequence[Expression], **more: Expression) -> Opaque:
+    keys = {f"k{place}": key for place, key in enumerate(dict.fromkeys(partition))}
+    clauses = " ".join(filter(None, [f"PARTITION BY {', '.join(keys)}" * bool(keys), over]))
+    return Opaque(f"{function} OVER ({clauses})", tuple(Output(name, each) for name, each in (keys | more).items()))
+
+
+def counted_once(model: SemanticModel, aggregate: Aggregate, query: Query) -> Once | None:
+    dimensions = [dimension.expression for dimension in query.dimensions]
+    if snapshot := snapshot_of(model, aggregate):
+        return _on_one_date(model, aggregate, dimensions, *snapshot)
+    if key := repeated_for(model, aggregate):
+        apart = [call("coalesce", aggregate.where, False)] if aggregate.where else []
+        # An amount that stands on an order's first line only is blank on the others.
+        place = _window("row_number()", "ORDER BY x IS NULL", [key, *dimensions, *apart], x=aggregate.of or key)
+        names = " and ".join(column.name for column in find(aggregate.of, Column))
+        note = f"{names} is repeated on each row of its {key.name}, so it was counted once for each."
+        return Once(f"first row of its {key.name}", compare(place, "=", 1), note)
+    return None
+
+
+def _on_one_date(
+    model: SemanticModel, aggregate: Aggregate, dimensions: list[Expression], column: Column, measure: MeasureColumn
+) -> Once:
+    dated = replace(column, name=measure.date or "", as_stored=False)
+    profile = stored(model, dated)
+    date = call("date_in", dated) if profile and profile.type == "text" else dated
+    periods = [each for each in dimensions if is_about_time(model, each, dated)]
+    tests = conjuncts(aggregate.where) if aggregate.where else ()
+    timed = [test for test in tests if is_about_time(model, test, dated)]
+    end = "first" if aggregate.is_opening else "last"
+    note = f"{column.name} is stated anew for each {dated.name}, so only the {end} one was used."
+    within = [call("coalesce", all_of(timed), False)] if timed else []
+    if measure.per is None:
+        edge = _window(f"{'min' if aggregate.is_opening else 'max'}(d)", "", [*periods, *within], d=date)
+        return Once(f"on the {end} {dated.name}", compare(date, "=", edge), note, None if periods or timed else date)
+    things = [replace(dated, name=name) for name in measure.per]
+    if periods and not set(things) <= set(dimensions):
+        raise QueryError(
+            f"{column.name} is not stated for every {' and '.join(measure.per)} in every period, so the periods "
+            f"have no totals. Ask for it by {' and '.join(measure.per)} too, or for one date."
+        )
+    by_date, by_row = (
+        "DESC" * is_down for is_down in (not aggregate.is_opening, measure.newest_first == aggregate.is_opening)
+    )
+    order = f"ORDER BY x IS NULL, d {by_date}, r {by_row}"
+    place = _window("row_number()", order, [*things, *periods, *within], x=column, d=date, r=RowNumber())
+    return Once(f"{end} row", compare(place, "=", 1), note)
+
+
+def up_to_period_end(model: SemanticModel, query: Query, aggregates: Sequence[object]) -> Query:
+    """A running balance in March is that of each account's last row up to March, even if it had none in March."""
+    snapshots = [snapshot_of(model, a) if isinstance(a, Aggregate) and not a.is_opening else None for a in aggregates]
+    dates = {replace(found[0], name=found[1].date or "") if found and found[1].per else None for found in snapshots}
+    if (
+        len(dates) != 1
+        or not (date := dates.pop())
+        or any(is_about_time(model, d.expression, date) for d in query.dimensions)
+    ):
+        return query
+
+    def widened(test: Expression) -> Expression:
+        is_closed = isinstance(test, During) and test.period.has_year and test.period.last
+        if is_closed and isinstance(test, During) and is_about_time(model, test, date):
+            return replace(test, period=test.period.bounding("<="))
+        return test
+
+    return replace(query, predicates=tuple(map(widened, query.predicates)))
+
+
+def with_years(model: SemanticModel, query: Query) -> Query:
+    """A quarter or a half has its year beside it, where the rows may span several."""
+    dimensions: list[Output] = []
+    for dimension in query.dimensions:
+        part = dimension.expression
+        if isinstance(part, DatePart) and part.grain in ("quarter", "half") and _spans_years(model, query, part):
+            year = Output("year" if part.first_month is None else "fiscal year", replace(part, grain="year"))
+            dimensions += [year] * (year not in query.dimensions)
+        dimensions.append(dimension)
+    return replace(query, dimensions=tuple(dimensions))
+
+
+def _spans_years(model: SemanticModel, query: Query, part: DatePart) -> bool:
+    column = next(find(part, Column), None)
+    profile = column and stored(model, column)
+    if not (column and profile and profile.type in ("date", "datetime") and profile.minimum and profile.maximum):
+        return True
+    first, last = profile.minimum[:7], profile.maximum[:7]
+    for test in query.predicates:
+        if isinstance(test, During) and test.period.has_year and column in columns_in(test):
+            first = max(first, str(test.period.first or first)[:7])
+            last = min(last, str(test.period.last or last)[:7])
+        elif isinstance(test, OneOf) and len(test.values) == 1 and is_about_time(model, test, column):
+            (year,) = test.values
+            if isinstance(year, Value) and re.fullmatch(r"(19|20)\d\d", year.text) and part.first_month is None:
+                return False
+    opening = part.first_month or 1
+    return len({int(month[:4]) - (int(month[5:]) < opening) for month in (first, last)}) > 1
