@@ -6,7 +6,7 @@ from itertools import permutations
 
 from pydantic import JsonValue
 
-from tabletrace.plans.dates import MONTHS
+from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.plans.results import ResultColumn
 from tabletrace.plans.steps import Group, Plan, Rank, Unpivot
 from tabletrace.result import ResultTable
@@ -29,7 +29,7 @@ _PARTS = {
     "quarter": ("{} Q{}", {f"{mark}{n}": n for n in range(1, 5) for mark in ("", "q")}),
     "month": (
         "{}-{:02}",
-        {text.lower(): n for n, name in enumerate(MONTHS, 1) for text in (str(n), f"{n:02}", name, name[:3])},
+        {text.lower(): n for n, name in enumerate(MONTH_NAMES, 1) for text in (str(n), f"{n:02}", name, name[:3])},
     ),
     "week": ("{} W{:02}", {text: n for n in range(54) for text in (str(n), f"{n:02}", f"w{n}", f"w{n:02}")}),
 }

@@ -16,7 +16,7 @@ from tabletrace.language.quantities import find_quantities
 from tabletrace.language.sentence import Sentence
 from tabletrace.question import Earlier, Question
 from tabletrace.tables.reading import table_from_rows
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 
 TODAY = date(2024, 6, 20)
 
@@ -192,8 +192,8 @@ def test_orders_are_not_listed_by_their_dates(tmp_path):
     table = table_from_rows("orders", ["order_id", "order_date", "country"], rows, tmp_path)
 
     def listed(text):
-        found = search(Question(text), cached_frames([table])).candidates
-        return {each.finish.subject.name for each in found if each.finish.shape == "read"}
+        found = search(Question(text), cached_views([table])).candidates
+        return {each.aggregation.subject.name for each in found if each.aggregation.shape == "read"}
 
     assert listed("list the orders from Germany") & {"order_id", "order_date"} == {"order_id"}
     assert "order_date" in listed("when were the orders from Germany")

@@ -7,7 +7,7 @@ from tests.builtin.shop import TODAY, tidy
 
 from tabletrace.builtin.search import search
 from tabletrace.question import Question
-from tabletrace.views.frame import frames_of
+from tabletrace.views.joined import views_of
 
 ALL = "orders lines products customers"
 EXAMPLES = [
@@ -78,7 +78,7 @@ EXAMPLES = [
 
 def _candidates(shop, names, text):
     tables = [shop[name] for name in names.split()]
-    return tables, search(Question(text, today=TODAY), frames_of(tables)).candidates
+    return tables, search(Question(text, today=TODAY), views_of(tables)).candidates
 
 
 @pytest.mark.parametrize(("names", "text", "expected"), EXAMPLES, ids=[text for _, text, _ in EXAMPLES])
@@ -106,13 +106,13 @@ def test_a_plan_computes_what_the_planner_saw(shop, engine, names, text):
 def test_word_salad_never_breaks_the_search(shop):
     words = sorted({"0", "-1", "'", '"', "1e9", "%", "٣", *(word for _, text, _ in EXAMPLES for word in text.split())})
     chance = random.Random(0)
-    frames = [frames_of([shop[name] for name in names.split()]) for names in (ALL, "visitors", "games")]
+    views = [views_of([shop[name] for name in names.split()]) for names in (ALL, "visitors", "games")]
     written = 0
     for _ in range(300):
         question = Question(
             " ".join(chance.choices(words, k=chance.randint(1, 12))), chance.choice(["answer", "verify"])
         )
-        for candidate in search(question, chance.choice(frames)).candidates[::25]:
+        for candidate in search(question, chance.choice(views)).candidates[::25]:
             written += isinstance(candidate.values, tuple) and bool(candidate.plan().steps)
     assert written > 300
 
@@ -138,4 +138,4 @@ def test_no_candidate_goes_against_the_words(shop, names, text, misread):
 )
 def test_a_number_that_says_when_is_no_limit_on_a_total(shop, text, is_a_limit):
     _, candidates = _candidates(shop, "orders", f"which regions had a total {text}")
-    assert any(candidate.finish.family == "having" for candidate in candidates) == is_a_limit
+    assert any(candidate.aggregation.family == "having" for candidate in candidates) == is_a_limit

@@ -17,7 +17,7 @@ from tabletrace.builtin.search import search
 from tabletrace.builtin.shortfalls import shortfalls
 from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 from tabletrace.views.period_headers import PeriodHeader, period_header
 
 
@@ -187,7 +187,7 @@ def trips(tmp_path_factory):
     ],
 )
 def test_dates_and_numbers_are_read_as_the_table_writes_them(trips, way, condition, sql, is_unclear):
-    found = search(Question(f"how many trips {condition}"), cached_frames([trips[way]]))
+    found = search(Question(f"how many trips {condition}"), cached_views([trips[way]]))
     best = choose(found, shipped_model().ranker)[0].candidate
     assert any(each.sql.endswith(sql) for each in best.rows.conditions)
     assert any(doubt.startswith("Read") for doubt in doubts(best)) == is_unclear
@@ -230,9 +230,9 @@ def test_a_header_gives_its_period(header, period):
     assert period_header(header) == period
 
 
-def test_frames_are_built_once_for_a_table(tables):
-    assert cached_frames([tables["bills"]]) is cached_frames([tables["bills"]])
-    assert cached_frames([tables["bills"]]) is not cached_frames([tables["hires"]])
+def test_views_are_built_once_for_a_table(tables):
+    assert cached_views([tables["bills"]]) is cached_views([tables["bills"]])
+    assert cached_views([tables["bills"]]) is not cached_views([tables["hires"]])
 
 
 @pytest.mark.parametrize(
@@ -290,7 +290,7 @@ def test_a_year_checked_as_an_amount_is_a_shortfall(energy):
 
 
 def test_one_of_two_figures_that_share_a_unit_is_a_shortfall(energy):
-    found = search(Question("combined gas and electricity kWh"), cached_frames([energy]))
-    sums = (candidate for candidate in found.candidates if candidate.finish.shape == "sum")
+    found = search(Question("combined gas and electricity kWh"), cached_views([energy]))
+    sums = (candidate for candidate in found.candidates if candidate.aggregation.shape == "sum")
     only_gas = next(c for c in sums if [use.field.name for use in c.support.uses] == ["Gas (kWh)"])
     assert shortfalls(only_gas) == ['The plan does not work out "gas and electricity kWh".']

@@ -12,7 +12,7 @@ from tabletrace.builtin.search import search
 from tabletrace.plans.steps import Join
 from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 
 TEXTS = {
     "vehicle_log": """\
@@ -114,7 +114,7 @@ def tables(tmp_path_factory):
 
 
 def _best(used, text):
-    found = search(Question(text, today=TODAY), cached_frames(used))
+    found = search(Question(text, today=TODAY), cached_views(used))
     return choose(found, shipped_model().ranker)[0].candidate
 
 

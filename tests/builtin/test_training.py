@@ -11,7 +11,7 @@ from tabletrace.builtin.learning.model import SHIPPED, Model
 from tabletrace.builtin.search import search
 from tabletrace.evaluation.matching import Expected
 from tabletrace.tables.reading import read_tables
-from tabletrace.views.frame import frames_of
+from tabletrace.views.joined import views_of
 
 CSV = "header = true, delim = ',', quote = '\"', escape = '\"'"
 """Stating the dialect spares most of the time that DuckDB takes to read a small file."""
@@ -30,10 +30,10 @@ def test_training_learns_and_gives_the_same_bytes_twice(tmp_path):
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
     weights, taught = Model.load(tmp_path / "first").ranker, [case for case in cases[:10] if case.answer]
-    frames = frames_of(read_tables(taught[0].tables[0], tmp_path))
+    views = views_of(read_tables(taught[0].tables[0], tmp_path))
 
     def right(weights):
-        best = (choose(search(case.asked(TRAINING_DAY), frames), weights)[0].candidate for case in taught)
+        best = (choose(search(case.asked(TRAINING_DAY), views), weights)[0].candidate for case in taught)
         return sum(right_candidates(case, [candidate], {})[0] for case, candidate in zip(taught, best, strict=True))
 
     assert right(weights) > right(np.zeros_like(weights))

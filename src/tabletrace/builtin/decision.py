@@ -26,7 +26,7 @@ class Choice:
 
 def _answer_key(candidate: Candidate) -> Hashable:
     """Two plans may agree on a sample and differ on the table, so there only the same plan is the same answer."""
-    if candidate.rows.frame.sampled:
+    if candidate.rows.view.sampled:
         return candidate.plan().model_dump_json()
     return tuple(round(value, 6) if isinstance(value, float) else repr(value) for value in candidate.values)
 
@@ -35,11 +35,11 @@ def choose(found: Search, weights: Weights) -> list[Choice]:
     """The answers, likeliest first. Only the candidates that rank well without their answers are computed."""
     finalists = found.candidates
     if len(finalists) > _FINALISTS:
-        first_scores = score(weights, encode(found.grounding, found.tokens, finalists, outcomes=False))
+        first_scores = score(weights, encode(found.linking, found.tokens, finalists, outcomes=False))
         finalists = [finalists[place] for place in np.argsort(-first_scores, kind="stable")[:_FINALISTS]]
     if not finalists:
         return []
-    scores = score(weights, encode(found.grounding, found.tokens, finalists))
+    scores = score(weights, encode(found.linking, found.tokens, finalists))
     probabilities = softmax(scores)
     choices: dict[Hashable, Choice] = {}
     for place in np.argsort(-scores, kind="stable"):

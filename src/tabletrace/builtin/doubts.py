@@ -9,10 +9,11 @@ from tabletrace.builtin.amendments.totals import count_or_amount
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Use
-from tabletrace.language.linking.grounding import Grounding
 from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.linking.schema import SchemaLinking
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import roles_of
-from tabletrace.lexicon.words import each_of, first_of, name_words, union
+from tabletrace.lexicon.words import name_words
 from tabletrace.views.fields import Attribute
 
 _AS_WELL_NAMED = 0.05
@@ -30,13 +31,13 @@ def _is_the_rows_own_date(scope: Scope, attribute: Attribute) -> bool:
 
 def _is_as_well_named(scope: Scope, other: Attribute, chosen: Attribute, mention: Mention) -> bool:
     """Whether the same words match it as closely, or say only what both headers have: the "amount" of Net Amount."""
-    theirs = union(m.positions for m in scope.mentions[other])
-    if any(m is not mention and not m.positions & theirs for m in scope.mentions[chosen]):
+    theirs = Positions.union(m.positions for m in scope.mentions[other])
+    if any(m is not mention and not m.positions.overlaps(theirs) for m in scope.mentions[chosen]):
         return False  # Another word tells them apart, as "sold" does Kg Sold from Kg Wasted.
-    said = {scope.grounding.stems[at] for at in each_of(mention.positions & ~scope.at("sum"))}
+    said = {scope.linking.stems[at] for at in mention.positions - scope.at("sum")}
     if said and said < set(chosen.profile.stems) and said < set(other.profile.stems):
         return any("generic" not in roles_of([stem]) for stem in set(chosen.profile.stems) - said)
-    wider = (m for m in scope.mentions[other] if m.positions & mention.positions == mention.positions)
+    wider = (m for m in scope.mentions[other] if mention.positions.within(m.positions))
     return any(m.score >= mention.score - _AS_WELL_NAMED for m in wider)
 
 
@@ -77,27 +78,27 @@ def _lookalikes(candidate: Candidate) -> Iterator[str]:
 
 def _count_or_list(candidate: Candidate) -> Iterator[str]:
     """A bare "unique customers" may ask for either."""
-    sentence, shape = candidate.scope.sentence, candidate.finish.shape
+    sentence, shape = candidate.scope.sentence, candidate.aggregation.shape
     if (
-        (cue := sentence.at("distinct")) & 1
+        0 in sentence.at("distinct")
         and not sentence.at("count", "sum")
         and "list" not in sentence.texts
         and shape in ("distinct", "read")
     ):
         taken = "a count, and not a list" if shape == "distinct" else "a list, and not a count"
-        yield f'Took "{sentence.quote(cue & 1)}" as asking for {taken}.'
+        yield f'Took "{sentence.quote(Positions.at(0))}" as asking for {taken}.'
 
 
 def _narrowed_by_including(candidate: Candidate) -> Iterator[str]:
     sentence = candidate.scope.sentence
     for condition in (condition for condition in candidate.rows.conditions if condition.kind == "cell"):
-        if sentence.word(sentence.before(first_of(condition.support.anchors))) in ("including", "incl"):
+        if sentence.word(sentence.before(condition.support.anchors.start)) in ("including", "incl"):
             yield f'Kept only the rows with "{sentence.quote(condition.support.anchors)}".'
 
 
 def _mixed_units(candidate: Candidate) -> Iterator[str]:
     for use in candidate.support.uses:
-        if use.field.view == "number" and use.attribute.profile.has_mixed_units:
+        if use.field.part == "number" and use.attribute.profile.has_mixed_units:
             yield f"Took the first number in each cell of {use.attribute.name}, though they count different things."
 
 
@@ -108,18 +109,18 @@ def _blank_flags(candidate: Candidate) -> Iterator[str]:
             yield f"Did not take a blank {condition.attribute.name} as no."
 
 
-def notations_in(grounding: Grounding, positions: int) -> Iterator[tuple[str, bool]]:
+def notations_in(linking: SchemaLinking, positions: Positions) -> Iterator[tuple[str, bool]]:
     """How each date or number there, such as 3/4/2024 and 1.000, was read, and whether that is only a guess."""
-    for period in grounding.periods:
-        if period.note and period.positions & positions:
+    for period in linking.periods:
+        if period.note and period.positions.overlaps(positions):
             yield period.note, period.is_unclear
-    for quantity in grounding.quantities:
-        if quantity.assumption and quantity.positions & positions:
+    for quantity in linking.quantities:
+        if quantity.assumption and quantity.positions.overlaps(positions):
             yield quantity.assumption, quantity.is_unclear
 
 
 def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
-    return notations_in(candidate.scope.grounding, candidate.covered)
+    return notations_in(candidate.scope.linking, candidate.covered)
 
 
 def _unclear_notation(candidate: Candidate) -> Iterator[str]:
@@ -130,10 +131,10 @@ def denials(candidate: Candidate) -> Iterator[tuple[str, bool]]:
     """How each word such as "unpaid" was read, and whether it might mean only some of the other values."""
     sentence = candidate.scope.sentence
     for at in sentence.denials():
-        for condition in (c for c in candidate.rows.conditions if c.support.anchors >> at & 1):
+        for condition in (c for c in candidate.rows.conditions if at in c.support.anchors):
             is_unclear = len(condition.attribute.profile.nodes.texts) > 2 and not condition.attribute.profile.truth
             taken = f"any {condition.attribute.name} but" if is_unclear else "not"
-            yield f'Took "{sentence.quote(1 << at)}" as {taken} {sentence.word(at)}.', is_unclear
+            yield f'Took "{sentence.quote(Positions.at(at))}" as {taken} {sentence.word(at)}.', is_unclear
 
 
 def _wide_denials(candidate: Candidate) -> Iterator[str]:
@@ -158,15 +159,15 @@ def _day_of_any_month(candidate: Candidate) -> Iterator[str]:
 def _twice(candidate: Candidate) -> Iterator[str]:
     scope = candidate.scope
     is_bounded = scope.at("at_least", "at_most", "more", "less", "or_more", "or_less", "equal")
-    if "twice" in scope.sentence.texts and candidate.finish.shape == "having count" and not is_bounded:
+    if "twice" in scope.sentence.texts and candidate.aggregation.shape == "having count" and not is_bounded:
         yield 'Took "twice" as at least twice.'
 
 
 def _share_of_lines(candidate: Candidate) -> Iterator[str]:
     """In a table with a column for each period, a share is more likely to be of the amounts."""
     scope = candidate.scope
-    is_wide = any(frame.unpivot and frame.source == scope.frame.source for frame in scope.grounding.frames)
-    if is_wide and candidate.finish.shape.endswith("share of count") and not scope.at("count", "rows"):
+    is_wide = any(view.unpivot and view.source == scope.view.source for view in scope.linking.views)
+    if is_wide and candidate.aggregation.shape.endswith("share of count") and not scope.at("count", "rows"):
         yield "Took the share of the rows, and not of their amounts."
 
 

@@ -10,18 +10,18 @@ from tabletrace.builtin.decision import Choice, choose
 from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.learning.judge import Verdict, signs_of
 from tabletrace.builtin.learning.model import Model, shipped_model
-from tabletrace.builtin.loose_ends import LooseEnds, loose_ends, missing_change, missing_ratio
-from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_figure
+from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_measure
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.shortfalls import beyond_reach, shortfalls
+from tabletrace.builtin.unmatched import UnmatchedWords, missing_change, missing_ratio, unmatched_words
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.tables.table import Note, Table
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 
 _MOST_CONFIDENCE = 0.99
-_CONFIDENCE_WITH_LOOSE_ENDS = 0.6
+_CONFIDENCE_WITH_UNMATCHED_WORDS = 0.6
 """The most that a reading gets when it leaves out a value, a negation or a qualifier of the question."""
 _CONFIDENCE_IN_DOUBT = 0.7
 """The most that a reading gets when the question's words leave one of its choices open."""
@@ -53,18 +53,18 @@ class BuiltinPlanner:
                 refusal=f"The built-in planner reads questions of at most {MOST_WORDS} words.",
                 refusal_confidence=_MOST_CONFIDENCE,
             )
-        found = search(question, cached_frames(tables))
+        found = search(question, cached_views(tables))
         return decide(found, self._model or shipped_model())
 
 
 def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Reading:
     candidate = amended(choice.candidate)
-    ends, unmet = loose_ends(candidate), shortfalls(candidate)
+    unmatched, unmet = unmatched_words(candidate), shortfalls(candidate)
     most = _CONFIDENCE_IN_DOUBT if doubts(candidate) or candidate is not choice.candidate else _MOST_CONFIDENCE
-    qualifiers = dropped_qualifiers(candidate, ends.unknown) & ~ends.values
-    most = _CONFIDENCE_WITH_LOOSE_ENDS if ends.values or ends.negations or qualifiers else most
+    qualifiers = dropped_qualifiers(candidate, unmatched.unknown) - unmatched.values
+    most = _CONFIDENCE_WITH_UNMATCHED_WORDS if unmatched.values or unmatched.negations or qualifiers else most
     confidence = round(min(confidence, _CONFIDENCE_WITH_A_SHORTFALL if unmet else most), 3)
-    warnings = tuple(remarks.warnings(candidate.scope.grounding, ends, qualifiers, doubts_the_unknown))
+    warnings = tuple(remarks.warnings(candidate.scope.linking, unmatched, qualifiers, doubts_the_unknown))
     warnings += tuple(Note(code="simpler_question", message=message) for message in unmet)
     return Reading(
         candidate.plan(),
@@ -75,45 +75,47 @@ def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Rea
     )
 
 
-def _uses_a_stand_in(choice: Choice, ends: LooseEnds) -> bool:
-    """Whether the question names a thing that no column holds, and the plan takes its figure from an unrelated one."""
+def _uses_a_stand_in(choice: Choice, unmatched: UnmatchedWords) -> bool:
+    """Whether the question names a thing that no column holds, and the plan takes its measure from an unrelated one."""
     scope = choice.candidate.scope
-    figures = (use for use in choice.candidate.support.uses if use.role in ("measured", "sorted") and not use.mention)
-    return bool(ends.concepts) and any(scope.likeness(use.attribute) < _RELATED for use in figures)
+    measures = (use for use in choice.candidate.support.uses if use.role in ("measured", "sorted") and not use.mention)
+    return bool(unmatched.concepts) and any(scope.likeness(use.attribute) < _RELATED for use in measures)
 
 
 def decide(found: Search, model: Model) -> Proposal:
     choices = choose(found, model.ranker)
     if not choices:
-        return Proposal(refusal=remarks.refusal(found.grounding, None, None), refusal_confidence=0.5)
+        return Proposal(refusal=remarks.refusal(found.linking, None, None), refusal_confidence=0.5)
     best = choices[0]
     # The 1.2 of "revenue times 1.2" is used by an amendment, so it is no sign of something that the table lacks.
     judged = replace(best, candidate=with_operand(best.candidate) or best.candidate)
-    ends = loose_ends(judged.candidate)
-    verdicts = model.judge.verdicts(signs_of([judged, *choices[1:]], ends))
+    unmatched = unmatched_words(judged.candidate)
+    verdicts = model.judge.verdicts(signs_of([judged, *choices[1:]], unmatched))
     right, wrong, unanswerable = (float(verdicts[verdict]) for verdict in Verdict)
     if asked := beyond_reach(best.candidate):
-        return Proposal(refusal=remarks.cannot_work_out(found.grounding, asked), refusal_confidence=0.5)
+        return Proposal(refusal=remarks.cannot_work_out(found.linking, asked), refusal_confidence=0.5)
     finds_nothing = not len(best.candidate.rows.indexes) and not best.candidate.values
-    if finds_nothing and not ends.unknown:
+    if finds_nothing and not unmatched.unknown:
         # The engine says best which value or period is absent.
         return Proposal((_reading(best, right + unanswerable, False),))
     if change := missing_change(best.candidate):
-        return Proposal(refusal=remarks.no_change(found.grounding, change), refusal_confidence=0.5)
-    explains_nothing = not best.candidate.covered & ~found.grounding.sentence.common
+        return Proposal(refusal=remarks.no_change(found.linking, change), refusal_confidence=0.5)
+    explains_nothing = best.candidate.covered.within(found.linking.sentence.common)
     lacks_something = unanswerable > _REFUSE_ABOVE and right < _ODDS_TO_ANSWER * unanswerable
-    lacks_something |= bool(ends.concepts) and unanswerable > _REFUSE_A_CONCEPT_ABOVE
-    if missing_ratio(best.candidate) or opposite_figure(best.candidate):
+    lacks_something |= bool(unmatched.concepts) and unanswerable > _REFUSE_A_CONCEPT_ABOVE
+    if missing_ratio(best.candidate) or opposite_measure(best.candidate):
         lacks_something, unanswerable = True, max(unanswerable, 0.5)
-    if lacks_something or explains_nothing or (right < 0.5 and _uses_a_stand_in(best, ends)):
+    if lacks_something or explains_nothing or (right < 0.5 and _uses_a_stand_in(best, unmatched)):
         return Proposal(
-            refusal=remarks.refusal(found.grounding, best.candidate, ends),
+            refusal=remarks.refusal(found.linking, best.candidate, unmatched),
             refusal_confidence=round(min(unanswerable, _MOST_CONFIDENCE), 3),
         )
-    is_wary = unanswerable > _DOUBT_ABOVE or bool(ends.concepts or ends.unknown & found.grounding.sentence.capitalised)
+    is_wary = unanswerable > _DOUBT_ABOVE or bool(
+        unmatched.concepts or unmatched.unknown.overlaps(found.linking.sentence.capitalised)
+    )
     close = [choice for choice in choices[1:_MOST_READINGS] if choice.probability >= _CLOSE_READING]
     others = (_reading(c, min(wrong * c.probability / (1 - best.probability + 0.1), right), is_wary) for c in close)
     readings = (_reading(best, right, is_wary), *others)
     if right < _REFUSE_BELOW:
-        return Proposal(readings[: _MOST_READINGS - 1], remarks.too_unsure(found.grounding), round(unanswerable, 3))
+        return Proposal(readings[: _MOST_READINGS - 1], remarks.too_unsure(found.linking), round(unanswerable, 3))
     return Proposal(readings)

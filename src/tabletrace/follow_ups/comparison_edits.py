@@ -14,6 +14,7 @@ from tabletrace.follow_ups.filters import either, tests_of
 from tabletrace.follow_ups.formulas import GROUP_FIGURE, all_of, is_count, statistic_of, text_of
 from tabletrace.follow_ups.fragment import SHOW, Edit, Setting
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import cue_phrases
 from tabletrace.lexicon.words import span, union
 from tabletrace.plans.parsing import parse
@@ -58,7 +59,7 @@ def shares(setting: Setting) -> Iterator[Edit]:
     """ "as a percentage", "what share of the total is that?"."""
     scope, fragment, earlier, formulas = setting.scope, setting.fragment, setting.earlier, setting.formulas
     if not (
-        cue := scope.at("percent", "share") & ~fragment.grounding.named
+        cue := scope.at("percent", "share") & ~fragment.linking.named
         | fragment.word("percent", "percentage", "percentages")
     ):
         return
@@ -72,7 +73,7 @@ def shares(setting: Setting) -> Iterator[Edit]:
     tests = list(earlier.filters)
     # The whole keeps the filters that the follow-up names again: "what share of all 2024 sales is that?"
     said = {
-        formulas.adopted(c.sql, scope.frame): c.support.anchors for c in filter_edits.conditions_of(scope) if c.is_plain
+        formulas.adopted(c.sql, scope.view): c.support.anchors for c in filter_edits.conditions_of(scope) if c.is_plain
     }
     if kept := [test for test in tests if test in said]:
         words = union(said[test] for test in kept)
@@ -122,7 +123,7 @@ def _gap(setting: Setting, first: Edit | None, second: Edit, outline: Outline) -
         figure = Part("difference", f"{theirs} - {ours}")
     else:
         figure = Part("difference", f"abs({ours} - {theirs})")
-    return Outline(outline.frame, figures=(figure,))
+    return Outline(outline.view, figures=(figure,))
 
 
 def _side_by_side(setting: Setting, other: Edit, outline: Outline) -> Outline:
@@ -163,7 +164,7 @@ def _whole_spread(outline: Outline) -> Outline:
 def gaps(setting: Setting) -> Iterator[Edit]:
     """ "how much more is that than France?", "compare with 2023", "the gap between the highest and the lowest"."""
     scope, fragment, earlier = setting.scope, setting.fragment, setting.earlier
-    cue = fragment.says("gap") & ~fragment.grounding.named | scope.at("difference", "change", "fall") & ~fragment.says(
+    cue = fragment.says("gap") & ~fragment.linking.named | scope.at("difference", "change", "fall") & ~fragment.says(
         "chat"
     )
     cue |= fragment.word("minus")
@@ -183,7 +184,7 @@ def gaps(setting: Setting) -> Iterator[Edit]:
                 SHOW,
                 said,
                 partial(_gap, setting, None, other),
-                other.cost + 0.3 * (len(scope.sentence.phrases(other.takes)) > 1),
+                other.cost + 0.3 * (len(scope.sentence.phrases(Positions(other.takes))) > 1),
                 extra,
                 notes,
             )

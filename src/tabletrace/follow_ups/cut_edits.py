@@ -84,7 +84,7 @@ def _in_time(setting: Setting, outline: Outline) -> Part:
 def cuts(setting: Setting) -> Iterator[Edit]:
     """ "top 3 of those", "and the lowest?", "who came second?", "make it 10"."""
     scope, fragment, earlier = setting.scope, setting.fragment, setting.earlier
-    sentence, quantities = scope.sentence, scope.grounding.quantities
+    sentence, quantities = scope.sentence, scope.linking.quantities
     bounded = union(bound.positions for bound in fragment.bounds if bound.cue or bound.upper)
     free = [q for q in quantities if not q.positions & (fragment.periods | bounded)]
     places: list[tuple[int | None, int, int]] = [(int(q.value), 0, q.positions) for q in free if q.is_count]

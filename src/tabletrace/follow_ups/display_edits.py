@@ -15,7 +15,7 @@ from tabletrace.plans.parsing import parse
 
 
 def label_of(setting: Setting, outline: Outline) -> Part:
-    own = [attribute for attribute in outline.frame.attributes if not attribute.path]
+    own = [attribute for attribute in outline.view.attributes if not attribute.path]
     unique = [a for a in own if a.profile.unique and (a.is_label or a.kind in ("id", "code"))]
     best = next((a for a in (*(a for a in unique if a.is_label), *unique, *own) if a in unique or a.is_label), own[0])
     return setting.formulas.column(best.profile)
@@ -69,9 +69,9 @@ def displays(setting: Setting) -> Iterator[Edit]:
         and earlier.figures
         and not scope.at(*SUPERLATIVES)
     ):
-        if fragment.says("lists") & ~fragment.grounding.named and not scope.at("sum", "average", "median", "count"):
+        if fragment.says("lists") & ~fragment.linking.named and not scope.at("sum", "average", "median", "count"):
             yield Edit(SHOW, said, partial(_listed, setting, None), -0.05, fragment.says("every"))
-        for attribute in (a for a in scope.mentioned if setting.names(a) and attribute_in(earlier.frame, a.profile)):
+        for attribute in (a for a in scope.mentioned if setting.names(a) and attribute_in(earlier.view, a.profile)):
             use = scope.use("read", attribute.value)
             apply = partial(_listed, setting, setting.formulas.column(attribute.profile))
             is_odd = (attribute.is_numeric and attribute.kind != "id") or bool(earlier.keys and not fragment.pronouns)

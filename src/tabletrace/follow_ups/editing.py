@@ -22,6 +22,7 @@ from tabletrace.follow_ups.formulas import attribute_in
 from tabletrace.follow_ups.fragment import CUT, FIGURE, FILTER, KEY, SHOW, WIDEN, Edit, Fragment, Setting
 from tabletrace.follow_ups.outline import Outline, Unclear, Unsafe
 from tabletrace.follow_ups.writing import formulas_of, plan_of
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.words import union
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Plan
@@ -48,7 +49,7 @@ _FAMILIES: tuple[Callable[[Setting], Iterator[Edit]], ...] = (
     comparison_edits.gaps,
 )
 _MOST_OF_A_STAGE = {WIDEN: 3, FILTER: 5, FIGURE: 1, KEY: 2, CUT: 1, SHOW: 1}
-_MOST_FRAMES = 5
+_MOST_VIEWS = 5
 _BEAM = 60
 _RIVALS = 5
 _EDIT_COST = 0.02
@@ -98,10 +99,10 @@ def _attempts(setting: Setting, echoes: int) -> Iterator[Attempt]:
         whole = (cue.positions for cue in fragment.sentence.cues if cue.positions & explained)
         left = needed & ~explained & ~(union(whole) & fragment.sentence.common)
         cost = sum(edit.cost + _EDIT_COST for edit in chosen) + _OTHER_FRAME_COST * (
-            setting.scope.frame is not setting.earlier.frame
+            setting.scope.view is not setting.earlier.view
         )
         # A phrase of several words is one loss, or a long cue would be worth any misreading.
-        lost = (left & ~echoes).bit_count() + _ECHO_COST * len(fragment.sentence.phrases(left & echoes))
+        lost = (left & ~echoes).bit_count() + _ECHO_COST * len(fragment.sentence.phrases(Positions(left & echoes)))
         return Attempt(setting, chosen, cost + lost, left & ~echoes)
 
     beam = [attempt(())]
@@ -113,7 +114,7 @@ def _attempts(setting: Setting, echoes: int) -> Iterator[Attempt]:
             and sum(other.stage == edit.stage for other in each.edits) < _MOST_OF_A_STAGE[edit.stage]
         ]
         beam = _pruned([*beam, *(attempt((*chosen, edit)) for chosen in fitting)])
-    is_own = setting.scope.frame is setting.earlier.frame
+    is_own = setting.scope.view is setting.earlier.view
     yield from (each for each in beam if is_own or any(edit.stage == FIGURE or edit.crosses for edit in each.edits))
 
 
@@ -156,22 +157,20 @@ def edited(fragment: Fragment, earlier: Outline) -> tuple[list[Edited], Attempt,
     used = formulas.columns_in(*formulas_of(earlier))
     echoes = fragment.echoes | union(fragment.naming(column) for column in used) & ~fragment.telling
     names = (
-        a.profile for a in earlier.frame.attributes if a.profile.unique and (a.is_label or a.kind in ("id", "code"))
+        a.profile for a in earlier.view.attributes if a.profile.unique and (a.is_label or a.kind in ("id", "code"))
     )
     echoes |= union(fragment.naming(profile) for profile in names) & ~fragment.telling
-    own = earlier.frame.attributes[0].profile
+    own = earlier.view.attributes[0].profile
     related = (
-        frame
-        for frame in formulas.frames
-        if frame.attributes and frame.form == earlier.frame.form == "table"
-        if attribute_in(frame, own) or attribute_in(earlier.frame, frame.attributes[0].profile)
+        view
+        for view in formulas.views
+        if view.attributes and view.form == earlier.view.form == "table"
+        if attribute_in(view, own) or attribute_in(earlier.view, view.attributes[0].profile)
     )
-    frames = list(dict.fromkeys([earlier.frame, *related]))[:_MOST_FRAMES]
+    views = list(dict.fromkeys([earlier.view, *related]))[:_MOST_VIEWS]
     periods_kept = (test for test in tests_of(earlier, formulas) if not is_about_blanks(test))
     dated = [c for c in formulas.columns_in(*periods_kept, *(key.sql for key in earlier.keys)) if c.date]
-    settings = [
-        Setting(fragment, Scope(fragment.grounding, fragment.tokens, frame, dated), earlier) for frame in frames
-    ]
+    settings = [Setting(fragment, Scope(fragment.linking, fragment.tokens, view, dated), earlier) for view in views]
     attempts = sorted((each for setting in settings for each in _attempts(setting, echoes)), key=lambda each: each.cost)
     found: dict[str, Edited] = {}
     problem, limit = None, float("inf")

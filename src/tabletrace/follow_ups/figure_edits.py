@@ -63,14 +63,14 @@ def measured(setting: Setting, make: Callable[[Outline], Part], outline: Outline
         return replace(
             outline, figures=tuple(replace(f, sql=formulas.with_values(f.sql, side)) for f in outline.figures)
         )
-    figure, frame = make(outline), setting.scope.frame if moves else outline.frame
+    figure, view = make(outline), setting.scope.view if moves else outline.view
     if not outline.figures:
         outline = outline.among_its_picks()
-        if outline.start and frame is not outline.frame:
-            return replace(_by_key(setting, outline), frame=frame, figures=(figure,))
-        return replace(outline, frame=frame, figures=(figure,), cut=None, columns=(), distinct=False)
+        if outline.start and view is not outline.view:
+            return replace(_by_key(setting, outline), view=view, figures=(figure,))
+        return replace(outline, view=view, figures=(figure,), cut=None, columns=(), distinct=False)
     if fragment.says("adds") and not fragment.sentence.at("by"):
-        if frame is not outline.frame:
+        if view is not outline.view:
             raise Unclear("The two figures are from different tables.")
         return replace(outline, figures=(*outline.figures, figure), shows="both")
     cut = outline.cut
@@ -80,7 +80,7 @@ def measured(setting: Setting, make: Callable[[Outline], Part], outline: Outline
         replace(h, figure=figure) if h.figure == outline.figures[0] and fragment.word("instead") else h
         for h in outline.havings
     )
-    if frame is not outline.frame and any(having.figure != figure for having in havings):
+    if view is not outline.view and any(having.figure != figure for having in havings):
         return measured(setting, make, outline.among_its_picks(), moves=moves)
     adds_up = is_count(figure) or (statistic_of(figure) or ("",))[0] == "sum"
     shows = (
@@ -89,18 +89,16 @@ def measured(setting: Setting, make: Callable[[Outline], Part], outline: Outline
         else outline.shows
     )
     summary = None if outline.summary == "count(*)" else outline.summary
-    return replace(outline, frame=frame, figures=(figure,), cut=cut, havings=havings, shows=shows, summary=summary)
+    return replace(outline, view=view, figures=(figure,), cut=cut, havings=havings, shows=shows, summary=summary)
 
 
 def _by_key(setting: Setting, outline: Outline) -> Outline:
     """The chosen rows of one table, as a filter on the rows of another that refers to it."""
-    links = (
-        link for a in setting.scope.frame.attributes for link in a.path if link.parent_graph is outline.frame.graph
-    )
+    links = (link for a in setting.scope.view.attributes for link in a.path if link.parent_graph is outline.view.graph)
     if not (link := next(links, None)):
-        raise Unclear(f"No key leads from {setting.scope.frame.source} to {outline.frame.source}.")
+        raise Unclear(f"No key leads from {setting.scope.view.source} to {outline.view.source}.")
     chosen = replace(outline, cut=None, columns=(setting.formulas.column(link.parent),), distinct=False)
-    return Outline(setting.scope.frame, matches=(Match((setting.formulas.column(link.child),), chosen),))
+    return Outline(setting.scope.view, matches=(Match((setting.formulas.column(link.child),), chosen),))
 
 
 def _rest_of_figure(setting: Setting, operand: Part, outline: Outline) -> Part:
@@ -165,7 +163,7 @@ def _named_figures(setting: Setting, measure: Measure) -> Iterator[Edit]:
     if not said:
         return
     sql = measure.sql(measure.part.sql if measure.part else None)
-    figure = Part(measure.name, formulas.adopted(sql, scope.frame), measure.unit)
+    figure = Part(measure.name, formulas.adopted(sql, scope.view), measure.unit)
     cue = scope.at(measure.function) & ~named if measure.function in FUNCTIONS else -1
     if measure.function == "sum" and not measure.part:
         # Where a column is called Total, the word does both jobs in "total sales".
@@ -176,12 +174,12 @@ def _named_figures(setting: Setting, measure: Measure) -> Iterator[Edit]:
     if measure.function in ("max", "min"):
         cue, cost = support.anchors, cost + doubt_of_extreme(setting)
     if measure.function == "distinct" and not measure.part:
-        links = fragment.grounding.cells.get(measure.fields[0].attributes[0].profile.nodes, ())
+        links = fragment.linking.cells.get(measure.fields[0].attributes[0].profile.nodes, ())
         if any(link.extent == "whole" and link.positions << 1 & named & ~link.positions for link in links):
             return  # In "the Web channel", the column only says where its value is.
         cue, said = scope.at("count", "distinct", *SUPERLATIVES), said | scope.at("count")
         cost += 0.1 if not scope.at("count", "distinct") else -0.1
-        cost += 0.6 * any(formulas.part(measure.fields[0], scope.frame).sql == key.sql for key in setting.earlier.keys)
+        cost += 0.6 * any(formulas.part(measure.fields[0], scope.view).sql == key.sql for key in setting.earlier.keys)
     if cue and (setting.earlier.figures or cue != fragment.says("figures") & cue or not setting.earlier.limit):
         takes = said | (cue if measure.function in ("sum", "average", "median") and not measure.part else 0)
         plain = statistic_of(setting.earlier.figures[0]) if setting.earlier.figures else None
@@ -193,7 +191,7 @@ def _named_figures(setting: Setting, measure: Measure) -> Iterator[Edit]:
             and not fragment.tables | fragment.word("those", "them")
         ):
             # After a total, "what share of that" is of the total, and not of its rows.
-            part = formulas.adopted(measure.part.sql, scope.frame)
+            part = formulas.adopted(measure.part.sql, scope.view)
             share = f"100 * coalesce(sum({plain[1]}) FILTER (WHERE {part}), 0) / sum({plain[1]})"
             figure = Part("share", text_of(parse(share)), "%")
         yield Edit(FIGURE, takes, partial(measured, setting, lambda _: figure), cost, support.covered, notes)
@@ -231,7 +229,7 @@ def columns(setting: Setting) -> Iterator[Edit]:
         cost += 0.3 * bool(
             scope.at("by") and setting.earlier.figures and not setting.earlier.cut and not scope.at(*SUPERLATIVES)
         )
-        apply = partial(_other_column, setting, setting.formulas.part(field, scope.frame))
+        apply = partial(_other_column, setting, setting.formulas.part(field, scope.view))
         covers = support.covered | (0 if setting.earlier.figures else fragment.says("figures", "sorts"))
         yield Edit(FIGURE, said, apply, cost, covers | fragment.says("sorts") * bool(setting.earlier.cut), notes)
 

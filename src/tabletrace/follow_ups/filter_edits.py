@@ -58,11 +58,11 @@ def _is_a_guess(condition: Condition) -> bool:
 
 
 def _sql(setting: Setting, condition: Condition) -> str:
-    formulas, frame, sql = setting.formulas, setting.scope.frame, condition.sql
+    formulas, view, sql = setting.formulas, setting.scope.view, condition.sql
     if lookup := condition.lookup:
-        figure = Part(lookup.name, formulas.adopted(lookup.aggregate, frame))
-        sql = sql.replace(LOOKED_UP, formulas.value(Outline(frame, figures=(figure,))))
-    return formulas.adopted(sql, frame)
+        figure = Part(lookup.name, formulas.adopted(lookup.aggregate, view))
+        sql = sql.replace(LOOKED_UP, formulas.value(Outline(view, figures=(figure,))))
+    return formulas.adopted(sql, view)
 
 
 def _goes_with(one: Attribute, other: Attribute) -> bool:
@@ -101,7 +101,7 @@ def _placings(setting: Setting, condition: Condition, test: str) -> Iterator[tup
     chosen = [each for each in old if each not in kept]
     swaps, narrows = fragment.says("swaps"), fragment.says("narrows")
     # The "including" of "and France, including returned orders" does not add France.
-    elsewhere = 0 if condition.support.anchors & fragment.grounding.waived else fragment.grounding.waived
+    elsewhere = 0 if condition.support.anchors & fragment.linking.waived else fragment.linking.waived
     if condition.kind.startswith("not "):
         # "Not Germany" after "Germany" would otherwise leave nothing.
         is_reversal = [negated(test)] == old
@@ -131,7 +131,7 @@ def _placings(setting: Setting, condition: Condition, test: str) -> Iterator[tup
         yield old, (test,), 0.0
     else:
         named = [t for t in tests_of(setting.earlier, formulas) if _names_cells(setting, t)]
-        others = {t: attribute_in(setting.scope.frame, formulas.columns_in(t).pop()) for t in named}
+        others = {t: attribute_in(setting.scope.view, formulas.columns_in(t).pop()) for t in named}
         akin = [t for t, other in others.items() if other and _goes_with(condition.attribute, other)]
         if akin and not narrows:
             yield akin, (test,), 0.0
@@ -182,15 +182,15 @@ def filtered(setting: Setting, old: list[str], new: Tests, outline: Outline) -> 
 
 def _through_children(setting: Setting, condition: Condition, test: str) -> Iterator[Edit]:
     """A condition on a table that refers to the outline's: "only those with seafood", of orders."""
-    formulas, frame, support = setting.formulas, setting.scope.frame, condition.support
-    links = (link for a in frame.attributes for link in a.path if link.parent_graph is setting.earlier.frame.graph)
+    formulas, view, support = setting.formulas, setting.scope.view, condition.support
+    links = (link for a in view.attributes for link in a.path if link.parent_graph is setting.earlier.view.graph)
     if link := next(links, None):
-        other = Outline(frame, filters=(test,), columns=(formulas.column(link.child),))
+        other = Outline(view, filters=(test,), columns=(formulas.column(link.child),))
         match = Match((formulas.column(link.parent),), other)
-        note = f"Kept the rows of {setting.earlier.frame.source} that have such a row in {frame.source}."
+        note = f"Kept the rows of {setting.earlier.view.source} that have such a row in {view.source}."
 
         def apply(outline: Outline) -> Outline:
-            if outline.frame is frame or formulas.is_contrast(outline):
+            if outline.view is view or formulas.is_contrast(outline):
                 raise Unclear("That condition does not fit the earlier question.")
             return replace(outline, matches=(*outline.matches, match))
 
@@ -213,7 +213,7 @@ def _cost(setting: Setting, condition: Condition, is_known: bool) -> float:
         )
         is_known = False
     filtered = setting.formulas.columns_in(*tests_of(setting.earlier, setting.formulas))
-    links = (link for profile in filtered for link in fragment.grounding.cells.get(profile.nodes, ()))
+    links = (link for profile in filtered for link in fragment.linking.cells.get(profile.nodes, ()))
     is_taken = any(link.extent == "whole" and link.positions & support.anchors for link in links)
     is_amount = bool(support.covered & ~support.anchors & setting.scope.at("more", "less"))
     if condition.period:
@@ -253,12 +253,12 @@ def conditions(setting: Setting) -> Iterator[Edit]:
         if support.anchors & fragment.dropped or support.covered & ~support.anchors & fragment.word("top", "first"):
             continue
         old = rivals(setting, sql)
-        if not old and support.anchors & fragment.grounding.waived:
-            yield Edit(FILTER, support.anchors, lambda outline: outline, 0.0, fragment.grounding.waived)
+        if not old and support.anchors & fragment.linking.waived:
+            yield Edit(FILTER, support.anchors, lambda outline: outline, 0.0, fragment.linking.waived)
             continue
         if support.anchors & _subtracts(setting, old):
             continue
-        if not old and not attribute_in(setting.earlier.frame, condition.attribute.profile):
+        if not old and not attribute_in(setting.earlier.view, condition.attribute.profile):
             yield from _through_children(setting, condition, sql)
         cost = _cost(setting, condition, bool(old))
         covers = support.covered | fragment.says("includes") * bool(old)

@@ -9,7 +9,7 @@ from sqlglot import exp
 from tabletrace.follow_ups.outline import Outline, Part
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
 from tabletrace.views.fields import COLUMN_MARK, Attribute, Field
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 GROUP_FIGURE = '"x"'
@@ -62,9 +62,9 @@ def is_count(figure: Part) -> bool:
 class Formulas:
     """Numbers the columns of some frames ("c3"), and the single values that other outlines compute ("v0")."""
 
-    def __init__(self, frames: Sequence[Frame]) -> None:
-        self.frames = frames
-        profiles = dict.fromkeys(attribute.profile for frame in frames for attribute in frame.attributes)
+    def __init__(self, views: Sequence[JoinedView]) -> None:
+        self.views = views
+        profiles = dict.fromkeys(attribute.profile for view in views for attribute in view.attributes)
         self.profiles = {f"c{place}": profile for place, profile in enumerate(profiles)}
         self._names = {profile: name for name, profile in self.profiles.items()}
         self.values: dict[str, Outline] = {}
@@ -77,12 +77,12 @@ class Formulas:
         self.values[name] = outline
         return f'"{name}"'
 
-    def adopted(self, sql: str, frame: Frame) -> str:
+    def adopted(self, sql: str, view: JoinedView) -> str:
         """The built-in planner's SQL as an outline's."""
-        return text_of(parse(COLUMN_MARK.sub(lambda m: self.column(frame.attributes[int(m[1])].profile).sql, sql)))
+        return text_of(parse(COLUMN_MARK.sub(lambda m: self.column(view.attributes[int(m[1])].profile).sql, sql)))
 
-    def part(self, field: Field, frame: Frame) -> Part:
-        return Part(field.name, self.adopted(field.sql, frame), field.unit)
+    def part(self, field: Field, view: JoinedView) -> Part:
+        return Part(field.name, self.adopted(field.sql, view), field.unit)
 
     def columns_in(self, *sqls: str) -> set[Profile]:
         return {self.profiles[name] for name in _names_in(sqls) if name in self.profiles}
@@ -104,8 +104,8 @@ class Formulas:
         return renamed(sql, lambda name: self.profiles[name].name if name in self.profiles else name)
 
 
-def attribute_in(frame: Frame, profile: Profile) -> Attribute | None:
-    return next((attribute for attribute in frame.attributes if attribute.profile is profile), None)
+def attribute_in(view: JoinedView, profile: Profile) -> Attribute | None:
+    return next((attribute for attribute in view.attributes if attribute.profile is profile), None)
 
 
 def _names_in(sqls: Sequence[str]) -> list[str]:

@@ -11,8 +11,9 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.follow_ups.filters import negated
 from tabletrace.follow_ups.formulas import Formulas, attribute_in
 from tabletrace.follow_ups.outline import Outline
-from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.linking.tokens import classify
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import runs
 from tabletrace.lexicon.words import each_of, first_of, span, stems, union, words
 from tabletrace.question import Question
@@ -70,15 +71,15 @@ class Fragment:
         self.formulas, self.earlier_text = formulas, question.earlier.question if question.earlier else ""
         # The built-in planner would read the "and under" of "and under 5?" as it does in "5 and under".
         text, self._goes_on = _OPENING_AND.subn("", question.text)
-        self.grounding = grounding = Grounding(replace(question, text=text), formulas.frames)
-        self.sentence = grounding.sentence
-        self.tokens = classify(grounding)
-        links = [link for link in grounding.best_cells.values() if grounding.strength(link) >= 0.5]
+        self.linking = linking = SchemaLinking(replace(question, text=text), formulas.views)
+        self.sentence = linking.sentence
+        self.tokens = classify(linking)
+        links = [link for link in linking.best_cells.values() if linking.strength(link) >= 0.5]
         whole = union(link.positions for link in links if link.extent == "whole" and link.spelling == "exact")
-        self.periods = union(period.positions for period in grounding.periods)
-        self.tables = union(m.positions for ms in grounding.table_mentions.values() for m in ms if m.extent != "part")
+        self.periods = union(period.positions for period in linking.periods)
+        self.tables = union(m.positions for ms in linking.table_mentions.values() for m in ms if m.extent != "part")
         # The rows of a table with a Rental ID are "rentals", whatever the table is called.
-        ids = (found for p, found in grounding.columns.items() if p.unique and p.kind in ("id", "code"))
+        ids = (found for p, found in linking.columns.items() if p.unique and p.kind in ("id", "code"))
         self.tables |= union(m.positions for found in ids for m in found if m.quality == "core exact")
         self.tables &= ~self.sentence.common
         self._phrases: dict[str, list[int]] = defaultdict(list)
@@ -91,7 +92,7 @@ class Fragment:
         self.cells = whole | union(link.positions for link in links) & ~self.says(*self._phrases)
         self.bounds = [
             bound
-            for bound in grounding.bounds
+            for bound in linking.bounds
             if not bound.cue & self.word("top", "first") and bound.quantity.form != "ordinal"
         ]
         """Without those of "top 3" and "ahead of the second", which compare no number here."""
@@ -106,7 +107,7 @@ class Fragment:
         return sum(1 << at for at, text in enumerate(self.sentence.texts) if text in texts)
 
     def naming(self, profile: Profile, least: float = 0.5) -> int:
-        return union(mention.positions for mention in self.grounding.columns[profile] if mention.score >= least)
+        return union(mention.positions for mention in self.linking.columns[profile] if mention.score >= least)
 
     @cached_property
     def dropped(self) -> int:
@@ -128,7 +129,7 @@ class Fragment:
     @cached_property
     def pronouns(self) -> int:
         """Words that point at the earlier answer. In "orders that shipped", "that" points at the orders."""
-        nouns = (self.grounding.named | self.tables | self.cells) & ~self.sentence.common
+        nouns = (self.linking.named | self.tables | self.cells) & ~self.sentence.common
         found = 0
         for phrase in self.phrases("refers", "among"):
             at = first_of(phrase)
@@ -138,7 +139,7 @@ class Fragment:
             elif word == "that":
                 is_idle = bool(nouns << 1 & phrase) and not is_last
             else:
-                is_idle = word in ("its", "their") and bool(nouns & phrase - 1) and not self._is_object(at)
+                is_idle = word in ("its", "their") and bool(nouns & int(phrase) - 1) and not self._is_object(at)
             found |= 0 if is_idle else phrase
         return found
 
@@ -152,8 +153,8 @@ class Fragment:
     @cached_property
     def telling(self) -> int:
         """The words that must be explained whatever the earlier question said."""
-        numbers = union(q.positions for q in self.grounding.quantities) & ~self.word("one")
-        operations = self.sentence.at(*_OPERATIONS) & ~self.says("chat", "replaces", "among") & ~self.grounding.named
+        numbers = union(q.positions for q in self.linking.quantities) & ~self.word("one")
+        operations = self.sentence.at(*_OPERATIONS) & ~self.says("chat", "replaces", "among") & ~self.linking.named
         # "Filter" and "take" are idle words, so a lost "out" would turn a filter round.
         operations |= self.says("excludes") | self.word("out") & ~(
             self.word("break", "broken", "work", "split", "it", "that", "came", "comes", "find") << 1
@@ -165,9 +166,9 @@ class Fragment:
         """The words that need no explaining."""
         filler = self.sentence.at("filler", "wh", "asks", "rows", "verb", "plus", "or", "aside") | self.sentence.common
         filler |= self.says("chat", "refers", "among", "swaps", "narrows", "adds", "splits")
-        named = self.grounding.named & ~self.sentence.common & ~self.says("chat")
+        named = self.linking.named & ~self.sentence.common & ~self.says("chat")
         # The "wait" of "average wait" is no small talk where a header has it.
-        in_headers = union(mention.positions for mention in self.grounding.all_mentions if mention.how == "exact")
+        in_headers = union(mention.positions for mention in self.linking.all_mentions if mention.how == "exact")
         named |= in_headers & self.says("chat") & self.sentence.at("average", "median", "sum", "max", "min") << 1
         filler &= ~self.says(*_WIDENING, "excludes")
         return (filler & ~named | self.says("replaces") | self.dropped) & ~self.telling
@@ -176,19 +177,17 @@ class Fragment:
     def echoes(self) -> int:
         """The words that only repeat the earlier question, or name a table."""
         said = set(stems(self.earlier_text))
-        repeated = sum(1 << at for at, stem in enumerate(self.grounding.stems) if stem in said)
+        repeated = sum(1 << at for at, stem in enumerate(self.linking.stems) if stem in said)
         # The plural of a hyphenated cell, such as "walk-ins", is linked only as far as its hyphen.
-        for at, link in self.grounding.best_cells.items():
+        for at, link in self.linking.best_cells.items():
             rest = f"-{self.sentence.word(at + 1).removesuffix('s')}"
             if self.sentence.gap(at + 1) == "-" and all(text.lower().endswith(rest) for text in link.texts):
                 repeated |= 1 << at + 1
-        repeated |= (
-            self.says(*_WIDENING) | self.says("things") & (self.cells | self.periods | self.grounding.named) << 1
-        )
-        return (repeated | self.tables | self.grounding.captioned | self.sentence.at("by", "sum")) & ~self.telling
+        repeated |= self.says(*_WIDENING) | self.says("things") & (self.cells | self.periods | self.linking.named) << 1
+        return (repeated | self.tables | self.linking.captioned | self.sentence.at("by", "sum")) & ~self.telling
 
     def quote(self, positions: int) -> str:
-        return ", ".join(f'"{self.sentence.quote(phrase)}"' for phrase in self.sentence.phrases(positions))
+        return ", ".join(f'"{self.sentence.quote(phrase)}"' for phrase in self.sentence.phrases(Positions(positions)))
 
 
 @dataclass(frozen=True)
@@ -218,7 +217,7 @@ class Setting:
         return union(self.fragment.naming(column) for column in columns)
 
     def opposite(self, test: str) -> str:
-        found = (attribute_in(self.scope.frame, column) for column in self.formulas.columns_in(test))
+        found = (attribute_in(self.scope.view, column) for column in self.formulas.columns_in(test))
         return negated(test, has_blanks=any(not a or a.path or a.profile.nodes.column.null_count for a in found))
 
     def is_the_usual_date(self, attribute: Attribute) -> bool:

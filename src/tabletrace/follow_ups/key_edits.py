@@ -6,7 +6,7 @@ from functools import partial
 
 from sqlglot import exp
 
-from tabletrace.builtin.grammar.finishes.group_keys import keys_of
+from tabletrace.builtin.grammar.aggregations.dimensions import dimensions_of
 from tabletrace.builtin.grammar.scope import SUPERLATIVES
 from tabletrace.follow_ups.figure_edits import COUNT, shown
 from tabletrace.follow_ups.formulas import text_of
@@ -34,12 +34,12 @@ def _fixed_by_filters(setting: Setting, outline: Outline, attribute: Attribute, 
 def _with_year(setting: Setting, outline: Outline, attribute: Attribute, view: str) -> list[Part]:
     """A quarter needs its year beside it where the rows span several."""
     kind, _, grain = view.rpartition(" ")
-    year = attribute.view(f"{kind} year".strip()) if grain in ("quarter", "half") else None
+    year = attribute.part(f"{kind} year".strip()) if grain in ("quarter", "half") else None
     column = {attribute.profile}
     days = days_of([test for test in outline.filters if setting.formulas.columns_in(test) == column])
     if not year or len(year.coded[1]) < 2 or (days and days[0].year == days[1].year):
         return []
-    return [setting.formulas.part(year, setting.scope.frame)]
+    return [setting.formulas.part(year, setting.scope.view)]
 
 
 def _grouped(setting: Setting, key: Part, attribute: Attribute, view: str, adds: bool, outline: Outline) -> Outline:
@@ -71,7 +71,7 @@ def _grouped(setting: Setting, key: Part, attribute: Attribute, view: str, adds:
 def keys(setting: Setting) -> Iterator[Edit]:
     """ "by month", "what about cities?", "split that by channel too"."""
     scope, fragment, earlier = setting.scope, setting.fragment, setting.earlier
-    for key in keys_of(scope, "key"):
+    for key in dimensions_of(scope, "key"):
         field, support = key.fields[0], key.support
         attribute, said = field.attributes[0], support.anchors or support.named
         if (
@@ -83,7 +83,7 @@ def keys(setting: Setting) -> Iterator[Edit]:
         is_adverb = scope.sentence.quote(said).lower().endswith("ly")
         is_cued = scope.at("by") | fragment.says("splits") or is_adverb
         is_asked = scope.at(*SUPERLATIVES) or fragment.says("lists")
-        is_figure = attribute.is_numeric and attribute.kind in ("amount", "count", "percent", "time") and not field.view
+        is_figure = attribute.is_numeric and attribute.kind in ("amount", "count", "percent", "time") and not field.part
         if not (is_cued or is_asked or earlier.keys or not earlier.figures) or (is_figure and not is_cued):
             continue
         if earlier.figures and not (is_cued or earlier.keys or scope.at(*SUPERLATIVES)):
@@ -91,11 +91,11 @@ def keys(setting: Setting) -> Iterator[Edit]:
         cost = support.cost + 0.1 * len(attribute.path) + (0.0 if is_cued else 0.15) + 0.6 * is_figure
         if support.anchors:
             is_chosen = setting.is_the_usual_date(attribute) or support.named & ~said & ~fragment.tables
-            cost = 0.05 + 0.4 * (not is_chosen) + 0.3 * (field.view == "month name")
+            cost = 0.05 + 0.4 * (not is_chosen) + 0.3 * (field.part == "month name")
         elif (
             attribute.kind == "id"
             or (attribute.kind == "code" and scope.score(attribute) < 0.9)
-            or (attribute.kind == "date" and not field.view and earlier.figures)
+            or (attribute.kind == "date" and not field.part and earlier.figures)
         ):
             cost += 0.3
         is_each_row = attribute.profile.unique and not attribute.path and attribute.kind in ("id", "code")
@@ -105,7 +105,7 @@ def keys(setting: Setting) -> Iterator[Edit]:
         cost += 0.5 * (is_each_row and not scope.at(*SUPERLATIVES))
         # "What country are they in?" looks something up.
         cost += 0.5 * bool(earlier.picks and fragment.says("among") and not (is_cued or scope.at(*SUPERLATIVES)))
-        part = setting.formulas.part(field, scope.frame)
+        part = setting.formulas.part(field, scope.view)
         notes = (
             ()
             if support.anchors or scope.score(attribute) >= 0.7
@@ -119,8 +119,8 @@ def keys(setting: Setting) -> Iterator[Edit]:
             continue  # "How many units" asks for a figure.
         splits = fragment.says("splits") and not fragment.says("swaps") and not fragment.dropped
         adds = bool(fragment.says("adds") or splits or (fragment.says("among") and earlier.picks))
-        yield Edit(KEY, said, partial(_grouped, setting, part, attribute, field.view, adds), cost, covers, notes)
+        yield Edit(KEY, said, partial(_grouped, setting, part, attribute, field.part, adds), cost, covers, notes)
         if earlier.keys and not earlier.picks and adds and not fragment.says("adds"):
             yield Edit(
-                KEY, said, partial(_grouped, setting, part, attribute, field.view, False), cost + 0.15, covers, notes
+                KEY, said, partial(_grouped, setting, part, attribute, field.part, False), cost + 0.15, covers, notes
             )

@@ -13,8 +13,8 @@ _COARSE = ("year(", "quarter(")
 
 def level_across_dates(outline: Outline, formulas: Formulas) -> str | None:
     summed = formulas.columns_in(*(figure.sql for figure in outline.figures if figure.sql.lower().startswith("sum(")))
-    level = next((a for a in outline.frame.attributes if a.profile in summed and is_a_level(a)), None)
-    if outline.start or not level or not (when := snapshot_date(outline.frame)):
+    level = next((a for a in outline.view.attributes if a.profile in summed and is_a_level(a)), None)
+    if outline.start or not level or not (when := snapshot_date(outline.view)):
         return None
     date = when.attributes[0]
     keys = [key.sql.lower() for key in outline.keys if date.profile in formulas.columns_in(key.sql)]

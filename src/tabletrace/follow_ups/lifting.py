@@ -11,7 +11,7 @@ from tabletrace.plans.parsing import Node, bare, column_name, function_name, par
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Plan, Rank, Select, Step, Unpivot
 from tabletrace.reasoning.step_parts import source_number, state_number
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 
 def outline_of(plan: Plan, formulas: Formulas) -> Outline:
@@ -60,13 +60,13 @@ class _Lifter:
         return self._states[number - 1] if number and number <= len(self._states) else self._table(source)
 
     def _table(self, source: str | None) -> _State:
-        for frame in self._formulas.frames:
-            if source is None or source.lower() in (frame.source.lower(), frame.graph.table.id.lower()):
-                return _State(Outline(frame), self._own(frame))
+        for view in self._formulas.views:
+            if source is None or source.lower() in (view.source.lower(), view.graph.table.id.lower()):
+                return _State(Outline(view), self._own(view))
         raise Unclear(f"It uses the table {source}, which is not among this job's.")
 
-    def _own(self, frame: Frame) -> dict[str, Part]:
-        return {a.name.lower(): self._formulas.column(a.profile) for a in frame.attributes if not a.path}
+    def _own(self, view: JoinedView) -> dict[str, Part]:
+        return {a.name.lower(): self._formulas.column(a.profile) for a in view.attributes if not a.path}
 
     def _after(self, state: _State, step: Step) -> _State:
         if isinstance(step, Group) and (contrast := self._contrast(state, step)):
@@ -88,7 +88,7 @@ class _Lifter:
                 return self._select(state, step)
             case Join() if not state.outline.figures:
                 return self._match(state, step) if step.kind in ("semi", "anti") else self._join(state, step)
-            case Unpivot() if state.outline == Outline(state.outline.frame):
+            case Unpivot() if state.outline == Outline(state.outline.view):
                 return self._unpivot(state, step)
         raise Unclear(f"Its {step.operator} step cannot be carried over.")
 
@@ -157,7 +157,7 @@ class _Lifter:
         if not all(any(function_name(n) == "value" for n in _nodes(a.expression)) for a in step.aggregates):
             return None
         figures = tuple(Part(a.name, self._part(state, a.expression).sql, a.unit) for a in step.aggregates)
-        outline = Outline(state.outline.frame, figures=figures)
+        outline = Outline(state.outline.view, figures=figures)
         return _State(outline, {f.name.lower(): f for f in figures}) if self._formulas.is_contrast(outline) else None
 
     def _group(self, state: _State, step: Group) -> _State:
@@ -208,31 +208,31 @@ class _Lifter:
         outline, other = state.outline, self._read(step.right)
         ends = self._formulas.columns_in(state.find(step.on[0].left).sql, other.find(step.on[0].right).sql)
         theirs, is_inner = other.outline, step.kind == "inner"
-        is_plain = theirs == Outline(theirs.frame, filters=theirs.filters if is_inner else ()) and len(step.on) == 1
-        for frame in (outline.frame, *([theirs.frame] if is_inner and not outline.limit and not outline.start else [])):
-            links = (link for a in frame.attributes for link in a.path if {link.child, link.parent} == ends)
-            has_both = all(attribute_in(frame, side.frame.attributes[0].profile) for side in (outline, theirs))
+        is_plain = theirs == Outline(theirs.view, filters=theirs.filters if is_inner else ()) and len(step.on) == 1
+        for view in (outline.view, *([theirs.view] if is_inner and not outline.limit and not outline.start else [])):
+            links = (link for a in view.attributes for link in a.path if {link.child, link.parent} == ends)
+            has_both = all(attribute_in(view, side.view.attributes[0].profile) for side in (outline, theirs))
             if is_plain and has_both and (link := next(links, None)):
                 found = f"{self._formulas.column(link.parent).sql} IS NOT NULL"
                 filters = (*theirs.filters, *([text_of(parse(found))] if is_inner and not link.complete else []))
                 outline = outline.among_its_picks() if filters else outline
                 prefixed = {f"{p}.{n}".lower(): part for n, part in other.names.items() for p in _prefixes(step, other)}
                 names = {**other.names, **prefixed, **state.names}
-                return _State(replace(outline, frame=frame, filters=(*outline.filters, *filters)), names)
+                return _State(replace(outline, view=view, filters=(*outline.filters, *filters)), names)
         raise Unclear(f"Its join with {step.right} follows no key that is known.")
 
     def _unpivot(self, state: _State, step: Unpivot) -> _State:
-        for frame in self._formulas.frames:
-            is_same = frame.unpivot and frame.unpivot.columns == step.columns
-            if is_same and frame.graph.table is state.outline.frame.graph.table:
-                name, value = (self._formulas.column(attribute.profile) for attribute in frame.attributes[-2:])
-                names = {**self._own(frame), step.name_column.lower(): name, step.value_column.lower(): value}
-                return _State(Outline(frame), names)
+        for view in self._formulas.views:
+            is_same = view.unpivot and view.unpivot.columns == step.columns
+            if is_same and view.graph.table is state.outline.view.graph.table:
+                name, value = (self._formulas.column(attribute.profile) for attribute in view.attributes[-2:])
+                names = {**self._own(view), step.name_column.lower(): name, step.value_column.lower(): value}
+                return _State(Outline(view), names)
         raise Unclear("It turns only some of the table's periods into rows.")
 
 
 def _prefixes(step: Join, other: _State) -> set[str]:
-    return {step.right, other.outline.frame.source}
+    return {step.right, other.outline.view.source}
 
 
 def _nodes(expression: str) -> list[Node]:

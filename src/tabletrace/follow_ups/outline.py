@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 Shows = Literal["both", "labels", "figures", "shares"]
 
@@ -57,7 +57,7 @@ class Match:
 class Outline:
     """Keep some rows; measure them, perhaps by keys; keep some groups; order and cut; show or sum up."""
 
-    frame: Frame
+    view: JoinedView
     start: "Outline | None" = None
     """The rows to start from, where those are the top few of the frame and not all of it."""
     filters: tuple[str, ...] = ()
@@ -91,7 +91,7 @@ class Outline:
         order = self.cut and Cut(self.cut.by, self.cut.descending)
         if not self.figures:
             start = replace(self, columns=(), distinct=False, is_settled=settled)
-            return Outline(self.frame, start, cut=order, columns=self.columns, distinct=self.distinct)
+            return Outline(self.view, start, cut=order, columns=self.columns, distinct=self.distinct)
         keys = tuple(replace(key, is_hidden=False) for key in self.keys)
         chosen = Match(keys, replace(self, keys=keys, shows="labels", summary=None, is_settled=settled))
         return replace(self, matches=(*self.matches, chosen), havings=(), cut=order)

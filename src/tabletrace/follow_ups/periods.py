@@ -9,7 +9,8 @@ from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.follow_ups.filters import is_about_blanks, is_negative, swapped, tests_on
 from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Outline
-from tabletrace.language.periods.period import MONTHS_IN, Period, add_months
+from tabletrace.language.periods.period import Period
+from tabletrace.lexicon.calendar import MONTHS_IN, add_months
 from tabletrace.lexicon.words import first_of, span
 from tabletrace.views.fields import Attribute
 
@@ -64,7 +65,7 @@ def _test(setting: Setting, attribute: Attribute, days: Days) -> str:
         sql = f"{attribute.sql} = {days[0].year}"
     else:
         sql = f"{attribute.day.sql} BETWEEN DATE '{days[0]}' AND DATE '{days[1]}'"
-    return setting.formulas.adopted(sql, setting.scope.frame)
+    return setting.formulas.adopted(sql, setting.scope.view)
 
 
 def _shifted(days: Days, months: int) -> Days:
@@ -81,7 +82,7 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[tuple[str, fl
     After February 2024, "March" is March 2024, and "2023" is February 2023 or else the whole year.
     """
     attribute, period, fragment = condition.attribute, condition.period, setting.fragment
-    literal, notes = setting.formulas.adopted(condition.sql, setting.scope.frame), condition.support.assumptions
+    literal, notes = setting.formulas.adopted(condition.sql, setting.scope.view), condition.support.assumptions
     days = days_of(period_tests(setting, attribute))
     if not (period and days and days[0].year == days[1].year and condition.kind == "period"):
         yield literal, 0.0, notes

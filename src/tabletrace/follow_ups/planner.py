@@ -14,11 +14,12 @@ from tabletrace.follow_ups.lifting import outline_of
 from tabletrace.follow_ups.outline import Outline, Unclear
 from tabletrace.follow_ups.wholeness import BEFORE_A_NAME, is_whole
 from tabletrace.follow_ups.writing import plan_of
+from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import each_of, first_of, union, words
 from tabletrace.question import Earlier, Operation, Proposal, Question, Reading
 from tabletrace.tables.table import Note, Table
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 
 _MOST_CONFIDENCE = 0.93
 _CONFIDENCE_WITH_LOOSE_ENDS = 0.4
@@ -48,7 +49,7 @@ def read_follow_up(question: Question, tables: Sequence[Table], propose: Callabl
     assert earlier
     if not 0 < len(words(question.text)) <= MOST_WORDS:
         return FollowUp(new_question=question.text)
-    fragment = Fragment(question, Formulas(cached_frames(tables)))
+    fragment = Fragment(question, Formulas(cached_views(tables)))
     fresh = union(phrase for phrase in fragment.phrases("fresh") if first_of(phrase) < 3)
     if fresh and len(fragment.tokens) - fresh.bit_length() > 1 and fragment.sentence.gap(fresh.bit_length()).strip():
         return FollowUp(new_question=fragment.sentence.text[fragment.sentence.words[fresh.bit_length()].start :])
@@ -105,20 +106,22 @@ def _refusal(reason: str, confidence: float = 0.5) -> Proposal:
 
 
 def _lacks(fragment: Fragment, positions: int) -> Proposal:
-    grounding = fragment.grounding
-    if positions & ~(grounding.named | fragment.telling | fragment.sentence.cued):
-        return _refusal(lacks(grounding, positions), 0.7)
-    return _refusal(f"It is not clear how {fragment.quote(positions)} changes the earlier question. {_ASK_IN_FULL}")
+    linking = fragment.linking
+    if positions & ~(linking.named | fragment.telling | fragment.sentence.cued):
+        return _refusal(lacks(linking, Positions(positions)), 0.7)
+    return _refusal(
+        f"It is not clear how {fragment.quote(Positions(positions))} changes the earlier question. {_ASK_IN_FULL}"
+    )
 
 
 def _may_pass(fragment: Fragment, attempt: Attempt) -> bool:
     """Whether the one word left over looks like talk, and not like the name of something."""
     sentence, left = fragment.sentence, attempt.unexplained
-    names = fragment.telling | fragment.grounding.named | sentence.capitalised | ~sentence.real
+    names = fragment.telling | fragment.linking.named | sentence.capitalised | ~sentence.real
     is_placed = any(
         sentence.word(sentence.before(at)) in (*BEFORE_A_NAME, "which", "what", "each") for at in each_of(left)
     )
-    is_next_to_a_name = (left << 1 | left >> 1) & (fragment.cells | fragment.grounding.named | fragment.telling)
+    is_next_to_a_name = (left << 1 | left >> 1) & (fragment.cells | fragment.linking.named | fragment.telling)
     return left.bit_count() == 1 and not (left & names or is_placed or is_next_to_a_name)
 
 
@@ -152,7 +155,7 @@ def _loosely_named(fragment: Fragment, found: Edited) -> Iterator[str]:
     """An assumption for each figure whose column the follow-up names only by a related word."""
     taken = union(edit.takes for edit in found.attempt.edits if edit.stage == FIGURE)
     for column in fragment.formulas.columns_in(*(figure.sql for figure in found.outline.figures)):
-        mentions = [mention for mention in fragment.grounding.columns[column] if mention.positions & taken]
+        mentions = [mention for mention in fragment.linking.columns[column] if mention.positions & taken]
         if mentions and all(mention.how != "exact" and mention.score < _WELL_NAMED for mention in mentions):
             yield f"Took {fragment.quote(mentions[0].positions)} as the column {column.name}."
 
@@ -173,8 +176,8 @@ def _reading(fragment: Fragment, found: Edited, confidence: float, earlier: Earl
     taken = union(edit.takes | edit.covers for edit in attempt.edits)
     assumed = [note for edit in attempt.edits for note in edit.assumptions]
     # "The same period last year" may have been counted from the earlier question's, and not from today.
-    taken &= ~union(p.positions for p in fragment.grounding.periods if p.is_matched and p.note not in assumed)
-    read = dict(notations_in(fragment.grounding, taken))
+    taken &= ~union(p.positions for p in fragment.linking.periods if p.is_matched and p.note not in assumed)
+    read = dict(notations_in(fragment.linking, Positions(taken)))
     read |= dict.fromkeys(_loosely_named(fragment, found), True)
     confidence = min(confidence, _CONFIDENCE_IN_DOUBT) if any(read.values()) else confidence
     assumptions = (Note(code="assumed", message=note) for note in dict.fromkeys([*assumed, *read]))

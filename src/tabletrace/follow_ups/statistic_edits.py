@@ -89,10 +89,10 @@ def counts(setting: Setting) -> Iterator[Edit]:
         return
     keyed = setting.keyed
     # The thing counted may go by any name that no column has: "how many sales was that?"
-    after = 1 << cue.bit_length() & scope.sentence.everything & ~fragment.telling & ~fragment.grounding.named
+    after = 1 << cue.bit_length() & scope.sentence.everything & ~fragment.telling & ~fragment.linking.named
     noun = after if after & fragment.echoes else 0
     is_other_table = bool(fragment.tables & ~own & ~keyed & (cue << 1 | cue << 2))
-    if scope.frame is earlier.frame or own:
+    if scope.view is earlier.view or own:
         cost = 0.15 + 0.6 * is_other_table - 0.2 * bool(nouns & ~keyed)
         yield Edit(
             FIGURE,

@@ -8,7 +8,7 @@ BEFORE_A_NAME = ("for", "in", "by", "per", "about", "only", "just", "from", "to"
 
 def is_whole(fragment: Fragment) -> bool:
     """Whether it could be asked of someone who had not heard the earlier question."""
-    sentence, grounding = fragment.sentence, fragment.grounding
+    sentence, linking = fragment.sentence, fragment.linking
     if (
         fragment.pronouns
         or fragment.dropped
@@ -16,12 +16,10 @@ def is_whole(fragment: Fragment) -> bool:
         or fragment.word("only", "just", "same", "also") & 7
     ):
         return False
-    figures = union(fragment.naming(p, 0.4) for p in grounding.columns if p.number and p.kind not in ("id", "year"))
-    figures &= (
-        ~sentence.at("sum", "rows") & ~sentence.common & ~(sentence.cued & ~grounding.named & ~sentence.at("verb"))
-    )
+    figures = union(fragment.naming(p, 0.4) for p in linking.columns if p.number and p.kind not in ("id", "year"))
+    figures &= ~sentence.at("sum", "rows") & ~sentence.common & ~(sentence.cued & ~linking.named & ~sentence.at("verb"))
     figures &= ~fragment.says("chat", "excludes")
-    things = (grounding.named & ~figures | fragment.tables) & ~sentence.at("sum") & ~sentence.common
+    things = (linking.named & ~figures | fragment.tables) & ~sentence.at("sum") & ~sentence.common
     opening = first_of(sentence.everything & ~(fragment.says("chat") & ~fragment.word("which", "give")) or 1)
     asks = bool((sentence.at("wh", "asks") | fragment.word("count")) >> opening & 1)
     ranks = sentence.at("max", "min", "extreme", "first", "last")
@@ -29,7 +27,7 @@ def is_whole(fragment: Fragment) -> bool:
     unknown = sentence.everything & ~(fragment.idle | fragment.telling | sentence.cued)
     counts = (is_counted | is_counted << 1) & (things | unknown)
     is_split = fragment.says("splits", "sorts") or fragment.word("by", "per") >> opening & 1
-    if grounding.waived & 1:
+    if linking.waived & 1:
         return False
     if sentence.word(0) in BEFORE_A_NAME and not fragment.cells | fragment.periods:
         return False

@@ -17,7 +17,7 @@ def _without(setting: Setting, tests: Sequence[str], outline: Outline) -> Outlin
     outline = swapped(outline, setting.formulas, set(tests), ())
     # What is left of "customers with an order in May" would still leave some out.
     emptied = [
-        m for m in outline.matches if m.kind == "semi" and m.other == Outline(m.other.frame, columns=m.other.columns)
+        m for m in outline.matches if m.kind == "semi" and m.other == Outline(m.other.view, columns=m.other.columns)
     ]
     return replace(outline, matches=tuple(match for match in outline.matches if match not in emptied))
 
@@ -54,7 +54,7 @@ def by_value(setting: Setting) -> Iterator[Edit]:
         said = condition.support.anchors
         if not condition.is_plain or condition.kind.startswith("not "):
             continue
-        test = setting.formulas.adopted(condition.sql, setting.scope.frame)
+        test = setting.formulas.adopted(condition.sql, setting.scope.view)
         old = rivals(setting, test)
         denied = [each for each in old if is_negative(each) and (len(old) == 1 or negated(each) == test)]
         covers = condition.support.covered | fragment.says("restriction")
@@ -70,7 +70,7 @@ def by_value(setting: Setting) -> Iterator[Edit]:
 
 def _cells_of(setting: Setting, column: str) -> int:
     links = (
-        link for nodes, found in setting.scope.grounding.cells.items() if nodes.column.name == column for link in found
+        link for nodes, found in setting.scope.linking.cells.items() if nodes.column.name == column for link in found
     )
     return union(link.positions for link in links) | setting.fragment.periods
 
@@ -121,7 +121,7 @@ def complements(setting: Setting) -> Iterator[Edit]:
     tests = tests_of(setting.earlier, setting.formulas)
     undated = [test for test in tests if test not in _dated(setting, tests)] or tests
     fragment = setting.fragment
-    is_bare = not (fragment.cells | fragment.periods | fragment.grounding.named & ~fragment.echoes)
+    is_bare = not (fragment.cells | fragment.periods | fragment.linking.named & ~fragment.echoes)
     cue = fragment.says("others") or (
         setting.scope.at("not") & ~fragment.word("no", "but", "without") if is_bare else 0
     )

@@ -30,10 +30,10 @@ class _OutlineWriter:
     def __init__(self, outline: Outline, formulas: Formulas, steps: list[Step]) -> None:
         self._outline, self._formulas, self._steps = outline, formulas, steps
         used = formulas.columns_in(*formulas_of(outline))
-        if lacking := sorted(profile.name for profile in used if not attribute_in(outline.frame, profile)):
-            raise Unclear(f"The rows of {outline.frame.source} have no single {lacking[0]}.")
-        self._attributes = {a.profile: a for a in outline.frame.attributes if a.profile in used}
-        self._writer = Writer(outline.frame, self._attributes.values(), steps)
+        if lacking := sorted(profile.name for profile in used if not attribute_in(outline.view, profile)):
+            raise Unclear(f"The rows of {outline.view.source} have no single {lacking[0]}.")
+        self._attributes = {a.profile: a for a in outline.view.attributes if a.profile in used}
+        self._writer = Writer(outline.view, self._attributes.values(), steps)
 
     def write(self) -> tuple[str, list[str]]:
         """Gives the last state and its columns."""

@@ -5,24 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tabletrace.language.notation import Notation, numeral
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.words import span
+from tabletrace.lexicon.numbers import CARDINALS, ORDINALS, SCALES
 
-_COUNTING = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen twenty"
-)
-_ORDERING = "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_SPELT = {word: value for value, word in enumerate(_COUNTING.split())} | {
-    "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80, "ninety": 90,
-    "hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9, "trillion": 10**12,
-    "once": 1, "twice": 2, "dozen": 12,
-}  # fmt: skip
-_ORDINALS = {word: value for value, word in enumerate(_ORDERING.split())}
-_SCALES = {
-    "hundred": 1e2, "k": 1e3, "thousand": 1e3, "grand": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mil": 1e6,
-    "million": 1e6, "b": 1e9, "bn": 1e9, "billion": 1e9, "t": 1e12, "trillion": 1e12,
-}  # fmt: skip
 _OPERATORS = {
     "more": ">", "less": "<", "at_least": ">=", "at_most": "<=", "or_more": ">=", "or_less": "<=", "equal": "=",
     "before": "<", "after": ">", "since": ">=", "until": "<=",
@@ -45,8 +31,8 @@ class Quantity:
     is_unclear: bool = False
 
     @property
-    def positions(self) -> int:
-        return span(self.start, self.end)
+    def positions(self) -> Positions:
+        return Positions.span(self.start, self.end)
 
     @property
     def is_count(self) -> bool:
@@ -59,13 +45,13 @@ class Bound:
 
     operator: str
     quantity: Quantity
-    cue: int = 0
+    cue: Positions = NOWHERE
     """The positions of the words that chose the operator."""
     upper: Quantity | None = None
 
     @property
-    def positions(self) -> int:
-        return self.quantity.positions | (self.upper.positions if self.upper else 0)
+    def positions(self) -> Positions:
+        return self.quantity.positions | (self.upper.positions if self.upper else NOWHERE)
 
 
 def _clock(sentence: Sentence, start: int) -> Quantity | None:
@@ -89,8 +75,8 @@ def _clock(sentence: Sentence, start: int) -> Quantity | None:
 
 def _quantity(sentence: Sentence, at: int, notation: Notation) -> Quantity | None:
     word, text = sentence.words[at], sentence.texts[at]
-    if text in _ORDINALS:
-        return Quantity(_ORDINALS[text], at, at + 1, "ordinal")
+    if text in ORDINALS:
+        return Quantity(ORDINALS[text], at, at + 1, "ordinal")
     if text in ("once", "twice") and not sentence.cue_before(at, (*_LEADING, "than", "only"), 0):
         return None
     if (
@@ -103,7 +89,7 @@ def _quantity(sentence: Sentence, at: int, notation: Notation) -> Quantity | Non
         return Quantity(12 * 3600, at, at + 1, "clock")
     if word.is_number and (clock := _clock(sentence, at)):
         return clock
-    if not (word.is_number or text in _SPELT) or len(text) > 30:
+    if not (word.is_number or text in CARDINALS) or len(text) > 30:
         return None
     if not word.is_number:
         value, end = _spelt(sentence, at)
@@ -113,20 +99,20 @@ def _quantity(sentence: Sentence, at: int, notation: Notation) -> Quantity | Non
     quantity = _number(sentence, marked.value, at, marked.end)
     if not (marked.is_respelt or marked.is_unclear):
         return quantity
-    assumption = f"Read {sentence.quote(span(at, marked.end))} as {marked.value:.15g}."
+    assumption = f"Read {sentence.quote(Positions.span(at, marked.end))} as {marked.value:.15g}."
     return replace(quantity, assumption=assumption, is_unclear=marked.is_unclear)
 
 
 def _spelt(sentence: Sentence, at: int) -> tuple[int, int]:
     """The value of "twenty-five" or "a hundred and fifty", and where it ends. A closing scale is not a part of it."""
-    total, group, end = 0, _SPELT[sentence.texts[at]], at + 1
+    total, group, end = 0, CARDINALS[sentence.texts[at]], at + 1
     last, found = group, (group, end)
     while sentence.texts[at] not in ("once", "twice"):
         end += sentence.word(end) == "and" and last >= 100 and "between" not in sentence.texts[:at]
         text = sentence.word(end)
-        if text not in _SPELT or text in ("once", "twice") or sentence.gap(end).strip() not in ("", "-"):
+        if text not in CARDINALS or text in ("once", "twice") or sentence.gap(end).strip() not in ("", "-"):
             break
-        value, end = _SPELT[text], end + 1
+        value, end = CARDINALS[text], end + 1
         if text in ("hundred", "dozen") and 0 < group < 100:
             group *= value
         elif value >= 1000 and group:
@@ -145,10 +131,10 @@ def _number(sentence: Sentence, value: float, at: int, end: int) -> Quantity:
     if re.search(r"\s[-−][$€£]?$", sentence.gap(at)):
         value = -value
     following = sentence.word(end)
-    if text in _SCALES and sentence.texts[max(at - 2, 0) : at] == ["half", "a"]:
+    if text in SCALES and sentence.texts[max(at - 2, 0) : at] == ["half", "a"]:
         return Quantity(value / 2, at - 2, at + 1, "scaled", 0.5)
-    if following in _SCALES and (len(following) > 1 or not sentence.gap(end)):
-        return Quantity(round(value * _SCALES[following], 6), at, end + 1, "scaled", value)
+    if following in SCALES and (len(following) > 1 or not sentence.gap(end)):
+        return Quantity(round(value * SCALES[following], 6), at, end + 1, "scaled", value)
     if following in ("%", "percent", "pct"):
         return Quantity(value, at, end + 1, "percent")
     if word.is_ordinal:
@@ -163,19 +149,19 @@ def find_quantities(sentence: Sentence, notation: Notation | None = None) -> lis
     for at in range(len(sentence.words)):
         if (
             (not found or at >= found[-1].end)
-            and not rounding >> (at + 1) & 1
+            and at + 1 not in rounding
             and (quantity := _quantity(sentence, at, notation or Notation()))
         ):
             found.append(quantity)
     return found
 
 
-def comparison_at(sentence: Sentence, start: int, end: int) -> Iterator[tuple[str, int]]:
+def comparison_at(sentence: Sentence, start: int, end: int) -> Iterator[tuple[str, Positions]]:
     """The operators that the words around a value may stand for, each with the positions of those words."""
     if cue := sentence.cue_after(end, ("or_more", "or_less"), 2):
         yield _OPERATORS[cue.name], cue.positions
     elif sentence.gap(end).startswith("+"):
-        yield ">=", 0
+        yield ">=", NOWHERE
     than = sentence.cue_before(start, ("than",), 3)
     cue = sentence.cue_before(start, _LEADING, 2) or (than and sentence.cue_before(than.start, _LEADING, 4))
     if cue and cue.name == "comparative":
@@ -184,14 +170,14 @@ def comparison_at(sentence: Sentence, start: int, end: int) -> Iterator[tuple[st
         yield _OPERATORS[cue.name], cue.positions
 
 
-def joins_a_range(sentence: Sentence, first_start: int, first_end: int, second_start: int) -> int | None:
+def joins_a_range(sentence: Sentence, first_start: int, first_end: int, second_start: int) -> Positions | None:
     """The positions of the words that make two values a range, if any do."""
     opener = sentence.cue_before(first_start, ("between",), 2)
     middle = sentence.texts[first_end:second_start]
     dash = not middle and sentence.gap(second_start).strip() in ("-", "–", "..")
     linked = len(middle) <= 2 and any(word in ("to", "through", "thru", "until", "till") for word in middle)
     if dash or linked or (opener and "and" in middle and len(middle) <= 3):
-        return (opener.positions if opener else 0) | span(first_end, second_start) & sentence.cued
+        return (opener.positions if opener else NOWHERE) | Positions.span(first_end, second_start) & sentence.cued
     return None
 
 
@@ -203,10 +189,15 @@ def find_bounds(sentence: Sentence, quantities: list[Quantity]) -> list[Bound]:
         if all(operator != "=" for operator, _ in compared):
             bounds.append(Bound("=", quantity))
         if sentence.word(quantity.start - 1) in ("top", "first"):
-            bounds.append(Bound("<=" if quantity.value <= 50 else ">", quantity, 1 << (quantity.start - 1)))
+            bounds.append(Bound("<=" if quantity.value <= 50 else ">", quantity, Positions.at(quantity.start - 1)))
         if sentence.word(quantity.end) == "s" and quantity.value % 10 == 0:
             bounds.append(
-                Bound("between", quantity, 0, Quantity(quantity.value + 9, quantity.start, quantity.end + 1, "digits"))
+                Bound(
+                    "between",
+                    quantity,
+                    NOWHERE,
+                    Quantity(quantity.value + 9, quantity.start, quantity.end + 1, "digits"),
+                )
             )
         if following and following.value > quantity.value:
             cue = joins_a_range(sentence, quantity.start, quantity.end, following.start)

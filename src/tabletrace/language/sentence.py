@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import cue_phrases, runs
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import Word, each_of, first_of, span, stem, union, words
+from tabletrace.lexicon.words import Word, stem, words
 
 MOST_WORDS = 62
-"""Positions are bits of a 64-bit integer."""
+"""The ranker keeps a set of positions in a 64-bit integer."""
 
 # These are found even inside a longer phrase, and hide nothing themselves.
 _TRANSPARENT = frozenset(
@@ -54,8 +55,8 @@ class Cue:
     end: int
 
     @property
-    def positions(self) -> int:
-        return span(self.start, self.end)
+    def positions(self) -> Positions:
+        return Positions.span(self.start, self.end)
 
 
 @cache
@@ -105,48 +106,46 @@ class Sentence:
         self.words = claimed if self.is_tagged else self.words
         self.texts = [w.text if vectors().knows(w.text) else _slips().get(w.text, w.text) for w in self.words]
         self.texts = ["non" if t == "un" and self.gap(at + 1) == "-" else t for at, t in enumerate(self.texts)]
-        self.real = sum(1 << at for at, text in enumerate(self.texts) if vectors().knows(text))
-        self.everything = span(0, len(self.words))
+        self.real = Positions.of(at for at, text in enumerate(self.texts) if vectors().knows(text))
+        self.everything = Positions.span(0, len(self.words))
         self.cues = self._find_cues()
         self._index_cues()
-        self.cued = 0
-        for cue in self.cues:
-            self.cued |= cue.positions
+        self.cued = Positions.union(cue.positions for cue in self.cues)
         self.common = self.at("filler", "wh", "asks", "than", "or", "plus") | self._matching({"by", "no", "not", "per"})
         opener = next((at for at, text in enumerate(self.texts) if text in _OPENERS), None)
         self.asks = "" if opener is None else " ".join(self.texts[opener : opener + 1 + (self.texts[opener] == "how")])
         self.asks = re.sub(r"^how (?:was|were|is|are|did|do|does)$", "how", self.asks)
         """The question word, such as "when" or "how many"."""
         marks = _QUOTED.search(text)
-        self.quoted = sum(
-            1 << at for at, word in enumerate(self.words) if marks and marks.start() < word.start < marks.end()
+        self.quoted = Positions.of(
+            at for at, word in enumerate(self.words) if marks and marks.start() < word.start < marks.end()
         )
         """The words of the first quotation."""
         self.quotation = marks[1] if marks else ""
-        self.capitalised = sum(1 << at for at, word in enumerate(self.words) if at and text[word.start].isupper())
+        self.capitalised = Positions.of(at for at, word in enumerate(self.words) if at and text[word.start].isupper())
 
     def _index_cues(self) -> None:
-        self._positions: dict[str, int] = defaultdict(int)
+        self._positions: dict[str, Positions] = defaultdict(Positions)
         for cue in self.cues:
             self._positions[cue.name] |= cue.positions
 
-    def drop_cues(self, phrases: list[int], names: tuple[str, ...]) -> None:
+    def drop_cues(self, phrases: list[Positions], names: tuple[str, ...]) -> None:
         """Forgets the cues of these names that lie inside one of the phrases."""
-        self.cues = [c for c in self.cues if c.name not in names or all(c.positions & ~phrase for phrase in phrases)]
+        self.cues = [c for c in self.cues if c.name not in names or all(c.positions - phrase for phrase in phrases)]
         self._index_cues()
 
-    def take_as_names(self, positions: int) -> None:
+    def take_as_names(self, positions: Positions) -> None:
         """Makes words that are mostly filler, such as "amount", ones that mean something."""
-        others = union(cue.positions for cue in self.cues if cue.name != "filler")
-        positions &= self.at("filler") & ~others
+        others = Positions.union(cue.positions for cue in self.cues if cue.name != "filler")
+        positions &= self.at("filler") - others
         self.drop_cues([positions], ("filler",))
-        self.cued &= ~positions
-        self.common &= ~positions
+        self.cued -= positions
+        self.common -= positions
 
-    def set_aside(self, phrase: int) -> None:
+    def set_aside(self, phrase: Positions) -> None:
         """Makes a phrase one that asks for nothing."""
-        self.cues = [cue for cue in self.cues if cue.positions & ~phrase or cue.name == "filler"]
-        self.cues.append(Cue("aside", first_of(phrase), phrase.bit_length()))
+        self.cues = [cue for cue in self.cues if cue.positions - phrase or cue.name == "filler"]
+        self.cues.append(Cue("aside", phrase.start, phrase.end))
         self.cued |= phrase
         self._index_cues()
 
@@ -155,32 +154,31 @@ class Sentence:
         is_before_a_count = re.fullmatch(r"\d{1,3}", self.word(cue.end)) and not self.word(cue.start - 1).isdecimal()
         return cue.name == "min" and self.word(cue.start) in ("minimum", "min") and bool(is_before_a_count)
 
-    def _matching(self, texts: set[str]) -> int:
-        return sum(1 << at for at, text in enumerate(self.texts) if text in texts)
+    def _matching(self, texts: set[str]) -> Positions:
+        return Positions.of(at for at, text in enumerate(self.texts) if text in texts)
 
     def _find_cues(self) -> list[Cue]:
         found = [Cue(name, start, end) for start, end, run in runs(self.texts) for name in cue_phrases().get(run, ())]
         found = [Cue("at_least", cue.start, cue.end) if self._is_a_floor(cue) else cue for cue in found]
-        listed = union(cue.positions for cue in found)
+        listed = Positions.union(cue.positions for cue in found)
         found += [
             Cue("extreme", at, at + 1)
             for at, text in enumerate(self.texts)
-            if not listed >> at & 1 and _is_superlative(text)
+            if at not in listed and _is_superlative(text)
         ]
         hiding = {cue.positions for cue in found if cue.name not in _TRANSPARENT and cue.end - cue.start > 1}
         return [
             cue
             for cue in found
             if cue.name in _TRANSPARENT
-            or not any(outer != cue.positions and outer & cue.positions == cue.positions for outer in hiding)
+            or not any(outer != cue.positions and cue.positions.within(outer) for outer in hiding)
         ]
 
-    def at(self, *names: str) -> int:
+    def at(self, *names: str) -> Positions:
         """The positions of the cues with these names."""
-        positions = 0
-        for name in names:
-            positions |= self._positions.get(name, 0)
-        return positions
+        if len(names) == 1:
+            return self._positions.get(names[0], NOWHERE)
+        return Positions.union([self._positions[name] for name in names if name in self._positions])
 
     def named(self, *names: str) -> list[Cue]:
         return [cue for cue in self.cues if cue.name in names]
@@ -222,16 +220,16 @@ class Sentence:
         """The positions of the states that were typed as their opposites."""
         return [at for at in range(1, len(self.words)) if self.words[at].start == self.words[at - 1].start]
 
-    def quote(self, positions: int) -> str:
+    def quote(self, positions: Positions) -> str:
         """The words from the first position to the last, as they were typed."""
-        return self.text[self.words[first_of(positions)].start : self.words[positions.bit_length() - 1].end]
+        return self.text[self.words[positions.start].start : self.words[positions.end - 1].end]
 
-    def phrases(self, positions: int) -> list[int]:
+    def phrases(self, positions: Positions) -> list[Positions]:
         """Positions, split into runs of neighbours."""
-        found: list[int] = []
-        for at in each_of(positions):
-            if found and found[-1] >> (at - 1) & 1:
-                found[-1] |= 1 << at
+        found: list[Positions] = []
+        for at in positions:
+            if found and at - 1 in found[-1]:
+                found[-1] |= Positions.at(at)
             else:
-                found.append(1 << at)
+                found.append(Positions.at(at))
         return found

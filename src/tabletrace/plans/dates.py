@@ -5,16 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS
 from tabletrace.plans.comparisons import moment_literal
 from tabletrace.plans.errors import StepError, shown, unknown
 from tabletrace.plans.sql import string
 from tabletrace.plans.terms import MOMENTS, MONTH, Term, as_number, as_text, computed, string_literal, written
 
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-MONTHS = (
-    *("January", "February", "March", "April", "May", "June"),
-    *("July", "August", "September", "October", "November", "December"),
-)
 _CLOCK_PARTS = ("hour", "minute", "second")
 PARTS = (
     *("year", "quarter", "month", "week", "day", "decade", "century", "isoyear", "isodow", "yearweek"),
@@ -23,9 +19,9 @@ PARTS = (
 _SPANS = ("decade", "year", "quarter", "month", "week", "day", *_CLOCK_PARTS)
 _CALENDARS = {
     "%A": WEEKDAYS,
-    "%B": MONTHS,
+    "%B": MONTH_NAMES,
     "%a": tuple(name[:3] for name in WEEKDAYS),
-    "%b": tuple(name[:3] for name in MONTHS),
+    "%b": tuple(name[:3] for name in MONTH_NAMES),
 }
 _INTERVAL = re.compile(r"\s*(-?\d{1,9})\s*([a-z]+)", re.ASCII)
 
@@ -90,7 +86,7 @@ def difference(name: str, terms: Sequence[Term]) -> Term:
 
 def calendar_name(name: str, terms: Sequence[Term]) -> Term:
     named = computed(f"{name}({as_moment(terms[0], f'{name}()').sql})", "text", terms)
-    return replace(named, calendar=WEEKDAYS if name == "dayname" else MONTHS)
+    return replace(named, calendar=WEEKDAYS if name == "dayname" else MONTH_NAMES)
 
 
 def day(name: str, terms: Sequence[Term]) -> Term:

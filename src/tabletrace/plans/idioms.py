@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from tabletrace.plans.dates import MONTHS
+from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.plans.parsing import Node, bare, function_name
 
 
@@ -74,7 +74,7 @@ def whole_period(low: str, high: str) -> str | None:
     if (first.day, following.day, first.year) != (1, 1, last.year):
         return None
     if first.month == last.month:
-        return f"{MONTHS[first.month - 1]} {first.year}"
+        return f"{MONTH_NAMES[first.month - 1]} {first.year}"
     return str(first.year) if (first.month, last.month) == (1, 12) else None
 
 

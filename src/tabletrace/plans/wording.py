@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS
 from tabletrace.plans.aggregates import SYNONYMS
-from tabletrace.plans.dates import MONTHS, WEEKDAYS
 from tabletrace.plans.expressions import value_arguments
 from tabletrace.plans.idioms import is_literal, is_previous, is_total_of, plain, whole_period, without_hundred, year_of
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
@@ -25,7 +25,7 @@ _ARITHMETIC: dict[type[Node], tuple[str, int]] = {
     exp.Pow: ("to the power of", 3),
 }
 _CALENDAR_NAMES = {
-    **{name: dict(enumerate(MONTHS, 1)) for name in ("month", "month_in")},
+    **{name: dict(enumerate(MONTH_NAMES, 1)) for name in ("month", "month_in")},
     "isodow": dict(enumerate(WEEKDAYS, 1)),
     **{name: dict(enumerate((WEEKDAYS[-1], *WEEKDAYS[:-1]))) for name in ("dayofweek", "weekday")},
 }

@@ -1,10 +1,10 @@
 """Describes tables and states for a prompt, within a number of tokens that does not depend on their size."""
 
-import calendar
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tabletrace.language.linking.cells import LinkedCell
+from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.llm.tokens import estimate_tokens
 from tabletrace.plans.results import State
 from tabletrace.reasoning.quoting import inert, literal, name
@@ -134,7 +134,7 @@ def _definitions(table: Table, question: str) -> Iterator[str]:
     if said.default_date_column:
         yield f"Periods refer to {name(said.default_date_column)} unless another date is named."
     if said.fiscal_year_start:
-        yield f"The fiscal year starts in {calendar.month_name[said.fiscal_year_start]}."
+        yield f"The fiscal year starts in {MONTH_NAMES[said.fiscal_year_start - 1]}."
     for key in said.keys:
         yield f'{name(key.column)} refers to {name(key.references)} of "{inert(key.table)}".'
     lines = [

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.plans.dates import MONTHS
+from tabletrace.lexicon.calendar import MONTH_NAMES
 
 Form = Literal["date", "year_month", "year", "half", "quarter", "month", "month_name", "week", "isoyear", "day"]
 
@@ -53,7 +53,7 @@ def in_form(day: date, form: Form) -> str:
         case "year_month":
             return day.isoformat()[:7]
         case "month_name":
-            return MONTHS[day.month - 1]
+            return MONTH_NAMES[day.month - 1]
     week = day.isocalendar()
     parts = {"year": day.year, "half": (day.month + 5) // 6, "quarter": (day.month + 2) // 3, "month": day.month}
     return str((parts | {"week": week.week, "isoyear": week.year, "day": day.day})[form])

@@ -12,7 +12,7 @@ from datetime import date
 
 from sqlglot import exp
 
-from tabletrace.plans.dates import MONTHS
+from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.plans.errors import shown
 from tabletrace.plans.parsing import Node, column_name, function_name
 from tabletrace.saved.days import Form, RelativeDay, in_form
@@ -30,9 +30,9 @@ _SPELLINGS: tuple[tuple[Form, re.Pattern[str]], ...] = (
     ("date", re.compile(r"([12]\d{3}-\d\d-\d\d)([ T][0-9:.]+|%)?", re.ASCII)),
     ("year_month", re.compile(r"([12]\d{3}-\d\d)(-?%)?", re.ASCII)),
     ("year", re.compile(r"((?:19|20)\d\d)(-?%)?", re.ASCII)),
-    ("month_name", re.compile(rf"({'|'.join(MONTHS)})()")),
+    ("month_name", re.compile(rf"({'|'.join(MONTH_NAMES)})()")),
 )
-_MONTH_WORDS = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
+_MONTH_WORDS = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES)
 _DATE_WORDS = re.compile(rf"(?<!\d)20\d\d(?!\d)|\b(?:Q[1-4]|{_MONTH_WORDS})\b", re.IGNORECASE)
 _OLDEST_MOVING_YEAR = 1971
 

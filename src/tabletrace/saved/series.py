@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.lexicon.words import name_words
-from tabletrace.plans.dates import MONTHS
 from tabletrace.saved.template import Series
 from tabletrace.tables.table import Table
 
 _NUMBER, _MONTH = "<number>", "<month>"
-_MONTH_OF = {"sept": "sep"} | {name.lower()[:length]: name.lower()[:3] for name in MONTHS for length in (3, 9)}
+_MONTH_OF = {"sept": "sep"} | {name.lower()[:length]: name.lower()[:3] for name in MONTH_NAMES for length in (3, 9)}
 _ORDINALS = {"first": "1", "second": "2", "third": "3", "fourth": "4", "1st": "1", "2nd": "2", "3rd": "3", "4th": "4"}
 _PERIOD = re.compile(rf"\b(?:([qh])(?:uarter)? ?([1-4])|({'|'.join(_ORDINALS)})[ -](quarter|half))\b")
 _REACHES_FURTHER = re.compile(

@@ -14,8 +14,8 @@ from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.lessons import TRAINING_DAY, closest_to_sql, right_candidates, typed_values
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score, softmax
-from tabletrace.builtin.loose_ends import loose_ends
 from tabletrace.builtin.search import Search, search
+from tabletrace.builtin.unmatched import unmatched_words
 from tabletrace.evaluation.cases import Case, read_wikitq
 from tabletrace.evaluation.matching import Expected
 from tabletrace.language.sentence import MOST_WORDS
@@ -30,7 +30,7 @@ from tabletrace.skills.skill import Draft, Origin
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
-from tabletrace.views.frame import frames_of
+from tabletrace.views.joined import views_of
 
 STARTER_TABLES = 450
 STARTER_SUPPORT = 2
@@ -114,13 +114,13 @@ def _findings(cases: Sequence[Case], scratch: Path, engine: Engine) -> Iterator[
     tables = [table for path in cases[0].tables for table in read_tables(path, scratch, hints=cases[0].hints)]
     if not tables:
         return
-    frames = frames_of(tables)
-    typed = typed_values(frames)
+    views = views_of(tables)
+    typed = typed_values(views)
     with engine.open(tables) as run:
         for case in cases:
             if case.answer is None or len(words(case.question)) > MOST_WORDS:
                 continue
-            right, wrong = _plans(case, search(case.asked(TRAINING_DAY), frames), typed)
+            right, wrong = _plans(case, search(case.asked(TRAINING_DAY), views), typed)
             expected = Expected.of(case, typed)
             if right and _gives(run, right, expected):
                 yield _finding(case, tables, right, None)
@@ -133,10 +133,10 @@ def _plans(case: Case, found: Search, typed: dict[str, str]) -> tuple[Plan | Non
     candidates = found.candidates
     if not candidates or not (is_right := right_candidates(case, candidates, typed)).any():
         return None, None
-    chances = softmax(score(shipped_model().ranker, encode(found.grounding, found.tokens, candidates)))
+    chances = softmax(score(shipped_model().ranker, encode(found.linking, found.tokens, candidates)))
     best = int(np.argmax(np.where(closest_to_sql(case, candidates, is_right), chances, -1)))
     rival = int(np.argmax(np.where(is_right, -1, chances)))
-    ends = loose_ends(candidates[best])
+    ends = unmatched_words(candidates[best])
     if ends.values or ends.negations or (chances[best] < _PLAUSIBLE and not case.sql):
         return None, None
     is_tempting = not is_right[rival] and chances[rival] >= _TEMPTING

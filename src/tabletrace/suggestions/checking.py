@@ -9,7 +9,7 @@ from tabletrace.question import Proposal
 from tabletrace.suggestions.drafts import Draft, drafts_of
 from tabletrace.suggestions.suggestion import Suggestion
 from tabletrace.tables.table import Table
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 
 LEAST_CONFIDENCE = 0.8
 
@@ -21,7 +21,7 @@ _FIRST_ROWS = Rank(by=[Order(expression="_row")], limit=_MOST_ROWS + 1)
 
 def suggestions_for(run: Run, table: Table, propose: Callable[[str], Proposal], limit: int) -> list[Suggestion]:
     """One of each kind in turn. Blocking."""
-    kinds = drafts_of(cached_frames([table])[0]) if table.schema.row_count else []
+    kinds = drafts_of(cached_views([table])[0]) if table.schema.row_count else []
     found: list[Suggestion] = []
     while kinds and len(found) < limit:
         drafts = kinds.pop(0)

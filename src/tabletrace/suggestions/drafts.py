@@ -11,7 +11,7 @@ from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Order, Plan, Rank, Select, Step
 from tabletrace.suggestions.suggestion import Kind
 from tabletrace.views.fields import Attribute
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 _MOST_COLUMNS = 4
 _MOST_GROUPS = 25
@@ -78,13 +78,13 @@ def _figure(column: Attribute) -> _Figure:
 class _Columns:
     """The columns worth asking about, the most telling first."""
 
-    def __init__(self, frame: Frame) -> None:
-        own = [a for a in frame.attributes if not a.path and not a.profile.is_measure and len(a.name) <= _LONGEST_NAME]
+    def __init__(self, view: JoinedView) -> None:
+        own = [a for a in view.attributes if not a.path and not a.profile.is_measure and len(a.name) <= _LONGEST_NAME]
         own = [
             a
             for a in own
             if len(a.profile.nodes.texts) > 1
-            and a.profile.nodes.column.null_count * 2 < frame.graph.table.schema.row_count
+            and a.profile.nodes.column.null_count * 2 < view.graph.table.schema.row_count
         ]
         numbers = [
             a for a in own if a.is_numeric and a.kind in ("amount", "count", "percent", "level", "period amount")
@@ -97,7 +97,7 @@ class _Columns:
         self.many = [a for a in groups if len(a.profile.nodes.texts) > 6][:_MOST_COLUMNS]
         self.dates = [a for a in own if a.kind == "date"][:1]
         self.labels = [a for a in own if a.is_label and a.profile.unique and a.kind != "code"]
-        name = spoken(frame.source)
+        name = spoken(view.source)
         self.rows = name if re.fullmatch(r"[a-z]+( [a-z]+)?[^su]s", name) else "rows"
 
     def pairs(self, groups: list[Attribute], turn: int) -> list[tuple[_Figure, Attribute]]:
@@ -193,7 +193,7 @@ def _lookups(columns: _Columns) -> Iterator[Draft]:
         )
 
 
-def drafts_of(frame: Frame) -> list[Iterator[Draft]]:
+def drafts_of(view: JoinedView) -> list[Iterator[Draft]]:
     """The drafts of each kind, the best first."""
-    columns = _Columns(frame)
+    columns = _Columns(view)
     return [kind(columns) for kind in (_breakdowns, _trends, _rankings, _totals, _lookups, _counts, _filters, _shares)]

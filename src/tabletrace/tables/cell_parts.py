@@ -4,12 +4,10 @@ Plans and the built-in planner both use these, so a plan computes what the plann
 the SQL of a VARCHAR, and gives null where the cell has no such part.
 """
 
+from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS, SHORT_MONTHS
+
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+"
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"\b(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-)
+_MONTH = rf"\b({'|'.join(MONTHS)})\b"
 
 
 def number_in(text: str, position: int = 1) -> str:
@@ -27,7 +25,7 @@ def year_in(text: str) -> str:
 
 def month_in(text: str) -> str:
     """The first month named in English, from 1 to 12."""
-    names = ", ".join(f"'{month}'" for month in _MONTHS)
+    names = ", ".join(f"'{month}'" for month in SHORT_MONTHS)
     return f"list_position([{names}], left(regexp_extract(lower({text}), '{_MONTH}', 1), 3))"
 
 
@@ -35,7 +33,7 @@ def date_in(text: str) -> str:
     """The first date with a named month, or a bare year. A missing day or month is 1, and a missing year 2000."""
     day = rf"TRY_CAST(regexp_extract({text}, '(?:^|\D)([0-3]?\d)(?:\D|$)', 1) AS INTEGER)"
     month, year = month_in(text), year_in(text)
-    named = f"TRY_CAST(concat(coalesce({year}, 2000), '-', {month}, '-', coalesce({day}, 1)) AS DATE)"
+    named = f"TRY_CAST(concat(coalesce({year}, {ANY_YEAR}), '-', {month}, '-', coalesce({day}, 1)) AS DATE)"
     return f"CASE WHEN {month} IS NOT NULL THEN {named} ELSE make_date({year}, 1, 1) END"
 
 

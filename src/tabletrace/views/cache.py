@@ -1,16 +1,16 @@
-"""Keeps the frames of the tables that were asked about last, for all the threads of a process."""
+"""Keeps the views of the tables that were asked about last, for all the threads of a process."""
 
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 
 from tabletrace.tables.table import Table
-from tabletrace.views.frame import Frame, frames_of
+from tabletrace.views.joined import JoinedView, views_of
 
 _MOST_TABLE_SETS = 256
 _MOST_CELLS = 5_000_000
 
-_frames: OrderedDict[tuple[str, ...], list[Frame]] = OrderedDict()
+_views: OrderedDict[tuple[str, ...], list[JoinedView]] = OrderedDict()
 _lock = threading.Lock()
 
 
@@ -20,17 +20,17 @@ def _key(table: Table) -> str:
 
 
 def _cells() -> int:
-    return sum(frame.graph.row_count * len(frame.attributes) for frames in _frames.values() for frame in frames)
+    return sum(view.graph.row_count * len(view.attributes) for views in _views.values() for view in views)
 
 
-def cached_frames(tables: Sequence[Table]) -> list[Frame]:
+def cached_views(tables: Sequence[Table]) -> list[JoinedView]:
     key = tuple(map(_key, tables))
     with _lock:
-        frames = _frames.get(key)
-    frames = frames or frames_of(tables)
+        views = _views.get(key)
+    views = views or views_of(tables)
     with _lock:
-        _frames[key] = frames
-        _frames.move_to_end(key)
-        while len(_frames) > 1 and (len(_frames) > _MOST_TABLE_SETS or _cells() > _MOST_CELLS):
-            _frames.popitem(last=False)
-    return frames
+        _views[key] = views
+        _views.move_to_end(key)
+        while len(_views) > 1 and (len(_views) > _MOST_TABLE_SETS or _cells() > _MOST_CELLS):
+            _views.popitem(last=False)
+    return views

@@ -1,4 +1,4 @@
-"""Fields: anything that has a value in each row of a frame, with the SQL that computes it."""
+"""Fields: anything that has a value in each row of a view, with the SQL that computes it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from tabletrace.language.periods.period import MONTH_NAMES, add_months
+from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS, add_months
 from tabletrace.tables.graph import Floats, Ints, TableGraph
 from tabletrace.views.profile import NUMERIC_TYPES, Extract, Profile, as_floats
 
 Value = float | str | bool
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 COLUMN_MARK = re.compile("\0(\\d+)\0")
 """Stands for a column in SQL, because its name is only settled once a plan's joins are."""
 
-_DATE_VIEWS: dict[str, tuple[str, Callable[[date], Value]]] = {
+_DATE_PARTS: dict[str, tuple[str, Callable[[date], Value]]] = {
     "year": ("year({})", lambda day: float(day.year)),
     "half": ("(month({}) + 5) // 6", lambda day: float((day.month + 5) // 6)),
     "quarter": ("quarter({})", lambda day: float((day.month + 2) // 3)),
@@ -39,7 +38,7 @@ class Field:
     sql: str
     kind: str
     attributes: tuple["Attribute", ...]
-    view: str = ""
+    part: str = ""
     """Empty for a column as it is."""
     by_row: Floats | None = None
     by_node: Sequence[Any] = ()
@@ -86,7 +85,7 @@ class Link:
 
 @dataclass(eq=False)
 class Attribute:
-    """A column as a frame sees it: one of its own, or one reached through keys."""
+    """A column as a view sees it: one of its own, or one reached through keys."""
 
     index: int
     profile: Profile
@@ -95,8 +94,8 @@ class Attribute:
     path: tuple[Link, ...] = ()
     is_label: bool = False
     is_repeated: bool = False
-    """Whether several of the frame's rows share one of its cells."""
-    _views: dict[str, Field | None] = field(default_factory=dict)
+    """Whether several of the view's rows share one of its cells."""
+    _parts: dict[str, Field | None] = field(default_factory=dict)
 
     @property
     def sql(self) -> str:
@@ -110,11 +109,11 @@ class Attribute:
     def kind(self) -> str:
         return self.profile.kind
 
-    def _field(self, view: str, reading: Extract, name: str) -> Field:
+    def _field(self, part: str, reading: Extract, name: str) -> Field:
         sql = reading.sql.replace("{}", self.sql)
-        view = "" if sql == self.sql else view
-        kind = f"{self.kind} {view.removeprefix('fiscal ')}".strip()
-        return Field(name if view else self.name, sql, kind, (self,), view, by_node=reading.values)
+        part = "" if sql == self.sql else part
+        kind = f"{self.kind} {part.removeprefix('fiscal ')}".strip()
+        return Field(name if part else self.name, sql, kind, (self,), part, by_node=reading.values)
 
     @cached_property
     def value(self) -> Field:
@@ -167,26 +166,26 @@ class Attribute:
     def is_numeric(self) -> bool:
         return self.profile.nodes.column.type in NUMERIC_TYPES
 
-    def view(self, name: str) -> Field | None:
+    def part(self, name: str) -> Field | None:
         """A part of each cell: its year, month, weekday, hour, first part and so on."""
-        if name not in self._views:
-            self._views[name] = self._make_view(name)
-        return self._views[name]
+        if name not in self._parts:
+            self._parts[name] = self._make_part(name)
+        return self._parts[name]
 
-    def _make_view(self, name: str) -> Field | None:
+    def _make_part(self, name: str) -> Field | None:
         if name in self.profile.more:
             return self._field(name, self.profile.more[name], f"{name} of {self.name}")
         if name == "hour" and (time := self.time_of_day):
             hours = [None if seconds is None else float(seconds // 3600) for seconds in time.by_node]
-            sql = "hour({})" if time.view == "time" else f"CAST(floor({time.sql} / 3600) AS INTEGER)"
+            sql = "hour({})" if time.part == "time" else f"CAST(floor({time.sql} / 3600) AS INTEGER)"
             return self._field(name, Extract(sql, hours), name)
         grain = name.removeprefix("fiscal ")
-        if grain in _DATE_VIEWS and (days := self.profile.date):
-            sql, part = _DATE_VIEWS[grain]
+        if grain in _DATE_PARTS and (days := self.profile.date):
+            sql, of_day = _DATE_PARTS[grain]
             # A fiscal year goes by the year in which it ends, so its first month moves to the next January.
             ahead = (13 - (self.graph.table.definitions.fiscal_year_start or 1)) % 12 if grain != name else 0
             sql = sql.replace("{}", f"{{}} + INTERVAL {ahead} MONTH") if ahead else sql
-            values = [day and part(add_months(day, ahead) if ahead else day) for day in days.values]
+            values = [day and of_day(add_months(day, ahead) if ahead else day) for day in days.values]
             return self._field(name, Extract(sql.replace("{}", days.sql), values), name.removesuffix(" name"))
         return None
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tabletrace.language.periods.period import MONTHS
+from tabletrace.lexicon.calendar import MONTHS
 
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tabletrace.language.periods.period import ANY_YEAR, MONTHS
+from tabletrace.lexicon.calendar import ANY_YEAR, SHORT_MONTHS
 from tabletrace.lexicon.lists import roles_of, thesaurus, units
 from tabletrace.lexicon.vectors import Matrix, vectors
 from tabletrace.lexicon.words import JOINERS, name_words, words
@@ -18,7 +18,7 @@ from tabletrace.tables import cell_parts
 from tabletrace.tables.graph import CellNodes, Floats, query
 
 _PARSED_CELLS = 3_000
-_WORTH_PARSING = re.compile(r"\d|" + "|".join(month for month in MONTHS if len(month) == 3), re.IGNORECASE)
+_WORTH_PARSING = re.compile(r"\d|" + "|".join(SHORT_MONTHS), re.IGNORECASE)
 _SCORE = re.compile(r"\d\s*[-–—−:]\s*\d")
 _CODE = re.compile(r"^[A-Z]{1,6}[-_]?(?:\d{4}-)?\d{2,}$")
 _SHORT_CODE = re.compile(r"^[A-Za-z]{1,3}[-_]?\d+$")
@@ -189,9 +189,9 @@ def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
         else:
             profile.kind = "numbered " + profile.kind
     if profile.kind in ("name", "category") and matching(re.compile(r"\w, \w")) >= 0.6:
-        for view, place in (("first part", 1), ("last part", -1)):
+        for part, place in (("first part", 1), ("last part", -1)):
             parts = [text.split(",")[min(place - 1, 0) if place > 0 else place].strip() for text in nodes.texts]
-            profile.more[view] = Extract(f"part({{}}, ',', {place})", parts)
+            profile.more[part] = Extract(f"part({{}}, ',', {place})", parts)
 
 
 def _order(profile: Profile) -> str:

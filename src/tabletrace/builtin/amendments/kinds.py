@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from tabletrace.builtin.amendments.regrouping import regrouped
+from tabletrace.builtin.grammar.aggregations.cells import measured, write_measured
+from tabletrace.builtin.grammar.aggregations.dimensions import Dimension
+from tabletrace.builtin.grammar.aggregations.grouping import Grouping
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grammar.finishes.cells import measured, write_measured
-from tabletrace.builtin.grammar.finishes.group_keys import Key
-from tabletrace.builtin.grammar.finishes.grouping import Grouping
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.support import NOTHING, Use
 from tabletrace.lexicon.lists import thesaurus
@@ -31,11 +31,11 @@ def is_of_classes(profile: Profile) -> bool:
 
 def _counted_class(candidate: Candidate) -> Use | None:
     """A column with few values, which the plan counts though the question has no word such as "different"."""
-    scope, finish = candidate.scope, candidate.finish
-    if finish.shape not in ("distinct", "breakdown distinct") or scope.at("distinct"):
+    scope, agg = candidate.scope, candidate.aggregation
+    if agg.shape not in ("distinct", "breakdown distinct") or scope.at("distinct"):
         return None
-    use = next((use for use in finish.support.uses if use.role == "distinct"), None)
-    if not use or use.attribute.kind != "category" or _CLASSES.intersection(scope.grounding.stems):
+    use = next((use for use in agg.support.uses if use.role == "distinct"), None)
+    if not use or use.attribute.kind != "category" or _CLASSES.intersection(scope.linking.stems):
         return None
     return use if len(use.attribute.profile.nodes.texts) <= _FEW else None
 
@@ -48,15 +48,15 @@ def _holds_other_names_for_itself(profile: Profile) -> bool:
 
 
 def rows_not_kinds(candidate: Candidate) -> Candidate | None:
-    finish, use = candidate.finish, _counted_class(candidate)
+    agg, use = candidate.aggregation, _counted_class(candidate)
     if not use or not _holds_other_names_for_itself(use.attribute.profile):
         return None
-    keys, count = tuple(each for each in finish.support.uses if each.role == "key"), Measure("count", NOTHING)
-    said = finish.support._replace(uses=keys).assuming(f"Counted the rows, and not the kinds of {use.field.name}.")
+    keys, count = tuple(each for each in agg.support.uses if each.role == "key"), Measure("count", NOTHING)
+    said = agg.support._replace(uses=keys).assuming(f"Counted the rows, and not the kinds of {use.field.name}.")
     if keys:
-        return regrouped(candidate, Grouping(Key(tuple(key.field for key in keys), said), count), "breakdown")
+        return regrouped(candidate, Grouping(Dimension(tuple(key.field for key in keys), said), count), "breakdown")
     compute, write = partial(measured, [count]), partial(write_measured, [count])
-    counting = replace(finish, shape="count", support=said, compute=compute, write=write, subject=None)
+    counting = replace(agg, shape="count", support=said, compute=compute, write=write, subject=None)
     return Candidate(candidate.scope, candidate.rows, counting)
 
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tabletrace.builtin.amendments.sides import sides_of
+from tabletrace.builtin.grammar.aggregations.aggregation import Values
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.conditions.composites import negate
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.grammar.finishes.finish import Values
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.writer import Writer
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.words import each_of, first_of, span
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Group
 from tabletrace.views.fields import Field
@@ -31,8 +31,8 @@ class _Test(NamedTuple):
     name: str
 
 
-def _compute(thing: Field, tests: Sequence[_Test], counts: bool, rows: Rows) -> Values:
-    codes, labels = thing.coded
+def _compute(entity: Field, tests: Sequence[_Test], counts: bool, rows: Rows) -> Values:
+    codes, labels = entity.coded
     kept = set(codes[rows.indexes].tolist()) - {len(labels)}
     for test in tests:
         having = set(codes[rows.indexes[test.condition.mask[rows.indexes]]].tolist())
@@ -40,8 +40,8 @@ def _compute(thing: Field, tests: Sequence[_Test], counts: bool, rows: Rows) -> 
     return (float(len(kept)),) if counts else tuple(labels[code] for code in sorted(kept))
 
 
-def _write(thing: Field, tests: Sequence[_Test], counts: bool, writer: Writer, _: Rows) -> None:
-    key = writer.column(thing)
+def _write(entity: Field, tests: Sequence[_Test], counts: bool, writer: Writer, _: Rows) -> None:
+    key = writer.column(entity)
     tallies = [
         Aggregate(name=writer.fresh(test.name), expression=f"count(*) FILTER (WHERE {writer.sql(test.condition.sql)})")
         for test in tests
@@ -55,9 +55,9 @@ def _write(thing: Field, tests: Sequence[_Test], counts: bool, writer: Writer, _
         writer.select([key])
 
 
-def _varies(thing: Field, condition: Condition) -> bool:
+def _varies(entity: Field, condition: Condition) -> bool:
     """Whether one thing's rows differ in the condition's column, as a customer's products do and its city does not."""
-    codes, labels = thing.coded
+    codes, labels = entity.coded
     pairs = np.unique(np.stack([codes, condition.attribute.value.coded[0]])[:, codes < len(labels)], axis=1)
     return bool(pairs.shape[1] > len(np.unique(pairs[0])))
 
@@ -66,13 +66,13 @@ def _denies_a_deed(sentence: Sentence, condition: Condition) -> bool:
     """ "did not buy lamps" and "have not ordered since May", but not "not paid" or "except lamps"."""
     anchors = condition.support.anchors
     cue = anchors & sentence.at("not")
-    if not cue or sentence.word(first_of(cue)).startswith(_LEAVING_OUT):
+    if not cue or sentence.word(cue.start).startswith(_LEAVING_OUT):
         return False
-    between = each_of(span(first_of(cue), anchors.bit_length()) & ~anchors)
-    is_bare = sentence.word(first_of(cue)) in ("no", "without", "never")
+    between = Positions.span(cue.start, anchors.end) - anchors
+    is_bare = sentence.word(cue.start) in ("no", "without", "never")
     if condition.kind == "not period":
         return is_bare or any(sentence.word(at) not in ("in", "on", "from", "during", "the") for at in between)
-    return is_bare or any(sentence.at("verb") >> at & 1 or sentence.word(at).startswith("order") for at in between)
+    return is_bare or any(at in sentence.at("verb") or sentence.word(at).startswith("order") for at in between)
 
 
 def _undenied(condition: Condition) -> Condition:
@@ -80,53 +80,53 @@ def _undenied(condition: Condition) -> Condition:
     return replace(condition, sql=sql[1:-1] if sql.startswith("(") else sql, mask=~condition.mask)
 
 
-def _tests(candidate: Candidate, condition: Condition, start: int) -> tuple[list[_Test], int]:
+def _tests(candidate: Candidate, condition: Condition, start: int) -> tuple[list[_Test], Positions]:
     """What the words from `start` on ask of a thing's rows, and which of them say so."""
     sentence, anchors = candidate.scope.sentence, condition.support.anchors
-    lead = span(start, first_of(anchors))
-    if any(sentence.opens_a_clause(at) for at in range(start, first_of(anchors) + 1)):
-        lead = 0
-    said = sentence.quote(anchors & ~sentence.at("not") or anchors)
+    lead = Positions.span(start, anchors.start)
+    if any(sentence.opens_a_clause(at) for at in range(start, anchors.start + 1)):
+        lead = NOWHERE
+    said = sentence.quote(anchors - sentence.at("not") or anchors)
     if condition.kind.startswith("not "):
         positives = (c for c in candidate.rows.conditions if not c.kind.startswith("not "))
         is_paired = any(c.attribute is condition.attribute and not (c.mask & ~condition.mask).any() for c in positives)
         is_denied = is_paired or _denies_a_deed(sentence, condition)
-        return [_Test(_undenied(condition), False, f"rows with {said}")] * is_denied, 0
-    near = [at for at in each_of(lead & ~candidate.covered) if first_of(anchors) - at <= 4]
-    if both := sum(1 << at for at in near if sentence.word(at) == "both"):
+        return [_Test(_undenied(condition), False, f"rows with {said}")] * is_denied, NOWHERE
+    near = [at for at in lead - candidate.covered if anchors.start - at <= 4]
+    if both := Positions.of(at for at in near if sentence.word(at) == "both"):
         sides = sides_of(candidate.scope, condition)
         return [_Test(side, True, f"rows with {sentence.quote(side.support.anchors)}") for side in sides], both
     near = [at for at in near if sentence.word(at - 1) != "the"]  # "the only one" says how many there are.
-    only = sum(1 << at for at in near if sentence.word(at) in ("only", "solely", "exclusively", "always"))
-    last = first_of(anchors) - 1
+    only = Positions.of(at for at in near if sentence.word(at) in ("only", "solely", "exclusively", "always"))
+    last = anchors.start - 1
     if lead and sentence.word(last) == "all" and sentence.word(last - 1) in ("are", "were"):
-        only |= 1 << last
+        only |= Positions.at(last)
     if only:
         return [_Test(negate(condition, condition.support), False, f"rows without {said}")], only
-    return [], 0
+    return [], NOWHERE
 
 
 def _named_thing(candidate: Candidate) -> tuple[Field, int] | None:
     """What is listed or counted, and where its name ends."""
-    uses, scope = candidate.finish.support.uses, candidate.scope
-    if candidate.rows.move or candidate.finish.shape not in ("read", "distinct") or len(uses) != 1:
+    uses, scope = candidate.aggregation.support.uses, candidate.scope
+    if candidate.rows.move or candidate.aggregation.shape not in ("read", "distinct") or len(uses) != 1:
         return None
     use = uses[0]
-    name = use.mention.positions if use.mention else scope.table_words(use.attribute) or scope.at("wh") & 1
+    name = use.mention.positions if use.mention else scope.table_words(use.attribute) or scope.at("wh").before(1)
     if not name or use.attribute.kind in ("amount", "count", "percent"):
         return None
-    return use.field, first_of(name) + 1
+    return use.field, name.start + 1
 
 
 def over_all_rows(candidate: Candidate) -> Candidate | None:
     if not (named := _named_thing(candidate)):
         return None
-    thing, start = named
+    entity, start = named
     tests: list[_Test] = []
     tested: list[Condition] = []
     words = 0
     for condition in candidate.rows.conditions:
-        if condition.is_plain and condition.support.anchors >> start and _varies(thing, condition):
+        if condition.is_plain and condition.support.anchors >> start and _varies(entity, condition):
             found, said = _tests(candidate, condition, start)
             tests, tested, words = tests + found, tested + [condition] * bool(found), words | said
     if not tests:
@@ -140,15 +140,15 @@ def over_all_rows(candidate: Candidate) -> Candidate | None:
             )
             tested.append(condition)
     rest = tuple(condition for condition in candidate.rows.conditions if condition not in tested)
-    counts = candidate.finish.shape == "distinct"
-    note = f"Judged each {thing.name} on all its rows in {candidate.rows.frame.source}, and not on one row at a time."
-    finish = replace(
-        candidate.finish,
-        support=candidate.finish.support.adding(covered=words | candidate.scope.at("not")).assuming(note),
-        compute=partial(_compute, thing, tests, counts),
-        write=partial(_write, thing, tests, counts),
+    counts = candidate.aggregation.shape == "distinct"
+    note = f"Judged each {entity.name} on all its rows in {candidate.rows.view.source}, and not on one row at a time."
+    agg = replace(
+        candidate.aggregation,
+        support=candidate.aggregation.support.adding(covered=words | candidate.scope.at("not")).assuming(note),
+        compute=partial(_compute, entity, tests, counts),
+        write=partial(_write, entity, tests, counts),
     )
-    return Candidate(candidate.scope, Rows(candidate.rows.frame, rest, candidate.rows.support), finish)
+    return Candidate(candidate.scope, Rows(candidate.rows.view, rest, candidate.rows.support), agg)
 
 
 def denied_once(candidate: Candidate) -> Candidate | None:
@@ -165,9 +165,9 @@ def denied_once(candidate: Candidate) -> Candidate | None:
             mask = np.array([*(label not in held for label in labels), True])[codes]
             mended = replace(condition, mask=mask, relation=replace(relation, where=where))
             conditions = tuple(mended if c is condition else c for c in rows.conditions)
-            support = rows.support.assuming(f"Kept those with no such row in {relation.frame.source}.")
+            support = rows.support.assuming(f"Kept those with no such row in {relation.view.source}.")
             if not rows.move:
-                return Candidate(candidate.scope, Rows(rows.frame, conditions, support), candidate.finish)
+                return Candidate(candidate.scope, Rows(rows.view, conditions, support), candidate.aggregation)
     return None
 
 
@@ -178,7 +178,7 @@ def either_or_both(candidate: Candidate) -> str | None:
         return None
     for condition in (c for c in candidate.rows.conditions if c.kind == "either"):
         anchors = condition.support.anchors
-        is_joined = "and" in sentence.texts[first_of(anchors) : anchors.bit_length()]
+        is_joined = "and" in sentence.texts[anchors.start : anchors.end]
         if is_joined and anchors >> named[1] and _varies(named[0], condition):
             return f'Took "{sentence.quote(anchors)}" as any of them. Say "both" for those with all of them.'
     return None

@@ -1,4 +1,4 @@
-"""Lists the candidates for a question: row sets paired with finishes, over every frame that could serve."""
+"""Lists the candidates for a question: row sets paired with aggregations, over every view that could serve."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
+from tabletrace.builtin.grammar.aggregations import cells as readings
+from tabletrace.builtin.grammar.aggregations import changes, claims, contrasts, groups, series
+from tabletrace.builtin.grammar.aggregations.aggregation import (
+    FILTERED,
+    SEVERAL,
+    SINGLED,
+    WHOLE,
+    Aggregation,
+    Parts,
+    Values,
+)
 from tabletrace.builtin.grammar.conditions import cells, composites, dates, gaps, numbers
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.relations import relations
 from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out
-from tabletrace.builtin.grammar.finishes import cells as readings
-from tabletrace.builtin.grammar.finishes import changes, claims, contrasts, groups, series
-from tabletrace.builtin.grammar.finishes.finish import FILTERED, SEVERAL, SINGLED, WHOLE, Finish, Parts, Values
 from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.rows import Rows, conjunctions, moved_rows
 from tabletrace.builtin.grammar.scaled_ratios import scales
@@ -21,16 +29,16 @@ from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.linking.tokens import Token
-from tabletrace.lexicon.words import union
+from tabletrace.language.positions import Positions
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Operation
 from tabletrace.tables.graph import Floats
 
 MOST_CANDIDATES = 320
 _MOST_CONDITIONS = 30
-_MOST_FRAMES = 4
+_MOST_VIEWS = 4
 _COST_WINDOW = 3.0
 _CROWDING = 0.22
 
@@ -50,9 +58,9 @@ _CONDITIONS: tuple[Callable[[Scope], Iterator[Condition]], ...] = (
     gaps.days_apart,
     gaps.overdue,
     gaps.on_the_same_day,
-    gaps.against_yardstick,
+    gaps.against_target,
 )
-_ANSWERS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
+_ANSWERS: tuple[Callable[[Parts], Iterator[Aggregation]], ...] = (
     readings.single_columns,
     readings.several_columns,
     readings.totals,
@@ -70,11 +78,11 @@ _ANSWERS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
     contrasts.differences,
     changes.changes_by_group,
 )
-_VERDICTS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
+_VERDICTS: tuple[Callable[[Parts], Iterator[Aggregation]], ...] = (
     claims.existence,
     claims.quantified,
     claims.stated_figures,
-    claims.totals_against_yardstick,
+    claims.totals_against_target,
     claims.leaders,
     contrasts.contrast_claims,
 )
@@ -84,149 +92,148 @@ _VERDICTS: tuple[Callable[[Parts], Iterator[Finish]], ...] = (
 class Candidate:
     scope: Scope
     rows: Rows
-    finish: Finish
+    aggregation: Aggregation
 
     @property
-    def covered(self) -> int:
-        return self.scope.support.covered | self.rows.support.covered | self.finish.support.covered
+    def covered(self) -> Positions:
+        return self.scope.support.covered | self.rows.support.covered | self.aggregation.support.covered
 
     @cached_property
     def support(self) -> Support:
-        return self.scope.support.joined(self.rows.support).joined(self.finish.support)
+        return self.scope.support.joined(self.rows.support).joined(self.aggregation.support)
 
     @cached_property
     def values(self) -> Values:
         """The answer on the rows that the planner holds; only DuckDB's answer is ever returned."""
-        return self.finish.compute(self.rows)
+        return self.aggregation.compute(self.rows)
 
     @property
     def operation(self) -> Operation:
-        picks = self.rows.move and self.rows.move.cut and self.finish.operation == "lookup"
-        return "extremum" if picks else self.finish.operation
+        picks = self.rows.move and self.rows.move.top_n and self.aggregation.operation == "lookup"
+        return "extremum" if picks else self.aggregation.operation
 
     def plan(self) -> Plan:
-        writer = Writer(self.rows.frame, (use.attribute for use in self.support.uses))
+        writer = Writer(self.rows.view, (use.attribute for use in self.support.uses))
         writer.keep(self.rows.conditions)
         if self.rows.move:
             writer.move(self.rows.move)
-        self.finish.write(writer, self.rows)
+        self.aggregation.write(writer, self.rows)
         return Plan(steps=writer.steps)
 
 
 def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
     simple = [*(condition for family in _CONDITIONS for condition in family(scope)), *numbers.comparisons(scope, terms)]
     supports = [*(condition.support for condition in simple), *(term.support for term in terms if term.support)]
-    taken = scope.grounding.waived | union(support.settles for support in supports)
-    taken |= union(scale.positions for scale in scales(scope))
-    taken |= union(operand.positions for operand in scope.operands)
-    simple = [c for c in simple if not c.support.anchors & taken & ~c.support.settles]
+    taken = scope.linking.waived | Positions.union(support.settles for support in supports)
+    taken |= Positions.union(scale.positions for scale in scales(scope))
+    taken |= Positions.union(operand.positions for operand in scope.operands)
+    simple = [c for c in simple if (c.support.anchors & taken).within(c.support.settles)]
     simple = scope.likeliest(simple)[:_MOST_CONDITIONS]
     simple += composites.alternatives(scope, simple)
     built = [*composites.negations(scope, simple), *composites.against_named_row(scope, simple)]
     return [*simple, *scope.likeliest(built)[: _MOST_CONDITIONS // 2]]
 
 
-def _families(grounding: Grounding) -> Sequence[Callable[[Parts], Iterator[Finish]]]:
+def _families(linking: SchemaLinking) -> Sequence[Callable[[Parts], Iterator[Aggregation]]]:
     """A claim takes a verdict, with or without a closing ", right?", and so may a question that opens like "is ..."."""
-    sentence = grounding.sentence
-    if grounding.question.task == "verify":
+    sentence = linking.sentence
+    if linking.question.task == "verify":
         return _VERDICTS
-    clause_starts = sum(
-        1 << at for at in range(len(sentence.words)) if at == 0 or set(sentence.gap(at)) & set(",:;-–.?")
+    clause_starts = Positions.of(
+        at for at in range(len(sentence.words)) if at == 0 or set(sentence.gap(at)) & set(",:;-–.?")
     )
     asks = sentence.at("asks") & clause_starts
-    if sentence.is_tagged and not sentence.at("wh", "asks") & 1:
+    if sentence.is_tagged and 0 not in sentence.at("wh", "asks"):
         return _VERDICTS
-    if sentence.at("asks") & 1 and not sentence.at("or", "wh"):
+    if 0 in sentence.at("asks") and not sentence.at("or", "wh"):
         return _VERDICTS
-    may_be_a_claim = (asks and not sentence.at("wh") & 1) or sentence.at("tag") or sentence.is_tagged
+    may_be_a_claim = (asks and 0 not in sentence.at("wh")) or sentence.at("tag") or sentence.is_tagged
     return (*_ANSWERS, *_VERDICTS) if may_be_a_claim else _ANSWERS
 
 
 def _reach(scope: Scope) -> float:
-    """How much of the question the frame could explain, less a little for each table that it needs for that."""
+    """How much of the question the view could explain, less a little for each table that it needs for that."""
     positions = scope.support.covered
-    for attribute in scope.frame.attributes:
+    for attribute in scope.view.attributes:
         for mention in scope.mentions[attribute]:
             positions |= mention.positions
-        for link in scope.grounding.cells.get(attribute.profile.nodes, ()):
+        for link in scope.linking.cells.get(attribute.profile.nodes, ()):
             positions |= link.positions
-    own = (
-        any(scope.score(a) > 0.3 or a.profile.nodes in scope.grounding.cells for a in scope.own) or scope.table_mention
-    )
+    own = any(scope.score(a) > 0.3 or a.profile.nodes in scope.linking.cells for a in scope.own) or scope.table_mention
     return (
-        scope.weight(positions)
-        + 0.5 * bool(own)
-        + 0.5 * bool(scope.table_mention)
-        - 0.001 * len(scope.frame.attributes)
+        scope.weight(positions) + 0.5 * bool(own) + 0.5 * bool(scope.table_mention) - 0.001 * len(scope.view.attributes)
     )
 
 
 def _row_class(rows: Rows) -> int:
     if rows.move:
-        return SEVERAL if rows.move.cut and rows.move.cut.limit != 1 else SINGLED
+        return SEVERAL if rows.move.top_n and rows.move.top_n.limit != 1 else SINGLED
     return FILTERED if rows.conditions else WHOLE
 
 
-def _costs(scope: Scope, row_sets: Sequence[Rows], finishes: Sequence[Finish]) -> Floats:
+def _costs(scope: Scope, row_sets: Sequence[Rows], aggregations: Sequence[Aggregation]) -> Floats:
     """The prior cost of each pairing: its parts' own, and that of the words which neither explains."""
     places = np.arange(len(scope.tokens))
     weights = np.array([token.cost for token in scope.tokens])
 
     def unpack(supports: Sequence[Support]) -> tuple[Floats, Floats, Floats]:
-        covered, anchors = np.array([(s.covered | scope.support.covered, s.anchors) for s in supports], np.int64).T
+        covered, anchors = np.array(
+            [((s.covered | scope.support.covered).bits, s.anchors.bits) for s in supports], np.int64
+        ).T
         return 1.0 - (covered[:, None] >> places & 1), anchors, np.array([s.cost for s in supports])
 
     open_rows, row_anchors, row_costs = unpack([rows.support for rows in row_sets])
-    open_finishes, finish_anchors, finish_costs = unpack([finish.support for finish in finishes])
-    costs = (open_rows * weights) @ open_finishes.T + row_costs[:, None] + finish_costs + scope.support.cost
-    follows = np.array([_row_class(rows) for rows in row_sets])[:, None] & np.array([f.follows for f in finishes])
-    fits = (follows > 0) & (row_anchors[:, None] & finish_anchors == 0)  # type: ignore[operator]
-    settled = np.array([r.support.settles for r in row_sets])[:, None] | np.array([f.support.settles for f in finishes])
+    open_aggs, agg_anchors, agg_costs = unpack([agg.support for agg in aggregations])
+    costs = (open_rows * weights) @ open_aggs.T + row_costs[:, None] + agg_costs + scope.support.cost
+    follows = np.array([_row_class(rows) for rows in row_sets])[:, None] & np.array([f.follows for f in aggregations])
+    fits = (follows > 0) & (row_anchors[:, None] & agg_anchors == 0)  # type: ignore[operator]
+    settled = np.array([r.support.settles.bits for r in row_sets])[:, None] | np.array(
+        [f.support.settles.bits for f in aggregations]
+    )
     return np.where(fits & (settled == settled[fits].max(initial=0)), costs, np.inf)
 
 
 def _cheapest(
-    scope: Scope, row_sets: Sequence[Rows], finishes: Sequence[Finish]
-) -> Iterator[tuple[float, Rows, Finish]]:
+    scope: Scope, row_sets: Sequence[Rows], aggregations: Sequence[Aggregation]
+) -> Iterator[tuple[float, Rows, Aggregation]]:
     """Each further candidate of one shape costs a little more, so that no shape crowds out the others."""
-    costs = _costs(scope, row_sets, finishes).ravel()
+    costs = _costs(scope, row_sets, aggregations).ravel()
     places = np.flatnonzero(costs <= min(costs.min() + _COST_WINDOW, 1e9))
     numbering: dict[str, int] = {}
     row_shapes = np.array(
         [numbering.setdefault(rows.move.kind if rows.move else "", len(numbering)) for rows in row_sets]
     )
-    finish_shapes = np.array([numbering.setdefault(finish.shape, len(numbering)) for finish in finishes])
-    shapes = row_shapes[places // len(finishes)] * len(numbering) + finish_shapes[places % len(finishes)]
+    agg_shapes = np.array([numbering.setdefault(agg.shape, len(numbering)) for agg in aggregations])
+    shapes = row_shapes[places // len(aggregations)] * len(numbering) + agg_shapes[places % len(aggregations)]
     order = np.lexsort((costs[places], shapes))
     places, shapes = places[order], shapes[order]
     crowded = costs[places] + _CROWDING * np.log1p(np.arange(len(places)) - np.searchsorted(shapes, shapes))
     for index in np.argsort(crowded, kind="stable")[: MOST_CANDIDATES * 5 // 4].tolist():
-        row_place, finish_place = divmod(int(places[index]), len(finishes))
-        rows, finish = row_sets[row_place], finishes[finish_place]
-        if not is_ruled_out(scope, rows, finish):
-            yield float(crowded[index]), rows, finish
+        row_place, agg_place = divmod(int(places[index]), len(aggregations))
+        rows, agg = row_sets[row_place], aggregations[agg_place]
+        if not is_ruled_out(scope, rows, agg):
+            yield float(crowded[index]), rows, agg
 
 
-def list_candidates(grounding: Grounding, tokens: list[Token]) -> list[Candidate]:
-    scopes = [Scope(grounding, tokens, frame) for frame in grounding.frames if frame.attributes]
-    scopes = [s for s in scopes if s.frame.form != "totals" or any(a.profile.nodes in grounding.cells for a in s.own)]
-    scopes = sorted(scopes, key=lambda scope: -_reach(scope))[:_MOST_FRAMES]
+def list_candidates(linking: SchemaLinking, tokens: list[Token]) -> list[Candidate]:
+    scopes = [Scope(linking, tokens, view) for view in linking.views if view.attributes]
+    scopes = [s for s in scopes if s.view.form != "totals" or any(a.profile.nodes in linking.cells for a in s.own)]
+    scopes = sorted(scopes, key=lambda scope: -_reach(scope))[:_MOST_VIEWS]
     terms = {scope: derived_terms(scope) for scope in scopes}
     conditions = {scope: _conditions(scope, terms[scope]) for scope in scopes}
     plain = {scope: conjunctions(scope, conditions[scope]) for scope in scopes}
-    found: list[tuple[float, Scope, Rows, Finish]] = []
+    found: list[tuple[float, Scope, Rows, Aggregation]] = []
     for scope in scopes:
         related = [c for child in scopes if child is not scope for c in relations(scope, child, plain[child])]
         row_sets = conjunctions(scope, [*conditions[scope], *related]) if related else plain[scope]
         row_sets = [*row_sets, *moved_rows(scope, row_sets, terms[scope])]
         parts = Parts(scope, conditions[scope], terms[scope], measures_of(scope, terms[scope], conditions[scope]))
-        if not (finishes := [finish for family in _families(grounding) for finish in family(parts)]):
+        if not (aggregations := [agg for family in _families(linking) for agg in family(parts)]):
             continue
-        found += [(cost, scope, rows, finish) for cost, rows, finish in _cheapest(scope, row_sets, finishes)]
+        found += [(cost, scope, rows, agg) for cost, rows, agg in _cheapest(scope, row_sets, aggregations)]
     for words in (words for scope in scopes for words in binding_words(scope, terms[scope])):
-        found = [entry for entry in found if Candidate(*entry[1:]).covered & words == words] or found
-    settled = union(rows.support.settles | finish.support.settles for _, _, rows, finish in found)
+        found = [entry for entry in found if words.within(Candidate(*entry[1:]).covered)] or found
+    settled = Positions.union(rows.support.settles | agg.support.settles for _, _, rows, agg in found)
     found = [entry for entry in found if entry[2].support.settles | entry[3].support.settles == settled] or found
     found.sort(key=lambda entry: entry[0])
     return [Candidate(*entry[1:]) for entry in found[:MOST_CANDIDATES] if entry[0] <= found[0][0] + _COST_WINDOW]

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tabletrace.builtin.grammar.finishes.finish import Finish
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
+from tabletrace.builtin.grammar.entities import counted_entities, ranked_entities
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grammar.things import counted_things, ranked_things
-from tabletrace.lexicon.words import stems, union
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.lexicon.words import stems
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""
@@ -17,9 +18,9 @@ _RATINGS = frozenset(stems("rating satisfaction csat age"))
 _PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
-def _is_idle(_: Scope, rows: Rows, finish: Finish) -> bool:
-    """Whether the finish only hands back or groups by the one value that a condition named, or adds up one row."""
-    if finish.family == "measure" and finish.shape in ("sum", "average", "min", "max", "median"):
+def _is_idle(_: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether the aggregation only hands back or groups by the one value that a condition named, or adds up one row."""
+    if agg.family == "measure" and agg.shape in ("sum", "average", "min", "max", "median"):
         return (
             any(
                 c.attribute.profile.unique and not c.attribute.path and c.kind in ("cell", "equal")
@@ -27,16 +28,16 @@ def _is_idle(_: Scope, rows: Rows, finish: Finish) -> bool:
             )
             and len(rows.indexes) == 1
         )
-    if finish.family not in ("read", "breakdown", "top", "having", "two levels") or finish.shape in (
+    if agg.family not in ("read", "breakdown", "top", "having", "two levels") or agg.shape in (
         "read part",
         "whole row",
         "read term",
     ):
         return False
-    if rows.move and not rows.move.cut:
+    if rows.move and not rows.move.top_n:
         return False
     return any(
-        c.attribute is finish.subject
+        c.attribute is agg.subject
         and c.sql.startswith(f"{c.attribute.sql} = ")
         and c.kind in ("cell", "equal")
         and not c.support.assumptions
@@ -44,214 +45,212 @@ def _is_idle(_: Scope, rows: Rows, finish: Finish) -> bool:
     )
 
 
-def _wants_a_total(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _wants_a_total(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it looks for one row that has what only several together could, as in "did Lyon sell over 1,000"."""
-    if finish.shape != "exists any" or scope.at("positive", "one_row") or rows.frame.sampled:
+    if agg.shape != "exists any" or scope.at("positive", "one_row") or rows.view.sampled:
         return False
     compared = [c for c in rows.conditions if c.kind == "compared"]
-    if compared and scope.grounding.total_words and rows.frame.is_long:
+    if compared and scope.linking.total_words and rows.view.is_long:
         return True
     unreached = [c for c in compared if " >" in c.sql and not c.mask.any()]
     others = [condition for condition in rows.conditions if condition not in unreached]
     return bool(unreached and others) and all(condition.mask.sum() > 5 for condition in others)
 
 
-def _ranks_rows_for_totals(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _ranks_rows_for_totals(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it takes the best single row where "the highest total sales" asks to add up first."""
-    move, subject = rows.move, finish.subject
-    if not (move and move.field and subject and rows.frame.is_long and finish.family in ("read", "claim")):
+    move, subject = rows.move, agg.subject
+    if not (move and move.field and subject and rows.view.is_long and agg.family in ("read", "claim")):
         return False
     is_of_entities = any(a.is_label and a.profile.unique and a.kind != "code" for a in scope.own)
     is_asked_for = subject.profile.unique and not subject.path and scope.score(subject) >= 0.5
-    says_total = scope.grounding.total_words & (move.support.named | move.support.named >> 1)
+    says_total = scope.linking.total_words & (move.support.named | move.support.named.shifted(-1))
     return bool(says_total) and not (is_of_entities or is_asked_for or subject in move.field.attributes)
 
 
-def _counted_figure(scope: Scope) -> int:
+def _counted_measure(scope: Scope) -> Positions:
     """The words after "how many" or "percent of", where they name an amount and not the rows."""
     sentence = scope.sentence
     cue = next(iter(sentence.named("count", "percent", "share")), None)
     if cue and sentence.quote(cue.positions).lower() in ("headcount", "head count"):
         held = (m for a in scope.mentioned if a.kind in ("count", "level") for m in scope.mentions[a])
-        return cue.positions * any(m.quality == "full exact" and m.positions == cue.positions for m in held)
+        return cue.positions.when(any(m.quality == "full exact" and m.positions == cue.positions for m in held))
     if not cue or (sentence.word(cue.end - 1) not in ("many", "of") and sentence.word(cue.end) != "of"):
-        return 0
+        return NOWHERE
     at = cue.end
     while sentence.word(at) in ("of", "the", "our", "all", "total"):
         at += 1
     if cue.name != "count" and sentence.word(at) in _MONEY:
-        return 0 if sentence.word(at + 1).endswith("s") and not sentence.cued >> (at + 1) & 1 else 1 << at
+        return NOWHERE if sentence.word(at + 1).endswith("s") and at + 1 not in sentence.cued else Positions.at(at)
     for attribute in (a for a in scope.mentioned if a.kind in ("count", "level") and not a.is_repeated):
         for mention in (m for m in scope.mentions[attribute] if m.start == at and m.score >= 0.7):
-            is_plural = sentence.word(mention.end - 1).endswith("s") and not mention.positions & scope.at(*_PERIODS)
+            is_plural = sentence.word(mention.end - 1).endswith("s") and not mention.positions.overlaps(
+                scope.at(*_PERIODS)
+            )
             is_its_header = mention.quality == "full exact" and attribute.name.lower().endswith("s")
-            if is_plural and (is_its_header or (scope.frame.is_series and mention.extent != "part")):
+            if is_plural and (is_its_header or (scope.view.is_series and mention.extent != "part")):
                 return mention.positions
-    return 0
+    return NOWHERE
 
 
-def _counts_rows_for_a_figure(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _counts_rows_for_a_measure(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it counts rows, where "how many signups" or "percent of revenue" names something to add up."""
-    if not (finish.shape.endswith("count") and (asked := _counted_figure(scope))):
+    if not (agg.shape.endswith("count") and (asked := _counted_measure(scope))):
         return False
-    tested = union(c.support.covered for c in rows.conditions if c.kind not in ("sign", "filled"))
-    return not asked & (tested | finish.support.named | (rows.move.support.covered if rows.move else 0))
+    tested = Positions.union(c.support.covered for c in rows.conditions if c.kind not in ("sign", "filled"))
+    return not asked.overlaps(tested | agg.support.named | (rows.move.support.covered if rows.move else NOWHERE))
 
 
-def _counts_for_a_list(scope: Scope, _: Rows, finish: Finish) -> bool:
+def _counts_for_a_list(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether it answers "what are the distinct outcomes" with their number."""
     texts = scope.sentence.texts
     wants_a_list = texts[0] in ("list", "which", "name", "who") or texts[:2] == ["what", "are"]
-    return finish.shape == "distinct" and wants_a_list and not scope.at("count", "sum")
+    return agg.shape == "distinct" and wants_a_list and not scope.at("count", "sum")
 
 
-def _counts_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _counts_rows_for_entities(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it counts the rows of a log, where "how many vehicles" asks for the different values of a column."""
-    if not finish.shape.endswith("count") or finish.family not in ("measure", "breakdown", "top", "ordered"):
+    if not agg.shape.endswith("count") or agg.family not in ("measure", "breakdown", "top", "ordered"):
         return False
-    if not (rows.frame.is_long or scope.dates or not rows.conditions):
+    if not (rows.view.is_long or scope.dates or not rows.conditions):
         return False
-    used = {finish.subject, *(condition.attribute for condition in rows.conditions)}
-    used |= {use.attribute for use in finish.support.uses}
-    return any(attribute not in used for attribute in counted_things(scope, "share" in finish.shape))
+    used = {agg.subject, *(condition.attribute for condition in rows.conditions)}
+    used |= {use.attribute for use in agg.support.uses}
+    return any(attribute not in used for attribute in counted_entities(scope, "share" in agg.shape))
 
 
-def _ranks_rows_for_things(scope: Scope, rows: Rows, finish: Finish) -> bool:
-    """Whether it takes the 5 of "the top 5 customers" as five rows of a long table, or as a limit on some figure."""
-    ranked = list(ranked_things(scope)) if rows.frame.is_long else []
-    if any(quantity.positions & rows.support.anchors for _, quantity in ranked):
+def _ranks_rows_for_entities(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it takes the 5 of "the top 5 customers" as five rows of a long table, or as a limit on some measure."""
+    ranked = list(ranked_entities(scope)) if rows.view.is_long else []
+    if any(quantity.positions.overlaps(rows.support.anchors) for _, quantity in ranked):
         return True
-    if not (ranked and finish.family == "top" and finish.subject):
+    if not (ranked and agg.family == "top" and agg.subject):
         return False
-    grouped = {finish.subject.profile, *(link.child for link in finish.subject.path)}
-    return all(thing.profile not in grouped for thing, _ in ranked)
+    grouped = {agg.subject.profile, *(link.child for link in agg.subject.path)}
+    return all(entity.profile not in grouped for entity, _ in ranked)
 
 
-def _drops_the_grouping(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _drops_the_grouping(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it gives one grand total for "litres by vehicle"."""
-    if finish.shape not in ("sum", "count") or rows.move:
+    if agg.shape not in ("sum", "count") or rows.move:
         return False
-    used = {use.attribute for part in (rows, finish) for use in part.support.uses}
+    used = {use.attribute for part in (rows, agg) for use in part.support.uses}
     keys = (a for a in scope.mentioned if a.kind in ("category", "numbered category", "code") and not a.profile.unique)
     named = (m for a in keys if a not in used for m in scope.mentions[a] if m.score >= 0.7 and m.how == "exact")
-    taken = rows.support.covered | finish.support.named
-    return any(scope.sentence.word(m.start - 1) in ("by", "per") and not m.positions & taken for m in named)
+    taken = rows.support.covered | agg.support.named
+    return any(scope.sentence.word(m.start - 1) in ("by", "per") and not m.positions.overlaps(taken) for m in named)
 
 
-def _takes_a_row_for_its_group(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _takes_a_row_for_its_group(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it holds single rows against their budget, or ranks them by a ratio, and answers for a department."""
-    subject, move = finish.subject, rows.move
-    words = rows.support.settles | finish.support.settles
-    if not words or any(
-        use.attribute.day for part in (rows, finish) for use in part.support.uses if use.role == "start"
-    ):
+    subject, move = agg.subject, rows.move
+    words = rows.support.settles | agg.support.settles
+    if not words or any(use.attribute.day for part in (rows, agg) for use in part.support.uses if use.role == "start"):
         return False
-    if scope.speaks_of_rows(words) or finish.family == "having":
+    if scope.speaks_of_rows(words) or agg.family == "having":
         return False
     others = [condition.mask for condition in rows.conditions if not condition.support.settles]
-    kept = np.flatnonzero(np.logical_and.reduce(others)) if others else rows.frame.everything
-    if finish.shape == "share of distinct":
+    kept = np.flatnonzero(np.logical_and.reduce(others)) if others else rows.view.everything
+    if agg.shape == "share of distinct":
         return True
-    if finish.shape == "read term" or finish.shape.startswith("exists"):
+    if agg.shape == "read term" or agg.shape.startswith("exists"):
         return not move and len(kept) > 1
     if not (subject and rows.support.settles) or subject.kind in ("amount", "count"):
         return False
-    is_listed = finish.shape in ("read", "read part", "distinct") or (
-        finish.shape == "top count" and not scope.at("max")
-    )
-    return is_listed and (finish.shape == "read part" or len(np.unique(subject.edges[kept])) < len(kept))
+    is_listed = agg.shape in ("read", "read part", "distinct") or (agg.shape == "top count" and not scope.at("max"))
+    return is_listed and (agg.shape == "read part" or len(np.unique(subject.edges[kept])) < len(kept))
 
 
-def _adds_up_what_is_averaged(scope: Scope, _: Rows, finish: Finish) -> bool:
+def _adds_up_what_is_averaged(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether it adds up ratings unasked, or gives the grand total for "hours per ticket"."""
-    if finish.shape in ("top sum", "breakdown sum", "ordered sum") and not scope.at("sum", "count"):
-        measured = (use.attribute for use in finish.support.uses if use.role == "measured")
+    if agg.shape in ("top sum", "breakdown sum", "ordered sum") and not scope.at("sum", "count"):
+        measured = (use.attribute for use in agg.support.uses if use.role == "measured")
         return any(_RATINGS.intersection(a.profile.stems[-1:]) and not a.name.endswith("s") for a in measured)
-    if finish.shape != "sum" or scope.at("sum"):
+    if agg.shape != "sum" or scope.at("sum"):
         return False
-    pers = (
-        at for at, text in enumerate(scope.sentence.texts) if text == "per" and not finish.support.covered >> at & 1
-    )
-    nouns = scope.support.covered | union(
+    pers = (at for at, text in enumerate(scope.sentence.texts) if text == "per" and at not in agg.support.covered)
+    nouns = scope.support.covered | Positions.union(
         m.positions
         for a in scope.mentioned
         if not a.number or a.kind == "id"
         for m in scope.mentions[a]
         if m.score >= 0.7
     )
-    return any(nouns >> (at + 1) & 1 and not finish.support.named >> (at + 1) & 1 for at in pers)
+    return any(at + 1 in nouns and at + 1 not in agg.support.named for at in pers)
 
 
-def _compares_rows_for_periods(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _compares_rows_for_periods(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it answers "was revenue higher this year than last year" with one row against another."""
     rivals = (c.lookup.where for c in rows.conditions if c.kind == "than row" and c.lookup)
     is_of_totals = any(rival and rival.period and rival.mask.sum() > 1 for rival in rivals)
-    return is_of_totals and finish.shape == "exists any" and not scope.speaks_of_rows(0)
+    return is_of_totals and agg.shape == "exists any" and not scope.speaks_of_rows(NOWHERE)
 
 
-def _joins_for_nothing(scope: Scope, rows: Rows, finish: Finish) -> bool:
+def _joins_for_nothing(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it looks up "customers with open invoices" in a list that lacks some whom the invoices name."""
     relation = rows.conditions[0].relation if len(rows.conditions) == 1 and not rows.move else None
     if not relation or relation.kind != "semi" or relation.child.path or relation.child.is_numeric:
         return False
-    links = (link for a in relation.frame.attributes for link in a.path if link.child is relation.child.profile)
-    is_of_keys = finish.shape == "count" or (finish.shape == "read" and finish.subject is relation.parent)
-    return is_of_keys and bool(scope.grounding.columns[relation.child.profile]) and not next(links).complete
+    links = (link for a in relation.view.attributes for link in a.path if link.child is relation.child.profile)
+    is_of_keys = agg.shape == "count" or (agg.shape == "read" and agg.subject is relation.parent)
+    return is_of_keys and bool(scope.linking.columns[relation.child.profile]) and not next(links).complete
 
 
-def _answers_who_with_a_thing(scope: Scope, _: Rows, finish: Finish) -> bool:
+def _answers_who_with_a_thing(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether "who" gets a column that the question does not name, where another is plainly one of people."""
-    subject = finish.subject
+    subject = agg.subject
     if scope.sentence.asks != "who" or not subject or scope.mentions[subject] or subject.profile.unique:
         return False
-    is_answer = finish.family in ("read", "top", "having") and not subject.is_label
+    is_answer = agg.family in ("read", "top", "having") and not subject.is_label
     return is_answer and any(scope.sentence.word(m.start) == "who" for a in scope.own for m in scope.mentions[a])
 
 
-def _lists_dates_for_rows(scope: Scope, _: Rows, finish: Finish) -> bool:
+def _lists_dates_for_rows(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether it answers "list the orders" with Order Date, where the same word names Order ID."""
-    subject = finish.subject
-    if finish.shape != "read" or not (subject and subject.day and scope.mentions[subject]):
+    subject = agg.subject
+    if agg.shape != "read" or not (subject and subject.day and scope.mentions[subject]):
         return False
     if scope.sentence.asks == "when" or scope.at(*_PERIODS) or {"date", "dates"}.intersection(scope.sentence.texts):
         return False
     keys = (a for a in scope.own if a.kind in ("id", "code"))
-    of_keys = union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)
-    return not any(mention.positions & ~of_keys for mention in scope.mentions[subject])
+    of_keys = Positions.union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)
+    return not any(mention.positions - of_keys for mention in scope.mentions[subject])
 
 
 _RULES = (
     _lists_dates_for_rows,
-    _counts_rows_for_things,
+    _counts_rows_for_entities,
     _takes_a_row_for_its_group,
     _answers_who_with_a_thing,
     _joins_for_nothing,
     _drops_the_grouping,
-    _ranks_rows_for_things,
+    _ranks_rows_for_entities,
     _compares_rows_for_periods,
     _adds_up_what_is_averaged,
     _is_idle,
     _wants_a_total,
     _ranks_rows_for_totals,
-    _counts_rows_for_a_figure,
+    _counts_rows_for_a_measure,
     _counts_for_a_list,
 )
 
 
-def is_ruled_out(scope: Scope, rows: Rows, finish: Finish) -> bool:
-    return any(rule(scope, rows, finish) for rule in _RULES)
+def is_ruled_out(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    return any(rule(scope, rows, agg) for rule in _RULES)
 
 
-def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[int]:
+def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[Positions]:
     """Sets of words that mean only one thing. If any reading accounts for them, the others are dropped."""
     yield from scope.relative_periods
-    yield from (quantity.positions for _, quantity in ranked_things(scope))
-    if any(counted_things(scope, is_a_share=True)):
+    yield from (quantity.positions for _, quantity in ranked_entities(scope))
+    if any(counted_entities(scope, is_a_share=True)):
         yield scope.at("percent", "share")
     yield from (formula.positions for formula in scope.formulas)
     yield from (term.support.anchors for term in terms if term.support and term.field.kind == "converted")
-    figures = union(m.positions for a in scope.mentioned if a.is_numeric for m in scope.mentions[a] if m.score >= 0.7)
+    measures = Positions.union(
+        m.positions for a in scope.mentioned if a.is_numeric for m in scope.mentions[a] if m.score >= 0.7
+    )
     for cue in scope.sentence.named("product", "ratio"):
         is_operator = scope.sentence.word(cue.start) in ("times", "multiplied", "divided")
-        if is_operator and figures >> cue.end and figures << 1 >> cue.start & 1:
+        if is_operator and measures.since(cue.end) and cue.start - 1 in measures:
             yield cue.positions

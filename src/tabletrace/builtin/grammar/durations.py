@@ -7,6 +7,7 @@ import numpy as np
 
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
 from tabletrace.views.fields import Attribute, Field
 
@@ -18,16 +19,16 @@ def in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:
     return (first.day, second.day) if later else (second.day, first.day)
 
 
-def _clock_unit(scope: Scope) -> tuple[str, float, int] | None:
+def _clock_unit(scope: Scope) -> tuple[str, float, Positions] | None:
     """The hours, minutes or seconds that the question speaks of: the word, its size in seconds, and its position."""
     said = ((at, text) for at, text in enumerate(scope.sentence.texts) if text in ("hours", "minutes", "seconds"))
-    return next(((text, units()[text][1], 1 << at) for at, text in said), None)
+    return next(((text, units()[text][1], Positions.at(at)) for at, text in said), None)
 
 
 def elapsed(scope: Scope) -> Iterator[Term]:
     """ "days from order to shipping"."""
     asked = _clock_unit(scope)
-    cue = scope.at("elapsed") or (asked[2] if asked and asked[2] & ~scope.grounding.named else 0)
+    cue = scope.at("elapsed") or (asked[2] if asked and asked[2] - scope.linking.named else NOWHERE)
     dates = [a for a in scope.dates if a.kind == "date"]
     for start, end in (in_order(*pair) for pair in combinations(dates[:4], 2)) if cue else ():
         support = (
@@ -50,10 +51,10 @@ def elapsed(scope: Scope) -> Iterator[Term]:
 
 def years_between(scope: Scope) -> Iterator[Term]:
     """ "how long did he serve", where the table has a first and a last year."""
-    cue = scope.at("elapsed", "spread") | scope.at("year") * bool(scope.at("count", "max", "min", *COMPARATIVES))
+    cue = scope.at("elapsed", "spread") | scope.at("year").when(scope.at("count", "max", "min", *COMPARATIVES))
     if not (cue or "longest" in scope.sentence.texts or "shortest" in scope.sentence.texts):
         return
-    years = [a.number if a.kind in ("year", "season") else a.view("year") for a in scope.dates if a.profile.has_years]
+    years = [a.number if a.kind in ("year", "season") else a.part("year") for a in scope.dates if a.profile.has_years]
     for start, end in pairwise(filter(None, years[:3])):
         support = scope.use("start", start, unnamed_cost=0.1).joined(scope.use("end", end, unnamed_cost=0.1))
         yield derived(

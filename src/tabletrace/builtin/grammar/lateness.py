@@ -8,8 +8,8 @@ import numpy as np
 from tabletrace.builtin.grammar.durations import in_order
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Bound, Quantity, comparison_at
-from tabletrace.lexicon.words import first_of, span
 from tabletrace.views.fields import Attribute
 
 _DAYS_IN = {"day": 1, "days": 1, "week": 7, "weeks": 7}
@@ -30,7 +30,7 @@ class Delay:
 
 def _bound_before(scope: Scope, unit: int) -> Bound | None:
     sentence, days = scope.sentence, _DAYS_IN[scope.sentence.word(unit)]
-    bounds = [bound for bound in scope.grounding.bounds if bound.positions.bit_length() == unit]
+    bounds = [bound for bound in scope.linking.bounds if bound.positions.end == unit]
     if sentence.word(unit - 1) == "a":
         one = Quantity(1, unit - 1, unit, "spelt")
         bounds += [Bound(operator, one, cue) for operator, cue in comparison_at(sentence, unit - 1, unit)]
@@ -51,11 +51,11 @@ def _said_at(scope: Scope, at: int) -> tuple[str, ...]:
     )
 
 
-def _naming(scope: Scope, attribute: Attribute, taken: int) -> float:
-    return max((m.score for m in scope.mentions[attribute] if not m.positions & taken), default=0)
+def _naming(scope: Scope, attribute: Attribute, taken: Positions) -> float:
+    return max((m.score for m in scope.mentions[attribute] if not m.positions.overlaps(taken)), default=0)
 
 
-def _event(scope: Scope, dates: list[Attribute], origin: Attribute, taken: int) -> Attribute | None:
+def _event(scope: Scope, dates: list[Attribute], origin: Attribute, taken: Positions) -> Attribute | None:
     """The date that is measured. An invoice's own date never falls after its due date, so it cannot be the late one."""
     assert origin.day
     others = [a for a in dates if a is not origin]
@@ -67,7 +67,7 @@ def _event(scope: Scope, dates: list[Attribute], origin: Attribute, taken: int) 
     return found[0] if len(found) == 1 else None
 
 
-def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, words: int) -> Term:
+def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, words: Positions) -> Term:
     start, end = (origin.day, event.day) if is_after else (event.day, origin.day)
     assert start
     assert end
@@ -77,9 +77,9 @@ def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, wor
     return derived("days", "days", sql, end.numbers - start.numbers, support, "days")
 
 
-def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: int) -> Term:
+def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: Positions) -> Term:
     """What is overdue has not happened yet, so its days run until today."""
-    due, done, today = deadline.day, event.day, scope.grounding.question.today
+    due, done, today = deadline.day, event.day, scope.linking.question.today
     assert due
     assert done
     support = scope.date_use("start", due).joined(scope.date_use("end", done)).settling(words)
@@ -91,13 +91,13 @@ def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: int) 
 
 def _against_a_deadline(scope: Scope, dates: list[Attribute], unit: int, bound: Bound | None) -> Delay | None:
     at = unit + 1
-    if bound and not _said_at(scope, at) and scope.sentence.word(first_of(bound.cue | bound.positions) - 1) == "by":
-        at = first_of(bound.cue | bound.positions) - 2
+    if bound and not _said_at(scope, at) and scope.sentence.word((bound.cue | bound.positions).start - 1) == "by":
+        at = (bound.cue | bound.positions).start - 2
     deadlines = [a for a in dates if "deadline" in a.profile.roles]
     if not (said := _said_at(scope, at)) or len(deadlines) != 1:
         return None
-    words = 1 << unit | span(at, at + len(said))
-    is_a_column = any(a.number and m.positions >> at & 1 for a in scope.attributes for m in scope.mentions[a])
+    words = Positions.at(unit) | Positions.span(at, at + len(said))
+    is_a_column = any(a.number and at in m.positions for a in scope.attributes for m in scope.mentions[a])
     if is_a_column or not (event := _event(scope, dates, deadlines[0], words)):
         return None
     has_happened = _naming(scope, event, words | scope.support.covered) >= 0.4 and not scope.at("not", "missing")
@@ -116,7 +116,7 @@ def _against_a_date(scope: Scope, dates: list[Attribute], unit: int, bound: Boun
     if not named:
         return None
     mention, origin = max(named, key=lambda pair: pair[0].score)
-    words = span(unit, unit + 2) | mention.positions
+    words = Positions.span(unit, unit + 2) | mention.positions
     if not (event := _event(scope, dates, origin, words)):
         return None
     return Delay(_days(scope, origin, event, _FROM_A_DATE[word], words), bound, word in ("after", "before"))
@@ -126,12 +126,12 @@ def _to_completion(scope: Scope, dates: list[Attribute], unit: int, bound: Bound
     """ "closed within a week", where the table has just the two dates."""
     if not bound or len(dates) != 2 or not bound.cue or _DAYS_IN[scope.sentence.word(unit)] == 1:
         return None
-    if not (scope.at("elapsed") or scope.sentence.word(first_of(bound.cue)) == "within"):
+    if not (scope.at("elapsed") or scope.sentence.word(bound.cue.start) == "within"):
         return None
     start, end = (field.attributes[0] for field in in_order(*dates))
-    if not _naming(scope, end, 1 << unit) or any(p.positions >> unit & 1 for p in scope.grounding.periods):
+    if not _naming(scope, end, Positions.at(unit)) or any(unit in p.positions for p in scope.linking.periods):
         return None
-    return Delay(_days(scope, start, end, True, 1 << unit | scope.at("elapsed")), bound, False)
+    return Delay(_days(scope, start, end, True, Positions.at(unit) | scope.at("elapsed")), bound, False)
 
 
 def delays(scope: Scope) -> Iterator[Delay]:
@@ -157,10 +157,10 @@ def undone_deadlines(scope: Scope) -> Iterator[Term]:
     deadlines = [a for a in dates if "deadline" in a.profile.roles]
     if len(deadlines) != 1 or {"was", "were"}.intersection(texts) or _DAYS_IN.keys() & set(texts):
         return
-    for at in (at for at in range(len(texts)) if _said_at(scope, at) in _OPEN and at not in scope.grounding.best_cells):
-        words = span(at, at + len(_said_at(scope, at)))
+    for at in (at for at in range(len(texts)) if _said_at(scope, at) in _OPEN and at not in scope.linking.best_cells):
+        words = Positions.span(at, at + len(_said_at(scope, at)))
         event = _event(scope, dates, deadlines[0], words)
-        if not event or scope.grounding.named >> at & 1 or _naming(scope, event, words | scope.support.covered) >= 0.4:
+        if not event or at in scope.linking.named or _naming(scope, event, words | scope.support.covered) >= 0.4:
             continue
         if event.profile.nodes.column.null_count:
             yield _days_open(scope, deadlines[0], event, words)
@@ -170,8 +170,8 @@ def same_day(scope: Scope) -> Iterator[Term]:
     """The days of "closed the same day", which is the day of the table's first date."""
     dates, texts = [a for a in scope.dates if a.kind == "date" and not a.path], scope.sentence.texts
     for at in (at for at in range(len(texts)) if texts[at : at + 2] == ["same", "day"] and len(dates) > 1):
-        words = span(at, at + 2)
+        words = Positions.span(at, at + 2)
         named = [a for a in dates[1:] if _naming(scope, a, words | scope.support.covered) >= 0.4]
-        is_a_value = scope.grounding.named >> at & 1 or at in scope.grounding.best_cells
+        is_a_value = at in scope.linking.named or at in scope.linking.best_cells
         if len(named) == 1 and not is_a_value and scope.sentence.word(at + 2) != "as":
             yield _days(scope, dates[0], named[0], True, words)

@@ -10,17 +10,17 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import formula_support, named_pairs, pair_features
-from tabletrace.lexicon.words import union
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.views.fields import Attribute
 
 _MOST_SHARES = 6
 _PERIODS = ("day", "week", "month", "quarter", "year", "rows")
-_FIGURES = ("amount", "count", "level", "time", "period amount", "period value")
+_MEASURE_KINDS = ("amount", "count", "level", "time", "period amount", "period value")
 
 
 def _counted(scope: Scope) -> Iterator[tuple[Attribute, str]]:
     """The columns that are named where the thing counted would stand, each with how near it is to the cue."""
-    numbers = union(bound.positions for bound in scope.grounding.bounds if bound.cue)
+    numbers = Positions.union(bound.positions for bound in scope.linking.bounds if bound.cue)
     cues = scope.at("count", "distinct", *SUPERLATIVES, *COMPARATIVES, "percent", "share", "average") | numbers
     for attribute in scope.mentioned[:6]:
         places = [scope.distance(mention, scope.at("count") or cues) for mention in scope.mentions[attribute]]
@@ -41,17 +41,17 @@ def counts(scope: Scope) -> Iterator[Measure]:
             f"count|of={scope.form(found.end)}",
             f"count|{found.name}|of={scope.shape(found.end)} {scope.shape(found.end + 1)}",
         ]
-    if scope.frame.is_series:
+    if scope.view.is_series:
         features.append(f"count|series|cue={bool(cue)}|of periods={bool(scope.at(*_PERIODS))}")
-    counted, nouns = list(_counted(scope)), 0
+    counted, nouns = list(_counted(scope)), NOWHERE
     for attribute, near in counted[:2]:
         mention, one_each = scope.mentions[attribute][0], attribute.profile.unique and not attribute.path
         features.append(f"count|{near}|{attribute.kind}|one each={one_each}|clear={mention.score >= 0.7}")
         # In a long table, rows are seldom what is meant by the name of a column that repeats.
-        is_a_kind = attribute.kind == "category" and mention.score == 1 and scope.frame.graph.row_count > 100
-        if attribute.kind not in _FIGURES and near != "follows 2" and not is_a_kind:
+        is_a_kind = attribute.kind == "category" and mention.score == 1 and scope.view.graph.row_count > 100
+        if attribute.kind not in _MEASURE_KINDS and near != "follows 2" and not is_a_kind:
             nouns |= mention.positions
-    nouns |= union(
+    nouns |= Positions.union(
         m.positions for a in scope.own if a.kind in ("id", "code") and a.profile.unique for m in scope.mentions[a][:1]
     )
     yield Measure("count", Support(covered | nouns, cost=0.0 if cue else 0.15, features=tuple(features)))
@@ -72,7 +72,7 @@ def _names_a_holder(scope: Scope, position: int) -> bool:
     named = (
         scope.mentions[a][0] for a in scope.mentioned if not a.is_numeric and a.kind != "number text" and not a.day
     )
-    return any(m.start == position and m.score >= 0.7 and m.end not in scope.grounding.best_cells for m in named)
+    return any(m.start == position and m.score >= 0.7 and m.end not in scope.linking.best_cells for m in named)
 
 
 def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
@@ -86,9 +86,9 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
         "range": (scope.at("spread") or (extremes and scope.at("difference")))
         and scope.at("spread", "difference") | extremes,
     }
-    for term in (*map(Term, scope.figures(3)), *terms):
+    for term in (*map(Term, scope.measure_fields(3)), *terms):
         use, kind = term.support_as(scope, "measured"), term.field.kind
-        holder = _names_a_holder(scope, use.named.bit_length())
+        holder = _names_a_holder(scope, use.named.end)
         mention = use.uses[0].mention if term.support is None else None
         # The litres per 100 km of many trips is a ratio of totals, and no total or average of ratios.
         adds_up = not (term.field.is_repeated or kind == "id" or (kind == "ratio" and use.settles))
@@ -103,7 +103,7 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
                 support = use.adding(
                     f"{function}|{kind}|cue={bool(cue)}",
                     f"{function}|cue {near}",
-                    f"{function}|series={scope.frame.is_series}|count={bool(scope.at('count'))}|{kind}",
+                    f"{function}|series={scope.view.is_series}|count={bool(scope.at('count'))}|{kind}",
                     *(f"{function}|header={stem}|cue={bool(cue)}" for stem in stems),
                     covered=cue,
                     cost=0.0 if cue else 0.1 if function == "sum" else 0.3,
@@ -120,7 +120,7 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
                     *scope.context("extreme", cue_found.positions),
                 )
                 backward = cue_found.name not in (function, "extreme")
-                if (backward and not runs_backward(term.field, word)) or (holder and use.named >> cue_found.end & 1):
+                if (backward and not runs_backward(term.field, word)) or (holder and cue_found.end in use.named):
                     continue
                 yield Measure(
                     function,
@@ -131,7 +131,11 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
 
 def date_spans(scope: Scope) -> Iterator[Measure]:
     """ "days between the first and the last order"."""
-    texts, first, last = scope.sentence.texts, scope.at("first"), scope.at("last") & ~union(scope.relative_periods)
+    texts, first, last = (
+        scope.sentence.texts,
+        scope.at("first"),
+        scope.at("last") - Positions.union(scope.relative_periods),
+    )
     if not (first and last and ("days" in texts or scope.sentence.asks == "how long") and scope.at("between")):
         return
     for attribute in (a for a in scope.dates[:3] if a.kind in ("date", "date text")):
@@ -144,7 +148,7 @@ def date_spans(scope: Scope) -> Iterator[Measure]:
 
 def defined(scope: Scope) -> Iterator[Measure]:
     """A user's measure over rows, such as `sum(profit) / sum(sales)`."""
-    for attribute in scope.frame.attributes:
+    for attribute in scope.view.attributes:
         if attribute.profile.is_aggregate and scope.mentions[attribute]:
             support = scope.use("measured", attribute.value).adding(
                 "sum|amount|cue=True", covered=scope.at("sum", "average", "percent")
@@ -173,28 +177,30 @@ def known_ratios(scope: Scope) -> Iterator[Measure]:
 def shares(scope: Scope, conditions: Sequence[Condition], wholes: Sequence[Measure]) -> Iterator[Measure]:
     """ "what percent of revenue comes from members", "attrition rate"."""
     cue = scope.at("percent", "share", "rate")
-    parts = [c for c in conditions if (c.is_plain or c.kind == "average") and c.support.anchors & ~cue]
+    parts = [c for c in conditions if (c.is_plain or c.kind == "average") and c.support.anchors - cue]
     # "percent of revenue" is a share of an amount, where "percent of orders" is one of rows.
-    amounts = (m for a in scope.mentioned if a.kind in _FIGURES for m in scope.mentions[a])
-    figures = union(m.positions for m in amounts if scope.distance(m, cue) in ("follows 1", "follows 2"))
-    figures &= ~scope.support.covered
+    amounts = (m for a in scope.mentioned if a.kind in _MEASURE_KINDS for m in scope.mentions[a])
+    measures = Positions.union(m.positions for m in amounts if scope.distance(m, cue) in ("follows 1", "follows 2"))
+    measures -= scope.support.covered
     parts = in_turn(scope.likeliest(parts), lambda part: part.support.anchors)
     for part in parts[:_MOST_SHARES] if cue else ():
         anchors = part.support.anchors
-        later = sum(1 for c in parts[:_MOST_SHARES] if c.support.anchors > anchors and not c.support.anchors & anchors)
+        later = sum(
+            1 for c in parts[:_MOST_SHARES] if c.support.anchors > anchors and not c.support.anchors.overlaps(anchors)
+        )
         support = part.support.adding(
             f"share|{part.kind}|last={later == 0}|after cue={anchors > cue}",
             *scope.context("share part", anchors),
             covered=cue,
         )
         names_one_row = part.kind == "cell" and part.attribute.profile.unique and part.mask.sum() == 1
-        of_money = bool(figures & ~support.covered & scope.grounding.role_words("income"))
+        of_money = (measures - support.covered).overlaps(scope.linking.role_words("income"))
         is_rate = cue == scope.at("rate")
         for whole in (w for w in wholes if (not is_rate if w.function == "sum" else not (names_one_row or of_money))):
-            is_apart = not whole.support.named & support.covered
+            is_apart = not whole.support.named.overlaps(support.covered)
             fits = {"count": True, "distinct": is_apart, "sum": is_apart and whole.support.cost < 0.6}
             if fits.get(whole.function) and compatible(support, whole.support):
-                about = f"share|{whole.function}|of a figure={bool(figures & ~support.covered)}"
+                about = f"share|{whole.function}|of a figure={bool(measures - support.covered)}"
                 yield Measure(whole.function, support.joined(whole.support).adding(about), whole.fields, part)
 
 

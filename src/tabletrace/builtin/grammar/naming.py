@@ -1,47 +1,48 @@
-"""Settles which of a frame's columns some words name, where several could claim them."""
+"""Settles which of a view's columns some words name, where several could claim them."""
 
 from collections.abc import Mapping, Sequence
 
-from tabletrace.language.linking.grounding import Grounding
 from tabletrace.language.linking.mentions import Mention
-from tabletrace.lexicon.words import each_of, stems, union
+from tabletrace.language.linking.schema import SchemaLinking
+from tabletrace.language.positions import Positions
+from tabletrace.lexicon.words import stems
 from tabletrace.views.fields import Attribute
 
 Mentions = Mapping[Attribute, list[Mention]]
 
 _QUALIFIERS = frozenset(stems("annual yearly monthly weekly base basic gross net overall total usd eur gbp"))
-"""Words of a header that leave it the same kind of figure, as "target" and "shipping" do not."""
-_FIGURES = ("amount", "count", "level", "time")
+"""Words of a header that leave it the same kind of measure, as "target" and "shipping" do not."""
+_MEASURE_KINDS = ("amount", "count", "level", "time")
 _CORE = 0.8
 
 
-def _says_its_core(grounding: Grounding, attribute: Attribute, mention: Mention) -> bool:
+def _says_its_core(linking: SchemaLinking, attribute: Attribute, mention: Mention) -> bool:
     """As "salary" does of Annual Base Salary."""
-    said, header = {grounding.stems[at] for at in each_of(mention.positions)}, set(attribute.profile.stems)
-    return attribute.kind in _FIGURES and bool(header - _QUALIFIERS) and header - _QUALIFIERS <= said <= header
+    said, header = {linking.stems[at] for at in mention.positions}, set(attribute.profile.stems)
+    return attribute.kind in _MEASURE_KINDS and bool(header - _QUALIFIERS) and header - _QUALIFIERS <= said <= header
 
 
-def settle_figures(grounding: Grounding, mentions: Mentions) -> dict[Attribute, list[Mention]]:
-    """Words that are the core of one figure's header do not also name figures that they only resemble."""
+def settle_measures(linking: SchemaLinking, mentions: Mentions) -> dict[Attribute, list[Mention]]:
+    """Words that are the core of one measure's header do not also name measures that they only resemble."""
     cores = {
         (attribute, mention)
         for attribute, found in mentions.items()
         for mention in found
-        if mention.quality != "full exact" and _says_its_core(grounding, attribute, mention)
+        if mention.quality != "full exact" and _says_its_core(linking, attribute, mention)
     }
     if not cores:
         return dict(mentions)
-    outright = union(m.positions for found in mentions.values() for m in found if m.quality == "full exact")
+    outright = Positions.union(m.positions for found in mentions.values() for m in found if m.quality == "full exact")
 
     def settled(attribute: Attribute, mention: Mention) -> Mention | None:
         if (attribute, mention) in cores:
-            is_raised = mention.score < _CORE and not mention.positions & outright
+            is_raised = mention.score < _CORE and not mention.positions.overlaps(outright)
             return Mention(mention.positions, _CORE, "core", "exact") if is_raised else mention
-        is_claimed = any(a is not attribute and not mention.positions & ~m.positions for a, m in cores)
+        is_claimed = any(a is not attribute and mention.positions.within(m.positions) for a, m in cores)
         is_loose = mention.extent == "part" or mention.how in ("hint", "inside")
-        is_a_piece = any(m.positions != mention.positions for _, m in cores if m.positions & mention.positions)
+        is_a_piece = any(m.positions != mention.positions for _, m in cores if m.positions.overlaps(mention.positions))
         is_loose |= mention.how == "synonym" and is_a_piece
-        return None if attribute.kind in _FIGURES and is_claimed and is_loose else mention
+        return None if attribute.kind in _MEASURE_KINDS and is_claimed and is_loose else mention
 
     return {
         attribute: sorted(filter(None, (settled(attribute, m) for m in found)), key=lambda m: -m.score)
@@ -49,8 +50,8 @@ def settle_figures(grounding: Grounding, mentions: Mentions) -> dict[Attribute, 
     }
 
 
-def needs_no_join(grounding: Grounding, mentions: Mentions, attribute: Attribute, own: Sequence[Attribute]) -> bool:
-    """Whether the frame's own table has this column of another: the key to it, or a column of the same name.
+def needs_no_join(linking: SchemaLinking, mentions: Mentions, attribute: Attribute, own: Sequence[Attribute]) -> bool:
+    """Whether the view's own table has this column of another: the key to it, or a column of the same name.
 
     A join would add nothing, and would blank or lose the rows that the other table lacks.
     """
@@ -58,23 +59,22 @@ def needs_no_join(grounding: Grounding, mentions: Mentions, attribute: Attribute
     if attribute.profile is link.parent:
         twin = next((a for a in own if a.profile is link.child), None)
     else:
-        names = (*grounding.table_mentions[link.parent_graph.table.name], *grounding.columns[link.child])
-        owner = union(m.positions for m in names if m.extent != "part")
-        is_owned = any(not m.positions & owner and _is_near(grounding, m, owner) for m in mentions[attribute])
+        names = (*linking.table_mentions[link.parent_graph.table.name], *linking.columns[link.child])
+        owner = Positions.union(m.positions for m in names if m.extent != "part")
+        is_owned = any(not m.positions.overlaps(owner) and _is_near(linking, m, owner) for m in mentions[attribute])
         is_asked = is_owned or (attribute.is_label and owner)
         twin = None if is_asked else next((a for a in own if a.profile.stems == attribute.profile.stems), None)
     if not twin:
         return False
     theirs, ours = (
-        union(m.positions for m in mentions[a]) | union(c.positions for c in grounding.cells.get(a.profile.nodes, ()))
+        Positions.union(m.positions for m in mentions[a])
+        | Positions.union(c.positions for c in linking.cells.get(a.profile.nodes, ()))
         for a in (attribute, twin)
     )
-    return bool(theirs) and not theirs & ~ours
+    return bool(theirs) and theirs.within(ours)
 
 
-def _is_near(grounding: Grounding, mention: Mention, owner: int) -> bool:
+def _is_near(linking: SchemaLinking, mention: Mention, owner: Positions) -> bool:
     """ "the customer's region", "customers by region", "the region of the customer"."""
-    between = ~grounding.sentence.common
-    before = (between & ((1 << mention.start) - 1)).bit_length() - 1
-    after = between >> mention.end << mention.end
-    return bool((before >= 0 and owner >> before & 1) or owner & after & -after)
+    telling = linking.sentence.everything - linking.sentence.common
+    return telling.before(mention.start).end - 1 in owner or telling.since(mention.end).start in owner

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.grammar.cuts import Cut, cuts
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.lexicon.words import first_of
+from tabletrace.builtin.grammar.top_n import TopN, top_ns
 from tabletrace.tables.graph import Ints
 from tabletrace.views.fields import Field
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 _MOST_CONDITIONS = 5
 _BEAM = 16
@@ -28,51 +27,51 @@ class Move:
     kind: str
     """best (by `field`), end (of the table's order), before or after."""
     support: Support
-    cut: Cut | None = None
+    top_n: TopN | None = None
     field: Field | None = None
 
 
 @dataclass(eq=False)
 class Rows:
-    frame: Frame
+    view: JoinedView
     conditions: tuple[Condition, ...]
     support: Support
     move: Move | None = None
     base: "Rows | None" = None
     memo: dict[Any, Any] = field(default_factory=dict)
-    """What finishes have worked out about these rows."""
+    """What aggregations have worked out about these rows."""
 
     @cached_property
     def indexes(self) -> Ints:
         if self.move and self.base:
-            return _moved(self.base.indexes, self.move, self.frame.graph.row_count)
+            return _moved(self.base.indexes, self.move, self.view.graph.row_count)
         if not self.conditions:
-            return self.frame.everything
+            return self.view.everything
         found = np.flatnonzero(np.logical_and.reduce([condition.mask for condition in self.conditions]))
-        if len(found) < 2 and self.frame.sampled:
+        if len(found) < 2 and self.view.sampled:
             # A sample says nothing of rare values, so any rows will do to show what shape the answer has.
             single = any(
                 c.attribute.profile.unique and not c.attribute.path and c.label is not None for c in self.conditions
             )
-            return self.frame.everything[: 1 if single else _STAND_INS]
+            return self.view.everything[: 1 if single else _STAND_INS]
         return found
 
     @property
     def shape(self) -> str:
         move = self.move
         kinds = "+".join(sorted({c.kind for c in self.conditions}))
-        return f"{kinds}>{move.kind}{' k' * bool(move.cut and move.cut.limit != 1)}" if move else kinds
+        return f"{kinds}>{move.kind}{' k' * bool(move.top_n and move.top_n.limit != 1)}" if move else kinds
 
 
 def _moved(rows: Ints, move: Move, row_count: int) -> Ints:
-    if move.cut is None:
+    if move.top_n is None:
         neighbours = rows + (1 if move.kind == "after" else -1)
         return neighbours[(neighbours >= 0) & (neighbours < row_count)]
-    return rows[move.cut.keep(move.field.numbers[rows] if move.field else rows.astype(np.float64))]
+    return rows[move.top_n.keep(move.field.numbers[rows] if move.field else rows.astype(np.float64))]
 
 
 def _fits(conditions: tuple[Condition, ...], support: Support, other: Condition) -> bool:
-    if support.anchors & other.support.anchors:
+    if support.anchors.overlaps(other.support.anchors):
         return False
     for condition in conditions:
         exclusive = condition.attribute is other.attribute and condition.label is not None and other.label is not None
@@ -107,55 +106,57 @@ def conjunctions(scope: Scope, conditions: Sequence[Condition]) -> list[Rows]:
             level.append((gain, index, (*members, conditions[index]), support.joined(conditions[index].support)))
         found += [(merit(support), members, support) for _, _, members, support in level]
     found.sort(key=lambda entry: -entry[0])
-    return [Rows(scope.frame, members, support) for _, members, support in found]
+    return [Rows(scope.view, members, support) for _, members, support in found]
 
 
 def _by_field(scope: Scope, terms: Sequence[Term]) -> Iterator[Move]:
     """ "the priciest product", "the latest order", "the 3 oldest"."""
     ranking = SUPERLATIVES if scope.at(*SUPERLATIVES) else ()
     dates = [Term(a.moment) for a in scope.dates[:3] if a.moment and not a.number]
-    figures = [Term(figure) for figure in scope.figures()]
+    measures = [Term(measure) for measure in scope.measure_fields()]
     timely = [
         t
-        for t in figures
+        for t in measures
         if t.field.attributes[0].kind in ("year", "season", "rank", "rank text", "time")
         or t.field.attributes[0] in scope.mentioned
     ]
     for names, sorted_by in (
-        (ranking, [*figures, *dates, *terms]),
+        (ranking, [*measures, *dates, *terms]),
         (("first", "last"), [*dates, *timely]),
         (("won",), timely[:2]),
     ):
-        for cut in cuts(scope, "best", names, bare_ordinals=not names and bool(scope.at("by", "order"))):
+        for top_n in top_ns(scope, "best", names, bare_ordinals=not names and bool(scope.at("by", "order"))):
             for term in sorted_by:
-                if cut.is_backward and cut.cue in ("max", "min") and not runs_backward(term.field, cut.word):
+                if top_n.is_backward and top_n.cue in ("max", "min") and not runs_backward(term.field, top_n.word):
                     continue
                 use = term.support_as(scope, "sorted")
                 if term in dates:
                     use = scope.date_use("sorted", term.field)
                 attribute = term.field.attributes[0]
                 order = attribute.profile.order if attribute.number else ""
-                support = use.joined(cut.support).adding(
-                    f"best|{cut.descending}|{cut.cue}|{term.field.kind}|{order}",
-                    *scope.polarity(term.field, cut.word, cut.descending),
-                    cost=0.25 * (cut.is_backward and attribute.kind not in ("rank", "rank text", "time", "level")),
+                support = use.joined(top_n.support).adding(
+                    f"best|{top_n.descending}|{top_n.cue}|{term.field.kind}|{order}",
+                    *scope.polarity(term.field, top_n.word, top_n.descending),
+                    cost=0.25 * (top_n.is_backward and attribute.kind not in ("rank", "rank text", "time", "level")),
                 )
-                yield Move("best", support, cut, term.field)
+                yield Move("best", support, top_n, term.field)
 
 
 def _by_order(scope: Scope) -> Iterator[Move]:
     """ "the first game", "the last one listed", "the top row"."""
     order = next((a.profile.order for a in scope.dates), "undated")
-    for cut in cuts(
+    for top_n in top_ns(
         scope, "end", ("first", "last", *SUPERLATIVES, "before", "after", "won", "any_one"), bare_ordinals=True
     ):
-        feature = f"end|{cut.descending}|{cut.cue}|{order}"
-        yield Move("end", cut.support.adding(feature, cost=0.1 if cut.cue in ("first", "last", "nth") else 0.5), cut)
+        feature = f"end|{top_n.descending}|{top_n.cue}|{order}"
+        yield Move(
+            "end", top_n.support.adding(feature, cost=0.1 if top_n.cue in ("first", "last", "nth") else 0.5), top_n
+        )
 
 
 def _to_neighbour(scope: Scope, rows: Rows) -> Iterator[Move]:
     """ "the one after Chang"."""
-    start, order = first_of(rows.support.anchors), next((a.profile.order for a in scope.dates), "undated")
+    start, order = rows.support.anchors.start, next((a.profile.order for a in scope.dates), "undated")
     for cue in scope.sentence.named("before", "after", *COMPARATIVES)[:2]:
         word = scope.sentence.texts[cue.start]
         for kind in ("before", "after"):
@@ -171,11 +172,11 @@ def _to_neighbour(scope: Scope, rows: Rows) -> Iterator[Move]:
 
 
 def moved_rows(scope: Scope, row_sets: Sequence[Rows], terms: Sequence[Term]) -> Iterator[Rows]:
-    ordered = scope.frame.form == "table"
+    ordered = scope.view.form == "table"
     moves = [*_by_field(scope, terms), *(_by_order(scope) if ordered else ())]
     bases = [rows for rows in row_sets if len(rows.indexes)]
     for rows in dict.fromkeys([*bases[:_MOVED_ROW_SETS], *(r for r in bases if not r.conditions)]):
         few = ordered and rows.conditions and len(rows.indexes) <= 6 and all(c.is_plain for c in rows.conditions)
         for move in (*(moves if len(rows.indexes) > 1 else ()), *(_to_neighbour(scope, rows) if few else ())):
-            if not rows.support.anchors & move.support.anchors:
-                yield Rows(scope.frame, rows.conditions, rows.support.joined(move.support), move, rows)
+            if not rows.support.anchors.overlaps(move.support.anchors):
+                yield Rows(scope.view, rows.conditions, rows.support.joined(move.support), move, rows)

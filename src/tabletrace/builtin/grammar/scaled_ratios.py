@@ -11,12 +11,12 @@ from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
 from tabletrace.lexicon.lists import units
-from tabletrace.lexicon.words import span
 from tabletrace.views.fields import Attribute, Field
 
-_FIGURES = ("amount", "count", "level", "time", "number text")
+_MEASURE_KINDS = ("amount", "count", "level", "time", "number text")
 _REACH = 3
 
 
@@ -30,7 +30,7 @@ class _Ratio:
 
 def scales(scope: Scope) -> Iterator[Quantity]:
     """The numbers that follow "per", which are neither limits nor values."""
-    for quantity in scope.grounding.quantities:
+    for quantity in scope.linking.quantities:
         follows = scope.sentence.word(quantity.start - 1) == "per" or (
             scope.sentence.texts[max(quantity.start - 2, 0) : quantity.start] == ["for", "every"]
         )
@@ -46,16 +46,16 @@ def _is_in_other_units(scope: Scope, attribute: Attribute, mention: Mention) -> 
 def _ratios(scope: Scope) -> Iterator[_Ratio]:
     for quantity in scales(scope):
         per = quantity.start - 1 - (scope.sentence.word(quantity.start - 1) == "every")
-        figures = [
-            (m, a) for a in scope.mentioned if a.kind in _FIGURES and not a.is_repeated for m in scope.mentions[a]
+        measures = [
+            (m, a) for a in scope.mentioned if a.kind in _MEASURE_KINDS and not a.is_repeated for m in scope.mentions[a]
         ]
-        if any(m.start <= per < m.end for m, _ in figures):
+        if any(m.start <= per < m.end for m, _ in measures):
             continue  # A column holds the ratio.
-        after = [(m, a) for m, a in figures if 0 <= m.start - quantity.end <= 1 and m.score >= 0.3]
+        after = [(m, a) for m, a in measures if 0 <= m.start - quantity.end <= 1 and m.score >= 0.3]
         if not after:
             continue
         under, bottom = max(after, key=lambda pair: (-pair[0].start, pair[0].score))
-        before = [(m, a) for m, a in figures if m.end <= per and a is not bottom and m.score >= 0.3]
+        before = [(m, a) for m, a in measures if m.end <= per and a is not bottom and m.score >= 0.3]
         if not before:
             continue
         over, top = max(
@@ -66,7 +66,7 @@ def _ratios(scope: Scope) -> Iterator[_Ratio]:
         assert top.number
         assert bottom.number
         uses = scope.use("first term", top.number).joined(scope.use("second term", bottom.number))
-        words = over.positions | span(per, under.end)
+        words = over.positions | Positions.span(per, under.end)
         support = Support(uses.covered, features=("formula",), uses=uses.uses).settling(words)
         formula = f"{literal(quantity.value)} × {top.name} / {bottom.name}"
         said = scope.sentence.quote(words)

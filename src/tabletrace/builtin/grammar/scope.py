@@ -1,21 +1,21 @@
-"""A question seen from one frame: which of its columns are named, and what speaks for using each in a role."""
+"""A question seen from one view: which of its columns are named, and what speaks for using each in a role."""
 
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Protocol, TypeVar
 
-from tabletrace.builtin.grammar.naming import needs_no_join, settle_figures
+from tabletrace.builtin.grammar.naming import needs_no_join, settle_measures
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.language.linking.formulas import Formula, find_formulas
-from tabletrace.language.linking.grounding import Grounding
 from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.linking.tokens import Token, bucket
 from tabletrace.language.operands import Operand, find_operands
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import each_of, first_of, union
 from tabletrace.views.fields import Attribute, Field
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 SUPERLATIVES = ("max", "min", "extreme")
@@ -44,33 +44,33 @@ _Part = TypeVar("_Part", bound=_Supported)
 
 class Scope:
     def __init__(
-        self, grounding: Grounding, tokens: list[Token], frame: Frame, dates_in_use: Collection[Profile] = ()
+        self, linking: SchemaLinking, tokens: list[Token], view: JoinedView, dates_in_use: Collection[Profile] = ()
     ) -> None:
-        self.grounding, self.tokens, self.frame = grounding, tokens, frame
+        self.linking, self.tokens, self.view = linking, tokens, view
         self.dates_in_use = dates_in_use
         """For a follow-up, the dates that the earlier plan keeps a period of, or groups by."""
-        self.sentence = grounding.sentence
-        self.mentions = settle_figures(grounding, {a: self._mentions_of(a) for a in frame.attributes})
+        self.sentence = linking.sentence
+        self.mentions = settle_measures(linking, {a: self._mentions_of(a) for a in view.attributes})
         by_row = [
-            a for a in frame.attributes if not a.profile.is_measure or (self.mentions[a] and not a.profile.is_aggregate)
+            a for a in view.attributes if not a.profile.is_measure or (self.mentions[a] and not a.profile.is_aggregate)
         ]
         self.own = [attribute for attribute in by_row if not attribute.path]
-        self.attributes = [a for a in by_row if not (a.path and needs_no_join(grounding, self.mentions, a, self.own))]
+        self.attributes = [a for a in by_row if not (a.path and needs_no_join(linking, self.mentions, a, self.own))]
         """The columns that have a value in each row."""
         named = (attribute for attribute in self.attributes if self.mentions[attribute])
         self.mentioned = sorted(named, key=lambda a: -self.mentions[a][0].score + 0.01 * len(a.path))[:_MOST_MENTIONED]
-        self._weights: dict[int, float] = {}
-        self._uses: dict[tuple[str, Field, int], Support] = {}
+        self._weights: dict[Positions, float] = {}
+        self._uses: dict[tuple[str, Field, Positions], Support] = {}
 
     def _mentions_of(self, attribute: Attribute) -> list[Mention]:
-        found = self.grounding.columns[attribute.profile]
+        found = self.linking.columns[attribute.profile]
         if attribute.is_label and attribute.profile.unique:
-            of_table = self.grounding.table_mentions[attribute.graph.table.name]
+            of_table = self.linking.table_mentions[attribute.graph.table.name]
             stand_ins = [Mention(m.positions, 0.7 * m.score, "table", m.how) for m in of_table if m.extent != "part"]
             found = sorted([*found, *stand_ins], key=lambda mention: -mention.score)
         return found
 
-    def at(self, *cues: str) -> int:
+    def at(self, *cues: str) -> Positions:
         return self.sentence.at(*cues)
 
     def form(self, position: int) -> str:
@@ -79,9 +79,9 @@ class Scope:
     def shape(self, position: int) -> str:
         return self.tokens[position].shape if 0 <= position < len(self.tokens) else ""
 
-    def context(self, name: str, positions: int) -> tuple[str, ...]:
+    def context(self, name: str, positions: Positions) -> tuple[str, ...]:
         """Features for the words around some positions."""
-        before, after = self.sentence.before(first_of(positions)), positions.bit_length()
+        before, after = self.sentence.before(positions.start), positions.end
         return (
             f"{name}|before={self.form(before)}",
             f"{name}|before={self.shape(self.sentence.before(before))} {self.shape(before)}",
@@ -89,18 +89,18 @@ class Scope:
             f"{name}|after={self.shape(after)} {self.shape(after + 1)}",
         )
 
-    def what_is_counted(self, number: int, name: int) -> str:
-        """What the word after a number is, for a figure that `name` names: the "orders" of "over 5 orders"."""
-        after = number.bit_length()
+    def what_is_counted(self, number: Positions, name: Positions) -> str:
+        """What the word after a number is, for a measure that `name` names: the "orders" of "over 5 orders"."""
+        after = number.end
         word = self.sentence.word(after)
-        if name >> after & 1 or word in units():
+        if after in name or word in units():
             return "its own"
-        return "other things" if word.endswith("s") and not self.sentence.common >> after & 1 else "nothing"
+        return "other things" if word.endswith("s") and after not in self.sentence.common else "nothing"
 
-    def weight(self, positions: int) -> float:
+    def weight(self, positions: Positions) -> float:
         """What it would cost to leave these words unexplained."""
         if positions not in self._weights:
-            self._weights[positions] = sum(token.cost for at, token in enumerate(self.tokens) if positions >> at & 1)
+            self._weights[positions] = sum(self.tokens[at].cost for at in positions.before(len(self.tokens)))
         return self._weights[positions]
 
     def likeliest(self, parts: Iterable[_Part]) -> list[_Part]:
@@ -110,36 +110,36 @@ class Scope:
     def is_outshone(self, mention: Mention) -> bool:
         """Whether the same words, or more, name another column better."""
         return any(
-            other.positions & mention.positions == mention.positions
+            mention.positions.within(other.positions)
             and (other.score > mention.score + 0.05 or (other.positions != mention.positions and other.score >= 0.7))
-            for other in self.grounding.all_mentions
+            for other in self.linking.all_mentions
         )
 
     def score(self, attribute: Attribute) -> float:
         return self.mentions[attribute][0].score if self.mentions[attribute] else 0.0
 
     def likeness(self, attribute: Attribute) -> float:
-        return self.grounding.likeness.get(attribute.profile, 0.0)
+        return self.linking.likeness.get(attribute.profile, 0.0)
 
-    def distance(self, mention: Mention, positions: int) -> str:
+    def distance(self, mention: Mention, positions: Positions) -> str:
         """How far a mention lies from the nearest of some positions, and on which side."""
         if not positions:
             return "none"
-        if positions & mention.positions:
+        if positions.overlaps(mention.positions):
             return "same"
-        earlier, later = positions & ((1 << mention.start) - 1), positions >> mention.end
-        back = mention.start - earlier.bit_length() if earlier else 99
-        ahead = first_of(later) if later else 99
+        earlier, later = positions.before(mention.start), positions.since(mention.end)
+        back = mention.start - earlier.end if earlier else 99
+        ahead = later.start - mention.end if later else 99
         return f"follows {bucket(back, 0, 1, 2, 4)}" if back <= ahead else f"precedes {bucket(ahead, 0, 1, 2, 4)}"
 
-    def _choose(self, attribute: Attribute, near: int) -> Mention | None:
+    def _choose(self, attribute: Attribute, near: Positions) -> Mention | None:
         def merit(mention: Mention) -> float:
-            gap = min(abs(mention.start - near.bit_length()), abs(first_of(near) - mention.end)) if near else 0
+            gap = min(abs(mention.start - near.end), abs(near.start - mention.end)) if near else 0
             return mention.score - 0.06 * gap - 0.3 * self.is_outshone(mention)
 
-        return max((m for m in self.mentions[attribute] if m.positions & ~near), key=merit, default=None)
+        return max((m for m in self.mentions[attribute] if m.positions - near), key=merit, default=None)
 
-    def use(self, role: str, field: Field, near: int = 0, unnamed_cost: float = 0.6) -> Support:
+    def use(self, role: str, field: Field, near: Positions = NOWHERE, unnamed_cost: float = 0.6) -> Support:
         """The support for a column in a role. `near` holds the value that it is compared with, if any."""
         key = (role, field, near)
         if key not in self._uses:
@@ -151,7 +151,7 @@ class Scope:
             else support._replace(cost=support.cost + unnamed_cost)
         )
 
-    def _use(self, role: str, field: Field, near: int) -> Support:
+    def _use(self, role: str, field: Field, near: Positions) -> Support:
         attribute = field.attributes[0]
         profile, mention = attribute.profile, self._choose(attribute, near)
         said = mention.quality if mention else "unnamed"
@@ -179,12 +179,12 @@ class Scope:
             ]
         if not mention:
             cost = 0.05 * len(attribute.path) - 0.4 * likeness * (role != "cell")
-            return Support(covered, 0, 0, cost, tuple(features), (Use(role, field, None),))
+            return Support(covered, NOWHERE, NOWHERE, cost, tuple(features), (Use(role, field, None),))
         outshone = self.is_outshone(mention)
-        earlier = len({m.start for m in self.grounding.all_mentions if m.score >= 0.7 and m.end <= mention.start})
+        earlier = len({m.start for m in self.linking.all_mentions if m.score >= 0.7 and m.end <= mention.start})
         features += [
             f"any|{said}|outshone={outshone}",
-            f"any|{said}|common={not mention.positions & ~self.sentence.cued}",
+            f"any|{said}|common={mention.positions.within(self.sentence.cued)}",
             f"{role}|score={bucket(mention.score, 0.2, 0.35, 0.5, 0.7, 0.9)}|outshone={outshone}",
             f"{role}|earlier names={min(earlier, 2)}",
             f"{role}|wh {self.distance(mention, self.at('wh'))}",
@@ -193,9 +193,9 @@ class Scope:
             *self.context(role, mention.positions),
         ]
         for other in self.mentions[attribute]:
-            covered |= other.positions if other is mention or not self.is_outshone(other) else 0
+            covered |= other.positions if other is mention or not self.is_outshone(other) else NOWHERE
         cost = 0.3 * (1 - mention.score) + 0.3 * outshone + 0.05 * len(attribute.path)
-        return Support(covered, 0, mention.positions, cost, tuple(features), (Use(role, field, mention),))
+        return Support(covered, NOWHERE, mention.positions, cost, tuple(features), (Use(role, field, mention),))
 
     def polarity(self, field: Field | None, word: str, high: bool) -> tuple[str, ...]:
         """Features for a word such as "worst" or "older" meaning the high or the low end of a field."""
@@ -205,96 +205,98 @@ class Scope:
         about = (field.kind, *sorted(profile.roles & {"bad", "good", "lasting", "speed", "age"}), *profile.stems[:2])
         return (f"polarity|{word}|{high}", *(f"polarity|{word}|{high}|{each}" for each in about))
 
-    def table_words(self, attribute: Attribute) -> int:
+    def table_words(self, attribute: Attribute) -> Positions:
         """The words that name the tables and keys on the way to a column."""
-        positions = 0
+        positions = NOWHERE
         for link in attribute.path:
             for mention in (
-                *self.grounding.table_mentions[link.parent_graph.table.name],
-                *self.grounding.columns[link.child],
+                *self.linking.table_mentions[link.parent_graph.table.name],
+                *self.linking.columns[link.child],
             ):
-                positions |= mention.positions if mention.extent != "part" else 0
+                positions |= mention.positions if mention.extent != "part" else NOWHERE
         return positions
 
-    def speaks_of_rows(self, taken: int) -> bool:
+    def speaks_of_rows(self, taken: Positions) -> bool:
         """Whether words other than these name single rows: the table, "entries", or a column that never repeats."""
-        repeating = union(m.positions for a in self.mentioned if not a.profile.unique for m in self.mentions[a])
+        repeating = Positions.union(
+            m.positions for a in self.mentioned if not a.profile.unique for m in self.mentions[a]
+        )
         labels = (a for a in self.own if a.profile.unique and a.kind in ("name", "numbered name", "code", "id"))
-        named = union(m.positions for a in labels for m in self.mentions[a] if m.how != "hint")
-        named |= union(1 << at for at, text in enumerate(self.sentence.texts) if text in ("often", "times"))
-        return bool((self.support.covered | named | self.at("rows", "one_row")) & ~taken & ~repeating)
+        named = Positions.union(m.positions for a in labels for m in self.mentions[a] if m.how != "hint")
+        named |= Positions.of(at for at, text in enumerate(self.sentence.texts) if text in ("often", "times"))
+        return bool((self.support.covered | named | self.at("rows", "one_row")) - taken - repeating)
 
     @cached_property
-    def relative_periods(self) -> list[int]:
+    def relative_periods(self) -> list[Positions]:
         """The words of each period such as "last year", but not of "the last year", which may be the table's last."""
-        periods = (p.positions for p in self.grounding.periods if p.assumption and p.grain != "day")
-        periods = (words for words in periods if self.sentence.word(first_of(words)) in ("last", "this"))
-        return [words for words in periods if self.sentence.before(first_of(words)) == first_of(words) - 1]
+        periods = (p.positions for p in self.linking.periods if p.assumption and p.grain != "day")
+        periods = (words for words in periods if self.sentence.word(words.start) in ("last", "this"))
+        return [words for words in periods if self.sentence.before(words.start) == words.start - 1]
 
     @cached_property
     def operands(self) -> list[Operand]:
-        figures = union(m.positions for a in self.mentioned if a.is_numeric for m in self.mentions[a])
-        return list(find_operands(self.sentence, self.grounding.quantities, figures))
+        measures = Positions.union(m.positions for a in self.mentioned if a.is_numeric for m in self.mentions[a])
+        return list(find_operands(self.sentence, self.linking.quantities, measures))
 
     @cached_property
     def formulas(self) -> list[Formula]:
-        return list(find_formulas(self.grounding, self.attributes))
+        return list(find_formulas(self.linking, self.attributes))
 
     @cached_property
     def table_mention(self) -> Mention | None:
-        return next(iter(self.grounding.table_mentions[self.frame.graph.table.name]), None)
+        return next(iter(self.linking.table_mentions[self.view.graph.table.name]), None)
 
     @cached_property
     def support(self) -> Support:
-        """The support for reading the question from this frame."""
-        frame, mention = self.frame, self.table_mention
-        covered = 0
-        for each in self.grounding.table_mentions[frame.graph.table.name]:
+        """The support for reading the question from this view."""
+        view, mention = self.view, self.table_mention
+        covered = NOWHERE
+        for each in self.linking.table_mentions[view.graph.table.name]:
             covered |= each.positions
-        if len(self.grounding.frames) == 1:
+        if len(self.linking.views) == 1:
             return Support(covered)
-        features = [f"frame|{frame.form}", f"*frame|{frame.form}"]
-        if len(self.grounding.tables) > 1:
+        features = [f"frame|{view.form}", f"*frame|{view.form}"]
+        if len(self.linking.tables) > 1:
             features.append(f"frame|{mention.quality if mention else 'unnamed'}")
             features += self.context("frame", mention.positions) if mention else ()
-        return Support(covered, cost=0.3 * (frame.form == "totals"), features=tuple(features))
+        return Support(covered, cost=0.3 * (view.form == "totals"), features=tuple(features))
 
-    def undone(self, attribute: Attribute) -> int:
+    def undone(self, attribute: Attribute) -> Positions:
         """The word that names a column by its lack, as "unrefunded" does Refund Date."""
-        for at in each_of(union(mention.positions for mention in self.mentions[attribute])):
+        for at in Positions.union(mention.positions for mention in self.mentions[attribute]):
             said = self.sentence.word(at)
             is_in_header = any(stem.startswith(said[:4]) for stem in attribute.profile.stems)
             if said.startswith("un") and len(said) > 5 and vectors().of([said[2:]]).any() and not is_in_header:
-                return 1 << at
-        return 0
+                return Positions.at(at)
+        return NOWHERE
 
     @cached_property
     def dates(self) -> list[Attribute]:
         """The columns that a period may apply to, the likeliest first."""
-        default = (self.frame.graph.table.definitions.default_date_column or "").lower()
+        default = (self.view.graph.table.definitions.default_date_column or "").lower()
         dated = (attribute for attribute in self.attributes if attribute.day and not self.undone(attribute))
         in_use = self.dates_in_use
         ordered = sorted(dated, key=lambda a: (a.profile not in in_use, a.name.lower() != default, len(a.path)))[:5]
         if ordered and ordered[0].name.lower() == default:
             # The user has chosen, so another column has to be named, and by words that do not name this one too.
-            said = union(mention.positions for mention in self.mentions[ordered[0]])
+            said = Positions.union(mention.positions for mention in self.mentions[ordered[0]])
             return [
                 ordered[0],
-                *(a for a in ordered[1:] if any(m.score >= 0.5 and m.positions & ~said for m in self.mentions[a])),
+                *(a for a in ordered[1:] if any(m.score >= 0.5 and m.positions - said for m in self.mentions[a])),
             ]
         return ordered
 
-    def date_use(self, role: str, field: Field, near: int = 0) -> Support:
+    def date_use(self, role: str, field: Field, near: Positions = NOWHERE) -> Support:
         attribute = field.attributes[0]
         place = min(self.dates.index(attribute), 2) if attribute in self.dates else 2
         support = self.use(role, field, near, unnamed_cost=0.1 + 0.1 * place)
         return support.adding(f"{role}|date place={place}|named={bool(support.named)}")
 
-    def is_a_figure(self, attribute: Attribute) -> bool:
-        """Text that only begins with a number is no figure, unless the question names it in full."""
+    def is_a_measure(self, attribute: Attribute) -> bool:
+        """Text that only begins with a number is no measure, unless the question names it in full."""
         return bool(attribute.number) and (not attribute.profile.has_mixed_units or self.score(attribute) >= 0.9)
 
-    def figures(self, most_unnamed: int = 5) -> list[Field]:
+    def measure_fields(self, most_unnamed: int = 5) -> list[Field]:
         """The numbers in the columns that are named, then those in the likeliest other columns."""
 
         def likelihood(attribute: Attribute) -> tuple[int, ...]:
@@ -309,11 +311,11 @@ class Scope:
         others = [
             a
             for a in self.attributes
-            if self.is_a_figure(a) and a not in self.mentioned and a.kind not in ("id", "period amount")
+            if self.is_a_measure(a) and a not in self.mentioned and a.kind not in ("id", "period amount")
         ]
         chosen = [*self.mentioned, *sorted(others, key=likelihood)[:most_unnamed]]
         scores = [a.second_number for a in chosen if a.second_number and a.kind == "score"]
         return [
-            *(attribute.number for attribute in chosen if attribute.number and self.is_a_figure(attribute)),
+            *(attribute.number for attribute in chosen if attribute.number and self.is_a_measure(attribute)),
             *scores,
         ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, TypeVar
 
 from tabletrace.language.linking.mentions import Mention
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.views.fields import Attribute, Field
 
 _Part = TypeVar("_Part")
@@ -23,20 +24,20 @@ class Use(NamedTuple):
 
 
 class Support(NamedTuple):
-    """Word positions are bits. A feature that starts with a star is also crossed with the question's words."""
+    """A feature that starts with a star is also crossed with the question's words."""
 
-    covered: int = 0
+    covered: Positions = NOWHERE
     """The words that the part accounts for."""
-    anchors: int = 0
+    anchors: Positions = NOWHERE
     """The words that it takes as values, which no other part may take too."""
-    named: int = 0
+    named: Positions = NOWHERE
     """The words that it takes as names of columns."""
     cost: float = 0.0
     """A rough prior, which only decides what is worth ranking."""
     features: tuple[str, ...] = ()
     uses: tuple[Use, ...] = ()
     assumptions: tuple[str, ...] = ()
-    settles: int = 0
+    settles: Positions = NOWHERE
     """The words of a phrase that can be read in no other way, so that readings which do not are dropped."""
 
     def joined(self, other: "Support") -> "Support":
@@ -52,7 +53,9 @@ class Support(NamedTuple):
             self.settles | other.settles,
         )
 
-    def adding(self, *features: str, covered: int = 0, anchors: int = 0, cost: float = 0.0) -> "Support":
+    def adding(
+        self, *features: str, covered: Positions = NOWHERE, anchors: Positions = NOWHERE, cost: float = 0.0
+    ) -> "Support":
         return Support(
             self.covered | covered | anchors,
             self.anchors | anchors,
@@ -64,7 +67,7 @@ class Support(NamedTuple):
             self.settles,
         )
 
-    def settling(self, words: int) -> "Support":
+    def settling(self, words: Positions) -> "Support":
         return self.adding(anchors=words)._replace(settles=self.settles | words)
 
     def assuming(self, assumption: str | None) -> "Support":
@@ -74,12 +77,12 @@ class Support(NamedTuple):
 def clashes(first: Support, second: Support) -> tuple[str, ...]:
     """Features for words that two parts read in different ways."""
     found: tuple[str, ...] = ()
-    if first.named & second.anchors or second.named & first.anchors:
+    if first.named.overlaps(second.anchors) or second.named.overlaps(first.anchors):
         found += ("clash|name and value",)
-    if first.named & second.named:
+    if first.named.overlaps(second.named):
         for a in first.uses:
             for b in second.uses:
-                if a.mention and b.mention and a.mention.positions & b.mention.positions:
+                if a.mention and b.mention and a.mention.positions.overlaps(b.mention.positions):
                     same = a.attribute is b.attribute
                     found += (f"clash|one name|same={same}", f"clash|{a.role}|{b.role}|same={same}")
     return found
@@ -90,9 +93,9 @@ NOTHING = Support()
 
 def compatible(*supports: Support) -> bool:
     """Whether no two of them take the same words as values."""
-    taken = 0
+    taken = NOWHERE
     for support in supports:
-        if taken & support.anchors:
+        if taken.overlaps(support.anchors):
             return False
         taken |= support.anchors
     return True

@@ -6,6 +6,7 @@ import numpy as np
 
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.tables.graph import Floats
 from tabletrace.views.fields import Field
 
@@ -16,7 +17,7 @@ class Term:
     support: Support | None = None
     """None for a column, whose support depends on its role."""
 
-    def support_as(self, scope: Scope, role: str, near: int = 0) -> Support:
+    def support_as(self, scope: Scope, role: str, near: Positions = NOWHERE) -> Support:
         if self.support is None:
             return scope.use(role, self.field, near, unnamed_cost=0.3 if near else 0.6)
         return self.support.adding(f"{role}|{self.field.kind}", f"*{role}|{self.field.kind}")

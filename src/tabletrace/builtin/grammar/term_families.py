@@ -12,15 +12,15 @@ from tabletrace.builtin.grammar.scaled_ratios import scaled_terms
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, Use
+from tabletrace.builtin.grammar.targets import gap_sizes
 from tabletrace.builtin.grammar.term import Term, derived
-from tabletrace.builtin.grammar.yardsticks import gap_sizes
 from tabletrace.language.linking.formulas import Formula
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
-from tabletrace.lexicon.words import first_of, span, union
 from tabletrace.tables.graph import Floats
 from tabletrace.views.fields import Field
 
-_NO_FIGURES = ("id", "flag", "month")
+_NOT_MEASURES = ("id", "flag", "month")
 _PERCENT = frozenset({"pct", "percent", "percentag", "%"})
 _ADDABLE = ("amount", "count", "level", "period amount")
 
@@ -38,7 +38,7 @@ def _times(first: Field, second: Field) -> tuple[str, Floats]:
 
 
 def _with_role(scope: Scope, role: str) -> list[Field]:
-    found = [a for a in scope.attributes if role in a.profile.roles and a.is_numeric and a.kind not in _NO_FIGURES]
+    found = [a for a in scope.attributes if role in a.profile.roles and a.is_numeric and a.kind not in _NOT_MEASURES]
     found = [a for a in found if role != "quantity" or not a.profile.roles & {"price", "cost", "discount"}]
     found = [a for a in found if not a.path or scope.score(a) > 0.7 or all(other.path for other in found)]
     return [a.value for a in sorted(found, key=lambda a: (len(a.path), -scope.score(a)))[:2]]
@@ -69,7 +69,7 @@ def _discounted(scope: Scope, gross: Term) -> Iterator[Term]:
 
 def amounts(scope: Scope) -> Iterator[Term]:
     """ "revenue", where the table has a price and a quantity."""
-    said = scope.grounding.role_words("revenue") | scope.at("net", "gross")
+    said = scope.linking.role_words("revenue") | scope.at("net", "gross")
     ready = any("income" in a.profile.roles and "price" not in a.profile.roles and a.is_numeric for a in scope.own)
     pairs = [(p, q) for p in _with_role(scope, "price") for q in _with_role(scope, "quantity")]
     for price, quantity in pairs if said or scope.at("product") else ():
@@ -79,7 +79,7 @@ def amounts(scope: Scope) -> Iterator[Term]:
             scope.use("quantity", quantity, unnamed_cost=0.05)
         )
         support = support.adding(
-            f"*amount|has own={ready}", covered=said & ~scope.at("net") | scope.at("product"), cost=0.2 * ready
+            f"*amount|has own={ready}", covered=said - scope.at("net") | scope.at("product"), cost=0.2 * ready
         )
         support = support.assuming(
             None if scope.at("product") else f"Computed the amount as {price.name} × {quantity.name}."
@@ -90,7 +90,9 @@ def amounts(scope: Scope) -> Iterator[Term]:
         before = scope.sentence.named("gross")
         yield Term(
             gross.field,
-            gross.support.adding(covered=scope.at("gross") | (scope.grounding.role_words("discount") if before else 0)),
+            gross.support.adding(
+                covered=scope.at("gross") | (scope.linking.role_words("discount") if before else NOWHERE)
+            ),
         )
 
 
@@ -99,8 +101,8 @@ def named_pairs(scope: Scope) -> Iterator[tuple[Field, Field, Support]]:
     named = [
         a
         for a in scope.mentioned
-        if scope.is_a_figure(a)
-        and a.kind not in _NO_FIGURES
+        if scope.is_a_measure(a)
+        and a.kind not in _NOT_MEASURES
         and not a.kind.startswith("numbered")
         and scope.score(a) >= 0.3
     ][:4]
@@ -137,21 +139,21 @@ def _added(fields: Sequence[Field]) -> tuple[str, Floats]:
 
 def arithmetic(scope: Scope) -> Iterator[Term]:
     """ "price times quantity", "budget minus actual", "market cap to EBITDA", "percent below the high"."""
-    minus = scope.at("difference", "change", "fall", "subtracted") or scope.at(*COMPARATIVES) * bool(
+    minus = scope.at("difference", "change", "fall", "subtracted") or scope.at(*COMPARATIVES).when(
         scope.at("wh", "percent")
     )
     percent = scope.at("percent", "share", "rate")
-    relative = percent | minus if percent and minus else 0
-    above, below = relative * (not scope.at("less")), relative * (not scope.at("more", "change"))
+    relative = percent | minus if percent and minus else NOWHERE
+    above, below = relative.when(not scope.at("less")), relative.when(not scope.at("more", "change"))
     with np.errstate(all="ignore"):
         for a, b, pair in named_pairs(scope):
             x, y, first = a.numbers, b.numbers, pair.uses[0].mention
-            is_forward = bool(first and first.start == first_of(pair.named))
-            inside = span(first_of(pair.named), pair.named.bit_length()) * is_forward
+            is_forward = bool(first and first.start == pair.named.start)
+            inside = Positions.span(pair.named.start, pair.named.end).when(is_forward)
             forms = (
                 ("product", "×", scope.at("product") & inside, *_times(a, b)),
                 ("sum", "+", scope.at("plus") & inside, *_added((a, b))),
-                ("difference", "−", minus * (not _against_the_trend(scope, a, b)), f"({a.sql} - {b.sql})", x - y),
+                ("difference", "−", minus.when(not _against_the_trend(scope, a, b)), f"({a.sql} - {b.sql})", x - y),
                 ("ratio", "/", scope.at("ratio"), f"({a.sql} / {b.sql})", x / y),
                 ("percentage", "as % of", percent, f"(100 * {a.sql} / {b.sql})", 100 * x / y),
                 ("percent above", "% above", above, f"(100 * ({a.sql} - {b.sql}) / {b.sql})", 100 * (x - y) / y),
@@ -168,8 +170,8 @@ def long_sums(scope: Scope) -> Iterator[Term]:
     """ "fares, tips and tolls together"."""
     named = [a for a in scope.mentioned if a.is_numeric and a.kind in _ADDABLE and scope.score(a) >= 0.7]
     uses = [scope.use("second term", attribute.value) for attribute in named]
-    said = union(use.named for use in uses)
-    if len(named) > 2 and scope.at("plus") and said.bit_count() == sum(use.named.bit_count() for use in uses):
+    said = Positions.union(use.named for use in uses)
+    if len(named) > 2 and scope.at("plus") and len(said) == sum(len(use.named) for use in uses):
         support = reduce(Support.joined, uses[1:], scope.use("first term", named[0].value))
         support = support.adding("*sum|forward=True", covered=scope.at("plus"), cost=0.15)
         sql, numbers = _added([attribute.value for attribute in named])
@@ -202,11 +204,11 @@ def conversions(scope: Scope) -> Iterator[Term]:
         family, size = units().get(text, ("", 0))
         if family not in ("time", "length", "mass") or scope.sentence.word(at - 1) != "in":
             continue
-        figures = [f for f in scope.figures() if (unit := f.attributes[0].profile.unit) and unit[0] == family]
-        kept = {field: field.attributes[0].profile.unit[1] for field in figures if field.attributes[0].profile.unit}
+        measures = [f for f in scope.measure_fields() if (unit := f.attributes[0].profile.unit) and unit[0] == family]
+        kept = {field: field.attributes[0].profile.unit[1] for field in measures if field.attributes[0].profile.unit}
         for field, own in kept.items() if size not in kept.values() else ():
             if field.attributes[0].kind != "time":
-                support = scope.use("measured", field).adding(anchors=1 << at)
+                support = scope.use("measured", field).adding(anchors=Positions.at(at))
                 support = support.assuming(f"Converted {field.name} to {text}.")
                 sql = f"({field.sql} * {literal(own)} / {literal(size)})"
                 yield derived("converted", f"{field.name} in {text}", sql, field.numbers * own / size, support, text)
@@ -214,7 +216,7 @@ def conversions(scope: Scope) -> Iterator[Term]:
 
 def profits(scope: Scope) -> Iterator[Term]:
     """ "profit", where the table has takings and costs."""
-    said = scope.grounding.role_words("profit")
+    said = scope.linking.role_words("profit")
     if not said or any("profit" in a.profile.roles for a in scope.attributes):
         return
     for cost in _with_role(scope, "cost")[:1]:
@@ -233,7 +235,7 @@ def profits(scope: Scope) -> Iterator[Term]:
 
 def margins(scope: Scope) -> Iterator[Term]:
     """ "won by the most points", where a score is written 3-1."""
-    cue = scope.at("difference", "spread") | scope.at("by") * bool(scope.at("won", "lost"))
+    cue = scope.at("difference", "spread") | scope.at("by").when(scope.at("won", "lost"))
     for attribute in (a for a in scope.own if a.kind in ("score", "season")):
         first, second = attribute.number, attribute.second_number
         if first and second:

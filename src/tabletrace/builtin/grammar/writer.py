@@ -3,30 +3,30 @@
 from collections.abc import Iterable, Sequence
 
 from tabletrace.builtin.grammar.conditions.condition import Condition, Relation
-from tabletrace.builtin.grammar.cuts import Cut
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Move
 from tabletrace.builtin.grammar.sql import LOOKED_UP
+from tabletrace.builtin.grammar.top_n import TopN
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Join, JoinKey, Order, Rank, Select, Shift, Step
 from tabletrace.views.fields import COLUMN_MARK, Attribute, Field, Link
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 _LONGEST_NAME = 100
 
 
 class Writer:
-    def __init__(self, frame: Frame, attributes: Iterable[Attribute], steps: list[Step] | None = None) -> None:
-        """Starts from the frame's table, joined to the tables that hold these attributes."""
-        self.frame, self.steps = frame, [] if steps is None else steps
-        self.current = frame.source
+    def __init__(self, view: JoinedView, attributes: Iterable[Attribute], steps: list[Step] | None = None) -> None:
+        """Starts from the view's table, joined to the tables that hold these attributes."""
+        self.view, self.steps = view, [] if steps is None else steps
+        self.current = view.source
         """The table or step that the next step reads."""
-        self._names = {a.index: a.name for a in frame.attributes if not a.path}
+        self._names = {a.index: a.name for a in view.attributes if not a.path}
         self._taken = {name.lower() for name in self._names.values()}
         self._attributes = list(attributes)
-        if frame.unpivot:
-            self.add(frame.unpivot)
-        for link in dict.fromkeys(link for a in self._attributes if a in frame.attributes for link in a.path):
+        if view.unpivot:
+            self.add(view.unpivot)
+        for link in dict.fromkeys(link for a in self._attributes if a in view.attributes for link in a.path):
             self._join(link)
         self._start = self.current
 
@@ -37,10 +37,10 @@ class Writer:
 
     def _join(self, link: Link) -> None:
         table = link.parent_graph.table.name
-        child = next(a for a in self.frame.attributes if a.profile is link.child)
+        child = next(a for a in self.view.attributes if a.profile is link.child)
         key = JoinKey(left=self._names[child.index], right=link.parent.name)
         self.add(Join(right=table, on=[key], kind="inner" if link.complete else "left"))
-        for attribute in (a for a in self.frame.attributes if a.graph is link.parent_graph):
+        for attribute in (a for a in self.view.attributes if a.graph is link.parent_graph):
             name = f"{table}.{attribute.name}" if attribute.name.lower() in self._taken else attribute.name
             self._names[attribute.index] = name
             self._taken.add(name.lower())
@@ -86,22 +86,22 @@ class Writer:
         self.add(Filter(condition=self.sql(sql)))
 
     def _relate(self, relation: Relation) -> None:
-        child = Writer(relation.frame, [relation.child, *self._attributes], self.steps)
+        child = Writer(relation.view, [relation.child, *self._attributes], self.steps)
         child.keep(relation.where)
         key = JoinKey(left=self.column(relation.parent.value), right=child.column(relation.child.value))
         self.add(Join(right=child.current, on=[key], kind="semi" if relation.kind == "semi" else "anti"))
 
     def move(self, move: Move) -> None:
-        if move.cut is None:
+        if move.top_n is None:
             self.add(Shift(direction="after" if move.kind == "after" else "before"))
         elif move.field and len(move.field.attributes) > 1:
-            self.rank(quoted(self.column(move.field)), move.cut)
+            self.rank(quoted(self.column(move.field)), move.top_n)
         else:
-            self.rank(move.field.sql if move.field else "_row", move.cut)
+            self.rank(move.field.sql if move.field else "_row", move.top_n)
 
-    def rank(self, sql: str, cut: Cut) -> None:
-        order = Order(expression=self.sql(sql), descending=cut.descending)
-        self.add(Rank(by=[order], limit=cut.limit, offset=cut.offset))
+    def rank(self, sql: str, top_n: TopN) -> None:
+        order = Order(expression=self.sql(sql), descending=top_n.descending)
+        self.add(Rank(by=[order], limit=top_n.limit, offset=top_n.offset))
 
     def group(self, keys: Sequence[str], measures: Sequence[Measure], suffix: str = "") -> list[str]:
         """Aggregates, and gives the names of the figures."""

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.scope import SUPERLATIVES
 from tabletrace.builtin.grammar.support import clashes
-from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.linking.tokens import Token, bucket, question_features, unused_features
+from tabletrace.language.positions import Positions
 
 Hashes = NDArray[np.uint32]
 Indexes = NDArray[np.int32]
@@ -53,12 +54,12 @@ class Encoded:
 
 
 def _size(candidate: Candidate) -> str:
-    if candidate.finish.shape.startswith("exists") and candidate.scope.grounding.question.task != "verify":
+    if candidate.aggregation.shape.startswith("exists") and candidate.scope.linking.question.task != "verify":
         conditions = candidate.rows.conditions
         beyond = len(conditions) > 1 and any(c.kind == "compared" and not c.mask.any() for c in conditions)
         return f"unseen|beyond cells={beyond}"
     count = len(candidate.rows.indexes)
-    return "all" if count == candidate.rows.frame.graph.row_count > 1 else str(bucket(count, 0, 1, 3))
+    return "all" if count == candidate.rows.view.graph.row_count > 1 else str(bucket(count, 0, 1, 3))
 
 
 def _row_features(candidate: Candidate) -> tuple[str, ...]:
@@ -72,34 +73,34 @@ def _row_features(candidate: Candidate) -> tuple[str, ...]:
     return (*candidate.scope.support.features, *rows.support.features, *features, *kinds, f"rows|idle={idle}")
 
 
-def _finish_features(candidate: Candidate) -> tuple[str, ...]:
-    finish = candidate.finish
+def _aggregation_features(candidate: Candidate) -> tuple[str, ...]:
+    agg = candidate.aggregation
     return (
-        *finish.support.features,
-        f"*finish|{finish.family}",
-        f"*finish|{finish.shape}",
-        f"finish|{finish.shape}|{candidate.scope.sentence.asks}",
+        *agg.support.features,
+        f"*finish|{agg.family}",
+        f"*finish|{agg.shape}",
+        f"finish|{agg.shape}|{candidate.scope.sentence.asks}",
     )
 
 
 def _pairing(candidate: Candidate) -> tuple[str, ...]:
-    rows, finish = candidate.rows, candidate.finish
-    move, subject = rows.move, finish.subject
+    rows, agg = candidate.rows, candidate.aggregation
+    move, subject = rows.move, agg.subject
     moved = move.kind if move else ""
     filtered = next((c.kind for c in rows.conditions if c.attribute is subject), "")
     is_sorted = bool(move and move.field and move.field.attributes[0] is subject)
     features = (
-        f"pair|{finish.shape}|{rows.shape}",
-        f"pair|{finish.shape}|{moved}|rows={_size(candidate)}",
-        f"*pair|{finish.family}|{moved}|filtered={bool(filtered)}|sorted={is_sorted}",
-        f"pair|{finish.family}|{moved}|filtered={filtered}",
-        *clashes(rows.support, finish.support),
+        f"pair|{agg.shape}|{rows.shape}",
+        f"pair|{agg.shape}|{moved}|rows={_size(candidate)}",
+        f"*pair|{agg.family}|{moved}|filtered={bool(filtered)}|sorted={is_sorted}",
+        f"pair|{agg.family}|{moved}|filtered={filtered}",
+        *clashes(rows.support, agg.support),
     )
-    if move and move.field and subject and finish.family in ("read", "claim"):
+    if move and move.field and subject and agg.family in ("read", "claim"):
         # The best row is seldom meant when its label repeats and its figure adds up: "which city sold the most".
-        large = rows.frame.graph.row_count > 30
+        large = rows.view.graph.row_count > 30
         unique, total = (
-            subject.profile.unique and not subject.is_repeated and finish.shape != "read part",
+            subject.profile.unique and not subject.is_repeated and agg.shape != "read part",
             bool(candidate.scope.at("sum")),
         )
         about = f"unique={unique}|total={total}|large={large}|sorted={is_sorted}"
@@ -108,35 +109,35 @@ def _pairing(candidate: Candidate) -> tuple[str, ...]:
         features += (
             f"best row|unique={unique}|large={large}|sorted={is_sorted}|{ranked}|by={bool(scope.at('by'))}",
             f"best row|{about}|{move.field.kind}",
-            f"best row|{about}|k={move.cut is not None and move.cut.limit != 1}|{subject.kind}",
+            f"best row|{about}|k={move.top_n is not None and move.top_n.limit != 1}|{subject.kind}",
         )
-    elif not move and finish.family == "read":
+    elif not move and agg.family == "read":
         features += (f"*list|{subject.is_numeric if subject else None}|rows={_size(candidate)}",)
-    elif finish.family == "measure":
-        features += (f"*measure|{finish.shape}|one row={len(rows.indexes) == 1}",)
-    if len(candidate.scope.grounding.tables) == 1:
+    elif agg.family == "measure":
+        features += (f"*measure|{agg.shape}|one row={len(rows.indexes) == 1}",)
+    if len(candidate.scope.linking.tables) == 1:
         return features
-    uses = (*rows.support.uses, *finish.support.uses)
+    uses = (*rows.support.uses, *agg.support.uses)
     joins = len({link for use in uses for link in use.attribute.path})
-    own = any(use.attribute.graph is rows.frame.graph and (use.mention or use.role == "cell") for use in uses)
+    own = any(use.attribute.graph is rows.view.graph and (use.mention or use.role == "cell") for use in uses)
     named = bool(candidate.scope.table_mention)
     table = candidate.scope.table_mention
     asked = candidate.scope.distance(table, candidate.scope.at("count", "wh", "percent")) if table else None
     return (
         *features,
-        f"pair|{finish.shape}|table {asked}",
-        f"pair|{finish.shape}|joins={min(joins, 2)}|own={own}|named={named}",
+        f"pair|{agg.shape}|table {asked}",
+        f"pair|{agg.shape}|joins={min(joins, 2)}|own={own}|named={named}",
     )
 
 
-def _outcome(candidate: Candidate, loose_ends: int) -> tuple[str, ...]:
-    values, finish = candidate.values, candidate.finish
+def _outcome(candidate: Candidate, unmatched: int) -> tuple[str, ...]:
+    values, agg = candidate.values, candidate.aggregation
     first = values[0] if values else None
-    if isinstance(first, bool) and finish.family != "read":
-        if candidate.scope.grounding.question.task != "verify":
+    if isinstance(first, bool) and agg.family != "read":
+        if candidate.scope.linking.question.task != "verify":
             return ("verdict",)  # Whether the answer would be yes must not decide how a question is read.
-        loose = bucket(loose_ends, 0, 1, 3)
-        return (f"verdict|{first}|{finish.shape}", f"verdict|{first}|loose={loose}", f"*verdict|{first}")
+        loose = bucket(unmatched, 0, 1, 3)
+        return (f"verdict|{first}|{agg.shape}", f"verdict|{first}|loose={loose}", f"*verdict|{first}")
     kind = (
         "none"
         if first is None
@@ -154,29 +155,29 @@ def _outcome(candidate: Candidate, loose_ends: int) -> tuple[str, ...]:
     )
     size = bucket(len(values), 0, 1, 2, 5)
     move = candidate.rows.move
-    too_few = bool(move and move.cut and finish.family == "read" and len(values) < (move.cut.limit or 0))
+    too_few = bool(move and move.top_n and agg.family == "read" and len(values) < (move.top_n.limit or 0))
     echoes = isinstance(first, str) and len(first) > 2 and first.lower() in candidate.scope.sentence.text.lower()
     return (
-        f"outcome|{finish.shape}|{kind}",
-        f"outcome|{finish.family}|size={size}|moved={bool(candidate.rows.move)}",
-        f"outcome|{finish.family}|echoes={echoes}|too few={too_few}",
+        f"outcome|{agg.shape}|{kind}",
+        f"outcome|{agg.family}|size={size}|moved={bool(candidate.rows.move)}",
+        f"outcome|{agg.family}|echoes={echoes}|too few={too_few}",
         f"*outcome|{'number' if isinstance(first, float) else kind}|several={size > 1}",
     )
 
 
 def encode(
-    grounding: Grounding, tokens: list[Token], candidates: Sequence[Candidate], outcomes: bool = True
+    linking: SchemaLinking, tokens: list[Token], candidates: Sequence[Candidate], outcomes: bool = True
 ) -> Encoded:
     """Without `outcomes` no candidate's answer is computed."""
-    groups: list[tuple[str, ...]] = [unused_features(grounding, tokens, at) for at in range(len(tokens))]
+    groups: list[tuple[str, ...]] = [unused_features(linking, tokens, at) for at in range(len(tokens))]
     places: dict[Hashable, int] = {}
-    weighty = sum(1 << at for at, token in enumerate(tokens) if token.cost >= 0.3)
+    weighty = Positions.of(at for at, token in enumerate(tokens) if token.cost >= 0.3)
     chosen, unused = [], []
     for candidate in candidates:
-        unexplained = grounding.sentence.everything & ~candidate.covered
+        unexplained = linking.sentence.everything - candidate.covered
         pairing = _pairing(candidate)
-        outcome = _outcome(candidate, (unexplained & weighty).bit_count()) if outcomes else ("unknown",)
-        for key in (candidate.rows, candidate.finish, pairing, outcome):
+        outcome = _outcome(candidate, len(unexplained & weighty)) if outcomes else ("unknown",)
+        for key in (candidate.rows, candidate.aggregation, pairing, outcome):
             if (place := places.get(key)) is None:
                 place = places[key] = len(groups)
                 groups.append(
@@ -184,13 +185,13 @@ def encode(
                     if isinstance(key, tuple)
                     else _row_features(candidate)
                     if key is candidate.rows
-                    else _finish_features(candidate)
+                    else _aggregation_features(candidate)
                 )
             chosen.append(place)
-        unused.append(unexplained)
+        unused.append(unexplained.bits)
     features, members = np.unique(hashed([feature for group in groups for feature in group]), return_inverse=True)
     return Encoded(
-        hashed(question_features(grounding, tokens)),
+        hashed(question_features(linking, tokens)),
         features,
         members.astype(np.uint16),
         np.array([len(group) for group in groups], np.uint16),

@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from tabletrace.builtin.decision import Choice
 from tabletrace.builtin.learning.features import hashed
 from tabletrace.builtin.learning.ranker import softmax
-from tabletrace.builtin.loose_ends import LooseEnds
+from tabletrace.builtin.unmatched import UnmatchedWords
 from tabletrace.language.linking.tokens import bucket
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import each_of, name_words, span
+from tabletrace.lexicon.words import name_words
 from tabletrace.tables.graph import Floats, Ints
 
 _SLOTS, _HIDDEN, _NETWORKS = 1 << 14, 16, 5
@@ -53,7 +54,7 @@ def _nearness(choice: Choice, at: int) -> dict[str, float]:
     known = {
         "used": [use.attribute.profile.meanings for use in choice.candidate.support.uses if use.role != "cell"],
         "table": [
-            vectors().of(w.text for w in name_words(scope.frame.source)),
+            vectors().of(w.text for w in name_words(scope.view.source)),
             *(a.profile.meanings for a in scope.own[:3]),
         ],
         "cells": [attribute.profile.cell_meanings for attribute in scope.attributes[:40]],
@@ -63,20 +64,20 @@ def _nearness(choice: Choice, at: int) -> dict[str, float]:
     }
 
 
-def _word_signs(choice: Choice, ends: LooseEnds) -> Iterator[str]:
+def _word_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
     candidate = choice.candidate
     scope, support = candidate.scope, candidate.support
     sentence = scope.sentence
     stand_ins = sorted({use.role for use in support.uses if not use.mention and use.role not in ("cell", "dated")})
-    for at in each_of(ends.unknown):
-        concept, capital = ends.concepts >> at & 1, sentence.capitalised >> at & 1
+    for at in unmatched.unknown:
+        concept, capital = int(at in unmatched.concepts), int(at in sentence.capitalised)
         beside = [
             "name"
-            if support.named >> near & 1
+            if near in support.named
             else "value"
-            if support.anchors >> near & 1
+            if near in support.anchors
             else "unknown"
-            if ends.unknown >> near & 1
+            if near in unmatched.unknown
             else ""
             for near in (max(at - 1, 0), at + 1)
         ]
@@ -86,52 +87,52 @@ def _word_signs(choice: Choice, ends: LooseEnds) -> Iterator[str]:
             f"unknown|near {name}={bucket(value, 0.2, 0.35, 0.5)}|concept={concept}" for name, value in near.items()
         )
         opens = at == 0 and sentence.text.lstrip()[:1].isupper()
-        yield f"unknown|real={sentence.real >> at & 1}|capital={capital}|opens={opens}"
+        yield f"unknown|real={int(at in sentence.real)}|capital={capital}|opens={opens}"
         # The word may be what a column stands in for: "which cashier", "the highest electricity cost".
-        lead = scope.shape((~ends.unknown & span(0, at)).bit_length() - 1)
+        lead = scope.shape((Positions.span(0, at) - unmatched.unknown).end - 1)
         yield from (f"unknown|led by {lead}|{role}|concept={concept}" for role in stand_ins)
         yield from (f"unknown|{role}|like={bucket(near['used'], 0.2, 0.35)}|concept={concept}" for role in stand_ins)
-        yield f"unknown|led by {lead}|{candidate.finish.shape}|one row={len(candidate.rows.indexes) == 1}"
+        yield f"unknown|led by {lead}|{candidate.aggregation.shape}|one row={len(candidate.rows.indexes) == 1}"
         yield f"unknown|concept={concept}|capital={capital}|{_ending(sentence.texts[at])}"
         yield f"unknown|concept={concept}|beside={beside}"
         yield f"unknown|linked={bool(scope.tokens[at].classes)}|concept={concept}"
         yield f"unknown|before={scope.form(sentence.before(at))}"
         yield f"unknown|between={scope.shape(sentence.before(at))} {scope.shape(at + 1)}"
-    for at in each_of(sentence.everything & ~candidate.covered & ~ends.unknown):
+    for at in sentence.everything - candidate.covered - unmatched.unknown:
         token = scope.tokens[at]
         if token.classes:
             yield f"unused|{token.classes[0]}"
-        if not sentence.common >> at & 1 and sentence.cued >> at & 1:
+        if at not in sentence.common and at in sentence.cued:
             yield f"unused word|{token.form}"
 
 
-def _plan_signs(choice: Choice, ends: LooseEnds) -> Iterator[str]:
+def _plan_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
     candidate = choice.candidate
-    scope, rows, finish = candidate.scope, candidate.rows, candidate.finish
-    unknown, size = min(ends.unknown.bit_count(), 3), bucket(len(rows.indexes), 0, 1, 3)
+    scope, rows, agg = candidate.scope, candidate.rows, candidate.aggregation
+    unknown, size = min(len(unmatched.unknown), 3), bucket(len(rows.indexes), 0, 1, 3)
     first = candidate.values[0] if candidate.values else None
-    yield from (f"finish|{finish.shape}", f"finish|{finish.shape}|rows={size}", f"rows|{rows.shape}")
+    yield from (f"finish|{agg.shape}", f"finish|{agg.shape}|rows={size}", f"rows|{rows.shape}")
     yield from (
-        f"finish|{finish.family}|unknown={unknown}",
+        f"finish|{agg.family}|unknown={unknown}",
         f"conditions={len(rows.conditions)}|unknown={bool(unknown)}",
     )
-    yield f"answer|{first if isinstance(first, bool) else type(first).__name__}|{scope.grounding.question.task}"
-    yield f"answer|size={bucket(len(candidate.values), 0, 1, 3)}|{finish.family}|zero={first == 0}"
+    yield f"answer|{first if isinstance(first, bool) else type(first).__name__}|{scope.linking.question.task}"
+    yield f"answer|size={bucket(len(candidate.values), 0, 1, 3)}|{agg.family}|zero={first == 0}"
     yield f"opens|{scope.form(0)}"
-    yield f"opens|{scope.form(0)} {scope.shape(1)}|{finish.family}"
-    yield f"table|series={rows.frame.is_series}|{finish.shape}"
-    yield f"table|rows={bucket(rows.frame.graph.row_count, 12, 50)}|{rows.frame.form}"
+    yield f"opens|{scope.form(0)} {scope.shape(1)}|{agg.family}"
+    yield f"table|series={rows.view.is_series}|{agg.shape}"
+    yield f"table|rows={bucket(rows.view.graph.row_count, 12, 50)}|{rows.view.form}"
     yield from (f"table|has {kind}" for kind in sorted({attribute.kind for attribute in scope.own}))
     for use in candidate.support.uses:
         mention = use.mention
         said = mention.quality if mention else "unnamed"
         yield from (f"use|{use.role}|{said}", f"use|{use.role}|{use.field.kind}|named={bool(mention)}")
         if mention:
-            modified = bool(ends.unknown & (mention.positions >> 1 | mention.positions << 1))
-            yield f"use|{said}|modified={modified}|cue={not mention.positions & ~scope.sentence.cued}"
+            modified = unmatched.unknown.overlaps(mention.positions.shifted(-1) | mention.positions.shifted(1))
+            yield f"use|{said}|modified={modified}|cue={mention.positions.within(scope.sentence.cued)}"
         else:
             yield f"use|unnamed|like={bucket(scope.likeness(use.attribute), 0.2, 0.35, 0.5)}|cell={use.role == 'cell'}"
-            yield f"use|{use.role}|unnamed|unknown={bool(unknown)}|concept={bool(ends.concepts)}"
+            yield f"use|{use.role}|unnamed|unknown={bool(unknown)}|concept={bool(unmatched.concepts)}"
     yield from (
         f for f in candidate.support.features if f.startswith(("clash", "cell|strength", "number|equal", "count|of"))
     )
@@ -142,7 +143,7 @@ def _logit(probability: float) -> float:
     return math.log(bounded / (1 - bounded)) / 3
 
 
-def signs_of(choices: Sequence[Choice], ends: LooseEnds) -> Signs:
+def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
     best = choices[0]
     scope = best.candidate.scope
     numbers = [
@@ -150,20 +151,20 @@ def signs_of(choices: Sequence[Choice], ends: LooseEnds) -> Signs:
         _logit(best.own_probability),
         choices[1].probability if len(choices) > 1 else 0.0,
         math.tanh(best.score / 20),
-        min(scope.weight(scope.sentence.everything & ~best.candidate.covered), 3) / 2,
+        min(scope.weight(scope.sentence.everything - best.candidate.covered), 3) / 2,
         min(best.candidate.support.cost, 3) / 2,
-        min(ends.unknown.bit_count(), 4) / 2,
-        min(ends.concepts.bit_count(), 2),
-        bool(ends.unknown & scope.sentence.capitalised),
-        bool(ends.concepts)
+        min(len(unmatched.unknown), 4) / 2,
+        min(len(unmatched.concepts), 2),
+        unmatched.unknown.overlaps(scope.sentence.capitalised),
+        bool(unmatched.concepts)
         and any(not use.mention and use.role not in ("cell", "dated") for use in best.candidate.support.uses),
-        bool(ends.values),
-        bool(ends.negations),
-        min(ends.columns.bit_count(), 3) / 2,
+        bool(unmatched.values),
+        bool(unmatched.negations),
+        min(len(unmatched.columns), 3) / 2,
         min(len(scope.tokens), 30) / 15,
         1.0,
     ]
-    codes = hashed(list(dict.fromkeys((*_word_signs(best, ends), *_plan_signs(best, ends)))))
+    codes = hashed(list(dict.fromkeys((*_word_signs(best, unmatched), *_plan_signs(best, unmatched)))))
     return Signs(np.unique((codes >> 1) % _SLOTS).astype(np.intp), np.array(numbers, np.float64))
 
 

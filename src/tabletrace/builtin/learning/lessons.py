@@ -12,26 +12,26 @@ from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.judge import Signs, Verdict, signs_of
 from tabletrace.builtin.learning.ranker import Lesson, Weights
-from tabletrace.builtin.loose_ends import loose_ends
 from tabletrace.builtin.search import Search, search
+from tabletrace.builtin.unmatched import unmatched_words
 from tabletrace.evaluation.cases import Case
 from tabletrace.evaluation.matching import Expected
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.graph import Mask
 from tabletrace.tables.reading import read_tables
-from tabletrace.views.frame import Frame, frames_of
+from tabletrace.views.joined import JoinedView, views_of
 
 TRAINING_DAY = date(2020, 6, 15)
 """Stands for today where a case names no day, so that training does not depend on when it is run."""
 _FUNCTIONS = ("sum", "average", "count", "distinct", "min", "max", "median")
 
 
-def typed_values(frames: Sequence[Frame]) -> dict[str, str]:
+def typed_values(views: Sequence[JoinedView]) -> dict[str, str]:
     """The value of each typed cell, by its text."""
     return {
         text: ("yes" if value else "no") if isinstance(value, bool) else str(value)
-        for frame in frames
-        for attribute in frame.attributes
+        for view in views
+        for attribute in view.attributes
         if attribute.profile.nodes.column.type != "text" and not attribute.path
         for text, value in zip(attribute.profile.nodes.texts, attribute.value.by_node, strict=True)
     }
@@ -60,8 +60,8 @@ def closest_to_sql(case: Case, candidates: Sequence[Candidate], right: Mask) -> 
     def agreement(candidate: Candidate) -> float:
         used = {use.attribute.name.lower() for use in candidate.support.uses}
         columns = sum(1 if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql) else -1 for name in used)
-        function = candidate.finish.shape.rpartition(" ")[2]
-        if candidate.finish.family == "claim" and function not in _FUNCTIONS:
+        function = candidate.aggregation.shape.rpartition(" ")[2]
+        if candidate.aggregation.family == "claim" and function not in _FUNCTIONS:
             return columns + 0.5
         return columns + (0.5 * (not wanted) if function not in _FUNCTIONS else 0.5 if function in wanted else -0.5)
 
@@ -72,14 +72,14 @@ def closest_to_sql(case: Case, candidates: Sequence[Candidate], right: Mask) -> 
 def _searches(cases: Sequence[Case], scratch: Path) -> Iterator[tuple[Case, Search, dict[str, str]]]:
     """The cases must all be about the same tables."""
     try:
-        frames = frames_of(
+        views = views_of(
             [table for path in cases[0].tables for table in read_tables(path, scratch, hints=cases[0].hints)]
         )
     except TableError:
         return
-    typed = typed_values(frames)
+    typed = typed_values(views)
     for case in cases:
-        if (found := search(case.asked(TRAINING_DAY), frames)).candidates:
+        if (found := search(case.asked(TRAINING_DAY), views)).candidates:
             yield case, found, typed
 
 
@@ -89,7 +89,7 @@ def lessons_of(cases: Sequence[Case], scratch: Path) -> list[Lesson]:
         if (right := right_candidates(case, found.candidates, typed)).any():
             lessons.append(
                 Lesson(
-                    encode(found.grounding, found.tokens, found.candidates),
+                    encode(found.linking, found.tokens, found.candidates),
                     closest_to_sql(case, found.candidates, right),
                     case.weight,
                 )
@@ -102,7 +102,7 @@ def trial(case: Case, found: Search, typed: dict[str, str], weights: Weights) ->
     choices = choose(found, weights)
     best = choices[0].candidate
     verdict = Verdict.RIGHT if right_candidates(case, [best], typed)[0] else Verdict.WRONG
-    return signs_of(choices, loose_ends(best)), Verdict.UNANSWERABLE if case.answer is None else verdict
+    return signs_of(choices, unmatched_words(best)), Verdict.UNANSWERABLE if case.answer is None else verdict
 
 
 def trials_of(cases: Sequence[Case], scratch: Path, weights_file: Path) -> list[tuple[Signs, Verdict]]:

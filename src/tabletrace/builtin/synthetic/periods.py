@@ -8,8 +8,8 @@ from tabletrace.builtin.synthetic.mentions import marker
 from tabletrace.builtin.synthetic.scene import Scene, require
 from tabletrace.builtin.synthetic.schema import pools
 from tabletrace.builtin.synthetic.views import Field, literal
+from tabletrace.lexicon.calendar import MONTHS_IN
 
-MONTHS_IN = {"year": 12, "half": 6, "quarter": 3, "month": 1}
 DAY = timedelta(1)
 
 

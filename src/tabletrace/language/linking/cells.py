@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from tabletrace.lexicon.words import JOINERS, Word, span, stem, stems, words
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.lexicon.words import JOINERS, Word, stem, stems, words
 from tabletrace.tables.graph import CellNodes, TableGraph, graph_of
 from tabletrace.tables.table import Table
 
@@ -38,8 +39,8 @@ class CellLink:
     """Matching cells that have no node, in a column that is too varied to hold."""
 
     @property
-    def positions(self) -> int:
-        return span(self.start, self.end)
+    def positions(self) -> Positions:
+        return Positions.span(self.start, self.end)
 
     @property
     def texts(self) -> list[str]:
@@ -100,11 +101,11 @@ class Phrase:
 
     text: str
     words: Sequence[Word]
-    common: int
+    common: Positions
     """Positions of everyday words, which name no cell unless the cell is just that word."""
     synonyms: Mapping[tuple[int, int], Sequence[str]]
     """Other ways to say the words from one position up to another."""
-    real: int = 0
+    real: Positions = NOWHERE
     """Positions of dictionary words and well-known names, which are not slips for some other cell."""
 
 
@@ -115,10 +116,10 @@ def _stems_for(phrase: Phrase, at: int, index: CellIndex, known: bool) -> tuple[
         return [word.stem], "exact"
     if others:
         return others, "synonym"
-    if known or word.is_number or phrase.common >> at & 1:
+    if known or word.is_number or at in phrase.common:
         return [], "exact"
     alike = index.spelt.get(word.text[:1], [])
-    if not phrase.real >> at & 1 and (near := near_spellings(word.text, alike)):
+    if at not in phrase.real and (near := near_spellings(word.text, alike)):
         return [stem(text) for text in near], "typo"
     longer = [stem(text) for text in alike if len(word.text) >= 3 and text.startswith(word.text)]
     shorter = [stem(text) for text in alike if len(text) >= 5 and word.text.startswith(text[:-1])]
@@ -153,17 +154,17 @@ def _links_at(
         literal = "".join(word.text for word in phrase.words[start:end])
         whole = whole & index.by_whole.get(literal, set()) or whole
         yield CellLink(nodes, tuple(sorted(whole)), start, end, "whole", spelling, 1.0)
-    if cells != whole and span(start, end) & ~phrase.common:
+    if cells != whole and Positions.span(start, end) - phrase.common:
         best = max(cells - whole, key=lambda cell: (shares[cell], -cell))
         segment = any(share(stems(part)) >= 1 for part in _SEGMENT_BREAK.split(nodes.texts[best]))
         extent: Extent = "segment" if segment else "within"
         yield CellLink(nodes, tuple(sorted(cells)), start, end, extent, spelling, min(shares[best], 0.99))
 
 
-def _word_links(phrase: Phrase, nodes: CellNodes, known: int) -> Iterator[CellLink]:
+def _word_links(phrase: Phrase, nodes: CellNodes, known: Positions) -> Iterator[CellLink]:
     """The longest runs of words that all occur in one cell."""
     index, count = index_of(nodes), len(phrase.words)
-    options = [_stems_for(phrase, at, index, bool(known >> at & 1)) for at in range(count)]
+    options = [_stems_for(phrase, at, index, at in known) for at in range(count)]
     holders = [set().union(*(index.by_stem[form] for form in forms)) if forms else set() for forms, _ in options]
     reached = 0
     for start in range(count):
@@ -215,7 +216,7 @@ def _whole_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
     index, count = index_of(nodes), len(phrase.words)
     for start in range(count):
         for end in range(start + 1, min(start + _LONGEST_SEARCH, count) + 1):
-            if not span(start, end) & ~phrase.common:
+            if Positions.span(start, end).within(phrase.common):
                 continue
             said = phrase.words[start:end]
             joined = "".join(word.text for word in said)
@@ -228,12 +229,12 @@ def _whole_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
             yield CellLink(nodes, tuple(sorted(cells)), start, end, "whole", "synonym", 1.0)
 
 
-def _searched_links(phrase: Phrase, graph: TableGraph, nodes: CellNodes, open_words: int) -> Iterator[CellLink]:
+def _searched_links(phrase: Phrase, graph: TableGraph, nodes: CellNodes, open_words: Positions) -> Iterator[CellLink]:
     """Whole cells of a column that is too varied to hold, looked up on disk."""
     places = {}
     for start in range(len(phrase.words)):
         for end in range(start + 1, min(start + _LONGEST_SEARCH + 2, len(phrase.words)) + 1):
-            if span(start, end) & open_words:
+            if Positions.span(start, end).overlaps(open_words):
                 places[phrase.text[phrase.words[start].start : phrase.words[end - 1].end]] = (start, end)
     lengths = {len(text) for text in nodes.texts}
     plausible = [text for text in places if min(lengths, default=0) - 4 <= len(text) <= max(lengths, default=0) + 4]
@@ -242,18 +243,18 @@ def _searched_links(phrase: Phrase, graph: TableGraph, nodes: CellNodes, open_wo
         yield CellLink(nodes, (), *by_lower[text.lower()], "whole", "exact", 1.0, (text,))
 
 
-def link_cells(phrase: Phrase, graph: TableGraph, known: int = 0) -> list[CellLink]:
+def link_cells(phrase: Phrase, graph: TableGraph, known: Positions = NOWHERE) -> list[CellLink]:
     """Every link from the phrase to a table. Words at the positions `known` are taken to be spelt right."""
     held = [nodes for nodes in graph.columns if nodes.complete and index_of(nodes).stems]
     for at, word in enumerate(phrase.words):
         if any(word.stem in index_of(nodes).by_stem for nodes in held):
-            known |= 1 << at
+            known |= Positions.at(at)
     links: dict[tuple[int, int, int, tuple[int, ...]], CellLink] = {}
     for nodes in held:
         for link in (*_word_links(phrase, nodes, known), *_whole_links(phrase, nodes)):
             links.setdefault((id(nodes), link.start, link.end, link.cells), link)
     found = list(links.values())
-    open_words = span(0, len(phrase.words)) & ~known & ~phrase.common
+    open_words = Positions.span(0, len(phrase.words)) - known - phrase.common
     for nodes in graph.columns:
         if open_words and not nodes.complete and nodes.column.type == "text":
             found.extend(_searched_links(phrase, graph, nodes, open_words))
@@ -270,13 +271,13 @@ class LinkedCell:
 def linked_cells(question: str, table: Table, limit: int = 12) -> list[LinkedCell]:
     """The cells that a question most likely names, best first."""
     found = words(question)
-    common = sum(1 << at for at, word in enumerate(found) if word.text in JOINERS)
+    common = Positions.of(at for at, word in enumerate(found) if word.text in JOINERS)
     headers = {word for column in table.columns for word in stems(column.name)}
-    known = sum(1 << at for at, word in enumerate(found) if word.stem in headers)
+    known = Positions.of(at for at, word in enumerate(found) if word.stem in headers)
     links = link_cells(Phrase(question, found, common, {}), graph_of(table), known)
     cells: dict[LinkedCell, None] = {}
     for link in sorted(links, key=lambda link: (-link.share, link.start - link.end, len(link.cells))):
-        if link.positions & ~common and (link.share >= 0.3 or len(link.cells) <= 3):
+        if link.positions - common and (link.share >= 0.3 or len(link.cells) <= 3):
             counts = [*(int(link.nodes.counts[cell]) for cell in link.cells), *(1 for _ in link.unheld)]
             for text, count in list(zip(link.texts, counts, strict=True))[:3]:
                 cells[LinkedCell(link.nodes.column.name, text, count)] = None

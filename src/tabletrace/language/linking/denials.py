@@ -8,7 +8,7 @@ from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import thesaurus
 from tabletrace.lexicon.opposites import are_opposed, without_denial
 from tabletrace.lexicon.words import fold, name_words, stem, stems
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 _FEW = 20
@@ -28,10 +28,10 @@ def _names(word: str) -> set[str]:
     return {word, *(name for concept in concepts for name in thesaurus().names[concept])}
 
 
-def _is_held(word: str, frames: Sequence[Frame]) -> bool:
+def _is_held(word: str, views: Sequence[JoinedView]) -> bool:
     """Whether a header, a cell or a definition has the word itself, or a cell is another name for it."""
     names = {name.replace(" ", "") for name in _names(word)}
-    for attribute in (attribute for frame in frames for attribute in frame.attributes if not attribute.path):
+    for attribute in (attribute for view in views for attribute in view.attributes if not attribute.path):
         table, index = attribute.graph.table, index_of(attribute.profile.nodes)
         defined = definition_of(table, attribute.name)
         given = stems(" ".join([table.name, *defined.synonyms, *defined.labels.values()]))
@@ -42,18 +42,18 @@ def _is_held(word: str, frames: Sequence[Frame]) -> bool:
     return False
 
 
-def find_denials(sentence: Sentence, frames: Sequence[Frame]) -> dict[int, str]:
+def find_denials(sentence: Sentence, views: Sequence[JoinedView]) -> dict[int, str]:
     """By position, the state that each such word denies."""
-    profiles = dict.fromkeys(attribute.profile for frame in frames for attribute in frame.attributes)
+    profiles = dict.fromkeys(attribute.profile for view in views for attribute in view.attributes)
     states = sorted({state for profile in profiles for state in _states(profile) if state.isalpha()})
     found = {}
     for at, text in enumerate(sentence.texts):
         # "paid by card" and "open a ticket" tell of no state.
-        is_a_verb = sentence.at("verb") >> at & 1 and sentence.word(at + 1) in ("by", "a", "an", "the", "to")
-        if sentence.common >> at & 1 or is_a_verb or (sentence.at("missing") >> at & 1 and text.startswith("un")):
+        is_a_verb = at in sentence.at("verb") and sentence.word(at + 1) in ("by", "a", "an", "the", "to")
+        if at in sentence.common or is_a_verb or (at in sentence.at("missing") and text.startswith("un")):
             continue
         alike = _names(base) if (base := without_denial(text)) else set()
         denied = [state for state in states if are_opposed(text, state)] or sorted(alike.intersection(states))
-        if denied and not _is_held(text, frames):
+        if denied and not _is_held(text, views):
             found[at] = denied[0]
     return found

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tabletrace.language.linking.mentions import Mention, MentionFinder
+from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.words import stems, union
+from tabletrace.lexicon.words import stems
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.table import Table
 from tabletrace.views.profile import Profile
@@ -31,7 +32,7 @@ def mentions_of(finder: MentionFinder, names: Sequence[str]) -> list[Mention]:
     """The places that use any of a thing's names, best first."""
     found: list[Mention] = []
     for mention in sorted((m for name in names for m in finder.find(name)), key=lambda m: -m.score):
-        if not any(mention.positions & other.positions for other in found):
+        if not any(mention.positions.overlaps(other.positions) for other in found):
             found.append(mention)
     return found
 
@@ -40,21 +41,23 @@ def column_mentions(finder: MentionFinder, profile: Profile, table: Table) -> li
     definition, sentence = definition_of(table, profile.name), finder.sentence
     found = mentions_of(finder, [profile.name, *definition.synonyms])
     if not found and profile.kind in ("name", "category") and _DOER.search(profile.name):
-        found = [Mention(1 << at, 0.4, "full", "hint") for at, text in enumerate(sentence.texts) if text == "who"][:1]
+        found = [
+            Mention(Positions.at(at), 0.4, "full", "hint") for at, text in enumerate(sentence.texts) if text == "who"
+        ][:1]
     if profile.is_measure:
         found = [mention for mention in found if mention.extent != "part"]
     if definition.description and not any(mention.score > 0.7 for mention in found):
         described = set(stems(definition.description))
-        shared = union(1 << at for at, stem in enumerate(finder.stems) if stem in described) & ~sentence.common
-        if shared & ~sentence.cued:
-            strong = shared.bit_count() > 1
+        shared = Positions.of(at for at, stem in enumerate(finder.stems) if stem in described) - sentence.common
+        if shared - sentence.cued:
+            strong = len(shared) > 1
             found.insert(0, Mention(shared, 0.75 if strong else 0.45, "full", "synonym" if strong else "hint"))
     return found
 
 
 def _is_outnamed(profile: Profile, mention: Mention, columns: Mapping[Profile, list[Mention]], said: str) -> bool:
     """ "site" means Site rather than Site Type, and "status" means Claim Status rather than State."""
-    if mention.quality == "full synonym" and mention.positions.bit_count() == 1:
+    if mention.quality == "full synonym" and len(mention.positions) == 1:
         return said not in profile.stems and any(other.stems[-1:] == (said,) for other in columns)
     if mention.quality != "core exact" or profile.roles & {"identifier", "name"} or profile.nodes.column.type != "text":
         return False
@@ -67,27 +70,27 @@ def _is_outnamed(profile: Profile, mention: Mention, columns: Mapping[Profile, l
     return any(m.positions == mention.positions and m.score == 1 for found in columns.values() for m in found)
 
 
-def _is_taken(mention: Mention, strong: Sequence[Mention], numbers: int) -> bool:
+def _is_taken(mention: Mention, strong: Sequence[Mention], numbers: Positions) -> bool:
     """Words that are a number, or name something outright, do not also point loosely at another column."""
     if mention.how in ("exact", "typo"):
         return False
     least = 1 if mention.extent == "full" else mention.score + 0.15
     shared = [other.positions & mention.positions for other in strong if other.score >= least]
-    return not mention.positions & ~numbers or mention.positions in shared or (mention.score < 0.7 and any(shared))
+    return mention.positions.within(numbers) or mention.positions in shared or (mention.score < 0.7 and any(shared))
 
 
 def _is_only_a_cue(mention: Mention, strong: Sequence[Mention], sentence: Sentence) -> bool:
     """As "rate" is in "attrition rate", and "discount" in "before discount"."""
     follows_a_name = any(other.end == mention.start for other in strong)
     cues = sentence.at("percent", "share", "average", *(("rate", "product") if follows_a_name else ()))
-    if mention.positions.bit_count() == 1 and mention.positions & cues:
+    if len(mention.positions) == 1 and mention.positions.overlaps(cues):
         return mention.score < 1 or sentence.word(mention.start) == "times"
     phrases = (cue.positions for cue in sentence.named("net", "gross") if cue.end - cue.start > 1)
-    return any(mention.positions != phrase and not mention.positions & ~phrase for phrase in phrases)
+    return any(mention.positions != phrase and mention.positions.within(phrase) for phrase in phrases)
 
 
 def sift(
-    columns: Mapping[Profile, list[Mention]], tables: Sequence[Mention], sentence: Sentence, numbers: int
+    columns: Mapping[Profile, list[Mention]], tables: Sequence[Mention], sentence: Sentence, numbers: Positions
 ) -> dict[Profile, list[Mention]]:
     """The mentions of columns, without those whose words are better explained in another way."""
     strong = [mention for found in columns.values() for mention in found if mention.score >= _STRONG]
@@ -97,9 +100,11 @@ def sift(
         for profile, found in columns.items()
     }
     # In "the date of the last order", "date" belongs to the order date, and not to every other date.
-    claimed = union(m.positions for found in columns.values() if found and found[0].score >= _STRONG for m in found[1:])
+    claimed = Positions.union(
+        m.positions for found in columns.values() if found and found[0].score >= _STRONG for m in found[1:]
+    )
     columns = {
-        profile: [] if all(m.score <= 0.25 and not m.positions & ~claimed for m in found) else found
+        profile: [] if all(m.score <= 0.25 and m.positions.within(claimed) for m in found) else found
         for profile, found in columns.items()
     }
     return {

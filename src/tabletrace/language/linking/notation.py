@@ -7,7 +7,7 @@ from itertools import islice
 
 from tabletrace.language.notation import NUMERIC_DATE, Notation
 from tabletrace.tables.graph import CellNodes
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 _CELLS_READ = 200
 _HAS_MARKS = re.compile(r"\d[-/.,]\d")
@@ -39,11 +39,11 @@ def _agreed(votes: set[bool]) -> bool | None:
     return min(votes) if len(votes) == 1 else None
 
 
-def notation_of(question: str, frames: Sequence[Frame]) -> Notation:
+def notation_of(question: str, views: Sequence[JoinedView]) -> Notation:
     """Reads no cells for a question that has no such date or number."""
     if not _HAS_MARKS.search(question):
         return Notation()
-    graphs = (frame.graph for frame in frames if frame.form == "table")
+    graphs = (view.graph for view in views if view.form == "table")
     columns = [nodes for graph in graphs for nodes in graph.columns[: len(graph.table.columns)]]
     orders, marks = set(_orders(columns)), set(_marks(columns))
     return Notation(

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tabletrace.language.linking.grounding import Grounding
-from tabletrace.lexicon.words import first_of
+from tabletrace.language.linking.schema import SchemaLinking
+from tabletrace.language.positions import Positions
 
 # The cues that a candidate should account for, with the cost of ignoring each.
 _CUE_COSTS = {
@@ -35,71 +35,69 @@ def bucket(count: float, *limits: float) -> int:
     return sum(count > limit for limit in limits)
 
 
-def _token(grounding: Grounding, at: int) -> Token:
-    sentence, bit = grounding.sentence, 1 << at
-    cues = [cue for cue in sentence.cues if cue.positions & bit and cue.name in _CUE_COSTS]
-    found: list[tuple[float, str, int]] = [(_CUE_COSTS[c.name], f"cue {c.name}", c.positions) for c in cues]
-    form = shape = sentence.texts[at] if sentence.cued & bit else grounding.stems[at]
+def _token(linking: SchemaLinking, at: int) -> Token:
+    sentence = linking.sentence
+    cues = [cue for cue in sentence.cues if at in cue.positions and cue.name in _CUE_COSTS]
+    found: list[tuple[float, str, Positions]] = [(_CUE_COSTS[c.name], f"cue {c.name}", c.positions) for c in cues]
+    form = shape = sentence.texts[at] if at in sentence.cued else linking.stems[at]
     if cues:
         shape = f"<{cues[0].name}>"
-    if mention := grounding.best_mentions.get(at):
+    if mention := linking.best_mentions.get(at):
         found.append((0.7 * mention.score, f"column {mention.quality}", mention.positions))
-        shape = "<column>" if mention.score > 0.4 and not cues and not sentence.common & bit else shape
-    if table := next((m for named in grounding.table_mentions.values() for m in named if m.positions & bit), None):
+        shape = "<column>" if mention.score > 0.4 and not cues and at not in sentence.common else shape
+    if table := next((m for named in linking.table_mentions.values() for m in named if at in m.positions), None):
         found.append((0.4 * table.score, "table", table.positions))
-    if link := grounding.best_cells.get(at):
-        strength = grounding.strength(link)
+    if link := linking.best_cells.get(at):
+        strength = linking.strength(link)
         found.append((strength, f"cell {link.extent} {link.spelling} {bucket(strength, 0.3, 0.6)}", link.positions))
-        if strength >= 0.5 and (not sentence.cued & bit or link.end - link.start > 1):
+        if strength >= 0.5 and (at not in sentence.cued or link.end - link.start > 1):
             form = shape = "<cell>"
-    if quantity := next((q for q in grounding.quantities if q.positions & bit), None):
+    if quantity := next((q for q in linking.quantities if at in q.positions), None):
         found.append(
             (1.0 if sentence.words[quantity.start].is_number else 0.5, f"number {quantity.form}", quantity.positions)
         )
-        if not sentence.cued & bit:
+        if at not in sentence.cued:
             form = shape = {"year": "<year>", "ordinal": "<ordinal>"}.get(quantity.form, "<number>")
-    if period := next((p for p in grounding.periods if p.positions & bit and p.grain != "year"), None):
+    if period := next((p for p in linking.periods if at in p.positions and p.grain != "year"), None):
         found.append((1.0, f"period {period.grain}", period.positions))
         form = shape = "<date>"
-    if sentence.quoted & bit:
+    if at in sentence.quoted:
         found.append((0.8, "quoted", sentence.quoted))
     if not found:
-        return Token(form, shape if sentence.cued & bit else "<word>", (), 0.0, True)
+        return Token(form, shape if at in sentence.cued else "<word>", (), 0.0, True)
     positions = max(found)[2]
-    cost = max(cost / spread.bit_count() ** 0.7 for cost, _, spread in found)
-    cost *= 0.6 if grounding.captioned & bit else 1
-    if sentence.at("aside") & bit:
+    cost = max(cost / len(spread) ** 0.7 for cost, _, spread in found)
+    cost *= 0.6 if at in linking.captioned else 1
+    if at in sentence.at("aside"):
         return Token(form, shape, ("aside",), 0.1 * cost, True)
-    return Token(
-        form, shape, tuple(name for _, name, _ in sorted(found, reverse=True)), cost, first_of(positions) == at
-    )
+    return Token(form, shape, tuple(name for _, name, _ in sorted(found, reverse=True)), cost, positions.start == at)
 
 
-def classify(grounding: Grounding) -> list[Token]:
-    return [_token(grounding, at) for at in range(len(grounding.sentence.words))]
+def classify(linking: SchemaLinking) -> list[Token]:
+    return [_token(linking, at) for at in range(len(linking.sentence.words))]
 
 
-def _column_kind(grounding: Grounding, at: int) -> str:
-    mention = grounding.best_mentions[at]
-    profile = next(profile for profile, found in grounding.columns.items() if mention in found)
+def _column_kind(linking: SchemaLinking, at: int) -> str:
+    mention = linking.best_mentions[at]
+    profile = next(profile for profile, found in linking.columns.items() if mention in found)
     return f"{profile.nodes.column.type} clear={mention.score >= 0.7}"
 
 
-def unused_features(grounding: Grounding, tokens: list[Token], at: int) -> tuple[str, ...]:
+def unused_features(linking: SchemaLinking, tokens: list[Token], at: int) -> tuple[str, ...]:
     """The features of a candidate that does not account for a word."""
-    token, sentence = tokens[at], grounding.sentence
+    token, sentence = tokens[at], linking.sentence
     if not token.classes:
-        if sentence.at("filler") >> at & 1:
+        if at in sentence.at("filler"):
             return ("unused|filler",)
-        return (f"unused|{token.form}",) if sentence.cued >> at & 1 else (f"unused|{token.shape}",)
+        return (f"unused|{token.form}",) if at in sentence.cued else (f"unused|{token.shape}",)
     main = token.classes[0]
     family = main if main.startswith("cue") else main.split()[0]
     before, after = sentence.before(at), at + 1
     features = [
         *(f"unused|{name}|opens={token.opens}" for name in token.classes),
-        f"unused|{main}|caption={grounding.captioned >> at & 1}|common={sentence.common >> at & 1}",
-        f"unused|{family}|word={grounding.stems[at]}",
-        f"unused|{family}|{_column_kind(grounding, at) if family == 'column' else ''}|{sentence.asks}",
+        f"unused|{main}|caption={int(at in linking.captioned)}|common={int(at in sentence.common)}",
+        f"unused|{family}|word={linking.stems[at]}",
+        f"unused|{family}|{_column_kind(linking, at) if family == 'column' else ''}|{sentence.asks}",
         f"unused|{'+'.join(sorted({name.split()[0] for name in token.classes}))}",
         f"unused|{family}|after={tokens[after].shape if after < len(tokens) else ''}",
     ]
@@ -116,19 +114,19 @@ def _without_repeats(forms: list[str]) -> Iterator[str]:
         previous = form
 
 
-def question_features(grounding: Grounding, tokens: list[Token]) -> list[str]:
+def question_features(linking: SchemaLinking, tokens: list[Token]) -> list[str]:
     """The words, pairs of words and cues that starred features are crossed with."""
     forms = list(_without_repeats([token.form for token in tokens]))
     shapes = list(_without_repeats([token.shape for token in tokens]))
-    rows = max(table.schema.row_count for table in grounding.tables)
+    rows = max(table.schema.row_count for table in linking.tables)
     features = [
-        f"task={grounding.question.task}",
+        f"task={linking.question.task}",
         f"rows={bucket(rows, 50)}",
         f"opens={' '.join(forms[:1])}",
         f"opens={' '.join(forms[:2])}",
         f"closes={' '.join(shapes[-1:])}",
         *forms,
         *(f"{a} {b}" for a, b in (*pairwise(forms), *pairwise(shapes))),
-        *(f"cue={cue.name}" for cue in grounding.sentence.cues if cue.name != "filler"),
+        *(f"cue={cue.name}" for cue in linking.sentence.cues if cue.name != "filler"),
     ]
     return list(dict.fromkeys(features))

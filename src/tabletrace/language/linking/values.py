@@ -7,11 +7,12 @@ from dataclasses import replace
 from tabletrace.language.linking.cells import CellLink, Phrase, link_cells
 from tabletrace.language.linking.mentions import MentionFinder
 from tabletrace.language.linking.names import definition_of
+from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import runs, thesaurus
 from tabletrace.lexicon.opposites import are_opposed
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import each_of, span, stems, words
+from tabletrace.lexicon.words import stems, words
 from tabletrace.tables.graph import CellNodes, TableGraph
 
 _MOST_LINKS = 12
@@ -20,30 +21,30 @@ _EXTENT_STRENGTH = {"whole": 1.0, "segment": 0.75, "within": 0.35}
 _SPELLING_STRENGTH = {"exact": 1.0, "typo": 0.85, "synonym": 0.8, "initials": 0.7, "prefix": 0.55}
 
 
-def strength_of(link: CellLink, sentence: Sentence, named: int) -> float:
+def strength_of(link: CellLink, sentence: Sentence, named: Positions) -> float:
     """From 0 to 1: how surely the words mean the cells. `named` holds the words that name columns."""
     strength = _SPELLING_STRENGTH[link.spelling] * _EXTENT_STRENGTH[link.extent]
     strength *= link.share if link.extent == "whole" else 1 + link.share * (link.extent == "within")
-    if not link.positions & ~sentence.common:
+    if link.positions.within(sentence.common):
         # "branch A", and not "a branch".
-        after_its_column = link.positions >> 1 & named & ~sentence.common & ~link.positions
-        return strength * (0.9 if after_its_column or link.positions & sentence.capitalised else 0.15)
+        after_its_column = (link.positions.shifted(-1) & named) - sentence.common - link.positions
+        return strength * (0.9 if after_its_column or link.positions.overlaps(sentence.capitalised) else 0.15)
     if link.extent != "whole" and all(word.is_number for word in sentence.words[link.start : link.end]):
         strength *= 0.6
-    return strength * (0.6 if link.extent != "whole" and not link.positions & ~(sentence.cued | named) else 1)
+    return strength * (0.6 if link.extent != "whole" and link.positions.within(sentence.cued | named) else 1)
 
 
 def _synonyms(finder: MentionFinder, graphs: Collection[TableGraph]) -> dict[tuple[int, int], list[str]]:
     sentence, found = finder.sentence, {}
     for start, end, run in runs(finder.stems):
-        shouted = end - start == 1 and len(run[0]) > 1 and sentence.quote(1 << start).isupper()
-        if (span(start, end) & ~sentence.common and span(start, end) & ~finder.known) or shouted:
+        shouted = end - start == 1 and len(run[0]) > 1 and sentence.quote(Positions.at(start)).isupper()
+        if (Positions.span(start, end) - sentence.common and Positions.span(start, end) - finder.known) or shouted:
             names = [name for concept in thesaurus().by_name.get(run, ()) for name in thesaurus().names[concept]]
             hinted = [thesaurus().names[c] for c in thesaurus().by_hint.get(run, ()) if c >= thesaurus().first_value]
             if others := [*names, *(name for concept in hinted for name in concept if len(name) > 2)]:
                 found[start, end] = others
     kinds = {text.lower() for g in graphs for nodes in g.columns if len(nodes.texts) <= _FEW for text in nodes.texts}
-    for at in each_of(finder.unlisted):
+    for at in finder.unlisted:
         said = sentence.texts[at]
         if said not in kinds and (kin := sorted(kind for kind in kinds if vectors().are_kin(said, kind))):
             found[at, at + 1] = [*found.get((at, at + 1), ()), *kin]
@@ -78,9 +79,13 @@ def _is_far_fetched(link: CellLink, sentence: Sentence) -> bool:
         return True
     if link.extent == "segment" and link.spelling == "synonym" and link.nodes.counts.max() == 1:
         return len(link.nodes.texts) > 50
-    if link.extent != "within" or link.end - link.start > 1 or link.positions & sentence.at("won", "lost", "drawn"):
+    if (
+        link.extent != "within"
+        or link.end - link.start > 1
+        or link.positions.overlaps(sentence.at("won", "lost", "drawn"))
+    ):
         return False
-    if link.positions & sentence.at("all"):
+    if link.positions.overlaps(sentence.at("all")):
         return True
     is_asked_for = sentence.word(link.start - 1) in ("which", "what", "the", "each", "per")
     is_a_kind = (sentence.words[link.start].stem,) in thesaurus().by_name and len(link.nodes.texts) > 50
@@ -117,7 +122,9 @@ def _is_a_plain_verb(link: CellLink, links: Collection[CellLink], sentence: Sent
     return has_an_object and len(senses) > 1 and not senses.intersection(thesaurus().by_name.get(said, ()))
 
 
-def find_cells(finder: MentionFinder, graphs: Collection[TableGraph], named: int) -> dict[CellNodes, list[CellLink]]:
+def find_cells(
+    finder: MentionFinder, graphs: Collection[TableGraph], named: Positions
+) -> dict[CellNodes, list[CellLink]]:
     sentence = finder.sentence
     phrase = Phrase(sentence.text, sentence.words, sentence.common, _synonyms(finder, graphs), sentence.real)
     found: dict[CellNodes, list[CellLink]] = defaultdict(list)
@@ -144,7 +151,7 @@ def find_cells(finder: MentionFinder, graphs: Collection[TableGraph], named: int
         strong = [link.positions for link in links if strength(link) >= 0.7]
         kept = []
         for link in (link for link in links if strength(link) > 0.1 and not _is_far_fetched(link, sentence)):
-            is_outshone = any(other != link.positions and not link.positions & ~other for other in strong)
+            is_outshone = any(other != link.positions and link.positions.within(other) for other in strong)
             kept.append(replace(link, share=link.share / 2) if is_outshone else link)
         for link in sorted(kept, key=strength, reverse=True)[:_MOST_LINKS]:
             found[link.nodes].append(link)

@@ -7,22 +7,14 @@ from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.notation import Notation, date_order
-from tabletrace.language.periods.period import (
-    ANY_YEAR,
-    DAY,
-    MONTH_NAMES,
-    MONTHS,
-    MONTHS_IN,
-    Period,
-    add_months,
-    whole_months,
-)
+from tabletrace.language.periods.period import DAY, Period, whole_months
 from tabletrace.language.periods.reader import Reader
+from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.words import span
+from tabletrace.lexicon.calendar import ANY_YEAR, MONTH_NAMES, MONTHS, MONTHS_IN, add_months
 
 
-def _days(year: int | None, month: int, day: int, positions: int) -> Iterator[Period]:
+def _days(year: int | None, month: int, day: int, positions: Positions) -> Iterator[Period]:
     if 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year or ANY_YEAR, month)[1]:
         when = date(year or ANY_YEAR, month, day)
         yield Period(when, when, "day", positions, year is not None)
@@ -42,7 +34,7 @@ def numeric_dates(reader: Reader, at: int) -> Iterator[Period]:
     if not match:
         return
     end = at + sum(word.start < sentence.words[at].start + match.end() for word in sentence.words[at:])
-    first, second, third, positions = int(match[1]), int(match[3]), match[4], span(at, end)
+    first, second, third, positions = int(match[1]), int(match[3]), match[4], Positions.span(at, end)
     if third and 1500 <= first <= 2100:
         yield from _days(first, second, int(third), positions)
     elif (third and (len(third) == 2 or 1500 <= int(third) <= 2100)) or _is_a_bare_day(sentence, at, match):
@@ -73,9 +65,9 @@ def named_months(reader: Reader, at: int) -> Iterator[Period]:
         end += 1
     year, end = (reader.year(start), end) if reader.year(start) else reader.year_after(end)
     if day is not None:
-        yield from _days(year, month, day, span(start, end))
+        yield from _days(year, month, day, Positions.span(start, end))
     else:
-        yield whole_months(date(year or ANY_YEAR, month, 1), "month", span(start, end), year is not None)
+        yield whole_months(date(year or ANY_YEAR, month, 1), "month", Positions.span(start, end), year is not None)
 
 
 def quarters_and_halves(reader: Reader, at: int) -> Iterator[Period]:
@@ -94,7 +86,7 @@ def quarters_and_halves(reader: Reader, at: int) -> Iterator[Period]:
     year, end = (year, at + 2) if year else reader.year_after(at + 2)
     if 1 <= number <= 12 // MONTHS_IN[grain]:
         first = date(year or ANY_YEAR, (number - 1) * MONTHS_IN[grain] + 1, 1)
-        yield whole_months(first, grain, span(start, end), year is not None)
+        yield whole_months(first, grain, Positions.span(start, end), year is not None)
 
 
 def weeks(reader: Reader, at: int) -> Iterator[Period]:
@@ -104,15 +96,15 @@ def weeks(reader: Reader, at: int) -> Iterator[Period]:
         year, end = reader.year_after(at + 2)
         if year:
             monday = date.fromisocalendar(year, int(number), 1)
-            yield Period(monday, monday + 6 * DAY, "week", span(at, end))
+            yield Period(monday, monday + 6 * DAY, "week", Positions.span(at, end))
 
 
 def years(reader: Reader, at: int) -> Iterator[Period]:
     if year := reader.year(at):
         if reader.sentence.word(at + 1) == "s" and year % 10 == 0:
-            yield Period(date(year, 1, 1), date(year + 9, 12, 31), "range", span(at, at + 2))
+            yield Period(date(year, 1, 1), date(year + 9, 12, 31), "range", Positions.span(at, at + 2))
         else:
-            yield whole_months(date(year, 1, 1), "year", 1 << at)
+            yield whole_months(date(year, 1, 1), "year", Positions.at(at))
 
 
 def fiscal(reader: Reader, at: int) -> Iterator[Period]:
@@ -134,5 +126,5 @@ def fiscal(reader: Reader, at: int) -> Iterator[Period]:
         year += 2000 * (year < 100)
     quarter = int(match["q"] or match["q2"] or match["q3"] or 0)
     first = add_months(date(year, 1, 1), 3 * max(quarter - 1, 0) - (13 - reader.fiscal_start) % 12)
-    period = whole_months(first, "quarter" if quarter else "year", span(at, at + len(match[0].split())))
+    period = whole_months(first, "quarter" if quarter else "year", Positions.span(at, at + len(match[0].split())))
     yield replace(period, assumption=f'Took "{reader.sentence.quote(period.positions)}" as {first} to {period.last}.')

@@ -6,21 +6,15 @@ from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.notation import Notation
-from tabletrace.language.periods.dated import (
-    fiscal,
-    named_months,
-    numeric_dates,
-    quarters_and_halves,
-    weeks,
-    years,
-)
-from tabletrace.language.periods.period import ANY_YEAR, DAY, MONTHS_IN, Period, add_months, whole_months
+from tabletrace.language.periods.dated import fiscal, named_months, numeric_dates, quarters_and_halves, weeks, years
+from tabletrace.language.periods.period import DAY, Period, whole_months
 from tabletrace.language.periods.portions import portions
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.periods.relative import ago, relative
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.words import first_of, span, union
+from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
 
 _FORMS: tuple[Callable[[Reader, int], Iterator[Period]], ...] = (
     fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves, weeks, relative, years,
@@ -36,39 +30,39 @@ def _with_neighbours_year(sentence: Sentence, periods: list[Period]) -> Iterator
             continue
         moved = period.in_year(dated.first.year)
         opening, closing = sorted((moved, dated), key=lambda each: each.positions)
-        ends = first_of(opening.positions), opening.positions.bit_length(), first_of(closing.positions)
+        ends = opening.positions.start, opening.positions.end, closing.positions.start
         wraps = opening.first > closing.last and joins_a_range(sentence, *ends) is not None
         yield period.in_year(dated.first.year + (-1 if opening is moved else 1)) if wraps else moved
 
 
 def _whole_week(sentence: Sentence, period: Period) -> Period:
     """ "the week of Monday 11 March 2024" is seven days, not one."""
-    start = first_of(period.positions)
+    start = period.positions.start
     opening = re.search(
         r"\bweek (?:of|starting|beginning|commencing)(?: [a-z]+day)?$", " ".join(sentence.texts[:start])
     )
     if not (opening and period.grain == "day" and period.has_year):
         return period
-    positions = period.positions | span(start - len(opening[0].split()), start)
+    positions = period.positions | Positions.span(start - len(opening[0].split()), start)
     first = period.first - DAY * period.first.weekday() * (" of" in opening[0])
     return replace(period, first=first, last=first + 6 * DAY, grain="week", positions=positions)
 
 
 def _most_recent(reader: Reader, period: Period) -> Period:
     """ "last March" is the latest March that is over, where "the last March" may be the table's."""
-    sentence, today, start = reader.sentence, reader.today, first_of(period.positions)
+    sentence, today, start = reader.sentence, reader.today, period.positions.start
     is_last = sentence.word(start - 1) == "last" and sentence.before(start - 1) == start - 2
     if period.has_year or period.grain not in MONTHS_IN or not is_last:
         return period
     moved = period.in_year(today.year - (period.in_year(today.year).last >= today))
-    positions = period.positions | 1 << start - 1
+    positions = period.positions | Positions.at(start - 1)
     said = f'Took "{sentence.quote(positions)}" as {moved.first} to {moved.last}, since today is {today}.'
     return replace(moved, positions=positions, assumption=said)
 
 
 def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Period:
     """ "the same month last year", "Q1 2024 vs the same period in 2023", "this time last year"."""
-    sentence, today, start = reader.sentence, reader.today, first_of(period.positions)
+    sentence, today, start = reader.sentence, reader.today, period.positions.start
     lead = re.search(
         r"\b(?:same|this|equivalent|corresponding) (time|period|point|stage|day|date|week|month|quarter)(?: in| of)?$",
         " ".join(sentence.texts[:start]),
@@ -82,20 +76,20 @@ def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Pe
         # "Last year" is counted from the other period, and not from today.
         year = model.last.year - 1 if period.assumption else year
     elif unit in MONTHS_IN:
-        model = whole_months(date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1), unit, 0)
+        model = whole_months(date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1), unit, NOWHERE)
     elif unit == "week":
         monday = today - today.weekday() * DAY
-        model = Period(monday, monday + 6 * DAY, "week", 0)
+        model = Period(monday, monday + 6 * DAY, "week", NOWHERE)
     elif unit in ("day", "date"):
-        model = Period(today, today, "day", 0)
+        model = Period(today, today, "day", NOWHERE)
     else:
-        model, is_unclear = Period(date(today.year, 1, 1), today, "range", 0), True
+        model, is_unclear = Period(date(today.year, 1, 1), today, "range", NOWHERE), True
     if model.grain == "week" and model.first.weekday() == 0:
         back = round((model.last.year - year) * 365.25 / 7) * 7 * DAY
         first, last = model.first - back, model.last - back
     else:
         first, last = add_months(model.first, 12 * (year - model.last.year)), model.in_year(year).last
-    positions = period.positions | span(start - len(lead[0].split()), start)
+    positions = period.positions | Positions.span(start - len(lead[0].split()), start)
     said = f'Took "{sentence.quote(positions)}" as {first} to {last}.'
     return Period(
         first, last, model.grain, positions, assumption=said, note=said, is_unclear=is_unclear, is_matched=True
@@ -103,9 +97,9 @@ def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Pe
 
 
 def _parts(reader: Reader, period: Period) -> Iterator[Period]:
-    year = union(q.positions for q in reader.quantities if q.form == "year") & period.positions
+    year = Positions.union(q.positions for q in reader.quantities if q.form == "year") & period.positions
     if period.grain in ("month", "quarter", "half", "day") and period.has_year and year != period.positions:
-        yield replace(period.in_year(ANY_YEAR), positions=period.positions & ~year, has_year=False, is_part=True)
+        yield replace(period.in_year(ANY_YEAR), positions=period.positions - year, has_year=False, is_part=True)
         if year:
             yield replace(whole_months(date(period.first.year, 1, 1), "year", year), is_part=True)
 
@@ -122,7 +116,7 @@ def find_periods(
         except (ValueError, OverflowError):  # a period outside the calendar, such as the last 900 quarters of year 1
             here = []
         found += here
-        at = here[0].positions.bit_length() if here else at + 1
+        at = here[0].positions.end if here else at + 1
     found = [_most_recent(reader, period) for period in found]
     found = [_whole_week(sentence, period) for period in _with_neighbours_year(sentence, found)]
     found = [_a_year_earlier(reader, period, found) for period in found]

@@ -1,19 +1,12 @@
-"""A stretch of days, and the calendar that it is counted in."""
+"""A stretch of days."""
 
 import calendar
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-ANY_YEAR = 2000
-"""The year of a period that names none. It is a leap year, and the one that `date_in` gives such cells."""
-MONTH_NAMES = (
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
-    "December",
-)  # fmt: skip
-MONTHS = {name.lower()[:length]: number for number, name in enumerate(MONTH_NAMES, 1) for length in (3, 9)} | {
-    "sept": 9
-}
-MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
+from tabletrace.language.positions import Positions
+from tabletrace.lexicon.calendar import MONTHS_IN, add_months
+
 DAY = timedelta(days=1)
 
 
@@ -22,7 +15,7 @@ class Period:
     first: date
     last: date
     grain: str
-    positions: int
+    positions: Positions
     has_year: bool = True
     assumption: str | None = None
     is_part: bool = False
@@ -48,10 +41,5 @@ class Period:
         return replace(self, first=self.first - (self.last - self.first) - DAY, last=self.first - DAY)
 
 
-def add_months(day: date, months: int) -> date:
-    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
-    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
-
-
-def whole_months(first: date, grain: str, positions: int, has_year: bool = True) -> Period:
+def whole_months(first: date, grain: str, positions: Positions, has_year: bool = True) -> Period:
     return Period(first, add_months(first, MONTHS_IN[grain]) - DAY, grain, positions, has_year)

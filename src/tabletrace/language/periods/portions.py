@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.periods.dated import named_months, quarters_and_halves, years
-from tabletrace.language.periods.period import DAY, MONTH_NAMES, MONTHS_IN, Period, add_months
+from tabletrace.language.periods.period import DAY, Period
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.periods.relative import relative
-from tabletrace.lexicon.words import span
+from tabletrace.language.positions import Positions
+from tabletrace.lexicon.calendar import MONTH_NAMES, MONTHS_IN, add_months
 
 _THIRDS = {"early": 0, "start": 0, "beginning": 0, "mid": 1, "middle": 1, "late": 2, "end": 2}
 _BOUNDING = frozenset(
@@ -61,7 +62,7 @@ def portions(reader: Reader, at: int) -> Iterator[Period]:
         last = whole.last if third == 2 else first + 9 * DAY
     else:
         return
-    positions = span(at, whole.positions.bit_length())
+    positions = Positions.span(at, whole.positions.end)
     days = " to ".join(f"{day.day} {MONTH_NAMES[day.month - 1]}" for day in dict.fromkeys((first, last)))
     note = f'Took "{sentence.quote(positions)}" as {days}.'
     # With no year, it is not known on which day February ends.

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from tabletrace.language.periods.period import DAY, MONTHS_IN, Period, add_months, whole_months
+from tabletrace.language.periods.period import DAY, Period, whole_months
 from tabletrace.language.periods.reader import Reader
-from tabletrace.lexicon.words import span
+from tabletrace.language.positions import Positions
+from tabletrace.lexicon.calendar import MONTHS_IN, add_months
 
 
 def relative(reader: Reader, at: int) -> Iterator[Period]:
@@ -24,9 +25,9 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
 
     if one in ("today", "yesterday"):
         day = today - DAY * (one == "yesterday")
-        period = Period(day, day, "day", 1 << at)
+        period = Period(day, day, "day", Positions.at(at))
     elif to_date:
-        period = Period(opening(to_date), today, "range", span(at, at + (3 if one == to_date else 1)))
+        period = Period(opening(to_date), today, "range", Positions.span(at, at + (3 if one == to_date else 1)))
     elif one not in ("this", "current", "last", "previous", "past", "prior", "next") or unit not in (
         *MONTHS_IN,
         "week",
@@ -39,16 +40,16 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
             far = add_months(today, length * MONTHS_IN[unit])
         else:
             far = today + DAY * length * (7 if unit == "week" else 1)
-        period = Period(min(far, today) + DAY, max(far, today), "range", span(at, end + 1))
+        period = Period(min(far, today) + DAY, max(far, today), "range", Positions.span(at, end + 1))
     elif unit in ("day", "half"):
         return
     else:
         step = 0 if one in ("this", "current") else 1 if one == "next" else -1
         if unit == "week":
             monday = today + DAY * (7 * step - today.weekday())
-            period = Period(monday, monday + 6 * DAY, "week", span(at, end + 1))
+            period = Period(monday, monday + 6 * DAY, "week", Positions.span(at, end + 1))
         else:
-            period = whole_months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, span(at, end + 1))
+            period = whole_months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, Positions.span(at, end + 1))
     said = sentence.quote(period.positions)
     yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
 
@@ -62,7 +63,7 @@ def ago(reader: Reader, at: int) -> Iterator[Period]:
         count, unit = 2, "day"
     elif not (count and sentence.word(end + 1) == "ago" and unit in ("day", "week", "month", "quarter", "year")):
         return
-    positions = span(at, end + 2)
+    positions = Positions.span(at, end + 2)
     if unit in MONTHS_IN:
         opening = date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1)
         period = whole_months(add_months(opening, -count * MONTHS_IN[unit]), unit, positions)

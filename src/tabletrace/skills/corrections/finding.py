@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 
-from tabletrace.language.periods.period import add_months
+from tabletrace.lexicon.calendar import add_months
 from tabletrace.plans.engine import Run
 from tabletrace.plans.steps import Filter, Join, Plan, Select
 from tabletrace.skills.corrections.guesses import Guess, Guesser, values_of
@@ -67,7 +67,7 @@ def _other_values(parsed: Parsed, slot: Slot) -> Iterator[Slot]:
             yield slot.model_copy(update={"first": add_months(slot.first, months), "last": last})
     elif slot.number is not None:
         yield from (slot.model_copy(update={"number": n}) for n in (slot.number * 2, float(slot.number // 2 + 1)))
-    columns = (nodes for frame in parsed.grounding.frames for nodes in frame.graph.columns)
+    columns = (nodes for view in parsed.linking.views for nodes in view.graph.columns)
     for nodes in islice((nodes for nodes in columns if nodes.column.name in slot.cells), 1):
         others = (text for text in nodes.texts if text not in slot.cells.values())
         yield from (slot.model_copy(update={"cells": dict.fromkeys(slot.cells, text)}) for text in others)
@@ -87,7 +87,7 @@ def _behaviour(run: Run, parsed: Parsed, template: Template) -> list[list[object
 def _has_rivals(run: Run, parsed: Parsed, plans: Sequence[Plan]) -> bool:
     if len(plans) == 1:
         return False
-    first, *others = (template_of(parsed.wording, plan, parsed.grounding.tables) for plan in plans)
+    first, *others = (template_of(parsed.wording, plan, parsed.linking.tables) for plan in plans)
     # A rival that ignores one of the question's values is simply a worse reading.
     used = {hole.slot for hole in first.holes}
     rivals = [other for other in others if {hole.slot for hole in other.holes} >= used]
@@ -135,7 +135,7 @@ class Finder:
         return hits
 
     def _judged(self, hits: list[tuple[float, Plan, Guess]]) -> tuple[Find, bool]:
-        tables, target = self._parsed.grounding.tables, self._target
+        tables, target = self._parsed.linking.tables, self._target
         numbers = [wanted for wanted in target.wanted if wanted.number is not None]
 
         def rank(hit: tuple[float, Plan, Guess]) -> tuple[float, int, bool, int]:

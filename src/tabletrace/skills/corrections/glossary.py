@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tabletrace.language.linking.names import definition_of
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.words import each_of, stems, union
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Select
@@ -26,27 +27,27 @@ _CALL = re.compile(r"(?:sum|avg|min|max|median)\((.*)\)", re.IGNORECASE | re.DOT
 
 
 def unknown_words(parsed: Parsed) -> int:
-    grounding, sentence = parsed.grounding, parsed.grounding.sentence
-    tables = union(m.positions for found in grounding.table_mentions.values() for m in found if m.score >= 0.7)
-    spelt = union(m.positions for m in grounding.all_mentions if m.how == "exact" and m.extent != "part")
+    linking, sentence = parsed.linking, parsed.linking.sentence
+    tables = union(m.positions for found in linking.table_mentions.values() for m in found if m.score >= 0.7)
+    spelt = union(m.positions for m in linking.all_mentions if m.how == "exact" and m.extent != "part")
     return parsed.open_words & ~(sentence.cued | spelt | tables)
 
 
 def unknown_phrases(parsed: Parsed) -> list[int]:
     """The runs of words that could be jargon, the likeliest first."""
-    sentence, unknown = parsed.grounding.sentence, unknown_words(parsed)
-    whole = sentence.phrases(parsed.open_words & ~sentence.at("wh", "count"))
+    sentence, unknown = parsed.linking.sentence, unknown_words(parsed)
+    whole = sentence.phrases(Positions(parsed.open_words) - sentence.at("wh", "count"))
     # Jargon may be made of everyday words, which the planner knows as something else.
     everyday = parsed.open_words & sentence.at("filler", "verb", "rows")
-    unnamed = [p for p in (*sentence.phrases(everyday), *whole) if not p & parsed.grounding.named]
-    found = [*(phrase for phrase in whole if phrase & unknown), *sentence.phrases(unknown), *unnamed]
+    unnamed = [p for p in (*sentence.phrases(Positions(everyday)), *whole) if not p & parsed.linking.named]
+    found = [*(phrase for phrase in whole if phrase & unknown), *sentence.phrases(Positions(unknown)), *unnamed]
     return [phrase for phrase in dict.fromkeys(found) if phrase.bit_count() <= _LONGEST_TERM]
 
 
 def possible_terms(parsed: Parsed, template: Template, table: Table) -> Iterator[Term]:
     """What the question's one unknown phrase may have stood for in a plan, the most general meaning first."""
-    sentence, unknown, steps = parsed.grounding.sentence, unknown_words(parsed), template.plan.steps
-    if len(sentence.phrases(unknown)) != 1:
+    sentence, unknown, steps = parsed.linking.sentence, unknown_words(parsed), template.plan.steps
+    if len(sentence.phrases(Positions(unknown))) != 1:
         return
     conditions = [step.condition for step in steps if isinstance(step, Filter) and "$" not in step.condition]
     figures = [part.expression for step in steps if isinstance(step, Group) for part in step.aggregates]
@@ -60,7 +61,7 @@ def possible_terms(parsed: Parsed, template: Template, table: Table) -> Iterator
     table_id = TaughtTable.of(table).id
 
     def term(phrase: int, column: str | None = None, expression: str | None = None) -> Term:
-        return Term(phrase=sentence.quote(phrase), table_id=table_id, column=column, expression=expression)
+        return Term(phrase=sentence.quote(Positions(phrase)), table_id=table_id, column=column, expression=expression)
 
     if len(conditions) == 1:
         yield term(unknown, expression=conditions[0])
@@ -92,7 +93,7 @@ def is_overridden(term: Term, table: Table) -> bool:
 
 def _is_aggregated_again(term: Term, parsed: Parsed) -> bool:
     """The planner would answer "the total basket" with the average that "basket" stands for."""
-    sentence, calls = parsed.grounding.sentence, _AGGREGATE.findall(term.expression or "")
+    sentence, calls = parsed.linking.sentence, _AGGREGATE.findall(term.expression or "")
     picks = sentence.asks in ("which", "who") or sentence.at("by") or "top" in sentence.texts
     cues = ["average", "median", "deviation", *(() if picks else ("max", "min"))]
     return bool(calls and sentence.at(*cues, *(() if calls in (["sum"], ["count"]) else ("sum",))))
@@ -103,7 +104,7 @@ def explains_the_rest(terms: Sequence[Term], parsed: Parsed) -> bool:
     if any(_is_aggregated_again(term, parsed) for term in terms):
         return False
     known = {stem for term in terms for stem in term.stems}
-    return all(parsed.grounding.stems[at] in known for at in each_of(unknown_words(parsed)))
+    return all(parsed.linking.stems[at] in known for at in each_of(unknown_words(parsed)))
 
 
 def is_used(term: Term, plan: Plan) -> bool:

@@ -13,8 +13,8 @@ from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score
-from tabletrace.builtin.loose_ends import loose_ends
 from tabletrace.builtin.search import search
+from tabletrace.builtin.unmatched import unmatched_words
 from tabletrace.lexicon.words import first_of
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
@@ -56,11 +56,9 @@ def values_of(run: Run, plan: Plan, most: int) -> list[object]:
 class Guesser:
     def __init__(self, run: Run, parsed: Parsed, target: Target) -> None:
         self._run, self._parsed, self._target = run, parsed, target
-        self._grounding = grounding = parsed.grounding
-        self._named = [
-            profile.name for profile, found in grounding.columns.items() if any(m.score >= 0.7 for m in found)
-        ]
-        self._candidates = self._ranked(grounding.question)
+        self._grounding = linking = parsed.linking
+        self._named = [profile.name for profile, found in linking.columns.items() if any(m.score >= 0.7 for m in found)]
+        self._candidates = self._ranked(linking.question)
 
     def rounds(self) -> Iterator[Iterator[Guess]]:
         yield self._of_candidates(self._candidates)
@@ -77,12 +75,12 @@ class Guesser:
 
     def _ranked(self, question: Question) -> list[Candidate]:
         """The planner's candidates, best first, without those that leave out more of the question than they must."""
-        found = search(question, self._grounding.frames)
+        found = search(question, self._grounding.views)
         if not found.candidates:
             return []
-        scores = score(shipped_model().ranker, encode(found.grounding, found.tokens, found.candidates, outcomes=False))
+        scores = score(shipped_model().ranker, encode(found.linking, found.tokens, found.candidates, outcomes=False))
         ranked = [found.candidates[place] for place in np.argsort(-scores, kind="stable")]
-        left_out = [(ends.values | ends.negations).bit_count() for ends in map(loose_ends, ranked)]
+        left_out = [(ends.values | ends.negations).bit_count() for ends in map(unmatched_words, ranked)]
         allowed = max(min(left_out), left_out[0])
         return [candidate for candidate, count in zip(ranked, left_out, strict=True) if count <= allowed]
 
@@ -91,7 +89,7 @@ class Guesser:
 
     def _of_candidates(self, candidates: Sequence[Candidate]) -> Iterator[Guess]:
         for place, candidate in enumerate(candidates):
-            if not candidate.rows.frame.sampled:
+            if not candidate.rows.view.sampled:
                 yield Guess(candidate.values, candidate.plan)
             elif place < _RUN_ON_LARGE_TABLES:
                 yield self._ran(candidate.plan())
@@ -100,12 +98,12 @@ class Guesser:
     def _row_sets(self) -> list[Rows]:
         found: list[Rows] = []
         for candidate in self._candidates if self._target.is_figure or self._target.is_breakdown else ():
-            frame, conditions = candidate.rows.frame, candidate.rows.conditions
-            if frame.form != "table" or candidate.finish.support.anchors & self._slot_words:
+            view, conditions = candidate.rows.view, candidate.rows.conditions
+            if view.form != "table" or candidate.aggregation.support.anchors & self._slot_words:
                 continue
-            writer = Writer(frame, (use.attribute for use in candidate.rows.support.uses))
+            writer = Writer(view, (use.attribute for use in candidate.rows.support.uses))
             writer.keep(conditions)
-            rows = Rows(frame.graph.table, tuple(writer.steps))
+            rows = Rows(view.graph.table, tuple(writer.steps))
             if rows not in found and not any(rows in _on_other_dates(other) for other in found):
                 found.append(rows)
             if len(found) == _MOST_ROW_SETS:
@@ -172,7 +170,7 @@ class Guesser:
     def _with_other_rows(self) -> Iterator[Guess]:
         """The planner's best readings, on another date or under one more condition."""
         for candidate in self._candidates[:2]:
-            plan, graph = candidate.plan(), candidate.rows.frame.graph
+            plan, graph = candidate.plan(), candidate.rows.view.graph
             yield from (self._ran(other) for other in _with_other_dates(plan, graph.table))
             categories = figures.categories_of(graph.table)
             for nodes in (nodes for nodes in graph.columns if nodes.column in categories):

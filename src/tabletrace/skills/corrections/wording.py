@@ -12,13 +12,14 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from tabletrace.language.linking.cells import CellLink
-from tabletrace.language.linking.grounding import Grounding
+from tabletrace.language.linking.schema import SchemaLinking
+from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.lists import LONGEST_PHRASE
 from tabletrace.lexicon.words import first_of, name_words, span, stem, union, words
 from tabletrace.question import Question, Task
 from tabletrace.tables.table import Table
-from tabletrace.views.cache import cached_frames
+from tabletrace.views.cache import cached_views
 
 TOTAL = "total"
 _SIGN = re.compile(r"""[^\w\s.,;:?!…'"`‘’“”()\[\]–—−-]|(?<=\s)[-−](?=\s)|(?<=\s)!$""")
@@ -75,7 +76,7 @@ class Parsed:
     """A question's wording, with what is known only while the question is at hand."""
 
     wording: Wording
-    grounding: Grounding
+    linking: SchemaLinking
     open_words: int
     """The positions of words that are in no slot, are not neutral and have no fixed meaning."""
     assumptions: list[str]
@@ -98,15 +99,15 @@ def _lists() -> _Lists:
     return _Lists(frozenset(neutral), frozenset(asking), tuple(places), tuple(orders), same)
 
 
-def _is_clear(link: CellLink, grounding: Grounding) -> bool:
+def _is_clear(link: CellLink, linking: SchemaLinking) -> bool:
     """Whether the words name one cell, and could not be the "average" that some column happens to hold."""
-    sentence = grounding.sentence
+    sentence = linking.sentence
     is_name = bool(link.positions & sentence.capitalised)
     if link.nodes.column.type != "text" or link.spelling != "exact" or len(link.texts) != 1:
         return False
-    if not is_name and not link.positions & ~(sentence.cued | grounding.named):
+    if not is_name and not link.positions & ~(sentence.cued | linking.named):
         return False
-    return grounding.strength(link) >= (0.7 if link.extent == "whole" else 0.5 if is_name else 2)
+    return linking.strength(link) >= (0.7 if link.extent == "whole" else 0.5 if is_name else 2)
 
 
 def _with_column_name(sentence: Sentence, positions: int, column: str) -> int:
@@ -119,9 +120,9 @@ def _with_column_name(sentence: Sentence, positions: int, column: str) -> int:
     return positions
 
 
-def _cells(grounding: Grounding) -> Iterator[tuple[int, Slot, str | None]]:
-    sentence = grounding.sentence
-    links = [link for found in grounding.cells.values() for link in found if _is_clear(link, grounding)]
+def _cells(linking: SchemaLinking) -> Iterator[tuple[int, Slot, str | None]]:
+    sentence = linking.sentence
+    links = [link for found in linking.cells.values() for link in found if _is_clear(link, linking)]
     for link in sorted(links, key=lambda link: (link.start - link.end, link.extent != "whole")):
         rivals = (other for other in links if (other.positions, other.extent) == (link.positions, link.extent))
         cells = {other.nodes.column.name: other.texts[0] for other in rivals}
@@ -132,13 +133,13 @@ def _cells(grounding: Grounding) -> Iterator[tuple[int, Slot, str | None]]:
         yield positions, slot, None if link.extent == "whole" else note
 
 
-def _slots(grounding: Grounding) -> Iterator[tuple[int, Slot, str | None]]:
+def _slots(linking: SchemaLinking) -> Iterator[tuple[int, Slot, str | None]]:
     """Each slot's positions and what it assumes. An earlier one has the first claim on its words."""
-    yield from _cells(grounding)
-    for period in (period for period in grounding.periods if not period.is_part):
+    yield from _cells(linking)
+    for period in (period for period in linking.periods if not period.is_part):
         slot = Slot(kind="period", first=period.first, last=period.last, grain=period.grain, has_year=period.has_year)
         yield period.positions, slot, period.assumption
-    for quantity in grounding.quantities:
+    for quantity in linking.quantities:
         form = quantity.form if quantity.form in ("percent", "ordinal", "clock") else ""
         if form != "ordinal":
             yield quantity.positions, Slot(kind="number", number=quantity.value, form=form), None
@@ -154,7 +155,7 @@ def _phrase_at(sentence: Sentence, at: int, taken: int) -> tuple[str | None, int
 
 def _is_name(sentence: Sentence, at: int) -> bool:
     """Whether a small word has capitals that make it a name: the "US" of "in the US", or the "A" of "plan A"."""
-    written = sentence.quote(1 << at)
+    written = sentence.quote(Positions(1 << at))
     opens = not at or any(mark in sentence.gap(at) for mark in ".?!:")
     is_styled = sentence.text.isupper() or sentence.text.istitle()
     is_marked = written.isupper() and len(written) > 1 if opens else written[0].isupper() and written != "I"
@@ -171,17 +172,17 @@ def parse(question: Question, tables: Sequence[Table]) -> Parsed | None:
     """None for a question that is too long to be read whole."""
     if not 0 < len(words(question.text)) <= MOST_WORDS:
         return None
-    grounding, lists = Grounding(question, cached_frames(tables)), _lists()
-    sentence, taken = grounding.sentence, 0
+    linking, lists = SchemaLinking(question, cached_views(tables)), _lists()
+    sentence, taken = linking.sentence, 0
     slots: dict[int, Slot] = {}
     assumptions = []
-    for positions, slot, assumption in _slots(grounding):
+    for positions, slot, assumption in _slots(linking):
         if not positions & taken:
             taken, slots[first_of(positions)] = taken | positions, slot
             assumptions += [assumption] if assumption else []
     # Where two columns hold a value, the small words around it say which is meant.
     is_ambiguous = any(len(slot.cells) > 1 for slot in slots.values())
-    spelt_out = union(m.positions for m in grounding.all_mentions if m.quality == "full exact")
+    spelt_out = union(m.positions for m in linking.all_mentions if m.quality == "full exact")
     tokens, open_words, at = ["?"] * (sentence.word(0) in lists.asking), 0, 0
     while at < len(sentence.words):
         text, (same, end) = sentence.texts[at], _phrase_at(sentence, at, taken)
@@ -208,4 +209,4 @@ def parse(question: Question, tables: Sequence[Table]) -> Parsed | None:
         slots=[slots[start] for start in sorted(slots)],
         order="strict" if is_strict or _is_paired_by_place([*slots.values()]) else "words" if is_ordered else "free",
     )
-    return Parsed(wording, grounding, open_words, assumptions)
+    return Parsed(wording, linking, open_words, assumptions)

@@ -5,27 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 
+from tabletrace.lexicon.calendar import MONTHS_IN_ANY_LANGUAGE
 from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.kind import FOOTNOTE, GAP, Cells, Conventions, Kind, Match, escaped, header_words, matches
 from tabletrace.tables.table import Note
 
 DATE_ORDER_ASSUMED = "date_order_assumed"
 
-_MONTH_NAMES = (
-    "jan january januar jän janv janvier ene enero gennaio janeiro januari",
-    "feb february februar févr février febrero febbraio fevereiro februari",
-    "mar march mär mrz märz mars marzo março maart",
-    "apr april avr avril abr abril aprile",
-    "may mai mayo maggio maio mei",
-    "jun june juni juin junio giugno junho",
-    "jul july juli juil juillet julio luglio julho",
-    "aug august août ago agosto augustus",
-    "sep sept september septembre septiembre settembre setembro",
-    "oct october okt oktober octobre octubre ottobre outubro",
-    "nov november novembre noviembre novembro",
-    "dec december dez dezember déc décembre dic diciembre dicembre dezembro",
-)
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _CENTURY_PIVOT = 50
 
 _YEAR, _SHORT, _TWO, _NAME = "([0-9]{4})", "([0-9]{1,2})", "([0-9]{2})", r"([a-zäéûç]{3,10})\.?"
@@ -91,7 +77,11 @@ class _Found:
 
     def is_valid(self, day_first: bool) -> bool:
         parts = self.parts
-        month = _MONTHS.get(parts["n"], 0) if "n" in parts else int(parts.get("m") or parts["2" if day_first else "1"])
+        month = (
+            MONTHS_IN_ANY_LANGUAGE.get(parts["n"], 0)
+            if "n" in parts
+            else int(parts.get("m") or parts["2" if day_first else "1"])
+        )
         day = int(parts.get("d") or parts.get("1" if day_first else "2") or 1)
         try:
             date(int(parts.get("Y") or "20" + parts["y"]), month, day)
@@ -132,7 +122,7 @@ class DateKind(Kind):
             if "y" in group:
                 year = f"CASE WHEN {year} < '{_CENTURY_PIVOT}' THEN '20' ELSE '19' END || {year}"
             if "n" in group:
-                numbers = [_MONTHS[name] for name in self.month_names]
+                numbers = [MONTHS_IN_ANY_LANGUAGE[name] for name in self.month_names]
                 month = f"{numbers}[list_position([{', '.join(map(literal, self.month_names))}], {month})]"
             text = f"{year} || '-' || {month} || '-' || {rewritten(day)}"
         if self.type == "date":

@@ -2,6 +2,8 @@
 
 import re
 
+from tabletrace.lexicon.calendar import MONTHS, SHORT_MONTHS
+
 _CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|HKD|SGD|KRW|RUB|TRY|AED"
 CURRENCY = rf"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[€£¥￥₹₩₽₺₪₫₱₦฿]|Rs\.?|kr\.?|zł|Kč|{_CODES}"
 
@@ -25,8 +27,8 @@ _MEASURES = _words(
 _SMALL_LETTERS = _words("g l s h x t")
 _SPACED_LETTERS = _words("W V L")
 _NOT_UNITS = re.compile(
-    r"(?:jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec)\.?|january|february|march|april|may|june|july|august|sept"
-    r"|september|october|november|december|st|nd|rd|th|am|pm|bc|ad|bce|ce|and|or|to|of|the|present"
+    rf"(?:{'|'.join(SHORT_MONTHS)})\.|{'|'.join(MONTHS)}"
+    r"|st|nd|rd|th|am|pm|bc|ad|bce|ce|and|or|to|of|the|present"
 )
 
 

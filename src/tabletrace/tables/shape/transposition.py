@@ -13,6 +13,7 @@ from functools import cache
 from importlib.resources import files
 from statistics import median
 
+from tabletrace.lexicon.calendar import MONTHS
 from tabletrace.tables.grid import Row
 from tabletrace.tables.kinds.kind import header_words
 from tabletrace.tables.shape.cell_classes import classify, filled
@@ -34,7 +35,7 @@ _STUB_WORDS = frozenset(
 _PERIOD_WORDS = frozenset(re.findall(r"\w+", "year years season date month quarter period week day"))
 _PERIOD = re.compile(
     r"(?:fy ?)?(?:1[89]|20)[0-9]{2}\b.{0,12}|(?:fy ?[0-9]{2}|q[1-4]|h[12])\b.{0,8}"
-    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:\b|uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)\b.{0,6}",
+    rf"|(?:{'|'.join(MONTHS)})\b.{{0,6}}",
     re.IGNORECASE,
 )
 

@@ -9,7 +9,8 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal, one_of
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.tokens import bucket
-from tabletrace.lexicon.words import first_of, fold, span, stems, union
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.lexicon.words import fold, stems
 from tabletrace.views.fields import Attribute
 from tabletrace.views.profile import as_floats
 
@@ -34,18 +35,18 @@ def _cell_sql(attribute: Attribute, link: CellLink, said: str) -> str | None:
 
 def named_cells(scope: Scope) -> Iterator[Condition]:
     """ "orders to Germany"."""
-    grounding, sentence = scope.grounding, scope.sentence
+    linking, sentence = scope.linking, scope.sentence
     for attribute in scope.attributes:
-        for link in grounding.cells.get(attribute.profile.nodes, ()):
-            said, strength = sentence.quote(link.positions), grounding.strength(link)
+        for link in linking.cells.get(attribute.profile.nodes, ()):
+            said, strength = sentence.quote(link.positions), linking.strength(link)
             if not (sql := _cell_sql(attribute, link, said)):
                 continue
             mask = link.nodes.rows(link.cells, attribute.edges)
-            rival = max(grounding.strength(grounding.best_cells[at]) for at in range(link.start, link.end)) > strength
+            rival = max(linking.strength(linking.best_cells[at]) for at in range(link.start, link.end)) > strength
             how, many = f"{link.extent} {link.spelling}", len(link.texts) > 1
-            capital = bool(link.positions & sentence.capitalised)
+            capital = link.positions.overlaps(sentence.capitalised)
             is_cue, is_name, in_caption = (
-                not link.positions & ~words for words in (sentence.cued, grounding.named, grounding.captioned)
+                link.positions.within(words) for words in (sentence.cued, linking.named, linking.captioned)
             )
             support = scope.use("cell", attribute.value, link.positions, unnamed_cost=0.0).adding(
                 f"cell|{how}|many={many}|rival={rival}",
@@ -69,7 +70,7 @@ def named_cells(scope: Scope) -> Iterator[Condition]:
             yield Condition("cell", sql, mask, attribute, support, said if many else link.texts[0])
 
 
-def _needles(scope: Scope) -> Iterator[tuple[str, int]]:
+def _needles(scope: Scope) -> Iterator[tuple[str, Positions]]:
     sentence = scope.sentence
     if sentence.quoted:
         yield sentence.quotation, sentence.quoted
@@ -84,7 +85,7 @@ def _needles(scope: Scope) -> Iterator[tuple[str, int]]:
             end = at + 1
             while sentence.word(end) and len(sentence.gap(end)) < 2 and not sentence.gap(end).isspace():
                 end += 1
-            yield sentence.quote(span(at, end)), span(at, end)
+            yield sentence.quote(Positions.span(at, end)), Positions.span(at, end)
 
 
 def text_matches(scope: Scope) -> Iterator[Condition]:
@@ -122,33 +123,29 @@ def flags(scope: Scope) -> Iterator[Condition]:
             support = scope.use("flag", attribute.value)
             by_row = as_floats(truth.values)[attribute.edges]
             sql, mention = truth.sql.replace("{}", attribute.sql), support.named
-            support = support._replace(named=0).adding(anchors=mention)
-            answer = scope.sentence.word(
-                mention.bit_length() + (scope.sentence.word(mention.bit_length()) in ("is", "="))
+            support = support._replace(named=NOWHERE).adding(anchors=mention)
+            answer = scope.sentence.word(mention.end + (scope.sentence.word(mention.end) in ("is", "=")))
+            said = Positions.of(
+                at for at, text in enumerate(scope.sentence.texts) if text == answer in ("yes", "true", "no", "false")
             )
-            said = sum(
-                1 << at
-                for at, text in enumerate(scope.sentence.texts)
-                if text == answer in ("yes", "true", "no", "false")
-            )
-            start = first_of(mention)
+            start = mention.start
             negation = scope.sentence.cue_before(start, ("not",), 4) or scope.sentence.cue_after(
-                mention.bit_length(), ("not", "switched_off"), 2
+                mention.end, ("not", "switched_off"), 2
             )
             gap = bucket(start - negation.end, -1, 0, 1, 2) if negation else None
             prefixed = any(
                 scope.sentence.texts[start].startswith((f"un{stem}", f"non{stem}", f"in{stem}", f"dis{stem}"))
                 for stem in attribute.profile.stems
             )
-            prefixed |= "leaving" in attribute.profile.roles and not mention & ~scope.at("staying")
+            prefixed |= "leaving" in attribute.profile.roles and mention.within(scope.at("staying"))
             if not prefixed:
-                affirmed = support.adding(f"flag true|negation={gap}", covered=said * (answer in ("yes", "true")))
+                affirmed = support.adding(f"flag true|negation={gap}", covered=said.when(answer in ("yes", "true")))
                 yield Condition("flag", sql, by_row == 1, attribute, affirmed, "yes")
             denied = support.adding(
                 f"flag false|negation={0 if prefixed else gap}",
-                *(f"flag false|{stem}|{scope.form(mention.bit_length() - 1)}" for stem in attribute.profile.stems[:2]),
+                *(f"flag false|{stem}|{scope.form(mention.end - 1)}" for stem in attribute.profile.stems[:2]),
                 covered=said,
-                anchors=negation.positions if negation and not prefixed else 0,
+                anchors=negation.positions if negation and not prefixed else NOWHERE,
                 cost=0.0 if negation or prefixed else 0.3,
             )
             yield Condition("flag", f"NOT ({sql})", by_row == 0, attribute, denied, "no")
@@ -159,17 +156,17 @@ def still_open(scope: Scope) -> Iterator[Condition]:
     sentence = scope.sentence
     endings = [a for a in scope.own if a.day and a.profile.nodes.column.null_count and _ENDINGS & set(a.profile.stems)]
     for at in (at for at, text in enumerate(sentence.texts) if text == "open" and len(endings) == 1):
-        nouns = scope.support.covered | union(
-            m.positions for a in scope.own if a.profile.unique and not a.day for m in scope.mentions[a]
+        nouns = scope.support.covered | Positions.union(
+            m.positions for a in scope.own if a.profile.unique and (not a.day) for m in scope.mentions[a]
         )
-        is_a_state = nouns >> (at + 1) & 1 or sentence.word(at - 1) in ("are", "is", "still", "currently")
+        is_a_state = at + 1 in nouns or sentence.word(at - 1) in ("are", "is", "still", "currently")
         is_a_verb = any(text in ("did", "do", "does") for text in sentence.texts[:at])
-        is_a_flag = any(a.profile.truth and m.positions >> at & 1 for a in scope.own for m in scope.mentions[a])
-        is_a_name = any(m.start == at and m.end > at + 1 and m.score >= 0.7 for m in scope.grounding.all_mentions)
-        if is_a_state and not (is_a_verb or is_a_flag or is_a_name or at in scope.grounding.best_cells):
+        is_a_flag = any(a.profile.truth and at in m.positions for a in scope.own for m in scope.mentions[a])
+        is_a_name = any(m.start == at and m.end > at + 1 and m.score >= 0.7 for m in scope.linking.all_mentions)
+        if is_a_state and not (is_a_verb or is_a_flag or is_a_name or at in scope.linking.best_cells):
             ending = endings[0]
             codes, labels = ending.value.coded
-            support = scope.use("blank", ending.value, unnamed_cost=0).settling(1 << at)
+            support = scope.use("blank", ending.value, unnamed_cost=0).settling(Positions.at(at))
             support = support.adding("*blank|any=True", covered=scope.at("missing"))
             yield Condition("blank", f"{ending.sql} IS NULL", codes == len(labels), ending, support)
 
@@ -177,7 +174,7 @@ def still_open(scope: Scope) -> Iterator[Condition]:
 def blanks(scope: Scope) -> Iterator[Condition]:
     """ "orders with no ship date", "customers that have an email"."""
     gappy = [a for a in scope.own if a.profile.nodes.column.null_count and a not in scope.mentioned]
-    for attribute in (*scope.mentioned, *(gappy[:4] if scope.at("missing") & ~scope.grounding.named else ())):
+    for attribute in (*scope.mentioned, *(gappy[:4] if scope.at("missing") - scope.linking.named else ())):
         codes, labels = attribute.value.coded
         odd = attribute.profile.nodes.column.odd_count > 0 and attribute.number
         blank = np.isnan(odd.numbers) if odd else codes == len(labels)
@@ -185,12 +182,12 @@ def blanks(scope: Scope) -> Iterator[Condition]:
         undone = scope.undone(attribute)
         cue = scope.at("missing") or scope.at("not") or undone
         # "skip the ungraded" asks for the rows that have a grade.
-        denial = scope.sentence.cue_before(first_of(undone), ("not",), 1) if undone else None
+        denial = scope.sentence.cue_before(undone.start, ("not",), 1) if undone else None
         if cue and (lacks or scope.at("missing")) and not denial:
             support = scope.use("blank", attribute.value, unnamed_cost=0.3)
             mention = support.uses[0].mention
-            near = scope.distance(mention, cue | scope.at("not")) if mention else scope.form(first_of(cue))
-            support = support._replace(named=0).adding(
+            near = scope.distance(mention, cue | scope.at("not")) if mention else scope.form(cue.start)
+            support = support._replace(named=NOWHERE).adding(
                 f"*blank|any={lacks}",
                 f"blank|cue {near}",
                 covered=scope.at("missing", "not", "filled"),
@@ -199,9 +196,9 @@ def blanks(scope: Scope) -> Iterator[Condition]:
             yield Condition("blank", f"{attribute.sql} IS NULL", blank, attribute, support)
         if lacks and scope.score(attribute) > 0.3 and (denial or not undone):
             support = scope.use("filled", attribute.value)
-            support = support._replace(named=0).adding(
+            support = support._replace(named=NOWHERE).adding(
                 "*filled",
-                covered=scope.at("filled") | (denial.positions if denial else 0),
+                covered=scope.at("filled") | (denial.positions if denial else NOWHERE),
                 anchors=support.named,
                 cost=0.2,
             )

@@ -12,7 +12,7 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.sql import LOOKED_UP
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.tokens import bucket
-from tabletrace.lexicon.words import first_of, span
+from tabletrace.language.positions import NOWHERE, Positions
 
 _NEGATION_REACH = 6
 _MOST_ANCHORS = 3
@@ -32,9 +32,9 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
         anchors = condition.support.anchors
         if condition.kind in ("flag", "blank", "filled") or not condition.is_plain:
             continue
-        before = scope.sentence.cue_before(first_of(anchors), ("not",), _NEGATION_REACH)
-        if cue := before or scope.sentence.cue_after(anchors.bit_length(), ("not",), 1):
-            gap = bucket(first_of(anchors) - cue.end, -1, 0, 1, 2, 4)
+        before = scope.sentence.cue_before(anchors.start, ("not",), _NEGATION_REACH)
+        if cue := before or scope.sentence.cue_after(anchors.end, ("not",), 1):
+            gap = bucket(anchors.start - cue.end, -1, 0, 1, 2, 4)
             features = (
                 f"not|{condition.kind}|gap={gap}",
                 f"not|{scope.sentence.texts[cue.start]}|follows={bool(before)}",
@@ -45,12 +45,12 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
 def either(scope: Scope, members: Sequence[Condition]) -> Condition:
     support, mask = members[0].support, members[0].mask
     for member in members[1:]:
-        other = member.support._replace(named=0) if member.attribute is members[0].attribute else member.support
+        other = member.support._replace(named=NOWHERE) if member.attribute is members[0].attribute else member.support
         support, mask = support.joined(other), mask | member.mask
-    between = span(first_of(support.anchors), support.anchors.bit_length()) & ~support.anchors
-    joiner = "or" if between & scope.at("or") else "and" if between & scope.at("plus") else "none"
+    between = Positions.span(support.anchors.start, support.anchors.end) - support.anchors
+    joiner = "or" if between.overlaps(scope.at("or")) else "and" if between.overlaps(scope.at("plus")) else "none"
     same = len({member.attribute for member in members}) == 1
-    features = (f"either|{joiner}|same={same}|gap={bucket(between.bit_count() / (len(members) - 1), 1, 3)}", "*either")
+    features = (f"either|{joiner}|same={same}|gap={bucket(len(between) / (len(members) - 1), 1, 3)}", "*either")
     support = support.adding(*features, covered=between & scope.at("or"))
     sql = "(" + " OR ".join(member.sql for member in members) + ")"
     prefix = f"{members[0].attribute.sql} = "
@@ -62,10 +62,10 @@ def either(scope: Scope, members: Sequence[Condition]) -> Condition:
 def rivals(conditions: Sequence[Condition]) -> list[list[Condition]]:
     """Sets of conditions that name different things in one column, each in the order of the question."""
     groups: dict[tuple[int, str], list[Condition]] = {}
-    for condition in sorted(conditions, key=lambda c: (c.support.cost, -c.support.anchors.bit_count())):
+    for condition in sorted(conditions, key=lambda c: (c.support.cost, -len(c.support.anchors))):
         if condition.label is not None and condition.kind != "flag":
             group = groups.setdefault((condition.attribute.index, condition.kind), [])
-            if not any(c.support.anchors & condition.support.anchors or c.sql == condition.sql for c in group):
+            if not any(c.support.anchors.overlaps(condition.support.anchors) or c.sql == condition.sql for c in group):
                 group.append(condition)
     return [sorted(group[:6], key=lambda c: c.support.anchors) for group in groups.values() if len(group) > 1]
 
@@ -77,8 +77,8 @@ def alternatives(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Cond
         yield from (either(scope, pair) for pair in combinations(group[:3], 2) if len(group) > 2)
     for cue in scope.sentence.named("or")[:2]:
         plain = sorted((c for c in conditions if c.is_plain), key=lambda c: c.support.cost)
-        left = [c for c in plain if 0 <= cue.start - c.support.anchors.bit_length() <= 2][:2]
-        right = [c for c in plain if 0 <= first_of(c.support.anchors) - cue.end <= 5][:3]
+        left = [c for c in plain if 0 <= cue.start - c.support.anchors.end <= 2][:2]
+        right = [c for c in plain if 0 <= c.support.anchors.start - cue.end <= 5][:3]
         for first in left:
             yield from (
                 either(scope, (first, second))
@@ -102,7 +102,7 @@ def named_rows(scope: Scope, conditions: Sequence[Condition]) -> list[Condition]
 def against_named_row(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Condition]:
     """ "more medals than Peru", "listed before Chang", "the same city as Alfreds"."""
     for anchor in named_rows(scope, conditions):
-        start, rows = first_of(anchor.support.anchors), np.flatnonzero(anchor.mask)
+        start, rows = anchor.support.anchors.start, np.flatnonzero(anchor.mask)
         reference = anchor.support.adding(*scope.context("reference", anchor.support.anchors))
         if cue := scope.sentence.cue_before(start, ("before", "after", "since", "more", "less"), 5):
             for operator, row, edge in ((">", rows[-1], "max"), ("<", rows[0], "min")):
@@ -115,16 +115,16 @@ def against_named_row(scope: Scope, conditions: Sequence[Condition]) -> Iterator
                     anchors=cue.positions,
                     cost=0.1,
                 )
-                mask = COMPARE[operator](scope.frame.everything, row)
+                mask = COMPARE[operator](scope.view.everything, row)
                 lookup = Lookup(f"{edge}(_row)", "position", anchor)
-                if scope.frame.form == "table":
+                if scope.view.form == "table":
                     yield Condition(
                         "listed", f"_row {operator} {LOOKED_UP}", mask, anchor.attribute, support, lookup=lookup
                     )
         cues = (*COMPARATIVES, "before", "after", "at_least")
-        fields = [*scope.figures(2), *(a.moment for a in scope.dates[:1] if a.moment and not a.number)]
-        for field in fields if scope.at(*cues) & span(0, start) else ():
-            pointers = [pointer for pointer in directions(scope, field, *cues) if pointer[1] < 1 << start]
+        fields = [*scope.measure_fields(2), *(a.moment for a in scope.dates[:1] if a.moment and not a.number)]
+        for field in fields if scope.at(*cues).overlaps(Positions.span(0, start)) else ():
+            pointers = [pointer for pointer in directions(scope, field, *cues) if pointer[1].end <= start]
             values = field.numbers[rows]
             for operator, positions, features in pointers if not np.isnan(values).all() else ():
                 edge = "max" if operator.startswith(">") else "min"
@@ -140,8 +140,8 @@ def against_named_row(scope: Scope, conditions: Sequence[Condition]) -> Iterator
 
 
 def _sharing(scope: Scope, anchor: Condition, reference: Support) -> Iterator[Condition]:
-    cue = scope.at("same") or scope.at("not") & sum(
-        1 << at for at, text in enumerate(scope.sentence.texts) if text in ("other", "besides", "else")
+    cue = scope.at("same") or scope.at("not") & Positions.of(
+        at for at, text in enumerate(scope.sentence.texts) if text in ("other", "besides", "else")
     )
     others = [a for a in scope.own if a not in scope.mentioned and not a.profile.unique][:3]
     for attribute in (*scope.mentioned[:4], *others) if cue else ():

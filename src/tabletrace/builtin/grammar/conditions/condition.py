@@ -9,7 +9,7 @@ from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.periods.period import Period
 from tabletrace.tables.graph import Mask
 from tabletrace.views.fields import Attribute, Value
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 
 COMPARE: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le,
@@ -29,7 +29,7 @@ class Lookup:
 class Relation:
     """Rows that have, or lack, a matching row in a table that refers to theirs."""
 
-    frame: Frame
+    view: JoinedView
     child: Attribute
     parent: Attribute
     where: "tuple[Condition, ...]"

@@ -10,11 +10,12 @@ import numpy as np
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import one_of
-from tabletrace.language.periods.period import ANY_YEAR, MONTH_NAMES, Period
+from tabletrace.language.periods.period import Period
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import comparison_at, joins_a_range
-from tabletrace.lexicon.words import first_of, span, union
+from tabletrace.lexicon.calendar import ANY_YEAR, MONTH_NAMES, WEEKDAYS
 from tabletrace.tables.graph import Mask
-from tabletrace.views.fields import WEEKDAYS, Attribute, Field, Value
+from tabletrace.views.fields import Attribute, Field, Value
 
 
 def years_of(attribute: Attribute) -> set[int]:
@@ -68,7 +69,7 @@ def _ends(period: Period, operator: str) -> tuple[date | None, date | None]:
 
 
 def in_period(
-    scope: Scope, attribute: Attribute, period: Period, operator: str = "=", cue: int = 0
+    scope: Scope, attribute: Attribute, period: Period, operator: str = "=", cue: Positions = NOWHERE
 ) -> Condition | None:
     field, has_years = attribute.day, attribute.profile.has_years
     only_years = attribute.kind in ("year", "season")
@@ -87,13 +88,13 @@ def in_period(
             assumption = f'Took "{scope.sentence.quote(period.positions)}" in every year of the table.'
     ends = _ends(period, operator)
     sql, mask = _within(field, *ends) if period.has_year else _within_any_year(attribute, field, *ends)
-    word = scope.sentence.texts[first_of(cue)] if cue else ""
+    word = scope.sentence.texts[cue.start] if cue else ""
     relative = bool(period.assumption)
     support = scope.date_use("dated", field, period.positions).adding(
         f"period|{operator}|cue={word}",
         f"period|{period.grain}|{attribute.kind}|any={bool(mask.any())}|relative={relative}",
         *scope.context(f"period {operator}", period.positions),
-        *([f"*period|relative|{scope.sentence.word(first_of(period.positions) - 1) == 'the'}"] if relative else []),
+        *([f"*period|relative|{scope.sentence.word(period.positions.start - 1) == 'the'}"] if relative else []),
         covered=cue,
         anchors=period.positions,
     )
@@ -103,22 +104,20 @@ def in_period(
     )
 
 
-def _ranges(scope: Scope) -> Iterator[tuple[Period, int]]:
-    whole = [period for period in scope.grounding.periods if not period.is_part]
-    parts = [period for period in scope.grounding.periods if period.is_part and not period.has_year]
+def _ranges(scope: Scope) -> Iterator[tuple[Period, Positions]]:
+    whole = [period for period in scope.linking.periods if not period.is_part]
+    parts = [period for period in scope.linking.periods if period.is_part and not period.has_year]
     for first, second in (*pairwise(whole), *pairwise(parts)):
-        cue = joins_a_range(
-            scope.sentence, first_of(first.positions), first.positions.bit_length(), first_of(second.positions)
-        )
+        cue = joins_a_range(scope.sentence, first.positions.start, first.positions.end, second.positions.start)
         if cue is not None and first.first < second.first and first.has_year == second.has_year:
             joined = replace(first, last=second.last, grain="range", positions=first.positions | second.positions)
             yield joined, cue | scope.at("inclusive")
 
 
-def _is_source(scope: Scope, period: Period, cue: int) -> bool:
+def _is_source(scope: Scope, period: Period, cue: Positions) -> bool:
     """ "revenue from July orders" is about July, where "from July on" and "from 3 July" start there."""
-    goes_on = scope.sentence.word(period.positions.bit_length()) in ("on", "forward", "forwards", "to", "until")
-    return scope.sentence.word(first_of(cue or 1)) == "from" and period.grain != "day" and not goes_on
+    goes_on = scope.sentence.word(period.positions.end) in ("on", "forward", "forwards", "to", "until")
+    return scope.sentence.word(max(cue.start, 0)) == "from" and period.grain != "day" and not goes_on
 
 
 def periods(scope: Scope) -> Iterator[Condition]:
@@ -130,9 +129,12 @@ def periods(scope: Scope) -> Iterator[Condition]:
         a for a in scope.dates if a in hinted or a not in usable[1:] or len(a.path) != len(usable[0].path)
     ):
         found = [in_period(scope, attribute, period, "between", cue) for period, cue in _ranges(scope)]
-        for period in scope.grounding.periods:
-            compared = comparison_at(scope.sentence, first_of(period.positions), period.positions.bit_length())
-            ways = [("=", 0), *((operator, cue) for operator, cue in compared if not _is_source(scope, period, cue))]
+        for period in scope.linking.periods:
+            compared = comparison_at(scope.sentence, period.positions.start, period.positions.end)
+            ways = [
+                ("=", NOWHERE),
+                *((operator, cue) for operator, cue in compared if not _is_source(scope, period, cue)),
+            ]
             found += [in_period(scope, attribute, period, *how) for how in ways]
         yield from filter(None, found)
 
@@ -140,15 +142,18 @@ def periods(scope: Scope) -> Iterator[Condition]:
 def weekdays(scope: Scope) -> Iterator[Condition]:
     """ "on a Saturday", "at weekends"."""
     texts = scope.sentence.texts
-    said: list[tuple[tuple[str, ...], int]]
+    said: list[tuple[tuple[str, ...], Positions]]
     said = [
-        ((day,), 1 << at) for at, text in enumerate(texts) for day in WEEKDAYS if text.removesuffix("s") == day.lower()
+        ((day,), Positions.at(at))
+        for at, text in enumerate(texts)
+        for day in WEEKDAYS
+        if text.removesuffix("s") == day.lower()
     ]
     said += [
         (days, cue) for days, cue in ((WEEKDAYS[5:], scope.at("weekend")), (WEEKDAYS[:5], scope.at("workday"))) if cue
     ]
     for attribute in scope.dates if said else ():
-        field = attribute.view("weekday")
+        field = attribute.part("weekday")
         if field and attribute.profile.has_years and attribute.kind in ("date", "date text"):
             codes, labels = field.coded
             for days, positions in said:
@@ -167,15 +172,15 @@ def days_of_month(scope: Scope) -> Iterator[Condition]:
         return
     if attribute.profile.nodes.column.grain == "month":
         return
-    dated = union(period.positions for period in scope.grounding.periods)
-    for day in (q for q in scope.grounding.quantities if q.form == "ordinal" and q.value <= 31):
+    dated = Positions.union(period.positions for period in scope.linking.periods)
+    for day in (q for q in scope.linking.quantities if q.form == "ordinal" and q.value <= 31):
         is_led = sentence.texts[max(day.start - 2, 0) : day.start] == ["on", "the"]
         after = sentence.texts[day.end : day.end + 3]
         is_monthly = after[::2] == ["of", "month"] and after[1] in ("each", "every", "the", "a", "any")
         is_alone = is_monthly or sentence.word(day.end) in ("", "in", "by", "for", "per")
-        if is_led and is_alone and not day.positions & dated:
+        if is_led and is_alone and not day.positions.overlaps(dated):
             nodes = [node for node, each in enumerate(attribute.profile.date.values) if each and each.day == day.value]
             support = scope.date_use("dated", attribute.day, day.positions).settling(day.positions)
-            support = support.adding(anchors=span(day.end, day.end + 3) * is_monthly)
+            support = support.adding(anchors=Positions.span(day.end, day.end + 3).when(is_monthly))
             mask = attribute.profile.nodes.rows(nodes, attribute.edges)
             yield Condition("day of month", f"day({attribute.day.sql}) = {day.value:g}", mask, attribute, support)

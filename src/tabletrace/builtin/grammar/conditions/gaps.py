@@ -10,8 +10,8 @@ from tabletrace.builtin.grammar.conditions.numbers import compared
 from tabletrace.builtin.grammar.lateness import delays, same_day, undone_deadlines
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal
+from tabletrace.builtin.grammar.targets import asks_for_the_gaps, gap_of
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grammar.yardsticks import asks_for_the_gaps, gap_of
 
 
 def days_apart(scope: Scope) -> Iterator[Condition]:
@@ -46,14 +46,14 @@ def _by_days(term: Term, operator: str) -> Condition:
     )
 
 
-def against_yardstick(scope: Scope) -> Iterator[Condition]:
+def against_target(scope: Scope) -> Iterator[Condition]:
     """ "over budget", "more than 10% below target"."""
     if not (gap := gap_of(scope)) or not gap.operator or asks_for_the_gaps(scope):
         return
     sql, numbers = gap.field.sql, gap.field.numbers
     if gap.is_percentage:
-        whole = gap.yardstick.numbers
-        sql, numbers = f"100 * {sql} / {gap.yardstick.sql}", 100 * numbers / np.where(whole == 0, np.nan, whole)
+        whole = gap.target.numbers
+        sql, numbers = f"100 * {sql} / {gap.target.sql}", 100 * numbers / np.where(whole == 0, np.nan, whole)
     mask = COMPARE[gap.operator](numbers, gap.limit)
     support = gap.support.adding("yardstick", "columns|keeps=some")
     yield Condition("columns", f"{sql} {gap.operator} {literal(gap.limit)}", mask, gap.field.attributes[0], support)

@@ -12,9 +12,9 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.sql import LOOKED_UP, literal
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.language.linking.period_columns import SURE
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
 from tabletrace.lexicon.lists import units
-from tabletrace.lexicon.words import first_of, span, union
 from tabletrace.views.fields import Attribute, Field
 
 _MOST_UNNAMED = 3
@@ -23,7 +23,7 @@ _TIMING = {"late": ">", "overdue": ">", "delayed": ">", "early": "<"}
 
 def _in_units_of(scope: Scope, field: Field, bound: Bound, quantity: Quantity, high: float) -> float:
     """The quantity as the column would write it: 10% may be 0.1, 5 million may be 5, and 2 hours 120 minutes."""
-    said = units().get(scope.sentence.word(bound.positions.bit_length()), ("", 0))
+    said = units().get(scope.sentence.word(bound.positions.end), ("", 0))
     attribute = field.attributes[0]
     kept = ("time", 1.0) if attribute.kind == "time" else attribute.profile.unit if len(field.attributes) == 1 else None
     if kept and said[0] == kept[0] == "time" and quantity.form != "clock":
@@ -38,10 +38,10 @@ def _in_units_of(scope: Scope, field: Field, bound: Bound, quantity: Quantity, h
 def _names_something_else(scope: Scope, attribute: Attribute, bound: Bound) -> bool:
     """The 2017 of a table with a column for 2017 is no amount, and the 3 of "3 artists" is no artist's id."""
     if attribute.kind.startswith("period ") and bound.quantity.form == "year":
-        headers = (found for profile, found in scope.grounding.columns.items() if profile.kind == "period amount")
-        return any(m.score >= SURE and m.positions & bound.positions for found in headers for m in found)
+        headers = (found for profile, found in scope.linking.columns.items() if profile.kind == "period amount")
+        return any(m.score >= SURE and m.positions.overlaps(bound.positions) for found in headers for m in found)
     plurals = (m for m in scope.mentions[attribute] if scope.sentence.word(m.end - 1).endswith("s"))
-    return attribute.kind == "id" and any(m.start == bound.positions.bit_length() for m in plurals)
+    return attribute.kind == "id" and any(m.start == bound.positions.end for m in plurals)
 
 
 def _goes_against_age(field: Field, word: str, operator: str) -> bool:
@@ -74,11 +74,11 @@ def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Co
         return
     if _names_something_else(scope, attribute, bound):
         return
-    after = bound.positions.bit_length()
-    unit_word = (attribute.kind == "time" and scope.sentence.word(after) in units()) << after
-    nouns = scope.at("rows") | (scope.table_mention.positions if scope.table_mention else 0)
-    counts_rows = bool(nouns >> bound.positions.bit_length() & 1)
-    cue = scope.sentence.texts[first_of(bound.cue)] if bound.cue else ""
+    after = bound.positions.end
+    unit_word = Positions.at(after).when(attribute.kind == "time" and scope.sentence.word(after) in units())
+    nouns = scope.at("rows") | (scope.table_mention.positions if scope.table_mention else NOWHERE)
+    counts_rows = bound.positions.end in nouns
+    cue = scope.sentence.texts[bound.cue.start] if bound.cue else ""
     if _goes_against_age(field, cue, bound.operator):
         return
     backward = bound.cue & scope.at("more", "less") and runs_backward(field, cue)
@@ -126,7 +126,7 @@ def _implicitness(condition: Condition) -> tuple[bool, int]:
 
 def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
     """ "more than 15 minutes late", "order 10250", "between 20 and 30"."""
-    for bound in scope.grounding.bounds:
+    for bound in scope.linking.bounds:
         if bound.quantity.form == "clock":
             fields = [a.time_of_day for a in scope.attributes if a.time_of_day]
         else:
@@ -146,10 +146,10 @@ def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
             yield from compared(scope, term, bound, True)
 
 
-def _denials(scope: Scope, attribute: Attribute) -> int:
+def _denials(scope: Scope, attribute: Attribute) -> Positions:
     """The negations that stand near enough to a column's name to say that it is zero."""
-    near = union(span(max(m.start - 5, 0), m.end + 3) for m in scope.mentions[attribute])
-    return union(cue.positions for cue in scope.sentence.named("not") if cue.positions & near)
+    near = Positions.union(Positions.span(max(m.start - 5, 0), m.end + 3) for m in scope.mentions[attribute])
+    return Positions.union(cue.positions for cue in scope.sentence.named("not") if cue.positions.overlaps(near))
 
 
 def signs(scope: Scope) -> Iterator[Condition]:
@@ -170,7 +170,7 @@ def signs(scope: Scope) -> Iterator[Condition]:
                 support = scope.use(f"sign {operator}", field)
                 mention = support.uses[0].mention
                 assert mention
-                support = support._replace(named=0).adding(
+                support = support._replace(named=NOWHERE).adding(
                     f"sign|{operator}|cue {scope.distance(mention, cue)}|any={bool(mask.any())}",
                     covered=cue,
                     anchors=mention.positions,
@@ -179,7 +179,7 @@ def signs(scope: Scope) -> Iterator[Condition]:
                 yield Condition("sign", f"{field.sql} {operator} 0", mask, attribute, support)
 
 
-def directions(scope: Scope, field: Field, *cues: str) -> Iterator[tuple[str, int, tuple[str, ...]]]:
+def directions(scope: Scope, field: Field, *cues: str) -> Iterator[tuple[str, Positions, tuple[str, ...]]]:
     """Each way that a comparing word may point in a field, with its positions and features for the pairing."""
     for cue in scope.sentence.named(*cues)[:2]:
         operators = {"at_least": (">=",), "at_most": ("<=",)}.get(cue.name, (">", "<"))
@@ -227,7 +227,7 @@ def _comparable(scope: Scope) -> Iterator[tuple[Attribute, Attribute]]:
                 if scope.mentions[first][0].start <= scope.mentions[second][0].start
                 else (second, first)
             )
-    # "over budget" names only the yardstick.
+    # "over budget" names only the target.
     for second in scope.mentioned[:3]:
         follows = scope.sentence.cue_before(scope.mentions[second][0].start, (*COMPARATIVES, "same"), 1)
         if follows and second.is_numeric and second.kind != "id" and second.number:
@@ -259,11 +259,11 @@ def between_columns(scope: Scope) -> Iterator[Condition]:
         pointers += [("=", scope.at("same"), ("columns|=",))] if scope.at("same") else []
         pointers += [("<=", scope.at("late", "until"), ("columns|on time",))] if scope.at("late", "until") else []
         for operator, cue, features in pointers:
-            word = scope.sentence.word(first_of(cue))
+            word = scope.sentence.word(cue.start)
             is_due = second.day and "deadline" in second.profile.roles and not scope.at("not")
             if is_due and not operator.startswith(_TIMING.get(word, "")):
                 continue
-            between = bool(uses.named & (cue - 1)) and uses.named > cue
+            between = uses.named.overlaps(Positions.span(0, cue.start) | cue.since(cue.start + 1)) and uses.named > cue
             mask = COMPARE[operator](left.numbers, right.numbers)
             share = "none" if not mask.any() else "all" if mask.mean() > 0.97 else "some"
             support = uses.adding(

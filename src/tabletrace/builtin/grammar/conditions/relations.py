@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from tabletrace.builtin.grammar.conditions.condition import Condition, Relation
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.language.positions import NOWHERE
 
 _MOST_ROW_SETS = 3
 
 
 def relations(scope: Scope, child: Scope, row_sets: Sequence[Rows]) -> Iterator[Condition]:
     """ "orders that contain a dairy product", "customers who never ordered"."""
-    graph = scope.frame.graph
-    reached = [a for a in child.frame.attributes if a.graph is graph and a.path and a.profile is a.path[-1].parent]
-    if not reached or child.frame.form != "table":
+    graph = scope.view.graph
+    reached = [a for a in child.view.attributes if a.graph is graph and a.path and a.profile is a.path[-1].parent]
+    if not reached or child.view.form != "table":
         return
     key = reached[0]
     parent = next(a for a in scope.own if a.profile is key.profile)
-    referring = next(a for a in child.frame.attributes if a.profile is key.path[-1].child)
-    nearer = {a.graph for a in scope.frame.attributes}
+    referring = next(a for a in child.view.attributes if a.profile is key.path[-1].child)
+    nearer = {a.graph for a in scope.view.attributes}
     theirs = [
         rows
         for rows in row_sets
@@ -29,19 +30,19 @@ def relations(scope: Scope, child: Scope, row_sets: Sequence[Rows]) -> Iterator[
         *[rows for rows in theirs if rows.conditions][:_MOST_ROW_SETS],
         *[r for r in theirs if not r.conditions],
     ):
-        if not (rows.conditions or named & ~scope.support.covered or scope.at("not")):
+        if not (rows.conditions or named - scope.support.covered or scope.at("not")):
             continue
         held = key.edges[rows.indexes]
         mask = parent.profile.nodes.rows(held[held >= 0].tolist(), parent.edges)
-        for kind, cue in (("semi", 0), ("anti", scope.at("not"))):
+        for kind, cue in (("semi", NOWHERE), ("anti", scope.at("not"))):
             if kind == "semi" or cue:
                 support = rows.support.adding(
                     f"relation|{kind}|conditions={bool(rows.conditions)}|named={bool(named)}|steps={len(key.path)}",
                     f"*relation|{kind}",
                     covered=named,
-                    anchors=cue or (0 if rows.conditions else named & ~scope.support.covered),
+                    anchors=cue or (NOWHERE if rows.conditions else named - scope.support.covered),
                     cost=0.2,
                 )
                 if support.anchors:
-                    relation = Relation(child.frame, referring, parent, rows.conditions, kind)
+                    relation = Relation(child.view, referring, parent, rows.conditions, kind)
                     yield Condition(kind, "", mask if kind == "semi" else ~mask, parent, support, relation=relation)

@@ -9,6 +9,7 @@ from tabletrace.builtin.synthetic.mentions import flag_slots, marker, number_slo
 from tabletrace.builtin.synthetic.phrases import Slots
 from tabletrace.builtin.synthetic.scene import Draft, Scene, require
 from tabletrace.builtin.synthetic.views import Field, literal
+from tabletrace.lexicon.calendar import MONTHS_IN
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def _period_sides(scene: Scene) -> tuple[Field, list[Side]]:
         pair = [periods.relative(scene, of, unit, shift) for shift in (-1, 0)]
         return of, [Side(period.name, period.phrase, period.sql, None) for period in pair]
     later = periods.day_of(scene, of)
-    back = scene.rng.choice([1, 1, 1, 2, 12 // periods.MONTHS_IN[unit]])
+    back = scene.rng.choice([1, 1, 1, 2, 12 // MONTHS_IN[unit]])
     days, state, sides = (periods.start_of(later, unit, -back), later), scene.rng.getstate(), []
     for day in days:
         # Both periods are written the same way.

@@ -1,4 +1,4 @@
-"""Cuts of an ordering: the best one, the top five, the second worst."""
+"""The top N of an ordering: the best one, the top five, the second worst."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,16 +8,16 @@ import numpy as np
 from tabletrace.builtin.grammar.scaled_ratios import scales
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
 from tabletrace.language.sentence import Cue
-from tabletrace.lexicon.words import union
 from tabletrace.tables.graph import Floats, Ints
 
 _DESCENDING = {"max": True, "more": True, "last": True, "min": False, "less": False, "first": False}
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class TopN:
     descending: bool
     limit: int | None
     offset: int
@@ -52,7 +52,7 @@ def _is_a_limit(scope: Scope, quantity: Quantity) -> bool:
 
 def _places(scope: Scope, name: str, cue: Cue) -> Iterator[tuple[int, int, Support]]:
     yield 1, 0, Support()
-    for quantity in (quantity for quantity in scope.grounding.quantities if quantity not in scales(scope)):
+    for quantity in (quantity for quantity in scope.linking.quantities if quantity not in scales(scope)):
         gap = quantity.start - cue.end if quantity.start >= cue.end else quantity.end - cue.start - 1
         features = (
             f"{name}|{quantity.form}|gap={max(min(gap, 3), -5)}",
@@ -72,13 +72,17 @@ def _places(scope: Scope, name: str, cue: Cue) -> Iterator[tuple[int, int, Suppo
         yield 1, 1, Support(scope.at("after"), features=(f"{name}|next best",))
 
 
-def cuts(scope: Scope, name: str, cues: tuple[str, ...], bare_ordinals: bool = False) -> Iterator[Cut]:
-    """Every cut that words with these cues may ask for, in both directions; then those such as "ranks third"."""
-    found = [cue for cue in scope.sentence.named(*cues) if not cue.positions & union(scope.relative_periods)]
-    # In "top 3 by lowest price" the later word sets the direction, and both belong to the cut.
+def top_ns(scope: Scope, name: str, cues: tuple[str, ...], bare_ordinals: bool = False) -> Iterator[TopN]:
+    """Every top N that words with these cues may ask for, in both directions; then those such as "ranks third"."""
+    found = [
+        cue
+        for cue in scope.sentence.named(*cues)
+        if not cue.positions.overlaps(Positions.union(scope.relative_periods))
+    ]
+    # In "top 3 by lowest price" the later word sets the direction, and both belong to the top N.
     for cue in found[:2]:
         word = scope.sentence.texts[cue.start]
-        kin = union(
+        kin = Positions.union(
             {c.positions for c in found if c.name == cue.name or scope.sentence.texts[c.start] == "top"}
             | {cue.positions}
         )
@@ -90,11 +94,11 @@ def cuts(scope: Scope, name: str, cues: tuple[str, ...], bare_ordinals: bool = F
                     f"*{name}|{descending}",
                     f"{name}|{descending}|{word} {scope.form(cue.end)}",
                     covered=kin & scope.at(*cues),
-                    anchors=cue.positions & union(period.positions for period in scope.grounding.periods),
+                    anchors=cue.positions & Positions.union(period.positions for period in scope.linking.periods),
                 )
-                yield Cut(descending, limit, offset, cue.name, word, support)
-    for quantity in scope.grounding.quantities if bare_ordinals else ():
+                yield TopN(descending, limit, offset, cue.name, word, support)
+    for quantity in scope.linking.quantities if bare_ordinals else ():
         if quantity.form == "ordinal" and (quantity.value > 1 or name != "end"):
             features = (f"{name}|nth", *scope.context(f"{name} nth", quantity.positions))
             support = Support(quantity.positions, quantity.positions, cost=0.2, features=features)
-            yield Cut(name != "end", 1, int(quantity.value) - 1, "nth", "nth", support)
+            yield TopN(name != "end", 1, int(quantity.value) - 1, "nth", "nth", support)

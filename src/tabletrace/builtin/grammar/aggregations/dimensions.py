@@ -8,7 +8,7 @@ from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.tokens import bucket
-from tabletrace.lexicon.words import union
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.views.fields import Attribute, Field
 
 _GRAINS = ("year", "half", "quarter", "month", "month name", "week", "weekday", "day", "hour")
@@ -16,7 +16,7 @@ _ALIKE = 0.35
 
 
 @dataclass(frozen=True, eq=False)
-class Key:
+class Dimension:
     fields: tuple[Field, ...]
     support: Support
 
@@ -24,8 +24,8 @@ class Key:
         """The fields, with the year before a quarter or half when the rows span several years."""
         found: list[Field] = []
         for field in self.fields:
-            kind, _, grain = field.view.rpartition(" ")
-            year = field.attributes[0].view(f"{kind} year".strip()) if grain in ("quarter", "half") else None
+            kind, _, grain = field.part.rpartition(" ")
+            year = field.attributes[0].part(f"{kind} year".strip()) if grain in ("quarter", "half") else None
             if (
                 year
                 and year not in self.fields
@@ -36,7 +36,7 @@ class Key:
         return tuple(found)
 
 
-def _date_keys(scope: Scope, role: str) -> Iterator[Key]:
+def _date_dimensions(scope: Scope, role: str) -> Iterator[Dimension]:
     for attribute in scope.dates[:3]:
         profile = attribute.profile
         for grain in _GRAINS if attribute.kind in ("date", "date text", "season") else ():
@@ -49,59 +49,64 @@ def _date_keys(scope: Scope, role: str) -> Iterator[Key]:
                 )
             else:
                 usable = profile.has_years and (attribute.kind != "season" or grain == "year")
-            fiscal = scope.at("fiscal") if grain in ("year", "half", "quarter") else 0
-            fiscal &= ~union(period.positions for period in scope.grounding.periods) if grain == "year" else -1
-            cue = cue or (fiscal if grain == "year" else 0)
-            if cue and usable and (field := attribute.view(f"fiscal {grain}" if fiscal else grain)):
+            fiscal = scope.at("fiscal") if grain in ("year", "half", "quarter") else NOWHERE
+            fiscal -= Positions.union(period.positions for period in scope.linking.periods).when(grain == "year")
+            cue = cue or (fiscal if grain == "year" else NOWHERE)
+            if cue and usable and (field := attribute.part(f"fiscal {grain}" if fiscal else grain)):
                 support = scope.date_use(role, field, cue).adding(
                     *scope.context(f"{role} grain", cue),
                     f"{role}|{grain}|spelt={profile.spells_months}",
                     covered=fiscal,
                     anchors=cue,
                 )
-                yield Key((field,), support)
+                yield Dimension((field,), support)
     for attribute in (a for a in scope.own if a.kind == "time" and scope.at("hour")):
-        if field := attribute.view("hour"):
-            yield Key((field,), scope.use(role, field, unnamed_cost=0.1).adding(anchors=scope.at("hour")))
+        if field := attribute.part("hour"):
+            yield Dimension((field,), scope.use(role, field, unnamed_cost=0.1).adding(anchors=scope.at("hour")))
 
 
 def _repeats(attribute: Attribute) -> bool:
     return attribute.kind in ("category", "numbered category", "code", "id") and not attribute.profile.unique
 
 
-def keys_of(scope: Scope, role: str, unnamed: int = 0) -> list[Key]:
+def dimensions_of(scope: Scope, role: str, unnamed: int = 0) -> list[Dimension]:
     """What the rows may be grouped by, the likeliest first."""
     named = [a for a in scope.mentioned if a.kind not in ("amount", "long") or not a.profile.unique]
     others = [a for a in scope.attributes if a not in scope.mentioned and (a.is_label if a.path else _repeats(a))]
-    listed = [a for a in others if len(scope.grounding.cells.get(a.profile.nodes, ())) > 1]
+    listed = [a for a in others if len(scope.linking.cells.get(a.profile.nodes, ())) > 1]
     rest = sorted((a for a in others if a not in listed), key=lambda a: (scope.likeness(a) < 0.3, not a.is_label))
     others = [*listed, *(rest[:unnamed] or [a for a in rest[:2] if scope.likeness(a) >= _ALIKE])]
     found = [
-        Key((a.value,), scope.use(role, a.value, unnamed_cost=0.2 if a in listed else 0.6)) for a in (*named, *others)
-    ]
-    found += _date_keys(scope, role)
-    found += [
-        Key((part,), scope.use(role, part))
+        Dimension((a.value,), scope.use(role, a.value, unnamed_cost=0.2 if a in listed else 0.6))
         for a in (*named, *others)
-        for view in a.profile.more
-        if (part := a.view(view))
     ]
-    for index, key in enumerate(found):
-        size = bucket(len(key.fields[0].coded[1]), 1, 12, 60)
-        found[index] = Key(key.fields, key.support.adding(f"{role}|groups={size}"))
+    found += _date_dimensions(scope, role)
+    found += [
+        Dimension((part,), scope.use(role, part))
+        for a in (*named, *others)
+        for name in a.profile.more
+        if (part := a.part(name))
+    ]
+    for index, dimension in enumerate(found):
+        size = bucket(len(dimension.fields[0].coded[1]), 1, 12, 60)
+        found[index] = Dimension(dimension.fields, dimension.support.adding(f"{role}|groups={size}"))
     return scope.likeliest(found)[:6]
 
 
-def key_pairs(scope: Scope, keys: Sequence[Key]) -> Iterator[Key]:
-    def start(key: Key) -> int:
-        return key.support.anchors or key.support.named
+def dimension_pairs(scope: Scope, dimensions: Sequence[Dimension]) -> Iterator[Dimension]:
+    def start(dimension: Dimension) -> Positions:
+        return dimension.support.anchors or dimension.support.named
 
-    for first, second in combinations(sorted((key for key in keys[:5] if start(key)), key=start), 2):
-        if not start(first) & start(second):
-            between = [scope.form(at) for at in range(start(first).bit_length(), start(second).bit_length() - 1)]
+    for first, second in combinations(
+        sorted((dimension for dimension in dimensions[:5] if start(dimension)), key=start), 2
+    ):
+        if not start(first).overlaps(start(second)):
+            between = [scope.form(at) for at in range(start(first).end, start(second).end - 1)]
             features = (
                 "two keys",
                 f"two keys|gap={min(len(between), 4)}",
                 *(f"two keys|{word}" for word in between[:3]),
             )
-            yield Key(first.fields + second.fields, first.support.joined(second.support).adding(*features, cost=0.1))
+            yield Dimension(
+                first.fields + second.fields, first.support.joined(second.support).adding(*features, cost=0.1)
+            )

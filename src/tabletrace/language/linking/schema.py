@@ -15,32 +15,33 @@ from tabletrace.language.linking.period_columns import period_mentions
 from tabletrace.language.linking.values import find_cells, strength_of
 from tabletrace.language.linking.waivers import Value, find_waivers
 from tabletrace.language.periods.finding import find_periods
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound, find_bounds, find_quantities
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import role_phrases, runs, thesaurus, units
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import each_of, span, stems, union
+from tabletrace.lexicon.words import stems
 from tabletrace.question import Question
-from tabletrace.views.frame import Frame
+from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 
-class Grounding:
-    def __init__(self, question: Question, frames: Sequence[Frame]) -> None:
-        self.question, self.frames = question, frames
+class SchemaLinking:
+    def __init__(self, question: Question, views: Sequence[JoinedView]) -> None:
+        self.question, self.views = question, views
         sentence = Sentence(question.text.replace("\0", " "))
-        if denials := find_denials(sentence, frames):
+        if denials := find_denials(sentence, views):
             sentence = Sentence(sentence.text, denials)
         self.sentence = sentence
-        notation = notation_of(sentence.text, frames)
-        self.tables = list({id(frame.graph.table): frame.graph.table for frame in frames}.values())
+        notation = notation_of(sentence.text, views)
+        self.tables = list({id(view.graph.table): view.graph.table for view in views}.values())
         self.quantities = find_quantities(sentence, notation)
         self.bounds = find_bounds(sentence, self.quantities)
         fiscal_start = next(filter(None, (table.definitions.fiscal_year_start for table in self.tables)), 1)
         self.periods = find_periods(sentence, self.quantities, question.today, fiscal_start, notation)
         self.stems = [word.stem for word in sentence.words]
 
-        owners = {a.profile: a.graph.table for frame in frames for a in frame.attributes}
+        owners = {a.profile: a.graph.table for view in views for a in view.attributes}
         finder = MentionFinder(sentence, [*(p.name for p in owners), *(table.name for table in self.tables)])
         self.table_mentions = {t.name: mentions_of(finder, [t.name, *t.definitions.synonyms]) for t in self.tables}
         self.columns = sift(
@@ -50,67 +51,71 @@ class Grounding:
             },
             [mention for found in self.table_mentions.values() for mention in found],
             sentence,
-            union(quantity.positions for quantity in self.quantities if quantity.form != "percent"),
+            Positions.union(quantity.positions for quantity in self.quantities if quantity.form != "percent"),
         )
-        self.named = union(m.positions for found in self.columns.values() for m in found if m.score >= 0.7)
+        self.named = Positions.union(m.positions for found in self.columns.values() for m in found if m.score >= 0.7)
         """The positions that clearly name a column."""
-        self.cells = find_cells(finder, dict.fromkeys(frame.graph for frame in frames), self.named)
+        self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named)
         self._drop_names_of_cells()
         self._drop_units_asked_for()
         self.all_mentions = [mention for found in self.columns.values() for mention in found]
         self._settle_phrases()
         self._settle_minus()
         self._settle_fillers()
-        self.waived = union(find_waivers(sentence, self._values))
+        self.waived = Positions.union(find_waivers(sentence, self._values))
         """The positions of phrases which say that there is no such filter."""
         for phrase in sentence.phrases(self.waived):
             sentence.set_aside(phrase)
 
     def _drop_names_of_cells(self) -> None:
         """The airport DEN is a cell, and not short for Destination. Nor is "part time" a piece of Department."""
-        cells = union(c.positions for c in self.best_cells.values() if c.extent == "whole" and c.spelling == "exact")
-        cells |= union(span(a, b) for a, b, run in runs(self.stems) if b - a > 1 and thesaurus().is_a_value(run))
+        cells = Positions.union(
+            c.positions for c in self.best_cells.values() if c.extent == "whole" and c.spelling == "exact"
+        )
+        cells |= Positions.union(
+            Positions.span(a, b) for a, b, run in runs(self.stems) if b - a > 1 and thesaurus().is_a_value(run)
+        )
         for found in self.columns.values():
-            found[:] = [m for m in found if m.how not in ("short", "inside", "typo") or m.positions & ~cells]
+            found[:] = [m for m in found if m.how not in ("short", "inside", "typo") or m.positions - cells]
 
     def _drop_units_asked_for(self) -> None:
         """The "miles" of "distance in miles" is no part of a name for Distance km."""
         sentence = self.sentence
-        asked = union(
-            1 << at for at, text in enumerate(sentence.texts) if text in units() and sentence.word(at - 1) == "in"
+        asked = Positions.of(
+            at for at, text in enumerate(sentence.texts) if text in units() and sentence.word(at - 1) == "in"
         )
         for profile, found in self.columns.items() if asked else ():
-            other = union(1 << at for at in each_of(asked) if profile.unit not in (None, units()[sentence.texts[at]]))
-            trimmed = (replace(m, positions=m.positions & ~other) for m in found if m.positions & ~other)
+            other = Positions.of(at for at in asked if profile.unit not in (None, units()[sentence.texts[at]]))
+            trimmed = (replace(m, positions=m.positions - other) for m in found if m.positions - other)
             found[:] = list(trimmed) or found
 
     def _settle_phrases(self) -> None:
         """The 52 of "52 week high" is no number, and the "first" of "first half" is no cue."""
         sentence = self.sentence
         clear = [m for m in self.all_mentions if m.extent != "part" and m.score >= 0.7]
-        phrases = [m for m in clear if 1 < m.positions.bit_count() == m.end - m.start]
+        phrases = [m for m in clear if 1 < len(m.positions) == m.end - m.start]
         spelt_out = [m.positions for m in phrases if m.quality == "full exact" and m.score > 0.9]
         inside = [
             q
             for q in self.quantities
-            if q.form != "year" and any(q.positions & ~name == 0 and q.positions != name for name in spelt_out)
+            if q.form != "year" and any(q.positions.within(name) and q.positions != name for name in spelt_out)
         ]
         self.quantities = [quantity for quantity in self.quantities if quantity not in inside]
         self.bounds = [bound for bound in self.bounds if bound.quantity not in inside]
-        dated = [p.positions for p in self.periods if p.positions.bit_count() > 1 and not p.assumption]
+        dated = [p.positions for p in self.periods if len(p.positions) > 1 and not p.assumption]
         sentence.drop_cues([m.positions for m in phrases], ("share", "ratio", "product", "between", "week", "by"))
         sentence.drop_cues([*spelt_out, *dated], ("first", "last", "before", "after", "change", "difference", "spread"))
         amounts = (m.positions for m in clear if sentence.word(m.end - 1) == "amount")
-        sentence.drop_cues([positions | positions << 1 for positions in amounts], ("count",))
+        sentence.drop_cues([positions | positions.shifted(1) for positions in amounts], ("count",))
         sentence.drop_cues(dated, ("half", "quarter", "week"))
-        sentence.drop_cues([1 << q.end for q in self.quantities if sentence.word(q.end) == "min"], ("min",))
+        sentence.drop_cues([Positions.at(q.end) for q in self.quantities if sentence.word(q.end) == "min"], ("min",))
 
     def _settle_fillers(self) -> None:
         """ "Amount" and "value" say nothing, except where one is the whole header of a column of numbers."""
-        figures = (found for profile, found in self.columns.items() if profile.number and len(profile.stems) == 1)
-        named = (m for found in figures for m in found if m.quality == "full exact")
+        measures = (found for profile, found in self.columns.items() if profile.number and len(profile.stems) == 1)
+        named = (m for found in measures for m in found if m.quality == "full exact")
         nouns = (m for m in named if len(self.sentence.word(m.start)) > 4 and self.sentence.word(m.end) != "of")
-        self.sentence.take_as_names(union(m.positions for m in nouns))
+        self.sentence.take_as_names(Positions.union(m.positions for m in nouns))
 
     @cached_property
     def _values(self) -> list[Value]:
@@ -126,18 +131,22 @@ class Grounding:
         sentence = self.sentence
         things = [(value.positions, value.profile.name) for value in self._values]
         things += [(period.positions, "") for period in self.periods]
-        figures = union(m.positions for p, found in self.columns.items() if p.number for m in found if m.score >= 0.7)
+        measures = Positions.union(
+            m.positions for p, found in self.columns.items() if p.number for m in found if m.score >= 0.7
+        )
         for at in (at for at, text in enumerate(sentence.texts) if text == "minus"):
-            following = 1 << next((n for n in range(at + 1, len(self.stems)) if sentence.before(n + 1) == n), at)
-            after = {kind for positions, kind in things if positions & following & ~figures}
-            before = {kind for positions, kind in things if positions < 1 << at}
-            sentence.drop_cues([1 << at], ("difference",) if after and not after & before else ("not",))
+            following = Positions.at(
+                next((n for n in range(at + 1, len(self.stems)) if sentence.before(n + 1) == n), at)
+            )
+            after = {kind for positions, kind in things if (positions & following) - measures}
+            before = {kind for positions, kind in things if positions.end <= at}
+            sentence.drop_cues([Positions.at(at)], ("difference",) if after and not after & before else ("not",))
 
     def is_a_time(self, bound: Bound) -> bool:
         """Whether its number says when, as in "as of 2021", "since 5 March" and "after 6pm", and not how much."""
-        is_timed = bool(bound.cue & self.sentence.at("until", "since", "before", "after"))
-        dated = [period.positions for period in self.periods if period.positions & bound.positions]
-        is_in_a_date = any(positions & ~bound.positions for positions in dated)
+        is_timed = bound.cue.overlaps(self.sentence.at("until", "since", "before", "after"))
+        dated = [period.positions for period in self.periods if period.positions.overlaps(bound.positions)]
+        is_in_a_date = any(positions - bound.positions for positions in dated)
         return is_in_a_date or (is_timed and bool(dated or bound.quantity.form == "clock"))
 
     def strength(self, link: CellLink) -> float:
@@ -147,7 +156,7 @@ class Grounding:
     def best_mentions(self) -> dict[int, Mention]:
         """By position."""
         ordered = sorted(self.all_mentions, key=lambda mention: mention.score)
-        return {at: mention for mention in ordered for at in each_of(mention.positions)}
+        return {at: mention for mention in ordered for at in mention.positions}
 
     @cached_property
     def best_cells(self) -> dict[int, CellLink]:
@@ -156,28 +165,28 @@ class Grounding:
         return {at: link for link in ordered for at in range(link.start, link.end)}
 
     @cached_property
-    def captioned(self) -> int:
+    def captioned(self) -> Positions:
         """The positions of words that a table's caption, name or description has too."""
         about = " ".join(
             f"{re.sub('[_-]', ' ', table.name)} {table.schema.caption or ''} {table.definitions.description or ''}"
             for table in self.tables
         )
         known = set(stems(about))
-        return sum(1 << at for at, stem in enumerate(self.stems) if stem in known)
+        return Positions.of(at for at, stem in enumerate(self.stems) if stem in known)
 
     @cached_property
-    def total_words(self) -> int:
+    def total_words(self) -> Positions:
         """The positions of each "total" that is no part of a header."""
         headers = (found for profile, found in self.columns.items() if "total" in profile.stems)
-        in_headers = union(m.positions for found in headers for m in found if m.score >= 0.7)
-        return sum(1 << at for at, text in enumerate(self.sentence.texts) if text == "total") & ~in_headers
+        in_headers = Positions.union(m.positions for found in headers for m in found if m.score >= 0.7)
+        return Positions.of(at for at, text in enumerate(self.sentence.texts) if text == "total") - in_headers
 
     @cached_property
     def open_words(self) -> list[int]:
         """The positions of words that mean something, but clearly name no column and no cell."""
-        cells = sum(1 << at for at, link in self.best_cells.items() if self.strength(link) >= 0.7)
+        cells = Positions.of(at for at, link in self.best_cells.items() if self.strength(link) >= 0.7)
         spoken_for = self.named | cells | self.sentence.common | self.sentence.at("count", "sum", "average", "rows")
-        return [at for at in each_of(self.sentence.everything & ~spoken_for) if self.sentence.texts[at].isalpha()]
+        return [at for at in self.sentence.everything - spoken_for if self.sentence.texts[at].isalpha()]
 
     @cached_property
     def likeness(self) -> dict[Profile, float]:
@@ -187,14 +196,14 @@ class Grounding:
         said = vectors().of(self.sentence.texts[at] for at in self.open_words)
         return {profile: float((said @ profile.meanings.T).max(initial=0)) for profile in self.columns}
 
-    def role_words(self, role: str) -> int:
+    def role_words(self, role: str) -> Positions:
         """The positions of words that speak of a role, such as revenue."""
-        return self._role_words.get(role, 0)
+        return self._role_words.get(role, NOWHERE)
 
     @cached_property
-    def _role_words(self) -> dict[str, int]:
-        found: dict[str, int] = defaultdict(int)
+    def _role_words(self) -> dict[str, Positions]:
+        found: dict[str, Positions] = defaultdict(Positions)
         for start, end, run in runs(self.stems):
             for role in role_phrases().get(run, ()):
-                found[role] |= span(start, end)
+                found[role] |= Positions.span(start, end)
         return found

@@ -1,46 +1,48 @@
-"""Finishes over groups: breakdowns, the best groups, conditions on groups, and aggregates of aggregates."""
+"""Aggregations over groups: breakdowns, the best groups, conditions on groups, and aggregates of aggregates."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tabletrace.builtin.grammar.cuts import Cut, cuts
-from tabletrace.builtin.grammar.finishes.cells import measure_pairs, operation_of
-from tabletrace.builtin.grammar.finishes.finish import WHOLE, Finish, Parts
-from tabletrace.builtin.grammar.finishes.group_keys import Key, key_pairs, keys_of
-from tabletrace.builtin.grammar.finishes.grouping import OUTER, Grouping, Having
+from tabletrace.builtin.grammar.aggregations.aggregation import WHOLE, Aggregation, Parts
+from tabletrace.builtin.grammar.aggregations.cells import measure_pairs, operation_of
+from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimension_pairs, dimensions_of
+from tabletrace.builtin.grammar.aggregations.grouping import OUTER, Grouping, Having
+from tabletrace.builtin.grammar.entities import counted_entities, named_entities, ranked_entities
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.things import counted_things, named_things, ranked_things
-from tabletrace.builtin.grammar.yardsticks import asks_for_the_gaps, tested_total
-from tabletrace.lexicon.words import first_of, span, union
+from tabletrace.builtin.grammar.targets import asks_for_the_gaps, tested_total
+from tabletrace.builtin.grammar.top_n import TopN, top_ns
+from tabletrace.language.positions import NOWHERE, Positions
 
 
-def breakdowns(parts: Parts) -> Iterator[Finish]:
+def breakdowns(parts: Parts) -> Iterator[Aggregation]:
     """ "sales by branch", "orders per quarter and country", "share of revenue by region"."""
     scope = parts.scope
-    cue = scope.at("by", "order") | scope.at("than") * ("than" not in scope.sentence.texts)
+    cue = scope.at("by", "order") | scope.at("than").when("than" not in scope.sentence.texts)
     if not (cue or scope.at("all", "or", "plus") or any(text.endswith("ly") for text in scope.sentence.texts)):
         return
-    keys, measures, two = keys_of(scope, "key"), parts.likeliest_measures(7), list(measure_pairs(parts))
-    for key in (*keys, *key_pairs(scope, keys)):
+    dimensions, measures, two = dimensions_of(scope, "key"), parts.likeliest_measures(7), list(measure_pairs(parts))
+    for dimension in (*dimensions, *dimension_pairs(scope, dimensions)):
         for measure in measures:
             grouping, said = (
-                Grouping(key, measure),
+                Grouping(dimension, measure),
                 Support(cue | scope.at("all", "with_figures"), cost=0.0 if cue else 0.2),
             )
-            yield from grouping.finish("breakdown", operation_of(measure), said)
+            yield from grouping.aggregation("breakdown", operation_of(measure), said)
             if (share := scope.at("percent", "share")) and measure.shape in ("sum", "count"):
-                yield from replace(grouping, shows="shares").finish(
+                yield from replace(grouping, shows="shares").aggregation(
                     "breakdown", "arithmetic", said.adding(covered=share)
                 )
             for descending in (True, False) if scope.at("order") else ():
                 support = Support(scope.at("order", *SUPERLATIVES), features=(f"*ordered|{descending}",))
-                cut = Cut(descending, None, 0, "order", "", support)
+                top_n = TopN(descending, None, 0, "order", "", support)
                 for shows in ("both", "labels"):
-                    yield from replace(grouping, cut=cut, shows=shows).finish("ordered", "extremum", said)
-        for first, second, extra in two if key in keys[:2] else ():
-            yield from Grouping(key, first, also=second).finish("breakdown", "aggregation", extra.adding(covered=cue))
+                    yield from replace(grouping, top_n=top_n, shows=shows).aggregation("ordered", "extremum", said)
+        for first, second, extra in two if dimension in dimensions[:2] else ():
+            yield from Grouping(dimension, first, also=second).aggregation(
+                "breakdown", "aggregation", extra.adding(covered=cue)
+            )
 
 
 def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Support]]:
@@ -51,9 +53,9 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
         if measure and tested is not measure and tested.function != "count":
             continue
         extra = NOTHING if tested is measure or not measure else tested.support._replace(cost=0.0)
-        for bound in (bound for bound in scope.grounding.bounds if not scope.grounding.is_a_time(bound)):
+        for bound in (bound for bound in scope.linking.bounds if not scope.linking.is_a_time(bound)):
             if (bound.cue or bound.operator != "=" or scope.at("only")) and not bound.upper:
-                word = scope.form(bound.positions.bit_length())
+                word = scope.form(bound.positions.end)
                 table, counted = scope.table_mention, scope.what_is_counted(bound.positions, tested.support.named)
                 if counted == "other things" and tested.is_mean and not tested.support.settles:
                     continue
@@ -80,94 +82,98 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
             yield Having(tested, ">", 1), extra.adding("*having|repeated", covered=scope.at("repeated"), cost=0.1)
 
 
-def group_cuts(scope: Scope) -> list[Cut]:
-    found = cuts(
+def group_top_ns(scope: Scope) -> list[TopN]:
+    found = top_ns(
         scope,
         "top",
         SUPERLATIVES if scope.at(*SUPERLATIVES) else COMPARATIVES,
-        bool(scope.at("by", "order", "verb", "sum", "average", "count") or scope.frame.is_long)
+        bool(scope.at("by", "order", "verb", "sum", "average", "count") or scope.view.is_long)
         and not scope.at(*SUPERLATIVES),
     )
     # The "more" of "more than 5" compares with a number, and ranks nothing.
-    bounded = union(bound.cue for bound in scope.grounding.bounds if bound.quantity.form != "year")
+    bounded = Positions.union(bound.cue for bound in scope.linking.bounds if bound.quantity.form != "year")
     ranking = (
-        cut for cut in found if cut.cue not in COMPARATIVES or cut.support.covered & ~bounded & scope.at(cut.cue)
+        top_n
+        for top_n in found
+        if top_n.cue not in COMPARATIVES or (top_n.support.covered - bounded).overlaps(scope.at(top_n.cue))
     )
-    return [cut for cut in ranking if not cut.is_backward or cut.word in ("best", "top", "better")]
+    return [top_n for top_n in ranking if not top_n.is_backward or top_n.word in ("best", "top", "better")]
 
 
-def best_groups(parts: Parts) -> Iterator[Finish]:
+def best_groups(parts: Parts) -> Iterator[Aggregation]:
     """ "which city brings in the most", "top 3 countries by freight, with the amounts"."""
     scope = parts.scope
-    found = group_cuts(scope)
-    keys = keys_of(scope, "ranked key", unnamed=3) if found else []
+    found = group_top_ns(scope)
+    dimensions = dimensions_of(scope, "ranked key", unnamed=3) if found else []
     asked = [
         f"amounts|{scope.form(c.start)} {scope.shape(c.end - 1)}|late={len(scope.tokens) - c.end < 3}"
         for c in scope.sentence.named("amounts")
     ]
     # Names alone do not answer "the total revenue of the top 5 customers".
     opens_with_a_figure = scope.sentence.asks not in ("which", "who") and any(
-        scope.at("sum", "average") & span(0, q.start)
+        scope.at("sum", "average").overlaps(Positions.span(0, q.start))
         and scope.sentence.word(scope.sentence.before(q.start - 1)) == "of"
-        for _, q in ranked_things(scope)
+        for _, q in ranked_entities(scope)
     )
     for measure in parts.likeliest_measures(8) if found else ():
         havings = list(_havings(parts, measure))[:3]
-        for key in (
-            *keys,
+        for dimension in (
+            *dimensions,
             *(
-                list(key_pairs(scope, keys))[:2]
+                list(dimension_pairs(scope, dimensions))[:2]
                 if scope.at("plus") or "pair" in scope.sentence.texts or "combination" in scope.sentence.texts
                 else ()
             ),
         ):
-            for cut in (cut for cut in found if not cut.is_backward or runs_backward(measure.field, cut.word)):
-                grouping = Grouping(key, measure, cut=cut, shows="labels")
+            for top_n in (
+                top_n for top_n in found if not top_n.is_backward or runs_backward(measure.field, top_n.word)
+            ):
+                grouping = Grouping(dimension, measure, top_n=top_n, shows="labels")
                 said = Support(
                     scope.at("by"),
                     features=(
-                        f"top|{cut.word}|{measure.shape}",
-                        *scope.polarity(measure.field, cut.word, cut.descending),
+                        f"top|{top_n.word}|{measure.shape}",
+                        *scope.polarity(measure.field, top_n.word, top_n.descending),
                     ),
                 )
-                yield from () if opens_with_a_figure else grouping.finish("top", "extremum", said)
-                if scope.at("amounts", "with_figures") or (cut.limit or 0) > 1:
-                    yield from replace(grouping, shows="both").finish(
+                yield from () if opens_with_a_figure else grouping.aggregation("top", "extremum", said)
+                if scope.at("amounts", "with_figures") or (top_n.limit or 0) > 1:
+                    yield from replace(grouping, shows="both").aggregation(
                         "top",
                         "extremum",
                         said.adding(*asked, covered=scope.at("amounts", "with_figures", "count", "sum"), cost=0.1),
                     )
-                for having, support in havings if key in keys[:2] else ():
-                    yield from replace(grouping, having=having).finish("top", "extremum", said.joined(support))
+                for having, support in havings if dimension in dimensions[:2] else ():
+                    yield from replace(grouping, having=having).aggregation("top", "extremum", said.joined(support))
 
 
-def best_groups_together(parts: Parts) -> Iterator[Finish]:
+def best_groups_together(parts: Parts) -> Iterator[Aggregation]:
     """ "what share of revenue comes from the top 5 customers", "their combined revenue"."""
     scope = parts.scope
-    for attribute, quantity in ranked_things(scope):
-        before = span(0, quantity.start)
+    for attribute, quantity in ranked_entities(scope):
+        before = Positions.span(0, quantity.start)
         share, total = scope.at("percent", "share") & before, scope.at("sum") & before
         together = total & scope.at("plus")
         if not (share or together or (total and "of" in scope.sentence.texts[: quantity.start])):
             continue
-        key = Key((attribute.value,), scope.use("ranked key", attribute.value))
+        dimension = Dimension((attribute.value,), scope.use("ranked key", attribute.value))
         said = Support(share | scope.at("sum", "by")).settling(share or together)
-        for cut in (c for c in group_cuts(scope) if c.limit == quantity.value and not c.is_backward):
+        for top_n in (c for c in group_top_ns(scope) if c.limit == quantity.value and not c.is_backward):
             for measure in (m for m in parts.likeliest_measures(6) if m.shape in ("sum", "count")):
-                grouping = Grouping(key, measure, cut=cut, shows="part" if share else "total")
-                yield from grouping.finish("top", "arithmetic", said)
+                grouping = Grouping(dimension, measure, top_n=top_n, shows="part" if share else "total")
+                yield from grouping.aggregation("top", "arithmetic", said)
 
 
-def _ways_to_show(scope: Scope) -> Iterator[tuple[str, int]]:
+def _ways_to_show(scope: Scope) -> Iterator[tuple[str, Positions]]:
     """What may be said of the groups that pass a test, each with the words that ask for it."""
-    yield "labels", 0
+    yield "labels", NOWHERE
     if scope.at("count"):
         yield "count", scope.at("count")
-    if any(counted_things(scope, is_a_share=True)):
+    if any(counted_entities(scope, is_a_share=True)):
         yield "percent", scope.at("percent", "share")
 
 
-def groups_where(parts: Parts) -> Iterator[Finish]:
+def groups_where(parts: Parts) -> Iterator[Aggregation]:
     """ "which customers placed more than 5 orders", "how many cities sold over 1,000"."""
     scope = parts.scope
     havings, ways = list(_havings(parts, None))[:16], list(_ways_to_show(scope))
@@ -176,47 +182,53 @@ def groups_where(parts: Parts) -> Iterator[Finish]:
         total = replace(gap.total, support=NOTHING)
         havings = [(Having(total, gap.operator, gap.limit), gap.support.adding("having|yardstick"))]
         ways = [("both", asked)] if (asked := asks_for_the_gaps(scope)) else ways
-    for key in keys_of(scope, "tested key", unnamed=2)[:3] if havings else ():
+    for dimension in dimensions_of(scope, "tested key", unnamed=2)[:3] if havings else ():
         for having, support in havings:
             for shows, words in ways:
-                grouping = Grouping(key, having.measure, having, shows=shows)
-                yield from grouping.finish("having", "aggregation", support.adding(covered=words))
+                grouping = Grouping(dimension, having.measure, having, shows=shows)
+                yield from grouping.aggregation("having", "aggregation", support.adding(covered=words))
 
 
-def groups_without(parts: Parts) -> Iterator[Finish]:
+def groups_without(parts: Parts) -> Iterator[Aggregation]:
     """ "which agents have no urgent tickets" asks about all of an agent's rows, and not for one that is not urgent."""
     scope, sentence = parts.scope, parts.scope.sentence
     denials = [cue for cue in sentence.named("not") if sentence.word(cue.start) in ("no", "never")]
-    for cue in denials if scope.frame.form == "table" else ():
+    for cue in denials if scope.view.form == "table" else ():
         skipped = sentence.common | scope.at("verb") | scope.support.covered
-        linked = union(1 << at for at, token in enumerate(scope.tokens) if token.classes)
-        weighty = union(
-            1 << at for at, token in enumerate(scope.tokens) if token.form in ("<cell>", "<date>", "<year>")
+        linked = Positions.of(at for at, token in enumerate(scope.tokens) if token.classes)
+        weighty = Positions.of(
+            at for at, token in enumerate(scope.tokens) if token.form in ("<cell>", "<date>", "<year>")
         )
-        things = [a for a, m in named_things(scope) if m.end <= cue.start and not span(m.end, cue.start) & ~skipped]
-        lacked = (c for c in parts.conditions if c.kind in ("cell", "flag", "compared") and c.attribute not in things)
-        lacked = (c for c in lacked if first_of(c.support.anchors) >= cue.end and not c.support.settles)
-        for part in scope.likeliest(lacked)[:1] if things else ():
-            if span(cue.end, first_of(part.support.covered >> cue.end << cue.end)) & linked & ~skipped:
+        entities = [
+            a
+            for a, m in named_entities(scope)
+            if m.end <= cue.start and Positions.span(m.end, cue.start).within(skipped)
+        ]
+        lacked = (c for c in parts.conditions if c.kind in ("cell", "flag", "compared") and c.attribute not in entities)
+        lacked = (c for c in lacked if c.support.anchors.start >= cue.end and not c.support.settles)
+        for part in scope.likeliest(lacked)[:1] if entities else ():
+            if (Positions.span(cue.end, part.support.covered.since(cue.end).start) & linked) - skipped:
                 continue
-            key = Key((things[0].value,), scope.use("tested key", things[0].value))
-            if any(c.support.anchors & ~(part.support.covered | cue.positions) & weighty for c in parts.conditions):
+            dimension = Dimension((entities[0].value,), scope.use("tested key", entities[0].value))
+            if any(
+                (c.support.anchors - (part.support.covered | cue.positions)).overlaps(weighty) for c in parts.conditions
+            ):
                 continue
             share = Measure("count", NOTHING, part=part)
             support = part.support.settling(cue.positions).adding("having|none")
             for shows, words in _ways_to_show(scope):
-                grouping = Grouping(key, share, Having(share, "=", 0), shows=shows)
-                for finish in grouping.finish("having", "aggregation", support.adding(covered=words)):
+                grouping = Grouping(dimension, share, Having(share, "=", 0), shows=shows)
+                for agg in grouping.aggregation("having", "aggregation", support.adding(covered=words)):
                     # Another filter would hide the groups that it leaves no row of.
-                    yield replace(finish, shape="having count", follows=WHOLE)
+                    yield replace(agg, shape="having count", follows=WHOLE)
 
 
-def two_levels(parts: Parts) -> Iterator[Finish]:
+def two_levels(parts: Parts) -> Iterator[Aggregation]:
     """ "average number of lines per order", "the highest monthly total"."""
     scope = parts.scope
     outers = [name for name in OUTER if scope.at(name)]
-    for key in keys_of(scope, "inner key")[:3] if outers else ():
+    for dimension in dimensions_of(scope, "inner key")[:3] if outers else ():
         for measure in (m for m in parts.likeliest_measures(10) if m.shape in ("sum", "count", "distinct", "average")):
             for outer in (name for name in outers if name != measure.function):
                 said = Support(scope.at(outer, "by"), cost=0.1)
-                yield from Grouping(key, measure, shows=outer).finish("two levels", "arithmetic", said)
+                yield from Grouping(dimension, measure, shows=outer).aggregation("two levels", "arithmetic", said)

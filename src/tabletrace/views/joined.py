@@ -1,6 +1,6 @@
-"""Frames: a table's rows, with the columns of every table that its keys lead to.
+"""Joined views: a table's rows, with the columns of every table that its keys lead to.
 
-Keys only ever lead to one row, so no frame repeats a row of its table and no total over it counts one twice.
+Keys only ever lead to one row, so no view repeats a row of its table and no total over it counts one twice.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ _UNPIVOTED_ROWS = 200_000
 
 
 @dataclass(eq=False)
-class Frame:
+class JoinedView:
     graph: TableGraph
     source: str
     attributes: list[Attribute]
@@ -72,7 +72,7 @@ def _parent_rows(link: Link, child_edges: Ints) -> Ints:
     return np.array([*(row_of.get(text.lower(), -1) for text in link.child.nodes.texts), -1], np.intp)[child_edges]
 
 
-def _frame(profiled: Profiled, tables: Sequence[Profiled], links: dict[TableGraph, list[Link]]) -> Frame:
+def _view(profiled: Profiled, tables: Sequence[Profiled], links: dict[TableGraph, list[Link]]) -> JoinedView:
     graph, profiles_of = profiled[0], dict([*tables, profiled])
     attributes: list[Attribute] = []
     seen = {graph}
@@ -87,7 +87,7 @@ def _frame(profiled: Profiled, tables: Sequence[Profiled], links: dict[TableGrap
                 seen.add(link.parent_graph)
                 child_edges = np.append(link.child.nodes.edges, -1)[rows]
                 waiting.append((link.parent_graph, _parent_rows(link, child_edges), (*path, link)))
-    return Frame(graph, graph.table.name, attributes)
+    return JoinedView(graph, graph.table.name, attributes)
 
 
 def _period_columns(graph: TableGraph) -> list[CellNodes]:
@@ -99,7 +99,7 @@ def _period_columns(graph: TableGraph) -> list[CellNodes]:
     return max(groups.values(), key=len, default=[])
 
 
-def _unpivoted(graph: TableGraph) -> Iterator[Frame]:
+def _unpivoted(graph: TableGraph) -> Iterator[JoinedView]:
     periods = _period_columns(graph)
     if len(periods) < 3 or len(periods) * graph.row_count > _UNPIVOTED_ROWS:
         return
@@ -124,12 +124,12 @@ def _unpivoted(graph: TableGraph) -> Iterator[Frame]:
         CellNodes.of(value, (text for text, _ in cells), (number for _, number in cells)),
     ]
     long = TableGraph(graph.table, columns, len(headers), graph.sampled)
-    frame = _frame((long, profile_columns(columns)), [], {})
-    for attribute in frame.attributes[:-1]:
+    view = _view((long, profile_columns(columns)), [], {})
+    for attribute in view.attributes[:-1]:
         attribute.is_repeated = True
-    frame.form, frame.attributes[-1].profile.kind = "unpivoted", "period value"
-    frame.unpivot = Unpivot(columns=headers[: len(periods)], name_column=period_name, value_column=value_name)
-    yield frame
+    view.form, view.attributes[-1].profile.kind = "unpivoted", "period value"
+    view.unpivot = Unpivot(columns=headers[: len(periods)], name_column=period_name, value_column=value_name)
+    yield view
 
 
 def _profiled(table: Table) -> Profiled:
@@ -143,15 +143,15 @@ def _profiled(table: Table) -> Profiled:
     return graph, profiles
 
 
-def frames_of(tables: Sequence[Table]) -> list[Frame]:
+def views_of(tables: Sequence[Table]) -> list[JoinedView]:
     profiled = [_profiled(table) for table in tables]
     links = find_links(profiled)
-    frames = [_frame(table, profiled, links) for table in profiled]
+    views = [_view(table, profiled, links) for table in profiled]
     for graph, _ in profiled:
-        frames.extend(_unpivoted(graph))
+        views.extend(_unpivoted(graph))
         if graph.table.schema.total_row_count:
             totals = totals_graph_of(graph.table)
-            frame = _frame((totals, profile_columns(totals.columns)), [], {})
-            frame.form, frame.source = "totals", f"{graph.table.name} totals"
-            frames.append(frame)
-    return frames
+            view = _view((totals, profile_columns(totals.columns)), [], {})
+            view.form, view.source = "totals", f"{graph.table.name} totals"
+            views.append(view)
+    return views

@@ -1,4 +1,4 @@
-"""A finish: how a candidate turns its rows into an answer."""
+"""An aggregation: how a candidate turns its rows into an answer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,13 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support, in_turn
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.writer import Writer
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.question import Operation
 from tabletrace.views.fields import Attribute, Value
 
 Values = tuple[Value | None, ...]
 
-# The row sets that a finish can follow, as bits.
+# The row sets that an aggregation can follow, as bits.
 WHOLE, FILTERED, SINGLED, SEVERAL = 1, 2, 4, 8
 """Every row; rows that meet conditions; the best, first or next row; the top k rows."""
 UNMOVED = WHOLE | FILTERED
@@ -23,7 +24,7 @@ ANY_ROWS = UNMOVED | SINGLED | SEVERAL
 
 
 @dataclass(frozen=True, eq=False)
-class Finish:
+class Aggregation:
     family: str
     shape: str
     """The family with what tells its members apart, such as the aggregate function."""
@@ -36,13 +37,13 @@ class Finish:
     """The column that the answer is read from or grouped by."""
 
 
-def _kind_of_share(share: Measure) -> tuple[str, int]:
-    return share.function, share.part.support.anchors if share.part else 0
+def _kind_of_share(share: Measure) -> tuple[str, Positions]:
+    return share.function, share.part.support.anchors if share.part else NOWHERE
 
 
 @dataclass(frozen=True)
 class Parts:
-    """What the finishes of one frame are built from."""
+    """What the aggregations of one view are built from."""
 
     scope: Scope
     conditions: Sequence[Condition]
@@ -58,5 +59,5 @@ class Parts:
         return self.scope.likeliest([*simple[:most], *compound[: most // 2], *shares[: most - 2]])
 
 
-def figure(number: float) -> Values:
+def as_values(number: float) -> Values:
     return (number,) if number == number else ()

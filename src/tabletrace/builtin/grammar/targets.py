@@ -1,4 +1,4 @@
-"""A figure against its budget or target: "over budget", "missed their quota", "10% under plan"."""
+"""A measure against its budget or target: "over budget", "missed their quota", "10% under plan"."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,12 +9,13 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term, derived
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound
-from tabletrace.lexicon.words import first_of, span, stems, union
+from tabletrace.lexicon.words import stems
 from tabletrace.views.fields import Attribute, Field
 
 _LIMITS = frozenset(stems("budget budgeted allocation allocated allowance"))
-_YARDSTICKS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))
+_TARGETS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))
 _ACTUALS = frozenset(stems("actual actuals spent achieved"))
 _SIDES = {
     **dict.fromkeys(("over", "above", "exceed", "exceeds", "exceeded", "exceeding", "more", "higher"), ">"),
@@ -26,21 +27,21 @@ _OUTCOMES = {
     **dict.fromkeys(("miss", "missed", "misses", "short", "behind"), "<"),
     **dict.fromkeys(("hit", "hits", "met", "meet", "meets", "meeting", "reach", "reached", "achieved"), ">="),
 }
-"""For a figure of which more is better."""
+"""For a measure of which more is better."""
 _SPENDING = {"overspent": ">", "overspend": ">", "overspending": ">", "underspent": "<", "underspend": "<"}
 _MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _DENIED = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
-_FIGURES = ("amount", "count", "level", "time")
+_MEASURE_KINDS = ("amount", "count", "level", "time")
 _ALIKE = 2.5
-"""The most that a figure and its yardstick typically differ by, as a factor."""
+"""The most that a measure and its target typically differ by, as a factor."""
 
 
 @dataclass(frozen=True)
 class Gap:
-    """How far a figure lies beyond its yardstick, on the side that the question names."""
+    """How far a measure lies beyond its target, on the side that the question names."""
 
     field: Field
-    yardstick: Field
+    target: Field
     support: Support
     operator: str | None
     """How the gap is tested; None where the question asks for its size."""
@@ -49,44 +50,44 @@ class Gap:
 
     @property
     def total(self) -> Measure:
-        fields = (self.field, self.yardstick) if self.is_percentage else (self.field,)
+        fields = (self.field, self.target) if self.is_percentage else (self.field,)
         return Measure("percentage" if self.is_percentage else "sum", self.support, fields)
 
 
-def _phrases(scope: Scope, figures: list[Attribute]) -> Iterator[tuple[Attribute, int]]:
-    """Each yardstick that follows a word such as "over", with the words from that one to its name."""
+def _phrases(scope: Scope, measures: list[Attribute]) -> Iterator[tuple[Attribute, Positions]]:
+    """Each target that follows a word such as "over", with the words from that one to its name."""
     sentence = scope.sentence
-    for attribute in (a for a in figures if _YARDSTICKS & set(a.profile.stems)):
+    for attribute in (a for a in measures if _TARGETS & set(a.profile.stems)):
         for mention in scope.mentions[attribute]:
             at = sentence.before(mention.start)
             at -= sentence.word(at) in ("than", "of")
-            says_it = any(scope.grounding.stems[n] in _YARDSTICKS for n in range(mention.start, mention.end))
-            has_a_value = any(0 <= q.start - mention.end <= 1 and q.form != "year" for q in scope.grounding.quantities)
+            says_it = any(scope.linking.stems[n] in _TARGETS for n in range(mention.start, mention.end))
+            has_a_value = any(0 <= q.start - mention.end <= 1 and q.form != "year" for q in scope.linking.quantities)
             if says_it and (sentence.word(at) in _SIDES or sentence.word(at) in _OUTCOMES):
                 is_a_margin = sentence.word(mention.end) in ("by", "in", "for", "on")
                 if is_a_margin or not has_a_value:
-                    yield attribute, span(at, mention.end)
+                    yield attribute, Positions.span(at, mention.end)
         if _LIMITS & set(attribute.profile.stems):
-            yield from ((attribute, 1 << at) for at, text in enumerate(sentence.texts) if text in _SPENDING)
+            yield from ((attribute, Positions.at(at)) for at, text in enumerate(sentence.texts) if text in _SPENDING)
 
 
-def _factor(figure: Attribute, yardstick: Attribute) -> float:
+def _factor(measure: Attribute, target: Attribute) -> float:
     with np.errstate(all="ignore"):
-        logs = np.abs(np.log(figure.value.numbers / yardstick.value.numbers))
+        logs = np.abs(np.log(measure.value.numbers / target.value.numbers))
     return float(np.exp(np.median(logs[np.isfinite(logs)]))) if np.isfinite(logs).any() else np.inf
 
 
-def _actual(scope: Scope, figures: list[Attribute], yardstick: Attribute, words: int) -> Attribute | None:
-    """The figure that is held against the yardstick, where the words or the headers single one out."""
-    others = [a for a in figures if a is not yardstick]
+def _actual(scope: Scope, measures: list[Attribute], target: Attribute, words: Positions) -> Attribute | None:
+    """The measure that is held against the target, where the words or the headers single one out."""
+    others = [a for a in measures if a is not target]
     skipped = scope.sentence.common | scope.at("verb", "not", "more", "less", "at_least")
-    skipped |= union(quantity.positions for quantity in scope.grounding.quantities)
-    subject = (span(0, first_of(words)) & ~scope.sentence.common & ~(skipped & ~scope.grounding.named)).bit_length()
-    alike = [a for a in others if _factor(a, yardstick) < _ALIKE]
-    plain = [a for a in alike if not _YARDSTICKS & set(a.profile.stems)]
-    is_a_limit = bool(_LIMITS & set(yardstick.profile.stems))
+    skipped |= Positions.union(quantity.positions for quantity in scope.linking.quantities)
+    subject = (Positions.span(0, words.start) - scope.sentence.common - (skipped - scope.linking.named)).end
+    alike = [a for a in others if _factor(a, target) < _ALIKE]
+    plain = [a for a in alike if not _TARGETS & set(a.profile.stems)]
+    is_a_limit = bool(_LIMITS & set(target.profile.stems))
     actuals = [a for a in others if _ACTUALS & set(a.profile.stems)]
-    kin = [a for a in plain if set(yardstick.profile.stems) - _YARDSTICKS & set(a.profile.stems)]
+    kin = [a for a in plain if set(target.profile.stems) - _TARGETS & set(a.profile.stems)]
     choices = (
         [a for a in alike if any(m.end == subject and m.score >= 0.7 for m in scope.mentions[a])],
         actuals,
@@ -98,69 +99,69 @@ def _actual(scope: Scope, figures: list[Attribute], yardstick: Attribute, words:
     return next((found[0] for found in choices if len(found) == 1), None)
 
 
-def _margin(scope: Scope, words: int) -> Bound | None:
+def _margin(scope: Scope, words: Positions) -> Bound | None:
     """The 10% of "more than 10% over budget" and of "over budget by more than 10%"."""
-    end = words.bit_length()
-    for bound in (b for b in scope.grounding.bounds if b.operator in _MIRRORED and not b.upper):
-        follows = scope.sentence.word(end) == "by" and first_of(bound.cue | bound.positions) == end + 1
-        if follows or bound.quantity.end == first_of(words):
+    end = words.end
+    for bound in (b for b in scope.linking.bounds if b.operator in _MIRRORED and not b.upper):
+        follows = scope.sentence.word(end) == "by" and (bound.cue | bound.positions).start == end + 1
+        if follows or bound.quantity.end == words.start:
             return bound
     return None
 
 
-def _asks_how_far(scope: Scope, words: int) -> bool:
+def _asks_how_far(scope: Scope, words: Positions) -> bool:
     sentence, ranking = scope.sentence, scope.at(*SUPERLATIVES)
-    rest = sentence.everything & ~span(0, words.bit_length()) & ~sentence.common
-    is_ranked = bool(ranking << 1 & words or ranking & rest & -rest) and "often" not in sentence.texts
-    return is_ranked or sentence.asks in ("how much", "how far") or sentence.word(first_of(words)).endswith("spend")
+    rest = sentence.everything - Positions.span(0, words.end) - sentence.common
+    is_ranked = bool(ranking.shifted(1).overlaps(words) or rest.start in ranking) and "often" not in sentence.texts
+    return is_ranked or sentence.asks in ("how much", "how far") or sentence.word(words.start).endswith("spend")
 
 
-def _side(scope: Scope, actual: Attribute, yardstick: Attribute, words: int) -> str | None:
-    word = scope.sentence.word(first_of(words))
+def _side(scope: Scope, actual: Attribute, target: Attribute, words: Positions) -> str | None:
+    word = scope.sentence.word(words.start)
     if word not in _OUTCOMES:
         return _SIDES.get(word) or _SPENDING[word]
     if actual.profile.roles & {"bad", "lasting"}:
         return None if "lasting" in actual.profile.roles else _MIRRORED[_OUTCOMES[word]]
     # To beat a budget is to spend less or to earn more.
-    return None if _LIMITS & set(yardstick.profile.stems) else _OUTCOMES[word]
+    return None if _LIMITS & set(target.profile.stems) else _OUTCOMES[word]
 
 
-def _is_spoken_for(scope: Scope, words: int) -> bool:
+def _is_spoken_for(scope: Scope, words: Positions) -> bool:
     """Whether a column or a cell already says it, as a status of "Over budget" does."""
-    link = scope.grounding.best_cells.get(first_of(words))
-    return bool(scope.grounding.named & words & -words or (link and scope.grounding.strength(link) >= 0.7))
+    link = scope.linking.best_cells.get(words.start)
+    return bool(words.start in scope.linking.named or (link and scope.linking.strength(link) >= 0.7))
 
 
 def gap_of(scope: Scope) -> Gap | None:
     sentence = scope.sentence
-    figures = [a for a in scope.attributes if a.is_numeric and a.kind in _FIGURES and not a.is_repeated]
-    found = sorted(_phrases(scope, figures), key=lambda pair: -scope.score(pair[0]))
+    measures = [a for a in scope.attributes if a.is_numeric and a.kind in _MEASURE_KINDS and not a.is_repeated]
+    found = sorted(_phrases(scope, measures), key=lambda pair: -scope.score(pair[0]))
     if not found or (len(found) > 1 and scope.score(found[0][0]) == scope.score(found[1][0])):
         return None
-    yardstick, words = found[0]
+    target, words = found[0]
     if _is_spoken_for(scope, words) or "ratio" in sentence.texts or sentence.opposites():
         return None
-    actual = _actual(scope, figures, yardstick, words)
-    if not actual or not (side := _side(scope, actual, yardstick, words)):
+    actual = _actual(scope, measures, target, words)
+    if not actual or not (side := _side(scope, actual, target, words)):
         return None
     margin, is_a_size = _margin(scope, words), _asks_how_far(scope, words)
-    rest = [cue for cue in sentence.named("percent") if not (margin and cue.positions & margin.positions)]
+    rest = [cue for cue in sentence.named("percent") if not (margin and cue.positions.overlaps(margin.positions))]
     if any(sentence.word(cue.end) != "of" for cue in rest):
         return None
-    high, low = (actual, yardstick) if side[0] == ">" else (yardstick, actual)
-    uses = scope.use("left", actual.value, unnamed_cost=0).joined(scope.use("right", yardstick.value, unnamed_cost=0))
+    high, low = (actual, target) if side[0] == ">" else (target, actual)
+    uses = scope.use("left", actual.value, unnamed_cost=0).joined(scope.use("right", target.value, unnamed_cost=0))
     operator = margin.operator if margin else ">" + side[1:]
-    words |= margin.cue | margin.positions if margin else 0
-    if denial := sentence.cue_before(first_of(words), ("not",), 1):
+    words |= margin.cue | margin.positions if margin else NOWHERE
+    if denial := sentence.cue_before(words.start, ("not",), 1):
         operator, words = _DENIED[operator], words | denial.positions
-    if not margin and any(q.end == first_of(words) and q.form != "year" for q in scope.grounding.quantities):
+    if not margin and any(q.end == words.start and q.form != "year" for q in scope.linking.quantities):
         return None
     name, sql = f"{high.name} − {low.name}", f"({high.sql} - {low.sql})"
     field = derived("difference", name, sql, high.value.numbers - low.value.numbers, uses).field
     if not margin:
-        return Gap(field, yardstick.value, uses.settling(words), None if is_a_size else operator)
+        return Gap(field, target.value, uses.settling(words), None if is_a_size else operator)
     quantity = margin.quantity
-    return Gap(field, yardstick.value, uses.settling(words), operator, quantity.value, quantity.form == "percent")
+    return Gap(field, target.value, uses.settling(words), operator, quantity.value, quantity.form == "percent")
 
 
 def gap_sizes(scope: Scope) -> Iterator[Term]:
@@ -169,10 +170,10 @@ def gap_sizes(scope: Scope) -> Iterator[Term]:
         yield Term(gap.field, gap.support.adding(covered=scope.at("difference")))
 
 
-def asks_for_the_gaps(scope: Scope) -> int:
+def asks_for_the_gaps(scope: Scope) -> Positions:
     """The closing words of "which departments are over budget, and by how much"."""
     end = len(scope.sentence.texts)
-    return span(end - 4, end) if scope.sentence.texts[-4:] == ["and", "by", "how", "much"] else 0
+    return Positions.span(end - 4, end) if scope.sentence.texts[-4:] == ["and", "by", "how", "much"] else NOWHERE
 
 
 def tested_total(scope: Scope) -> Gap | None:

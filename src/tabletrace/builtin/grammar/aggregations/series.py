@@ -1,20 +1,20 @@
-"""Finishes that lay periods out: side by side, or as a running total."""
+"""Aggregations that lay periods out: side by side, or as a running total."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts, Values
+from tabletrace.builtin.grammar.aggregations.cells import operation_of
+from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimensions_of
+from tabletrace.builtin.grammar.aggregations.grouping import Grouping
 from tabletrace.builtin.grammar.conditions.composites import either, rivals
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.grammar.finishes.cells import operation_of
-from tabletrace.builtin.grammar.finishes.finish import Finish, Parts, Values
-from tabletrace.builtin.grammar.finishes.group_keys import Key, keys_of
-from tabletrace.builtin.grammar.finishes.grouping import Grouping
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.lexicon.words import span, union
+from tabletrace.language.positions import Positions
 from tabletrace.views.fields import Field, Value
 
 _VERSUS = ("vs", "versus", "compare", "compared", "comparison")
@@ -37,24 +37,24 @@ def _period_field(scope: Scope, sides: Sequence[Condition]) -> Field:
 
 def _within(periods: Condition, rows: Rows) -> Rows:
     if periods not in rows.memo:
-        rows.memo[periods] = Rows(rows.frame, (*rows.conditions, periods), rows.support)
+        rows.memo[periods] = Rows(rows.view, (*rows.conditions, periods), rows.support)
     narrowed: Rows = rows.memo[periods]
     return narrowed
 
 
-def _compute_sides(periods: Condition, finish: Finish, rows: Rows) -> Values:
-    return finish.compute(_within(periods, rows))
+def _compute_sides(periods: Condition, agg: Aggregation, rows: Rows) -> Values:
+    return agg.compute(_within(periods, rows))
 
 
-def _write_sides(periods: Condition, finish: Finish, writer: Writer, rows: Rows) -> None:
+def _write_sides(periods: Condition, agg: Aggregation, writer: Writer, rows: Rows) -> None:
     writer.keep([periods])
-    finish.write(writer, _within(periods, rows))
+    agg.write(writer, _within(periods, rows))
 
 
-def side_by_side(parts: Parts) -> Iterator[Finish]:
+def side_by_side(parts: Parts) -> Iterator[Aggregation]:
     """ "revenue in Q1 2025 vs Q1 2024" gives a figure for each period, and never their total."""
     scope = parts.scope
-    cue = union(1 << at for at, text in enumerate(scope.sentence.texts) if text in _VERSUS)
+    cue = Positions.of(at for at, text in enumerate(scope.sentence.texts) if text in _VERSUS)
     if not cue or scope.at(*_ASKS_FOR_MORE):
         return
     for sides in rivals([c for c in parts.conditions if c.kind == "period" and c.attribute.kind == "date"]):
@@ -64,31 +64,35 @@ def side_by_side(parts: Parts) -> Iterator[Finish]:
         support = periods.support.settling(periods.support.anchors).adding(
             "side by side", covered=cue | scope.at("than")
         )
-        keys = [Key((field,), support)]
-        for other in (k for k in keys_of(scope, "key")[:3] if scope.at("by") and k.support.named | k.support.anchors):
-            if not other.support.anchors & support.anchors:
-                keys.append(Key((*other.fields, field), other.support.joined(support).adding(covered=scope.at("by"))))
-        for key in keys:
+        dimensions = [Dimension((field,), support)]
+        for other in (
+            k for k in dimensions_of(scope, "key")[:3] if scope.at("by") and k.support.named | k.support.anchors
+        ):
+            if not other.support.anchors.overlaps(support.anchors):
+                dimensions.append(
+                    Dimension((*other.fields, field), other.support.joined(support).adding(covered=scope.at("by")))
+                )
+        for dimension in dimensions:
             for measure in parts.likeliest_measures(5):
-                for found in Grouping(key, measure).finish("breakdown", operation_of(measure), NOTHING):
+                for found in Grouping(dimension, measure).aggregation("breakdown", operation_of(measure), NOTHING):
                     compute, write = partial(_compute_sides, periods, found), partial(_write_sides, periods, found)
-                    yield Finish(found.family, found.shape, "comparison", found.support, compute, write)
+                    yield Aggregation(found.family, found.shape, "comparison", found.support, compute, write)
 
 
-def running_totals(parts: Parts) -> Iterator[Finish]:
+def running_totals(parts: Parts) -> Iterator[Aggregation]:
     """ "running total of revenue by month"."""
     scope, texts = parts.scope, parts.scope.sentence.texts
-    cue = union(1 << at for at, text in enumerate(texts) if text in ("cumulative", "cumulatively"))
-    cue |= union(
-        span(at, at + 2)
+    cue = Positions.of(at for at, text in enumerate(texts) if text in ("cumulative", "cumulatively"))
+    cue |= Positions.union(
+        Positions.span(at, at + 2)
         for at in range(len(texts))
         if texts[at] == "running" and texts[at + 1 : at + 2] in (["total"], ["sum"], ["count"])
     )
-    if not cue or cue & -cue & scope.grounding.named or not (scope.at("by") or any(t.endswith("ly") for t in texts)):
+    if not cue or cue.start in scope.linking.named or not (scope.at("by") or any(t.endswith("ly") for t in texts)):
         return
-    for key in keys_of(scope, "key"):
-        field = key.fields[0]
-        if field.view.removeprefix("fiscal ") in _IN_ORDER or (not field.view and field.kind in ("year", "date")):
+    for dimension in dimensions_of(scope, "key"):
+        field = dimension.fields[0]
+        if field.part.removeprefix("fiscal ") in _IN_ORDER or (not field.part and field.kind in ("year", "date")):
             for measure in (m for m in parts.likeliest_measures(5) if m.shape in ("sum", "count")):
                 said = Support(scope.at("by")).settling(cue)
-                yield from Grouping(key, measure, shows="running").finish("breakdown", "arithmetic", said)
+                yield from Grouping(dimension, measure, shows="running").aggregation("breakdown", "arithmetic", said)

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+from tabletrace.builtin.grammar.aggregations.aggregation import Parts
 from tabletrace.builtin.grammar.conditions.composites import negate, rivals
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import in_period
-from tabletrace.builtin.grammar.finishes.finish import Parts
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.lexicon.words import first_of
+from tabletrace.language.positions import NOWHERE
 
 _MOST_PAIRS = 4
 
@@ -81,7 +81,7 @@ class Pair:
 
 
 def _pair(scope: Scope, first: Condition, second: Condition) -> Pair:
-    between = range(first.support.anchors.bit_length(), first_of(second.support.anchors or 1))
+    between = range(first.support.anchors.end, second.support.anchors.start)
     words = [scope.form(at) for at in between]
     link = next(
         (w for w in words if w in ("than", "or", "vs", "versus", "minus", "compared", "to", "and", "from", "over")), ""
@@ -95,7 +95,7 @@ def _pair(scope: Scope, first: Condition, second: Condition) -> Pair:
         and first.attribute.kind in ("year", "season")
     ):
         order = "rising" if first.label < second.label else "falling"
-    support = first.support.joined(second.support._replace(named=0)).adding(
+    support = first.support.joined(second.support._replace(named=NOWHERE)).adding(
         f"pair|{first.kind}|{link}", covered=scope.at("or", "than", "between")
     )
     return Pair(first, second, support, order, link)
@@ -108,7 +108,7 @@ def pairs(parts: Parts) -> list[Pair]:
         period, anchors = condition.period, condition.support.anchors
         if condition.kind == "period" and period and period.has_year and scope.at("change", "fall", "before"):
             earlier = in_period(scope, condition.attribute, period.previous())
-            if earlier and len(scope.grounding.periods) < 3:
+            if earlier and len(scope.linking.periods) < 3:
                 support = condition.support.adding(
                     "pair|implied", covered=scope.at("before", "than", "year", "month", "quarter"), cost=0.1
                 )
@@ -121,7 +121,7 @@ def pairs(parts: Parts) -> list[Pair]:
                         "implied",
                     )
                 )
-        rest = scope.sentence.cue_after(anchors.bit_length(), ("not",), 12)
+        rest = scope.sentence.cue_after(anchors.end, ("not",), 12)
         if (
             rest
             and condition.kind in ("flag", "cell", "compared")

@@ -1,11 +1,11 @@
-"""Finishes that set two entities or periods against each other."""
+"""Aggregations that set two entities or periods against each other."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from tabletrace.builtin.grammar.finishes.finish import Finish, Parts, Values
-from tabletrace.builtin.grammar.finishes.pairs import (
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts, Values
+from tabletrace.builtin.grammar.aggregations.pairs import (
     CLAIMS,
     DIFFERENCES,
     EQUAL,
@@ -23,7 +23,7 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.lexicon.words import union
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.question import Operation
 from tabletrace.views.fields import Field
 
@@ -33,10 +33,8 @@ _ORDERING = (*COMPARATIVES, *SUPERLATIVES, "first", "last", "before", "after", "
 def _contrast(pair: Pair, measure: Measure, form: Form, rows: Rows) -> Values:
     if (pair, measure) not in rows.memo:
         sides = [rows.indexes[side.mask[rows.indexes]] for side in (pair.first, pair.second)]
-        if rows.frame.sampled:
-            sides = [
-                side if len(side) else rows.frame.everything[place : place + 1] for place, side in enumerate(sides)
-            ]
+        if rows.view.sampled:
+            sides = [side if len(side) else rows.view.everything[place : place + 1] for place, side in enumerate(sides)]
         rows.memo[pair, measure] = [measure.of(side) for side in sides]
     a, b = rows.memo[pair, measure]
     value = form.compute(a, b) if a == a and b == b else None
@@ -55,9 +53,9 @@ def _write_contrast(pair: Pair, measure: Measure, form: Form, writer: Writer, _:
 
 def _orders(scope: Scope) -> Iterator[Measure]:
     """Which comes first: by the table's order, or by a date."""
-    if scope.frame.form == "table":
+    if scope.view.form == "table":
         position = Field(
-            "position", "_row", "position", (scope.own[0],), "position", scope.frame.everything.astype(float)
+            "position", "_row", "position", (scope.own[0],), "position", scope.view.everything.astype(float)
         )
         yield Measure("min", Support(cost=0.4, features=("contrast|position", "*contrast|position")), (position,))
     for attribute in scope.dates[:2]:
@@ -80,26 +78,28 @@ def _sense(form: Form, pair: Pair) -> bool | None:
 def _plain_direction(scope: Scope, pair: Pair) -> bool | None:
     """Whether the question speaks of the higher figure, where one word settles that."""
     cues = scope.sentence.named(*_ORDERING)
-    if len(cues) != 1 or scope.at("not") & ~pair.support.anchors:
+    if len(cues) != 1 or scope.at("not") - pair.support.anchors:
         return None
     if cues[0].name in ("change", "fall") and pair.link == "to" and pair.order == "rising":
         return None if scope.sentence.word(cues[0].start).startswith(("chang", "improv")) else cues[0].name == "change"
     return {"more": True, "max": True, "less": False, "min": False}.get(cues[0].name)
 
 
-def _as_a_part(scope: Scope, pair: Pair) -> int:
+def _as_a_part(scope: Scope, pair: Pair) -> Positions:
     """The "percent" of "York as a percent of Leeds", which can only divide the first by the second."""
     sentence = scope.sentence
-    return union(
+    return Positions.union(
         said.positions
         for said in sentence.named("percent")
         if (sentence.word(sentence.before(said.start)), sentence.word(said.end)) == ("as", "of")
         and pair.first.attribute is pair.second.attribute
-        and pair.first.support.anchors < said.positions < pair.second.support.anchors
+        and (pair.first.support.anchors < said.positions < pair.second.support.anchors)
     )
 
 
-def _contrasts(parts: Parts, family: str, forms: Callable[[Pair], Iterator[tuple[Form, int]]]) -> Iterator[Finish]:
+def _contrasts(
+    parts: Parts, family: str, forms: Callable[[Pair], Iterator[tuple[Form, Positions]]]
+) -> Iterator[Aggregation]:
     scope = parts.scope
     found = pairs(parts)
     measures = [m for m in parts.likeliest_measures(10) if m.function not in ("range", "deviation")] if found else []
@@ -132,7 +132,7 @@ def _contrasts(parts: Parts, family: str, forms: Callable[[Pair], Iterator[tuple
                 support = support.settling(_as_a_part(scope, pair)) if form.name == "percentage" else support
                 compute, write = partial(_contrast, pair, measure, form), partial(_write_contrast, pair, measure, form)
                 operation: Operation = "arithmetic" if form.unit or form in RATIOS else "comparison"
-                yield Finish(
+                yield Aggregation(
                     family,
                     f"{family} {measure.shape}",
                     operation,
@@ -143,13 +143,13 @@ def _contrasts(parts: Parts, family: str, forms: Callable[[Pair], Iterator[tuple
                 )
 
 
-def choices(parts: Parts) -> Iterator[Finish]:
+def choices(parts: Parts) -> Iterator[Aggregation]:
     """ "which has the larger EBITDA, Walmart or Costco", "did he finish before or after Edwards"."""
     scope = parts.scope
     opposites = scope.sentence.opposites()
-    cue = scope.at(*_ORDERING) | (scope.at("or_less", "or_more") if opposites else 0)
+    cue = scope.at(*_ORDERING) | (scope.at("or_less", "or_more") if opposites else NOWHERE)
 
-    def forms(pair: Pair) -> Iterator[tuple[Form, int]]:
+    def forms(pair: Pair) -> Iterator[tuple[Form, Positions]]:
         first, second = pair.first.label, pair.second.label
         if first is not None and second is not None:
             yield from ((choice("higher", first, second), cue), (choice("lower", second, first), cue))
@@ -163,18 +163,18 @@ def choices(parts: Parts) -> Iterator[Finish]:
     )
 
 
-def differences(parts: Parts) -> Iterator[Finish]:
+def differences(parts: Parts) -> Iterator[Aggregation]:
     """ "how much more does Ikura cost than Tofu", "growth from 2017 to 2018"."""
     scope = parts.scope
     cue = (
         scope.at("difference", "change", "fall")
-        | scope.at("subtracted") & scope.at("less") * (not scope.at("than"))
-        | scope.at(*COMPARATIVES, "before", "after") * bool(scope.at("count", "sum", "percent", "elapsed"))
+        | scope.at("subtracted") & scope.at("less").when(not scope.at("than"))
+        | scope.at(*COMPARATIVES, "before", "after").when(scope.at("count", "sum", "percent", "elapsed"))
     )
-    cue |= scope.at("between") * bool(scope.at("elapsed", "count"))
-    percent = scope.at("percent", "rate") | scope.at("change") * ("growth" in scope.sentence.texts)
+    cue |= scope.at("between").when(scope.at("elapsed", "count"))
+    percent = scope.at("percent", "rate") | scope.at("change").when("growth" in scope.sentence.texts)
 
-    def forms(_: Pair) -> Iterator[tuple[Form, int]]:
+    def forms(_: Pair) -> Iterator[tuple[Form, Positions]]:
         yield from (
             (form, cue | scope.at("count", "sum"))
             for form in (DIFFERENCES[:1] if "minus" in scope.sentence.texts else DIFFERENCES)
@@ -186,21 +186,21 @@ def differences(parts: Parts) -> Iterator[Finish]:
     yield from _contrasts(parts, "difference", forms) if cue or percent or scope.at("ratio", "product") else ()
 
 
-def contrast_claims(parts: Parts) -> Iterator[Finish]:
+def contrast_claims(parts: Parts) -> Iterator[Aggregation]:
     """ "were there more flights in January than in March", "Peru has 2 more medals than Chile"."""
     scope = parts.scope
     cue = scope.at(*_ORDERING)
     gaps = [
         q
-        for q in scope.grounding.quantities
+        for q in scope.linking.quantities
         if q.form != "year" and (scope.at("difference") or scope.sentence.cue_after(q.end, _ORDERING, 2))
     ]
 
-    def forms(pair: Pair) -> Iterator[tuple[Form, int]]:
+    def forms(pair: Pair) -> Iterator[tuple[Form, Positions]]:
         yield from ((form, cue) for form in CLAIMS if cue)
         if scope.at("same"):
             yield EQUAL, scope.at("same")
-        for gap in (gap for gap in gaps[:2] if not gap.positions & pair.support.anchors):
+        for gap in (gap for gap in gaps[:2] if not gap.positions.overlaps(pair.support.anchors)):
             sql = f"round(abs({{a}} - {{b}}), 6) = {literal(gap.value)}"
             yield Form("is the gap", sql, partial(_is_gap, gap.value)), cue | scope.at("difference") | gap.positions
 

@@ -1,19 +1,28 @@
-"""Finishes that answer yes or no."""
+"""Aggregations that answer yes or no."""
 
 from collections.abc import Iterator
 from functools import partial
 
+from tabletrace.builtin.grammar.aggregations.aggregation import (
+    FILTERED,
+    SEVERAL,
+    SINGLED,
+    UNMOVED,
+    Aggregation,
+    Parts,
+    Values,
+)
+from tabletrace.builtin.grammar.aggregations.dimensions import Dimension
+from tabletrace.builtin.grammar.aggregations.grouping import Grouping
+from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
 from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition
-from tabletrace.builtin.grammar.finishes.finish import FILTERED, SEVERAL, SINGLED, UNMOVED, Finish, Parts, Values
-from tabletrace.builtin.grammar.finishes.group_keys import Key
-from tabletrace.builtin.grammar.finishes.grouping import Grouping
-from tabletrace.builtin.grammar.finishes.groups import group_cuts
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
+from tabletrace.builtin.grammar.targets import tested_total
 from tabletrace.builtin.grammar.writer import Writer
-from tabletrace.builtin.grammar.yardsticks import tested_total
+from tabletrace.language.positions import NOWHERE
 from tabletrace.language.quantities import Bound, Quantity
 from tabletrace.plans.sql import quoted
 
@@ -35,13 +44,13 @@ def _write_exists(test: str, writer: Writer, _: Rows) -> None:
     writer.aggregate("answer", f"count(*) {_COUNTS[test][0]}")
 
 
-def existence(parts: Parts) -> Iterator[Finish]:
+def existence(parts: Parts) -> Iterator[Aggregation]:
     """ "is anyone older than 60", "is Adobe in the Semiconductors sector"."""
     scope = parts.scope
     for test, cue in (("any", scope.at("positive")), ("none", scope.at("not")), ("one", scope.at("only"))):
         if cue or test == "any":
-            support = Support(cue, cue * (test == "none"), cost=0.1 * (test != "any"))
-            yield Finish(
+            support = Support(cue, cue.when(test == "none"), cost=0.1 * (test != "any"))
+            yield Aggregation(
                 "claim",
                 f"exists {test}",
                 "lookup",
@@ -66,12 +75,12 @@ def _likeliest(parts: Parts) -> list[Condition]:
     return parts.scope.likeliest(usable)[:_MOST_CLAIMED]
 
 
-def quantified(parts: Parts) -> Iterator[Finish]:
+def quantified(parts: Parts) -> Iterator[Aggregation]:
     """ "are all orders shipped", "was the priciest item sold in Lyon"."""
     scope = parts.scope
-    most = scope.at("max") * bool({"most", "majority"} & set(scope.sentence.texts))
+    most = scope.at("max").when({"most", "majority"} & set(scope.sentence.texts))
     forms = (
-        ("some", 0, SINGLED),
+        ("some", NOWHERE, SINGLED),
         ("all", scope.at("all", "only"), UNMOVED | SEVERAL),
         ("most", most, UNMOVED),
         ("no", scope.at("not"), SINGLED),
@@ -82,7 +91,7 @@ def quantified(parts: Parts) -> Iterator[Finish]:
                 context = scope.context(f"claimed {quantifier}", claimed.support.anchors)
                 support = claimed.support.adding(f"claimed|{quantifier}|{claimed.kind}", *context, covered=cue)
                 compute, write = partial(_holds, quantifier, claimed), partial(_write_holds, quantifier, claimed)
-                yield Finish(
+                yield Aggregation(
                     "claim", f"holds {quantifier}", "lookup", support, compute, write, follows, claimed.attribute
                 )
 
@@ -104,12 +113,10 @@ def _write_reaches(measure: Measure, bound: Bound, writer: Writer, _: Rows) -> N
     writer.conclude("answer", f"{tested} {bound.operator} {literal(bound.quantity.value)}")
 
 
-def stated_figures(parts: Parts) -> Iterator[Finish]:
+def stated_figures(parts: Parts) -> Iterator[Aggregation]:
     """ "Yangon sold more than 1800 units", "there were 5 finalists"."""
     scope = parts.scope
-    for bound in [bound for bound in scope.grounding.bounds if not bound.upper and bound.quantity.form != "ordinal"][
-        :6
-    ]:
+    for bound in [bound for bound in scope.linking.bounds if not bound.upper and bound.quantity.form != "ordinal"][:6]:
         for measure in parts.likeliest_measures(8):
             mention = measure.support.uses[0].mention if measure.support.uses else None
             support = measure.support.adding(
@@ -122,20 +129,20 @@ def stated_figures(parts: Parts) -> Iterator[Finish]:
                 anchors=bound.positions,
             )
             about_one_row = (
-                measure.function == "sum" and scope.at("one_row") and scope.grounding.question.task != "verify"
+                measure.function == "sum" and scope.at("one_row") and scope.linking.question.task != "verify"
             )
-            if not (measure.support.anchors & bound.positions or about_one_row):
+            if not (measure.support.anchors.overlaps(bound.positions) or about_one_row):
                 compute, write = partial(_reaches, measure, bound), partial(_write_reaches, measure, bound)
-                yield Finish("claim", f"stated {measure.shape}", "comparison", support, compute, write)
+                yield Aggregation("claim", f"stated {measure.shape}", "comparison", support, compute, write)
 
 
-def totals_against_yardstick(parts: Parts) -> Iterator[Finish]:
+def totals_against_target(parts: Parts) -> Iterator[Aggregation]:
     """ "is Marketing over budget"."""
     if (gap := tested_total(parts.scope)) and gap.operator:
         bound = Bound(gap.operator, Quantity(gap.limit, 0, 0, "digits"))
         support = gap.support.adding("stated|yardstick", covered=parts.scope.at("sum"))
         compute, write = partial(_reaches, gap.total, bound), partial(_write_reaches, gap.total, bound)
-        yield Finish("claim", "stated sum", "comparison", support, compute, write)
+        yield Aggregation("claim", "stated sum", "comparison", support, compute, write)
 
 
 def _leads(grouping: Grouping, claimed: Condition, rows: Rows) -> Values:
@@ -147,25 +154,25 @@ def _write_leads(grouping: Grouping, claimed: Condition, writer: Writer, rows: R
     _write_holds("some", claimed, writer, rows)
 
 
-def leaders(parts: Parts) -> Iterator[Finish]:
+def leaders(parts: Parts) -> Iterator[Aggregation]:
     """ "is cash the most used payment method"."""
     scope = parts.scope
-    found = group_cuts(scope) if scope.at("max", "min", "extreme") else []
+    found = group_top_ns(scope) if scope.at("max", "min", "extreme") else []
     for claimed in (
         [c for c in _likeliest(parts) if c.kind in ("cell", "equal") and c.sql.startswith(c.attribute.sql)][:3]
         if found
         else ()
     ):
-        key = Key((claimed.attribute.value,), claimed.support)
+        dimension = Dimension((claimed.attribute.value,), claimed.support)
         for measure in parts.likeliest_measures(6):
-            for cut in (cut for cut in found if compatible(claimed.support, measure.support, cut.support)):
-                grouping = Grouping(key, measure, cut=cut, shows="labels")
+            for top_n in (top_n for top_n in found if compatible(claimed.support, measure.support, top_n.support)):
+                grouping = Grouping(dimension, measure, top_n=top_n, shows="labels")
                 support = (
                     claimed.support.joined(measure.support)
-                    .joined(cut.support)
+                    .joined(top_n.support)
                     .adding(f"leads|unique={claimed.attribute.profile.unique}", covered=scope.at("by"))
                 )
                 compute, write = partial(_leads, grouping, claimed), partial(_write_leads, grouping, claimed)
-                yield Finish(
+                yield Aggregation(
                     "claim", f"leads {measure.shape}", "extremum", support, compute, write, subject=claimed.attribute
                 )

@@ -1,0 +1,122 @@
+"""The words of a question that a candidate does not account for."""
+
+from dataclasses import dataclass
+
+from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.language.linking.formulas import named_ratios
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.lexicon.lists import runs, thesaurus, units
+
+_CHANGES = ("grow", "grew", "increase", "decrease", "decline", "shr", "rose", "rise", "fell", "fallen")
+
+
+@dataclass(frozen=True)
+class UnmatchedWords:
+    values: Positions
+    """Cells, numbers, periods, units and operations that the plan does not use."""
+    negations: Positions
+    columns: Positions
+    """Clear names of columns that the plan does not use."""
+    unknown: Positions
+    """Words that match nothing in the tables, and are not everyday words."""
+    concepts: Positions
+    """Those of the unknown words that are names of things which tables often have."""
+
+
+def _foreign_units(candidate: Candidate) -> Positions:
+    """Words that ask for a unit which the plan's measures are not in. Currencies and scales are not converted."""
+    sentence = candidate.scope.sentence
+    measures = (use for use in candidate.support.uses if use.role in ("measured", "read", "compared"))
+    kept = {unit for use in measures if (unit := use.attribute.profile.unit)}
+    foreign = NOWHERE
+    for at, text in enumerate(sentence.texts):
+        if (unit := units().get(text)) and unit not in kept and text not in ("second", "min"):
+            is_converted = unit[0] == "time" and at - 1 in candidate.rows.support.anchors
+            is_converted |= at in candidate.support.anchors
+            is_scale = unit[0] == "scale" and sentence.word(at - 1) == "in" and at not in candidate.covered
+            # "height in feet" says nothing of what a plain Height is in.
+            is_unstated = unit[0] in ("length", "mass", "volume") and sentence.word(at - 1) == "in" and not kept
+            is_unstated &= not is_converted and any(use.role == "measured" for use in candidate.support.uses)
+            foreign |= Positions.at(at).when(
+                is_scale or is_unstated or (not is_converted and any(family == unit[0] for family, _ in kept))
+            )
+    return foreign
+
+
+def _unused_operations(candidate: Candidate, unused: Positions) -> Positions:
+    """Words such as "highest", "average" and "divided by" that ask for a step which the plan lacks."""
+    scope, sentence = candidate.scope, candidate.scope.sentence
+    cues = sentence.named("max", "min", "average", "median", "deviation")
+    cues += [cue for cue in sentence.named("ratio") if sentence.word(cue.start) == "divided"]
+    cues += sentence.named("change", "fall") if len(scope.linking.periods) > 1 else []
+    # One word of each kind is enough: "the most popular" ranks once.
+    met = {cue.name for cue in cues if cue.positions.overlaps(candidate.covered)}
+    return (Positions.union(cue.positions for cue in cues if cue.name not in met) & unused) - scope.linking.named
+
+
+def _percentages_as_amounts(candidate: Candidate) -> Positions:
+    """The 10% of "spend plus 10%", where the plan looks for the rows whose spend is 10."""
+    linking = candidate.scope.linking
+    amounts = (c for c in candidate.rows.conditions if c.kind == "equal" and c.attribute.kind == "amount")
+    taken = Positions.union(c.support.anchors for c in amounts if not c.mask.any())
+    return Positions.union(
+        q.positions for q in linking.quantities if q.form == "percent" and q.positions.overlaps(taken)
+    )
+
+
+def missing_ratio(candidate: Candidate) -> Positions:
+    """The name of a ratio, such as "click-through rate", where the plan gives only a part of it or something else."""
+    support = candidate.support
+    if any(use.role == "second term" or use.attribute.kind == "percent" for use in support.uses):
+        return NOWHERE
+    # A conversion rate is also the share of rows that are marked as converted.
+    marked = Positions.union(
+        use.mention.positions for use in support.uses if use.mention and use.attribute.kind != "count"
+    )
+    marked |= support.anchors if any(use.role in ("cell", "flag") for use in support.uses) else NOWHERE
+    return next((said for said, _ in named_ratios(candidate.scope.linking) if not said.overlaps(marked)), NOWHERE)
+
+
+def missing_change(candidate: Candidate) -> Positions:
+    """The "grew" of "which country grew the most", where the plan works out no change."""
+    linking, sentence = candidate.scope.linking, candidate.scope.sentence
+    said = (cue.positions for cue in sentence.named("change", "fall") if sentence.word(cue.start).startswith(_CHANGES))
+    return Positions.union(said) - candidate.covered - linking.captioned
+
+
+def unmatched_words(candidate: Candidate) -> UnmatchedWords:
+    scope = candidate.scope
+    linking, sentence = scope.linking, scope.sentence
+    unused = sentence.everything - candidate.covered - sentence.at("aside")
+    values, linked = _foreign_units(candidate) | _unused_operations(candidate, unused), NOWHERE
+    for at in unused:
+        link, mention = linking.best_cells.get(at), linking.best_mentions.get(at)
+        strength = linking.strength(link) if link else 0.0
+        if link and strength >= 0.7 and not link.positions.overlaps(candidate.covered | sentence.cued | linking.named):
+            values |= link.positions
+        if strength >= 0.5 or (mention and mention.score >= 0.5):
+            linked |= Positions.at(at)
+    for quantity in linking.quantities:
+        if not quantity.positions.overlaps(candidate.covered | sentence.cued - sentence.at("percent")):
+            values |= quantity.positions
+    values |= NOWHERE if sentence.quoted.overlaps(candidate.covered) else sentence.quoted
+    values |= unused & sentence.at("half") & sentence.at("than", "more", "less").shifted(1)
+    values |= Positions.of(at for at in unused & sentence.at("half") if sentence.word(at + 1) == "of")
+    values |= _percentages_as_amounts(candidate)
+    for period in linking.periods:
+        if not period.positions.overlaps(candidate.covered) and sentence.quote(period.positions).lower() != "may":
+            values |= period.positions
+    plain = Positions.of(at for at, word in enumerate(sentence.words) if word.is_number or len(word.text) < 2)
+    unknown = unused - (sentence.cued - sentence.at("figure_name") | linked | values | plain | linking.captioned)
+    concepts = NOWHERE
+    for start, end, run in runs(linking.stems) if unknown else ():
+        concepts |= Positions.span(start, end) & unknown if run in thesaurus().by_name else NOWHERE
+    denials = Positions.union(
+        cue.positions
+        for cue in sentence.named("not")
+        if sentence.word(cue.start) not in ("but", "other", "else", "rest")
+    )
+    negations = (denials & unused) - sentence.at("tag")
+    return UnmatchedWords(
+        values - linking.captioned, negations, (linking.named & unused) - sentence.cued, unknown, concepts
+    )
