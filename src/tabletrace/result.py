@@ -1,8 +1,8 @@
 """What a user gets back: the answer, how it was computed, and how far to trust it."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue
 from pydantic.json_schema import SkipJsonSchema
 
 from tabletrace.plans.results import Evidence, ResultColumn
@@ -12,6 +12,11 @@ from tabletrace.question import Earlier, Operation
 
 Outcome = Literal["answered", "unanswerable", "ambiguous"]
 Author = Literal["builtin", "llm", "supplied", "skill"]
+
+_Unlisted = Annotated[
+    Query | None, GetPydanticSchema(lambda _, schema_of: schema_of(Any)), SkipJsonSchema(), Field(exclude=True)
+]
+"""A query is in no reply, and its types are not in the OpenAPI document."""
 
 
 class _Value(BaseModel):
@@ -36,7 +41,7 @@ class Alternative(_Value):
     confidence: float
     explanation: list[str]
     plan: Plan
-    query: SkipJsonSchema[Query | None] = Field(None, exclude=True)
+    query: _Unlisted = None
 
 
 class ConfirmedSkill(_Value):
@@ -63,8 +68,8 @@ class Result(_Value):
     confirmed_skill: ConfirmedSkill | None = None
     operation: Operation | None = None
     plan: Plan | None = None
-    query: SkipJsonSchema[Query | None] = Field(None, exclude=True)
-    """What the plan was compiled from. It is stored beside the result, and is no part of a reply."""
+    query: _Unlisted = None
+    """What the plan was compiled from. It is stored beside the result."""
     explanation: list[str] = Field([], description="Rendered from the plan that ran, never written by a model.")
     sql: str | None = None
     evidence: Evidence = Evidence()
