@@ -21,7 +21,7 @@ from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embedding
 from tabletrace.skills.outlines import outline
 from tabletrace.skills.skill import Draft, Skill
-from tabletrace.skills.warm import starter_drafts
+from tabletrace.skills.starter import starter_drafts
 from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
 from tabletrace.store.schema import skills, workspaces

@@ -20,7 +20,7 @@ from tabletrace.settings import Settings
 from tabletrace.skills.distil import method_of
 from tabletrace.skills.operations import classify
 from tabletrace.skills.outlines import Outliner
-from tabletrace.skills.warm import starter_drafts
+from tabletrace.skills.starter import starter_drafts
 from tabletrace.store.store import Store
 from tabletrace.tables.reading import read_tables
 from tabletrace_migrations.upgrade import upgrade

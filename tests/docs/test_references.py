@@ -10,7 +10,19 @@ from tests.releases.interface import current
 from tabletrace.options import Options
 
 LIBRARY = ROOT / "src" / "tabletrace"
-TOP_FOLDERS = {"app", "benchmarks", "docker", "docs", "examples", "migrations", "src", "tests", "workers", ".ci"}
+TOP_FOLDERS = {
+    "app",
+    "benchmarks",
+    "docker",
+    "docs",
+    "examples",
+    "migrations",
+    "src",
+    "tests",
+    "training",
+    "workers",
+    ".ci",
+}
 
 
 @pytest.fixture(scope="module")

@@ -34,6 +34,14 @@ def test_rows_keep_their_cells_together_and_their_order_only_when_asked():
     assert not matches(answer, ["b", 2.0, "a", 1.0], width=2, tags=["ordered"])
 
 
+def test_columns_may_come_in_any_one_order_only_when_asked():
+    answer, tags = ["a", "1", "b", "2"], ["any-column-order"]
+    assert matches(answer, [2, "b", 1, "a"], width=2, tags=tags)
+    assert not matches(answer, [2, "b", 1, "a"], width=2)
+    assert not matches(answer, [2, "b", "a", 1], width=2, tags=tags)
+    assert not matches(answer, [2, "b", 1, "a"], width=2, tags=[*tags, "ordered"])
+
+
 def test_wikitq_rules_drop_accents_footnotes_and_remarks():
     assert matches(["Jose Marin"], ["José Marín (ESP)[2]"], rules="wikitq")
     assert not matches(["Jose Marin"], ["José Marín (ESP)[2]"])

@@ -5,10 +5,11 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import pytest
-from tests.app.running import ORDERS, Process
+from tests.app.running import ORDERS, Process, environment
 
 ROOT = Path(__file__).parents[2]
 SOURCES = ("src", "app", "workers", "migrations")
@@ -39,6 +40,14 @@ def test_the_wheel_has_every_file_of_the_packages(wheel):
     assert "tabletrace_app/console/static/index.html" in expected
 
 
+def test_the_wheel_leaves_out_the_trainer_and_its_cases(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        paths = [Path(name) for name in archive.namelist()]
+        code = "".join(archive.read(path.as_posix()).decode() for path in paths if path.suffix == ".py")
+    assert [path for path in paths if {"training", "synthetic", "written", "cases.jsonl"} & set(path.parts)] == []
+    assert re.findall(r"def (?:fit_judge|lessons_of|save_arrays|build_vectors)\b|from training\b", code) == []
+
+
 def test_the_wheel_asks_and_serves_outside_the_checkout_without_the_development_tools(wheel, tmp_path):
     uv("export", "--frozen", "--no-dev", "--no-emit-project", "--no-hashes", "--output-file", tmp_path / "locked.txt")
     uv("venv", "--python", sys.executable, "env", cwd=tmp_path)
@@ -54,6 +63,13 @@ def test_the_wheel_asks_and_serves_outside_the_checkout_without_the_development_
 
     assert json.loads(asked.stdout)["values"] == job["result"]["values"] == [15.5]
     assert [reply.status_code for reply in console] == [200] * 3
+
+    (tmp_path / "cases.jsonl").write_text(json.dumps({"tables": ["orders.csv"], "question": question, "answer": 15.5}))
+    run = partial(subprocess.run, cwd=tmp_path, env=environment(data_dir=tmp_path), capture_output=True, text=True)
+    warmed, trained = run([command, "skills", "warm", "cases.jsonl"]), run([command, "train", "."])
+
+    assert "Found a plan for 1 of 1 cases" in warmed.stdout + warmed.stderr
+    assert (trained.returncode, "checkout" in trained.stderr) == (1, True)
 
 
 def test_the_lock_file_names_only_the_public_index():

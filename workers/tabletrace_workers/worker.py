@@ -8,7 +8,7 @@ from anyio import to_thread
 
 from tabletrace.plans.engine import Engine
 from tabletrace.settings import Settings
-from tabletrace.skills.warm import starter_drafts
+from tabletrace.skills.starter import starter_drafts
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_workers.answer_job import AnswerJob

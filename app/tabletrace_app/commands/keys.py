@@ -24,7 +24,7 @@ def create(
     name: Annotated[str | None, typer.Option(help="Who or what will use it.")] = None,
 ) -> None:
     """Print a new key. It is not stored, and cannot be shown again."""
-    from tabletrace.skills.warm import starter_drafts
+    from tabletrace.skills.starter import starter_drafts
     from tabletrace.store.keys import MAX_NAME_CHARACTERS
 
     if name is not None and len(name) > MAX_NAME_CHARACTERS:

@@ -30,7 +30,7 @@ def warm(
     if cases and not (wikitq or out):
         _warm_bank(_read(cases), printable(workspace))
     elif wikitq and out and not cases:
-        from tabletrace.skills.warm import write_starter
+        from tabletrace.evaluation.warming import write_starter
 
         try:
             write_starter(wikitq, out, _say)
@@ -55,7 +55,7 @@ def _read(path: Path) -> "list[Case]":
 
 
 def _warm_bank(cases: "list[Case]", workspace: str) -> None:
-    from tabletrace.skills.warm import drafts_from
+    from tabletrace.evaluation.warming import drafts_from
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
 

@@ -5,12 +5,15 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 
 from tabletrace.evaluation.cases import Case
 
 _NUMBER = re.compile(r"[-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d*)?(?:e[-+]?\d{1,3})?|[-+]?\.\d+", re.IGNORECASE)
 _LONG_WHOLE = re.compile(r"[1-9][0-9]{15,99}")
 """An id that a double would round to its neighbours."""
+_MOST_REORDERED = 5
+"""Wider rows have too many orders to try."""
 _TRAILER = re.compile(r"(?<=.)(?:\[[^\]]*\]|[•♦†‡*#+]|\s\([^)]*\))+$", re.DOTALL)
 _PLAIN_SIGNS = {ord(sign): plain for signs, plain in (("‘’´`", "'"), ("“”", '"'), ("‐‑‒–—−", "-")) for sign in signs}
 
@@ -39,6 +42,7 @@ class Expected:
     lenient: bool
     ordered: bool
     width: int
+    any_column_order: bool
 
     @classmethod
     def of(cls, case: Case, typed: Mapping[str, str] | None = None) -> "Expected":
@@ -48,7 +52,7 @@ class Expected:
             [_comparable(text, lenient) for text in {value, canon, (typed or {}).get(value, value)}]
             for value, canon in zip(answer, case.canon or answer, strict=True)
         ]
-        return cls(spellings, lenient, "ordered" in case.tags, case.width)
+        return cls(spellings, lenient, "ordered" in case.tags, case.width, "any-column-order" in case.tags)
 
     def _same(self, value: object, spellings: list[str | float]) -> bool:
         if isinstance(value, bool):
@@ -70,9 +74,15 @@ class Expected:
             return all(any(self._same(value, want) for value in values) for want in wanted) and all(
                 any(self._same(value, want) for want in wanted) for value in values
             )
-        if self.ordered or len(values) == width:
-            return all(map(self._same, values, wanted))
         rows = [values[start : start + width] for start in range(0, len(values), width)]
+        if not self.any_column_order or width > _MOST_REORDERED:
+            return self._has_rows(rows)
+        return any(self._has_rows([[row[at] for at in order] for row in rows]) for order in permutations(range(width)))
+
+    def _has_rows(self, rows: list[Sequence[object]]) -> bool:
+        wanted, width = self.spellings, self.width
+        if self.ordered:
+            return all(map(self._same, (value for row in rows for value in row), wanted))
         for start in range(0, len(wanted), width):
             row = next((row for row in rows if all(map(self._same, row, wanted[start : start + width]))), None)
             if row is None:

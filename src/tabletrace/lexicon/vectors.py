@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from tabletrace.lexicon.arrays import save_arrays
 from tabletrace.lexicon.words import stem
 
 SHIPPED = Path(__file__).with_name("vectors.npz")
@@ -17,7 +16,7 @@ _KIN_LETTERS, _KIN_LIKENESS = 4, 0.38
 
 class Vectors:
     def __init__(self, words: Sequence[str], matrix: NDArray[np.int8]) -> None:
-        self._words, self._matrix = words, matrix
+        self._matrix = matrix
         self._places = {word: place for place, word in enumerate(words)}
         self._stem_places = {stem(word): self._places[word] for word in sorted(words, key=len, reverse=True)}
 
@@ -42,9 +41,6 @@ class Vectors:
             return False
         a, b = self.of((first, second))
         return float(a @ b) >= _KIN_LIKENESS
-
-    def save(self, path: Path) -> None:
-        save_arrays(path, {"words": np.frombuffer(" ".join(self._words).encode(), np.uint8), "matrix": self._matrix})
 
 
 @cache

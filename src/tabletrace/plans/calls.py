@@ -1,7 +1,8 @@
 """The syntax around an aggregate or a window function: DISTINCT, ORDER BY, FILTER, WITHIN GROUP and OVER."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol, Self
 
 from sqlglot import exp
 
@@ -16,13 +17,27 @@ from tabletrace.plans.aggregates import (
 )
 from tabletrace.plans.errors import StepError, shown
 from tabletrace.plans.parsing import Node, function_name
+from tabletrace.plans.scope import Scope
 from tabletrace.plans.terms import Term, as_condition, sort_key
 
-if TYPE_CHECKING:
-    from tabletrace.plans.expressions import Walker
+
+class Compiler(Protocol):
+    """What a call needs in order to compile its arguments."""
+
+    @property
+    def scope(self) -> Scope: ...
+    @property
+    def inside(self) -> str | None: ...
+    @property
+    def optional(self) -> Self: ...
+    def requiring(self, required: bool) -> Self: ...
+    def term(self, node: Node) -> Term: ...
+    def terms(self, nodes: Sequence[Node | None]) -> list[Term]: ...
+    def within(self, function: str) -> Self: ...
+    def check_quoting(self, operands: Sequence[Term]) -> None: ...
 
 
-def compile_call(walker: "Walker", node: Node) -> Term:
+def compile_call(walker: Compiler, node: Node) -> Term:
     wrappers: dict[type[Node], Node] = {}
     while isinstance(node, exp.Window | exp.Filter | exp.WithinGroup | exp.IgnoreNulls):
         wrappers[type(node)], node = node, node.this
@@ -53,8 +68,8 @@ def compile_call(walker: "Walker", node: Node) -> Term:
 
     only = None
     if clause := wrappers.get(exp.Filter):
-        only = as_condition(replace(inner, required=True).term(clause.expression.this), "FILTER")
-    arguments = tuple(replace(inner, required=name == "count_if").term(part) for part in nodes)
+        only = as_condition(inner.requiring(True).term(clause.expression.this), "FILTER")
+    arguments = tuple(inner.requiring(name == "count_if").term(part) for part in nodes)
     walker.check_quoting(arguments[:1])
     order = ", ".join([*_sort_keys(inner, ordering), scope.relation.order_by])
     call = Call(name, arguments, order, distinct, only, ignore_nulls=ignore_nulls)
@@ -65,7 +80,7 @@ def compile_call(walker: "Walker", node: Node) -> Term:
     return replace(term, grain=scope.relation.unique[0] if window is not None else frozenset())
 
 
-def _check_place(walker: "Walker", name: str, has_window: bool) -> None:
+def _check_place(walker: Compiler, name: str, has_window: bool) -> None:
     if name not in AGGREGATES | WINDOW_FUNCTIONS:
         raise StepError(f"FILTER and OVER must directly follow an aggregate or a window function, not {shown(name)}")
     if walker.inside:
@@ -82,7 +97,7 @@ def _check_place(walker: "Walker", name: str, has_window: bool) -> None:
         )
 
 
-def _sort_keys(walker: "Walker", ordering: list[Node]) -> list[str]:
+def _sort_keys(walker: Compiler, ordering: list[Node]) -> list[str]:
     keys = []
     for item in ordering:
         term = walker.optional.term(item.this)
@@ -92,7 +107,7 @@ def _sort_keys(walker: "Walker", ordering: list[Node]) -> list[str]:
     return keys
 
 
-def _with_window(walker: "Walker", call: Call, window: Node) -> Call:
+def _with_window(walker: Compiler, call: Call, window: Node) -> Call:
     if window.args.get("alias") or window.args.get("first") is not None:
         raise StepError("write the window out, as in OVER (PARTITION BY ... ORDER BY ...)")
     partition = tuple(term.sql for term in walker.terms(window.args.get("partition_by") or []))
@@ -109,7 +124,7 @@ def _with_window(walker: "Walker", call: Call, window: Node) -> Call:
     return replace(call, over=f" OVER ({' '.join(str(part) for part in parts if part)})", partition=partition)
 
 
-def _frame(walker: "Walker", spec: Node) -> str:
+def _frame(walker: Compiler, spec: Node) -> str:
     def bound(end: str) -> str:
         amount, side = spec.args.get(end), spec.text(f"{end}_side").upper()
         if amount is None or amount == "CURRENT ROW":

@@ -99,7 +99,10 @@ class Walker:
 
     @property
     def optional(self) -> "Walker":
-        return replace(self, required=False) if self.required else self
+        return self.requiring(False)
+
+    def requiring(self, required: bool) -> "Walker":
+        return self if required == self.required else replace(self, required=required)
 
     def terms(self, nodes: Sequence[Node | None]) -> list[Term]:
         return [self.optional.term(node) for node in nodes if node is not None]

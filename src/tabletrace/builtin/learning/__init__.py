@@ -1,1 +1,1 @@
-"""The ranker, the confidence model and their training."""
+"""The ranker, the confidence model and their trained weights."""

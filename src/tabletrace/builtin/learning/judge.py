@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +22,7 @@ from tabletrace.lexicon.vectors import vectors
 from tabletrace.lexicon.words import name_words
 from tabletrace.tables.graph import Floats, Ints
 
-_SLOTS, _HIDDEN, _NETWORKS = 1 << 14, 16, 5
-_BLOCKS = 40
-_PASSES, _RATE, _DROPOUT, _LEAST_SEEN = 4, 0.05, 0.15, 6
+SLOTS, HIDDEN = 1 << 14, 16
 
 
 class Verdict(IntEnum):
@@ -165,7 +162,7 @@ def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
         1.0,
     ]
     codes = hashed(list(dict.fromkeys((*_word_signs(best, unmatched), *_plan_signs(best, unmatched)))))
-    return Signs(np.unique((codes >> 1) % _SLOTS).astype(np.intp), np.array(numbers, np.float64))
+    return Signs(np.unique((codes >> 1) % SLOTS).astype(np.intp), np.array(numbers, np.float64))
 
 
 @dataclass(frozen=True)
@@ -176,56 +173,8 @@ class Judge:
 
     def verdicts(self, signs: Signs) -> Floats:
         """The probability of each `Verdict`."""
-        summed = self.inputs[:, signs.slots].sum(axis=1) + signs.numbers @ self.inputs[:, _SLOTS:]
+        summed = self.inputs[:, signs.slots].sum(axis=1) + signs.numbers @ self.inputs[:, SLOTS:]
         each = [
-            softmax(np.maximum(s[:_HIDDEN], 0) @ out + s[_HIDDEN:]) for s, out in zip(summed, self.outputs, strict=True)
+            softmax(np.maximum(s[:HIDDEN], 0) @ out + s[HIDDEN:]) for s, out in zip(summed, self.outputs, strict=True)
         ]
         return np.mean(each, axis=0)  # type: ignore[no-any-return]
-
-
-def _fit_network(examples: Sequence[tuple[Signs, Verdict]], seed: int) -> tuple[Floats, Floats]:
-    random, count = np.random.default_rng(seed), len(examples[0][0].numbers)
-    seen = np.bincount(np.concatenate([signs.slots for signs, _ in examples]), minlength=_SLOTS) >= _LEAST_SEEN
-    inputs = np.zeros((_SLOTS + count, _HIDDEN + len(Verdict)))
-    inputs[_SLOTS:, :_HIDDEN] = random.normal(0, 0.3, (count, _HIDDEN))
-    outputs = random.normal(0, 0.2, (_HIDDEN, len(Verdict)))
-    input_squares, output_squares = np.full_like(inputs, 0.5), np.full_like(outputs, 0.5)
-    numbered = np.arange(_SLOTS, _SLOTS + count)
-    for index in np.concatenate([random.permutation(len(examples)) for _ in range(_PASSES)]):
-        signs, verdict = examples[index]
-        slots = signs.slots[seen[signs.slots] & (random.random(len(signs.slots)) > _DROPOUT)]
-        places = np.concatenate([slots, numbered])
-        values = np.concatenate([np.full(len(slots), 1 / (1 - _DROPOUT)), signs.numbers])
-        summed = values @ inputs[places]
-        hidden = np.maximum(summed[:_HIDDEN], 0)
-        error = softmax(hidden @ outputs + summed[_HIDDEN:])
-        error[verdict] -= 1
-        by_input = np.outer(values, np.concatenate([(outputs @ error) * (hidden > 0), error]))
-        by_output = np.outer(hidden, error)
-        input_squares[places] += by_input**2
-        output_squares += by_output**2
-        by_input[len(slots) :] *= 3
-        inputs[places] -= _RATE * by_input / np.sqrt(input_squares[places])
-        outputs -= _RATE * by_output / np.sqrt(output_squares)
-    return inputs, outputs
-
-
-def _fit_networks(examples: Sequence[tuple[Signs, Verdict]], count: int) -> Judge:
-    inputs, outputs = zip(*(_fit_network(examples, seed) for seed in range(count)), strict=True)
-    return Judge(np.array(inputs, np.float32), np.array(outputs, np.float32))
-
-
-def _temperature(examples: Sequence[tuple[Signs, Verdict]]) -> float:
-    """How much too sure a network is of unseen examples. Neighbours share tables, so whole blocks are held out."""
-    is_held_out = [place * _BLOCKS // len(examples) % 4 == 0 for place in range(len(examples))]
-    judge = _fit_networks([example for example, out in zip(examples, is_held_out, strict=True) if not out], 1)
-    unseen = list(compress(examples, is_held_out))
-    logs = np.log([judge.verdicts(signs) for signs, _ in unseen])
-    truths = logs[np.arange(len(unseen)), [verdict for _, verdict in unseen]]
-    return min(np.arange(1, 2, 0.05).tolist(), key=lambda t: (np.logaddexp.reduce(logs / t, axis=1) - truths / t).sum())  # type: ignore[no-any-return]
-
-
-def fit_judge(examples: Sequence[tuple[Signs, Verdict]]) -> Judge:
-    judge, temperature = _fit_networks(examples, _NETWORKS), np.float32(_temperature(examples))
-    judge.inputs[:, :, _HIDDEN:] /= temperature
-    return Judge(judge.inputs, judge.outputs / temperature)

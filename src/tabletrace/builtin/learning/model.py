@@ -8,10 +8,9 @@ import numpy as np
 
 from tabletrace.builtin.learning.judge import Judge
 from tabletrace.builtin.learning.ranker import Weights
-from tabletrace.lexicon.arrays import save_arrays
 
 SHIPPED = Path(__file__).with_name("weights.npz")
-_STEP = 1 / 512
+STEP = 1 / 512
 """Weights are stored as whole multiples of this, which makes them compress well."""
 
 
@@ -20,15 +19,11 @@ class Model:
     ranker: Weights
     judge: Judge
 
-    def save(self, path: Path) -> None:
-        arrays = {"ranker": self.ranker, "judge_inputs": self.judge.inputs, "judge_outputs": self.judge.outputs}
-        save_arrays(path, {name: np.round(weights / _STEP).astype(np.int16) for name, weights in arrays.items()})
-
     @classmethod
     def load(cls, path: Path) -> "Model":
         with np.load(path, allow_pickle=False) as arrays:
             ranker, inputs, outputs = (
-                arrays[name] * np.float32(_STEP) for name in ("ranker", "judge_inputs", "judge_outputs")
+                arrays[name] * np.float32(STEP) for name in ("ranker", "judge_inputs", "judge_outputs")
             )
         return cls(ranker, Judge(inputs, outputs))
 

@@ -1,0 +1,71 @@
+"""Turns cases into lessons: each question's candidates, and which of them give the expected answer."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tabletrace.builtin.decision import choose
+from tabletrace.builtin.learning.features import encode
+from tabletrace.builtin.learning.judge import Signs, Verdict, signs_of
+from tabletrace.builtin.learning.ranker import Weights
+from tabletrace.builtin.search import Search, search
+from tabletrace.builtin.unmatched import unmatched_words
+from tabletrace.evaluation.candidates import TRAINING_DAY, closest_to_sql, right_candidates, typed_values
+from tabletrace.evaluation.cases import Case
+from tabletrace.tables.errors import TableError
+from tabletrace.tables.reading import read_tables
+from tabletrace.views.joined import views_of
+from training.ranker import Lesson
+
+
+def _searches(cases: Sequence[Case], scratch: Path) -> Iterator[tuple[Case, Search, dict[str, str]]]:
+    """The cases must all be about the same tables."""
+    try:
+        views = views_of(
+            [table for path in cases[0].tables for table in read_tables(path, scratch, hints=cases[0].hints)]
+        )
+    except TableError:
+        return
+    typed = typed_values(views)
+    for case in cases:
+        if (found := search(case.asked(TRAINING_DAY), views)).candidates:
+            yield case, found, typed
+
+
+def lessons_of(cases: Sequence[Case], scratch: Path) -> list[Lesson]:
+    lessons = []
+    for case, found, typed in _searches(cases, scratch):
+        if (right := right_candidates(case, found.candidates, typed)).any():
+            lessons.append(
+                Lesson(
+                    encode(found.linking, found.tokens, found.candidates),
+                    closest_to_sql(case, found.candidates, right),
+                    case.weight,
+                )
+            )
+    return lessons
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What the confidence model sees of a ranker's choice, and how that choice turned out."""
+
+    case: Case
+    signs: Signs
+    verdict: Verdict
+
+
+def trial(case: Case, found: Search, typed: dict[str, str], weights: Weights) -> Trial:
+    choices = choose(found, weights)
+    best = choices[0].candidate
+    verdict = Verdict.RIGHT if right_candidates(case, [best], typed)[0] else Verdict.WRONG
+    return Trial(
+        case, signs_of(choices, unmatched_words(best)), Verdict.UNANSWERABLE if case.answer is None else verdict
+    )
+
+
+def trials_of(cases: Sequence[Case], scratch: Path, weights_file: Path) -> list[Trial]:
+    weights = np.load(weights_file, mmap_mode="r")
+    return [trial(case, found, typed, weights) for case, found, typed in _searches(cases, scratch)]
