@@ -6,12 +6,14 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tabletrace.tables.definitions import Additivity as Additivity
+from tabletrace.tables.definitions import RatioParts as RatioParts
+from tabletrace.tables.definitions import SignColumn as SignColumn
+from tabletrace.tables.definitions import UnitColumn as UnitColumn
 from tabletrace.tables.table import Table
 
 Origin = Literal["declared", "taught", "catalogue", "inferred"]
 """Where a fact came from. The first of these that has it wins."""
-
-Additivity = Literal["additive", "snapshot", "repeated", "ratio", "non_additive"]
 
 
 class _Fact(BaseModel):
@@ -37,36 +39,7 @@ class Entity(_Fact):
     name: str = Field(description="What one is called, such as `order`.")
     key: str = Field(description="The column that identifies one.")
     is_document: bool = Field(False, description="Whether the rows are its lines, as of an order and not a customer.")
-
-
-class RatioParts(BaseModel):
-    """The columns that a rate is worked out from: `scale * numerator / denominator`."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    numerator: str
-    denominator: str
-    scale: float = 1
-
-
-class UnitColumn(BaseModel):
-    """The column that names each row's currency or unit."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    column: str
-    factors: dict[str, float] = Field(
-        {}, description="By cell, what converts a number to the measure's `unit`. Empty where nothing does."
-    )
-
-
-class SignColumn(BaseModel):
-    """The column that marks unsigned amounts as debits or credits."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    column: str
-    negative: list[str] = Field(description="The cells that mark an amount to take away.")
+    stated_once: list[str] = Field([], description="Columns that are filled on only one line of each document.")
 
 
 class MeasureColumn(_Fact):
@@ -78,7 +51,12 @@ class MeasureColumn(_Fact):
         description="`snapshot`: stated anew on each date, like a balance. `repeated`: belongs to `entity`, and stands "
         "on each of its rows. `ratio`: worked out from `parts`. `non_additive`: a price, a rating or the like.",
     )
-    date: str | None = Field(None, description="For a snapshot, the column that dates it.")
+    date: str | None = Field(None, description="For a snapshot, the column that dates it, if any does.")
+    year: str | None = Field(None, description="Where `date` names only a month, quarter or week, the year's column.")
+    date_order: str | None = Field(
+        None, description='A plan\'s expression that puts those dates in order, such as `month_in("Month")`.'
+    )
+    is_opening: bool = Field(False, description="Whether a snapshot opens its period, and is read on the first date.")
     per: list[str] | None = Field(
         None,
         description="For a snapshot that is not stated for everything on every date, such as a running balance: the "
@@ -101,6 +79,8 @@ class DimensionColumn(_Fact):
     spellings: dict[str, str] = Field(
         {}, description="By a value in lower case and with single spaces, its usual spelling. Only where there are two."
     )
+    is_partial: bool = Field(False, description="Whether there are more than are listed. `canonical` knows them all.")
+    declared: dict[str, str] = Field({}, description="Those of `spellings` that definitions gave.")
 
 
 class FiscalColumns(BaseModel):

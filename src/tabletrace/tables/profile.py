@@ -8,9 +8,9 @@ from tabletrace.tables.cells import CellStore, is_odd, written
 from tabletrace.tables.kinds.kind import Kind
 from tabletrace.tables.table import Column, text_field, value_field
 
-_EXACT_ROWS = 100_000
+EXACT_ROWS = 100_000
 _EXAMPLES = 12
-_FEW_VALUES = 2_000
+FEW_VALUES = 2_000
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,8 @@ def _frequencies(store: CellStore, counts: Sequence[Counts]) -> tuple[dict[int, 
     indexes = range(len(counts))
     values = ", ".join(f"CAST({value_field(index)} AS VARCHAR)" for index in indexes)
     texts = ", ".join(text_field(index) for index in indexes)
-    sampled = _EXACT_ROWS if store.row_count <= _EXACT_ROWS else _EXACT_ROWS // 10
-    if store.row_count <= max(_FEW_VALUES, min(5 * len(counts), _EXACT_ROWS // 10)):
+    sampled = EXACT_ROWS if store.row_count <= EXACT_ROWS else EXACT_ROWS // 10
+    if store.row_count <= max(FEW_VALUES, min(5 * len(counts), EXACT_ROWS // 10)):
         # One query for all columns: on a short table, planning is most of the cost.
         for index, count, cells in store.query(
             f"SELECT i, count(*), min_by(cell, first - n * {sampled}, {_EXAMPLES}) FROM ("
@@ -109,7 +109,7 @@ def _frequencies(store: CellStore, counts: Sequence[Counts]) -> tuple[dict[int, 
         if sampled < store.row_count:
             [(estimate,)] = store.query(f"SELECT approx_count_distinct({value_field(index)}) FROM cells")
             distinct[index] = max(distinct[index], min(estimate, counts[index].values))
-            if estimate <= _FEW_VALUES:
+            if estimate <= FEW_VALUES:
                 distinct[index], examples[index] = _frequent(store, index, counts[index], "true")
     return distinct, examples
 

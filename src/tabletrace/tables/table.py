@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from tabletrace.tables.definitions import Definitions
 
@@ -93,6 +93,8 @@ class Table:
     id: str = ""
     version: int = 1
     definitions: Definitions = field(default_factory=Definitions)
+    inferred: dict[str, JsonValue] | None = field(default=None, compare=False, repr=False)
+    """The semantic model that was inferred from its cells and stored with it, as JSON."""
 
     @property
     def name(self) -> str:

@@ -1,0 +1,179 @@
+"""Panels: tables that state the same things again on several dates."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from math import prod
+
+from tabletrace.semantics.scanning import Scan, ScannedColumn, listed
+from tabletrace.tables import cell_parts
+
+_MONTH_NAME = re.compile(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\.?")
+_NUMBERED = re.compile(r"(?i)(?:Q|W|P|Wk|Week|Quarter|Period|FY) ?\d{1,4}|(?:FY ?)?\d{4}[-/]\d\d")
+_YEAR_AND_PART = re.compile(r"(?i)(?:FY)?\d{4}[ -]?[QWP]\d\d?")
+_PART_AND_YEAR = re.compile(r"(?i)[QWP]\d\d?[ -](?:FY)?(?:\d\d){1,2}")
+_MOST_THINGS = 4
+_MOST_LABELS = 8
+_RESTATED = 1.25
+"""The fewest rows that a thing has on average, where things are stated again."""
+_FILLED = 0.85
+
+
+@dataclass(frozen=True)
+class Period:
+    """The column that dates a table's rows, and the year of one that names only a month, a quarter or a week."""
+
+    column: ScannedColumn
+    order: str
+    """An expression that grows with time, in which `{}` is the column."""
+    year: ScannedColumn | None = None
+
+    @property
+    def columns(self) -> list[ScannedColumn]:
+        return [self.year, self.column] if self.year else [self.column]
+
+    @property
+    def expression(self) -> str:
+        """In the language of plans."""
+        year, own = ('"' + column.name.replace('"', '""') + '"' for column in (self.year or self.column, self.column))
+        order = self.order.replace("{}", own)
+        return f"number({year}) * 100 + {order}" if self.year else order
+
+    @property
+    def sql(self) -> str:
+        def number(column: ScannedColumn, position: int = 1) -> str:
+            return cell_parts.number_in(f"CAST({column.sql} AS VARCHAR)", position)
+
+        order = self.order.replace("month_in({})", cell_parts.month_in(self.column.sql))
+        order = order.replace("number({})", number(self.column)).replace("number({}, 2)", number(self.column, 2))
+        order = order.replace("{}", self.column.sql)
+        return f"{number(self.year)} * 100 + {order}" if self.year else order
+
+
+@dataclass(frozen=True)
+class Panel:
+    period: Period
+    things: list[ScannedColumn]
+    """With the period, they tell the rows apart."""
+    is_sparse: bool
+    """Whether things are stated on dates of their own, and not all together."""
+
+
+def periods(scan: Scan) -> list[Period]:
+    """The columns that may say as of when a row holds, the likeliest first."""
+    found = [Period(column, "{}") for column in scan.dates]
+    texts = [column for column in scan.labels if column.profile.type == "text"]
+    years = [c for c in scan.columns if c.is_year or (c in texts and c.header.has("year") and _spelt(c, _NUMBERED))]
+    year = next((column for column in years if not _is_own(column)), None)
+    for column in scan.columns:
+        if column in texts and _spelt(column, _MONTH_NAME):
+            found.append(Period(column, "month_in({})", year))
+        elif column in texts and _spelt(column, _YEAR_AND_PART):
+            found.append(Period(column, "number({}) * 100 + number({}, 2)"))
+        elif column in texts and _spelt(column, _PART_AND_YEAR):
+            found.append(Period(column, "number({}, 2) * 100 + number({})"))
+        elif column not in years and column.header.has("calendar") and not column.is_measure:
+            if column.profile.type == "integer":
+                found.append(Period(column, "{}", year if column.bounds[1] < 100 else None))
+            elif column in texts and _spelt(column, _NUMBERED):
+                found.append(Period(column, "number({})", year))
+    found += [Period(column, "{}" if column.is_year else "number({})") for column in years]
+    varying = [p for p in found if any(column.profile.distinct_count > 1 for column in p.columns)]
+    dating = [period for period in varying if not _is_own(period.column)]
+    return sorted(dating, key=lambda period: period.column.header.has("later date") and not _is_edge(period.column))[:3]
+
+
+def _spelt(column: ScannedColumn, pattern: re.Pattern[str]) -> bool:
+    return all(pattern.fullmatch(cell.strip()) for cell in column.profile.examples)
+
+
+def _is_edge(column: ScannedColumn) -> bool:
+    return column.header.has("period edge") and column.header.has("opening", "later date")
+
+
+def _is_own(column: ScannedColumn) -> bool:
+    """Whether it is a fact about the thing, as "Start Date" is and "Week Start" is not."""
+    said = column.header
+    return said.has("own date") and not (_is_edge(column) and said.words[0] not in ("start", "last", "next"))
+
+
+def thing_labels(scan: Scan) -> list[ScannedColumn]:
+    """The columns that may say what a row is about, those that name an account, a product or the like first."""
+    dating = {column for period in periods(scan) for column in period.columns}
+    labels = [c for c in scan.labels if c not in dating and c.profile.distinct_count > 1]
+    labels = [c for c in labels if not c.header.has("remark") and not scan.is_unique(c)]
+    return sorted(labels, key=lambda column: (not is_holder(column), -column.profile.distinct_count))[:_MOST_LABELS]
+
+
+def is_holder(column: ScannedColumn) -> bool:
+    return column.header.has("holder") and not column.header.has("attribute", "remark")
+
+
+def lists_things(scan: Scan) -> bool:
+    """Whether each row is a thing of its own, such as a subscription or an invoice, which is then stated only once."""
+    named = (c for c in scan.labels if is_holder(c) or (c.is_identifier and not c.header.only("line")))
+    return any(map(scan.is_unique, named))
+
+
+def find_panel(scan: Scan) -> Panel | None:
+    if lists_things(scan):
+        return None
+    return next((panel for period in periods(scan) if (panel := _panel(scan, period))), None)
+
+
+def _panel(scan: Scan, period: Period) -> Panel | None:
+    labels = thing_labels(scan)
+    things = [column for column in labels[:1] if is_holder(column)]
+    while (told_apart := scan.combinations([*period.columns, *things])) < scan.rows:
+        counts = {c: scan.combinations([*period.columns, *things, c]) for c in labels if c not in things}
+        best = max(counts, key=lambda column: (counts[column], -column.profile.distinct_count), default=None)
+        if best is None or counts[best] == told_apart or len(things) == _MOST_THINGS:
+            # A few rows that were entered twice do not unmake a panel.
+            if told_apart < 0.95 * scan.rows:
+                return None
+            break
+        things.append(best)
+    if not things:
+        return Panel(period, [], is_sparse=False)
+    if scan.rows < _RESTATED * scan.combinations(things):
+        return None
+    # Things may come and go, as customers do. What makes a panel sparse is the dates missed in between.
+    [(spanned, dates)] = scan.query(
+        f"WITH dates AS (SELECT *, dense_rank() OVER (ORDER BY {period.sql}) AS place "
+        f"FROM (SELECT DISTINCT {listed(period.columns)} FROM cells)) "
+        "SELECT sum(last - first + 1), max(last) FROM (SELECT min(place) AS first, max(place) AS last "
+        f"FROM cells JOIN dates USING ({listed(period.columns)}) GROUP BY {listed(things)})"
+    )
+    return Panel(period, things, scan.rows < _FILLED * (spanned or 0) or scan.rows < _RESTATED * (dates or 0))
+
+
+def find_series(scan: Scan) -> Panel | None:
+    """The panel, where it has a row for nearly every thing in each of some regular periods."""
+    if not scan.measures or lists_things(scan):
+        return None
+    for period in periods(scan):
+        for things in _grids(scan, period):
+            if scan.combinations([*period.columns, *things]) == scan.rows and (things or _is_regular(scan, period)):
+                return Panel(period, things, is_sparse=False)
+    return None
+
+
+def _grids(scan: Scan, period: Period) -> Iterator[list[ScannedColumn]]:
+    """The sets of labels that have about as many combinations with the period as the table has rows."""
+    if (dates := scan.combinations(period.columns)) < 3:
+        return
+    labels = thing_labels(scan) if dates < scan.rows else []
+    for size in range(_MOST_THINGS):
+        for things in combinations(labels, size):
+            if _FILLED * (cells := dates * prod(map(scan.distinct, things))) <= scan.rows <= cells:
+                yield list(things)
+
+
+def _is_regular(scan: Scan, period: Period) -> bool:
+    if not period.column.is_date or period.column.profile.grain or not scan.labels:
+        return True
+    seconds = f"epoch({period.column.sql})"
+    gaps = f"SELECT {seconds} - lag({seconds}) OVER (ORDER BY {seconds}) AS gap FROM cells"
+    [(low, high)] = scan.query(f"SELECT quantile_disc(gap, 0.15), quantile_disc(gap, 0.75) FROM ({gaps})")
+    return bool(low and high <= 1.15 * low)

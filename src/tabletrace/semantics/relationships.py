@@ -1,0 +1,179 @@
+"""The keys between tables: those that were declared, and those that names and values agree on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tabletrace.semantics.key_names import Agreement, KeyColumn, agreement, are_own_ids, key_columns
+from tabletrace.semantics.model import Origin, Relationship, TableModel
+from tabletrace.semantics.scanning import connected, data_rows
+from tabletrace.semantics.spellings import key_sql
+from tabletrace.tables.database import Connection
+from tabletrace.tables.table import Table, value_field
+
+_MOST_KEYS = 4
+_NAMED_CONFLICTS = 5
+_LEAST_KEYS_PER_ROW = 0.7
+"""A column with fewer keys than this for each different row does not identify them; it refers to something else."""
+
+
+@dataclass(frozen=True)
+class _Match:
+    child: KeyColumn
+    parent: KeyColumn
+    names: Agreement
+    found: float
+    """The share of the child's different values that the parent has."""
+    keys_per_row: float
+    relationship: Relationship
+
+
+def is_named(table: Table, name: str) -> bool:
+    return name.casefold() in (table.name.casefold(), table.id.casefold())
+
+
+def find_relationships(tables: Sequence[Table], models: Sequence[TableModel]) -> tuple[Relationship, ...]:
+    if len(tables) < 2:
+        return ()
+    columns = [key_columns(table, model) for table, model in zip(tables, models, strict=True)]
+    with connected(tables) as connection:
+        declared = list(_declared(connection, columns))
+        settled = {frozenset((each.table, each.parent)) for each in declared}
+        settled |= {
+            frozenset((table.name, other.name))
+            for table in tables
+            for other in tables
+            if any(is_named(other, name) for name in table.definitions.unrelated_tables)
+        }
+        taken = {(each.table, each.column) for each in declared}
+        inferred: list[Relationship] = []
+        for table, children in zip(tables, columns, strict=True):
+            free = [child for child in children if child.can_be_key and (table.name, child.name) not in taken]
+            parents = [
+                _keys(theirs)
+                for other, theirs in zip(tables, columns, strict=True)
+                if other.name != table.name and frozenset((table.name, other.name)) not in settled
+            ]
+            inferred += _best([m for child in free for keys in parents for m in _matches(connection, child, keys)])
+    return (*declared, *inferred)
+
+
+def _declared(connection: Connection, tables: Sequence[list[KeyColumn]]) -> Iterator[Relationship]:
+    def find(columns: list[KeyColumn], name: str) -> KeyColumn | None:
+        return next((column for column in columns if column.name.casefold() == name.casefold()), None)
+
+    for columns in tables:
+        keys = columns[0].table.definitions.keys
+        for key in sorted(keys, key=lambda key: ("declared", "taught", "catalogue").index(key.origin)):
+            theirs = next((each for each in tables if is_named(each[0].table, key.table)), [])
+            child, parent = find(columns, key.column), find(theirs, key.references)
+            if child and parent and theirs is not columns:
+                yield _compared(connection, child, parent, Agreement.SAME, key.origin).relationship
+
+
+def _keys(columns: list[KeyColumn]) -> list[KeyColumn]:
+    """The columns that may identify a table's rows."""
+    keys = [column for column in columns if column.can_be_key and (column.may_be_unique or column.is_own)]
+    return sorted(keys, key=lambda column: not (column.is_own or column.column.is_identifier))[:_MOST_KEYS]
+
+
+def _matches(connection: Connection, child: KeyColumn, keys: list[KeyColumn]) -> Iterator[_Match]:
+    for parent in keys:
+        names = agreement(child, parent)
+        if are_own_ids(child, parent) or not _may_match(child, parent, names):
+            continue
+        match = _compared(connection, child, parent, names, "inferred")
+        found = match.relationship
+        if match.found < (0.5 if names >= Agreement.ROLE else 0.9):
+            continue
+        if found.conflicts and not (parent.is_own and names >= Agreement.ROLE and not child.may_be_unique):
+            continue
+        if match.keys_per_row >= (0.9 if parent.has_lines else _LEAST_KEYS_PER_ROW):
+            yield match
+
+
+def _may_match(child: KeyColumn, parent: KeyColumn, names: Agreement) -> bool:
+    """What can be told from the headers and profiles."""
+    mine, theirs = child.column.profile, parent.column.profile
+    if "date" in (mine.type, theirs.type):
+        return mine.type == theirs.type and parent.is_calendar
+    if "integer" in (mine.type, theirs.type):
+        # Small whole numbers match by chance.
+        is_key = parent.column.index == 0 or parent.column.is_identifier
+        is_reference = child.column.is_identifier or names == Agreement.SAME or len(child.subject) == 1
+        is_role = names == Agreement.ROLE and not child.column.header.has("counted", "money", "rate", "reading")
+        return is_key and names > Agreement.NONE and (is_reference or is_role)
+    if names >= Agreement.ROLE:
+        return True
+    if not parent.may_be_unique or mine.distinct_count > 1.5 * theirs.distinct_count or mine.is_code and not names:
+        return False
+    if theirs.distinct_count <= len(theirs.examples):
+        return bool({cell.strip().lower() for cell in mine.examples} & {c.strip().lower() for c in theirs.examples})
+    low, high = theirs.minimum or "", (theirs.maximum or "") + "\uffff"
+    return 2 * sum(low <= cell <= high or low <= cell.upper() <= high for cell in mine.examples) > len(mine.examples)
+
+
+def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names: Agreement, origin: Origin) -> _Match:
+    """Looks every value of the child up in the parent: as it is, and if some are missing, without regard to case."""
+    mine, theirs = child.column, parent.column
+    cast = "{}" if mine.profile.sql_type == theirs.profile.sql_type else "CAST({} AS VARCHAR)"
+
+    def look_up(key: str) -> tuple[int, int, int, int, int, int]:
+        left, right = (
+            f"SELECT {key.replace('{}', 'k')} AS k, sum(n) AS n FROM (SELECT {each.column.sql} AS k, count(*) AS n "
+            f"{data_rows(each.table)} GROUP BY 1) WHERE k IS NOT NULL GROUP BY 1"
+            for each in (child, parent)
+        )
+        counts = "count(l.k), count(l.n + r.n), coalesce(sum(l.n + 0 * r.n), 0), max(l.n), count(r.k), max(r.n)"
+        [row] = connection.execute(f"SELECT {counts} FROM ({left}) l FULL JOIN ({right}) r ON l.k = r.k").fetchall()
+        return tuple(count or 0 for count in row)
+
+    key, counts = cast, look_up(cast)
+    if counts[1] < counts[0] and mine.profile.type == theirs.profile.type == "text":
+        folded = look_up(key_sql("{}"))
+        # Keys that differ only in case may be different keys.
+        if folded[2] > counts[2] and folded[4] == counts[4]:
+            key, counts = key_sql("{}"), folded
+    values, found, found_rows, most_rows, keys, most_parents = counts
+    different, conflicts = _duplicates(connection, parent) if most_parents > 1 and (found or origin != "inferred") else (keys, [])
+    relationship = Relationship(
+        origin=origin,
+        table=child.table.name,
+        column=child.name,
+        parent=parent.table.name,
+        references=parent.name,
+        cardinality="one_to_one" if most_rows == 1 else "many_to_one",
+        is_complete=found_rows == mine.rows,
+        has_duplicates=most_parents > 1 and different < theirs.filled,
+        conflicts=conflicts,
+        ignores_case=key != cast,
+    )
+    return _Match(child, parent, names, found / (values or 1), keys / (different or 1), relationship)
+
+
+def _duplicates(connection: Connection, parent: KeyColumn) -> tuple[int, list[str]]:
+    """The number of different rows that have a key, and the first keys that have several."""
+    row = ", ".join(map(value_field, range(len(parent.table.columns))))
+    keys = f"SELECT {parent.column.sql} AS k, count(DISTINCT hash({row})) AS n {data_rows(parent.table)} GROUP BY 1"
+    first = f"CAST(min(k, {_NAMED_CONFLICTS}) FILTER (WHERE n > 1) AS VARCHAR[])"
+    [(rows, conflicts)] = connection.execute(f"SELECT sum(n), {first} FROM ({keys}) WHERE k IS NOT NULL").fetchall()
+    return rows, conflicts or []
+
+
+def _best(matches: list[_Match]) -> Iterator[Relationship]:
+    """Of one table's matches, those that no better one explains, with the default role to each parent first."""
+
+    def strength(match: _Match) -> tuple[bool, Agreement, float, bool, bool]:
+        is_usual = match.child.column.header.has("usual role")
+        return not match.relationship.conflicts, match.names, round(match.found, 1), match.parent.is_own, is_usual
+
+    kept: list[_Match] = []
+    for match in sorted(matches, key=strength, reverse=True):
+        same_child = [other for other in kept if other.child is match.child]
+        same_parent = [other for other in kept if other.parent.table is match.parent.table]
+        is_weak = match.names < Agreement.ROLE and match.child.column.profile.type == "integer"
+        if same_child and (match.relationship.conflicts or same_child[0].names > max(match.names, Agreement.AKIN)):
+            continue
+        # A customer's id and name are one role, and a bill-to and a ship-to customer are two.
+        if not same_parent or (same_parent[0].parent is match.parent and not (is_weak and same_parent[0].names > match.names)):
+            kept.append(match)
+    return (match.relationship for match in kept)
