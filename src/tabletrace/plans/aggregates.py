@@ -85,9 +85,9 @@ def aggregate(call: Call) -> Term:
     function = f"f{call.name}" if call.name in ("sum", "avg") and first.is_double else call.name
     sql = call.sql(function, ", ".join(number.sql for number in numbers))
     if call.name in (*_PAIRS, "product"):
-        return computed(f"nullif({sql}, 'nan')", "decimal", numbers, scale=None)
+        return replace(computed(f"nullif({sql}, 'nan')", "decimal", numbers, scale=None), is_money=False)
     if call.name in ("variance", "var_pop"):
-        return computed(sql, "decimal", numbers, scale=None)
+        return replace(computed(sql, "decimal", numbers, scale=None), is_money=False)
     of_rows = call.arguments[0].type == "boolean" or first.is_count
     if call.name == "sum":
         return replace(rewritten(first, sql), digits=38, is_label=False, is_count=of_rows, is_ratio=False)
@@ -147,7 +147,7 @@ def _count(call: Call) -> Term:
     else:
         check_arity(call.name, len(call.arguments), call.distinct, 1)
         sql = call.sql("count", call.arguments[0].sql if call.arguments else "*")
-    return replace(computed(sql, "integer", call.arguments, digits=10), is_count=True)
+    return replace(computed(sql, "integer", call.arguments, digits=10), is_count=True, is_money=False)
 
 
 def _by_second_argument(call: Call) -> tuple[str, Term]:

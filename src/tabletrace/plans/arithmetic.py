@@ -90,7 +90,8 @@ def divide(left: Term, right: Term) -> Term:
     kind: TermType = "duration" if left.type == "duration" and keeps_unit else "decimal"
     unit = "%" if left.hundredfold and like_by_like else left.unit if keeps_unit else None
     quotient = computed(sql, kind, [left, right], unit=unit, binding=Binding.PRODUCT, scale=None)
-    return replace(quotient, is_ratio=like_by_like and not left.hundredfold)
+    is_money = left.is_money and not right.is_money
+    return replace(quotient, is_ratio=like_by_like and not left.hundredfold, is_money=is_money)
 
 
 def whole_division(left: Term, right: Term, sign: str) -> Term:

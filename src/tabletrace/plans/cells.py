@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -15,6 +15,10 @@ from tabletrace.plans.terms import MOMENTS, MONTH, Term, written
 from tabletrace.tables.values import to_json
 
 _CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫฿"
+_CENT = Decimal("0.01")
+_LEAST_IN_CENTS = Decimal("0.1")
+"""Smaller amounts, such as a cost per view, would lose most of their digits to two decimals."""
+_HALF_UP = Context(prec=400, rounding=ROUND_HALF_UP)
 
 
 class Cell(NamedTuple):
@@ -116,6 +120,8 @@ def display(term: Term, value: object, places: int | None = None) -> str | None:
     number = Decimal(repr(without_dust(value))) if isinstance(value, float) else Decimal(value)
     if term.type == "duration":
         return _clock(number, term.is_clock)
+    if term.is_money and term.type == "decimal" and term.unit != "%" and not 0 < abs(number) < _LEAST_IN_CENTS:
+        return f"{number.quantize(_CENT, context=_HALF_UP):,f}"
     text = f"{number:f}" if term.is_label else f"{number:,f}"
     if places is not None and len(text.partition(".")[2].rstrip("0")) > places + 2:
         text = f"{number:,.{max(places, places - number.adjusted())}f}"

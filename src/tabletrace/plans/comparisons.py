@@ -7,6 +7,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from tabletrace.plans.errors import StepError
+from tabletrace.plans.spellings import as_spelt
 from tabletrace.plans.terms import (
     MOMENTS,
     NUMBERS,
@@ -92,6 +93,10 @@ def negation(term: Term) -> Term:
 def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Term]:
     """The two terms in types that compare. `ordered` is for < and >, where text cannot stand in for a value."""
     if left.type == right.type == "text":
+        if left.respelt and isinstance(right.literal, str) and not ordered:
+            return left, as_spelt(left.respelt, _stored_label(left, right))
+        if right.respelt and isinstance(left.literal, str) and not ordered:
+            return as_spelt(right.respelt, _stored_label(right, left)), right
         return left, _through_lens(left, right) if left.lens else _stored_label(left, right)
     if left.is_clock and isinstance(right.literal, Decimal) and 0 < right.literal <= 24:
         raise StepError(f"{left.name} is a time of day; compare it with a time such as '17:00', or use hour()")

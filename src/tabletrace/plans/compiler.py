@@ -13,9 +13,12 @@ from tabletrace.plans.repeating_steps import check_counted_once, compile_join, c
 from tabletrace.plans.row_steps import compile_derive, compile_filter, compile_rank, compile_select, compile_shift
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.sources import read_source
+from tabletrace.plans.spellings import spelling_table
 from tabletrace.plans.sql import Names, quoted
 from tabletrace.plans.steps import Derive, Group, Rank, Step
-from tabletrace.plans.terms import Source, Term
+from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.semantics.model import DimensionColumn
+from tabletrace.semantics.resolving import model_of
 from tabletrace.tables.table import Table
 
 MAX_STEPS = 40
@@ -41,6 +44,7 @@ class Compiler:
         self._sources += [Source(table, totals=True) for table in tables if table.schema.total_row_count]
         self._names = Names(quoted(table.name) for table in tables)
         self._tables: dict[Source, Relation] = {}
+        self._spellings: dict[SourceColumn, Relation] = {}
         self._compiled: dict[tuple[Relation | None, str], Relation] = {}
 
     def compile(self, steps: Sequence[Step]) -> list[Relation]:
@@ -65,8 +69,18 @@ class Compiler:
         """The state of a table before any step."""
         if source not in self._tables:
             query_name = self._names.fresh(source.name if source.totals else f"{source.name} rows")
-            self._tables[source] = read_source(source, query_name, self.connection.table_name(source.table))
+            stored = self.connection.table_name(source.table)
+            self._tables[source] = read_source(source, query_name, stored, model_of(source.table))
         return self._tables[source]
+
+    def spellings(self, column: SourceColumn) -> tuple[Relation, DimensionColumn] | None:
+        """The table of a column's spellings, where a value has several."""
+        dimension = model_of(column.source.table).dimension(column.profile.name)
+        if dimension and column not in self._spellings:
+            name = self._names.fresh(f"spellings of {column.profile.name}")
+            self._spellings[column] = spelling_table(self.table(column.source), column, dimension, name)
+            self.connection.store(self._spellings[column])
+        return dimension and (self._spellings[column], dimension)
 
     def given_table(self, place: int = 0) -> Relation:
         """The same, by its place among the run's tables."""
@@ -103,7 +117,11 @@ class Compiler:
 
 def _scans(relation: Relation) -> int:
     """How many times a query of the relation reads a table. Steps that read a state twice would double it each."""
-    return 1 if relation.stored or not relation.inputs else sum(map(_scans, relation.inputs))
+    return (
+        1
+        if relation.stored or not relation.inputs
+        else sum(_scans(each) for each in relation.inputs if not each.is_lookup)
+    )
 
 
 @dataclass(frozen=True)
@@ -124,6 +142,9 @@ class Place:
 
     def table(self, source: Source) -> Relation:
         return self.compiler.table(source)
+
+    def spellings(self, column: SourceColumn) -> tuple[Relation, DimensionColumn] | None:
+        return self.compiler.spellings(column)
 
     def relation(self, name: str) -> Relation:
         step = re.fullmatch(r"[sS](\d{1,9})", name.strip())

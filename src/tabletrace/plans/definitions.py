@@ -8,7 +8,8 @@ from tabletrace.plans.expressions import Walker
 from tabletrace.plans.relation import MAX_NAME_LENGTH, Relation
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.sources import read_source
-from tabletrace.plans.terms import MOMENTS, Source, Term
+from tabletrace.plans.terms import MOMENTS, Source, SourceColumn, Term
+from tabletrace.semantics.model import TableModel
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import ROW, Table
 
@@ -30,6 +31,9 @@ class _NoPlan:
 
     def single_value(self, step: str, column: str | None) -> tuple[Relation, Term]:
         raise StepError("a measure cannot use value()")
+
+    def spellings(self, column: SourceColumn) -> None:
+        return None
 
 
 def check_definitions(table: Table, definitions: Definitions) -> None:
@@ -64,7 +68,7 @@ def is_aggregate_measure(table: Table, name: str) -> bool:
 
 
 def _relation(table: Table, definitions: Definitions) -> Relation:
-    return read_source(Source(replace(table, definitions=definitions)), "the table", "")
+    return read_source(Source(replace(table, definitions=definitions)), "the table", "", TableModel())
 
 
 def _is_aggregate(relation: Relation, name: str) -> bool:

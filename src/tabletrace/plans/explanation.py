@@ -8,6 +8,7 @@ from tabletrace.plans.evidence import used_columns
 from tabletrace.plans.idioms import plain
 from tabletrace.plans.parsing import function_name, parse
 from tabletrace.plans.relation import Relation, ancestry, main_line
+from tabletrace.plans.spellings import is_respelling
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
 from tabletrace.plans.terms import MOMENTS
 from tabletrace.plans.wording import Made, Wording, is_compound, listed
@@ -165,6 +166,8 @@ class Narrator:
 
     def _made_by(self, relation: Relation) -> Sequence[Derive | Aggregate]:
         step = self.step(relation)
+        if isinstance(step, Derive) and is_respelling(step, relation):
+            return []
         return [step] if isinstance(step, Derive) else step.aggregates if isinstance(step, Group) else []
 
     def _maker(self, state: Relation, name: str) -> tuple[Relation, str] | None:
@@ -252,6 +255,8 @@ class Narrator:
 
     def _action(self, step: Step, relation: Relation) -> str:
         wording = self._wording(relation, spelt_out=False)
+        if isinstance(step, Derive) and is_respelling(step, relation):
+            return f"Treat values of {step.name} that differ only in case or spacing as one, in their usual spelling"
         if isinstance(step, Derive):
             words = wording.expression(step.expression)
             return (

@@ -14,6 +14,7 @@ from tabletrace.plans.errors import StepError, nearest, shown
 from tabletrace.plans.parsing import Node, bare, column_name, parse
 from tabletrace.plans.relation import Field, Mention
 from tabletrace.plans.scope import Scope
+from tabletrace.plans.spellings import canonical
 from tabletrace.plans.terms import (
     NULL,
     NUMBERS,
@@ -26,6 +27,7 @@ from tabletrace.plans.terms import (
     number_literal,
     text_literal,
 )
+from tabletrace.semantics.spellings import spelling_key
 from tabletrace.tables.table import Note
 
 MAX_SQL_LENGTH = 60_000
@@ -36,6 +38,7 @@ SIGNS: dict[type[Node], str] = {
     **{exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="},
     **{exp.NullSafeEQ: "IS NOT DISTINCT FROM", exp.NullSafeNEQ: "IS DISTINCT FROM"},
 }
+_OWN = ("value", "canonical")
 _NO_CLOCK = "the current date is not available, since a plan must always give the same answer; write the date out"
 _NO_LISTS = "values cannot be gathered into one cell; use a select step to list them"
 _ADVICE = {
@@ -70,7 +73,7 @@ def compile_name(name: str, scope: Scope) -> Field:
         return Field(measure[0].name, Walker(scope).named(name))
     if len(name) > 2 and name[0] == name[-1] == '"' and (found := scope.column(name[1:-1].replace('""', '"'))):
         return found
-    if "(" in name and name.endswith(")") and name.partition("(")[0].lower() in (*functions.FUNCTIONS, "value"):
+    if "(" in name and name.endswith(")") and name.partition("(")[0].lower() in (*functions.FUNCTIONS, *_OWN):
         return Field(name, compile_expression(name, scope))
     raise scope.missing(name)
 
@@ -125,6 +128,8 @@ class Walker:
     def named(self, name: str) -> Term:
         if found := self.scope.column(name, self.home):
             keys = self.scope.keys
+            if (respelt := found.term.respelt) and respelt.dimension.is_partial and found.term.column:
+                self.scope.values += (self.scope.context.spellings(found.term.column) or ())[:1]
             if keys is not None and not self.inside and all(key.sql != found.term.sql for key in keys):
                 raise StepError(
                     f"{shown(found.name)} must be one of the keys, or inside an aggregate such as sum() or max()"
@@ -168,6 +173,9 @@ class Walker:
             value = comparisons.aligned(term, other)[1].literal
             if value != "":
                 lens = term.lens if isinstance(value, str) else "number"
+                if term.respelt and spelling_key(str(value)) in term.respelt.dimension.spellings:
+                    return
+                lens = "folded" if term.respelt and term.respelt.dimension.is_partial else lens
                 self.scope.mentions.append(Mention(term.column, lens, str(value), required))
 
     def _note_blanks(self, term: Term) -> None:
@@ -246,6 +254,8 @@ class Walker:
         name = node.name.lower()
         if name == "value":
             return self._value(node)
+        if name == "canonical":
+            return self._canonical(node)
         if name in functions.FUNCTIONS:
             return functions.apply(name, self.terms(node.expressions))
         if SYNONYMS.get(name, name) in AGGREGATES | WINDOW_FUNCTIONS:
@@ -253,9 +263,19 @@ class Walker:
         if name == "mod" and len(node.expressions) == 2:
             left, right = self.terms(node.expressions)
             return arithmetic.whole_division(left, right, "%")
-        close = nearest(name, [*functions.FUNCTIONS, *sorted(AGGREGATES | WINDOW_FUNCTIONS)])
+        close = nearest(name, [*functions.FUNCTIONS, "canonical", *sorted(AGGREGATES | WINDOW_FUNCTIONS)])
         hint = f"; nearest: {', '.join(close)}" if close else ""
         raise StepError(_ADVICE.get(name, f"the function {shown(name)} is not allowed{hint}"))
+
+    def _canonical(self, node: exp.Anonymous) -> Term:
+        functions.check_arity("canonical", len(node.expressions), 1, 1)
+        [term] = self.terms(node.expressions)
+        if term.column is None or term.lens:
+            raise StepError("canonical() takes a column of a table; for other text, use folded()")
+        if term.respelt or not (found := self.scope.context.spellings(term.column)):
+            return term
+        self.scope.values.append(found[0])
+        return canonical(term, *found)
 
     def _value(self, node: exp.Anonymous) -> Term:
         step, column = value_arguments(node)

@@ -67,7 +67,8 @@ def _real(name: str, terms: Sequence[Term]) -> Term:
     """A function with no answer for some numbers, such as the root of -1."""
     numbers = [as_number(term, f"{name}()") for term in terms]
     sql = call(name, numbers)
-    return computed(f"CASE WHEN isfinite({sql}) THEN {sql} END", "decimal", numbers, scale=None)
+    finite = computed(f"CASE WHEN isfinite({sql}) THEN {sql} END", "decimal", numbers, scale=None)
+    return replace(finite, is_money=False)
 
 
 def _rounded(name: str, terms: Sequence[Term]) -> Term:
@@ -78,7 +79,8 @@ def _rounded(name: str, terms: Sequence[Term]) -> Term:
     sql = f"{name}({number.sql}, {places})" if len(terms) > 1 else f"{name}({number.sql})"
     if number.type == "integer" and places >= 0:
         return number
-    return replace(rewritten(number, sql), scale=number.scale and min(number.scale, max(places, 0)))
+    scale = number.scale and min(number.scale, max(places, 0))
+    return replace(rewritten(number, sql), scale=scale, is_money=number.is_money and places == 2)
 
 
 def _either(name: str, terms: Sequence[Term]) -> Term:

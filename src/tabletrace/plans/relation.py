@@ -120,6 +120,8 @@ class Relation:
     """Queries that come just before this one."""
     source: Source | None = None
     grouping: Grouping | None = None
+    is_lookup: bool = False
+    """Whether it is a table of spellings, whose rows are no evidence."""
     keeps_rows: bool = False
     """Whether it has exactly the rows of its first input."""
     reads: frozenset[SourceColumn] = frozenset()

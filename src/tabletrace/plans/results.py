@@ -62,6 +62,16 @@ class Reach:
 
 
 @dataclass(frozen=True)
+class Violation:
+    """Something that a plan does against what the data means, such as adding up balances over several dates."""
+
+    message: str
+    """What is wrong, and what to do instead."""
+    split_by: str | None = None
+    """The currency or unit column, where grouping by it would mend the plan."""
+
+
+@dataclass(frozen=True)
 class Execution:
     """The answer that a plan computes."""
 
@@ -82,6 +92,7 @@ class Execution:
     empty: bool
     """Whether nothing matched in a way that leaves the question unanswerable. `summary` then says why."""
     read_states: Callable[[], list[State]] = field(repr=False, compare=False)
+    violations: list[Violation] = field(default_factory=list)
 
     @cached_property
     def states(self) -> list[State]:

@@ -8,6 +8,7 @@ from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import StepError, shown, unknown
 from tabletrace.plans.relation import Field, Mention, Relation, ancestry
 from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.semantics.model import DimensionColumn
 from tabletrace.tables.table import ROW, Note
 
 
@@ -29,6 +30,9 @@ class Context(Protocol):
     def single_value(self, step: str, column: str | None) -> tuple[Relation, Term]:
         """An earlier step, and a term that gives its only value."""
 
+    def spellings(self, column: SourceColumn) -> tuple[Relation, DimensionColumn] | None:
+        """The table of a column's spellings, where a value has several."""
+
 
 @dataclass
 class Scope:
@@ -39,6 +43,7 @@ class Scope:
 
     reads: set[SourceColumn] = field(default_factory=set)
     values: list[Relation] = field(default_factory=list)
+    """The other relations that the expressions read: steps that give one value, and tables of spellings."""
     calls: list[Call] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
@@ -76,14 +81,15 @@ class Scope:
 
     def finish(self, result: Relation) -> Relation:
         """Records on a step's relation what its expressions used."""
-        values = tuple(dict.fromkeys(self.values))
+        read = tuple(dict.fromkeys(self.values))
+        values = tuple(relation for relation in read if not relation.is_lookup)
         windowed = [self.relation] if self.has_window else []
         return replace(
             result,
-            inputs=(*result.inputs, *values),
+            inputs=(*result.inputs, *read),
             values=values,
             supports=tuple(dict.fromkeys([*result.supports, *values, *windowed])),
-            in_order=result.in_order and not windowed and not values,
+            in_order=result.in_order and not windowed and not read,
             reads=frozenset(self.reads),
             mentions=tuple(dict.fromkeys(self.mentions)),
             notes=(*result.notes, *self.notes),

@@ -1,10 +1,12 @@
 """The first state of a plan: a table's data rows, or its total rows."""
 
 import re
+from dataclasses import replace
 
 from tabletrace.plans.relation import Field, Origin, Relation, SortKey
 from tabletrace.plans.sql import Names, Output, Query, quoted
 from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.semantics.model import TableModel
 from tabletrace.tables.table import ROW, Column, text_field, value_field
 
 _DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
@@ -43,15 +45,16 @@ def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Term
     )
 
 
-def read_source(source: Source, name: str, stored: str) -> Relation:
+def read_source(source: Source, name: str, stored: str, model: TableModel) -> Relation:
     columns = source.table.columns
+    money = {measure.column for measure in model.measures if measure.is_money}
     names = Names(quoted(column.name) for column in columns)
     row = names.fresh(ROW)
     fields, outputs, texts = [], [], []
     for index, column in enumerate(columns):
         text = names.fresh(f"{column.name} as written") if column.has_text else None
         term = column_term(SourceColumn(source, index), row, text)
-        fields.append(Field(column.name, term))
+        fields.append(Field(column.name, replace(term, is_money=True) if column.name in money else term))
         outputs.append(Output(term.sql, value_field(index)))
         texts += [Output(text, text_field(index))] if text else []
     return Relation(

@@ -9,6 +9,7 @@ from typing import Literal
 
 from tabletrace.plans.errors import StepError, shown
 from tabletrace.plans.sql import string
+from tabletrace.semantics.model import DimensionColumn
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.table import Column, ColumnType, Table
 
@@ -68,6 +69,13 @@ class SourceColumn:
         return next((definition for name, definition in defined if name.casefold() == wanted), _UNDEFINED)
 
 
+@dataclass(frozen=True, eq=False)
+class Respelt:
+    dimension: DimensionColumn
+    table: str
+    """The name of the query that holds all of the column's spellings."""
+
+
 @dataclass(frozen=True)
 class Term:
     sql: str
@@ -93,6 +101,7 @@ class Term:
     is_factor: bool = False
     """One plus or minus some percentages."""
     is_count: bool = False
+    is_money: bool = False
     is_clock: bool = False
     """A duration that is a time of day."""
     hours_first: bool = False
@@ -107,6 +116,8 @@ class Term:
     column: SourceColumn | None = None
     """The column whose cells these are, perhaps seen through `lens`."""
     lens: Literal["lower", "upper", "folded"] | None = None
+    respelt: Respelt | None = None
+    """Set where `canonical` has given the cells of `column` their usual spellings."""
 
     sources: frozenset[SourceColumn] = frozenset()
     """The columns that the value is computed from."""
@@ -156,6 +167,7 @@ def computed(
         binding,
         digits=min(digits, 38),
         scale=scale,
+        is_money=type in ("integer", "decimal") and any(operand.is_money for operand in operands),
         sources=frozenset().union(*(operand.sources for operand in operands)),
         grain=frozenset().union(*(operand.grain for operand in operands)),
         weight=1 + sum(operand.weight for operand in operands),
@@ -171,9 +183,8 @@ def condition(sql: str, operands: Sequence[Term], binding: Binding = Binding.COM
 
 def rewritten(term: Term, sql: str, binding: Binding = Binding.ATOM) -> Term:
     """A value of the same kind and unit that is no longer a cell or a literal."""
-    return replace(
-        term, sql=sql, binding=binding, literal=None, is_cell=False, text=None, has_odd=False, column=None, lens=None
-    )
+    plain = replace(term, is_cell=False, text=None, has_odd=False, column=None, lens=None, respelt=None)
+    return replace(plain, sql=sql, binding=binding, literal=None)
 
 
 def text_literal(text: str) -> Term:

@@ -135,6 +135,8 @@ def _conversions(column: SourceColumn) -> Iterator[str]:
     else:
         formats = _MONTHS if profile.grain else _DAYS + _NAMED_DAYS
         if profile.type == "datetime":
+            # A cast would move a time with an offset to UTC.
+            yield rf"TRY_CAST(regexp_replace(<cell>, '(:\d\d(?:\.\d+)?) ?[-+]\d\d(?::?\d\d)?$', '\1') AS {target})"
             formats = [day + clock for day in ("%Y-%m-%d", *_DAYS) for clock in _CLOCKS]
         groups = [f"[{', '.join(map(string, each))}]" for each in (_NAMED_DAYS + _MONTHS, formats)]
         for pattern in (*map(string, formats), *groups):

@@ -55,7 +55,7 @@ _CALLS = {
     **{"starts_with": "{0} starts with {1}", "ends_with": "{0} ends with {1}", "part": "part {2} of {0}"},
     **dict.fromkeys(("has", "contains"), "{0} contains {1}"),
     **dict.fromkeys(("regexp_matches", "regexp_full_match"), "{0} matches the pattern {1}"),
-    **dict.fromkeys(("lower", "upper", "folded", "trim", "text", "date"), "{0}"),
+    **dict.fromkeys(("lower", "upper", "folded", "canonical", "trim", "text", "date"), "{0}"),
     **dict.fromkeys(("dayname", "isodow", "dayofweek", "weekday"), "the weekday of {0}"),
     **{part: f"the {part} of {{0}}" for part in ("year", "quarter", "month", "week", "day", "hour", "decade")},
     **{f"{part}_in": f"the {part} in {{0}}" for part in ("year", "month", "date")},

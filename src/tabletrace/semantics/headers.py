@@ -47,6 +47,17 @@ class Header:
         """Whether the last word is listed just so: "Week" is a part of the calendar, and "Weeks" is not."""
         return bool(self.words) and self.words[-1] in phrases(role)
 
+    def is_headed_by(self, role: str, *endings: str) -> bool:
+        """Whether a phrase of the role comes last, but for words of the other roles."""
+        stems = tuple(map(stem, self.words))
+        for end in range(len(stems), 0, -1):
+            if any(role in _roles().get(stems[start:end], ()) for start in range(end)):
+                return True
+            last = self.words[end - 1]
+            if last.isalpha() and last not in phrases("currency cell") and not header(last).has(*endings):
+                break
+        return False
+
     def only(self, *roles: str) -> bool:
         """Whether every word of the subject has one of the roles."""
         return all(not _roles().get((word,), set()).isdisjoint(roles) for word in self.subject)

@@ -44,7 +44,7 @@ class KeyColumn:
     @property
     def can_be_key(self) -> bool:
         column = self.column
-        is_whole = column.profile.type == "integer" and not column.profile.unit
+        is_whole = column.profile.type == "integer" and not column.profile.unit and not column.header.ends_with("rank")
         return column.filled > 0 and (column.is_label or is_whole or column.profile.type == "date")
 
     @property
@@ -82,8 +82,13 @@ def key_columns(table: Table, model: TableModel) -> list[KeyColumn]:
     columns = columns_of(table)
     firsts = {column.header.words[:1] for column in columns}
     has_prefix = len(columns) > 2 and len(firsts) == 1 and len("".join(*firsts)) <= 3
+
+    def subject(column: ScannedColumn) -> tuple[str, ...]:
+        words = column.header.subject
+        return tuple(word for word in words[has_prefix:] or words if word != "name")
+
     return [
-        KeyColumn(table, model, column, tuple(word for word in column.header.subject[has_prefix:] if word != "name"))
+        KeyColumn(table, model, column, subject(column))
         for column in columns
         if column.index < _MOST_COLUMNS or column.is_identifier or table.definitions.keys
     ]
@@ -93,7 +98,11 @@ def agreement(child: KeyColumn, parent: KeyColumn) -> Agreement:
     mine = child.subject
     if not mine:
         is_same = child.column.header.words == parent.column.header.words and not child.column.is_identifier
-        return Agreement.AKIN if is_same or (child.column.header.words == parent.column.header.words == ("sku",)) else Agreement.NONE
+        return (
+            Agreement.AKIN
+            if is_same or (child.column.header.words == parent.column.header.words == ("sku",))
+            else Agreement.NONE
+        )
     # A table's name stands for its own key, and not for every column of it that happens to be unique.
     is_key = parent.is_own or not parent.subject
     names = [name for name in (parent.subject, parent.table_subject if is_key else ()) if name]
@@ -104,7 +113,8 @@ def agreement(child: KeyColumn, parent: KeyColumn) -> Agreement:
         if set(name) < set(mine) and (mine[-len(name) :] == name or not header(more[-1]).has("attribute", "line")):
             return Agreement.ROLE
     theirs = {word for name in names for word in name}
-    if mine[1:] and header(mine[-1]).has("attribute", "line") and mine[-1] not in theirs:
+    is_of_its_own_table = mine[1:] and mine[-len(child.table_subject) :] == child.table_subject
+    if is_of_its_own_table or (mine[1:] and header(mine[-1]).has("attribute", "line") and mine[-1] not in theirs):
         return Agreement.NONE
     by_name = thesaurus().by_name
     concepts = {concept for word in mine for concept in by_name.get((word,), ())}

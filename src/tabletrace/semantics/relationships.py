@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from tabletrace.semantics.key_names import Agreement, KeyColumn, agreement, are_own_ids, key_columns
 from tabletrace.semantics.model import Origin, Relationship, TableModel
 from tabletrace.semantics.scanning import connected, data_rows
-from tabletrace.semantics.spellings import key_sql
-from tabletrace.tables.database import Connection
+from tabletrace.semantics.spellings import key_sql, spelling_key
+from tabletrace.tables.database import Connection, literal
 from tabletrace.tables.table import Table, value_field
 
+_Values = dict[KeyColumn, set[str]]
+
 _MOST_KEYS = 4
+_LISTED_KEYS = 50_000
 _NAMED_CONFLICTS = 5
 _LEAST_KEYS_PER_ROW = 0.7
 """A column with fewer keys than this for each different row does not identify them; it refers to something else."""
@@ -46,6 +49,7 @@ def find_relationships(tables: Sequence[Table], models: Sequence[TableModel]) ->
         }
         taken = {(each.table, each.column) for each in declared}
         inferred: list[Relationship] = []
+        known: _Values = {}
         for table, children in zip(tables, columns, strict=True):
             free = [child for child in children if child.can_be_key and (table.name, child.name) not in taken]
             parents = [
@@ -53,7 +57,9 @@ def find_relationships(tables: Sequence[Table], models: Sequence[TableModel]) ->
                 for other, theirs in zip(tables, columns, strict=True)
                 if other.name != table.name and frozenset((table.name, other.name)) not in settled
             ]
-            inferred += _best([m for child in free for keys in parents for m in _matches(connection, child, keys)])
+            inferred += _best(
+                [m for child in free for keys in parents for m in _matches(connection, child, keys, known)]
+            )
     return (*declared, *inferred)
 
 
@@ -76,10 +82,12 @@ def _keys(columns: list[KeyColumn]) -> list[KeyColumn]:
     return sorted(keys, key=lambda column: not (column.is_own or column.column.is_identifier))[:_MOST_KEYS]
 
 
-def _matches(connection: Connection, child: KeyColumn, keys: list[KeyColumn]) -> Iterator[_Match]:
+def _matches(connection: Connection, child: KeyColumn, keys: list[KeyColumn], known: _Values) -> Iterator[_Match]:
     for parent in keys:
         names = agreement(child, parent)
         if are_own_ids(child, parent) or not _may_match(child, parent, names):
+            continue
+        if not _holds_examples(connection, child, parent, known):
             continue
         match = _compared(connection, child, parent, names, "inferred")
         found = match.relationship
@@ -100,16 +108,30 @@ def _may_match(child: KeyColumn, parent: KeyColumn, names: Agreement) -> bool:
         # Small whole numbers match by chance.
         is_key = parent.column.index == 0 or parent.column.is_identifier
         is_reference = child.column.is_identifier or names == Agreement.SAME or len(child.subject) == 1
-        is_role = names == Agreement.ROLE and not child.column.header.has("counted", "money", "rate", "reading")
+        is_role = names == Agreement.ROLE and not child.column.header.has(
+            "counted", "money", "perhaps money", "rate", "reading"
+        )
         return is_key and names > Agreement.NONE and (is_reference or is_role)
     if names >= Agreement.ROLE:
         return True
-    if not parent.may_be_unique or mine.distinct_count > 1.5 * theirs.distinct_count or mine.is_code and not names:
-        return False
-    if theirs.distinct_count <= len(theirs.examples):
-        return bool({cell.strip().lower() for cell in mine.examples} & {c.strip().lower() for c in theirs.examples})
-    low, high = theirs.minimum or "", (theirs.maximum or "") + "\uffff"
-    return 2 * sum(low <= cell <= high or low <= cell.upper() <= high for cell in mine.examples) > len(mine.examples)
+    is_telling = bool(names) or (not mine.is_code and mine.distinct_count > 1)
+    return is_telling and parent.may_be_unique and mine.distinct_count <= 1.5 * theirs.distinct_count
+
+
+def _holds_examples(connection: Connection, child: KeyColumn, parent: KeyColumn, known: _Values) -> bool:
+    """Rules most pairs out with one query for each parent, by the child's commonest cells."""
+    mine, theirs = child.column.profile, parent.column.profile
+    if mine.type != "text" and mine.has_text:
+        return True
+    cells = {spelling_key(cell) for cell in mine.examples}
+    values = f"SELECT DISTINCT {key_sql(f'CAST({parent.column.sql} AS VARCHAR)')} AS k {data_rows(parent.table)}"
+    if theirs.distinct_count > _LISTED_KEYS:
+        return bool(
+            connection.execute(f"FROM ({values}) WHERE k IN ({', '.join(map(literal, cells))}) LIMIT 1").fetchall()
+        )
+    if parent not in known:
+        known[parent] = set(connection.execute(f"SELECT list(k) FROM ({values})").fetchall()[0][0])
+    return not cells.isdisjoint(known[parent])
 
 
 def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names: Agreement, origin: Origin) -> _Match:
@@ -134,7 +156,9 @@ def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names
         if folded[2] > counts[2] and folded[4] == counts[4]:
             key, counts = key_sql("{}"), folded
     values, found, found_rows, most_rows, keys, most_parents = counts
-    different, conflicts = _duplicates(connection, parent) if most_parents > 1 and (found or origin != "inferred") else (keys, [])
+    different, conflicts = (
+        _duplicates(connection, parent) if most_parents > 1 and (found or origin != "inferred") else (keys, [])
+    )
     relationship = Relationship(
         origin=origin,
         table=child.table.name,
@@ -174,6 +198,8 @@ def _best(matches: list[_Match]) -> Iterator[Relationship]:
         if same_child and (match.relationship.conflicts or same_child[0].names > max(match.names, Agreement.AKIN)):
             continue
         # A customer's id and name are one role, and a bill-to and a ship-to customer are two.
-        if not same_parent or (same_parent[0].parent is match.parent and not (is_weak and same_parent[0].names > match.names)):
+        if not same_parent or (
+            same_parent[0].parent is match.parent and not (is_weak and same_parent[0].names > match.names)
+        ):
             kept.append(match)
     return (match.relationship for match in kept)

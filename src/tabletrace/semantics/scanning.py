@@ -67,14 +67,17 @@ class ScannedColumn:
     @cached_property
     def is_identifier(self) -> bool:
         said, kind = self.header, self.profile.type
-        if kind not in ("text", "integer") or said.has("contact") or self.is_year:
+        is_contact = said.has("contact") and said.words[-1] not in ("id", "key", "sk")
+        if kind not in ("text", "integer") or is_contact or self.is_year:
             return False
         if said.is_identifier:
             return not (said.subject and said.only("calendar", "year"))
         # "Order" holds order numbers, and "Orders" counts them.
         is_noun = 0 < len(said.words) <= 2 and all(word in phrases("document") | {"sales"} for word in said.words)
         if kind == "integer":
-            return is_noun and said.ends_with("document") and said.words[-1] not in ("sale", "bill", "delivery", "check")
+            return (
+                is_noun and said.ends_with("document") and said.words[-1] not in ("sale", "bill", "delivery", "check")
+            )
         return is_noun and all(re.search(r"\d", cell) for cell in self.profile.examples)
 
     @cached_property

@@ -13,7 +13,8 @@ _MIXED_CASE = re.compile(r"\S*[a-z]\S*[A-Z]\S*")
 
 def spelling_key(text: str) -> str:
     """What all spellings of a value have in common. A letter is lowered on its own, as SQL lowers it."""
-    return re.sub(r"[ \t\n\f\r\xa0]+", " ", "".join(letter.lower()[0] for letter in text)).strip(" ")
+    lowered = text.lower() if text.isascii() else "".join(letter.lower()[0] for letter in text)
+    return re.sub(r"[ \t\n\f\r\xa0]+", " ", lowered).strip(" ")
 
 
 def key_sql(text: str) -> str:

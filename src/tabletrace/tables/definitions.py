@@ -125,7 +125,9 @@ class Definitions(_Definition):
     fiscal_year_start: int | None = Field(None, ge=1, le=12, description="The month that opens the fiscal year.")
     use_fiscal_columns: bool | None = _optional("`false` where columns were wrongly taken for a fiscal calendar.")
     grain: GrainDefinition | None = _optional("What one row is.")
-    entities: list[EntityDefinition] | None = _optional("The things that have several rows, in place of those inferred.")
+    entities: list[EntityDefinition] | None = _optional(
+        "The things that have several rows, in place of those inferred."
+    )
     quantity_column: str | Literal[False] | None = _optional("The measure that counts the items of a row.")
     item_column: str | Literal[False] | None = _optional("The column that names those items.")
     unrelated_tables: list[str] = _optional("Ids or names of tables to which no key is to be inferred.", [])

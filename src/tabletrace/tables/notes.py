@@ -60,16 +60,20 @@ def renamed_note(columns: Sequence[Column]) -> list[Note]:
 
 
 def spelling_note(name: str, cells: Iterable[str]) -> list[Note]:
-    """Warns of labels such as "Acme" and "ACME.", which a breakdown would list apart."""
+    """Tells of labels such as "York" and "YORK", which are one, or else of "Acme" and "ACME.", which are two."""
     spellings: dict[str, set[str]] = defaultdict(set)
     for cell in cells:
         if 2 < len(cell) <= 60:
-            label = unicodedata.normalize("NFC", cell).replace("\u00a0", " ")
+            label = " ".join(unicodedata.normalize("NFC", cell).split())
             spellings[unicodedata.normalize("NFKC", label).replace("’", "'").casefold().rstrip(".")].add(label)
-    alike = next((sorted(found) for found in spellings.values() if len(found) > 1), None)
+    alike = [sorted(found) for found in spellings.values() if len(found) > 1]
+    if apart := next((found for found in alike if len({label.lower() for label in found}) > 1), None):
+        message = f"{name} has values that differ only in punctuation, such as {listed(apart)}. They were kept apart."
+        return [Note(code="similar_values", message=message, columns=[name], affects_answers=True)]
     if not alike:
         return []
     message = (
-        f"{name} has values that differ only in case or punctuation, such as {listed(alike)}. They were kept apart."
+        f"{name} has values that differ only in case or spacing, such as {listed(alike[0])}. "
+        "They are treated as one, unless they are case-sensitive codes."
     )
-    return [Note(code="similar_values", message=message, columns=[name], affects_answers=True)]
+    return [Note(code="similar_values", message=message, columns=[name])]

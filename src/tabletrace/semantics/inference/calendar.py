@@ -17,7 +17,9 @@ def default_date(scan: Scan) -> ScannedColumn | None:
 
 def find_time(scan: Scan) -> Time:
     date = default_date(scan)
-    few = [c for c in scan.columns if c.profile.type in ("text", "integer") and c.profile.distinct_count < _MOST_PERIODS]
+    few = [
+        c for c in scan.columns if c.profile.type in ("text", "integer") and c.profile.distinct_count < _MOST_PERIODS
+    ]
     for year in filter(_may_be_fiscal_year, few):
         if not (years := _fiscal_years(scan.values(year))):
             continue

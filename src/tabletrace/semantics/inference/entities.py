@@ -34,12 +34,12 @@ class Constancy:
 
 def constancy(scan: Scan, key: ScannedColumn, values: Sequence[str], head: int | None = None) -> list[Constancy]:
     """Of each SQL value within the key's groups; with `head`, on that many rows alone."""
-    inner = ", ".join(
-        f"CASE WHEN count({v}) > 1 THEN min({v}) = max({v}) END AS same{n}" for n, v in enumerate(values)
-    )
+    inner = ", ".join(f"CASE WHEN count({v}) > 1 THEN min({v}) = max({v}) END AS same{n}" for n, v in enumerate(values))
     outer = ", ".join(f"count(same{n}), count(nullif(same{n}, false))" for n in range(len(values)))
     rows = f"(FROM cells LIMIT {head})" if head else "cells"
-    [row] = scan.query(f"SELECT {outer} FROM (SELECT {inner} FROM {rows} WHERE {key.sql} IS NOT NULL GROUP BY {key.sql})")
+    [row] = scan.query(
+        f"SELECT {outer} FROM (SELECT {inner} FROM {rows} WHERE {key.sql} IS NOT NULL GROUP BY {key.sql})"
+    )
     return [Constancy(*row[at : at + 2]) for at in range(0, len(row), 2)]
 
 
@@ -105,7 +105,9 @@ def find_grain(scan: Scan, entities: Sequence[Entity]) -> Grain:
             return Grain(kind="line", key=[own.name])
         key = next(column for column in scan.labels if column.name == document.key)
         lines = [*(c for c in scan.columns if c.header.has("per line") and c.header.only("line")), find_item(scan)]
-        line = next((c for c in lines[-3:] if c and not c.is_measure and scan.combinations([key, c]) == scan.rows), None)
+        line = next(
+            (c for c in lines[-3:] if c and not c.is_measure and scan.combinations([key, c]) == scan.rows), None
+        )
         return Grain(kind="line", key=[key.name, line.name] if line else [])
     if series := find_series(scan):
         return Grain(kind="series", key=[column.name for column in (*series.period.columns, *series.things)])

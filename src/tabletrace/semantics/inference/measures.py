@@ -35,14 +35,16 @@ def is_percentage(column: ScannedColumn) -> bool:
     said = column.header
     is_fraction = column.profile.type == "decimal" and -1 <= column.bounds[0] <= column.bounds[1] <= 1
     is_said = not {"%", "pct", "percent", "percentage"}.isdisjoint(said.words)
-    return column.profile.unit == "%" or is_said or (is_fraction and said.has("share", "rate") and not said.has("money"))
+    return (
+        column.profile.unit == "%" or is_said or (is_fraction and said.has("share", "rate") and not said.has("money"))
+    )
 
 
 def _additivity(column: ScannedColumn) -> Additivity:
     said = column.header
     if is_percentage(column):
         return "non_additive"
-    if "total" in said.words and said.has("price") or said.has("per line") and said.words[0] in ("extended", "ext"):
+    if ("total" in said.words and said.has("price")) or (said.has("per line") and said.words[0] in ("extended", "ext")):
         return "additive"
     # In "Duration (min)" the word is a unit, and in "Cost per Month" the cost still adds up over things.
     is_reading = said.has("reading") and not (said.words[-1] == "min" and len(said.words) > 1)
@@ -53,7 +55,7 @@ def _additivity(column: ScannedColumn) -> Additivity:
 def _is_money(column: ScannedColumn) -> bool:
     said = column.header
     if own_currency(column):
-        return not is_percentage(column) and not said.has("converted") or not said.has("rate")
+        return (not is_percentage(column) and not said.has("converted")) or not said.has("rate")
     if column.profile.unit or column.profile.type == "duration" or is_percentage(column):
         return False
     if said.has("price"):

@@ -9,7 +9,9 @@ from math import prod
 from tabletrace.semantics.scanning import Scan, ScannedColumn, listed
 from tabletrace.tables import cell_parts
 
-_MONTH_NAME = re.compile(r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\.?")
+_MONTH_NAME = re.compile(
+    r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
+)
 _NUMBERED = re.compile(r"(?i)(?:Q|W|P|Wk|Week|Quarter|Period|FY) ?\d{1,4}|(?:FY ?)?\d{4}[-/]\d\d")
 _YEAR_AND_PART = re.compile(r"(?i)(?:FY)?\d{4}[ -]?[QWP]\d\d?")
 _PART_AND_YEAR = re.compile(r"(?i)[QWP]\d\d?[ -](?:FY)?(?:\d\d){1,2}")

@@ -24,7 +24,7 @@ def find_ratios(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
         is_said = is_percentage(column) or said.has("rate", "share")
         may_be = is_said or (column.profile.type == "decimal" and not is_quantity(column) and not said.has("reading"))
         others = [other for other in additive if other is not column]
-        if not may_be or (said.has("price") and not said.has("rate")) or len(others) < 2:
+        if not may_be or (said.has("price") and not {"average", "avg"} & set(said.words)) or len(others) < 2:
             continue
         for parts in _candidates(scan, column, others, is_said):
             share, exact = _fit(scan, column, parts)

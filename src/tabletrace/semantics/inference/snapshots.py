@@ -28,7 +28,8 @@ class _Running:
 def is_level(column: ScannedColumn) -> bool:
     """Stock on Hand and Units in Stock are levels. Stock Received and Stock In are not."""
     said = column.header
-    return said.has("level") and not said.has("flow") and not said.ends_with("inward")
+    is_named = said.is_headed_by("level", "level ending", "cents", "pence", "opening", "period edge")
+    return said.has("accrued") or (is_named and not said.has("flow"))
 
 
 def find_snapshots(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:

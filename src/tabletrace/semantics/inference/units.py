@@ -70,7 +70,9 @@ def _size(cell: str) -> tuple[str, float] | None:
     return found if found and found[0] != "money" else None
 
 
-def _in_units(scan: Scan, label: ScannedColumn, measures: dict[ScannedColumn, MeasureColumn]) -> Iterator[MeasureColumn]:
+def _in_units(
+    scan: Scan, label: ScannedColumn, measures: dict[ScannedColumn, MeasureColumn]
+) -> Iterator[MeasureColumn]:
     cells = scan.values(label)
     sizes = {cell: _size(cell) for cell in cells}
     known = [cell for cell in cells if sizes[cell] or spelling_key(cell) in phrases("package cell")]
@@ -82,12 +84,17 @@ def _in_units(scan: Scan, label: ScannedColumn, measures: dict[ScannedColumn, Me
         column
         for place in (label.index - 1, label.index + 1)
         for column in unstated
-        if column.index == place and (not measures[column].is_money or (not amounts and column.header.only("principal")))
+        if column.index == place
+        and (not measures[column].is_money or (not amounts and column.header.only("principal")))
     ]
     physical = [column for column in unstated if column.header.has("physical") and len(column.header.words) == 1]
     about = _named_by(label, unstated) or (beside[:1] if set(beside[:1]) - set(amounts) else amounts) or physical[:1]
     usual = sizes[cells[0]]
-    factors = {cell: float(f"{size[1] / usual[1]:.12g}") for cell, size in sizes.items() if usual and size and size[0] == usual[0]}
+    factors = {
+        cell: float(f"{size[1] / usual[1]:.12g}")
+        for cell, size in sizes.items()
+        if usual and size and size[0] == usual[0]
+    }
     converts = len(factors) == len(cells)
     for column in about:
         unit_column = UnitColumn(column=label.name, factors=factors if converts else {})
@@ -121,7 +128,11 @@ def _debit_marks(scan: Scan, label: ScannedColumn) -> list[str]:
     marks = set(map(_mark, cells))
     # Beside a card's number or brand, a "Type" of Debit is the kind of card.
     is_of_cards = marks == {"debit", "credit"} and any("card" in column.header.words for column in scan.columns)
-    if not marks <= debits | credits or not marks & credits or (not said.has("direction") and (is_of_cards or "d" in marks)):
+    if (
+        not marks <= debits | credits
+        or not marks & credits
+        or (not said.has("direction") and (is_of_cards or "d" in marks))
+    ):
         return []
     return sorted(cell for cell in cells if _mark(cell) in debits)
 

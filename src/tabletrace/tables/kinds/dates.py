@@ -7,7 +7,7 @@ from datetime import date
 
 from tabletrace.lexicon.calendar import MONTHS_IN_ANY_LANGUAGE
 from tabletrace.tables.database import literal
-from tabletrace.tables.kinds.kind import FOOTNOTE, GAP, Cells, Conventions, Kind, Match, escaped, header_words, matches
+from tabletrace.tables.kinds.kind import FOOTNOTE, GAP, Cells, Conventions, Kind, Match, header_words, matches
 from tabletrace.tables.table import Note
 
 DATE_ORDER_ASSUMED = "date_order_assumed"
@@ -96,12 +96,10 @@ class DateKind(Kind):
     month_names: tuple[str, ...]
     day_first: bool
     order_is_proven: bool
-    zones: tuple[str, ...]
 
     def sql(self, cell: str) -> str:
         cell = f"lower({cell})"
-        zone = f" ?({_ZONE if len(self.zones) > 1 else escaped(''.join(self.zones))})?"
-        ending = (f"(?:{_TIME}{zone})?" if self.type == "datetime" else _MIDNIGHT) + FOOTNOTE
+        ending = (f"(?:{_TIME} ?(?:{_ZONE})?)?" if self.type == "datetime" else _MIDNIGHT) + FOOTNOTE
         cases = (
             f"WHEN {matches(cell, spelling.pattern + ending)} THEN {self._value(cell, spelling, ending)}"
             for spelling in self.spellings
@@ -127,17 +125,13 @@ class DateKind(Kind):
             text = f"{year} || '-' || {month} || '-' || {rewritten(day)}"
         if self.type == "date":
             return f"TRY_CAST({text} AS DATE)"
-        time, half, zone = (rewritten(f"\\{len(spelling.parts) + place}") for place in (1, 2, 3))
+        time, half = (rewritten(f"\\{len(spelling.parts) + place}") for place in (1, 2))
         clock = f"TRY_CAST(coalesce(nullif({time}, ''), '0:00') AS TIME)"
         hours = (
             f"CASE {half} WHEN 'pm' THEN 12 * (hour({clock}) < 12)::INT WHEN 'am' THEN -12 * (hour({clock}) = 12)::INT"
             " ELSE 0 END"
         )
-        value = f"TRY_CAST({text} AS DATE) + {clock} + to_hours({hours})"
-        if len(self.zones) > 1:
-            offset = f"coalesce(TRY_CAST(rpad(replace({zone}, ':', ''), 5, '0') AS INTEGER), 0)"
-            value += f" - to_minutes({offset} // 100 * 60 + {offset} % 100)"
-        return f"({value})"
+        return f"(TRY_CAST({text} AS DATE) + {clock} + to_hours({hours}))"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,10 +193,9 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
     if not found or (not has_day and "month" not in header_words(header) and all(map(_is_season, found))):
         return None
     timed = any(item.time and not _AT_MIDNIGHT[item.spelling].fullmatch(item.cell.lower()) for item in found)
-    zones = tuple(sorted({item.zone for item in found if item.zone})) if timed else ()
-    if len(zones) > 1:
-        message = "The times in {column} have different offsets, so they were converted to UTC."
-        notes.append(Note(code="times_in_utc", message=message, affects_answers=True))
+    if timed and len({item.zone for item in found if item.zone}) > 1:
+        message = "The times in {column} have different offsets. Each keeps the day and time that it was written with."
+        notes.append(Note(code="times_as_written", message=message))
     if any("y" in item.parts for item in found):
         message = f"Two-digit years in {{column}} were read as 19{_CENTURY_PIVOT} to 20{_CENTURY_PIVOT - 1}."
         notes.append(Note(code="century_assumed", message=message))
@@ -217,7 +210,6 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
         month_names=tuple(sorted({item.parts["n"] for item in found if "n" in item.parts})),
         day_first=day_first,
         order_is_proven=proven,
-        zones=zones,
     )
     return Match(kind, rows_by_grain[has_day])
 

@@ -1,0 +1,60 @@
+"""`canonical(x)`: a text column's usual spelling, looked up in a query over the whole column."""
+
+from dataclasses import replace
+
+from tabletrace.plans.relation import Relation, SortKey
+from tabletrace.plans.sql import Names, Output, Query, quoted, string
+from tabletrace.plans.steps import Derive
+from tabletrace.plans.terms import Binding, Respelt, SourceColumn, Term, text_literal
+from tabletrace.semantics.model import DimensionColumn
+from tabletrace.semantics.spellings import key_sql, preference_sql, spelling_key
+
+_SPELLING, _USUAL = quoted("spelling"), quoted("usual spelling")
+
+
+def spelling_table(table: Relation, column: SourceColumn, dimension: DimensionColumn, name: str) -> Relation:
+    """Each spelling in a column, beside the usual one of its value."""
+    cell = table.fields[column.index].term.sql
+    key = key_sql(cell)
+    usual = f"first({cell}) OVER (PARTITION BY {key} ORDER BY {preference_sql(cell, 'count(*)')})"
+    if dimension.declared:
+        whens = " ".join(f"WHEN {string(each)} THEN {string(spelt)}" for each, spelt in dimension.declared.items())
+        usual = f"CASE {key} {whens} ELSE {usual} END"
+    query = Query(name, [Output(_SPELLING, cell), Output(_USUAL, usual)], table.name, f"GROUP BY {cell}")
+    return Relation(
+        query, (), _SPELLING, (SortKey(_SPELLING),), (), (), (), table.size, inputs=(table,), is_lookup=True
+    )
+
+
+def canonical(term: Term, spellings: Relation, dimension: DimensionColumn) -> Term:
+    # Under names of its own, since the column may itself be called "spelling".
+    names = Names([term.sql])
+    spelling, usual = names.fresh("as written"), names.fresh("usual")
+    rows = f"(SELECT {_SPELLING} AS {spelling}, {_USUAL} AS {usual} FROM {spellings.name})"
+    sql = f"(SELECT {usual} FROM {rows} WHERE {spelling} = {term.within(Binding.SUM)})"
+    return replace(
+        term,
+        sql=sql,
+        binding=Binding.ATOM,
+        text=None,
+        respelt=Respelt(dimension, spellings.name),
+        weight=term.weight + 3,
+    )
+
+
+def as_spelt(respelt: Respelt, literal: Term) -> Term:
+    """`canonical(x) = 'york'` could never hold, so the literal takes the usual spelling too."""
+    key = spelling_key(str(literal.literal))
+    if usual := respelt.dimension.spellings.get(key):
+        return text_literal(usual)
+    if not respelt.dimension.is_partial:
+        return literal
+    usual = f"(SELECT min({_USUAL}) FROM {respelt.table} WHERE {key_sql(_SPELLING)} = {string(key)})"
+    return replace(literal, sql=f"coalesce({usual}, {literal.sql})")
+
+
+def is_respelling(step: Derive, relation: Relation) -> bool:
+    """Whether a step does no more than give a column its usual spellings, under the same name."""
+    old = relation.inputs[0].find(step.name)
+    is_call = step.expression.lstrip().lower().startswith("canonical(")
+    return is_call and old is not None and relation.field(step.name).term.column == old.term.column is not None
