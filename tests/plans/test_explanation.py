@@ -46,7 +46,7 @@ SPAIN, FRANCE = (f"sum(Price) FILTER (WHERE Country = '{name}')" for name in ("S
         ),
         (
             [top("Day", offset=1), Shift(direction="before"), derive("net", "Price * (1 - Discount)"), select("net")],
-            "Price times (1 minus Discount) just before the row with the 2nd latest Day: $40",
+            "Price times (1 minus Discount) just before the row with the 2nd latest Day: $40.00",
             [
                 "Keep the row with the 2nd latest Day.",
                 "Move to the row just before it.",

@@ -42,7 +42,7 @@ def test_canonical_serves_as_a_key_and_inside_an_aggregate(ask, gifts):
 def test_a_value_that_no_cell_has_is_named_with_the_nearest(ask, gifts):
     result = ask(AS_ONE, where("City = 'Leds'"), group("sum(Amount)"), on=gifts)
     assert result.empty
-    assert result.summary.startswith('No cell of City is "Leds"; nearest: "Leeds"')
+    assert result.summary.startswith("No cell of City is 'Leds'; nearest: 'Leeds'")
 
 
 def test_a_column_with_one_spelling_of_each_value_is_itself(ask):

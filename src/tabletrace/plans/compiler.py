@@ -80,7 +80,7 @@ class Compiler:
             name = self._names.fresh(f"spellings of {column.profile.name}")
             self._spellings[column] = spelling_table(self.table(column.source), column, dimension, name)
             self.connection.store(self._spellings[column])
-        return dimension and (self._spellings[column], dimension)
+        return (self._spellings[column], dimension) if dimension else None
 
     def given_table(self, place: int = 0) -> Relation:
         """The same, by its place among the run's tables."""
@@ -189,4 +189,5 @@ class Place:
             return f"(SELECT {name if rows <= 1 else f'min({name})'} FROM {relation.name})"
 
         text = term.text and read(term.text)
-        return relation, replace(term, sql=read(term.sql), text=text, column=None, grain=frozenset(), weight=1)
+        term = replace(term, column=None, respelt=None, grain=frozenset(), weight=1)
+        return relation, replace(term, sql=read(term.sql), text=text)

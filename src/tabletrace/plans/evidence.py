@@ -91,7 +91,7 @@ def _members(connection: Connection, relation: Relation, id: str, groups: Relati
     if grouping.condition:
         clauses.append(f"WHERE {grouping.condition}")
     members = before.follow(Query(name, kept(before.columns()), before.name, " ".join(clauses)))
-    inputs = (before, groups, relation, *groups.values)
+    inputs = (before, groups, relation, *groups.inputs[1:])
     return replace(members, inputs=inputs, preludes=tuple(preludes), row_count=int(size or 0))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tabletrace.query.building import all_of, arithmetic, call, compare, conjuncts, one_of, value
 from tabletrace.query.errors import QueryError
+from tabletrace.query.parsing import Parser
 from tabletrace.query.paths import measure_of, stored
 from tabletrace.query.tree import (
     Aggregate,
@@ -59,6 +60,8 @@ def as_totalled(model: SemanticModel, aggregate: Aggregate, query: Query) -> tup
     if parts := measure.parts:
         above, below = (replace(column, name=name, as_stored=True) for name in (parts.numerator, parts.denominator))
         total: Expression = replace(aggregate, of=above)
+        if parts.less:
+            total = arithmetic(total, "-", replace(aggregate, of=replace(above, name=parts.less)))
         total = total if parts.scale == 1 else arithmetic(parts.scale, "*", total)
         note = f"Worked out {column.name} from the totals of {parts.numerator} and {parts.denominator}."
         return arithmetic(total, "/", replace(aggregate, of=below)), note
@@ -142,8 +145,8 @@ def _on_one_date(
     model: SemanticModel, aggregate: Aggregate, dimensions: list[Expression], column: Column, measure: MeasureColumn
 ) -> Once:
     dated = replace(column, name=measure.date or "", as_stored=False)
-    profile = stored(model, dated)
-    date = call("date_in", dated) if profile and profile.type == "text" else dated
+    parser = Parser(lambda name: replace(dated, name=name), lambda *_: dated, lambda _: False)
+    date = parser.expression(measure.date_order) if measure.date_order else dated
     periods = [each for each in dimensions if is_about_time(model, each, dated)]
     tests = conjuncts(aggregate.where) if aggregate.where else ()
     timed = [test for test in tests if is_about_time(model, test, dated)]

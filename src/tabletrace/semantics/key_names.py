@@ -126,7 +126,7 @@ def agreement(child: KeyColumn, parent: KeyColumn) -> Agreement:
 def are_own_ids(one: KeyColumn, other: KeyColumn) -> bool:
     """Whether each numbers the rows of its own table, so that their values match by chance.
 
-    Employee ID in both `employees` and `salaries` is one key. InvoiceId and InvoiceLineId are two, and so are two `id`s.
+    Employee ID in both `employees` and `salaries` is one key. InvoiceId and InvoiceLineId are two.
     """
     if not all(each.is_own and each.may_be_unique and each.column.is_identifier for each in (one, other)):
         return False

@@ -139,7 +139,7 @@ def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names
     mine, theirs = child.column, parent.column
     cast = "{}" if mine.profile.sql_type == theirs.profile.sql_type else "CAST({} AS VARCHAR)"
 
-    def look_up(key: str) -> tuple[int, int, int, int, int, int]:
+    def look_up(key: str) -> tuple[int, ...]:
         left, right = (
             f"SELECT {key.replace('{}', 'k')} AS k, sum(n) AS n FROM (SELECT {each.column.sql} AS k, count(*) AS n "
             f"{data_rows(each.table)} GROUP BY 1) WHERE k IS NOT NULL GROUP BY 1"

@@ -67,7 +67,7 @@ class ColumnDefinition(_Definition):
     unit_column: UnitColumn | Literal[False] | None = _optional("The column that names its currency or unit.")
     sign_column: SignColumn | Literal[False] | None = _optional("The column that marks it as a debit or a credit.")
     spellings: dict[str, str] | bool | None = _optional(
-        "Whether values that differ only in case or spacing are one. An object also gives, by value, its usual spelling."
+        "Whether values that differ only in case or spacing are one. An object gives more, by value."
     )
 
     def measure_facts(self) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def constancy(scan: Scan, key: ScannedColumn, values: Sequence[str], head: int |
 
 
 def find_entities(scan: Scan) -> list[Entity]:
-    found = []
+    found: list[Entity] = []
     for column in scan.labels:
         name = _entity_name(scan, column)
         if name and len(found) < _MOST_ENTITIES and column.profile.distinct_count > 1 and scan.repeats(column):
