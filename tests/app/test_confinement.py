@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pytest
 import sqlalchemy as sa
-from tests.app.furnishing import BODIES, MARK, QUERIES, furnish
+from tests.app.fixtures import BODIES, MARK, QUERIES, make_fixtures
 from tests.app.receiver import Receiver
 from tests.app.running import refused, serving, until
 from tests.app.source_file import source_folder
@@ -37,7 +37,7 @@ class Route:
     def body(self, ids):
         if "requestBody" not in self.spec:
             return None
-        assert self.name in BODIES, f"add '{self.name}' to BODIES in furnishing.py"
+        assert self.name in BODIES, f"add '{self.name}' to BODIES in fixtures.py"
         return BODIES[self.name](ids)
 
     def names_a_thing(self, ids):
@@ -49,7 +49,7 @@ class Route:
 
     def call(self, client, ids, body_ids=None, **query):
         for name in re.findall(r"{(\w+)}", self.path):
-            assert name in ids, f"make a '{name}' in furnish(), in furnishing.py"
+            assert name in ids, f"make a '{name}' in make_fixtures(), in fixtures.py"
         query |= QUERIES.get(self.name, {})
         return client.request(self.method, self.path.format(**ids), params=query, json=self.body(body_ids or ids))
 
@@ -87,7 +87,7 @@ def owner(service):
 
 @pytest.fixture(scope="module")
 def ids(service, owner, receiver):
-    made = furnish(owner, service, receiver.url)
+    made = make_fixtures(owner, service, receiver.url)
     until(lambda: not owner.get("/v1/admin/webhooks/deliveries?status=pending").json()["items"])
     return made
 
@@ -144,7 +144,7 @@ def test_no_route_shows_or_changes_what_is_another_workspaces(service, owner, ro
             shown = reply.text.replace(QUERIES.get(route.name, {}).get("q", "\0"), "")
             assert not [each for each in secrets[route.method != "GET" :] if each in shown], f"{route}: {reply.text}"
 
-    own = furnish(stranger, service, receiver.url)
+    own = make_fixtures(stranger, service, receiver.url)
     for route in routes:
         if "{" in route.path and any(each in json.dumps(route.body(ids)) for each in ids.values()):
             assert route.call(stranger, own, body_ids=ids).status_code == 404, str(route)
@@ -163,6 +163,6 @@ def test_every_route_serves_its_own_workspace_at_its_role(service, owner, routes
     for route in sorted(routes, key=turn):
         reply = route.call(clients[route.role], ids)
         if route.method == "DELETE" and reply.status_code == 404:
-            ids = furnish(owner, service, receiver.url)
+            ids = make_fixtures(owner, service, receiver.url)
             reply = route.call(clients[route.role], ids)
         assert reply.is_success or reply.status_code == 409, f"{route}: {reply.text}"

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from tests.app.furnishing import furnish
+from tests.app.fixtures import make_fixtures
 from tests.app.receiver import Receiver
 from tests.app.running import serving
 from tests.app.source_file import source_folder
@@ -49,7 +49,7 @@ def test_no_generated_request_gets_a_server_error_or_a_reply_that_breaks_the_sch
         ) as service,
     ):
         admin = service.acting_as("default")
-        (tmp_path / "schemathesis.toml").write_text(configuration(furnish(admin, service, receiver.url)))
+        (tmp_path / "schemathesis.toml").write_text(configuration(make_fixtures(admin, service, receiver.url)))
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.base_url}/openapi.json", *extent]
         command += ["--checks", ",".join(CHECKS), "--header", f"Authorization: {admin.headers['Authorization']}"]
         command += ["--suppress-health-check", "all", "--request-timeout", "90", "--report-junit-path", "report.xml"]

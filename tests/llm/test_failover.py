@@ -90,11 +90,11 @@ def test_when_all_fail_each_is_named(servers):
     assert all(server.url in raised.value.detail for server in servers)
 
 
-def test_a_patient_conversation_outlasts_the_usual_retries():
+def test_a_conversation_with_a_deadline_outlasts_the_usual_retries():
     with ScriptedModel(in_order(*[Http(503)] * 8, "7")) as server:
-        assert use([server], lambda client: say(client, Conversation(patient_until=time.monotonic() + 600))) == 7
+        assert use([server], lambda client: say(client, Conversation(retry_until=time.monotonic() + 600))) == 7
 
 
-def test_patience_ends_at_the_deadline():
+def test_retries_end_at_the_deadline():
     with ScriptedModel([Http(503, "loading")]) as server, pytest.raises(ModelUnavailable, match="loading"):
-        use([server], lambda client: say(client, Conversation(patient_until=time.monotonic() + 0.6)))
+        use([server], lambda client: say(client, Conversation(retry_until=time.monotonic() + 0.6)))

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from tests.app.furnishing import add_template
+from tests.app.fixtures import add_template
 from tests.app.receiver import Receiver
 from tests.app.running import PATIENCE, TOTAL, Client, serving, until
 from tests.app.source_file import source_folder, source_url

@@ -12,7 +12,7 @@ from training.synthetic.periods import Period
 from training.synthetic.phrases import Slots, Unsuitable
 from training.synthetic.scene import Condition, Scene, require
 from training.synthetic.schema import NUMERIC, TEMPORAL, pools
-from training.synthetic.views import Field, literal
+from training.synthetic.views import ViewColumn, literal
 
 SIGNS = {"over": ">", "under": "<", "atleast": ">=", "atmost": "<=", "exactly": "="}
 
@@ -21,7 +21,7 @@ def linked(link: str, value: str) -> str:
     return link.replace("~", value) if "~" in link else f"{link} {value}"
 
 
-def _value_slots(scene: Scene, of: Field, cell: Cell, value: str) -> Slots:
+def _value_slots(scene: Scene, of: ViewColumn, cell: Cell, value: str) -> Slots:
     """A value that two columns hold (origin and destination), or a bare number, cannot stand alone."""
     is_plain = scene.view.holders[str(cell).lower()] == 1 and len(str(cell)) > 1
     link, pred = scene.any_of(of.spec.all("link")), scene.any_of(of.spec.all("pred"))
@@ -43,7 +43,7 @@ def _value_slots(scene: Scene, of: Field, cell: Cell, value: str) -> Slots:
     }
 
 
-def equal_to(scene: Scene, of: Field, cell: Cell) -> Condition:
+def equal_to(scene: Scene, of: ViewColumn, cell: Cell) -> Condition:
     require(cell is not None)
     return Condition(f"{of.sql} = {literal(cell)}", "equal", _value_slots(scene, of, cell, scene.value(of, cell)), of)
 
@@ -74,12 +74,12 @@ def _other_than(scene: Scene) -> Condition:
     return Condition(f"{of.sql} NOT IN ({', '.join(map(literal, cells))})", "other", slots, of)
 
 
-def _is_scale(of: Field) -> bool:
+def _is_scale(of: ViewColumn) -> bool:
     """Ratings, terms and the like, whose own values are the thresholds that people choose."""
     return of.spec.has("of") or all(isinstance(value, int) and value < 13 for value in of.values)
 
 
-def _threshold(scene: Scene, of: Field) -> float:
+def _threshold(scene: Scene, of: ViewColumn) -> float:
     cell = scene.rng.choice(of.cells)
     require(isinstance(cell, int | float))
     value = float(str(cell))
@@ -152,7 +152,7 @@ def flagged(scene: Scene) -> Condition:
     return Condition(f"{of.sql}::INT = {int(holds)}", "flag", flag_slots(scene, of, holds), of)
 
 
-def during(scene: Scene, of: Field, period: Period) -> Condition:
+def during(scene: Scene, of: ViewColumn, period: Period) -> Condition:
     scene.tags.add("date")
     noun = period.name if period.name != period.phrase else None
     slots = {**date_slots(scene, of), "when": period.phrase, "p": period.name, "pnoun": noun}

@@ -4,7 +4,7 @@ from training.synthetic.english import conjugate, degrees, plural
 from training.synthetic.phrases import Slots
 from training.synthetic.scene import Scene
 from training.synthetic.schema import ADDITIVE
-from training.synthetic.views import Field
+from training.synthetic.views import ViewColumn
 
 
 def marker(holds: object) -> str | None:
@@ -34,7 +34,7 @@ def verb_slots(scene: Scene, verb: str | None, prefix: str = "verb") -> Slots:
     return {**slots, f"{prefix}ed": None} if verb in ("get", "have") else slots
 
 
-def number_slots(scene: Scene, of: Field, high: bool = True, subject: Field | None = None) -> Slots:
+def number_slots(scene: Scene, of: ViewColumn, high: bool = True, subject: ViewColumn | None = None) -> Slots:
     """`subject` is the label whose members do the verb: a customer spends what a product brings in."""
     spec, word = of.spec, scene.word(of)
     plain = not of.period
@@ -69,7 +69,7 @@ def number_slots(scene: Scene, of: Field, high: bool = True, subject: Field | No
     }
 
 
-def label_slots(scene: Scene, of: Field) -> Slots:
+def label_slots(scene: Scene, of: ViewColumn) -> Slots:
     word = scene.word(of)
     return {
         "k": word,
@@ -83,7 +83,7 @@ def label_slots(scene: Scene, of: Field) -> Slots:
     }
 
 
-def flag_slots(scene: Scene, of: Field, holds: bool = True) -> Slots:
+def flag_slots(scene: Scene, of: ViewColumn, holds: bool = True) -> Slots:
     spec = of.spec
     adjective = scene.any_of(spec.all("adj"))
     did = scene.any_of(spec.all("did" if holds else "didnt"))
@@ -99,7 +99,7 @@ def flag_slots(scene: Scene, of: Field, holds: bool = True) -> Slots:
     }
 
 
-def date_slots(scene: Scene, of: Field) -> Slots:
+def date_slots(scene: Scene, of: ViewColumn) -> Slots:
     """`done` is passive ("orders placed"), `acted` is active ("customers who joined")."""
     return {
         "d": scene.word(of),

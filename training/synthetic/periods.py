@@ -8,7 +8,7 @@ from tabletrace.lexicon.calendar import MONTHS_IN
 from training.synthetic.mentions import marker
 from training.synthetic.scene import Scene, require
 from training.synthetic.schema import pools
-from training.synthetic.views import Field, literal
+from training.synthetic.views import ViewColumn, literal
 
 DAY = timedelta(1)
 
@@ -22,7 +22,7 @@ class Period:
     """As an adverb: "in March 2023"."""
 
 
-def day_of(scene: Scene, of: Field, row: int | None = None) -> date:
+def day_of(scene: Scene, of: ViewColumn, row: int | None = None) -> date:
     cell = of.cells[scene.rng.randrange(len(of.cells)) if row is None else row]
     require(cell is not None)
     return cell if isinstance(cell, date) else date(int(str(cell)), 1, 1)
@@ -34,21 +34,21 @@ def start_of(day: date, unit: str, shift: int = 0) -> date:
     return date(months // 12, months % 12 + 1, 1)
 
 
-def units_of(of: Field) -> list[str]:
+def units_of(of: ViewColumn) -> list[str]:
     return ["year"] if of.kind == "year" else ["year"] * 4 + ["month"] * 4 + ["quarter"] * 2 + ["half"]
 
 
-def years_of(of: Field) -> set[int]:
+def years_of(of: ViewColumn) -> set[int]:
     return {cell.year if isinstance(cell, date) else int(str(cell)) for cell in of.values}
 
 
-def _within(of: Field, first: date | None, end: date | None) -> str:
+def _within(of: ViewColumn, first: date | None, end: date | None) -> str:
     """From `first` up to but not including `end`."""
     edges = [(sign, day) for sign, day in ((">=", first), ("<", end)) if day]
     return " AND ".join(f"{of.sql} {sign} {day.year if of.kind == 'year' else literal(day)}" for sign, day in edges)
 
 
-def spell(scene: Scene, of: Field, day: date, unit: str, *, with_year: bool = True) -> str:
+def spell(scene: Scene, of: ViewColumn, day: date, unit: str, *, with_year: bool = True) -> str:
     month, quarter, half = pools()["months"][day.month - 1], (day.month + 2) // 3, (day.month + 5) // 6
     suffix = "th" if 10 < day.day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
     slots = {
@@ -61,25 +61,25 @@ def spell(scene: Scene, of: Field, day: date, unit: str, *, with_year: bool = Tr
     return scene.say(f"spell.{unit}" + ("" if with_year and not is_year_obvious else ".yearless"), slots)
 
 
-def calendar(scene: Scene, of: Field, day: date, unit: str) -> Period:
+def calendar(scene: Scene, of: ViewColumn, day: date, unit: str) -> Period:
     name = spell(scene, of, day, unit)
     sql = _within(of, start_of(day, unit), start_of(day, unit, 1))
     return Period(sql, name, scene.say("period.in", p=name))
 
 
-def _whole_unit(scene: Scene, of: Field, day: date) -> Period:
+def _whole_unit(scene: Scene, of: ViewColumn, day: date) -> Period:
     unit = scene.rng.choice(units_of(of))
     require(unit != "year" or len(years_of(of)) > 1 or scene.chance(0.3))
     return calendar(scene, of, day, "year" if of.spec.has("years") and scene.chance(0.8) else unit)
 
 
-def single_day(scene: Scene, of: Field, day: date) -> Period:
+def single_day(scene: Scene, of: ViewColumn, day: date) -> Period:
     require(of.kind == "date")
     name = spell(scene, of, day, "day")
     return Period(f"{of.sql} = {literal(day)}", name, f"on {name}")
 
 
-def _open_ended(scene: Scene, of: Field, day: date) -> Period:
+def _open_ended(scene: Scene, of: ViewColumn, day: date) -> Period:
     unit = scene.rng.choice(["year", "month", "day"][: {"year": 1, "month": 2, "date": 3}[of.kind]])
     first, end = (day, day + DAY) if unit == "day" else (start_of(day, unit), start_of(day, unit, 1))
     edges = {"before": (None, first), "after": (end, None), "since": (first, None), "until": (None, end)}
@@ -90,7 +90,7 @@ def _open_ended(scene: Scene, of: Field, day: date) -> Period:
     return Period(_within(of, *edges[side]), phrase, phrase)
 
 
-def _range(scene: Scene, of: Field, day: date) -> Period:
+def _range(scene: Scene, of: ViewColumn, day: date) -> Period:
     unit = scene.rng.choice(["year", "month", "day"][: {"year": 1, "month": 2, "date": 3}[of.kind]])
     if unit == "day":
         first, last = day - DAY * scene.rng.randint(0, 40), day + DAY * scene.rng.randint(5, 60)
@@ -110,7 +110,7 @@ def _range(scene: Scene, of: Field, day: date) -> Period:
     return Period(_within(of, first, end), phrase, phrase)
 
 
-def _weekday(scene: Scene, of: Field, day: date) -> Period:
+def _weekday(scene: Scene, of: ViewColumn, day: date) -> Period:
     require(of.kind == "date" and not of.spec.has("years"))
     if scene.chance(0.4):
         is_weekend = day.weekday() > 4
@@ -120,7 +120,7 @@ def _weekday(scene: Scene, of: Field, day: date) -> Period:
     return Period(f"dayname({of.sql}) = '{name}'", f"{name}s", scene.say("period.weekday", p=name))
 
 
-def _week(scene: Scene, of: Field, day: date) -> Period:
+def _week(scene: Scene, of: ViewColumn, day: date) -> Period:
     require(of.kind == "date" and not of.spec.has("years"))
     monday = day - DAY * day.weekday()
     number = str(day.isocalendar().week) if monday.year == (monday + DAY * 6).year else None
@@ -128,7 +128,7 @@ def _week(scene: Scene, of: Field, day: date) -> Period:
     return Period(_within(of, monday, monday + DAY * 7), name, f"in {name}")
 
 
-def relative(scene: Scene, of: Field, unit: str, shift: int) -> Period:
+def relative(scene: Scene, of: ViewColumn, unit: str, shift: int) -> Period:
     """This or last year, quarter or month. The data must end by today, or "this year" could include the future."""
     require(of.kind != "year" and all(isinstance(cell, date) and cell <= scene.today for cell in of.values))
     scene.tags.add("relative-date")
@@ -137,7 +137,7 @@ def relative(scene: Scene, of: Field, unit: str, shift: int) -> Period:
     return Period(_within(of, start_of(scene.today, unit, shift), start_of(scene.today, unit, shift + 1)), name, phrase)
 
 
-def _relative(scene: Scene, of: Field, day: date) -> Period:
+def _relative(scene: Scene, of: ViewColumn, day: date) -> Period:
     period = relative(scene, of, scene.rng.choice(["month", "month", "year", "quarter"]), scene.rng.choice([-1, -1, 0]))
     if of.kind != "date" or scene.chance(0.7):
         return period
@@ -152,7 +152,7 @@ def _relative(scene: Scene, of: Field, day: date) -> Period:
     return Period(_within(of, first, None), phrase, phrase)
 
 
-_SHAPES: dict[Callable[[Scene, Field, date], Period], float] = {
+_SHAPES: dict[Callable[[Scene, ViewColumn, date], Period], float] = {
     _whole_unit: 12,
     _open_ended: 3,
     _range: 2.5,
@@ -163,6 +163,6 @@ _SHAPES: dict[Callable[[Scene, Field, date], Period], float] = {
 }
 
 
-def any_period(scene: Scene, of: Field) -> Period:
+def any_period(scene: Scene, of: ViewColumn) -> Period:
     shape = scene.rng.choices(list(_SHAPES), list(_SHAPES.values()))[0]
     return shape(scene, of, day_of(scene, of, scene.anchor))

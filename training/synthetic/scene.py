@@ -14,7 +14,7 @@ from training.synthetic import cells, english, phrases
 from training.synthetic.cells import Cell, Vocabulary
 from training.synthetic.phrases import Slots, Unsuitable
 from training.synthetic.schema import ADDITIVE, NUMERIC, Spec
-from training.synthetic.views import Field, View
+from training.synthetic.views import View, ViewColumn
 
 T = TypeVar("T")
 Row = tuple[object, ...]
@@ -31,11 +31,11 @@ class Condition:
     group: str
     """Its templates are the groups `<group>.post`, `.pre`, `.head`, `.pred`, `.adverb`, `.clause` and `.terse`."""
     slots: Slots
-    field: Field
+    field: ViewColumn
 
 
 @dataclass(frozen=True)
-class Draft:
+class CaseOutline:
     """A question before its filters are placed and its typing is roughened."""
 
     text: str
@@ -56,7 +56,7 @@ class Scene:
     bait: str = ""
     """The words for what the table lacks, once the trap is set."""
     filters: list[Condition] = field(default_factory=list)
-    used: list[Field] = field(default_factory=list)
+    used: list[ViewColumn] = field(default_factory=list)
     tags: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -107,11 +107,11 @@ class Scene:
             raise Unsuitable
         return text
 
-    def free(self, kinds: Collection[str], test: Callable[[Field], object] = bool) -> list[Field]:
+    def free(self, kinds: Collection[str], test: Callable[[ViewColumn], object] = bool) -> list[ViewColumn]:
         taken = [(f.spec, f.period) for f in self.used]
         return [f for f in self.view.fields if f.kind in kinds and (f.spec, f.period) not in taken and test(f)]
 
-    def pick(self, kinds: Collection[str], test: Callable[[Field], object] = bool) -> Field:
+    def pick(self, kinds: Collection[str], test: Callable[[ViewColumn], object] = bool) -> ViewColumn:
         options = self.free(kinds, test)
         return self.use(
             self.one_of(
@@ -119,22 +119,22 @@ class Scene:
             )
         )
 
-    def use(self, chosen: Field) -> Field:
+    def use(self, chosen: ViewColumn) -> ViewColumn:
         self.used.append(chosen)
         return chosen
 
-    def measure(self, kinds: Collection[str] = NUMERIC) -> Field:
+    def measure(self, kinds: Collection[str] = NUMERIC) -> ViewColumn:
         """A number of the view's own rows: a parent's number would be counted once for each child."""
         return self.or_absent(self.pick(kinds, lambda f: f.owner is None))
 
-    def label(self) -> Field:
+    def label(self) -> ViewColumn:
         return self.pick({"label"}, lambda f: not f.has_blanks and len(f.values) > 1)
 
-    def identity(self) -> Field:
+    def identity(self) -> ViewColumn:
         """What answers "which row": its name, or else its id."""
         return self.use(self.one_of(self.free({"name"}) or self.free({"id"})))
 
-    def or_absent(self, real: Field) -> Field:
+    def or_absent(self, real: ViewColumn) -> ViewColumn:
         """Under a `no-column` trap, the same column dressed as one that the table lacks."""
         if self.trap != "no-column" or self.bait or real.kind not in {*NUMERIC, "label"} or self.chance(0.3):
             return real
@@ -149,7 +149,7 @@ class Scene:
         kind = "amount" if real.kind in ADDITIVE else "label" if is_label else "level"
         return replace(real, spec=Spec(kind, (self.bait,)), kind=kind, words=(self.bait,), header="", note="")
 
-    def word(self, of: Field, *, as_noun: bool = False) -> str:
+    def word(self, of: ViewColumn, *, as_noun: bool = False) -> str:
         draw = self.rng.random()
         is_quotable = not of.owner and not of.period and of.words[0] in of.spec.names and "(" not in of.header
         if draw < 0.06 and of.header and is_quotable and not as_noun:
@@ -161,7 +161,7 @@ class Scene:
             self.tags.add("synonym")
         return word
 
-    def value(self, of: Field, cell: Cell, *, may_be_absent: bool = True) -> str:
+    def value(self, of: ViewColumn, cell: Cell, *, may_be_absent: bool = True) -> str:
         """A cell as someone might type it; under a `no-entity` trap, a value that no cell holds."""
         if self.trap == "no-entity" and not self.bait and may_be_absent:
             self.bait = self._absent_value(of, cell)
@@ -179,7 +179,7 @@ class Scene:
                 text = part
         return text.lower() if self.chance(0.25) and len(text) > 3 else text
 
-    def _absent_value(self, of: Field, cell: Cell) -> str:
+    def _absent_value(self, of: ViewColumn, cell: Cell) -> str:
         if of.kind == "id":
             absent = re.sub(r"\d+$", lambda m: f"{int(m[0]) + self.rng.randint(400, 5000):0{len(m[0])}}", str(cell))
             require(absent not in map(str, of.values))
@@ -194,7 +194,7 @@ class Scene:
                 return value
         raise Unsuitable
 
-    def amount(self, of: Field, value: float) -> str:
+    def amount(self, of: ViewColumn, value: float) -> str:
         if of.spec.has("off") and self.chance(0.8):
             return f"{value * 100:g}%"
         text, unit = english.spell_number(self.rng, value), of.spec.one("unit")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from training.synthetic.english import plural
 from training.synthetic.filters import linked
-from training.synthetic.scene import KEYWORDS, ROW, ROWS, WHERE, Condition, Draft, Scene
+from training.synthetic.scene import KEYWORDS, ROW, ROWS, WHERE, CaseOutline, Condition, Scene
 
 _ASKS = re.compile(
     r"(what|which|who|whose|when|where|how|is|are|was|were|do|does|did|has|have|can|could|any|by how|"
@@ -112,7 +112,7 @@ def _notes(scene: Scene, text: str) -> str:
     return text
 
 
-def compose(scene: Scene, draft: Draft) -> Draft:
+def compose(scene: Scene, draft: CaseOutline) -> CaseOutline:
     text, conditions, opening, afterthought = draft.text, list(scene.filters), "", ""
     asks = _ASKS.match(re.sub(r"<\w+>", "", text).strip()) or re.search(r"[,:] (which|who|what|how)\b", text)
     has_place = any(mark in text for mark in (ROWS, ROW, WHERE, KEYWORDS))

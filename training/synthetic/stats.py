@@ -18,7 +18,7 @@ from training.synthetic.mentions import (
 from training.synthetic.phrases import Slots
 from training.synthetic.scene import Scene, require
 from training.synthetic.schema import ADDITIVE, NUMERIC
-from training.synthetic.views import Field
+from training.synthetic.views import ViewColumn
 
 USUAL = {"sum": 42, "count": 24, "avg": 24, "rate": 5, "distinct": 2, "median": 1.5, "max": 2, "min": 1, "ratio": 2}
 PLAIN = {"sum": 5, "count": 3, "avg": 2}
@@ -31,17 +31,17 @@ class Stat:
     """Its templates are the groups `<kind>.name`, `.ask`, `.most`, `.more` and `.terse`."""
     sql: str
     slots: Slots
-    field: Field | None = None
+    field: ViewColumn | None = None
 
 
 @dataclass(frozen=True)
 class Key:
     sql: str
     slots: Slots
-    field: Field
+    field: ViewColumn
 
 
-def any_stat(scene: Scene, odds: Mapping[str, float], high: bool = True, by: Field | None = None) -> Stat:
+def any_stat(scene: Scene, odds: Mapping[str, float], high: bool = True, by: ViewColumn | None = None) -> Stat:
     kind = scene.rng.choices(list(odds), list(odds.values()))[0]
     stat = _stat(scene, kind, high, by)
     if kind not in ("sum", "count", "avg", "max", "min"):
@@ -50,7 +50,7 @@ def any_stat(scene: Scene, odds: Mapping[str, float], high: bool = True, by: Fie
     return Stat(kind, stat.sql, {**stat.slots, **names}, stat.field)
 
 
-def _stat(scene: Scene, kind: str, high: bool, by: Field | None) -> Stat:
+def _stat(scene: Scene, kind: str, high: bool, by: ViewColumn | None) -> Stat:
     direction = direction_slots(scene, high)
     if kind == "count":
         require(not scene.view.is_grid)

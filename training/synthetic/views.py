@@ -15,7 +15,7 @@ from training.synthetic.tables import Column, Instance, Sheet, factors
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class ViewColumn:
     spec: Spec
     kind: str
     sql: str
@@ -53,7 +53,7 @@ class Join:
 class View:
     instance: Instance
     sheet: Sheet
-    fields: Sequence[Field]
+    fields: Sequence[ViewColumn]
     joins: Sequence[Join]
 
     @property
@@ -69,7 +69,7 @@ class View:
         return len(self.fields[0].cells)
 
     @cached_property
-    def main_date(self) -> Field | None:
+    def main_date(self) -> ViewColumn | None:
         """The date that a bare "in 2023" refers to."""
         order = [spec.key for table in self.instance.domain.tables for spec in table.columns]
         dated = [f for f in self.fields if f.kind in TEMPORAL and not f.spec.has("after") and not f.spec.has("years")]
@@ -115,7 +115,7 @@ def _sql(instance: Instance, sheet: Sheet, column: Column) -> str:
     return f"({sql} || '-01')::DATE" if column.spec.kind == "month" and not instance.style.months_as_days else sql
 
 
-def _fields(instance: Instance, sheet: Sheet, rows: Sequence[int], joins: list[Join]) -> Iterator[Field]:
+def _fields(instance: Instance, sheet: Sheet, rows: Sequence[int], joins: list[Join]) -> Iterator[ViewColumn]:
     for column in sheet.columns:
         spec, sql, cells = column.spec, _sql(instance, sheet, column), [column.cells[row] for row in rows]
         if spec.kind == "ref":
@@ -133,13 +133,13 @@ def _fields(instance: Instance, sheet: Sheet, rows: Sequence[int], joins: list[J
         elif spec.has("wide"):
             shapes = ("{1} {0}", "{0} in {1}", "{0} for {1}")
             words = tuple(s.format(name, column.name) for name in (*spec.names, *spec.all("say")) for s in shapes)
-            yield Field(spec, spec.kind, sql, words, cells, column.header, period=column.name)
+            yield ViewColumn(spec, spec.kind, sql, words, cells, column.header, period=column.name)
         else:
             words = tuple(dict.fromkeys((column.name, *spec.names, *spec.all("say"))))
-            yield Field(spec, spec.kind, sql, words, cells, column.header)
+            yield ViewColumn(spec, spec.kind, sql, words, cells, column.header)
 
 
-def _derived(sheet: Sheet, fields: Sequence[Field]) -> list[Field]:
+def _derived(sheet: Sheet, fields: Sequence[ViewColumn]) -> list[ViewColumn]:
     by_key = {field.spec.key: field for field in reversed(fields)}
     found = []
     for spec in (spec for spec in sheet.omitted if spec.has("calc") and by_key.keys() >= set(factors(spec))):
@@ -148,7 +148,7 @@ def _derived(sheet: Sheet, fields: Sequence[Field]) -> list[Field]:
         sql = f"({left.sql}::DOUBLE {sign} {right.sql})"
         formula = f"{left.words[0]} {dict(zip('*+-', ('times', 'plus', 'minus'), strict=True))[sign]} {right.words[0]}"
         words = spec.all("derived") or spec.names
-        field = Field(spec, spec.kind, sql, words, _combined(left, right, sign), note=formula)
+        field = ViewColumn(spec, spec.kind, sql, words, _combined(left, right, sign), note=formula)
         if discount := by_key.get(spec.one("less")):
             found.append(replace(field, note="before discount"))
             found.append(replace(field, sql=f"({sql} * (1 - {discount.sql}))", note="after discount"))
@@ -160,11 +160,11 @@ def _derived(sheet: Sheet, fields: Sequence[Field]) -> list[Field]:
         start = by_key[end.spec.one("after")]
         spec = Spec("level", end.spec.all("span"), {"unit": ("days",), "range": end.spec.all("range")})
         words = (*spec.names, f"number of days from {start.words[0]} to {end.words[0]}")
-        found.append(Field(spec, "level", f"({end.sql} - {start.sql})", words, _combined(end, start, "-")))
+        found.append(ViewColumn(spec, "level", f"({end.sql} - {start.sql})", words, _combined(end, start, "-")))
     return found
 
 
-def _combined(left: Field, right: Field, sign: str) -> list[Cell]:
+def _combined(left: ViewColumn, right: ViewColumn, sign: str) -> list[Cell]:
     def combine(a: Cell, b: Cell) -> Cell:
         if isinstance(a, date) and isinstance(b, date):
             return (a - b).days
@@ -175,7 +175,7 @@ def _combined(left: Field, right: Field, sign: str) -> list[Cell]:
     return list(map(combine, left.cells, right.cells))
 
 
-def _told_apart(fields: Sequence[Field], sheet: Sheet) -> list[Field]:
+def _told_apart(fields: Sequence[ViewColumn], sheet: Sheet) -> list[ViewColumn]:
     """Drops the words that could mean two columns; a clash between tables is settled by the table's noun."""
     claims = Counter(word for _, word in dict.fromkeys((f.spec, word) for f in fields for word in f.words))
     headers = Counter(field.words[0] for field in fields if field.header)

@@ -16,7 +16,7 @@ from tabletrace.log_context import logged_as
 from tabletrace.plans.engine import Engine
 from tabletrace.result import Failure, Usage
 from tabletrace.settings import Settings
-from tabletrace.store.attempts import Attempt
+from tabletrace.store.attempts import JobAttempt
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.errors import NotFound
 from tabletrace.store.jobs import Lane
@@ -24,10 +24,10 @@ from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace
-from tabletrace_workers.floor import Floor
 from tabletrace_workers.metrics import count_end, count_start, count_usage
-from tabletrace_workers.patience import patiently
 from tabletrace_workers.replay import replayed
+from tabletrace_workers.retry import retry
+from tabletrace_workers.slots import Slots
 from tabletrace_workers.step_feed import step_feed
 
 logger = logging.getLogger(__name__)
@@ -43,31 +43,31 @@ class AnswerJob:
     """The store is called on AnyIO's threads, so that a lease's renewal never queues behind asyncio's busy ones."""
 
     def __init__(
-        self, settings: Settings, store: Store, queue: JobQueue, answerer: Answerer, engine: Engine, floor: Floor
+        self, settings: Settings, store: Store, queue: JobQueue, answerer: Answerer, engine: Engine, slots: Slots
     ) -> None:
         self._settings = settings
         self._store = store
         self._queue = queue
         self._answerer = answerer
         self._engine = engine
-        self._floor = floor
+        self._slots = slots
         self.held: set[str] = set()
         """The ids of the jobs under way."""
 
     @property
     def arrival(self) -> asyncio.Event:
-        return self._floor.arrival
+        return self._slots.arrival
 
     def is_busy(self) -> bool:
-        return self._floor.is_busy()
+        return self._slots.is_busy()
 
     async def delivered(self, lane: Lane, job_id: str) -> None:
         """The queue starts only first attempts. Later ones are the sweep's, which knows when one must run alone."""
-        async with self._floor.turn(lane) as may_start:
+        async with self._slots.turn(lane) as may_start:
             if may_start:
                 await self.attempt(job_id, partial(self._store.attempts.begin, job_id, 0))
 
-    async def attempt(self, job_id: str, begin: Callable[[], Attempt | None]) -> None:
+    async def attempt(self, job_id: str, begin: Callable[[], JobAttempt | None]) -> None:
         with logged_as(job_id=job_id), self._queue.watching(job_id) as maybe_ended:
             try:
                 if attempt := await self._stored(begin):
@@ -76,17 +76,17 @@ class AnswerJob:
                 # Any lease on the job runs out, and a sweep resumes it.
                 logger.warning("job.left error=%s", error)
 
-    async def _hold(self, attempt: Attempt, maybe_ended: asyncio.Event) -> None:
+    async def _hold(self, attempt: JobAttempt, maybe_ended: asyncio.Event) -> None:
         """Renews the lease until the job's end is written, or it is cancelled, deleted, taken over or handed back."""
         logger.info("job.started attempt=%d lane=%s", attempt.number, attempt.lane)
         count_start(attempt)
         so_far: list[Answer] = []
-        answering = asyncio.create_task(self._patient_answer(attempt, so_far.append))
+        answering = asyncio.create_task(self._retried_answer(attempt, so_far.append))
         answering.add_done_callback(lambda _: maybe_ended.set())
         self.held.add(attempt.job_id)
         try:
             is_held = True
-            while is_held and not answering.done() and not self._floor.wants_jobs_back:
+            while is_held and not answering.done() and not self._slots.wants_jobs_back:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(maybe_ended.wait(), self._settings.lease_seconds / 4)
                 maybe_ended.clear()
@@ -105,16 +105,16 @@ class AnswerJob:
             answering.cancel()
             self.held.discard(attempt.job_id)
 
-    async def _renew(self, attempt: Attempt) -> bool:
+    async def _renew(self, attempt: JobAttempt) -> bool:
         try:
             return await to_thread.run_sync(self._store.attempts.renew, attempt)
         except OUTAGE:
             logger.warning("job.lease_not_renewed")
             return True
 
-    async def _patient_answer(self, attempt: Attempt, on_cancel: Callable[[Answer], None]) -> Answer:
+    async def _retried_answer(self, attempt: JobAttempt, on_cancel: Callable[[Answer], None]) -> Answer:
         try:
-            return await patiently(self._store.database, partial(self._answer, attempt, on_cancel), lambda: False)
+            return await retry(self._store.database, partial(self._answer, attempt, on_cancel), lambda: False)
         except NotFound as error:
             return _failed(Failure(code=error.code, detail=error.detail))
         except OUTAGE:
@@ -123,7 +123,7 @@ class AnswerJob:
             logger.exception("job.crashed")
             return _failed(_UNEXPECTED)
 
-    async def _answer(self, attempt: Attempt, on_cancel: Callable[[Answer], None]) -> Answer:
+    async def _answer(self, attempt: JobAttempt, on_cancel: Callable[[Answer], None]) -> Answer:
         store = self._store
         with ExitStack() as opened:
             tables = await to_thread.run_sync(self._open_tables, attempt, opened)
@@ -146,10 +146,10 @@ class AnswerJob:
                     seconds = attempt.options.timeout_seconds
                     return await replayed(self._engine, tables, attempt.plan, attempt.replay, seconds, answer)
 
-    def _open_tables(self, attempt: Attempt, opened: ExitStack) -> list[Table]:
+    def _open_tables(self, attempt: JobAttempt, opened: ExitStack) -> list[Table]:
         return opened.enter_context(self._store.cache.opened(self._store.jobs.tables(attempt.job_id)))
 
-    async def _finish(self, attempt: Attempt, answer: Answer) -> None:
+    async def _finish(self, attempt: JobAttempt, answer: Answer) -> None:
         try:
             written = await self._write(attempt, answer)
         except OUTAGE:
@@ -168,11 +168,11 @@ class AnswerJob:
         logger.info("job.%s attempt=%d ending=%s seconds=%.3f", status, attempt.number, ending, answer.usage.seconds)
         await self._queue.announce_end(attempt.job_id)
 
-    async def _write(self, attempt: Attempt, answer: Answer) -> bool:
+    async def _write(self, attempt: JobAttempt, answer: Answer) -> bool:
         ending = answer.result or answer.error or _UNEXPECTED
         return await self._stored(partial(self._store.attempts.finish, attempt, ending, answer.usage, answer.trace))
 
-    async def _let_go(self, attempt: Attempt, so_far: Answer) -> None:
+    async def _let_go(self, attempt: JobAttempt, so_far: Answer) -> None:
         count_usage(so_far.usage)
         if await self._stored(partial(self._store.attempts.keep_trace, attempt, so_far.usage, so_far.trace)):
             count_end("cancelled", "cancelled", attempt)
@@ -182,15 +182,15 @@ class AnswerJob:
 
     async def _stored(self, call: Callable[[], _T]) -> _T:
         work = partial(to_thread.run_sync, call)
-        return await patiently(self._store.database, work, lambda: self._floor.wants_jobs_back)
+        return await retry(self._store.database, work, lambda: self._slots.wants_jobs_back)
 
 
-def _conversation(attempt: Attempt, tables: list[Table]) -> Conversation:
+def _conversation(attempt: JobAttempt, tables: list[Table]) -> Conversation:
     topic = " ".join(table.content_hash for table in tables)
     # `auto` has a built-in answer to fall back on, which is better than a wait.
     if attempt.options.planner == "auto":
         return Conversation(topic)
-    return Conversation(topic, patient_until=time.monotonic() + attempt.options.timeout_seconds)
+    return Conversation(topic, retry_until=time.monotonic() + attempt.options.timeout_seconds)
 
 
 def _failed(failure: Failure) -> Answer:

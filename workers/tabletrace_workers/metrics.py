@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from prometheus_client import Counter, Gauge, Histogram
 
 from tabletrace.result import Usage
-from tabletrace.store.attempts import Attempt
+from tabletrace.store.attempts import JobAttempt
 from tabletrace.store.column_types import now
-from tabletrace_workers.floor import Floor
+from tabletrace_workers.slots import Slots
 
 _BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
 
@@ -25,10 +25,10 @@ _SLOTS = Gauge("tabletrace_worker_slots", "The jobs that this worker takes at on
 _DRAFTS = Counter("tabletrace_skill_drafts", "Drafts that the Manager decided on.", ["decision"])
 
 
-def watch_floor(floor: Floor) -> None:
-    _RUNNING.set_function(lambda: floor.running)
-    for lane, slots in floor.slots.items():
-        _SLOTS.labels(lane).set(slots)
+def watch_slots(slots: Slots) -> None:
+    _RUNNING.set_function(lambda: slots.running)
+    for lane, size in slots.sizes.items():
+        _SLOTS.labels(lane).set(size)
 
 
 def note_model_servers(is_up: Mapping[str, bool]) -> None:
@@ -44,14 +44,14 @@ def count_decision(action: str) -> None:
     _DRAFTS.labels(action).inc()
 
 
-def count_start(attempt: Attempt) -> None:
+def count_start(attempt: JobAttempt) -> None:
     if attempt.number == 1:
         _WAIT.labels(attempt.lane).observe(_age(attempt))
     else:
         _RETRIES.inc()
 
 
-def count_end(status: str, ending: str, attempt: Attempt | None = None) -> None:
+def count_end(status: str, ending: str, attempt: JobAttempt | None = None) -> None:
     _JOBS.labels(status, ending).inc()
     if attempt is not None:
         _LATENCY.labels(attempt.lane).observe(_age(attempt))
@@ -65,5 +65,5 @@ def count_usage(usage: Usage) -> None:
     _TOKENS.labels("completion").inc(usage.completion_tokens)
 
 
-def _age(attempt: Attempt) -> float:
+def _age(attempt: JobAttempt) -> float:
     return max(0, (now() - attempt.created_at).total_seconds())

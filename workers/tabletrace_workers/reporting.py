@@ -7,23 +7,23 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.store.presence import REPORT_SECONDS, WorkerReport
 from tabletrace.store.queue import JobQueue
 from tabletrace_workers.chores import repeating
-from tabletrace_workers.floor import Floor
-from tabletrace_workers.metrics import note_model_servers, watch_floor
+from tabletrace_workers.metrics import note_model_servers, watch_slots
+from tabletrace_workers.slots import Slots
 
 _PROBE_SECONDS = 5
 
 
 @asynccontextmanager
-async def reporting(queue: JobQueue, floor: Floor, model: ModelClient | None) -> AsyncIterator[None]:
+async def reporting(queue: JobQueue, slots: Slots, model: ModelClient | None) -> AsyncIterator[None]:
     is_up = dict.fromkeys(model.urls if model else (), True)
 
     async def report() -> None:
         await queue.report(
             WorkerReport(
                 name=queue.name,
-                slots=floor.slots["interactive"],
-                batch_slots=floor.slots["batch"],
-                running=floor.running,
+                slots=slots.sizes["interactive"],
+                batch_slots=slots.sizes["batch"],
+                running=slots.running,
                 model_servers=len(is_up),
                 model_servers_up=sum(is_up.values()),
             )
@@ -34,7 +34,7 @@ async def reporting(queue: JobQueue, floor: Floor, model: ModelClient | None) ->
             is_up.update(zip(model.urls, await model.probe(), strict=True))
             note_model_servers(is_up)
 
-    watch_floor(floor)
+    watch_slots(slots)
     await report()
     try:
         async with repeating(report, REPORT_SECONDS), repeating(probe_model, _PROBE_SECONDS):

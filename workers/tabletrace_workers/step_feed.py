@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from anyio import to_thread
 from sqlalchemy.exc import SQLAlchemyError
 
-from tabletrace.store.attempts import Attempt
+from tabletrace.store.attempts import JobAttempt
 from tabletrace.store.events import audience_topic, steps_topic
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
@@ -20,7 +20,7 @@ _UNWATCHED_SECONDS = 3
 
 
 @asynccontextmanager
-async def step_feed(store: Store, queue: JobQueue, attempt: Attempt) -> AsyncIterator[Callable[[StepEvent], None]]:
+async def step_feed(store: Store, queue: JobQueue, attempt: JobAttempt) -> AsyncIterator[Callable[[StepEvent], None]]:
     """Yields the callback for a step. Steps that the database cannot take are still in the trace.
 
     Most jobs have no audience, so their steps are gathered for a few seconds and share a transaction.

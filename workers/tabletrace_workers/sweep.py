@@ -22,8 +22,8 @@ from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_workers.answer_job import AnswerJob
 from tabletrace_workers.chores import repeating
-from tabletrace_workers.floor import Floor
 from tabletrace_workers.metrics import count_end
+from tabletrace_workers.slots import Slots
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +32,11 @@ _ALONE = "alone"
 
 
 class Sweep:
-    def __init__(self, settings: Settings, store: Store, queue: JobQueue, floor: Floor, answer_job: AnswerJob) -> None:
+    def __init__(self, settings: Settings, store: Store, queue: JobQueue, slots: Slots, answer_job: AnswerJob) -> None:
         self._settings = settings
         self._attempts = store.attempts
         self._queue = queue
-        self._floor = floor
+        self._slots = slots
         self._answer_job = answer_job
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._was_away = False
@@ -44,7 +44,7 @@ class Sweep:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Leaving the block waits for the jobs that it resumed, so drain the floor first."""
+        """Leaving the block waits for the jobs that it resumed, so drain the slots first."""
         try:
             async with repeating(self.sweep, self._settings.lease_seconds / 4):
                 yield
@@ -60,10 +60,10 @@ class Sweep:
         if self._was_away:
             # No lease could be renewed meanwhile, so their holders get the time to do it now.
             self._was_away, self._trusts_leases_from = False, time.monotonic() + self._settings.lease_seconds / 2
-        if time.monotonic() >= self._trusts_leases_from and not self._floor.is_draining:
+        if time.monotonic() >= self._trusts_leases_from and not self._slots.is_draining:
             for job in abandoned:
                 await self._take_up(job)
-        for lane in self._floor.slots:
+        for lane in self._slots.sizes:
             waiting = await to_thread.run_sync(self._attempts.never_started, lane, _REQUEUED_JOBS)
             await self._queue.restore(waiting, lane)
 
@@ -76,7 +76,7 @@ class Sweep:
         elif self._is_last_chance(job):
             if _ALONE not in self._tasks:
                 self._start(_ALONE, self._run_last_attempts())
-        elif len(self._tasks) < sum(self._floor.slots.values()):
+        elif len(self._tasks) < sum(self._slots.sizes.values()):
             self._start(job.job_id, self._resume(job))
 
     def _is_last_chance(self, job: Abandoned) -> bool:
@@ -92,7 +92,7 @@ class Sweep:
         self._tasks[name].add_done_callback(forget)
 
     async def _resume(self, job: Abandoned) -> None:
-        async with self._floor.turn(job.lane, is_resumed=True) as may_start:
+        async with self._slots.turn(job.lane, is_resumed=True) as may_start:
             if may_start:
                 await self._answer_job.attempt(job.job_id, partial(self._attempts.begin, job.job_id, job.attempts))
 
@@ -101,16 +101,16 @@ class Sweep:
         async with AsyncExitStack() as alone:
             is_alone = False
             for job in filter(self._is_last_chance, await to_thread.run_sync(self._attempts.abandoned)):
-                if self._floor.is_draining:
+                if self._slots.is_draining:
                     return
                 token = await to_thread.run_sync(self._attempts.reserve, job, timedelta(seconds=notice))
                 if token is None:
                     continue
                 logger.warning("job.running_alone job=%s attempt=%d", job.job_id, job.attempts + 1)
                 if not is_alone:
-                    await alone.enter_async_context(self._floor.taken(notice))
+                    await alone.enter_async_context(self._slots.taken(notice))
                     is_alone = True
-                async with self._floor.occupied(job.lane):
+                async with self._slots.occupied(job.lane):
                     await self._answer_job.attempt(
                         job.job_id, partial(self._attempts.begin_reserved, job.job_id, token)
                     )

@@ -14,11 +14,11 @@ from tabletrace.store.store import Store
 from tabletrace_workers.answer_job import AnswerJob
 from tabletrace_workers.answerer import new_answerer, open_model
 from tabletrace_workers.chores import repeating
-from tabletrace_workers.floor import Floor
 from tabletrace_workers.learner import Learner
 from tabletrace_workers.refreshing import refreshing
 from tabletrace_workers.reporting import reporting
 from tabletrace_workers.retention import expiring
+from tabletrace_workers.slots import Slots
 from tabletrace_workers.sweep import Sweep
 from tabletrace_workers.webhooks import delivering_webhooks
 
@@ -33,29 +33,29 @@ async def working(settings: Settings, store: Store, queue: JobQueue, engine: Eng
     """Answers jobs until the block ends. Those under way then get `drain_seconds`, and the rest are handed back."""
 
     async def index_skills() -> None:
-        while await to_thread.run_sync(store.keep_skills_ready) and not floor.is_busy():
+        while await to_thread.run_sync(store.keep_skills_ready) and not slots.is_busy():
             pass
 
     if settings.skill_starter:
         await to_thread.run_sync(lambda: store.admission.load_starter(starter_drafts()))
     if settings.embedded:
         await to_thread.run_sync(store.attempts.end_leases)
-    floor = Floor({"interactive": settings.worker_slots, "batch": settings.batch_slots}, queue.wake_all)
+    slots = Slots({"interactive": settings.worker_slots, "batch": settings.batch_slots}, queue.wake_all)
     async with open_model(settings) as model:
-        answer_job = AnswerJob(settings, store, queue, new_answerer(settings, engine, model), engine, floor)
+        answer_job = AnswerJob(settings, store, queue, new_answerer(settings, engine, model), engine, slots)
         async with (
-            reporting(queue, floor, model),
-            Sweep(settings, store, queue, floor, answer_job).running(),
+            reporting(queue, slots, model),
+            Sweep(settings, store, queue, slots, answer_job).running(),
             repeating(Learner(settings, store, model, answer_job).learn, _LEARN_SECONDS),
             repeating(index_skills, _INDEX_SECONDS),
             delivering_webhooks(settings, store),
             expiring(settings, store),
             refreshing(settings, store),
             # Last, so that it is the first to stop: a draining worker would take jobs from the queue only to drop them.
-            queue.consuming(answer_job.delivered, floor.slots),
+            queue.consuming(answer_job.delivered, slots.sizes),
         ):
             try:
                 yield
             finally:
-                logger.info("worker.draining jobs=%d seconds=%g", floor.running, settings.drain_seconds)
-                floor.drain(settings.drain_seconds)
+                logger.info("worker.draining jobs=%d seconds=%g", slots.running, settings.drain_seconds)
+                slots.drain(settings.drain_seconds)

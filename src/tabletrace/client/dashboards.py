@@ -57,7 +57,9 @@ class Dashboards(Questions):
     ) -> Steps[ResultTable]:
         """Every row of a result, or of a saved question's answer on the latest data. A reader's key is enough."""
         path, query = _whole(of, parameters, today)
-        return ResultTable.model_validate((yield from self._call("GET", path, params=query, patience=WAIT_SECONDS)))
+        return ResultTable.model_validate(
+            (yield from self._call("GET", path, params=query, extra_seconds=WAIT_SECONDS))
+        )
 
     @Operation
     def export(
@@ -76,7 +78,7 @@ class Dashboards(Questions):
         partial = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             with partial.open("wb") as sink:
-                yield from self._send("GET", route, params=query, sink=sink, patience=WAIT_SECONDS)
+                yield from self._send("GET", route, params=query, sink=sink, extra_seconds=WAIT_SECONDS)
             return partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -117,7 +117,7 @@ class Questions(Tables):
     def _poll(self, method: str, path: str, deadline: float, **how: Any) -> Steps[Job]:
         seconds = round(max(0, min(_POLL_SECONDS, deadline - time.monotonic())), 3)
         return Job.model_validate(
-            (yield from self._call(method, path, params={"wait": seconds}, patience=seconds, **how))
+            (yield from self._call(method, path, params={"wait": seconds}, extra_seconds=seconds, **how))
         )
 
     def _result(self, job: Job, deadline: float) -> Steps[Result]:

@@ -90,10 +90,10 @@ class Requesting:
         file: tuple[str, IO[bytes]] | None = None,
         key: str | None = None,
         repeatable: bool = False,
-        patience: float = 0,
+        extra_seconds: float = 0,
         sink: IO[bytes] | None = None,
     ) -> Steps[httpx.Response]:
-        """`repeatable` says that doing a POST twice does no harm. `patience` adds to the time allowed for the reply."""
+        """`repeatable` says that doing a POST twice does no harm. `extra_seconds` adds to the reply's timeout."""
         repeatable = repeatable or key is not None or method != "POST"
         headers = self._headers | given(**{"Idempotency-Key": key})
         content = None if body is None else json.dumps(body, default=plain, allow_nan=False)
@@ -107,7 +107,7 @@ class Requesting:
                 headers=headers,
                 content=content,
                 files=None if file is None else {"file": file},
-                timeout=httpx.Timeout(self._timeout, read=self._timeout + patience),
+                timeout=httpx.Timeout(self._timeout, read=self._timeout + extra_seconds),
             )
             pause = min(_FIRST_PAUSE_SECONDS * 2 ** min(attempt, 10), _LONGEST_PAUSE_SECONDS) * random.uniform(0.5, 1)
             if sink is not None:

@@ -88,13 +88,15 @@ class Tables(Requesting):
         body = given(table=table, schema=schema, query=query, name=name)
         body |= given(refresh_seconds=refresh_seconds, next_refresh_at=next_refresh_at)
         path = f"/v1/admin/sources/{segment(source)}/imports"
-        return Import.model_validate((yield from self._call("POST", path, body=body, patience=READING_SECONDS)))
+        return Import.model_validate((yield from self._call("POST", path, body=body, extra_seconds=READING_SECONDS)))
 
     @Operation
     def refresh(self, table: TableRef) -> Steps[Table]:
         """Reads an imported table from its source again, as a new version."""
         path = f"{table_path(table)}/refresh"
-        return Table.model_validate((yield from self._call("POST", path, repeatable=True, patience=READING_SECONDS)))
+        return Table.model_validate(
+            (yield from self._call("POST", path, repeatable=True, extra_seconds=READING_SECONDS))
+        )
 
     def _table_id(self, data: Data | TableRef) -> Steps[str]:
         if is_stored(data):
@@ -111,7 +113,7 @@ class Tables(Requesting):
                 params={**known, **hints},
                 file=(filename, file),
                 repeatable=True,
-                patience=READING_SECONDS,
+                extra_seconds=READING_SECONDS,
             )
             return Table.model_validate(reply)
 

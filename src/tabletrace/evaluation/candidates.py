@@ -1,6 +1,5 @@
 """Which of the built-in planner's candidates give a case's answer."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -9,6 +8,7 @@ import numpy as np
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.evaluation.cases import Case
 from tabletrace.evaluation.matching import Expected
+from tabletrace.plans.tokens import tokens
 from tabletrace.tables.graph import Mask
 from tabletrace.views.joined import JoinedView
 
@@ -44,13 +44,16 @@ def closest_to_sql(case: Case, candidates: Sequence[Candidate], right: Mask) -> 
     """
     if not case.sql or right.sum() < 2:
         return right
-    sql = case.sql.lower()
-    functions = set(re.findall(r"\b(sum|avg|count|min|max|median)\((distinct)?", sql))
-    wanted = {"distinct" if distinct else "average" if name == "avg" else name for name, distinct in functions}
+    said = [token.text.lower() for token in tokens(case.sql) if token.kind != "text"]
+    wanted = {
+        "distinct" if first == "distinct" else "average" if name == "avg" else name
+        for name, opening, first in zip(said, said[1:], said[2:], strict=False)
+        if opening == "(" and name in ("sum", "avg", "count", "min", "max", "median")
+    }
 
     def agreement(candidate: Candidate) -> float:
         used = {use.attribute.name.lower() for use in candidate.support.uses}
-        columns = sum(1 if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql) else -1 for name in used)
+        columns = sum(1 if name in said else -1 for name in used)
         function = candidate.aggregation.shape.rpartition(" ")[2]
         if candidate.aggregation.family == "claim" and function not in _FUNCTIONS:
             return columns + 0.5

@@ -65,8 +65,8 @@ def _plots(report: Report) -> Iterator[tuple[str, str]]:
     reference = report.variants[0]
     yield "By operation", _rates_plot({"all": reference.accuracy, **reference.by_operation})
     points = [
-        (floor.coverage.percent or 0, _span(f"confidence ≥ {floor.confidence:g}", floor.precision))
-        for floor in reference.by_confidence
+        (threshold.coverage.percent or 0, _span(f"confidence ≥ {threshold.confidence:g}", threshold.precision))
+        for threshold in reference.by_confidence
     ]
     if points:
         yield "Precision and coverage", curve_plot(points, "Coverage, %", "Precision, %")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabletrace.evaluation.intervals import Rate
 from tabletrace.evaluation.summary import Report, Summary
 
-_SHOWN_FLOORS = (0, 0.5, 0.8, 0.9, 0.95)
+_SHOWN_THRESHOLDS = (0, 0.5, 0.8, 0.9, 0.95)
 _RATE = ("Accuracy", "95% interval", "Cases")
 _SURE = 0.8
 _COMPARED = ("", "Accuracy", "Cases", "Change", "95% interval", "Won/lost", "Sure,\nwrong")
@@ -65,7 +65,7 @@ def accuracies(title: str, rates: Mapping[str, Rate]) -> Section:
 def _compared(summary: Summary) -> list[str]:
     accuracy, change = summary.accuracy, summary.difference
     assert change is not None
-    sure = [floor.precision for floor in summary.by_confidence if floor.confidence == _SURE]
+    sure = [threshold.precision for threshold in summary.by_confidence if threshold.confidence == _SURE]
     return [
         summary.name,
         percent(accuracy),
@@ -78,8 +78,8 @@ def _compared(summary: Summary) -> list[str]:
 
 
 def _confidence(summary: Summary) -> Section:
-    floors = [floor for floor in summary.by_confidence if floor.confidence in _SHOWN_FLOORS]
-    slices = [(f"confidence ≥ {each.confidence:g}" if each.confidence else "all answers", each) for each in floors]
+    thresholds = [threshold for threshold in summary.by_confidence if threshold.confidence in _SHOWN_THRESHOLDS]
+    slices = [(f"confidence ≥ {each.confidence:g}" if each.confidence else "all answers", each) for each in thresholds]
     rows = [
         [label, percent(each.coverage), percent(each.precision), interval(each.precision), f"{each.precision.of:,}"]
         for label, each in [*slices, ("auto, at no tokens", summary.no_tokens)]

@@ -15,7 +15,7 @@ from tabletrace.evaluation.records import Record
 from tabletrace.evaluation.variants import Variant
 from tabletrace.options import Options
 
-_FLOORS = [step / 20 for step in range(20)] + [0.99]
+_THRESHOLDS = [step / 20 for step in range(20)] + [0.99]
 _BINS = 10
 
 
@@ -26,7 +26,7 @@ class Slice(BaseModel):
     precision: Rate
 
 
-class Floor(Slice):
+class Threshold(Slice):
     confidence: float = Field(description="The answers at this confidence or above.")
 
 
@@ -54,7 +54,7 @@ class Summary(Variant):
     by_tag: dict[str, Rate]
     outcomes: dict[str, int]
     failures: dict[str, int]
-    by_confidence: list[Floor]
+    by_confidence: list[Threshold]
     no_tokens: Slice = Field(description="What `auto` answers without the model: confident answers with no call.")
     calibration_error: float | None = Field(description="In points, over the answers that have a confidence.")
     uncalibrated: int = Field(description="Answers whose confidence is no probability.")
@@ -101,8 +101,8 @@ def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, b
         coverage = rate(place < len(chosen) for place in range(len(records)))
         return Slice(coverage=coverage, precision=rate(record.right for record in chosen))
 
-    def above(floor: float) -> list[Record]:
-        return [record for confidence, record in rated if confidence >= floor]
+    def above(threshold: float) -> list[Record]:
+        return [record for confidence, record in rated if confidence >= threshold]
 
     pairs = [] if variant.group == "reference" else [(reference[record.case], record.right) for record in records]
     return Summary(
@@ -113,7 +113,11 @@ def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, b
         by_tag=_accuracies(records, lambda record: set(record.tags)),
         outcomes=Counter(str(record.outcome) for record in records),
         failures=Counter(record.error.code for record in records if record.error),
-        by_confidence=[Floor(confidence=floor, **dict(sliced(above(floor)))) for floor in _FLOORS if above(floor)],
+        by_confidence=[
+            Threshold(confidence=threshold, **dict(sliced(above(threshold))))
+            for threshold in _THRESHOLDS
+            if above(threshold)
+        ],
         no_tokens=sliced([record for record in above(bar) if not record.usage.model_calls]),
         calibration_error=calibration_error((confidence, record.right) for confidence, record in rated),
         uncalibrated=sum(not record.calibrated for _, record in rated),

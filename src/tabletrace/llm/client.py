@@ -18,7 +18,7 @@ from tabletrace.llm.server import Away, ModelServer
 _LONGEST_PAUSE_SECONDS = 4.0
 _LONGEST_ASKED_PAUSE_SECONDS = 30.0
 _LAST_TRY_SECONDS = 0.5
-"""Patience ends this long before the deadline, so that the job fails with the outage as its cause, not the time."""
+"""Retries end this long before the deadline, so that the job fails with the outage as its cause, not the time."""
 _PROBE_SECONDS = 5
 
 _T = TypeVar("_T")
@@ -114,9 +114,9 @@ class ModelClient:
         """None when it is time to give up."""
         usual = min(self._first_pause * 2.0 ** min(rounds - 1, 16), _LONGEST_PAUSE_SECONDS) * random.uniform(0.75, 1.25)
         pause = min(max(usual, min(failure.retry_after or 0, _LONGEST_ASKED_PAUSE_SECONDS)) for failure in failures)
-        if conversation.patient_until is None:
+        if conversation.retry_until is None:
             return None if rounds > self._retries or all(failure.is_silent for failure in failures) else pause
-        left = conversation.patient_until - time.monotonic() - _LAST_TRY_SECONDS
+        left = conversation.retry_until - time.monotonic() - _LAST_TRY_SECONDS
         return min(pause, left) if left > 0 else None
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 class Conversation:
     topic: str = ""
     """Conversations on one topic, such as a table, open with the same prompt, and so prefer the same server."""
-    patient_until: float | None = None
+    retry_until: float | None = None
     """On `time.monotonic()`: how long an outage is waited out. With None, a call makes its few retries and fails."""
     server: int | None = None
     """The server that has its earlier turns in its prefix cache, by its place in the list of URLs."""

@@ -19,7 +19,7 @@ from tabletrace.reasoning.replies import BadReply, read_json, reasoner_schema
 from tabletrace.reasoning.search import Search
 from tabletrace.reasoning.selection import Candidate, in_order, rank_answers, trust
 from tabletrace.reasoning.step_text import chain_lines
-from tabletrace.reasoning.stepping import Draft, Stepper
+from tabletrace.reasoning.stepping import OpenTrajectory, Stepper
 from tabletrace.reasoning.subgraph import is_in_table, subgraph_of
 from tabletrace.trace import ModelCall, Reasoning, Trace, Triple, Verdict
 
@@ -81,7 +81,9 @@ class Reasoner:
             return doubted
         reasoning.repair = len(self._trace.trajectories)
         search = Search(self._model, self._engine, self._stepper, self._trace)
-        repair = await search.repair(Draft(instruction=fill("objection", report=_objection(best.attempt, reasoning))))
+        repair = await search.repair(
+            OpenTrajectory(instruction=fill("objection", report=_objection(best.attempt, reasoning)))
+        )
         if repair.vote in (None, best.attempt.vote):
             return doubted
         [rival] = rank_answers([repair], "vote")

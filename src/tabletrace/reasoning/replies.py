@@ -10,6 +10,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, Json
 from tabletrace.llm.chat import Choice
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Unpivot
+from tabletrace.plans.tokens import requoted
 from tabletrace.reasoning.quoting import restore
 from tabletrace.reasoning.step_parts import rewrite_expressions
 
@@ -21,7 +22,6 @@ _MOST_ENUM_VALUES = 200
 """Longer lists make a server's grammar slow to compile, and hosted APIs refuse them."""
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
-_QUOTED = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`((?:[^`]|``)*)`""")
 
 
 class Finish(BaseModel):
@@ -96,12 +96,7 @@ def without_thinking(text: str) -> str:
 
 def _double_quoted(expression: str) -> str:
     """Models are asked for backticks around names, since double quotes would need escaping inside JSON."""
-
-    def requote(match: re.Match[str]) -> str:
-        name = match[1]
-        return match[0] if name is None else quoted(name.replace("``", "`"))
-
-    return _QUOTED.sub(requote, expression)
+    return requoted(expression, quoted)
 
 
 def operator_schema(*, closing: bool = False) -> dict[str, JsonValue]:

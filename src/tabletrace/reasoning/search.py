@@ -15,7 +15,7 @@ from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import Prompts
 from tabletrace.reasoning.replies import BadReply, read_operator, read_reply
 from tabletrace.reasoning.selection import has_majority, is_beyond_doubt
-from tabletrace.reasoning.stepping import Draft, Stepper
+from tabletrace.reasoning.stepping import OpenTrajectory, Stepper
 from tabletrace.trace import Ending, ModelCall, Role, StepEvent, Trace
 
 _SAMPLING_TEMPERATURE = 0.7
@@ -30,7 +30,7 @@ class Search:
         self._stepper = stepper
         self._trace = trace
         self._first = len(trace.trajectories)
-        self._samples: list[Draft | Attempt] = []
+        self._samples: list[OpenTrajectory | Attempt] = []
         self._prompts: dict[int, Sequence[Message]] = {}
         self._branches: set[asyncio.Task[None]] = set()
         self._role: Role | None = None
@@ -44,13 +44,13 @@ class Search:
         with self._traced():
             for size in budget.waves:
                 is_greedy = not self._samples and size == 1
-                await self._wave(size, 0.0 if is_greedy else _SAMPLING_TEMPERATURE, Draft())
+                await self._wave(size, 0.0 if is_greedy else _SAMPLING_TEMPERATURE, OpenTrajectory())
                 self._end_drafts("outvoted")
                 is_settled = is_beyond_doubt(self.attempts[0]) if is_greedy else self._agree()
                 if is_settled or budget.out_of_tokens:
                     return
 
-    async def repair(self, draft: Draft, role: Role | None = None) -> Attempt:
+    async def repair(self, draft: OpenTrajectory, role: Role | None = None) -> Attempt:
         """Runs a search of one trajectory, which starts from an objection to an earlier plan."""
         self._role = role
         with self._traced():
@@ -68,9 +68,9 @@ class Search:
             self._end_drafts("failed", "The job ended before this trajectory did.")
             self._trace.trajectories += [attempt.trajectory for attempt in self.attempts]
 
-    async def _wave(self, size: int, temperature: float, draft: Draft) -> None:
+    async def _wave(self, size: int, temperature: float, draft: OpenTrajectory) -> None:
         members = list(range(len(self._samples), len(self._samples) + size))
-        self._samples += [Draft()] * size
+        self._samples += [OpenTrajectory()] * size
         self._start(draft, members, temperature)
         try:
             while self._branches and not self._agree():
@@ -88,10 +88,10 @@ class Search:
     def _agree(self) -> bool:
         return has_majority(self.attempts, len(self._samples))
 
-    def _start(self, draft: Draft, members: Sequence[int], temperature: float) -> None:
+    def _start(self, draft: OpenTrajectory, members: Sequence[int], temperature: float) -> None:
         self._branches.add(asyncio.create_task(self._turn(draft, members, temperature)))
 
-    async def _turn(self, draft: Draft, members: Sequence[int], temperature: float) -> None:
+    async def _turn(self, draft: OpenTrajectory, members: Sequence[int], temperature: float) -> None:
         """A reply for each sample that shares a conversation. Those that propose the same step stay together."""
         choices: list[Choice] = []
         while len(choices) < len(members):
@@ -104,12 +104,12 @@ class Search:
             after = await self._advance(draft, choice, cohort)
             for member in cohort:
                 self._samples[member] = after.copy() if isinstance(after, Attempt) else after
-            if isinstance(after, Draft):
+            if isinstance(after, OpenTrajectory):
                 going_on.append((after, cohort))
         for after, cohort in going_on:
             self._start(after, cohort, temperature)
 
-    async def _advance(self, draft: Draft, choice: Choice, members: Sequence[int]) -> Draft | Attempt:
+    async def _advance(self, draft: OpenTrajectory, choice: Choice, members: Sequence[int]) -> OpenTrajectory | Attempt:
         stepper = replace(self._stepper, taken=[])
         after = await self._engine.do(partial(stepper.advance, draft=draft, choice=choice))
         places = [self._first + member for member in members]
@@ -117,7 +117,7 @@ class Search:
             stepper.on_step(StepEvent(**dict(step), planner="llm", trajectories=places, number=number))
         return after
 
-    async def _ask(self, draft: Draft, members: Sequence[int], temperature: float) -> Sequence[Choice]:
+    async def _ask(self, draft: OpenTrajectory, members: Sequence[int], temperature: float) -> Sequence[Choice]:
         stepper = self._stepper
         while True:
             prompts = stepper.prompts
@@ -153,7 +153,7 @@ class Search:
 
     def _end_drafts(self, ending: Ending, detail: str | None = None) -> None:
         self._samples = [
-            Attempt(sample.trajectory(ending, detail)) if isinstance(sample, Draft) else sample
+            Attempt(sample.trajectory(ending, detail)) if isinstance(sample, OpenTrajectory) else sample
             for sample in self._samples
         ]
 

@@ -1,19 +1,15 @@
 """The parts of a step that reasoning looks at: its expressions, literals, names and the states that it reads."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from tabletrace.plans.sql import quoted, string
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Step, Unpivot
+from tabletrace.plans.tokens import Kind, Token, tokens, with_replaced
 
-_PIECE = re.compile(
-    r"""'(?P<text>(?:[^']|'')*)'|"(?P<quoted>(?:[^"]|"")*)"|(?P<word>[^\W\d]\w*)"""
-    r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)|(?P<sign><>|!=|[<>]=?|[=()*/+-])"
-)
 _STATE = re.compile(r"s([1-9]\d{0,5})", re.I)
-_STATE_IN_EXPRESSION = re.compile(
-    r"""(?P<call>\bvalue\s*\(\s*["']?)s(?P<read>\d{1,6})\b|'(?:[^']|'')*'|(?<!\w)s(?P<joined>\d{1,6})(?=\.)""", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -28,14 +24,23 @@ class Pieces:
 
 
 def pieces(*expressions: str) -> Pieces:
-    found = [(match.lastgroup, match[match.lastgroup or 0]) for e in expressions for match in _PIECE.finditer(e)]
+    def of(kind: Kind) -> tuple[str, ...]:
+        return tuple(token.text for each in expressions for token in tokens(each) if token.kind == kind)
+
     return Pieces(
-        texts=tuple(piece.replace("''", "'") for kind, piece in found if kind == "text"),
-        numbers=tuple(float(piece) for kind, piece in found if kind == "number"),
-        quoted=tuple(piece.replace('""', '"') for kind, piece in found if kind == "quoted"),
-        words=tuple(piece.lower() for kind, piece in found if kind == "word"),
-        signs=tuple(piece for kind, piece in found if kind == "sign"),
+        texts=of("text"),
+        numbers=tuple(_numbers(of("number"))),
+        quoted=of("quoted"),
+        words=tuple(word.lower() for word in of("word")),
+        signs=tuple(sign for sign in of("sign") if sign not in ",."),
     )
+
+
+def _numbers(texts: Sequence[str]) -> Iterator[float]:
+    for text in texts:
+        # A step that was refused may hold "1e".
+        with suppress(ValueError):
+            yield float(text)
 
 
 def expressions(step: Step) -> list[str]:
@@ -95,6 +100,17 @@ def state_number(source: str | None) -> int | None:
     return int(match[1]) if source and (match := _STATE.fullmatch(source)) else None
 
 
+def _values_read(expression: str) -> list[Token]:
+    """The `s2` of each `value(s2, ...)`, which may be in quotes."""
+    found = tokens(expression)
+    calls = zip(found, found[1:], found[2:], strict=False)
+    return [
+        state
+        for name, opening, state in calls
+        if (name.kind, name.text.lower(), opening.text) == ("word", "value", "(")
+    ]
+
+
 def source_number(steps: Sequence[Step], number: int) -> int | None:
     """The state whose rows step `number` reads, counting from 1; none when it reads a table."""
     source = steps[number - 1].source
@@ -108,8 +124,7 @@ def needed_steps(steps: Sequence[Step], last: int) -> list[int]:
     for number in range(last, 0, -1):
         if number in needed:
             step = steps[number - 1]
-            matches = (match for e in expressions(step) for match in _STATE_IN_EXPRESSION.finditer(e))
-            read = [int(match["read"]) for match in matches if match["read"]]
+            read = [state_number(state.text) for each in expressions(step) for state in _values_read(each)]
             others = [source_number(steps, number), state_number(step.right) if isinstance(step, Join) else None]
             needed.update(earlier for earlier in (*read, *others) if earlier and earlier < number)
     return sorted(needed)
@@ -119,9 +134,14 @@ def keep_steps(steps: Sequence[Step], kept: Sequence[int]) -> list[Step]:
     """The steps with the numbers in `kept`, their references to each other renumbered."""
     renumbered = {old: new for new, old in enumerate(kept, 1)}
 
-    def in_expression(match: re.Match[str]) -> str:
-        old = int(match["read"] or match["joined"] or 0)
-        return f"{match['call'] or ''}s{renumbered[old]}" if old in renumbered else match[0]
+    def in_expression(expression: str) -> str:
+        read, changes = _values_read(expression), []
+        for token in tokens(expression):
+            is_state = token in read or (token.kind != "text" and expression.startswith(".", token.end))
+            new = in_source(token.text) if is_state else in_column(token.text) if token.kind == "quoted" else token.text
+            if new != token.text:
+                changes.append((token, {"quoted": quoted, "text": string}.get(token.kind, str)(new)))
+        return with_replaced(expression, changes)
 
     def in_column(column: str) -> str:
         state, dot, rest = column.partition(".")
@@ -132,7 +152,7 @@ def keep_steps(steps: Sequence[Step], kept: Sequence[int]) -> list[Step]:
 
     result = []
     for number in kept:
-        step = rewrite_expressions(steps[number - 1], lambda e: _STATE_IN_EXPRESSION.sub(in_expression, e))
+        step = rewrite_expressions(steps[number - 1], in_expression)
         changes: dict[str, object] = {}
         if step.source is not None:
             follows = renumbered.get(state_number(step.source) or 0) == renumbered[number] - 1

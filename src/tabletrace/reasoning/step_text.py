@@ -1,17 +1,16 @@
 """Steps as a prompt shows them: the way that the model writes one, with names in backticks."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
 from tabletrace.plans.steps import Shift, Step
+from tabletrace.plans.tokens import requoted
 from tabletrace.reasoning.quoting import inert, name
 from tabletrace.reasoning.step_parts import rewrite_expressions
 from tabletrace.trace import TracedStep
 
-_QUOTED = re.compile(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)\"""")
 _STEP_CHARACTERS = 1000
 
 
@@ -30,10 +29,9 @@ def as_reply(step: Step) -> str:
 
 
 def _arguments(step: Step) -> dict[str, JsonValue]:
-    ticked = rewrite_expressions(
-        step, lambda e: _QUOTED.sub(lambda m: m[0] if m[1] is None else name(m[1].replace('""', '"')), e)
-    )
-    arguments = ticked.model_dump(mode="json", exclude={"operator"}, exclude_none=True)
+    ticked = rewrite_expressions(step, lambda expression: requoted(expression, name))
+    # `beside` is not the model's to write.
+    arguments = ticked.model_dump(mode="json", exclude={"operator", "beside"}, exclude_none=True)
     # A shift's null distance is not its default: it means every row.
     return {**arguments, "distance": step.distance} if isinstance(step, Shift) else arguments
 

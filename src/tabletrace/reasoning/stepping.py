@@ -51,7 +51,7 @@ _STOPS: dict[Stop, str] = {
 
 
 @dataclass(frozen=True)
-class Draft:
+class OpenTrajectory:
     """A trajectory under way. Its states are numbered from 1 as they were made, dead ends included."""
 
     turns: tuple[Turn, ...] = ()
@@ -104,12 +104,12 @@ class Stepper:
     taken: list[tuple[int, TracedStep]] = field(default_factory=list)
     """The steps that `advance` has run or refused, with their numbers."""
 
-    def role(self, draft: Draft) -> Role:
+    def role(self, draft: OpenTrajectory) -> Role:
         if not self.prompts.separates_executor:
             return "step"
         return "executor" if draft.operator else "planner"
 
-    def schema(self, draft: Draft) -> dict[str, JsonValue]:
+    def schema(self, draft: OpenTrajectory) -> dict[str, JsonValue]:
         if self.role(draft) == "planner":
             return operator_schema(closing=draft.stop is not None)
         tables = [view.table for view in self.views]
@@ -119,7 +119,7 @@ class Stepper:
         sources += [f"s{number}" for number in range(1, len(draft.states) + 1)]
         return reply_schema(columns, sources, closing=draft.stop is not None, only=draft.operator)
 
-    def advance(self, run: Run, draft: Draft, choice: Choice) -> Draft | Attempt:
+    def advance(self, run: Run, draft: OpenTrajectory, choice: Choice) -> OpenTrajectory | Attempt:
         """The trajectory after one more reply: still under way, or finished."""
         role, planned, draft = self.role(draft), draft.operator, replace(draft, operator=None)
         try:
@@ -151,7 +151,7 @@ class Stepper:
             draft = replace(draft, refused=(*draft.refused, refused), refusals_in_a_row=count)
             return self._refuse(draft, said, error.message)
 
-    def resumed(self, run: Run, kept: Sequence[TracedStep], instruction: str) -> Draft:
+    def resumed(self, run: Run, kept: Sequence[TracedStep], instruction: str) -> OpenTrajectory:
         """A trajectory that has taken some steps of an earlier plan, as if the model had just proposed them."""
         steps, turns, columns = [each.step for each in kept], [], []
         for count, each in enumerate(kept, 1):
@@ -159,7 +159,9 @@ class Stepper:
             columns += [column.name for column in state.columns]
             feedback, brief = self.prompts.state_feedback(steps[:count], state, each.reward or 0)
             turns.append(Turn(as_reply(each.step), feedback, brief, is_step=False))
-        return Draft(tuple(turns), tuple(kept), tuple(columns), len(kept), instruction=instruction, kept=len(kept))
+        return OpenTrajectory(
+            tuple(turns), tuple(kept), tuple(columns), len(kept), instruction=instruction, kept=len(kept)
+        )
 
     def checked(self, run: Run, attempt: Attempt, turns: Sequence[Turn] = ()) -> Attempt:
         """The attempt with what the checks that need no model, and the built-in planner, hold against it."""
@@ -179,13 +181,15 @@ class Stepper:
             doubts = [*find_doubts(subject), *answer_doubts(run, self.question, executed)]
         return replace(attempt, doubts=(*doubts, *self.hints.doubts(attempt.answer), *attempt.doubts))
 
-    def _hand_to_executor(self, draft: Draft, choice: Choice) -> Draft:
+    def _hand_to_executor(self, draft: OpenTrajectory, choice: Choice) -> OpenTrajectory:
         operator = read_operator(choice)
         request = fill("executor", operator=operator)
         turn = Turn(inert(without_thinking(choice.text), 400), request, request, is_step=False)
         return replace(draft, turns=(*draft.turns, turn), operator=operator)
 
-    def _take_step(self, run: Run, draft: Draft, said: str, step: Step, is_last: bool) -> Draft | Attempt:
+    def _take_step(
+        self, run: Run, draft: OpenTrajectory, said: str, step: Step, is_last: bool
+    ) -> OpenTrajectory | Attempt:
         steps = [*draft.steps, step]
         state = read_state(run, steps)
         scored = traced(self.question.in_context, steps, state, draft.states)
@@ -207,7 +211,9 @@ class Stepper:
             return self._found_nothing(draft, said, [attempt.trajectory.detail or ""])
         return self._tell(replace(draft, current=len(steps)), Turn(said, feedback, brief))
 
-    def _take_as_answer(self, run: Run, draft: Draft, said: str, source: str | None) -> Draft | Attempt:
+    def _take_as_answer(
+        self, run: Run, draft: OpenTrajectory, said: str, source: str | None
+    ) -> OpenTrajectory | Attempt:
         number = draft.current if source is None else state_number(source)
         try:
             if not number:
@@ -227,7 +233,7 @@ class Stepper:
         is_verdict = state.row_count <= 1 and [column.type for column in state.columns] == ["boolean"]
         return self.question.task != "verify" or is_verdict
 
-    def _finish(self, run: Run, draft: Draft, last: int) -> Attempt:
+    def _finish(self, run: Run, draft: OpenTrajectory, last: int) -> Attempt:
         trajectory = draft.trajectory(draft.stop or "answered", last=last)
         plan = Plan(steps=[step.step for step in trajectory.steps])
         execution = run.execute(plan)
@@ -239,18 +245,18 @@ class Stepper:
         attempt = Attempt(trajectory, Executed(plan, execution), draft.assumptions, stopped)
         return self.checked(run, attempt, draft.turns)
 
-    def _found_nothing(self, draft: Draft, said: str, notes: Sequence[str]) -> Draft | Attempt:
+    def _found_nothing(self, draft: OpenTrajectory, said: str, notes: Sequence[str]) -> OpenTrajectory | Attempt:
         """An empty state is kept, but the next step reads it only by name: a slip must not become a count of 0."""
         why = "".join(f"\n<data>{inert(note)}</data>" for note in notes[:2])
         feedback = fill("empty", state=f"s{len(draft.states)}", current=inert(self._name(draft.current)), notes=why)
         return self._tell(draft, Turn(said, feedback, feedback))
 
-    def _refuse(self, draft: Draft, said: str, problem: str) -> Draft | Attempt:
+    def _refuse(self, draft: OpenTrajectory, said: str, problem: str) -> OpenTrajectory | Attempt:
         feedback = fill("refused", problem=inert(problem, 400), current=inert(self._name(draft.current)))
         draft = replace(draft, refusals_in_a_row=draft.refusals_in_a_row + 1, problem=one_line(problem, 400))
         return self._tell(draft, Turn(said, feedback, feedback))
 
-    def _tell(self, draft: Draft, turn: Turn) -> Draft | Attempt:
+    def _tell(self, draft: OpenTrajectory, turn: Turn) -> OpenTrajectory | Attempt:
         """Adds a turn, and asks for the last step if the trajectory should stop."""
         stop = draft.stop or self._reason_to_stop(draft)
         if stop is None:
@@ -261,7 +267,7 @@ class Stepper:
         turn = Turn(turn.reply, f"{turn.feedback}\n{closing}", f"{turn.brief}\n{closing}")
         return replace(draft, turns=(*draft.turns, turn), stop=stop, closing_turns=draft.closing_turns + 1)
 
-    def _reason_to_stop(self, draft: Draft) -> Stop | None:
+    def _reason_to_stop(self, draft: OpenTrajectory) -> Stop | None:
         if draft.refusals_in_a_row >= _REFUSALS_IN_A_ROW:
             return "stuck"
         if len(draft.states) > 1 and draft.states[-1] == draft.states[-2] and draft.states[-1].row_count == 0:

@@ -15,6 +15,7 @@ from tabletrace.plans.aggregates import AGGREGATES, SYNONYMS, WINDOW_FUNCTIONS
 from tabletrace.plans.dates import PARTS
 from tabletrace.plans.functions import FUNCTIONS
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
+from tabletrace.plans.tokens import Token, tokens
 from tabletrace.reasoning.step_parts import expressions, listed_columns, made_columns, pieces
 from tabletrace.tables.table import ROW, Table
 
@@ -30,10 +31,8 @@ _KEYWORDS = re.compile(
 )
 _TYPES = re.compile("date|timestamp|double|decimal|integer|bigint|varchar")
 _STATE = re.compile("s1?[0-9]")
-_TOKEN = re.compile(
-    r"""'(?P<text>(?:[^']|'')*)'|"(?P<quoted>(?:[^"]|"")*)"|(?P<word>[^\W\d]\w*)(?P<call>\s*\()?"""
-    r"|(?P<number>\d[\d.]*)|(?P<sign><>|!=|[<>]=?|[=(),*/+-])"
-)
+_MOST_TOKENS = 500
+_SIGNS = frozenset({"<>", "!=", "<=", ">=", "==", *"<>=(),*/+-"})
 _PLAIN_NUMBERS = frozenset({"0", "1", "2", "100", "100.0"})
 _DATE_FORMAT = re.compile(r"%[Ymd](?:-%[Ymd]){0,2}")
 _KINDS = {"integer": "number", "decimal": "number", "datetime": "date", "boolean": "flag"}
@@ -146,27 +145,31 @@ class Outliner:
 
     def _expression(self, expression: str) -> str:
         parts: list[str] = []
-        for token in _TOKEN.finditer(expression[:2000]):
-            parts.append(self._token(token, parts[-1] if parts else ""))
+        found = [token for token in tokens(expression)[:_MOST_TOKENS] if token.kind != "sign" or token.text in _SIGNS]
+        for before, token, after in zip([None, *found], found, [*found[1:], None], strict=False):
+            # A word takes the bracket that follows it.
+            if not (before and before.kind == "word" and (token.kind, token.text) == ("sign", "(")):
+                parts.append(self._token(token, parts[-1] if parts else "", after))
         return re.sub(r"(?<=\() | (?=[),])", "", " ".join(parts))
 
-    def _token(self, token: re.Match[str], before: str) -> str:
-        if (text := token["text"]) is not None:
+    def _token(self, token: Token, before: str, after: Token | None) -> str:
+        text = token.text
+        if token.kind == "text":
             is_syntax = (before.startswith("date_") and before.endswith("(") and text in PARTS) or text == ""
             return f"'{text if is_syntax or _DATE_FORMAT.fullmatch(text) else self._value(text)}'"
-        if token["quoted"] is not None:
-            return self._column(token["quoted"].replace('""', '"'))
-        if number := token["number"]:
-            is_compared = before[-1:] in ("=", "<", ">") and number != "0"
-            return number if number in _PLAIN_NUMBERS and not is_compared else self._value(number)
-        if not token["word"]:
-            return token["sign"]
-        word, call = token["word"].lower(), "(" if token["call"] else ""
+        if token.kind == "quoted":
+            return self._column(text)
+        if token.kind == "number":
+            is_compared = before[-1:] in ("=", "<", ">") and text != "0"
+            return text if text in _PLAIN_NUMBERS and not is_compared else self._value(text)
+        if token.kind == "sign":
+            return text
+        word, call = text.lower(), "(" if after and (after.kind, after.text) == ("sign", "(") else ""
         if _KEYWORDS.fullmatch(word):
             return f"{word.upper()} {call}".strip()
         if call:
             return f"{word if word in _FUNCTIONS else 'function'}("
-        opens_literal = token.string[token.end() :].lstrip().startswith("'")
+        opens_literal = after and after.kind == "text"
         if (opens_literal or word not in self._profiles) and (_TYPES.fullmatch(word) or _STATE.fullmatch(word)):
             return word.upper() if _TYPES.fullmatch(word) else word
         return self._column(word)

@@ -28,7 +28,7 @@ _LAPSED = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
-class Attempt:
+class JobAttempt:
     job_id: str
     workspace: str
     number: int
@@ -81,7 +81,7 @@ _UPDATE_HELD = jobs.update().where(
 _INSERT_TRACE = traces.insert()
 
 
-def _update_held(connection: sa.Connection, attempt: Attempt, **changes: object) -> bool:
+def _update_held(connection: sa.Connection, attempt: JobAttempt, **changes: object) -> bool:
     return bool(connection.execute(_UPDATE_HELD, {"job": attempt.job_id, "number": attempt.number, **changes}).rowcount)
 
 
@@ -90,7 +90,7 @@ class Attempts:
         self._database = database
         self._lease = lease
 
-    def begin(self, job_id: str, after: int | None = None) -> Attempt | None:
+    def begin(self, job_id: str, after: int | None = None) -> JobAttempt | None:
         """None if the job has ended or gone, is in another attempt's hands, or has not had `after` attempts."""
         return self._begin(job_id, _BEGIN, after=after)
 
@@ -101,10 +101,10 @@ class Attempts:
         with self._database.writing() as connection:
             return token if connection.execute(update.values(leased_until=token)).rowcount else None
 
-    def begin_reserved(self, job_id: str, token: datetime) -> Attempt | None:
+    def begin_reserved(self, job_id: str, token: datetime) -> JobAttempt | None:
         return self._begin(job_id, _BEGIN_RESERVED, token=token)
 
-    def _begin(self, job_id: str, statement: sa.Executable, **values: object) -> Attempt | None:
+    def _begin(self, job_id: str, statement: sa.Executable, **values: object) -> JobAttempt | None:
         values |= {"job": job_id, "now": now(), "until": now() + self._lease}
         with self._database.writing_once() as connection:
             row = connection.execute(statement, values).one_or_none()
@@ -113,14 +113,16 @@ class Attempts:
         # "Last month" is counted from the day of asking, however long the job has waited.
         today = row.options.today or row.created_at.astimezone().date()
         question = Question(row.question, row.task, today)
-        return Attempt(job_id, row.workspace_id, row.attempts, question, *(getattr(row, name) for name in _AS_STORED))
+        return JobAttempt(
+            job_id, row.workspace_id, row.attempts, question, *(getattr(row, name) for name in _AS_STORED)
+        )
 
-    def renew(self, attempt: Attempt) -> bool:
+    def renew(self, attempt: JobAttempt) -> bool:
         """False once the job has been cancelled, deleted or taken over."""
         with self._database.writing_once() as connection:
             return _update_held(connection, attempt, leased_until=now() + self._lease)
 
-    def finish(self, attempt: Attempt, ending: Result | Failure, usage: Usage, trace: Trace) -> bool:
+    def finish(self, attempt: JobAttempt, ending: Result | Failure, usage: Usage, trace: Trace) -> bool:
         """Ends the job, unless this attempt no longer holds it."""
         changes: dict[str, object] = {"status": "failed", "error": ending}
         if isinstance(ending, Result):
@@ -136,7 +138,7 @@ class Attempts:
             note_end(connection, attempt.job_id)
         return True
 
-    def keep_trace(self, attempt: Attempt, usage: Usage, trace: Trace) -> bool:
+    def keep_trace(self, attempt: JobAttempt, usage: Usage, trace: Trace) -> bool:
         """Records how far a job had got, if it was cancelled during this attempt."""
         update = jobs.update().filter_by(id=attempt.job_id, status="cancelled", attempts=attempt.number)
         with self._database.writing() as connection:
@@ -156,7 +158,7 @@ class Attempts:
             note_end(connection, job.job_id)
         return True
 
-    def hand_back(self, attempt: Attempt) -> None:
+    def hand_back(self, attempt: JobAttempt) -> None:
         """Abandons the job. An orderly stop is not the job's fault, so the attempt is not counted."""
         changes = {"status": "queued", "attempts": attempt.number - 1, "started_at": None, "leased_until": _LAPSED}
         with self._database.writing() as connection:
@@ -198,5 +200,5 @@ class Attempts:
         return {lane: found.get(lane, Backlog()) for lane in get_args(Lane)}
 
 
-def _insert_trace(connection: sa.Connection, attempt: Attempt, trace: Trace) -> None:
+def _insert_trace(connection: sa.Connection, attempt: JobAttempt, trace: Trace) -> None:
     connection.execute(_INSERT_TRACE, {"job_id": attempt.job_id, "workspace_id": attempt.workspace, "trace": trace})

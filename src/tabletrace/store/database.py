@@ -18,7 +18,7 @@ from tabletrace.settings import Settings
 OUTAGE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The errors that mean that the database is away or too busy, rather than that the statement is wrong."""
 
-_SQLITE_PATIENCE_SECONDS = 30
+_SQLITE_TIMEOUT_SECONDS = 30
 _TRUSTED_SECONDS = 2
 # Without the keepalives, a query to a host that has vanished waits for a quarter of an hour.
 _POSTGRES_DEFAULTS = {
@@ -36,7 +36,7 @@ class Database:
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.description = address.set(query={}).render_as_string(hide_password=True)
         if self.is_sqlite:
-            connect_args = {"timeout": _SQLITE_PATIENCE_SECONDS}
+            connect_args = {"timeout": _SQLITE_TIMEOUT_SECONDS}
         else:
             address = address.set(drivername="postgresql+psycopg")
             connect_args = {name: value for name, value in _POSTGRES_DEFAULTS.items() if name not in address.query}
@@ -133,7 +133,7 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # Otherwise deleted cells stay readable in the file's free pages.
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute(f"PRAGMA journal_size_limit = {2**25}")
-    give_up = time.monotonic() + _SQLITE_PATIENCE_SECONDS
+    give_up = time.monotonic() + _SQLITE_TIMEOUT_SECONDS
     while True:
         try:
             connection.execute("PRAGMA journal_mode = WAL")

@@ -13,7 +13,7 @@ from tabletrace.store.tables import delete_table
 JOBS_AT_ONCE = 200
 """How many go in one transaction, since on SQLite a long write holds up every other."""
 
-_LOG_PATIENCE_MILLISECONDS = 1000
+_LOG_TIMEOUT_MILLISECONDS = 1000
 
 
 def erase_jobs(connection: sa.Connection, workspace: str, job_ids: Sequence[str], *, unlearn: bool) -> list[str]:
@@ -45,9 +45,9 @@ def erase_jobs(connection: sa.Connection, workspace: str, job_ids: Sequence[str]
 def empty_log(database: Database) -> None:
     """Empties SQLite's write-ahead log. It gives way to a long reader, such as a backup: writers wait while it does."""
     with database.reading() as connection:
-        patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOG_PATIENCE_MILLISECONDS}")
+        busy_timeout = connection.exec_driver_sql("PRAGMA busy_timeout").scalar_one()
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOG_TIMEOUT_MILLISECONDS}")
         try:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
         finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {patience}")
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {busy_timeout}")

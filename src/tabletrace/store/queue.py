@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _DOCKETS: dict[Lane, str] = {"interactive": "tabletrace-jobs", "batch": "tabletrace-batch-jobs"}
 _TASK = "answer_job"
 _TOPICS = "tabletrace:ended"
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 _ADDED_AT_ONCE = 100
 _SAMPLED = 20
 # Each polls, and holds three of the 100 connections that the Redis client allows, so there cannot be one to a slot.
@@ -198,14 +198,14 @@ class JobQueue:
     async def workers(self) -> list[WorkerReport] | None:
         """The workers that are alive; None if Redis is away."""
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 return await self._presence.workers()
         except _OUTAGE:
             return None
 
     async def _try(self, call: Awaitable[object]) -> bool:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await call
         except _OUTAGE as error:
             self._note(error)

@@ -6,7 +6,7 @@ from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Order, Plan, Rank
 from tabletrace.question import Proposal
-from tabletrace.suggestions.drafts import Draft, drafts_of
+from tabletrace.suggestions.drafts import CandidateQuestion, drafts_of
 from tabletrace.suggestions.suggestion import Suggestion
 from tabletrace.tables.table import Table
 from tabletrace.views.cache import cached_views
@@ -33,7 +33,7 @@ def suggestions_for(run: Run, table: Table, propose: Callable[[str], Proposal], 
     return found
 
 
-def _checked(run: Run, table: Table, draft: Draft, proposal: Proposal) -> Plan | None:
+def _checked(run: Run, table: Table, draft: CandidateQuestion, proposal: Proposal) -> Plan | None:
     reading = proposal.readings[0] if proposal.readings and not proposal.refusal else None
     if not reading or reading.confidence < LEAST_CONFIDENCE or reading.warnings:
         return None

@@ -24,7 +24,7 @@ _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID$)")
 
 
 @dataclass(frozen=True)
-class Draft:
+class CandidateQuestion:
     kind: Kind
     question: str
     steps: tuple[Step, ...]
@@ -121,30 +121,36 @@ def _count(*keys: str, sql: str = "count(*)") -> Group:
     return Group(keys=list(keys), aggregates=[Aggregate(name="the figure", expression=sql)])
 
 
-def _totals(columns: _Columns) -> Iterator[Draft]:
+def _totals(columns: _Columns) -> Iterator[CandidateQuestion]:
     for figure in columns.figures:
-        yield Draft("total", f"What is the {figure.words}?", (figure.by(),))
+        yield CandidateQuestion("total", f"What is the {figure.words}?", (figure.by(),))
 
 
-def _breakdowns(columns: _Columns) -> Iterator[Draft]:
+def _breakdowns(columns: _Columns) -> Iterator[CandidateQuestion]:
     for figure, group in columns.pairs(columns.groups, 0):
-        yield Draft("breakdown", f"What is the {figure.words} by {spoken(group.name)}?", (figure.by(group.name),))
+        yield CandidateQuestion(
+            "breakdown", f"What is the {figure.words} by {spoken(group.name)}?", (figure.by(group.name),)
+        )
 
 
-def _trends(columns: _Columns) -> Iterator[Draft]:
+def _trends(columns: _Columns) -> Iterator[CandidateQuestion]:
     for date in columns.dates:
         column = date.profile.nodes.column
         years = int((column.maximum or "0")[:4]) - int((column.minimum or "0")[:4])
         grain, form = ("year", "year({})") if years > 3 else ("month", "strftime({}, '%Y-%m')")
         period = Derive(name="the period", expression=form.format(quoted(date.name)))
         for figure in columns.figures:
-            yield Draft("trend", f"What is the {figure.words} by {grain}?", (period, figure.by(period.name)))
-        yield Draft("trend", f"How many {columns.rows} are there per {grain}?", (period, _count(period.name)))
+            yield CandidateQuestion(
+                "trend", f"What is the {figure.words} by {grain}?", (period, figure.by(period.name))
+            )
+        yield CandidateQuestion(
+            "trend", f"How many {columns.rows} are there per {grain}?", (period, _count(period.name))
+        )
 
 
-def _rankings(columns: _Columns) -> Iterator[Draft]:
+def _rankings(columns: _Columns) -> Iterator[CandidateQuestion]:
     best = (
-        Draft(
+        CandidateQuestion(
             "ranking",
             f"Which {spoken(g.name)} has the highest {f.words}?",
             (f.by(g.name), _top(1), Select(columns=[g.name])),
@@ -152,7 +158,7 @@ def _rankings(columns: _Columns) -> Iterator[Draft]:
         for f, g in columns.pairs(columns.groups, 1)
     )
     several = (
-        Draft(
+        CandidateQuestion(
             "ranking",
             f"What are the top 5 {_plural(spoken(g.name))} by {f.words}?",
             (f.by(g.name), _top(5), Select(columns=[g.name])),
@@ -162,38 +168,40 @@ def _rankings(columns: _Columns) -> Iterator[Draft]:
     yield from (draft for drafts in zip_longest(best, several) for draft in drafts if draft)
 
 
-def _filters(columns: _Columns) -> Iterator[Draft]:
+def _filters(columns: _Columns) -> Iterator[CandidateQuestion]:
     for figure, group in columns.pairs(columns.groups, 2):
         value, test = _commonest(group)
         question = f"What is the {figure.words} where {spoken(group.name)} is {value}?"
-        yield Draft("filter", question, (Filter(condition=test), figure.by()))
+        yield CandidateQuestion("filter", question, (Filter(condition=test), figure.by()))
 
 
-def _shares(columns: _Columns) -> Iterator[Draft]:
+def _shares(columns: _Columns) -> Iterator[CandidateQuestion]:
     for group in reversed(columns.groups):
         value, test = _commonest(group)
         question = f"What percentage of {columns.rows} have {spoken(group.name)} {value}?"
-        yield Draft("share", question, (_count(sql=f"100 * count(*) FILTER (WHERE {test}) / count(*)"),))
+        yield CandidateQuestion("share", question, (_count(sql=f"100 * count(*) FILTER (WHERE {test}) / count(*)"),))
 
 
-def _counts(columns: _Columns) -> Iterator[Draft]:
+def _counts(columns: _Columns) -> Iterator[CandidateQuestion]:
     for group in columns.groups[::-1]:
-        yield Draft("count", f"How many {columns.rows} are there for each {spoken(group.name)}?", (_count(group.name),))
+        yield CandidateQuestion(
+            "count", f"How many {columns.rows} are there for each {spoken(group.name)}?", (_count(group.name),)
+        )
     for group in columns.many:
         question = f"How many different {_plural(spoken(group.name))} are there?"
-        yield Draft("count", question, (_count(sql=f"count(DISTINCT {quoted(group.name)})"),))
-    yield Draft("count", f"How many {columns.rows} are there?", (_count(),))
+        yield CandidateQuestion("count", question, (_count(sql=f"count(DISTINCT {quoted(group.name)})"),))
+    yield CandidateQuestion("count", f"How many {columns.rows} are there?", (_count(),))
 
 
-def _lookups(columns: _Columns) -> Iterator[Draft]:
+def _lookups(columns: _Columns) -> Iterator[CandidateQuestion]:
     for label, figure in product(columns.labels, columns.figures):
         name, noun = figure.column.name, re.sub(r"(?<=\w) name$", "", spoken(label.name))
-        yield Draft(
+        yield CandidateQuestion(
             "lookup", f"Which {noun} has the highest {spoken(name)}?", (_top(1, name), Select(columns=[label.name]))
         )
 
 
-def drafts_of(view: JoinedView) -> list[Iterator[Draft]]:
+def drafts_of(view: JoinedView) -> list[Iterator[CandidateQuestion]]:
     """The drafts of each kind, the best first."""
     columns = _Columns(view)
     return [kind(columns) for kind in (_breakdowns, _trends, _rankings, _totals, _lookups, _counts, _filters, _shares)]

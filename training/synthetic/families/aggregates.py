@@ -3,45 +3,45 @@
 from training.synthetic import filters, stats
 from training.synthetic.english import plural
 from training.synthetic.mentions import date_slots, marker, number_slots, verb_slots
-from training.synthetic.scene import Condition, Draft, Scene, require
+from training.synthetic.scene import CaseOutline, Condition, Scene, require
 from training.synthetic.schema import ADDITIVE
 from training.synthetic.sentences import predicate
 
 
-def _figure(scene: Scene, kind: str) -> Draft:
+def _figure(scene: Scene, kind: str) -> CaseOutline:
     stat = stats.any_stat(scene, {kind: 1})
     filters.narrow(scene, 20, 52, 22, 6)
-    return Draft(scene.say(f"{kind}.ask", stat.slots), scene.select(stat.sql, tail="HAVING count(*) > 0"))
+    return CaseOutline(scene.say(f"{kind}.ask", stat.slots), scene.select(stat.sql, tail="HAVING count(*) > 0"))
 
 
-def total(scene: Scene) -> Draft:
+def total(scene: Scene) -> CaseOutline:
     return _figure(scene, "sum")
 
 
-def average(scene: Scene) -> Draft:
+def average(scene: Scene) -> CaseOutline:
     return _figure(scene, "avg")
 
 
-def median(scene: Scene) -> Draft:
+def median(scene: Scene) -> CaseOutline:
     return _figure(scene, "median")
 
 
-def extreme_value(scene: Scene) -> Draft:
+def extreme_value(scene: Scene) -> CaseOutline:
     return _figure(scene, scene.rng.choice(["max", "max", "min"]))
 
 
-def flag_rate(scene: Scene) -> Draft:
+def flag_rate(scene: Scene) -> CaseOutline:
     return _figure(scene, "rate")
 
 
-def ratio_of_totals(scene: Scene) -> Draft:
+def ratio_of_totals(scene: Scene) -> CaseOutline:
     return _figure(scene, "ratio")
 
 
-def distinct_count(scene: Scene) -> Draft:
+def distinct_count(scene: Scene) -> CaseOutline:
     filters.narrow(scene, 45, 45, 10)
     stat = stats.any_stat(scene, {"distinct": 1})
-    return Draft(scene.say("distinct.ask", stat.slots), scene.select(stat.sql))
+    return CaseOutline(scene.say("distinct.ask", stat.slots), scene.select(stat.sql))
 
 
 def with_predicate(scene: Scene, group: str, **slots: str | None) -> str:
@@ -52,19 +52,19 @@ def with_predicate(scene: Scene, group: str, **slots: str | None) -> str:
     return scene.say(group, slots, unfiltered=None if scene.filters else "")
 
 
-def count(scene: Scene) -> Draft:
+def count(scene: Scene) -> CaseOutline:
     require(not scene.view.is_grid or scene.chance(0.1))
     filters.narrow(scene, 6, 54, 31, 9)
     sql = scene.select("count(*)")
-    return Draft(with_predicate(scene, "count.ask"), sql)
+    return CaseOutline(with_predicate(scene, "count.ask"), sql)
 
 
-def count_special(scene: Scene) -> Draft:
+def count_special(scene: Scene) -> CaseOutline:
     """Counts under the conditions that are too rare among ordinary filters to be learnt there."""
     require(not scene.view.is_grid)
     scene.filters.append(special_condition(scene))
     sql = scene.select("count(*)", tail="HAVING count(*) > 0")
-    return Draft(with_predicate(scene, "count.ask"), sql)
+    return CaseOutline(with_predicate(scene, "count.ask"), sql)
 
 
 def special_condition(scene: Scene) -> Condition:
@@ -75,17 +75,17 @@ def special_condition(scene: Scene) -> Condition:
     return kind(scene)
 
 
-def subject_figure(scene: Scene) -> Draft:
+def subject_figure(scene: Scene) -> CaseOutline:
     """One customer, product or store is the sentence's subject: "how much did Acme spend"."""
     of = scene.pick({"label"}, lambda f: f.spec.has("does") or f.spec.has("place") or f.spec.has("who"))
     condition = filters.equal_to(scene, of, of.cells[scene.anchor])
     stat = stats.any_stat(scene, {"sum": 6, "count": 3, "avg": 1}, by=of)
     filters.narrow(scene, 60, 35, 5)
     text = scene.say(f"subject.{stat.kind}", stat.slots, s=condition.slots["v"])
-    return Draft(text, scene.select(stat.sql, condition.sql, tail="HAVING count(*) > 0"))
+    return CaseOutline(text, scene.select(stat.sql, condition.sql, tail="HAVING count(*) > 0"))
 
 
-def units_of_thing(scene: Scene) -> Draft:
+def units_of_thing(scene: Scene) -> CaseOutline:
     """ "How many laptops did we sell" adds up a quantity; it does not count rows."""
     of = scene.pick({"label"}, lambda f: f.spec.has("thing"))
     quantity = scene.pick({"count"}, lambda f: f.spec.has("things") and not f.owner)
@@ -94,10 +94,10 @@ def units_of_thing(scene: Scene) -> Draft:
     thing = str(condition.slots["value"])
     things = thing if "partial-name" in scene.tags or thing[-1].isdigit() else plural(thing)
     text = scene.say("things", number_slots(scene, quantity), thing=thing, things=things)
-    return Draft(text, scene.select(f"sum({quantity.sql})", condition.sql))
+    return CaseOutline(text, scene.select(f"sum({quantity.sql})", condition.sql))
 
 
-def leader_figure(scene: Scene) -> Draft:
+def leader_figure(scene: Scene) -> CaseOutline:
     """A second figure of the group that leads on a first: "how many orders did our top customer by revenue place"."""
     key = stats.label_key(scene)
     rank = stats.any_stat(scene, stats.SUMMED)
@@ -106,25 +106,27 @@ def leader_figure(scene: Scene) -> Draft:
     require(top[0] != top[1] and not any(field.note for field in scene.used))
     leader = scene.say("leader", rank.slots, key.slots, counted=marker(rank.kind == "count"))
     text = scene.say("leader.figure", stat.slots, leader=leader, counted=marker(stat.kind == "count"))
-    return Draft(text, scene.select(stat.sql, tail=f"GROUP BY {key.sql} ORDER BY {rank.sql} DESC NULLS LAST LIMIT 1"))
+    return CaseOutline(
+        text, scene.select(stat.sql, tail=f"GROUP BY {key.sql} ORDER BY {rank.sql} DESC NULLS LAST LIMIT 1")
+    )
 
 
-def spread(scene: Scene) -> Draft:
+def spread(scene: Scene) -> CaseOutline:
     of = scene.measure()
     filters.narrow(scene, 55, 45)
-    return Draft(scene.say("spread", number_slots(scene, of)), scene.select(f"max({of.sql}) - min({of.sql})"))
+    return CaseOutline(scene.say("spread", number_slots(scene, of)), scene.select(f"max({of.sql}) - min({of.sql})"))
 
 
-def two_figures(scene: Scene) -> Draft:
+def two_figures(scene: Scene) -> CaseOutline:
     of = scene.measure(ADDITIVE)
     filters.narrow(scene, 40, 60)
     first, second = scene.rng.choice([("min", "max"), ("sum", "avg"), ("avg", "median")])
     names = {"first": scene.say(f"word.{first}"), "second": scene.say(f"word.{second}")}
     sql = scene.select(f"{first}({of.sql}::DOUBLE), {second}({of.sql}::DOUBLE)")
-    return Draft(scene.say("two.figures", names, m=scene.word(of)), sql)
+    return CaseOutline(scene.say("two.figures", names, m=scene.word(of)), sql)
 
 
-def days_between(scene: Scene) -> Draft:
+def days_between(scene: Scene) -> CaseOutline:
     end = scene.pick({"date"}, lambda f: f.spec.has("after") and not f.owner)
     start = scene.one_of([f for f in scene.view.fields if f.spec.key == end.spec.one("after")])
     filters.narrow(scene, 50, 42, 8)
@@ -141,10 +143,10 @@ def days_between(scene: Scene) -> Draft:
         "longest": {"max": "longest", "min": "shortest"}.get(kind),
     }
     scene.tags.add("date")
-    return Draft(scene.say("days", slots), scene.select(f"{kind}({end.sql} - {start.sql})"))
+    return CaseOutline(scene.say("days", slots), scene.select(f"{kind}({end.sql} - {start.sql})"))
 
 
-def average_per_group(scene: Scene) -> Draft:
+def average_per_group(scene: Scene) -> CaseOutline:
     key = stats.time_key(scene) if scene.chance(0.4) else stats.label_key(scene)
     require(not key.field.owner or key.field is scene.view.main_date)
     stat = stats.any_stat(scene, stats.SUMMED, by=key.field)
@@ -158,13 +160,13 @@ def average_per_group(scene: Scene) -> Draft:
         require(groups == whole)
     inner = scene.select(f"{stat.sql} AS figure", tail=f"GROUP BY {key.sql}")
     text = scene.say(f"pergroup.{stat.kind}", stat.slots, key.slots)
-    return Draft(text, f"SELECT avg(figure) FROM ({inner}) HAVING count(*) > 1")
+    return CaseOutline(text, f"SELECT avg(figure) FROM ({inner}) HAVING count(*) > 1")
 
 
-def best_group_figure(scene: Scene) -> Draft:
+def best_group_figure(scene: Scene) -> CaseOutline:
     key = stats.time_key(scene) if scene.chance(0.5) else stats.label_key(scene)
     stat = stats.any_stat(scene, stats.PLAIN, by=key.field)
     filters.narrow(scene, 75, 25)
     inner = scene.select(f"{stat.sql} AS figure", tail=f"GROUP BY {key.sql}")
     text = scene.say(f"bestfigure.{stat.kind}", stat.slots, key.slots)
-    return Draft(text, f"SELECT max(figure) FROM ({inner}) HAVING count(*) > 1")
+    return CaseOutline(text, f"SELECT max(figure) FROM ({inner}) HAVING count(*) > 1")

@@ -5,7 +5,7 @@ from itertools import pairwise
 from training.synthetic import english, filters, stats
 from training.synthetic.families.aggregates import special_condition
 from training.synthetic.mentions import marker, number_slots
-from training.synthetic.scene import Draft, Scene, require
+from training.synthetic.scene import CaseOutline, Scene, require
 from training.synthetic.schema import ADDITIVE
 from training.synthetic.sentences import adverbial, noun_phrase, predicate
 
@@ -30,40 +30,40 @@ def _grouped(scene: Scene, keys: str, figure: str) -> str:
     return sql
 
 
-def breakdown(scene: Scene) -> Draft:
+def breakdown(scene: Scene) -> CaseOutline:
     key = _key(scene)
     stat = stats.any_stat(scene, stats.USUAL, by=key.field)
     filters.narrow(scene, 58, 35, 7)
     special = scene.maybe_say(f"breakdown.{stat.kind}", stat.slots, key.slots) if scene.chance(0.35) else None
-    return Draft(special or scene.say("breakdown", stat.slots, key.slots), _grouped(scene, key.sql, stat.sql))
+    return CaseOutline(special or scene.say("breakdown", stat.slots, key.slots), _grouped(scene, key.sql, stat.sql))
 
 
-def distinct_by_group(scene: Scene) -> Draft:
+def distinct_by_group(scene: Scene) -> CaseOutline:
     """ "how many customers per month", with no word such as "different"."""
     key = _key(scene)
     stat = stats.any_stat(scene, {"distinct": 1})
-    return Draft(scene.say("breakdown.distinct", stat.slots, key.slots), _grouped(scene, key.sql, stat.sql))
+    return CaseOutline(scene.say("breakdown.distinct", stat.slots, key.slots), _grouped(scene, key.sql, stat.sql))
 
 
-def breakdown_two_keys(scene: Scene) -> Draft:
+def breakdown_two_keys(scene: Scene) -> CaseOutline:
     keys = [stats.label_key(scene, most=7), stats.time_key(scene) if scene.chance(0.3) else stats.label_key(scene, 7)]
     scene.rng.shuffle(keys)
     stat = stats.any_stat(scene, stats.PLAIN)
     filters.narrow(scene, 75, 25)
     text = scene.say("breakdown.two", stat.slots, k=keys[0].slots["k"], k2=keys[1].slots["k"])
-    return Draft(text, _grouped(scene, f"{keys[0].sql}, {keys[1].sql}", stat.sql))
+    return CaseOutline(text, _grouped(scene, f"{keys[0].sql}, {keys[1].sql}", stat.sql))
 
 
-def breakdown_two_figures(scene: Scene) -> Draft:
+def breakdown_two_figures(scene: Scene) -> CaseOutline:
     key = stats.label_key(scene, most=15)
     first, second = stats.any_stat(scene, stats.PLAIN), stats.any_stat(scene, {"sum": 1, "avg": 1})
     filters.narrow(scene, 80, 20)
     second_name = f"{scene.say(f'word.{second.kind}')} {second.slots['m']}"
     text = scene.say("breakdown.figures", key.slots, stat=first.slots["stat"], stat2=second_name)
-    return Draft(text, _grouped(scene, key.sql, f"{first.sql}, {second.sql}"))
+    return CaseOutline(text, _grouped(scene, key.sql, f"{first.sql}, {second.sql}"))
 
 
-def sorted_breakdown(scene: Scene) -> Draft:
+def sorted_breakdown(scene: Scene) -> CaseOutline:
     key, high = stats.label_key(scene, most=12), scene.chance(0.8)
     stat = stats.any_stat(scene, {**stats.PLAIN, "rate": 1}, high)
     filters.narrow(scene, 70, 30)
@@ -71,10 +71,10 @@ def sorted_breakdown(scene: Scene) -> Draft:
     sql = scene.select(f"{key.sql}, {stat.sql}", tail=f"GROUP BY {key.sql} {order}")
     rows = scene.run(sql)
     require(len(rows) > 1 and all(a[1] != b[1] for a, b in pairwise(rows)))
-    return Draft(scene.say("breakdown.sorted", stat.slots, key.slots), sql, ordered=True)
+    return CaseOutline(scene.say("breakdown.sorted", stat.slots, key.slots), sql, ordered=True)
 
 
-def leader_of_each(scene: Scene) -> Draft:
+def leader_of_each(scene: Scene) -> CaseOutline:
     """The top row, or the top group, within each group."""
     outer = stats.label_key(scene, most=8)
     if scene.free({"name"}):
@@ -92,10 +92,10 @@ def leader_of_each(scene: Scene) -> Draft:
     tail = f"GROUP BY {outer.sql}, {inner.sql} QUALIFY {place} = 1 ORDER BY 1"
     sql = scene.select(f"{outer.sql}, {inner.sql}", tail=tail)
     require(len(scene.run(sql)) == len(outer.field.values) < len(inner.values))
-    return Draft(text, sql)
+    return CaseOutline(text, sql)
 
 
-def groups_meeting(scene: Scene) -> Draft:
+def groups_meeting(scene: Scene) -> CaseOutline:
     key = stats.time_key(scene, may_split=False) if scene.chance(0.15) else stats.label_key(scene)
     side = scene.rng.choice(["over", "over", "over", "atleast", "under"])
     stat = stats.any_stat(scene, {**stats.PLAIN, "count": 5}, side != "under", by=key.field)
@@ -113,26 +113,26 @@ def groups_meeting(scene: Scene) -> Draft:
     tail = f"GROUP BY {key.sql} HAVING {stat.sql} {filters.SIGNS[side]} {english.digits_of(limit)} ORDER BY 1"
     sql = scene.select(key.sql, tail=tail)
     if scene.chance(0.4):
-        return Draft(scene.say("having.count", key.slots, meets=meets), f"SELECT count(*) FROM ({sql})")
-    return Draft(scene.say("having.list", key.slots, meets=meets), sql)
+        return CaseOutline(scene.say("having.count", key.slots, meets=meets), f"SELECT count(*) FROM ({sql})")
+    return CaseOutline(scene.say("having.list", key.slots, meets=meets), sql)
 
 
-def groups_above_average(scene: Scene) -> Draft:
+def groups_above_average(scene: Scene) -> CaseOutline:
     key, of, high = stats.label_key(scene), scene.measure(), scene.chance(0.7)
     test = f"avg({of.sql}) {'>' if high else '<'} ({scene.select(f'avg({of.sql})')})"
     text = scene.say("having.average", number_slots(scene, of, high), key.slots, above="above" if high else "below")
-    return Draft(text, scene.select(key.sql, tail=f"GROUP BY {key.sql} HAVING {test} ORDER BY 1"))
+    return CaseOutline(text, scene.select(key.sql, tail=f"GROUP BY {key.sql} HAVING {test} ORDER BY 1"))
 
 
-def _groups_that(scene: Scene, key: stats.Key, meets: str, test: str) -> Draft:
+def _groups_that(scene: Scene, key: stats.Key, meets: str, test: str) -> CaseOutline:
     sql = scene.select(key.sql, tail=f"GROUP BY {key.sql} HAVING {test} ORDER BY 1")
     require(0 < len(scene.run(sql)) < len(key.field.values))
     if scene.chance(0.3):
-        return Draft(scene.say("having.count", key.slots, meets=meets), f"SELECT count(*) FROM ({sql})")
-    return Draft(scene.say("having.list", key.slots, meets=meets), sql)
+        return CaseOutline(scene.say("having.count", key.slots, meets=meets), f"SELECT count(*) FROM ({sql})")
+    return CaseOutline(scene.say("having.list", key.slots, meets=meets), sql)
 
 
-def groups_against_yardstick(scene: Scene) -> Draft:
+def groups_against_yardstick(scene: Scene) -> CaseOutline:
     """A department is over budget when all its rows together are."""
     of = scene.pick(ADDITIVE, lambda f: f.spec.has("versus") and f.spec.has("trails") and not (f.has_blanks or f.owner))
     other = scene.use(scene.one_of(scene.free(ADDITIVE, lambda f: f.spec.key == of.spec.one("versus"))))
@@ -142,14 +142,14 @@ def groups_against_yardstick(scene: Scene) -> Draft:
     return _groups_that(scene, key, meets, f"sum({of.sql}) {'>' if high else '<'} sum({other.sql})")
 
 
-def groups_without(scene: Scene) -> Draft:
+def groups_without(scene: Scene) -> CaseOutline:
     key = stats.label_key(scene)
     require(not key.field.owner and not scene.view.is_grid)
     lacked = filters.equals(scene)
     return _groups_that(scene, key, scene.say("meets.none", lacked.slots), f"count(*) FILTER ({lacked.sql}) = 0")
 
 
-def share_of_rows(scene: Scene) -> Draft:
+def share_of_rows(scene: Scene) -> CaseOutline:
     require(not scene.view.is_grid)
     if scene.chance(0.12):
         part = special_condition(scene)
@@ -162,10 +162,12 @@ def share_of_rows(scene: Scene) -> Draft:
         "share.rows", pred=predicate(scene, part), part=noun_phrase(scene, [part]), whole=marker(not scene.filters)
     )
     inside = f"count(*) FILTER ({part.sql})"
-    return Draft(text, scene.select(f"100 * {inside} / count(*)", tail=f"HAVING {inside} BETWEEN 1 AND count(*) - 1"))
+    return CaseOutline(
+        text, scene.select(f"100 * {inside} / count(*)", tail=f"HAVING {inside} BETWEEN 1 AND count(*) - 1")
+    )
 
 
-def share_of_amount(scene: Scene) -> Draft:
+def share_of_amount(scene: Scene) -> CaseOutline:
     of = scene.measure(ADDITIVE)
     require(not of.spec.has("negative"))
     part = filters.equals(scene) if scene.chance(0.7) else filters.any_condition(scene)
@@ -177,13 +179,13 @@ def share_of_amount(scene: Scene) -> Draft:
     }
     inside = f"sum({of.sql}) FILTER ({part.sql})"
     sql = scene.select(f"100 * {inside}::DOUBLE / sum({of.sql})", tail=f"HAVING {inside} < sum({of.sql})")
-    return Draft(scene.say("share.amount", number_slots(scene, of), slots), sql)
+    return CaseOutline(scene.say("share.amount", number_slots(scene, of), slots), sql)
 
 
-def share_by_group(scene: Scene) -> Draft:
+def share_by_group(scene: Scene) -> CaseOutline:
     key = stats.label_key(scene, most=10)
     stat = stats.any_stat(scene, stats.SUMMED)
     require(stat.field is None or not stat.field.spec.has("negative"))
     filters.narrow(scene, 75, 25)
     text = scene.say("share.groups", key.slots, what=stat.slots["m"] if stat.field else scene.slots["rows"])
-    return Draft(text, _grouped(scene, key.sql, f"100 * {stat.sql}::DOUBLE / sum({stat.sql}) OVER ()"))
+    return CaseOutline(text, _grouped(scene, key.sql, f"100 * {stat.sql}::DOUBLE / sum({stat.sql}) OVER ()"))

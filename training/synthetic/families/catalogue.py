@@ -13,12 +13,12 @@ from training.synthetic.families import (
     verdicts,
     wide,
 )
-from training.synthetic.scene import Draft, Scene
+from training.synthetic.scene import CaseOutline, Scene
 
 
 @dataclass(frozen=True)
 class Family:
-    draft: Callable[[Scene], Draft]
+    draft: Callable[[Scene], CaseOutline]
     kind: str
     weight: float
     is_everyday: bool = False

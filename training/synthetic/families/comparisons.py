@@ -8,8 +8,8 @@ from training.synthetic.families.lookups import one_row
 from training.synthetic.families.rankings import ranked
 from training.synthetic.mentions import flag_slots, marker, number_slots
 from training.synthetic.phrases import Slots
-from training.synthetic.scene import Draft, Scene, require
-from training.synthetic.views import Field, literal
+from training.synthetic.scene import CaseOutline, Scene, require
+from training.synthetic.views import ViewColumn, literal
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Contest:
     slots: Slots
 
 
-def _period_sides(scene: Scene) -> tuple[Field, list[Side]]:
+def _period_sides(scene: Scene) -> tuple[ViewColumn, list[Side]]:
     """Two periods of the same length, the earlier first."""
     of = scene.use(scene.one_of([scene.view.main_date] if scene.view.main_date else []))
     unit = scene.rng.choice(periods.units_of(of))
@@ -53,7 +53,7 @@ def _period_sides(scene: Scene) -> tuple[Field, list[Side]]:
     return of, sides
 
 
-def _label_sides(scene: Scene) -> tuple[Field, list[Side]]:
+def _label_sides(scene: Scene) -> tuple[ViewColumn, list[Side]]:
     of, sides = scene.label(), []
     for cell in scene.rng.sample(of.values, 2):
         condition = filters.equal_to(scene, of, cell)
@@ -62,7 +62,7 @@ def _label_sides(scene: Scene) -> tuple[Field, list[Side]]:
     return of, sides
 
 
-def _flag_sides(scene: Scene) -> tuple[Field, list[Side]]:
+def _flag_sides(scene: Scene) -> tuple[ViewColumn, list[Side]]:
     of, sides = scene.pick({"flag"}, lambda f: f.spec.has("not") and not f.owner), []
     for holds in scene.rng.sample([True, False], 2):
         name = f"{flag_slots(scene, of, holds)['fadj']} {scene.slots['nouns']}"
@@ -71,7 +71,7 @@ def _flag_sides(scene: Scene) -> tuple[Field, list[Side]]:
     return of, sides
 
 
-def flag_contrast(scene: Scene) -> Draft:
+def flag_contrast(scene: Scene) -> CaseOutline:
     """Rows with a flag against rows without it."""
     _, sides = _flag_sides(scene)
     stat = stats.any_stat(scene, {"avg": 1})
@@ -80,8 +80,8 @@ def flag_contrast(scene: Scene) -> Draft:
     require(abs(first - second) > 0.01)
     names = {"a": sides[0].name, "b": sides[1].name}
     if first > second and scene.chance(0.6):
-        return Draft(scene.say("contrast.difference", stat.slots, names), f"SELECT {a} - {b}")
-    return Draft(scene.say("contrast.whether", stat.slots, names), f"SELECT {a} > {b}")
+        return CaseOutline(scene.say("contrast.difference", stat.slots, names), f"SELECT {a} - {b}")
+    return CaseOutline(scene.say("contrast.whether", stat.slots, names), f"SELECT {a} > {b}")
 
 
 def contest(scene: Scene, group: str, high: bool = True, leader_first: bool = False) -> Contest:
@@ -124,50 +124,50 @@ def _wording(scene: Scene, family: str, of: Contest) -> str:
     return scene.say(f"{family}.periods" if of.group == "periods" else family, of.slots)
 
 
-def which_of_two(scene: Scene) -> Draft:
+def which_of_two(scene: Scene) -> CaseOutline:
     of = any_contest(scene, scene.chance(0.82))
     first, second = (side.answer for side in of.sides)
     require(first and second)
     sql = f"SELECT CASE WHEN {of.a} {'>' if of.high else '<'} {of.b} THEN {first} ELSE {second} END"
-    return Draft(_wording(scene, "whichof", of), sql)
+    return CaseOutline(_wording(scene, "whichof", of), sql)
 
 
-def is_higher(scene: Scene) -> Draft:
+def is_higher(scene: Scene) -> CaseOutline:
     of = any_contest(scene, scene.chance(0.75))
-    return Draft(_wording(scene, "ishigher", of), f"SELECT {of.a} {'>' if of.high else '<'} {of.b}")
+    return CaseOutline(_wording(scene, "ishigher", of), f"SELECT {of.a} {'>' if of.high else '<'} {of.b}")
 
 
-def difference(scene: Scene) -> Draft:
+def difference(scene: Scene) -> CaseOutline:
     """The leader is named first, so that a signed and an absolute difference agree."""
     of = any_contest(scene, scene.chance(0.85), leader_first=True)
-    return Draft(_wording(scene, "difference", of), f"SELECT abs({of.a} - {of.b})")
+    return CaseOutline(_wording(scene, "difference", of), f"SELECT abs({of.a} - {of.b})")
 
 
-def ratio_of_two(scene: Scene) -> Draft:
+def ratio_of_two(scene: Scene) -> CaseOutline:
     of = contest(scene, scene.rng.choice(["labels", "labels", "rows"]), leader_first=True)
     require(scene.figures(f"SELECT {of.b}")[0] > 0)
     if scene.chance(0.35):
-        return Draft(scene.say("percenthigher", of.slots), f"SELECT 100 * ({of.a}::DOUBLE / {of.b} - 1)")
-    return Draft(scene.say("ratio.two", of.slots), f"SELECT {of.a}::DOUBLE / {of.b}")
+        return CaseOutline(scene.say("percenthigher", of.slots), f"SELECT 100 * ({of.a}::DOUBLE / {of.b} - 1)")
+    return CaseOutline(scene.say("ratio.two", of.slots), f"SELECT {of.a}::DOUBLE / {of.b}")
 
 
-def side_by_side(scene: Scene) -> Draft:
+def side_by_side(scene: Scene) -> CaseOutline:
     of = contest(scene, scene.rng.choice(["labels", "labels", "periods"]))
     first, second = (side.answer for side in of.sides)
     require(first and second)
-    return Draft(scene.say("sidebyside", of.slots), f"SELECT {first}, {of.a} UNION ALL SELECT {second}, {of.b}")
+    return CaseOutline(scene.say("sidebyside", of.slots), f"SELECT {first}, {of.a} UNION ALL SELECT {second}, {of.b}")
 
 
-def growth(scene: Scene) -> Draft:
+def growth(scene: Scene) -> CaseOutline:
     of = contest(scene, "periods")
     if scene.chance(0.65):
-        return Draft(scene.say("growth.percent", of.slots), f"SELECT 100 * ({of.b}::DOUBLE / {of.a} - 1)")
+        return CaseOutline(scene.say("growth.percent", of.slots), f"SELECT 100 * ({of.b}::DOUBLE / {of.a} - 1)")
     if scene.chance(0.25):
-        return Draft(scene.say("growth.whether", of.slots), f"SELECT {of.b} > {of.a}")
-    return Draft(scene.say("growth.amount", of.slots), f"SELECT {of.b} - {of.a}")
+        return CaseOutline(scene.say("growth.whether", of.slots), f"SELECT {of.b} > {of.a}")
+    return CaseOutline(scene.say("growth.amount", of.slots), f"SELECT {of.b} - {of.a}")
 
 
-def fastest_growing(scene: Scene) -> Draft:
+def fastest_growing(scene: Scene) -> CaseOutline:
     key, (_, sides), high = stats.label_key(scene, most=12), _period_sides(scene), scene.chance(0.75)
     stat = stats.any_stat(scene, stats.SUMMED, high)
     before, after = (f"{stat.sql} FILTER ({side.test})" for side in sides)
@@ -183,4 +183,6 @@ def fastest_growing(scene: Scene) -> Draft:
         "relative": marker(is_relative),
         "absolute": marker(not is_relative),
     }
-    return Draft(scene.say("mover", stat.slots, key.slots, slots), ranked(scene, key.sql, figure, high, group=key.sql))
+    return CaseOutline(
+        scene.say("mover", stat.slots, key.slots, slots), ranked(scene, key.sql, figure, high, group=key.sql)
+    )

@@ -5,14 +5,14 @@ from training.synthetic.english import plural
 from training.synthetic.families.aggregates import special_condition, with_predicate
 from training.synthetic.mentions import date_slots, label_slots, marker, number_slots
 from training.synthetic.phrases import Slots
-from training.synthetic.scene import Draft, Scene, require
+from training.synthetic.scene import CaseOutline, Scene, require
 from training.synthetic.schema import NUMERIC
-from training.synthetic.views import Field, literal
+from training.synthetic.views import ViewColumn, literal
 
 ATTRIBUTES = NUMERIC | {"label", "date", "year", "text"}
 
 
-def one_row(scene: Scene, by: Field | None = None, row: int | None = None) -> tuple[str, str]:
+def one_row(scene: Scene, by: ViewColumn | None = None, row: int | None = None) -> tuple[str, str]:
     """How the question names a row, and the condition that finds it."""
     by = by or scene.use(scene.one_of(scene.free({"name"}) * 3 + scene.free({"id"})))
     cell = by.cells[scene.anchor if row is None else row]
@@ -21,7 +21,7 @@ def one_row(scene: Scene, by: Field | None = None, row: int | None = None) -> tu
     return name, f"{by.sql} = {literal(cell)}"
 
 
-def attribute_slots(scene: Scene, of: Field) -> Slots:
+def attribute_slots(scene: Scene, of: ViewColumn) -> Slots:
     if of.kind in NUMERIC:
         slots = number_slots(scene, of)
         return {**slots, "attr": slots["m"], "asked": scene.any_of(of.spec.all("ask"))}
@@ -33,7 +33,7 @@ def attribute_slots(scene: Scene, of: Field) -> Slots:
     return {**slots, "attr": slots["k"], "stranded": scene.any_of(links), "asked": scene.any_of(of.spec.all("ask"))}
 
 
-def lookup(scene: Scene) -> Draft:
+def lookup(scene: Scene) -> CaseOutline:
     name, test = one_row(scene)
     of = scene.or_absent(scene.pick(ATTRIBUTES | ({"name", "id"} if scene.chance(0.4) else {"name"})))
     slots = attribute_slots(scene, of)
@@ -44,14 +44,14 @@ def lookup(scene: Scene) -> Draft:
         text = scene.say(
             f"lookup.{kind}" if scene.chance(0.55) and kind not in ("text", "id") else "lookup", slots, e=name
         )
-    return Draft(text, scene.select(of.sql, test))
+    return CaseOutline(text, scene.select(of.sql, test))
 
 
-def lookup_two(scene: Scene) -> Draft:
+def lookup_two(scene: Scene) -> CaseOutline:
     name, test = one_row(scene)
     first, second = scene.pick(ATTRIBUTES), scene.pick(ATTRIBUTES)
     text = scene.say("lookup.two", e=name, attr=scene.word(first), attr2=scene.word(second))
-    return Draft(text, scene.select(f"{first.sql}, {second.sql}", test))
+    return CaseOutline(text, scene.select(f"{first.sql}, {second.sql}", test))
 
 
 def _all_columns(scene: Scene) -> str:
@@ -59,18 +59,18 @@ def _all_columns(scene: Scene) -> str:
     return ", ".join(field.sql for field in scene.view.fields if field.header)
 
 
-def whole_row(scene: Scene) -> Draft:
+def whole_row(scene: Scene) -> CaseOutline:
     name, test = one_row(scene)
-    return Draft(scene.say("whole.row", e=name), scene.select(_all_columns(scene), test))
+    return CaseOutline(scene.say("whole.row", e=name), scene.select(_all_columns(scene), test))
 
 
-def whole_rows(scene: Scene) -> Draft:
+def whole_rows(scene: Scene) -> CaseOutline:
     filters.narrow(scene, 0, 30, 70)
     require(0 < scene.figures(scene.select("count(*)"))[0] <= 12)
-    return Draft(scene.say("whole.rows"), scene.select(_all_columns(scene)))
+    return CaseOutline(scene.say("whole.rows"), scene.select(_all_columns(scene)))
 
 
-def list_rows(scene: Scene) -> Draft:
+def list_rows(scene: Scene) -> CaseOutline:
     name = scene.identity()
     if scene.chance(0.2):
         scene.filters.append(special_condition(scene))
@@ -78,24 +78,24 @@ def list_rows(scene: Scene) -> Draft:
         filters.narrow(scene, 0, 50, 40, 10)
     sql, named = scene.select(name.sql), marker(name.kind == "name")
     text = with_predicate(scene, "list", named=named, ids=plural(scene.word(name)) if name.kind == "id" else None)
-    return Draft(text, sql)
+    return CaseOutline(text, sql)
 
 
-def list_with_attribute(scene: Scene) -> Draft:
+def list_with_attribute(scene: Scene) -> CaseOutline:
     name, of = scene.identity(), scene.or_absent(scene.pick(ATTRIBUTES))
     filters.narrow(scene, 0, 55, 45)
     text = scene.say("list.with", attr=scene.word(of), idword=scene.word(name), named=marker(name.kind == "name"))
-    return Draft(text, scene.select(f"{name.sql}, {of.sql}"))
+    return CaseOutline(text, scene.select(f"{name.sql}, {of.sql}"))
 
 
-def list_values(scene: Scene) -> Draft:
+def list_values(scene: Scene) -> CaseOutline:
     of = scene.or_absent(scene.label())
     filters.narrow(scene, 0 if of.owner else 30, 50, 20)
     text = scene.say("list.values.filtered" if scene.filters else "list.values", label_slots(scene, of))
-    return Draft(text, scene.select(f"DISTINCT {of.sql}"))
+    return CaseOutline(text, scene.select(f"DISTINCT {of.sql}"))
 
 
-def grid_axes(scene: Scene) -> tuple[Field, list[Field]]:
+def grid_axes(scene: Scene) -> tuple[ViewColumn, list[ViewColumn]]:
     """The period column and the label columns that together identify a row of an aggregated table."""
     when = scene.view.main_date
     require(scene.view.is_grid)
@@ -103,7 +103,7 @@ def grid_axes(scene: Scene) -> tuple[Field, list[Field]]:
     return scene.one_of([when] if when else []), labels
 
 
-def grid_period(scene: Scene, when: Field) -> periods.Period:
+def grid_period(scene: Scene, when: ViewColumn) -> periods.Period:
     day = periods.day_of(scene, when, scene.anchor)
     scene.tags.add("date")
     return (
@@ -111,7 +111,7 @@ def grid_period(scene: Scene, when: Field) -> periods.Period:
     )
 
 
-def grid_cell(scene: Scene) -> Draft:
+def grid_cell(scene: Scene) -> CaseOutline:
     when, labels = grid_axes(scene)
     of, period = scene.measure(), grid_period(scene, when)
     conditions = [filters.equal_to(scene, label, label.cells[scene.anchor]) for label in labels]
@@ -120,4 +120,4 @@ def grid_cell(scene: Scene) -> Draft:
     slots = number_slots(scene, of, subject=subject.field if subject else None)
     name = subject.slots["value"] if subject else None
     text = scene.say("grid.cell", slots, e=name, alone=marker(not subject), when=period.phrase, p=period.name)
-    return Draft(text, scene.select(of.sql, period.sql, *([subject.sql] if subject else [])))
+    return CaseOutline(text, scene.select(of.sql, period.sql, *([subject.sql] if subject else [])))

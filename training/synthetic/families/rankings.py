@@ -7,7 +7,7 @@ from training.synthetic.english import plural, small_number
 from training.synthetic.families.lookups import attribute_slots, grid_axes, grid_period
 from training.synthetic.mentions import date_slots, label_slots, marker, number_slots
 from training.synthetic.phrases import Slots
-from training.synthetic.scene import Draft, Scene, require
+from training.synthetic.scene import CaseOutline, Scene, require
 from training.synthetic.schema import NUMERIC, pools
 
 
@@ -47,15 +47,15 @@ def _place(scene: Scene) -> tuple[int, str]:
     return place - 1, pools()["short ordinals" if scene.chance(0.25) else "ordinals"][place]
 
 
-def top_row(scene: Scene) -> Draft:
+def top_row(scene: Scene) -> CaseOutline:
     name, of, high = scene.identity(), scene.measure(), scene.chance(0.68)
     filters.narrow(scene, 50, 40, 10)
     with_figure = scene.chance(0.08)
     text = scene.say("toprow.figure" if with_figure else "toprow", number_slots(scene, of, high))
-    return Draft(text, ranked(scene, f"{name.sql}, {of.sql}" if with_figure else name.sql, of.sql, high))
+    return CaseOutline(text, ranked(scene, f"{name.sql}, {of.sql}" if with_figure else name.sql, of.sql, high))
 
 
-def top_row_attribute(scene: Scene) -> Draft:
+def top_row_attribute(scene: Scene) -> CaseOutline:
     """Something else about the single highest row, which is not the group with the highest total."""
     require(not scene.view.is_grid)
     of, high = scene.measure(), scene.chance(0.72)
@@ -65,10 +65,10 @@ def top_row_attribute(scene: Scene) -> Draft:
     about = {**attribute_slots(scene, shown), "best": scene.say("bestrow", slots), "by": slots["m"]}
     kind = "number" if shown.kind in NUMERIC else shown.kind
     text = scene.say(f"toprow.{kind}", about, highest=slots["highest"])
-    return Draft(text, ranked(scene, shown.sql, of.sql, high))
+    return CaseOutline(text, ranked(scene, shown.sql, of.sql, high))
 
 
-def top_rows(scene: Scene) -> Draft:
+def top_rows(scene: Scene) -> CaseOutline:
     name, of, high = scene.identity(), scene.measure(), scene.chance(0.75)
     filters.narrow(scene, 60, 35, 5)
     take, said = how_many(scene)
@@ -77,28 +77,30 @@ def top_rows(scene: Scene) -> Draft:
     if with_figure:
         text += scene.say("with.figures", what=of.words[0])
     sql = ranked(scene, f"{name.sql}, {of.sql}" if with_figure else name.sql, of.sql, high, take=take)
-    return Draft(text, sql, ordered=True)
+    return CaseOutline(text, sql, ordered=True)
 
 
-def top_rows_figure(scene: Scene) -> Draft:
+def top_rows_figure(scene: Scene) -> CaseOutline:
     of, high = scene.measure({"money", "count", "amount"}), scene.chance(0.85)
     require(not scene.view.is_grid)
     filters.narrow(scene, 70, 30)
     (take, said), kind = how_many(scene), scene.rng.choice(["sum", "sum", "avg"])
     text = scene.say("toprows.figure", number_slots(scene, of, high), n=said, agg=scene.say(f"word.{kind}"))
-    return Draft(text, f"SELECT {kind}(figure) FROM ({ranked(scene, f'{of.sql} AS figure', of.sql, high, take=take)})")
+    return CaseOutline(
+        text, f"SELECT {kind}(figure) FROM ({ranked(scene, f'{of.sql} AS figure', of.sql, high, take=take)})"
+    )
 
 
-def nth_row(scene: Scene) -> Draft:
+def nth_row(scene: Scene) -> CaseOutline:
     of, high, asks_value = scene.measure(), scene.chance(0.8), scene.chance(0.3)
     shown = of if asks_value else scene.identity()
     filters.narrow(scene, 65, 35)
     skip, nth = _place(scene)
     text = scene.say("nth.value" if asks_value else "nth.row", number_slots(scene, of, high), nth=nth)
-    return Draft(text, ranked(scene, shown.sql, of.sql, high, skip=skip))
+    return CaseOutline(text, ranked(scene, shown.sql, of.sql, high, skip=skip))
 
 
-def latest(scene: Scene) -> Draft:
+def latest(scene: Scene) -> CaseOutline:
     require(not scene.view.is_grid)
     of, high = scene.pick({"date"}, lambda f: not f.owner), scene.chance(0.6)
     side = "late" if high else "early"
@@ -112,13 +114,13 @@ def latest(scene: Scene) -> Draft:
     shown = scene.pick({"label", *NUMERIC}) if shape == "attribute" else of if shape == "date" else scene.identity()
     filters.narrow(scene, 35, 55, 10)
     if shape == "date":
-        return Draft(scene.say("latest.date", slots), scene.select(f"{'max' if high else 'min'}({of.sql})"))
+        return CaseOutline(scene.say("latest.date", slots), scene.select(f"{'max' if high else 'min'}({of.sql})"))
     take, said = how_many(scene) if shape == "rows" else (1, "")
     text = scene.say(f"latest.{shape}", slots, attr=scene.word(shown), n=said)
-    return Draft(text, ranked(scene, shown.sql, of.sql, high, take=take), ordered=take > 1)
+    return CaseOutline(text, ranked(scene, shown.sql, of.sql, high, take=take), ordered=take > 1)
 
 
-def latest_row(scene: Scene) -> Draft:
+def latest_row(scene: Scene) -> CaseOutline:
     """ "the oldest open ticket", which names neither the date nor what to show."""
     name, high = scene.identity(), scene.chance(0.5)
     of = scene.pick({"date"}, lambda f: f is scene.view.main_date and not f.owner)
@@ -126,7 +128,7 @@ def latest_row(scene: Scene) -> Draft:
     filters.narrow(scene, 25, 70, 5)
     scene.tags.add("date")
     text = scene.say("latest.bare", latest=scene.say("late.adjective" if high else "early.age"))
-    return Draft(text, ranked(scene, name.sql, of.sql, high))
+    return CaseOutline(text, ranked(scene, name.sql, of.sql, high))
 
 
 def group_ranking(scene: Scene, time_chance: float) -> tuple[stats.Key, stats.Stat, bool]:
@@ -156,16 +158,16 @@ def _group_slots(scene: Scene, key: stats.Key, stat: stats.Stat) -> Slots:
     }
 
 
-def top_group(scene: Scene) -> Draft:
+def top_group(scene: Scene) -> CaseOutline:
     key, stat, high = group_ranking(scene, 0.2)
     with_figure = scene.chance(0.07)
     text = scene.say("topgroup.figure" if with_figure else "topgroup", _group_slots(scene, key, stat))
-    return Draft(
+    return CaseOutline(
         text, ranked(scene, f"{key.sql}, {stat.sql}" if with_figure else key.sql, stat.sql, high, group=key.sql)
     )
 
 
-def top_large_group(scene: Scene) -> Draft:
+def top_large_group(scene: Scene) -> CaseOutline:
     """The best of the groups that have enough rows: "of the agents with at least 10 calls, who ..."."""
     require(not scene.view.is_grid)
     key, high = stats.label_key(scene), scene.chance(0.74)
@@ -177,27 +179,27 @@ def top_large_group(scene: Scene) -> Draft:
     said = small_number(scene.rng, least)
     text = scene.say("topgroup.large", _group_slots(scene, key, stat), filters.bound_slots(scene, side, said, said))
     having = f"count(*) {filters.SIGNS[side]} {least}"
-    return Draft(text, ranked(scene, key.sql, stat.sql, high, group=key.sql, having=having))
+    return CaseOutline(text, ranked(scene, key.sql, stat.sql, high, group=key.sql, having=having))
 
 
-def top_groups(scene: Scene) -> Draft:
+def top_groups(scene: Scene) -> CaseOutline:
     key, stat, high = group_ranking(scene, 0.1)
     (take, said), with_figure = how_many(scene), scene.chance(0.2)
     text = scene.say("topgroups", _group_slots(scene, key, stat), n=said)
     if with_figure:
         text += scene.say("with.figures", what={"sum": "totals", "count": "counts"}.get(stat.kind, "figures"))
     shown = f"{key.sql}, {stat.sql}" if with_figure else key.sql
-    return Draft(text, ranked(scene, shown, stat.sql, high, take=take, group=key.sql), ordered=True)
+    return CaseOutline(text, ranked(scene, shown, stat.sql, high, take=take, group=key.sql), ordered=True)
 
 
-def nth_group(scene: Scene) -> Draft:
+def nth_group(scene: Scene) -> CaseOutline:
     key, stat, high = group_ranking(scene, 0.15)
     skip, nth = _place(scene)
     text = scene.say("nth.group", _group_slots(scene, key, stat), nth=nth)
-    return Draft(text, ranked(scene, key.sql, stat.sql, high, skip=skip, group=key.sql))
+    return CaseOutline(text, ranked(scene, key.sql, stat.sql, high, skip=skip, group=key.sql))
 
 
-def grid_top(scene: Scene) -> Draft:
+def grid_top(scene: Scene) -> CaseOutline:
     """In an aggregated table: the best label of one period, or the best period of one label."""
     when, labels = grid_axes(scene)
     of, high = scene.measure(), scene.chance(0.7)
@@ -213,4 +215,4 @@ def grid_top(scene: Scene) -> Draft:
         about, sql = label_slots(scene, shown), shown.sql
     take, said = how_many(scene) if scene.chance(0.25) else (1, "")
     text = scene.say("grid.tops" if take > 1 else "grid.top", number_slots(scene, of, high), about, n=said)
-    return Draft(text, ranked(scene, sql, of.sql, high, take=take), ordered=take > 1)
+    return CaseOutline(text, ranked(scene, sql, of.sql, high, take=take), ordered=take > 1)

@@ -6,11 +6,11 @@ from tabletrace.plans.sql import quoted
 from training.synthetic import filters
 from training.synthetic.english import conjugate, plural
 from training.synthetic.mentions import marker
-from training.synthetic.scene import Draft, Scene, require
+from training.synthetic.scene import CaseOutline, Scene, require
 from training.synthetic.sentences import noun_phrase
 
 
-def _by_children(scene: Scene, has_children: bool) -> Draft:
+def _by_children(scene: Scene, has_children: bool) -> CaseOutline:
     sheet = scene.view.sheet
     view, join = scene.one_of(
         [
@@ -41,12 +41,12 @@ def _by_children(scene: Scene, has_children: bool) -> Draft:
     relation = "semi" if has_children else "anti"
     scene.tags |= {"join", f"{relation}-join", *children.tags}
     said = {"pred": scene.say(f"{relation}.pred", slots), "post": scene.say(f"{relation}.post", slots)}
-    return Draft(scene.say("related.count" if asks_count else "related.list", said), scene.select(shown, test))
+    return CaseOutline(scene.say("related.count" if asks_count else "related.list", said), scene.select(shown, test))
 
 
-def with_children(scene: Scene) -> Draft:
+def with_children(scene: Scene) -> CaseOutline:
     return _by_children(scene, True)
 
 
-def without_children(scene: Scene) -> Draft:
+def without_children(scene: Scene) -> CaseOutline:
     return _by_children(scene, False)

@@ -6,18 +6,18 @@ from training.synthetic.families.aggregates import with_predicate
 from training.synthetic.families.lookups import one_row
 from training.synthetic.mentions import flag_slots, number_slots
 from training.synthetic.phrases import Slots
-from training.synthetic.scene import Draft, Scene, require
-from training.synthetic.views import Field, literal
+from training.synthetic.scene import CaseOutline, Scene, require
+from training.synthetic.views import ViewColumn, literal
 
 CLAIM_SHARE = 0.45
 
 
-def _verdict(scene: Scene, group: str, sql: str, *slots: Slots) -> Draft:
+def _verdict(scene: Scene, group: str, sql: str, *slots: Slots) -> CaseOutline:
     is_claim = not scene.trap and scene.chance(CLAIM_SHARE)
-    return Draft(scene.say(f"{'claim' if is_claim else 'whether'}.{group}", *slots), sql, is_claim=is_claim)
+    return CaseOutline(scene.say(f"{'claim' if is_claim else 'whether'}.{group}", *slots), sql, is_claim=is_claim)
 
 
-def _tested(scene: Scene, query: str, of: Field | None) -> tuple[str, Slots]:
+def _tested(scene: Scene, query: str, of: ViewColumn | None) -> tuple[str, Slots]:
     """Holds a query's figure against a bound near it, or against an exact figure."""
     (value,) = scene.figures(query)
     require(value > 0)
@@ -36,14 +36,14 @@ def _tested(scene: Scene, query: str, of: Field | None) -> tuple[str, Slots]:
     return sql, filters.bound_slots(scene, side, scene.amount(of, limit) if of else plain, plain)
 
 
-def figure_holds(scene: Scene) -> Draft:
+def figure_holds(scene: Scene) -> CaseOutline:
     stat = stats.any_stat(scene, {"sum": 4, "count": 4, "avg": 2, "max": 1})
     filters.narrow(scene, 15, 65, 20)
     sql, bound = _tested(scene, scene.select(stat.sql), stat.field)
     return _verdict(scene, "count" if stat.kind == "count" else "figure", sql, stat.slots, bound)
 
 
-def cell_holds(scene: Scene) -> Draft:
+def cell_holds(scene: Scene) -> CaseOutline:
     name, test = one_row(scene)
     shape = scene.rng.choice(["number", "label", "flag"])
     if shape == "number":
@@ -63,17 +63,17 @@ def cell_holds(scene: Scene) -> Draft:
     return _verdict(scene, "cell.label", scene.select(condition.sql, test), condition.slots, {"e": name})
 
 
-def any_row(scene: Scene) -> Draft:
+def any_row(scene: Scene) -> CaseOutline:
     require(not scene.view.is_grid and not scene.trap)
     for _ in range(scene.rng.choice([2, 2, 3])):
         scene.anchor = scene.rng.randrange(scene.view.row_count)
         scene.filters.append(filters.any_condition(scene))
     sql = scene.select("count(*) > 0")
     require(not scene.run(sql)[0][0] or scene.chance(0.5))
-    return Draft(with_predicate(scene, "exists"), sql)
+    return CaseOutline(with_predicate(scene, "exists"), sql)
 
 
-def every_row(scene: Scene) -> Draft:
+def every_row(scene: Scene) -> CaseOutline:
     require(not scene.view.is_grid and not scene.trap)
     of, high = scene.measure(), scene.chance(0.5)
     require(not of.has_blanks)
@@ -86,7 +86,7 @@ def every_row(scene: Scene) -> Draft:
     return _verdict(scene, "every", sql, number_slots(scene, of, high), bound)
 
 
-def leads(scene: Scene) -> Draft:
+def leads(scene: Scene) -> CaseOutline:
     require(not scene.trap)
     if scene.chance(0.3):
         by, of, high = scene.identity(), scene.measure(), scene.chance(0.7)
@@ -105,8 +105,8 @@ def leads(scene: Scene) -> Draft:
     return _verdict(scene, "leads", f"SELECT ({sql}) = {literal(cell)}", slots, wins)
 
 
-def comparison_claim(scene: Scene) -> Draft:
+def comparison_claim(scene: Scene) -> CaseOutline:
     require(not scene.trap)
     of = comparisons.any_contest(scene, scene.chance(0.7))
     text = scene.say("claim.periods" if of.group == "periods" else "claim.beats", of.slots)
-    return Draft(text, f"SELECT {of.a} {'>' if of.high else '<'} {of.b}", is_claim=True)
+    return CaseOutline(text, f"SELECT {of.a} {'>' if of.high else '<'} {of.b}", is_claim=True)

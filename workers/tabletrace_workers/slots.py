@@ -8,11 +8,11 @@ from contextlib import asynccontextmanager, suppress
 from tabletrace.store.jobs import Lane
 
 
-class Floor:
+class Slots:
     """Each lane has slots of its own. While a question is being answered, batches go on one job at a time."""
 
-    def __init__(self, slots: Mapping[Lane, int], wake_jobs: Callable[[], None]) -> None:
-        self.slots = slots
+    def __init__(self, sizes: Mapping[Lane, int], wake_jobs: Callable[[], None]) -> None:
+        self.sizes = sizes
         self._wake_jobs = wake_jobs
         self._running: Counter[Lane] = Counter()
         self._changed = asyncio.Event()
@@ -84,7 +84,7 @@ class Floor:
 
     def _has_room(self, lane: Lane) -> bool:
         gives_way = lane == "batch" and self._running["interactive"] > 0
-        return self._running[lane] < (1 if gives_way else self.slots[lane])
+        return self._running[lane] < (1 if gives_way else self.sizes[lane])
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():

@@ -1,23 +1,23 @@
 import asyncio
 
-from tabletrace_workers.floor import Floor
+from tabletrace_workers.slots import Slots
 
 
 class Jobs:
-    """Jobs that hold their turn until they are told to end, or the floor wants them back."""
+    """Jobs that hold their turn until they are told to end, or the worker wants them back."""
 
     def __init__(self) -> None:
-        self.floor = Floor({"interactive": 2, "batch": 3}, self._wake)
+        self.slots = Slots({"interactive": 2, "batch": 3}, self._wake)
         self.running: dict[str, asyncio.Event] = {}
         self._tasks = []
 
     def _wake(self) -> None:
-        assert self.floor.wants_jobs_back
+        assert self.slots.wants_jobs_back
         for ended in self.running.values():
             ended.set()
 
     async def _run(self, name: str, is_resumed: bool) -> None:
-        async with self.floor.turn("batch" if name[0] == "b" else "interactive", is_resumed=is_resumed) as may_start:
+        async with self.slots.turn("batch" if name[0] == "b" else "interactive", is_resumed=is_resumed) as may_start:
             if may_start:
                 self.running[name] = asyncio.Event()
                 await self.running[name].wait()
@@ -58,10 +58,10 @@ def test_a_last_attempt_has_the_process_to_itself():
     async def main():
         jobs = Jobs()
         await jobs.after("q1 b1")
-        async with jobs.floor.taken(notice_seconds=0.01):
+        async with jobs.slots.taken(notice_seconds=0.01):
             await jobs.after("r1", is_resumed=True)
             assert await jobs.after("q2 b2") == set()
-            assert not jobs.floor.wants_jobs_back
+            assert not jobs.slots.wants_jobs_back
         assert await jobs.after() == {"r1", "q2", "b2"}
 
     asyncio.run(main())
@@ -71,7 +71,7 @@ def test_a_draining_worker_starts_nothing():
     async def main():
         jobs = Jobs()
         await jobs.after("q1 q2 q3")
-        jobs.floor.drain(3600)
+        jobs.slots.drain(3600)
         assert await jobs.after("b1", end="q1") == {"q2"}
 
     asyncio.run(main())

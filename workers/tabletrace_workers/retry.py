@@ -17,7 +17,7 @@ _TRIES = 5
 _T = TypeVar("_T")
 
 
-async def patiently(database: Database, work: Callable[[], Awaitable[_T]], must_stop: Callable[[], bool]) -> _T:
+async def retry(database: Database, work: Callable[[], Awaitable[_T]], must_stop: Callable[[], bool]) -> _T:
     """Does the work again whenever the database is back. A full disk looks like an outage too, hence the limit."""
     for _ in range(_TRIES - 1):
         try:

@@ -14,7 +14,7 @@ from tabletrace.reasoning.critic.tree import Addition, CritiqueTemplate, starter
 Ids = dict[str, str]
 
 MARK = "quokka"
-"""In every text of a furnished workspace, so that a leak of any of them shows."""
+"""In every text of a workspace with fixtures, so that a leak of any of them shows."""
 
 _TABLE = {"name": MARK, "columns": ["animal", "freight"], "rows": [[MARK, 1], ["wombat", 2]]}
 _QUIET = {"learn": False}
@@ -53,7 +53,7 @@ BODIES: dict[str, Callable[[Ids], dict]] = {
 QUERIES: dict[str, dict] = {"search_skills": {"q": f"Which {MARK}?", "operation": "lookup"}}
 
 
-def furnish(admin: Client, service: Client, webhook_url: str) -> Ids:
+def make_fixtures(admin: Client, service: Client, webhook_url: str) -> Ids:
     """The ids of new things, by the names that they have in paths and queries."""
     ids: Ids = {}
 
