@@ -114,7 +114,7 @@ class Answerer:
                 raise
         if isinstance(outcome, Failure):
             return _answer(None, outcome, job.trace, started)
-        return _answer(held_to(outcome, options.min_confidence), None, job.trace, started)
+        return _answer(held_to(outcome, options.min_confidence, tables), None, job.trace, started)
 
     async def suggest(self, tables: Sequence[Table], limit: int = 8, timeout_seconds: float = 30) -> list[Suggestion]:
         """Questions about the first table that the built-in planner answers rightly. May raise TimeoutError."""
@@ -254,9 +254,7 @@ class _Job:
         return self.proposal
 
     async def ask(self, model: ModelClient, calibration: Calibration | None) -> Result:
-        result, recall = await (await self.model_planner(model)).answer(), self.recall
-        if calibration:
-            result = calibration.applied(result, self.trace.model, self.options.effort)
+        result, recall = await (await self.model_planner(model)).answer(calibration), self.recall
         # The model may have used all the time, and a rejected answer must be held back even then.
         return await self._do(lambda run: recall.without_rejected(run, result)) if recall else result
 

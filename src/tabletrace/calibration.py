@@ -82,12 +82,12 @@ class Calibration(_Value):
         curves = {**(earlier.curves if earlier.model == self.model else {}), **self.curves}
         path.write_text(self.model_copy(update={"curves": curves}).model_dump_json(indent=2) + "\n", encoding="utf-8")
 
-    def applied(self, result: Result, model: str | None, effort: Effort) -> Result:
-        """The result as it was, unless this model planned it at an effort that has a curve."""
+    def applied(self, result: Result, model: str | None, effort: Effort, most: float = 1.0) -> Result:
+        """The result as it was, unless this model planned it at an effort that has a curve. It gets at most `most`."""
         curve = self.curves.get(effort)
         if curve is None or model != self.model or result.raw_confidence is None:
             return result
-        confidence = curve.of(result.raw_confidence)
+        confidence = min(curve.of(result.raw_confidence), most)
         # The curve is fitted on chosen answers. The others share what is left, and none outranks the chosen one.
         left = min(1.0, (1 - confidence) / (sum(other.confidence for other in result.alternatives) or 1))
         alternatives = [

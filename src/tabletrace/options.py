@@ -12,6 +12,11 @@ Effort = Literal["fast", "standard", "thorough"]
 Selection = Literal["vote", "reward"]
 Executor = Literal["joint", "separate"]
 
+SURE_ENOUGH = 0.7
+"""The default of `min_confidence`."""
+CONFIDENCE_IN_DOUBT = 0.5
+"""The most that an answer gets when it leaves out a part of its question, so that by default it is withheld."""
+
 
 class Options(BaseModel):
     """A job's options."""
@@ -29,7 +34,9 @@ class Options(BaseModel):
         "doubt. `thorough` always samples and reviews.",
     )
     learn: bool = Field(True, description="Whether the job may change what the service has learned.")
-    min_confidence: float = Field(0, ge=0, le=1, description="Below this confidence the outcome is `ambiguous`.")
+    min_confidence: float = Field(
+        SURE_ENOUGH, ge=0, le=1, description="Below this confidence the outcome is `ambiguous`."
+    )
     timeout_seconds: float = Field(300, gt=0, le=86_400, description="The time allowed once the job has started.")
     today: date | None = Field(
         None, description="The day from which 'last month' is counted. By default the current one."

@@ -69,7 +69,9 @@ def test_other_readings_are_alternatives_only_if_they_give_other_values(ask):
 
 
 def test_a_reading_that_the_engine_refuses_falls_to_the_next(ask):
-    answer, _ = ask(QUESTION, builtin=proposes(reading("nope = 1"), reading("region = 'North'", 0.05)))
+    answer, _ = ask(
+        QUESTION, builtin=proposes(reading("nope = 1"), reading("region = 'North'", 0.05)), min_confidence=0
+    )
     assert (answer.result.values, answer.result.confidence) == ([225], 0.05)
     assert [trajectory.ending for trajectory in answer.trace.trajectories] == ["failed", "answered"]
 
@@ -124,7 +126,9 @@ def test_the_planner_that_answers(ask, planner, confidence, chosen):
 
 
 def test_auto_falls_back_to_the_built_in_answer_with_a_warning(ask):
-    result = ask(QUESTION, [Http(503, "gone")], planner="auto", builtin=proposes(reading("amount > 0", 0.5)))[0].result
+    result = ask(
+        QUESTION, [Http(503, "gone")], planner="auto", builtin=proposes(reading("amount > 0", 0.5)), min_confidence=0
+    )[0].result
     assert (result.planner, result.values) == ("builtin", [755])
     assert "HTTP 503" in result.warnings[0]
 
@@ -170,6 +174,11 @@ def test_leaving_the_engine_thread_interrupts_the_work_on_it(plan_engine, deals)
 
 def test_on_a_large_table_only_close_readings_are_run(ask, deals, monkeypatch):
     builtin = proposes(reading("region = 'North'", 0.6), reading("rep = 'Di'", 0.3), reading("rep = 'Bo'", 0.05))
-    assert [other.values for other in ask(QUESTION, builtin=builtin)[0].result.alternatives] == [[300], [230]]
+    assert [other.values for other in ask(QUESTION, builtin=builtin, min_confidence=0)[0].result.alternatives] == [
+        [300],
+        [230],
+    ]
     monkeypatch.setattr("tabletrace.reasoning.readings._LARGE_TABLE_ROWS", deals.schema.row_count - 1)
-    assert [other.values for other in ask(QUESTION, builtin=builtin)[0].result.alternatives] == [[300]]
+    assert [other.values for other in ask(QUESTION, builtin=builtin, min_confidence=0)[0].result.alternatives] == [
+        [300]
+    ]

@@ -48,7 +48,7 @@ def test_a_likely_built_in_answer_that_differs_brings_samples_and_a_review_unles
     ],
 )
 def test_only_a_sure_built_in_planner_counts_against_the_model(ask, builtin, doubted):
-    result = ask(QUESTION, NORTH, builtin=builtin, hints=True, effort="fast")[0].result
+    result = ask(QUESTION, NORTH, builtin=builtin, hints=True, effort="fast", min_confidence=0)[0].result
     assert (result.values, result.confidence < ALONE) == ([225], doubted)
 
 
@@ -60,7 +60,9 @@ def test_a_label_beside_the_figure_is_no_disagreement(ask):
 
 def test_auto_takes_the_built_in_answer_from_the_confidence_that_is_asked_for(ask):
     builtin = proposes(reading("region = 'North'", 0.6))
-    answer, requests = ask(QUESTION, NORTH, builtin=builtin, planner="auto", auto_confidence=0.6, critic=True)
+    answer, requests = ask(
+        QUESTION, NORTH, builtin=builtin, planner="auto", auto_confidence=0.6, critic=True, min_confidence=0
+    )
     assert (answer.result.planner, requests) == ("builtin", [])
 
 

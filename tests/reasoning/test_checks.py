@@ -2,7 +2,8 @@ import pytest
 
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Order, Plan, Rank, Select
 from tabletrace.question import Question
-from tabletrace.reasoning.checks import Subject, find_doubts
+from tabletrace.reasoning.checks import find_doubts
+from tabletrace.reasoning.subject import Subject
 
 TOTAL = Group(aggregates=[Aggregate(name="total", expression="sum(amount)")])
 

@@ -161,7 +161,7 @@ def padding(count):
 
 
 def test_a_drifting_trajectory_is_stopped_when_its_reward_has_fallen_three_times(ask):
-    answer, requests = ask(QUESTION, wander(NORTH, *padding(9)), effort="fast")
+    answer, requests = ask(QUESTION, wander(NORTH, *padding(9)), effort="fast", min_confidence=0)
     (trajectory,) = answer.trace.trajectories
     assert (trajectory.ending, len(requests)) == ("drifted", 5)
     assert answer.result.values == [225]

@@ -44,9 +44,9 @@ def test_by_default_the_reasoner_checks_an_answer_and_agreement_changes_nothing(
 
 def test_fast_effort_has_no_reasoner_unless_asked_and_never_a_second_trajectory(ask):
     replies = script(by_amount(False), says(CY, fault="It sorts upwards."), repair=by_amount(True))
-    unasked, requests = ask(QUESTION, replies, effort="fast", reasoner=None)
+    unasked, requests = ask(QUESTION, replies, effort="fast", reasoner=None, min_confidence=0)
     assert len(requests) == 2 and unasked.trace.reasonings == []
-    asked, _ = ask(QUESTION, replies, effort="fast", reasoner=True)
+    asked, _ = ask(QUESTION, replies, effort="fast", reasoner=True, min_confidence=0)
     assert (asked.result.values, asked.result.confidence, len(asked.trace.trajectories)) == (["Cy"], 0.45, 1)
 
 
@@ -64,20 +64,22 @@ def test_a_fault_leads_to_a_repair_that_is_checked_in_turn(ask):
 
 
 def test_the_reasoners_own_answer_is_never_returned(ask):
-    answer, _ = ask(QUESTION, script(by_amount(True), says(DI, ["Zed"]), repair=by_amount(True)), reasoner=True)
+    answer, _ = ask(
+        QUESTION, script(by_amount(True), says(DI, ["Zed"]), repair=by_amount(True)), reasoner=True, min_confidence=0
+    )
     assert (answer.result.values, answer.result.confidence) == (["Di"], 0.45)
     assert "Zed" not in answer.result.model_dump_json() and "disagreed" in answer.result.warnings[0]
 
 
 def test_a_fault_counts_though_the_reasoner_repeats_the_plans_answer(ask):
     replies = script(by_amount(False), says(CY, ["Cy"], "It sorts upwards."), repair=by_amount(False))
-    answer, _ = ask(QUESTION, replies, reasoner=True)
+    answer, _ = ask(QUESTION, replies, reasoner=True, min_confidence=0)
     assert (answer.result.values, answer.result.confidence) == (["Cy"], 0.45)
 
 
 def test_a_repair_that_types_in_the_reasoners_answer_does_not_win(ask):
     typed = [step("derive", name="who", expression="'Zed'"), step("select", columns=["who"], distinct=True, last=True)]
-    answer, _ = ask(QUESTION, script(by_amount(True), says(DI, ["Zed"]), repair=typed), reasoner=True)
+    answer, _ = ask(QUESTION, script(by_amount(True), says(DI, ["Zed"]), repair=typed), reasoner=True, min_confidence=0)
     assert answer.result.values == ["Di"]
 
 
@@ -87,7 +89,7 @@ def test_a_repair_that_types_in_the_reasoners_answer_does_not_win(ask):
 )
 def test_a_path_that_is_not_in_the_table_starts_no_repair(ask, triple):
     path = [dict(zip(("row", "column", "value"), triple, strict=True))]
-    answer, _ = ask(QUESTION, script(by_amount(True), says(path, ["Bo"])), reasoner=True)
+    answer, _ = ask(QUESTION, script(by_amount(True), says(path, ["Bo"])), reasoner=True, min_confidence=0)
     assert [reasoning.verdict for reasoning in answer.trace.reasonings] == ["ungrounded"]
     assert answer.result.values == ["Di"] and 0.45 < answer.result.confidence < 0.75
     assert len(answer.trace.trajectories) == 1
@@ -101,7 +103,9 @@ def test_a_failing_reasoner_loses_no_answer(ask):
 
 
 def test_a_disagreement_counts_even_if_the_repair_fails(ask):
-    answer, _ = ask(QUESTION, script(by_amount(True), says(DI, ["Bo"]), repair=[Http(400, "no")]), reasoner=True)
+    answer, _ = ask(
+        QUESTION, script(by_amount(True), says(DI, ["Bo"]), repair=[Http(400, "no")]), reasoner=True, min_confidence=0
+    )
     assert (answer.result.values, answer.result.confidence) == (["Di"], 0.45)
 
 

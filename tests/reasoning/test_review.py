@@ -80,7 +80,7 @@ def test_the_refiner_sees_nothing_that_followed_the_wrong_step_and_the_judge_see
     ],
 )
 def test_a_mistaken_judge_lowers_the_confidence_of_a_right_answer_but_does_not_spoil_it(review, ending, replies):
-    answer, _ = review(RIGHT, roles(judge=[INCORRECT, CORRECT], **replies))
+    answer, _ = review(RIGHT, roles(judge=[INCORRECT, CORRECT], **replies), min_confidence=0)
     assert (answer.result.values, answer.result.plan, endings(answer)) == ([225], RIGHT, [ending])
     assert answer.trace.reviews[0].values_after == [225]
     assert answer.result.confidence < UNREVIEWED and "review" in answer.result.warnings[0]
@@ -97,7 +97,7 @@ def test_each_round_goes_on_from_the_last_repair(review):
 @pytest.mark.parametrize(("options", "rounds"), [({}, 5), ({"critic_rounds": 2}, 2)])
 def test_after_the_last_round_the_first_answer_stands(review, options, rounds):
     repairs = [figure(f"max(amount) + {number}") for number in range(7)]
-    answer, _ = review(WRONG, roles(step=repairs), **options)
+    answer, _ = review(WRONG, roles(step=repairs), **options, min_confidence=0)
     assert endings(answer) == ["still_wrong"] * rounds
     assert (answer.result.values, answer.result.confidence, answer.result.alternatives) == ([75], UNREVIEWED / 2, [])
 
@@ -144,7 +144,7 @@ def test_a_supplied_plan_is_reviewed_only_on_request_and_only_with_a_model(ask):
 
 
 def test_a_model_that_fails_during_a_review_leaves_the_doubted_answer(review):
-    answer, _ = review(WRONG, roles(critic=Http(400, "refused")))
+    answer, _ = review(WRONG, roles(critic=Http(400, "refused")), min_confidence=0)
     assert (answer.result.values, answer.result.confidence, endings(answer)) == ([75], UNREVIEWED / 2, ["interrupted"])
     assert "did not finish" in answer.result.warnings[-1]
 

@@ -24,19 +24,19 @@ LOOSE = only("region = 'North' OR amount > 0")
 @pytest.mark.parametrize("selection", ["vote", "reward"])
 @pytest.mark.parametrize("order", [(LOOSE, NORTH), (NORTH, LOOSE)])
 def test_the_reward_decides_between_two_trajectories(ask, selection, order):
-    answer, _ = ask(QUESTION, branching(*order), samples=2, selection=selection)
+    answer, _ = ask(QUESTION, branching(*order), samples=2, selection=selection, min_confidence=0)
     assert answer.result.values == [225]
     assert [trajectory.values for trajectory in answer.trace.trajectories if trajectory.selected] == [[225]]
 
 
 def test_agreement_outweighs_reward_in_a_vote_but_not_in_the_papers_selection(ask):
     script = branching(NORTH, LOOSE, only("region = 'North' OR amount > 1"), only("region = 'North' OR amount > 100"))
-    assert ask(QUESTION, script, samples=4)[0].result.values == [755]
-    assert ask(QUESTION, script, samples=4, selection="reward")[0].result.values == [225]
+    assert ask(QUESTION, script, samples=4, min_confidence=0)[0].result.values == [755]
+    assert ask(QUESTION, script, samples=4, selection="reward", min_confidence=0)[0].result.values == [225]
 
 
 def test_a_trajectory_that_disagrees_becomes_an_alternative(ask):
-    result = ask(QUESTION, branching(NORTH, LOOSE), samples=2)[0].result
+    result = ask(QUESTION, branching(NORTH, LOOSE), samples=2, min_confidence=0)[0].result
     (alternative,) = result.alternatives
     assert alternative.values == [755]
     assert ask(QUESTION, plan=alternative.plan)[0].result.values == [755]
@@ -77,7 +77,7 @@ def test_a_majority_does_not_wait_for_the_rest(ask):
 
 def test_standard_effort_samples_again_only_on_doubt(ask):
     assert len(ask(QUESTION, [NORTH, TOTAL])[0].trace.trajectories) == 1
-    answer, requests = ask(QUESTION, in_order(TOTAL, NORTH, NORTH, TOTAL))
+    answer, requests = ask(QUESTION, in_order(TOTAL, NORTH, NORTH, TOTAL), min_confidence=0)
     assert [trajectory.values for trajectory in answer.trace.trajectories] == [[755], [225], [225]]
     assert (answer.result.values, answer.result.warnings) == ([225], [])
     assert [request.body["temperature"] > 0 for request in requests] == [False, True, True]
@@ -101,11 +101,11 @@ def test_agreeing_on_a_doubtful_plan_does_not_make_it_confident(ask):
 
 
 def test_an_outvoted_refusal_is_mentioned(ask):
-    result = ask(QUESTION, in_order(decline("sales"), NORTH, NORTH, TOTAL))[0].result
+    result = ask(QUESTION, in_order(decline("sales"), NORTH, NORTH, TOTAL), min_confidence=0)[0].result
     assert (result.values, result.warnings) == ([225], ["Another trajectory found no answer: sales"])
 
 
 def test_an_answer_survives_the_model_going_down_during_sampling(ask):
-    result = ask(QUESTION, in_order(TOTAL, Http(503, "gone")))[0].result
+    result = ask(QUESTION, in_order(TOTAL, Http(503, "gone")), min_confidence=0)[0].result
     assert result.values == [755]
     assert any(warning.startswith("Not every trajectory finished.") for warning in result.warnings)

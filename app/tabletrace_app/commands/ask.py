@@ -24,7 +24,11 @@ def ask(
     planner: Annotated[str | None, typer.Option(help="builtin, llm or auto.", rich_help_panel=_ANSWERING)] = None,
     effort: Annotated[str | None, typer.Option(help="fast, standard or thorough.", rich_help_panel=_ANSWERING)] = None,
     min_confidence: Annotated[
-        float | None, typer.Option(help="Below this, the outcome is ambiguous.", rich_help_panel=_ANSWERING)
+        float | None,
+        typer.Option(
+            help="Below this, the answer is withheld. By default 0.7; 0 gives the best reading.",
+            rich_help_panel=_ANSWERING,
+        ),
     ] = None,
     timeout_seconds: Annotated[
         float | None, typer.Option(help="The time allowed for the answer.", rich_help_panel=_ANSWERING)

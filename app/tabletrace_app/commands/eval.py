@@ -42,6 +42,9 @@ def evaluate(
         list[str] | None,
         typer.Option("--option", "-o", metavar="NAME=VALUE", help="Any option of a job.", rich_help_panel=_ASKING),
     ] = None,
+    best_reading: Annotated[
+        bool, typer.Option("--best-reading", help="Withhold no answer: min_confidence=0.", rich_help_panel=_ASKING)
+    ] = False,
     concurrency: Annotated[int, typer.Option(min=1, max=256, help="Questions at once.", rich_help_panel=_ASKING)] = 4,
     ablate: Annotated[
         bool, typer.Option("--ablate", help="Switch each part off, and run the baselines.", rich_help_panel=_STUDIES)
@@ -72,6 +75,11 @@ def evaluate(
     if fail_under is not None and not (fail_under == 0 or 1 < fail_under <= 100):
         fail("--fail-under is a percentage above 1 and up to 100, such as 90.", 2)
     options, settings = job_options(option or [], planner=planner, effort=effort), read_settings()
+    if best_reading and options.get("min_confidence"):
+        fail("--best-reading means min_confidence=0, so give only one of them.", 2)
+    # A curve must be fitted to the unsure answers too.
+    if best_reading or calibrate:
+        options.setdefault("min_confidence", 0.0)
     if calibrate and (planner == "builtin" or not (url or settings.llm_url)):
         fail("--calibrate needs answers from a model. The built-in planner comes calibrated.", 2)
     if calibrate and not calibrate.parent.is_dir():

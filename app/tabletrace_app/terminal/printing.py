@@ -29,7 +29,14 @@ def print_result(result: Result, *, with_sql: bool) -> None:
     _section(console, "Warnings", [f"! {line}" for line in result.warnings], "yellow")
     _section(console, "Assumed", [f"- {line}" for line in result.assumptions])
     _section(console, "How", [f"{number}. {line}" for number, line in enumerate(result.explanation, 1)])
-    _section(console, "Other readings", [f"- {other.answer} ({other.confidence:.0%})" for other in result.alternatives])
+    if result.outcome == "ambiguous":
+        readings = [f"- {each.reading} ({each.confidence:.0%})" for each in result.alternatives]
+        advice = ["Ask one of these, or add --min-confidence 0 to take the first."] if readings else []
+        _section(console, "Readings", [*readings, *advice])
+    else:
+        _section(
+            console, "Other readings", [f"- {each.answer} ({each.confidence:.0%})" for each in result.alternatives]
+        )
     if with_sql and result.sql:
         _section(console, "SQL", result.sql.split("\n"))
     if result.outcome != "unanswerable":

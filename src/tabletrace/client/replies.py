@@ -73,6 +73,7 @@ class ResultTable(_Reply):
 
 
 class Alternative(_Reply):
+    reading: str | None = None
     answer: str
     values: list[Any]
     confidence: float

@@ -46,6 +46,7 @@ def headline(report: Report) -> str:
 def sections_of(report: Report) -> Iterator[Section]:
     reference = report.variants[0]
     yield accuracies("By operation", {"all": reference.accuracy, **reference.by_operation})
+    yield _served(reference)
     if reference.by_confidence:
         yield _confidence(reference)
     yield _cost(report.variants)
@@ -60,6 +61,19 @@ def sections_of(report: Report) -> Iterator[Section]:
 def accuracies(title: str, rates: Mapping[str, Rate]) -> Section:
     rows = [[label, percent(rate), interval(rate), f"{rate.of:,}"] for label, rate in rates.items()]
     return Section(title, ("", *_RATE), rows)
+
+
+def _served(summary: Summary) -> Section:
+    cases, wrong = summary.accuracy.of, summary.served_wrong.count
+    counts = {
+        "served right": summary.outcomes.get("answered", 0) - wrong,
+        "served wrong": wrong,
+        "withheld": summary.outcomes.get("ambiguous", 0),
+        "refused": summary.outcomes.get("unanswerable", 0),
+        "failed": summary.outcomes.get("failed", 0),
+    }
+    rows = [[label, f"{count / cases:.1%}", f"{count:,}"] for label, count in counts.items()]
+    return Section("Outcomes", ("", "Share", "Cases"), rows, "With --best-reading, no answer is withheld as unsure.")
 
 
 def _compared(summary: Summary) -> list[str]:

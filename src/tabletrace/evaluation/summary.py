@@ -49,6 +49,7 @@ class Critic(BaseModel):
 
 class Summary(Variant):
     accuracy: Rate
+    served_wrong: Rate = Field(description="Of all cases, those that were answered, and wrongly.")
     difference: Difference | None
     by_operation: dict[str, Rate]
     by_tag: dict[str, Rate]
@@ -108,6 +109,7 @@ def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, b
     return Summary(
         **dict(variant),
         accuracy=rate(record.right for record in records),
+        served_wrong=rate(record.outcome == "answered" and not record.right for record in records),
         difference=difference(pairs),
         by_operation=_accuracies(records, lambda record: [record.operation]),
         by_tag=_accuracies(records, lambda record: set(record.tags)),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar, Literal
 
+from sqlglot import Tokenizer, TokenType
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Tokenizer, TokenType
 
 Kind = Literal["text", "quoted", "number", "word", "sign"]
 _KINDS: dict[TokenType, Kind] = {TokenType.STRING: "text", TokenType.IDENTIFIER: "quoted", TokenType.NUMBER: "number"}

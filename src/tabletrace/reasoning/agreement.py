@@ -22,7 +22,7 @@ def agrees(answer: Sequence[str], execution: Execution) -> bool:
     So a label may come with or without its figure, in any order.
     """
     cells = list(zip(execution.values, execution.display, strict=True))
-    width = len(execution.columns)
+    width = execution.width
     rows = [cells[start : start + width] for start in range(0, len(cells), width)]
     if not answer or not all(any(_is(said, *cell) for cell in cells) for said in answer):
         return False

@@ -10,9 +10,10 @@ from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
 from tabletrace.question import Question
 from tabletrace.reasoning.attempt import Attempt, Executed
-from tabletrace.reasoning.checks import WORD_LISTS, Doubt
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_parts import expressions, pieces
+from tabletrace.reasoning.subject import WORD_LISTS
 
 _WANTS_FIGURE = re.compile(WORD_LISTS["wants_figure"])
 _WANTS_VERDICT = re.compile(WORD_LISTS["wants_verdict"])
@@ -41,7 +42,7 @@ def empty_states(attempt: Attempt) -> list[str]:
 
 
 def _wrong_kind(question: Question, execution: Execution) -> Iterator[str]:
-    text, types = question.text.lower().strip(), {column.type for column in execution.columns}
+    text, types = question.text.lower().strip(), {column.type for column in execution.columns[: execution.width]}
     is_verdict = types == {"boolean"} or {shown.lower() for shown in execution.display} <= {"yes", "no"}
     if question.task == "verify" or _WANTS_VERDICT.search(text):
         if not is_verdict:

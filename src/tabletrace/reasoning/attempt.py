@@ -3,12 +3,14 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from pydantic import JsonValue
 
+from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.results import Execution
 from tabletrace.plans.steps import Plan
-from tabletrace.reasoning.checks import Doubt
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.trace import Trace, Trajectory
 
 
@@ -26,9 +28,12 @@ class Executed:
 
     @cached_property
     def columns_of_cells(self) -> list[frozenset[str]]:
-        """The different values of each column, as `answer_key` compares them."""
+        """The different values of each column that was asked for, as `answer_key` compares them."""
         columns = zip(*self.execution.rows, strict=True)
-        return [frozenset(json.dumps(_comparable(cell)) for cell in column) for column in columns]
+        return [
+            frozenset(json.dumps(_comparable(cell)) for cell in column)
+            for column in islice(columns, self.execution.width)
+        ]
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,11 @@ class Attempt:
     def answer(self) -> Executed | None:
         """What it computed, unless that was nothing."""
         return None if self.is_refusal else self.executed
+
+    @property
+    def most_confidence(self) -> float:
+        """Trajectories of one model share its blind spots, so their agreement cannot outweigh an omission."""
+        return CONFIDENCE_IN_DOUBT if any(doubt.is_omission for doubt in self.doubts) else 1.0
 
     @property
     def is_refusal(self) -> bool:

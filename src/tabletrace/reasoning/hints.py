@@ -11,7 +11,7 @@ from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Proposal
 from tabletrace.reasoning.attempt import Executed
-from tabletrace.reasoning.checks import Doubt
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_text import step_line
 from tabletrace.trace import Hint

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from tabletrace.calibration import Calibration
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.options import Options
@@ -57,7 +58,7 @@ class ModelPlanner:
     on_step: Callable[[StepEvent], None]
     _warnings: list[str] = field(default_factory=list)
 
-    async def answer(self) -> Result:
+    async def answer(self, calibration: Calibration | None = None) -> Result:
         """Raises ModelError, TimeoutError or Interrupted only if no trajectory had finished by then."""
         options, is_fast = self.options, self.options.effort == "fast"
         stepper = await self._prepare()
@@ -68,7 +69,10 @@ class ModelPlanner:
         if by_effort if options.critic is None else options.critic:
             candidates = await self._reviewed(stepper, candidates)
         result = self._result(candidates)
-        return result.model_copy(update={"raw_confidence": result.confidence})
+        result = result.model_copy(update={"raw_confidence": result.confidence})
+        if calibration is None:
+            return result
+        return calibration.applied(result, self.trace.model, options.effort, candidates[0].attempt.most_confidence)
 
     async def review(self, supplied: Attempt) -> Result:
         """A plan that has been run, or its repair. If the review cannot finish, the plan's answer has a warning."""

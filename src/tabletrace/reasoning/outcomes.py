@@ -3,10 +3,15 @@
 from collections.abc import Sequence
 
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
+from tabletrace.query.describing import as_question
+from tabletrace.query.errors import QueryError
+from tabletrace.query.lifting import lift
 from tabletrace.question import Operation
 from tabletrace.reasoning.attempt import Executed
 from tabletrace.reasoning.step_parts import made_columns, pieces
 from tabletrace.result import Alternative, Author, Result, ResultTable
+from tabletrace.semantics.resolving import semantic_model
+from tabletrace.tables.table import Table
 
 
 def result_of(
@@ -52,8 +57,9 @@ def alternative_of(executed: Executed, confidence: float) -> Alternative:
     )
 
 
-def held_to(result: Result, min_confidence: float) -> Result:
-    """Below `min_confidence` an answer is withheld, and becomes the first of the alternatives."""
+def held_to(result: Result, min_confidence: float, tables: Sequence[Table]) -> Result:
+    """Below `min_confidence` an answer is withheld, and becomes the first alternative. Each gets its `reading`."""
+    result = result.model_copy(update={"alternatives": [_with_reading(each, tables) for each in result.alternatives]})
     if result.outcome != "answered" or result.confidence >= min_confidence or result.plan is None:
         return result
     best = Alternative(
@@ -62,10 +68,12 @@ def held_to(result: Result, min_confidence: float) -> Result:
         confidence=result.confidence,
         explanation=result.explanation,
         plan=result.plan,
+        query=result.query,
     )
+    alternatives = [_with_reading(best, tables), *result.alternatives]
     return Result(
         outcome="ambiguous",
-        answer=f"No reading reaches a confidence of {min_confidence:g}; the best has {result.confidence:.3g}.",
+        answer=f"{_why_withheld(result, min_confidence)} {_choice_of(alternatives)}",
         confidence=result.confidence,
         calibrated=result.calibrated,
         raw_confidence=result.raw_confidence,
@@ -74,15 +82,36 @@ def held_to(result: Result, min_confidence: float) -> Result:
         assumptions=result.assumptions,
         warnings=result.warnings,
         understood_as=result.understood_as,
-        alternatives=[best, *result.alternatives],
+        alternatives=alternatives,
     )
+
+
+def _with_reading(alternative: Alternative, tables: Sequence[Table]) -> Alternative:
+    if alternative.reading:
+        return alternative
+    try:
+        reading = as_question(alternative.query or lift(alternative.plan, semantic_model(tables)))
+    except QueryError:
+        # The engine writes an answer as "subject: values".
+        reading = alternative.answer.partition(": ")[0]
+    return alternative.model_copy(update={"reading": reading})
+
+
+def _why_withheld(result: Result, min_confidence: float) -> str:
+    why = f"The answer is withheld, since its confidence of {result.confidence:.3g} is below {min_confidence:g}."
+    return " ".join([why, *(result.warnings or result.assumptions)[:1]])
+
+
+def _choice_of(alternatives: Sequence[Alternative]) -> str:
+    readings = list(dict.fromkeys(f"“{each.reading}”" for each in alternatives))
+    return f"{'Readings to choose from' if readings[1:] else 'The reading to confirm'}: {' or '.join(readings)}"
 
 
 def _operation(executed: Executed) -> Operation:
     """The kind of question, judged by what its plan does."""
     steps = executed.plan.steps
     made = pieces(*(expression for step in steps for expression in made_columns(step).values()))
-    if [column.type for column in executed.execution.columns] == ["boolean"]:
+    if [column.type for column in executed.execution.columns[: executed.execution.width]] == ["boolean"]:
         return "comparison"
     if any(isinstance(step, Rank) and step.limit for step in steps):
         return "comparison" if _names_its_rivals(executed.plan) else "extremum"

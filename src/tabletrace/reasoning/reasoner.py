@@ -11,7 +11,7 @@ from tabletrace.plans.results import Execution
 from tabletrace.reasoning.agreement import agrees
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.calling import make_call
-from tabletrace.reasoning.checks import Doubt
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert, literal, name, one_line
@@ -38,7 +38,7 @@ _DOUBTS: dict[Verdict, Doubt] = {
     ),
 }
 _REPAIRED = Doubt(
-    "The first plan was replaced after a check against the cells. It is among the alternatives.", 0.9, is_opinion=True
+    "The first plan was replaced after a check against the cells. It is among the alternatives.", 0.95, is_opinion=True
 )
 
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from tabletrace.options import Selection
 from tabletrace.reasoning.attempt import Attempt
-from tabletrace.reasoning.checks import Doubt
+from tabletrace.reasoning.doubt import Doubt
 
 _REWARD_WEIGHT = 0.5
-_ASSUMPTION_FACTOR = 0.9
+_ASSUMPTION_FACTOR = 0.95
+"""Mild enough that one trajectory which states an assumption is still sure enough to be answered."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Candidate:
     def supported(self, share: float) -> "Candidate":
         """With a share of its distance from certainty made up, less as far as it is doubted."""
         gain = (1 - self.confidence) * share * trust(self.attempt)
-        return replace(self, confidence=round(self.confidence + gain, 3))
+        return replace(self, confidence=min(round(self.confidence + gain, 3), self.attempt.most_confidence))
 
 
 def in_order(best: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
@@ -75,7 +76,8 @@ def is_beyond_doubt(attempt: Attempt) -> bool:
 def _confidence(attempt: Attempt, votes: int, finished: int) -> float:
     """(votes + 1/2) / (finished + 1), lowered by each doubt. The reward says too little about truth to enter."""
     agreement = (votes + 0.5) / (finished + 1)
-    return round(agreement * trust(attempt) * (_ASSUMPTION_FACTOR if attempt.assumptions else 1), 3)
+    confidence = agreement * trust(attempt) * (_ASSUMPTION_FACTOR if attempt.assumptions else 1)
+    return min(round(confidence, 3), attempt.most_confidence)
 
 
 def trust(attempt: Attempt) -> float:

@@ -5,9 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from sqlglot import exp
+
+from tabletrace.plans.parsing import bare, column_name, parse
 from tabletrace.plans.sql import quoted, string
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Step, Unpivot
 from tabletrace.plans.tokens import Kind, Token, tokens, with_replaced
+from tabletrace.tables.table import ROW
 
 _STATE = re.compile(r"s([1-9]\d{0,5})", re.I)
 
@@ -168,3 +172,20 @@ def keep_steps(steps: Sequence[Step], kept: Sequence[int]) -> list[Step]:
             ]
         result.append(step.model_copy(update=changes))
     return result
+
+
+def with_ranking_beside(steps: Sequence[Step]) -> list[Step]:
+    """Where a last `select` drops the column that ranked its rows, that column stands beside the answer."""
+    last, number = steps[-1], source_number(steps, len(steps))
+    remade: set[str] = set()
+    while number and isinstance(between := steps[number - 1], Filter | Derive):
+        remade.update(name.casefold() for name in made_columns(between))
+        number = source_number(steps, number)
+    rank = steps[number - 1] if number else None
+    if not isinstance(last, Select) or last.beside or not isinstance(rank, Rank) or (last.distinct and not rank.limit):
+        return list(steps)
+    by = bare(parse(rank.by[0].expression))
+    taken = {ROW, *remade, *(name.strip('"` ').casefold() for name in last.columns)}
+    if not isinstance(by, exp.Column) or column_name(by).casefold() in taken:
+        return list(steps)
+    return [*steps[:-1], last.model_copy(update={"beside": [column_name(by)]})]

@@ -15,7 +15,8 @@ from tabletrace.question import Question
 from tabletrace.reasoning.answer_checks import answer_doubts
 from tabletrace.reasoning.attempt import Attempt, Executed
 from tabletrace.reasoning.budget import Budget
-from tabletrace.reasoning.checks import Doubt, Subject, find_doubts
+from tabletrace.reasoning.checks import find_doubts
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.hints import Hints
 from tabletrace.reasoning.prompting import Prompts, Turn, fill
 from tabletrace.reasoning.quoting import inert, one_line
@@ -31,9 +32,10 @@ from tabletrace.reasoning.replies import (
     without_thinking,
 )
 from tabletrace.reasoning.rewards import read_state, traced
-from tabletrace.reasoning.step_parts import keep_steps, needed_steps, source_number, state_number
+from tabletrace.reasoning.step_parts import keep_steps, needed_steps, source_number, state_number, with_ranking_beside
 from tabletrace.reasoning.step_text import as_reply
 from tabletrace.reasoning.stopping import reward_stop
+from tabletrace.reasoning.subject import Subject
 from tabletrace.reasoning.table_text import TableView
 from tabletrace.reasoning.tabrouge import discounted
 from tabletrace.trace import Ending, Role, StepEvent, TracedStep, Trajectory
@@ -172,7 +174,7 @@ class Stepper:
                 self.question,
                 [view.table for view in views],
                 executed.plan,
-                answer_columns=[column.name for column in executed.execution.columns],
+                answer_columns=[column.name for column in executed.execution.columns[: executed.execution.width]],
                 filter_values=[c.text for v in views for c in v.linked if c.row_count < v.table.schema.row_count],
                 seen="\n".join(
                     [self.prompts.data, self.prompts.hinted, self.prompts.earlier, *(turn.feedback for turn in turns)]
@@ -235,7 +237,7 @@ class Stepper:
 
     def _finish(self, run: Run, draft: OpenTrajectory, last: int) -> Attempt:
         trajectory = draft.trajectory(draft.stop or "answered", last=last)
-        plan = Plan(steps=[step.step for step in trajectory.steps])
+        plan = Plan(steps=with_ranking_beside([step.step for step in trajectory.steps]))
         execution = run.execute(plan)
         if execution.empty:
             trajectory.ending, trajectory.detail = "empty", execution.summary

@@ -12,9 +12,9 @@ from pydantic import JsonValue
 from tabletrace.llm.client import ModelClient
 from tabletrace.reasoning.answer_checks import empty_states
 from tabletrace.reasoning.attempt import Attempt
-from tabletrace.reasoning.checks import Doubt
 from tabletrace.reasoning.critic.agents import Agents, Critique
 from tabletrace.reasoning.critic.tree import TemplateTree
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert
@@ -28,7 +28,7 @@ _APPROVAL = 0.3
 """The share of what is left of an answer's doubt that the Judge's approval takes away."""
 _UNREPAIRED = Doubt("A review found fault with this plan, and no repair was accepted.", 0.5, is_opinion=True)
 _DISPUTED = Doubt("A review questioned this plan, but found nothing to change.", 0.85, is_opinion=True)
-_REPLACED = Doubt("A review found fault with the first plan, and this is its repair.", 0.9, is_opinion=True)
+_REPLACED = Doubt("A review found fault with the first plan, and this is its repair.", 0.95, is_opinion=True)
 
 
 def is_in_doubt(candidates: Sequence[Candidate]) -> bool:

@@ -7,6 +7,7 @@ import { checkbox, field, input, select, textarea, textOf } from "../../ui/field
 import { percent } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 import { startJob } from "../job/starting.js";
+import { SURE_ENOUGH } from "../job/sureness.js";
 
 const PLANNERS = [
   ["", "The service's default"],
@@ -14,7 +15,7 @@ const PLANNERS = [
   ["llm", "Language model"],
   ["auto", "Built-in, then the model if unsure"],
 ];
-const LEAST_CONFIDENCES = [[0, "Any"], ...[0.5, 0.8, 0.9, 0.95].map((share) => [share, percent(share)])];
+const LEAST_CONFIDENCES = [[0, "Any"], ...[0.5, SURE_ENOUGH, 0.8, 0.9, 0.95].map((share) => [share, percent(share)])];
 const EFFORTS = [
   ["fast", "Fast"],
   ["standard", "Standard"],
@@ -36,7 +37,7 @@ export function composer({ label, placeholder, about, text, options = {}, onType
   box.addEventListener("change", () => onType?.(box.value));
   const planner = select(PLANNERS, options.planner);
   const effort = select(EFFORTS, options.effort ?? "standard");
-  const least = select(LEAST_CONFIDENCES, options.min_confidence);
+  const least = select(LEAST_CONFIDENCES, options.min_confidence ?? SURE_ENOUGH);
   const today = input("", { type: "date" });
   const claim = checkbox("Verify it as a claim: true or false");
   const panel = h(

@@ -12,10 +12,10 @@ import { h } from "../../ui/dom.js";
 import { checkbox, field, input } from "../../ui/fields.js";
 import { menu } from "../../ui/menu.js";
 import { startJob } from "./starting.js";
-import { doubt, surenessOf } from "./sureness.js";
+import { doubt, SURE_ENOUGH, surenessOf } from "./sureness.js";
 
 const FORMATS = { csv: "CSV", xlsx: "Excel", json: "JSON", parquet: "Parquet" };
-const UNLESS = { planner: null, effort: "standard", min_confidence: 0, today: null };
+const UNLESS = { planner: null, effort: "standard", min_confidence: SURE_ENOUGH, today: null };
 
 /** @param {(format: string) => Promise<void>} save */
 export function exportMenu(save) {

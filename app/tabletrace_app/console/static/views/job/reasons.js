@@ -28,16 +28,19 @@ export function computation({ explanation, sql, plan, confirmed_skill: skill }) 
 
 /** @param {object} job One that has a result. */
 export function alternatives(job) {
-  const reading = ({ answer, confidence, explanation }, alternative) => {
+  const isWithheld = job.result.outcome === "ambiguous";
+  const choice = ({ reading, answer, confidence, explanation }, alternative) => {
+    // A withheld figure is not shown until its reading has been chosen.
+    const heading = isWithheld && reading ? clipped(reading, 200) : clipped(answer, 90);
     const run = () => startJob("v1/jobs", { follows: job.id, alternative });
     const words = [
-      h("span.row.apart", h("strong", clipped(answer, 90)), h("span.muted", percent(confidence))),
+      h("span.row.apart", h("strong", heading), h("span.muted", percent(confidence))),
       h("span.muted", explanation.join(" ")),
     ];
     if (!can("member")) return h("div.reading", words);
     return h("button.reading", { type: "button", onclick: (event) => whileBusy(event.currentTarget, run) }, words);
   };
-  const readings = job.result.alternatives.map(reading);
-  const title = job.result.outcome === "ambiguous" ? "Which did you mean?" : "Other readings";
+  const readings = job.result.alternatives.map(choice);
+  const title = isWithheld ? "Which did you mean?" : "Other readings";
   return readings.length > 0 && card({ title, about: can("member") && "Pick one to run it." }, readings);
 }

@@ -5,6 +5,9 @@ import { h } from "../../ui/dom.js";
 import { percent } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 
+/** The default of the option `min_confidence`. */
+export const SURE_ENOUGH = 0.7;
+
 const LEVELS = [
   { least: 0.8, name: "sure", tone: "good", state: "Answered", heading: "Answer" },
   {
