@@ -40,6 +40,13 @@ def test_ask_prints_the_answer_and_how_it_was_reached():
     assert not Path("data").exists()
 
 
+def test_ask_gives_the_readings_of_a_withheld_answer_and_not_its_figure():
+    printed = run("ask orders.csv 'What is the total freight for Germany?' --min-confidence 1").stdout
+
+    assert "- What is the total freight where country is Germany?" in printed
+    assert "--min-confidence 0" in printed and "15.5" not in printed
+
+
 def test_ask_takes_hints_and_prints_the_result_object():
     Path("german.txt").write_text("country#freight\nGermany#1.000\nFrance#2.500\n")
 

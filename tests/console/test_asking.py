@@ -93,6 +93,8 @@ def test_an_ambiguous_answer_offers_readings_that_can_be_run_confirmed_and_corre
     table_id, question = service.upload(ORDERS)["id"], "What is the total freight for Germany?"
     unsure = service.ended(service.submit(table_id, question=question, options={"min_confidence": 1}))
     page = visit(service, f"jobs/{unsure['id']}")
+    expect(region(page, "Which did you mean?")).to_contain_text("What is the total freight where country is Germany?")
+    expect(region(page, "Which did you mean?")).not_to_contain_text("15.5")
     region(page, "Which did you mean?").get_by_role("button").first.click()
     expect(region(page, "Answer")).to_contain_text("15.50")
 

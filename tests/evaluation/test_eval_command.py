@@ -39,6 +39,17 @@ def test_a_run_in_process_reports_gates_and_leaves_the_users_store_alone(tabletr
     assert not re.search(r"<script|<b>|src=|href=|url\(", page)
 
 
+def test_a_withheld_answer_is_not_served_wrong_until_the_best_reading_is_asked_for(tabletrace, cases_file):
+    cases = cases_file(TOTAL, {"id": "york", "question": "What is the total of parcels in York?", "answer": 1000})
+    with ScriptedModel([SUM]) as model:
+        runs = [
+            tabletrace("eval", cases, *PLAIN, "--json", *flags, llm_url=model.url) for flags in ([], ["--best-reading"])
+        ]
+    default, best = (json.loads(run.stdout)["variants"][0] for run in runs)
+    assert (default["served_wrong"]["count"], default["outcomes"]) == (0, {"answered": 1, "ambiguous": 1})
+    assert (best["served_wrong"]["count"], best["outcomes"]) == (1, {"answered": 2})
+
+
 def test_a_run_against_a_service_needs_its_key_and_takes_its_tables_away(tabletrace, cases_file, depots, tmp_path):
     with serving(tmp_path / "data") as service:
         key = service.store.keys.create("sales", "member").secret
