@@ -16,6 +16,7 @@ from tabletrace.plans.terms import (
     computed,
     condition,
     rewritten,
+    unitless,
     whole_literal,
 )
 
@@ -52,6 +53,8 @@ class Call:
     """Its window, from ` OVER`."""
     partition: tuple[str, ...] = ()
     ignore_nulls: bool = False
+    ranked_by: Term | None = None
+    """For a rank or a row number, the first key of its window's order."""
 
     def sql(self, function: str, inside: str, also: Term | None = None) -> str:
         conditions = [term for term in (self.only, also) if term]
@@ -85,9 +88,9 @@ def aggregate(call: Call) -> Term:
     function = f"f{call.name}" if call.name in ("sum", "avg") and first.is_double else call.name
     sql = call.sql(function, ", ".join(number.sql for number in numbers))
     if call.name in (*_PAIRS, "product"):
-        return replace(computed(f"nullif({sql}, 'nan')", "decimal", numbers, scale=None), is_money=False)
+        return unitless(computed(f"nullif({sql}, 'nan')", "decimal", numbers, scale=None))
     if call.name in ("variance", "var_pop"):
-        return replace(computed(sql, "decimal", numbers, scale=None), is_money=False)
+        return unitless(computed(sql, "decimal", numbers, scale=None))
     of_rows = call.arguments[0].type == "boolean" or first.is_count
     if call.name == "sum":
         return replace(rewritten(first, sql), digits=38, is_label=False, is_count=of_rows, is_ratio=False)
@@ -147,7 +150,7 @@ def _count(call: Call) -> Term:
     else:
         check_arity(call.name, len(call.arguments), call.distinct, 1)
         sql = call.sql("count", call.arguments[0].sql if call.arguments else "*")
-    return replace(computed(sql, "integer", call.arguments, digits=10), is_count=True, is_money=False)
+    return replace(unitless(computed(sql, "integer", call.arguments, digits=10)), is_count=True)
 
 
 def _by_second_argument(call: Call) -> tuple[str, Term]:

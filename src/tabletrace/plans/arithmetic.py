@@ -45,6 +45,7 @@ def add(left: Term, right: Term, sign: str) -> Term:
         total,
         is_label=left.is_label and right.literal is not None,
         is_count=left.is_count and right.is_count,
+        is_difference=sign == "-",
         is_ratio=all(term.is_ratio or term.literal == 1 for term in (left, right)) and left.literal != right.literal,
     )
 
@@ -90,8 +91,9 @@ def divide(left: Term, right: Term) -> Term:
     kind: TermType = "duration" if left.type == "duration" and keeps_unit else "decimal"
     unit = "%" if left.hundredfold and like_by_like else left.unit if keeps_unit else None
     quotient = computed(sql, kind, [left, right], unit=unit, binding=Binding.PRODUCT, scale=None)
+    amounts = frozenset() if right.literal is None else left.amounts
     is_money = left.is_money and not right.is_money
-    return replace(quotient, is_ratio=like_by_like and not left.hundredfold, is_money=is_money)
+    return replace(quotient, is_ratio=like_by_like and not left.hundredfold, is_money=is_money, amounts=amounts)
 
 
 def whole_division(left: Term, right: Term, sign: str) -> Term:

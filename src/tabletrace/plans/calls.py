@@ -121,7 +121,10 @@ def _with_window(walker: Compiler, call: Call, window: Node) -> Call:
     if not frame and call.name in ("last_value", "nth_value"):
         frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
     parts = [partition and f"PARTITION BY {', '.join(partition)}", keys and f"ORDER BY {', '.join(keys)}", frame]
-    return replace(call, over=f" OVER ({' '.join(str(part) for part in parts if part)})", partition=partition)
+    over = f" OVER ({' '.join(str(part) for part in parts if part)})"
+    ranks = order and call.name in RANKINGS | {"row_number"}
+    ranked_by = walker.optional.term(order.expressions[0].this) if order and ranks else None
+    return replace(call, over=over, partition=partition, ranked_by=ranked_by)
 
 
 def _frame(walker: Compiler, spec: Node) -> str:

@@ -7,11 +7,14 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from tabletrace.plans.errors import StepError
-from tabletrace.plans.spellings import as_spelt
+from tabletrace.plans.sql import string
 from tabletrace.plans.terms import (
     MOMENTS,
     NUMBERS,
+    SPELLING,
+    USUAL,
     Binding,
+    Respelt,
     Term,
     as_number,
     as_text,
@@ -24,6 +27,7 @@ from tabletrace.plans.terms import (
     text_literal,
     written,
 )
+from tabletrace.semantics.spellings import key_sql, spelling_key
 from tabletrace.tables import cell_parts
 
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -94,9 +98,9 @@ def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Te
     """The two terms in types that compare. `ordered` is for < and >, where text cannot stand in for a value."""
     if left.type == right.type == "text":
         if left.respelt and isinstance(right.literal, str) and not ordered:
-            return left, as_spelt(left.respelt, _stored_label(left, right))
+            return left, _as_spelt(left.respelt, _stored_label(left, right))
         if right.respelt and isinstance(left.literal, str) and not ordered:
-            return as_spelt(right.respelt, _stored_label(right, left)), right
+            return _as_spelt(right.respelt, _stored_label(right, left)), right
         return left, _through_lens(left, right) if left.lens else _stored_label(left, right)
     if left.is_clock and isinstance(right.literal, Decimal) and 0 < right.literal <= 24:
         raise StepError(f"{left.name} is a time of day; compare it with a time such as '17:00', or use hour()")
@@ -231,3 +235,14 @@ def _typed_literal(term: Term, literal: Term) -> Term | None:
         number = parse_number(text_literal(text.strip(term.unit or "").strip()))
         return None if number is None else number_literal(number)
     return None
+
+
+def _as_spelt(respelt: Respelt, literal: Term) -> Term:
+    """`canonical(x) = 'york'` could never hold, so the literal takes the usual spelling too."""
+    key = spelling_key(str(literal.literal))
+    if usual := respelt.dimension.spellings.get(key):
+        return text_literal(usual)
+    if not respelt.dimension.is_partial:
+        return literal
+    usual = f"(SELECT min({USUAL}) FROM {respelt.table} WHERE {key_sql(SPELLING)} = {string(key)})"
+    return replace(literal, sql=f"coalesce({usual}, {literal.sql})")

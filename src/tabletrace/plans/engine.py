@@ -20,6 +20,7 @@ from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Execution, Reach, State
 from tabletrace.plans.steps import Plan, Select, Step
 from tabletrace.plans.user_sql import user_sql
+from tabletrace.plans.violations.finding import find_violations
 from tabletrace.tables.table import Table
 
 MAX_ROWS = 10_000
@@ -63,7 +64,7 @@ class Run:
     """Threads may share a run, and take turns. Steps that it has already run are not run again."""
 
     def __init__(self, tables: Sequence[Table], connection: Connection) -> None:
-        self._connection = connection
+        self._tables, self._connection = tables, connection
         self._compiler = Compiler(tables, connection)
         self._turn = threading.RLock()
 
@@ -120,6 +121,7 @@ class Run:
                 evidence=gather_evidence(connection, final),
                 warnings=[note for note in (*diagnosis.notes, *reader_notes(final)) if note.message != reason],
                 empty=reason is not None,
+                violations=find_violations(connection, final, self._tables),
                 read_states=lambda: [self.state(steps[: end + 1], window) for end in range(len(steps))],
             )
 

@@ -176,7 +176,7 @@ class Walker:
                 if term.respelt and spelling_key(str(value)) in term.respelt.dimension.spellings:
                     return
                 lens = "folded" if term.respelt and term.respelt.dimension.is_partial else lens
-                self.scope.mentions.append(Mention(term.column, lens, str(value), required))
+                self.scope.mentions.append(Mention(term.column, lens, str(value), required, bool(term.respelt)))
 
     def _note_blanks(self, term: Term) -> None:
         if term.column and term.column.profile.null_count and not term.has_odd:
@@ -241,6 +241,7 @@ class Walker:
             whichever,
             sql=f"CASE {' '.join(whens)}{otherwise} END",
             sources=whichever.sources or frozenset().union(*(test.sources for test in tests)),
+            chosen_by=whichever.chosen_by.union(*(test.sources for test in tests)),
             weight=whichever.weight + sum(test.weight for test in tests),
             is_count=all(result.literal in (0, 1) or result.type == "null" for result in results),
         )

@@ -20,6 +20,7 @@ from tabletrace.plans.terms import (
     condition,
     rewritten,
     string_literal,
+    unitless,
     whole_literal,
     written,
 )
@@ -49,7 +50,7 @@ def _plain(kinds: str, result: TermType, optional: int = 0) -> Function:
         given = [_coerced(name, kind, term) for kind, term in zip(kinds, terms, strict=False)]
         if result == "boolean":
             return condition(call(name, given), given, Binding.ATOM)
-        return computed(call(name, given), result, given, digits=9)
+        return unitless(computed(call(name, given), result, given, digits=9))
 
     return Function(len(kinds) - optional, len(kinds), build)
 
@@ -67,8 +68,7 @@ def _real(name: str, terms: Sequence[Term]) -> Term:
     """A function with no answer for some numbers, such as the root of -1."""
     numbers = [as_number(term, f"{name}()") for term in terms]
     sql = call(name, numbers)
-    finite = computed(f"CASE WHEN isfinite({sql}) THEN {sql} END", "decimal", numbers, scale=None)
-    return replace(finite, is_money=False)
+    return unitless(computed(f"CASE WHEN isfinite({sql}) THEN {sql} END", "decimal", numbers, scale=None))
 
 
 def _rounded(name: str, terms: Sequence[Term]) -> Term:

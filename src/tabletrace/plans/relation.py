@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from tabletrace.plans.aggregates import Call
 from tabletrace.plans.errors import StepError, shown, unknown
 from tabletrace.plans.sql import Names, Output, Query, quoted
 from tabletrace.plans.terms import Binding, Source, SourceColumn, Term
@@ -61,6 +62,7 @@ class Mention:
     value: str
     required: bool
     """Whether no row can meet the condition unless some cell equals the literal."""
+    is_respelt: bool = False
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,10 @@ class Relation:
     """Whether it has exactly the rows of its first input."""
     reads: frozenset[SourceColumn] = frozenset()
     mentions: tuple[Mention, ...] = ()
+    calls: tuple[Call, ...] = ()
+    ranked_by: Term | None = None
+    """The first key of a ranking that keeps some places."""
+    joined_on: tuple[tuple[Term, Term], ...] = ()
     notes: tuple[Note, ...] = ()
     step_index: int | None = None
     stored: str | None = None

@@ -23,20 +23,21 @@ def compile_join(step: Join, scope: Scope) -> Relation:
     other = context.relation(step.right)
     right, renamed = _renamed(other, left, context.name)
     right_scope = Scope(context, other)
-    pairs = []
+    pairs, named = [], []
     for key in step.on:
         theirs = right_scope.column(key.right)
         if theirs is None:
             raise StepError(f"in {shown(step.right)}: {right_scope.missing(key.right).message}")
         if (mine := scope.column(key.left)) is None:
             raise scope.missing(key.left)
-        pairs.append(aligned(mine.term, _moved(theirs.term, renamed)))
+        named.append((mine.term, _moved(theirs.term, renamed)))
+        pairs.append(aligned(*named[-1]))
     scope.reads |= right_scope.reads
     on = " AND ".join(" = ".join(term.within(Binding.SUM) for term in pair) for pair in pairs)
     kind = "" if step.kind == "inner" else f"{step.kind.upper()} "
     columns = left.columns() + (right.columns() if step.kind in ("inner", "left", "full") else [])
     query = Query(context.name, kept(columns), left.name, f"{kind}JOIN {right.name} ON {on}")
-    result = replace(left.follow(query), inputs=(left, right), in_order=False)
+    result = replace(left.follow(query), inputs=(left, right), in_order=False, joined_on=tuple(named))
     if step.kind == "anti":
         return result
     if step.kind == "semi":

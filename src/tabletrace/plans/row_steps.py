@@ -65,13 +65,14 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
     """Keeps the rows whose keys equal those of a wanted place, which is every row that ties with one."""
     before, name = scope.relation, scope.context.name
     names = before.names()
-    keys, outputs = [], kept(before.columns())
+    keys, terms, outputs = [], [], kept(before.columns())
     for order in step.by:
         found = scope.column(order.expression)
         term = found.term if found else compile_expression(order.expression, scope)
         if term.literal is not None or term.type in ("null", "interval"):
             raise StepError(f"cannot rank by the constant {term.name}; put a column's name in double quotes")
         check_orderable(term)
+        terms.append(term)
         sql = sort_key(term)
         if term.is_double:
             # Equal figures can differ in a double's last bits; rounding keeps them tied.
@@ -94,7 +95,13 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
         for key in keys
     )
     query = Query(name, kept(output.name for output in outputs), keyed.name, f"SEMI JOIN {places.name} ON {matches}")
-    return replace(result, query=query, preludes=(keyed, places), keeps_rows=False)
+    return replace(
+        result,
+        query=query,
+        preludes=(keyed, places),
+        keeps_rows=False,
+        ranked_by=None if scope.has_window else terms[0],
+    )
 
 
 def compile_shift(step: Shift, scope: Scope) -> Relation:

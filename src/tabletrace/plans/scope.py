@@ -92,5 +92,6 @@ class Scope:
             in_order=result.in_order and not windowed and not read,
             reads=frozenset(self.reads),
             mentions=tuple(dict.fromkeys(self.mentions)),
+            calls=tuple(self.calls),
             notes=(*result.notes, *self.notes),
         )

@@ -41,6 +41,7 @@ def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Term
         has_odd=column.has_text and (column.odd_count > 0 or origin.source.totals),
         column=origin,
         sources=frozenset({origin}),
+        amounts=frozenset({origin}),
         grain=frozenset({row}),
     )
 

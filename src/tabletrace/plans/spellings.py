@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 from tabletrace.plans.relation import Relation, SortKey
-from tabletrace.plans.sql import Names, Output, Query, quoted, string
+from tabletrace.plans.sql import Names, Output, Query, string
 from tabletrace.plans.steps import Derive
-from tabletrace.plans.terms import Binding, Respelt, SourceColumn, Term, text_literal
+from tabletrace.plans.terms import SPELLING, USUAL, Binding, Respelt, SourceColumn, Term
 from tabletrace.semantics.model import DimensionColumn
-from tabletrace.semantics.spellings import key_sql, preference_sql, spelling_key
-
-_SPELLING, _USUAL = quoted("spelling"), quoted("usual spelling")
+from tabletrace.semantics.spellings import key_sql, preference_sql
 
 
 def spelling_table(table: Relation, column: SourceColumn, dimension: DimensionColumn, name: str) -> Relation:
@@ -20,17 +18,15 @@ def spelling_table(table: Relation, column: SourceColumn, dimension: DimensionCo
     if dimension.declared:
         whens = " ".join(f"WHEN {string(each)} THEN {string(spelt)}" for each, spelt in dimension.declared.items())
         usual = f"CASE {key} {whens} ELSE {usual} END"
-    query = Query(name, [Output(_SPELLING, cell), Output(_USUAL, usual)], table.name, f"GROUP BY {cell}")
-    return Relation(
-        query, (), _SPELLING, (SortKey(_SPELLING),), (), (), (), table.size, inputs=(table,), is_lookup=True
-    )
+    query = Query(name, [Output(SPELLING, cell), Output(USUAL, usual)], table.name, f"GROUP BY {cell}")
+    return Relation(query, (), SPELLING, (SortKey(SPELLING),), (), (), (), table.size, inputs=(table,), is_lookup=True)
 
 
 def canonical(term: Term, spellings: Relation, dimension: DimensionColumn) -> Term:
     # Under names of its own, since the column may itself be called "spelling".
     names = Names([term.sql])
     spelling, usual = names.fresh("as written"), names.fresh("usual")
-    rows = f"(SELECT {_SPELLING} AS {spelling}, {_USUAL} AS {usual} FROM {spellings.name})"
+    rows = f"(SELECT {SPELLING} AS {spelling}, {USUAL} AS {usual} FROM {spellings.name})"
     sql = f"(SELECT {usual} FROM {rows} WHERE {spelling} = {term.within(Binding.SUM)})"
     return replace(
         term,
@@ -40,17 +36,6 @@ def canonical(term: Term, spellings: Relation, dimension: DimensionColumn) -> Te
         respelt=Respelt(dimension, spellings.name),
         weight=term.weight + 3,
     )
-
-
-def as_spelt(respelt: Respelt, literal: Term) -> Term:
-    """`canonical(x) = 'york'` could never hold, so the literal takes the usual spelling too."""
-    key = spelling_key(str(literal.literal))
-    if usual := respelt.dimension.spellings.get(key):
-        return text_literal(usual)
-    if not respelt.dimension.is_partial:
-        return literal
-    usual = f"(SELECT min({_USUAL}) FROM {respelt.table} WHERE {key_sql(_SPELLING)} = {string(key)})"
-    return replace(literal, sql=f"coalesce({usual}, {literal.sql})")
 
 
 def is_respelling(step: Derive, relation: Relation) -> bool:

@@ -20,6 +20,9 @@ MOMENTS = ("date", "datetime")
 MONTH = "month"
 """Stands in for the unit of a date that names a whole month."""
 
+SPELLING, USUAL = '"spelling"', '"usual spelling"'
+"""The columns of a table of spellings."""
+
 _UNDEFINED = ColumnDefinition()
 _OPENING_NUMBER = re.compile(r"\W{0,2}(\d[\d,]*)")
 
@@ -121,6 +124,11 @@ class Term:
 
     sources: frozenset[SourceColumn] = frozenset()
     """The columns that the value is computed from."""
+    amounts: frozenset[SourceColumn] = frozenset()
+    """Those of them that it is an amount of, as `price * 2` is of the price, and a count or a share of it is not."""
+    is_difference: bool = False
+    chosen_by: frozenset[SourceColumn] = frozenset()
+    """The columns that the tests of its CASEs read."""
     grain: frozenset[str] = frozenset()
     """The row ids that the value belongs to. Where they repeat, a sum would count it twice."""
     weight: int = 1
@@ -169,11 +177,18 @@ def computed(
         scale=scale,
         is_money=type in ("integer", "decimal") and any(operand.is_money for operand in operands),
         sources=frozenset().union(*(operand.sources for operand in operands)),
+        amounts=frozenset().union(*(operand.amounts for operand in operands if type in NUMBERS)),
+        chosen_by=frozenset().union(*(operand.chosen_by for operand in operands)),
         grain=frozenset().union(*(operand.grain for operand in operands)),
         weight=1 + sum(operand.weight for operand in operands),
         width=max((operand.width for operand in operands), default=1) if type == "text" else 1,
         hours_first=type == "duration" and any(operand.hours_first for operand in operands),
     )
+
+
+def unitless(term: Term) -> Term:
+    """A number that is worked out from amounts and is not one itself, such as a count or a correlation."""
+    return replace(term, is_money=False, amounts=frozenset())
 
 
 def condition(sql: str, operands: Sequence[Term], binding: Binding = Binding.COMPARISON) -> Term:
