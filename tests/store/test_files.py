@@ -61,7 +61,7 @@ def test_the_cache_drops_the_least_recently_used_file_past_its_cap(store, sheet,
 
 
 def test_a_file_in_use_is_not_dropped_by_another_user_of_the_folder(store, sheet, tmp_path):
-    other = TableCache(store.files, tmp_path / "cache", tmp_path / "scratch", cap_bytes=0)
+    other = TableCache(store.files, store.tables, tmp_path / "cache", tmp_path / "scratch", cap_bytes=0)
     with store.cache.opened([store.tables.create("default", [sheet("a")]).content]):
         other.trim()
         assert cached(tmp_path) == {"a"}

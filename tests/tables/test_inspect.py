@@ -27,3 +27,10 @@ def test_inspect_names_the_cause_of_a_failure(tmp_path):
     for name, cause in (("empty.csv", "The file is empty"), ("absent.csv", "cannot read")):
         result = run(tmp_path / name)
         assert result.exit_code == 1 and cause in result.stderr
+
+
+def test_inspect_says_what_the_data_means(tmp_path):
+    path = tmp_path / "charges.csv"
+    path.write_text("Amount,Currency\n5.00,USD\n7.50,EUR\n")
+    assert "Amount is in the currency that Currency names" in run(path).output
+    assert json.loads(run(path, "--json").stdout)["semantic_model"]["measures"][0]["is_money"]

@@ -41,8 +41,9 @@ def _keyed(header: str, parent: TableVersion, parent_header: str, table: TableVe
     column, references, keys = _name(table, header), _name(parent, parent_header), table.definitions.keys
     if column is None or references is None:
         return table.definitions
-    key = Key(column=column, table=parent.id, references=references)
-    return table.definitions.model_copy(update={"keys": keys if key in keys else [*keys, key]})
+    key = Key(column=column, table=parent.id, references=references, origin="catalogue")
+    is_known = any(each.model_copy(update={"origin": key.origin}) == key for each in keys)
+    return table.definitions.model_copy(update={"keys": keys if is_known else [*keys, key]})
 
 
 def _name(table: TableVersion, header: str) -> str | None:

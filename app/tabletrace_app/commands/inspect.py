@@ -11,6 +11,7 @@ from tabletrace_app.commands import hints as hint
 from tabletrace_app.terminal.messages import printable
 
 if TYPE_CHECKING:
+    from tabletrace.semantics.model import SemanticModel
     from tabletrace.tables.table import Table
 
 _CELL_WIDTH = 40
@@ -31,7 +32,8 @@ def inspect(
     day_first: hint.DayFirst = None,
     transpose: hint.Transpose = None,
 ) -> None:
-    """Show how a file is read: its columns, their types, and what the reader decided."""
+    """Show how a file is read: its columns, their types, what the reader decided, and what the data means."""
+    from tabletrace.semantics.resolving import semantic_model
     from tabletrace.tables.options import Hints
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.terminal.files import read_file
@@ -51,28 +53,33 @@ def inspect(
     )
     with tempfile.TemporaryDirectory(prefix="tabletrace-") as folder:
         first, *others = read_file(file, Path(folder), hints, read_settings().upload)
+        model = semantic_model([first, *others])
         if as_json:
-            described = {**_described(first, rows), "siblings": [_described(table, rows) for table in others]}
+            siblings = [_described(table, model, rows) for table in others]
+            described = {**_described(first, model, rows), "siblings": siblings}
             typer.echo(json.dumps(described, indent=2, ensure_ascii=False).encode())
         else:
             for table in (first, *others):
-                _print(table, rows)
+                _print(table, model, rows)
 
 
-def _described(table: "Table", rows: int) -> dict[str, object]:
+def _described(table: "Table", model: "SemanticModel", rows: int) -> dict[str, object]:
     from tabletrace.tables.rows import read_rows
 
     described = table.schema.model_dump(mode="json")
     described["set_aside_row_count"] = described.pop("total_row_count")
+    keys = [key.model_dump(mode="json") for key in model.parents_of(table.name)]
+    described["semantic_model"] = {**model.models[table.name].model_dump(mode="json"), "relationships": keys}
     return {**described, "rows": read_rows(table, 0, rows)}
 
 
-def _print(table: "Table", rows: int) -> None:
+def _print(table: "Table", model: "SemanticModel", rows: int) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table as Grid
     from rich.text import Text
 
+    from tabletrace.semantics.describing import describe_key, describe_model
     from tabletrace.tables.notes import counted
     from tabletrace.tables.rows import read_rows
 
@@ -111,3 +118,5 @@ def _print(table: "Table", rows: int) -> None:
     for note in schema.notes:
         mark, style = ("!", "yellow") if note.affects_answers else ("-", "")
         console.print(Text(f"{mark} {printable(note.message)}", style), soft_wrap=True)
+    for fact in (*describe_model(model.models[table.name]), *map(describe_key, model.parents_of(table.name))):
+        console.print(Text(f"= {printable(fact)}"), soft_wrap=True)

@@ -12,9 +12,11 @@ from pydantic import ValidationError
 
 from tabletrace.plans.definitions import check_definitions
 from tabletrace.plans.errors import DefinitionError
+from tabletrace.semantics.resolving import semantic_model
 from tabletrace.store.errors import NotFound
+from tabletrace.store.names import distinct_names
 from tabletrace.store.store import Store
-from tabletrace.store.tables import StoredTable, TableVersion
+from tabletrace.store.tables import StoredTable, TableVersion, no_table
 from tabletrace.tables import table as local
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.options import Hints
@@ -24,7 +26,7 @@ from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.uploads import receive
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, bad_cursor, last_seen
-from tabletrace_app.schemas.tables import RowPage, Table, TablePage, TablePatch, UploadQuery
+from tabletrace_app.schemas.tables import RowPage, Table, TablePage, TablePatch, TableSemantics, UploadQuery
 
 router = APIRouter(prefix="/v1/tables", tags=["tables"], route_class=JsonRoute)
 
@@ -169,6 +171,40 @@ def list_rows(
         version=content.version,
         offset=offset,
         row_count=schema.row_count,
+    )
+
+
+@router.get("/{table_id}/semantic-model", responses=documented(404))
+def get_semantic_model(
+    table_id: str,
+    backend: CurrentBackend,
+    workspace: Workspace,
+    version: Version = None,
+    beside: Annotated[
+        list[str] | None, Query(max_length=50, description="The ids of more tables to look for keys in.")
+    ] = None,
+) -> TableSemantics:
+    """What the table's rows and columns mean, and its keys with its siblings and the tables that it has keys to."""
+    store = backend.store
+    stored = store.tables.get(workspace, table_id, version)
+    content = stored.content
+    wanted = [*stored.siblings, *(key.table for key in content.definitions.keys), *(beside or ())]
+    others = store.tables.latest(workspace, [each for each in wanted if each != table_id and each.isprintable()])
+    if missing := set(beside or ()) - {table_id, *others}:
+        raise no_table(min(missing))
+    with store.cache.opened([content, *others.values()]) as opened:
+        names = distinct_names([table.name for table in opened])
+        tables = [
+            replace(table, schema=table.schema.model_copy(update={"name": name}))
+            for table, name in zip(opened, names, strict=True)
+        ]
+        model = semantic_model(tables)
+    return TableSemantics(
+        **dict(model.models[names[0]]),
+        table_id=table_id,
+        version=content.version,
+        tables={table.name: table.id for table in tables},
+        relationships=[key for key in model.relationships if names[0] in (key.table, key.parent)],
     )
 
 

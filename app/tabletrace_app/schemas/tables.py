@@ -1,13 +1,25 @@
 """Tables in requests and replies."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
 
 from tabletrace.resources import Resource
+from tabletrace.semantics.model import Relationship, TableModel
 from tabletrace.store.tables import StoredTable
-from tabletrace.tables.definitions import Definitions, Key, Measure
+from tabletrace.tables.definitions import (
+    Additivity,
+    Definitions,
+    EntityDefinition,
+    Factor,
+    GrainDefinition,
+    Key,
+    Measure,
+    RatioParts,
+    SignColumn,
+    UnitColumn,
+)
 from tabletrace.tables.options import Hints
 from tabletrace.tables.table import MAX_CAPTION, ColumnType, Note
 from tabletrace_app.schemas.pages import Page
@@ -103,6 +115,17 @@ class TablePage(Page[Table]):
     pass
 
 
+class TableSemantics(TableModel):
+    """What a table means: what was inferred from its cells, overruled by its definitions."""
+
+    table_id: str
+    version: int
+    tables: dict[str, str] = Field(description="The id of each table that keys were looked for in, by its name.")
+    relationships: list[Relationship] = Field(
+        description="To it and from it. Of several roles, the first is the default."
+    )
+
+
 class RowPage(BaseModel):
     items: list[list[JsonValue]] = Field(description="Typed values, or text with `written`, in the order of `columns`.")
     next_cursor: str | None = Field(description="Null on the last page. A cursor stays on its version.")
@@ -119,6 +142,19 @@ class ColumnPatch(BaseModel):
     synonyms: list[str] | None = None
     labels: dict[str, str | None] | None = Field(None, description="What coded values mean, by the value as written.")
     unit: str | None = None
+    is_measure: bool | None = None
+    additivity: Additivity | None = None
+    date: str | None = None
+    per: list[str] | Literal[False] | None = None
+    newest_first: bool | None = None
+    is_opening: bool | None = None
+    entity: str | None = None
+    parts: RatioParts | None = None
+    scale: Factor | None = None
+    is_money: bool | None = None
+    unit_column: UnitColumn | Literal[False] | None = None
+    sign_column: SignColumn | Literal[False] | None = None
+    spellings: dict[str, str | None] | bool | None = None
 
 
 class TablePatch(BaseModel):
@@ -135,6 +171,12 @@ class TablePatch(BaseModel):
     keys: list[Key] | None = None
     default_date_column: str | None = None
     fiscal_year_start: int | None = Field(None, ge=1, le=12, description="The month that opens the fiscal year.")
+    use_fiscal_columns: bool | None = None
+    grain: GrainDefinition | None = None
+    entities: list[EntityDefinition] | None = None
+    quantity_column: str | Literal[False] | None = None
+    item_column: str | Literal[False] | None = None
+    unrelated_tables: list[str] | None = None
 
     @model_validator(mode="after")
     def _keeps_a_name(self) -> Self:

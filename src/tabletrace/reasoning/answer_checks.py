@@ -1,4 +1,4 @@
-"""Checks that need no model, on what a plan computed: the kind of answer, and total rows among the data. Blocking."""
+"""Checks that need no model, on what a plan computed: violations, its kind, and total rows in the data. Blocking."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from tabletrace.plans.results import Execution
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
 from tabletrace.question import Question
-from tabletrace.reasoning.attempt import Attempt, Executed
+from tabletrace.reasoning.attempt import VIOLATING_CONFIDENCE, Attempt, Executed
 from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_parts import expressions, pieces
@@ -26,7 +26,8 @@ _LABEL_COLUMNS = 3
 def answer_doubts(run: Run, question: Question, executed: Executed) -> list[Doubt]:
     if executed.execution.empty:
         return []
-    doubts = [Doubt(message, 0.55) for message in _wrong_kind(question, executed.execution)]
+    doubts = [Doubt(violation.message, VIOLATING_CONFIDENCE) for violation in executed.execution.violations]
+    doubts += [Doubt(message, 0.55) for message in _wrong_kind(question, executed.execution)]
     if label := next(_total_labels(run, executed.plan), None):
         doubts.append(Doubt(f'The plan takes in the row "{one_line(label, 60)}", which looks like a total.', 0.55))
     return doubts

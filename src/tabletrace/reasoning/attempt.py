@@ -13,6 +13,9 @@ from tabletrace.plans.steps import Plan
 from tabletrace.reasoning.doubt import Doubt
 from tabletrace.trace import Trace, Trajectory
 
+VIOLATING_CONFIDENCE = 0.4
+"""The most that a model's plan has where it goes against the semantic model, whoever agrees with it."""
+
 
 @dataclass(frozen=True)
 class Executed:
@@ -59,6 +62,8 @@ class Attempt:
     @property
     def most_confidence(self) -> float:
         """Trajectories of one model share its blind spots, so their agreement cannot outweigh an omission."""
+        if self.answer and self.answer.execution.violations:
+            return min(CONFIDENCE_IN_DOUBT, VIOLATING_CONFIDENCE)
         return CONFIDENCE_IN_DOUBT if any(doubt.is_omission for doubt in self.doubts) else 1.0
 
     @property

@@ -29,6 +29,7 @@ from tabletrace.reasoning.table_text import (
     describe_table,
     rows_text,
 )
+from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables.table import Table
 
 REPLY_TOKENS = 400
@@ -75,11 +76,13 @@ def earlier_text(question: Question) -> str:
 
 
 def view_tables(run: Run, question: Question, tables: Sequence[Table]) -> list[TableView]:
-    views = []
+    views, model = [], semantic_model(tables)
     for place, table in enumerate(tables):
         window = max(3, min(WHOLE_TABLE_ROWS, WHOLE_TABLE_CELLS // len(table.columns)))
         first_rows = run.state([], window, table=place)
-        views.append(TableView(table, first_rows, linked_cells(question.in_context, table)))
+        views.append(
+            TableView(table, first_rows, linked_cells(question.in_context, table), list(model.parents_of(table.name)))
+        )
     return views
 
 

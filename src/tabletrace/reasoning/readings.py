@@ -20,7 +20,8 @@ _CLOSE_SHARE = 0.2
 
 def run_plan(run: Run, question: Question, plan: Plan, trace: Trace) -> Result:
     """Raises StepError if the engine refuses the plan."""
-    return result_of(_execute(run, question, plan, "supplied", trace), "supplied", 1.0)
+    executed = _execute(run, question, plan, "supplied", trace)
+    return result_of(executed, "supplied", 1.0, warnings=[each.message for each in executed.execution.violations])
 
 
 def attempt_of(run: Run, question: Question, plan: Plan, trace: Trace) -> Attempt:

@@ -9,6 +9,9 @@ from tabletrace.llm.tokens import estimate_tokens
 from tabletrace.plans.results import State
 from tabletrace.reasoning.quoting import inert, literal, name
 from tabletrace.reasoning.tabrouge import tokenize
+from tabletrace.semantics.describing import describe_key, describe_model
+from tabletrace.semantics.model import Relationship
+from tabletrace.semantics.resolving import model_of
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.formats import TableFormat, render
 from tabletrace.tables.table import Column, Table
@@ -31,12 +34,15 @@ class TableView:
     table: Table
     first_rows: State
     linked: Sequence[LinkedCell]
+    keys: Sequence[Relationship] = ()
 
 
 def describe_table(view: TableView, question: str, format: TableFormat, tokens: int) -> str:
     """A small table whole; any other as a profile of its columns and a few rows."""
     table, rows = view.table, view.first_rows
     head = describe_heading(table, question, tokens // 3)
+    facts = [*(describe_key(key, name, literal) for key in view.keys), *describe_model(model_of(table), name, literal)]
+    head = "\n".join([head, *_fitting(facts, tokens // 4)])
     tokens -= estimate_tokens(head)
     if len(rows.rows) == table.schema.row_count:
         types = ", ".join(_typed(table, column) for column in table.columns)
@@ -135,8 +141,6 @@ def _definitions(table: Table, question: str) -> Iterator[str]:
         yield f"Periods refer to {name(said.default_date_column)} unless another date is named."
     if said.fiscal_year_start:
         yield f"The fiscal year starts in {MONTH_NAMES[said.fiscal_year_start - 1]}."
-    for key in said.keys:
-        yield f'{name(key.column)} refers to {name(key.references)} of "{inert(key.table)}".'
     lines = [
         f"Measure {inert(' or '.join([measure.name, *measure.synonyms]))} = {inert(measure.expression, 1000)}"
         + "".join(f"; {inert(text)}" for text in (measure.unit, measure.description) if text)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 
-from tabletrace.lexicon.words import name_words, stem
+from tabletrace.lexicon.words import name_words
 
 _LONGEST_PHRASE = 3
 _GLUED = re.compile(r"([a-z]{3,}?)(id|key|no|num|number|code)")
@@ -31,8 +31,19 @@ def _roles() -> dict[tuple[str, ...], set[str]]:
     found: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for role, listed in _listed().items():
         for phrase in () if role.endswith(" cell") else listed:
-            found[tuple(map(stem, phrase.split()))].add(role)
+            found[tuple(phrase.split())].add(role)
     return dict(found)
+
+
+def singular(word: str) -> str:
+    if len(word) <= 3 or word.endswith(("ss", "us", "is")) or word == "mins":
+        return word
+    return re.sub(r"(?<=ss|ch|sh)es$|(?<=x)es$|s$", "", re.sub("ies$", "y", word))
+
+
+def _roles_of(run: tuple[str, ...]) -> set[str]:
+    """A phrase that is listed in the singular stands for its plural too, but "employees" is not "employee"."""
+    return _roles().get(run, set()) | _roles().get(tuple(map(singular, run)), set())
 
 
 @dataclass(frozen=True)
@@ -49,9 +60,8 @@ class Header:
 
     def is_headed_by(self, role: str, *endings: str) -> bool:
         """Whether a phrase of the role comes last, but for words of the other roles."""
-        stems = tuple(map(stem, self.words))
-        for end in range(len(stems), 0, -1):
-            if any(role in _roles().get(stems[start:end], ()) for start in range(end)):
+        for end in range(len(self.words), 0, -1):
+            if any(role in _roles_of(self.words[start:end]) for start in range(end)):
                 return True
             last = self.words[end - 1]
             if last.isalpha() and last not in phrases("currency cell") and not header(last).has(*endings):
@@ -60,7 +70,7 @@ class Header:
 
     def only(self, *roles: str) -> bool:
         """Whether every word of the subject has one of the roles."""
-        return all(not _roles().get((word,), set()).isdisjoint(roles) for word in self.subject)
+        return all(not _roles_of((word,)).isdisjoint(roles) for word in self.noun)
 
     @property
     def is_identifier(self) -> bool:
@@ -73,8 +83,8 @@ class Header:
 
     @property
     def subject(self) -> tuple[str, ...]:
-        """The stems of `noun`."""
-        return tuple(map(stem, self.noun))
+        """`noun` in the singular."""
+        return tuple(map(singular, self.noun))
 
 
 @lru_cache(maxsize=20_000)
@@ -88,6 +98,5 @@ def header(name: str) -> Header:
         glued = _GLUED.fullmatch(word.text)
         is_glued = glued and (glued[2] == "key" or header(glued[1]).has("document", "holder"))
         words += glued.groups() if glued and is_glued else [word.text]
-    stems = tuple(map(stem, words))
-    runs = (stems[start : start + size] for start in range(len(stems)) for size in range(1, _LONGEST_PHRASE + 1))
-    return Header(tuple(words), frozenset(role for run in runs for role in _roles().get(run, ())))
+    runs = (words[start : start + size] for start in range(len(words)) for size in range(1, _LONGEST_PHRASE + 1))
+    return Header(tuple(words), frozenset(role for run in runs for role in _roles_of(tuple(run))))

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from tabletrace.lexicon.lists import thesaurus
+from tabletrace.lexicon.words import stem
 from tabletrace.semantics.headers import header
 from tabletrace.semantics.model import TableModel
 from tabletrace.semantics.scanning import ScannedColumn, columns_of
@@ -57,11 +58,16 @@ class KeyColumn:
             column.profile.distinct_count > 0.7 * column.rows and all(e.key != self.name for e in self.model.entities)
         )
 
+    @property
+    def is_named_for_table(self) -> bool:
+        """As `customer_id` and `id` are in `customers`."""
+        return self.subject == self.table_subject or (self.column.is_identifier and not self.subject)
+
     @cached_property
     def is_own(self) -> bool:
         """Whether it is meant to identify the rows of its own table."""
         column, key = self.column, self.model.grain.key
-        if self.subject == self.table_subject or (column.is_identifier and not self.subject):
+        if self.is_named_for_table:
             return True
         if self.model.grain.kind == "series" and len(key) > 1:
             return False
@@ -117,8 +123,8 @@ def agreement(child: KeyColumn, parent: KeyColumn) -> Agreement:
     if is_of_its_own_table or (mine[1:] and header(mine[-1]).has("attribute", "line") and mine[-1] not in theirs):
         return Agreement.NONE
     by_name = thesaurus().by_name
-    concepts = {concept for word in mine for concept in by_name.get((word,), ())}
-    is_synonym = any(concepts.intersection(by_name.get((word,), ())) for word in theirs)
+    concepts = {concept for word in mine for concept in by_name.get((stem(word),), ())}
+    is_synonym = any(concepts.intersection(by_name.get((stem(word),), ())) for word in theirs)
     is_short = any(min(len(a), len(b)) >= 3 and (a.startswith(b) or b.startswith(a)) for a in mine for b in theirs)
     return Agreement.AKIN if is_synonym or is_short else Agreement.NONE
 

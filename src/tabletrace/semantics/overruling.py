@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tabletrace.semantics.inference.panels import period_of
 from tabletrace.semantics.model import DimensionColumn, Entity, Grain, MeasureColumn, TableModel, Time
 from tabletrace.semantics.spellings import spelling_key
 from tabletrace.tables.definitions import ColumnDefinition, Definitions
@@ -14,6 +15,7 @@ class _Names:
     """Spells a column's name as the table does. Definitions outlive versions, so a column may have gone."""
 
     def __init__(self, table: Table) -> None:
+        self.table = table
         self._names = {column.name.casefold(): column.name for column in table.columns}
 
     def __call__(self, name: str) -> str:
@@ -96,7 +98,8 @@ def _measure(
     if additivity == "snapshot" and not facts.get("date"):
         facts["date"] = time.default_date
     if facts.get("date") and not facts.get("date_order"):
-        facts["date_order"] = '"' + facts["date"].replace('"', '""') + '"'
+        period = period_of(names.table, facts["date"])
+        facts |= {"date_order": period.expression, "year": period.year and period.year.name}
     return MeasureColumn(**facts | {"origin": "declared", "additivity": additivity, "unit": said.unit or facts["unit"]})
 
 

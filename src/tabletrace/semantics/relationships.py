@@ -73,7 +73,14 @@ def _declared(connection: Connection, tables: Sequence[list[KeyColumn]]) -> Iter
             theirs = next((each for each in tables if is_named(each[0].table, key.table)), [])
             child, parent = find(columns, key.column), find(theirs, key.references)
             if child and parent and theirs is not columns:
-                yield _compared(connection, child, parent, Agreement.SAME, key.origin).relationship
+                found = _compared(connection, child, parent, Agreement.SAME, key.origin).relationship
+                # A key that was declared from the one to its many is the same key the other way.
+                is_reversed = found.conflicts and found.cardinality == "one_to_one" and not parent.is_named_for_table
+                yield (
+                    _compared(connection, parent, child, Agreement.SAME, key.origin).relationship
+                    if is_reversed
+                    else found
+                )
 
 
 def _keys(columns: list[KeyColumn]) -> list[KeyColumn]:
@@ -93,10 +100,16 @@ def _matches(connection: Connection, child: KeyColumn, keys: list[KeyColumn], kn
         found = match.relationship
         if match.found < (0.5 if names >= Agreement.ROLE else 0.9):
             continue
-        if found.conflicts and not (parent.is_own and names >= Agreement.ROLE and not child.may_be_unique):
+        if found.conflicts and not (names >= Agreement.ROLE and _is_meant_as_key(parent, child)):
             continue
         if match.keys_per_row >= (0.9 if parent.has_lines else _LEAST_KEYS_PER_ROW):
             yield match
+
+
+def _is_meant_as_key(parent: KeyColumn, child: KeyColumn) -> bool:
+    """Whether a column whose values repeat is a key with faults, and not a second reference to some third table."""
+    mine, theirs = (each.column.profile.distinct_count / each.column.filled for each in (child, parent))
+    return parent.is_named_for_table or (parent.is_own and not child.is_named_for_table and mine < theirs)
 
 
 def _may_match(child: KeyColumn, parent: KeyColumn, names: Agreement) -> bool:

@@ -5,6 +5,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
+from pydantic import JsonValue
+
 from tabletrace.semantics.inference.table_model import infer
 from tabletrace.semantics.model import Relationship, SemanticModel, TableModel
 from tabletrace.semantics.overruling import overruled
@@ -59,6 +61,11 @@ def inferred_model(table: Table) -> TableModel:
     """The model that was stored with the table, or else one from its cells."""
     stored = table.inferred
     return _models.get(_version(table), lambda: infer(table) if stored is None else TableModel.model_validate(stored))
+
+
+def stored_form(table: Table) -> dict[str, JsonValue]:
+    """The inferred model as `Table.inferred` holds it."""
+    return inferred_model(table).model_dump(mode="json", exclude_defaults=True)
 
 
 def model_of(table: Table) -> TableModel:

@@ -20,6 +20,7 @@ MOST_COMPARED = 40
 _MEMORY_BYTES = 1 << 30
 _COPIED_CELLS = 200_000
 _LONGEST_LABEL = 80
+_ALSO_AMOUNTS = ("sale", "bill", "delivery", "check", "po", "purchase", "claim", "quote")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +76,7 @@ class ScannedColumn:
         # "Order" holds order numbers, and "Orders" counts them.
         is_noun = 0 < len(said.words) <= 2 and all(word in phrases("document") | {"sales"} for word in said.words)
         if kind == "integer":
-            return (
-                is_noun and said.ends_with("document") and said.words[-1] not in ("sale", "bill", "delivery", "check")
-            )
+            return is_noun and said.ends_with("document") and said.words[-1] not in _ALSO_AMOUNTS
         return is_noun and all(re.search(r"\d", cell) for cell in self.profile.examples)
 
     @cached_property
@@ -90,7 +89,8 @@ class ScannedColumn:
             return True
         if self.is_identifier or self.is_year or said.is_identifier or said.has("contact"):
             return False
-        if said.has("money", "quantity", "level", "rate"):
+        is_month = said.words[1:] == ("month",) and 1 <= self.bounds[0] <= self.bounds[1] <= 12
+        if said.has("money", "quantity", "level", "rate") and not is_month:
             return True
         is_calendar = said.ends_with("calendar") and (len(said.words) == 1 or self.bounds[1] <= 53)
         return not (is_calendar or said.ends_with("rank") or self.bounds == (0, 1))

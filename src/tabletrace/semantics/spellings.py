@@ -42,10 +42,19 @@ def _suspects(scan: Scan, columns: list[ScannedColumn]) -> list[ScannedColumn]:
         values = f"SELECT DISTINCT unnest([{indexes}]) AS i, unnest([{cells}]) AS v FROM cells"
         found = {i for (i,) in scan.query(f"SELECT i FROM ({values}) GROUP BY i, {key_sql('v')} HAVING count(v) > 1")}
         return [column for column in columns if column.index in found]
-    # Where no value has a space to tidy, which is nearly everywhere, the pattern need not be replaced.
-    key = rf"CASE WHEN regexp_matches(v, '  |[\t\n\f\r\x{{a0}}]') THEN {key_sql('v')} ELSE lower(v) END"
-    alike = f"SELECT count(v) > count(DISTINCT hash({key})) FROM (SELECT DISTINCT <cell> AS v FROM cells) WHERE v <> ''"
-    return [column for column in columns if scan.query(alike.replace("<cell>", column.sql))[0][0]]
+    return [column for column in columns if _may_differ(scan, column)]
+
+
+def _may_differ(scan: Scan, column: ScannedColumn) -> bool:
+    """Spares a large column the pattern of `key_sql`, and one of ids that are all in one case the grouping too."""
+    cell, is_untidy = column.sql, r"regexp_matches({0}, '  |[\t\n\f\r\x{{a0}}]')".format
+    if column.profile.distinct_count > _TOGETHER_ROWS:
+        one_case = f"(bool_and({cell} = lower({cell})) OR bool_and({cell} = upper({cell})))"
+        if scan.query(f"SELECT {one_case} AND NOT bool_or({is_untidy(cell)}) FROM cells")[0][0]:
+            return False
+    key = f"CASE WHEN {is_untidy('v')} THEN {key_sql('v')} ELSE lower(v) END"
+    values = f"(SELECT DISTINCT {cell} AS v FROM cells) WHERE v IS NOT NULL"
+    return bool(scan.query(f"SELECT count(v) > count(DISTINCT hash({key})) FROM {values}")[0][0])
 
 
 def _spellings(scan: Scan, column: ScannedColumn) -> DimensionColumn | None:
@@ -62,6 +71,9 @@ def _spellings(scan: Scan, column: ScannedColumn) -> DimensionColumn | None:
 
 def _is_case_sensitive(column: ScannedColumn, groups: list[list[str]], unusual_rows: int) -> bool:
     """Whether it holds codes such as "aB3x" and "Ab3X", which nobody typed by a slip."""
+    # In the notes on a race, "Q" and "q" are two ways to qualify.
+    if column.header.has("remark") and all(len(group[0]) == 1 for group in groups):
+        return True
     mixed = [[cell for cell in group if _MIXED_CASE.fullmatch(cell)] for group in groups]
     if column.is_identifier or column.header.has("token"):
         return any(mixed) or column.header.has("token") or 3 * unusual_rows > column.filled

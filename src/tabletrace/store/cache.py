@@ -8,11 +8,13 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from tabletrace.semantics.resolving import stored_form
 from tabletrace.store.files import Files, StoredFile
-from tabletrace.store.tables import TableVersion
+from tabletrace.store.tables import Tables, TableVersion
 from tabletrace.tables.table import Table
 
 if sys.platform != "win32":
@@ -22,8 +24,9 @@ if sys.platform != "win32":
 class TableCache:
     """Past its cap it drops the files that were used longest ago, but never one that is in use."""
 
-    def __init__(self, files: Files, folder: Path, scratch: Path, cap_bytes: int) -> None:
+    def __init__(self, files: Files, tables: Tables, folder: Path, scratch: Path, cap_bytes: int) -> None:
         self._files = files
+        self._tables = tables
         self._folder = folder
         self._scratch = scratch
         self._cap_bytes = cap_bytes
@@ -36,7 +39,13 @@ class TableCache:
         with ExitStack() as held:
             for version in versions:
                 held.enter_context(self._hold(version.file))
-            yield self.described(versions)
+            yield self.described([self._with_model(version) for version in versions])
+
+    def _with_model(self, version: TableVersion) -> TableVersion:
+        if version.inferred is None:
+            version = replace(version, inferred=stored_form(*self.described([version])))
+            self._tables.keep_inferred(version)
+        return version
 
     def described(self, versions: Sequence[TableVersion]) -> list[Table]:
         """The tables, for work that needs only their schemas: their files may not be on disk."""

@@ -12,7 +12,9 @@ from itertools import count
 from typing import BinaryIO
 
 import sqlalchemy as sa
+from pydantic import JsonValue
 
+from tabletrace.semantics.resolving import stored_form
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.errors import NotFound
@@ -38,6 +40,7 @@ class Staged:
 
     schema: Schema
     file: StoredFile
+    inferred: dict[str, JsonValue]
 
 
 class Files:
@@ -48,7 +51,11 @@ class Files:
     def staged(self, workspace: str, tables: Sequence[Table]) -> Iterator[list[Staged]]:
         """Stores the tables' files, and afterwards removes those that the block did not make into versions."""
         staged = [
-            Staged(table.schema, StoredFile(new_id("file"), table.content_hash, table.path.stat().st_size))
+            Staged(
+                table.schema,
+                StoredFile(new_id("file"), table.content_hash, table.path.stat().st_size),
+                stored_form(table),
+            )
             for table in tables
         ]
         try:

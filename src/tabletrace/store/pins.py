@@ -17,7 +17,7 @@ _SAME_VERSION = sa.and_(
 _PINNED = (
     sa.select(
         *job_tables.c["table_id", "version", "name", "caption", "definitions"],
-        *table_versions.c["schema", "file_id"],
+        *table_versions.c["schema", "file_id", "inferred"],
         *files.c["content_hash", "size"],
     )
     .select_from(job_tables.outerjoin(table_versions, _SAME_VERSION).outerjoin(files))

@@ -126,6 +126,8 @@ table_versions = sa.Table(
     sa.Column("file_id", sa.Text, sa.ForeignKey("files.id"), nullable=False, index=True),
     sa.Column("schema", Document(Schema), nullable=False),
     sa.Column("created_at", Moment, nullable=False),
+    # The inferred semantic model. A version from before there were any gets it when it is first opened.
+    sa.Column("inferred", Document(dict[str, JsonValue])),
 )
 
 jobs = sa.Table(

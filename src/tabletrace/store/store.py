@@ -57,7 +57,9 @@ class Store:
         self.audit = Audit(self.database)
         self.events = Events(self.database)
         self.attempts = Attempts(self.database, timedelta(seconds=settings.lease_seconds))
-        self.cache = TableCache(self.files, settings.data_dir / "cache", self._scratch, settings.cache_bytes)
+        self.cache = TableCache(
+            self.files, self.tables, settings.data_dir / "cache", self._scratch, settings.cache_bytes
+        )
         self.embeddings = Embeddings(settings)
         self.skills = Skills(self.database)
         self.skill_search = SkillSearch(self.database, self.embeddings, settings)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import JsonValue
 
 from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
@@ -32,15 +33,16 @@ class TableVersion:
     schema: Schema
     definitions: Definitions
     file: StoredFile
+    inferred: dict[str, JsonValue] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_row(cls, row: AnyRow) -> "TableVersion":
         schema = row.schema.model_copy(update={"name": row.name, "caption": row.caption})
         file = StoredFile(row.file_id, row.content_hash, row.size)
-        return cls(row.table_id, row.version, schema, row.definitions, file)
+        return cls(row.table_id, row.version, schema, row.definitions, file, getattr(row, "inferred", None))
 
     def at(self, path: Path) -> Table:
-        return Table(self.schema, path, self.file.content_hash, self.id, self.version, self.definitions)
+        return Table(self.schema, path, self.file.content_hash, self.id, self.version, self.definitions, self.inferred)
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ class Tables:
     def latest(self, workspace: str, table_ids: Sequence[str]) -> dict[str, TableVersion]:
         """Those that exist, by id. One statement, so that a workbook's sheets are all from the same upload."""
         query = _LATEST.where(tables.c.workspace_id == workspace, tables.c.id.in_(table_ids)).order_by(tables.c.id)
+        query = query.add_columns(table_versions.c.inferred)
         with self._database.reading() as connection:
             return {row.table_id: TableVersion.from_row(row) for row in connection.execute(query)}
 
@@ -134,6 +137,12 @@ class Tables:
         )
         with self._database.writing() as connection:
             return _get(connection, workspace, table_id) if connection.execute(update).rowcount else None
+
+    def keep_inferred(self, version: TableVersion) -> None:
+        """Stores the model of a version that had none."""
+        update = table_versions.update().filter_by(table_id=version.id, version=version.version, inferred=None)
+        with self._database.writing() as connection:
+            connection.execute(update.values(inferred=version.inferred))
 
     def delete(self, workspace: str, table_id: str) -> list[str]:
         """Returns the content hashes of the files that went with it."""
@@ -181,6 +190,7 @@ def insert_version(connection: sa.Connection, workspace: str, table_id: str, ver
         "workspace_id": workspace,
         "file_id": sheet.file.id,
         "schema": sheet.schema,
+        "inferred": sheet.inferred,
         "created_at": now(),
     }
     connection.execute(table_versions.insert(), row)
@@ -208,6 +218,7 @@ def _match_sheets(sheets: Sequence[Staged], family: Sequence[AnyRow], table_id: 
 
 def _get(connection: sa.Connection, workspace: str, table_id: str, version: int | None = None) -> StoredTable:
     query = _LATEST if version is None else _VERSIONS.where(table_versions.c.version == version)
+    query = query.add_columns(table_versions.c.inferred)
     rows = connection.execute(query.where(tables.c.workspace_id == workspace, tables.c.id == table_id)).all()
     if rows:
         return _with_siblings(connection, rows)[0]

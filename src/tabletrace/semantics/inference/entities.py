@@ -66,7 +66,7 @@ def _entity_name(scan: Scan, column: ScannedColumn) -> str | None:
     if not (column.is_identifier or is_numbered):
         return None
     # "Name", "No." and "id" take their noun from the table.
-    nouns = (re.sub("ies$", "y", word).removesuffix("s") for word in header(scan.table.name).words)
+    nouns = header(scan.table.name).subject
     documents = sorted((noun for noun in nouns if noun in phrases("document")), key=lambda noun: noun == "sale")
     return next(iter(documents), "order" if is_numbered and examples[0].startswith("#") else None)
 

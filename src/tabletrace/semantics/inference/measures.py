@@ -44,6 +44,8 @@ def _additivity(column: ScannedColumn) -> Additivity:
     said = column.header
     if is_percentage(column):
         return "non_additive"
+    if said.words[-1:] in (("count",), ("cnt",)) and not said.has("rate"):
+        return "additive"
     if ("total" in said.words and said.has("price")) or (said.has("per line") and said.words[0] in ("extended", "ext")):
         return "additive"
     # In "Duration (min)" the word is a unit, and in "Cost per Month" the cost still adds up over things.

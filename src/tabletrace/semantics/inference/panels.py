@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
-from tabletrace.semantics.scanning import Scan, ScannedColumn, listed
+from tabletrace.semantics.scanning import Scan, ScannedColumn, columns_of, listed
 from tabletrace.tables import cell_parts
+from tabletrace.tables.table import Table
 
 _MONTH_NAME = re.compile(
     r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|t?ember|ober)?\.?"
@@ -62,13 +63,12 @@ class Panel:
     """Whether things are stated on dates of their own, and not all together."""
 
 
-def periods(scan: Scan) -> list[Period]:
-    """The columns that may say as of when a row holds, the likeliest first."""
-    found = [Period(column, "{}") for column in scan.dates]
-    texts = [column for column in scan.labels if column.profile.type == "text"]
-    years = [c for c in scan.columns if c.is_year or (c in texts and c.header.has("year") and _spelt(c, _NUMBERED))]
+def _all_periods(columns: list[ScannedColumn]) -> list[Period]:
+    found = [Period(column, "{}") for column in columns if column.is_date]
+    texts = {column for column in columns if column.is_label and column.profile.type == "text"}
+    years = [c for c in columns if c.is_year or (c in texts and c.header.has("year") and _spelt(c, _NUMBERED))]
     year = next((column for column in years if not _is_own(column)), None)
-    for column in scan.columns:
+    for column in columns:
         if column in texts and _spelt(column, _MONTH_NAME):
             found.append(Period(column, "month_in({})", year))
         elif column in texts and _spelt(column, _YEAR_AND_PART):
@@ -81,6 +81,20 @@ def periods(scan: Scan) -> list[Period]:
             elif column in texts and _spelt(column, _NUMBERED):
                 found.append(Period(column, "number({})", year))
     found += [Period(column, "{}" if column.is_year else "number({})") for column in years]
+    return found
+
+
+def period_of(table: Table, name: str) -> Period:
+    """How to put in order the dates that a column holds, whether they are dates, years or the names of months."""
+    columns = columns_of(table)
+    column = next(each for each in columns if each.name == name)
+    plain = Period(column, "date_in({})" if column.profile.type == "text" else "{}")
+    return next((period for period in _all_periods(columns) if period.column is column), plain)
+
+
+def periods(scan: Scan) -> list[Period]:
+    """The columns that may say as of when a row holds, the likeliest first."""
+    found = _all_periods(scan.columns)
     varying = [p for p in found if any(column.profile.distinct_count > 1 for column in p.columns)]
     dating = [period for period in varying if not _is_own(period.column)]
     return sorted(dating, key=lambda period: period.column.header.has("later date") and not _is_edge(period.column))[:3]
@@ -102,9 +116,7 @@ def _is_own(column: ScannedColumn) -> bool:
 
 def thing_labels(scan: Scan) -> list[ScannedColumn]:
     """The columns that may say what a row is about, those that name an account, a product or the like first."""
-    dating = {column for period in periods(scan) for column in period.columns}
-    labels = [c for c in scan.labels if c not in dating and c.profile.distinct_count > 1]
-    labels = [c for c in labels if not c.header.has("remark") and not scan.is_unique(c)]
+    labels = [c for c in _names(scan) if c.profile.distinct_count > 1 and not scan.is_unique(c)]
     return sorted(labels, key=lambda column: (not is_holder(column), -column.profile.distinct_count))[:_MOST_LABELS]
 
 
@@ -114,8 +126,14 @@ def is_holder(column: ScannedColumn) -> bool:
 
 def lists_things(scan: Scan) -> bool:
     """Whether each row is a thing of its own, such as a subscription or an invoice, which is then stated only once."""
-    named = (c for c in scan.labels if is_holder(c) or (c.is_identifier and not c.header.only("line")))
-    return any(map(scan.is_unique, named))
+    return any(scan.is_unique(c) for c in _names(scan) if is_holder(c) or c.is_identifier or c.index == 0)
+
+
+def _names(scan: Scan) -> list[ScannedColumn]:
+    """The labels that may name a thing, as a period, a remark and the number of a row do not."""
+    dating = {column for period in periods(scan) for column in period.columns}
+    labels = (c for c in scan.labels if c not in dating and not c.header.has("remark"))
+    return [c for c in labels if not (c.is_identifier and c.header.only("line"))]
 
 
 def find_panel(scan: Scan) -> Panel | None:
@@ -147,7 +165,15 @@ def _panel(scan: Scan, period: Period) -> Panel | None:
         "SELECT sum(last - first + 1), max(last) FROM (SELECT min(place) AS first, max(place) AS last "
         f"FROM cells JOIN dates USING ({listed(period.columns)}) GROUP BY {listed(things)})"
     )
-    return Panel(period, things, scan.rows < _FILLED * (spanned or 0) or scan.rows < _RESTATED * (dates or 0))
+    is_sparse = scan.rows < _FILLED * (spanned or 0) or scan.rows < _RESTATED * (dates or 0)
+    # Any list of dated things would pass for a sparse panel of their statuses.
+    if (
+        is_sparse
+        and not is_holder(things[0])
+        and (things[0].header.has("attribute") or any(map(scan.is_unique, _names(scan))))
+    ):
+        return None
+    return Panel(period, things, is_sparse)
 
 
 def find_series(scan: Scan) -> Panel | None:

@@ -1,7 +1,5 @@
 """The inferred model of one version of a table."""
 
-from dataclasses import replace
-
 from tabletrace.semantics.inference.calendar import find_time
 from tabletrace.semantics.inference.entities import find_entities, find_grain
 from tabletrace.semantics.inference.measures import by_header, find_item, find_quantity
@@ -36,8 +34,3 @@ def infer(table: Table) -> TableModel:
             model = model.model_copy(update={"measures": [found.get(m.column, m) for m in model.measures]})
         quantity = find_quantity(scan, model)
         return model.model_copy(update={"quantity": quantity, "item": quantity and model.item})
-
-
-def with_inferred_model(table: Table) -> Table:
-    """The table with its model, to be stored with it."""
-    return replace(table, inferred=infer(table).model_dump(mode="json", exclude_defaults=True))
