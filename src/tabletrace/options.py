@@ -13,9 +13,9 @@ Selection = Literal["vote", "reward"]
 Executor = Literal["joint", "separate"]
 
 SURE_ENOUGH = 0.7
-"""The default of `min_confidence`."""
+"""By default, an answer with less confidence is withheld."""
 CONFIDENCE_IN_DOUBT = 0.5
-"""The most that an answer gets when it leaves out a part of its question, so that by default it is withheld."""
+"""The most for a reading that leaves out a part of its question, or goes against the semantic model."""
 
 
 class Options(BaseModel):
@@ -35,7 +35,10 @@ class Options(BaseModel):
     )
     learn: bool = Field(True, description="Whether the job may change what the service has learned.")
     min_confidence: float = Field(
-        SURE_ENOUGH, ge=0, le=1, description="Below this confidence the outcome is `ambiguous`."
+        SURE_ENOUGH,
+        ge=0,
+        le=1,
+        description="Below this confidence the outcome is `ambiguous`. With 0, the best reading is always answered.",
     )
     timeout_seconds: float = Field(300, gt=0, le=86_400, description="The time allowed once the job has started.")
     today: date | None = Field(

@@ -1,14 +1,17 @@
 """A question, and what the built-in planner makes of it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.steps import Plan
+from tabletrace.query.compiling import compile_query
 from tabletrace.query.tree import Query
-from tabletrace.tables.table import Note
+from tabletrace.semantics.model import SemanticModel
 
 Task = Literal["answer", "verify"]
 Operation = Literal["lookup", "comparison", "extremum", "aggregation", "arithmetic"]
@@ -43,11 +46,36 @@ class Question:
 class Reading:
     """One way to understand a question."""
 
+    query: Query
     plan: Plan
     confidence: float
     operation: Operation
-    assumptions: tuple[Note, ...] = ()
-    warnings: tuple[Note, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """What it leaves out of the question, or chooses where the words do not. With any, it is no answer by default."""
+
+    @classmethod
+    def of(
+        cls,
+        query: Query,
+        model: SemanticModel,
+        confidence: float,
+        operation: Operation,
+        *,
+        assumptions: Sequence[str] = (),
+        warnings: Sequence[str] = (),
+        doubts: Sequence[str] = (),
+    ) -> "Reading":
+        """Compiles the query. Raises QueryError where the data has no answer to it."""
+        compiled = compile_query(query, model)
+        assumed = tuple(dict.fromkeys((*assumptions, *compiled.assumptions)))
+        reading = cls(query, compiled.plan, round(confidence, 3), operation, assumed, tuple(warnings))
+        return reading.doubted(*doubts, *compiled.doubts)
+
+    def doubted(self, *doubts: str) -> "Reading":
+        confidence = min(self.confidence, CONFIDENCE_IN_DOUBT) if doubts else self.confidence
+        return replace(self, confidence=confidence, doubts=tuple(dict.fromkeys((*self.doubts, *doubts))))
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,9 @@ class Choice:
 
 
 def _answer_key(candidate: Candidate) -> Hashable:
-    """Two plans may agree on a sample and differ on the table, so there only the same plan is the same answer."""
-    if candidate.rows.view.sampled:
-        return candidate.plan().model_dump_json()
+    """Where a sample lacks its rows, its values say nothing, and only the same query is the same answer."""
+    if candidate.rows.stands_in:
+        return candidate.query
     return tuple(round(value, 6) if isinstance(value, float) else repr(value) for value in candidate.values)
 
 

@@ -2,22 +2,30 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.amendments.kinds import is_of_classes, kinds_or_rows
-from tabletrace.builtin.amendments.memberships import either_or_both
-from tabletrace.builtin.amendments.snapshots import any_date
-from tabletrace.builtin.amendments.totals import count_or_amount
+from tabletrace.builtin.grammar.aggregations.memberships import listed_entities, varies
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.entities import bare_verb
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import roles_of
-from tabletrace.lexicon.words import name_words
+from tabletrace.lexicon.words import name_words, stems
 from tabletrace.views.fields import Attribute
 
 _AS_WELL_NAMED = 0.05
 _LISTED_RIVALS = 3
+_FEW = 12
+_ALIKE = 0.2
+_OBJECTS = frozenset(
+    stems(
+        "vehicle car bike boat aircraft animal pet tree device machine appliance tool asset room building property "
+        "ticket item drink meal"
+    )
+)
+"""Things of which there are many to each kind, unlike countries and departments."""
+_CLASSES = frozenset(stems("type kind category class status level group"))
 
 
 def _is_the_rows_own_date(scope: Scope, attribute: Attribute) -> bool:
@@ -59,7 +67,7 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
         mention
         and mention.extent != "full"
         and use.role in ("tested key", "distinct")
-        and is_of_classes(chosen.profile)
+        and _CLASSES.intersection(chosen.profile.stems[-1:])
     ):
         # "Policies" are more likely those of Policy No than those of Policy Type.
         ids = (a for a in others if a.kind in ("id", "code"))
@@ -141,12 +149,35 @@ def _wide_denials(candidate: Candidate) -> Iterator[str]:
     return (note for note, is_unclear in denials(candidate) if is_unclear)
 
 
-def _over_many_rows(candidate: Candidate) -> Iterator[str]:
-    return filter(None, [either_or_both(candidate), any_date(candidate)])
+def _either_or_both(candidate: Candidate) -> Iterator[str]:
+    """ "customers who bought desks and lamps" may mean those who bought both."""
+    scope, agg = candidate.scope, candidate.aggregation
+    named = [name for entity, name in listed_entities(scope) if entity is agg.subject]
+    for condition in candidate.rows.conditions if named and agg.shape in ("read", "distinct") else ():
+        anchors = condition.support.anchors
+        is_joined = condition.kind == "either" and "and" in scope.sentence.texts[anchors.start : anchors.end]
+        if is_joined and agg.subject and anchors.start >= named[0].end and varies(agg.subject, condition):
+            yield f'Took "{scope.sentence.quote(anchors)}" as any of them. Say "both" for those with all of them.'
 
 
-def _what_is_counted(candidate: Candidate) -> Iterator[str]:
-    return filter(None, [count_or_amount(candidate), kinds_or_rows(candidate)])
+def _kinds_or_rows(candidate: Candidate) -> Iterator[str]:
+    """A few words, such as Dog and Cat under Animal, may be kinds or may be names."""
+    scope = candidate.scope
+    for use in () if scope.at("distinct") or _CLASSES.intersection(scope.linking.stems) else candidate.support.uses:
+        profile = use.attribute.profile
+        is_of_few = use.attribute.kind == "category" and len(profile.nodes.texts) <= _FEW
+        if use.role == "distinct" and is_of_few and _OBJECTS.intersection(profile.stems[-1:]):
+            yield f"Counted the different values of {use.field.name}, and not the rows."
+
+
+def _count_or_amount(candidate: Candidate) -> Iterator[str]:
+    """Rows were counted for "drove the most", though the verb may speak of a measure."""
+    scope = candidate.scope
+    if candidate.aggregation.shape == "top count" and (verb := bare_verb(scope)):
+        amounts = (a for a in scope.own if a.kind in ("amount", "count", "level", "time") and a.number)
+        best = max(amounts, key=lambda a: (scope.score(a), scope.likeness(a)), default=None)
+        if best and (verb.overlaps(scope.at("verb")) or scope.score(best) or scope.likeness(best) >= _ALIKE):
+            yield f'Counted the rows for "{scope.sentence.quote(verb)}", and did not add up {best.name}.'
 
 
 def _day_of_any_month(candidate: Candidate) -> Iterator[str]:
@@ -166,7 +197,9 @@ def _twice(candidate: Candidate) -> Iterator[str]:
 def _share_of_lines(candidate: Candidate) -> Iterator[str]:
     """In a table with a column for each period, a share is more likely to be of the amounts."""
     scope = candidate.scope
-    is_wide = any(view.unpivot and view.source == scope.view.source for view in scope.linking.views)
+    is_wide = any(
+        view.source.unpivoted and view.source.table == scope.view.source.table for view in scope.linking.views
+    )
     if is_wide and candidate.aggregation.shape.endswith("share of count") and not scope.at("count", "rows"):
         yield "Took the share of the rows, and not of their amounts."
 
@@ -189,11 +222,12 @@ def doubts(candidate: Candidate) -> list[str]:
         _blank_flags,
         _unclear_notation,
         _wide_denials,
-        _over_many_rows,
-        _what_is_counted,
+        _either_or_both,
+        _kinds_or_rows,
+        _count_or_amount,
         _day_of_any_month,
         _twice,
         _share_of_lines,
         _borrowed_date,
     )
-    return [doubt for kind in kinds for doubt in kind(candidate)]
+    return [*candidate.support.doubts, *(doubt for kind in kinds for doubt in kind(candidate))]

@@ -1,11 +1,9 @@
 """The built-in planner: a question in, its best readings out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 
 from tabletrace.builtin import remarks
-from tabletrace.builtin.amendments.amending import amended
-from tabletrace.builtin.amendments.arithmetic import with_operand
 from tabletrace.builtin.decision import Choice, choose
 from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.learning.judge import Verdict, signs_of
@@ -16,19 +14,12 @@ from tabletrace.builtin.shortfalls import beyond_reach, shortfalls
 from tabletrace.builtin.unmatched import UnmatchedWords, missing_change, missing_ratio, unmatched_words
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
+from tabletrace.query.errors import QueryError
 from tabletrace.question import Proposal, Question, Reading
-from tabletrace.tables.table import Note, Table
+from tabletrace.tables.table import Table
 from tabletrace.views.cache import cached_views
 
 _MOST_CONFIDENCE = 0.99
-_CONFIDENCE_WITH_UNMATCHED_WORDS = 0.6
-"""The most that a reading gets when it leaves out a value, a negation or a qualifier of the question."""
-_CONFIDENCE_IN_DOUBT = 0.7
-"""The most that a reading gets when the question's words leave one of its choices open."""
-_CONFIDENCE_WITH_A_SHORTFALL = 0.4
-"""The most that a reading gets when it answers a simpler question than was asked."""
-_GUESS_BELOW = 0.5
-_GUESS = Note(code="guess", message="This answer is a guess. Check that the plan does what you meant.")
 _REFUSE_BELOW = 0.1
 _REFUSE_ABOVE = 0.17
 """Well under a half, since a made-up number costs a user far more than a refusal does."""
@@ -54,24 +45,25 @@ class BuiltinPlanner:
                 refusal_confidence=_MOST_CONFIDENCE,
             )
         found = search(question, cached_views(tables))
-        return decide(found, self._model or shipped_model())
+        try:
+            return decide(found, self._model or shipped_model())
+        except QueryError as error:
+            return Proposal(refusal=str(error), refusal_confidence=0.5)
 
 
 def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Reading:
-    candidate = amended(choice.candidate)
-    unmatched, unmet = unmatched_words(candidate), shortfalls(candidate)
-    most = _CONFIDENCE_IN_DOUBT if doubts(candidate) or candidate is not choice.candidate else _MOST_CONFIDENCE
+    """Raises QueryError where the data has no answer to the candidate's query."""
+    candidate = choice.candidate
+    linking, unmatched = candidate.scope.linking, unmatched_words(candidate)
     qualifiers = dropped_qualifiers(candidate, unmatched.unknown) - unmatched.values
-    most = _CONFIDENCE_WITH_UNMATCHED_WORDS if unmatched.values or unmatched.negations or qualifiers else most
-    confidence = round(min(confidence, _CONFIDENCE_WITH_A_SHORTFALL if unmet else most), 3)
-    warnings = tuple(remarks.warnings(candidate.scope.linking, unmatched, qualifiers, doubts_the_unknown))
-    warnings += tuple(Note(code="simpler_question", message=message) for message in unmet)
-    return Reading(
-        candidate.plan(),
-        confidence,
+    return Reading.of(
+        candidate.query,
+        linking.model,
+        min(confidence, _MOST_CONFIDENCE),
         candidate.operation,
-        remarks.assumptions(candidate),
-        (*warnings, _GUESS) if confidence < _GUESS_BELOW else warnings,
+        assumptions=remarks.assumptions(candidate),
+        warnings=remarks.passed_over(linking, unmatched, qualifiers, doubts_the_unknown),
+        doubts=[*remarks.left_out(linking, unmatched, qualifiers), *shortfalls(candidate), *doubts(candidate)],
     )
 
 
@@ -87,10 +79,8 @@ def decide(found: Search, model: Model) -> Proposal:
     if not choices:
         return Proposal(refusal=remarks.refusal(found.linking, None, None), refusal_confidence=0.5)
     best = choices[0]
-    # The 1.2 of "revenue times 1.2" is used by an amendment, so it is no sign of something that the table lacks.
-    judged = replace(best, candidate=with_operand(best.candidate) or best.candidate)
-    unmatched = unmatched_words(judged.candidate)
-    verdicts = model.judge.verdicts(signs_of([judged, *choices[1:]], unmatched))
+    unmatched = unmatched_words(best.candidate)
+    verdicts = model.judge.verdicts(signs_of(choices, unmatched))
     right, wrong, unanswerable = (float(verdicts[verdict]) for verdict in Verdict)
     if asked := beyond_reach(best.candidate):
         return Proposal(refusal=remarks.cannot_work_out(found.linking, asked), refusal_confidence=0.5)
@@ -114,8 +104,13 @@ def decide(found: Search, model: Model) -> Proposal:
         unmatched.concepts or unmatched.unknown.overlaps(found.linking.sentence.capitalised)
     )
     close = [choice for choice in choices[1:_MOST_READINGS] if choice.probability >= _CLOSE_READING]
-    others = (_reading(c, min(wrong * c.probability / (1 - best.probability + 0.1), right), is_wary) for c in close)
-    readings = (_reading(best, right, is_wary), *others)
+    readings = [_reading(best, right, is_wary)]
+    for choice in close:
+        with suppress(QueryError):
+            confidence = min(wrong * choice.probability / (1 - best.probability + 0.1), readings[0].confidence)
+            readings.append(_reading(choice, confidence, is_wary))
     if right < _REFUSE_BELOW:
-        return Proposal(readings[: _MOST_READINGS - 1], remarks.too_unsure(found.linking), round(unanswerable, 3))
-    return Proposal(readings)
+        return Proposal(
+            tuple(readings[: _MOST_READINGS - 1]), remarks.too_unsure(found.linking), round(unanswerable, 3)
+        )
+    return Proposal(tuple(readings))

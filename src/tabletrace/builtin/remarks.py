@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.doubts import denials, doubts, notations
+from tabletrace.builtin.doubts import denials, notations
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_measure
 from tabletrace.builtin.unmatched import UnmatchedWords, missing_ratio
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.tables.table import Note
 
 _LISTED_COLUMNS = 25
 _CHOSEN_FOR = {
@@ -56,48 +55,46 @@ def _column_choice(candidate: Candidate, use: Use) -> str | None:
     )
 
 
-def assumptions(candidate: Candidate) -> tuple[Note, ...]:
+def assumptions(candidate: Candidate) -> list[str]:
     support, view = candidate.support, candidate.rows.view
-    messages = [*(_column_choice(candidate, use) for use in support.uses), *support.assumptions, *doubts(candidate)]
-    messages += [note for note, _ in (*notations(candidate), *denials(candidate))]
+    messages = [*(_column_choice(candidate, use) for use in support.uses), *support.assumptions]
+    messages += candidate.notes_on_grain
+    messages += [note for note, is_unclear in (*notations(candidate), *denials(candidate)) if not is_unclear]
     linking = candidate.scope.linking
     messages += [f"Took {_quoted(linking, linking.waived)} as no filter."] if linking.waived else []
-    for link in (link for use in support.uses for link in use.attribute.path if not link.declared):
+    for link in (link for use in support.uses for link in use.attribute.path if link.relationship.origin == "inferred"):
         messages.append(f"Matched {link.child.name} to {link.parent.name} of {link.parent_graph.table.name}.")
     if len(linking.tables) > 1 and not candidate.scope.table_mention:
-        messages.append(f"Used the rows of {view.source}.")
-    return tuple(Note(code="assumed", message=message) for message in dict.fromkeys(messages) if message)
+        messages.append(f"Used the rows of {view.source.table}.")
+    return [message for message in dict.fromkeys(messages) if message]
 
 
 def _quoted(linking: SchemaLinking, positions: Positions) -> str:
     return ", ".join(f'"{linking.sentence.quote(phrase)}"' for phrase in linking.sentence.phrases(positions))
 
 
-def warnings(
-    linking: SchemaLinking, unmatched: UnmatchedWords, qualifiers: Positions, doubts_the_unknown: bool
-) -> Iterator[Note]:
+def left_out(linking: SchemaLinking, unmatched: UnmatchedWords, qualifiers: Positions) -> Iterator[str]:
+    """The parts of the question that change its answer, and that a reading does without."""
     if qualifiers:
-        yield Note(code="unused_qualifier", message=f"The answer takes no account of {_quoted(linking, qualifiers)}.")
+        yield f"The answer takes no account of {_quoted(linking, qualifiers)}."
     if unmatched.values:
-        yield Note(
-            code="unused_value",
-            message=f"The plan does not use {_quoted(linking, unmatched.values)} from the question.",
-        )
+        yield f"The plan does not use {_quoted(linking, unmatched.values)} from the question."
     if unmatched.negations:
-        yield Note(
-            code="unused_negation",
-            message=f"The plan does not use the negation {_quoted(linking, unmatched.negations)}.",
-        )
-    if columns := unmatched.columns - qualifiers:
-        yield Note(
-            code="unused_column",
-            message=f"The question names {_quoted(linking, columns)}, which the plan does not use.",
-        )
+        yield f"The plan does not use the negation {_quoted(linking, unmatched.negations)}."
+    if measures := unmatched.measures - qualifiers:
+        yield f"The question names {_quoted(linking, measures)}, which the plan does not use."
+
+
+def passed_over(
+    linking: SchemaLinking, unmatched: UnmatchedWords, qualifiers: Positions, doubts_the_unknown: bool
+) -> list[str]:
+    """The words that a reading does without, and that most often only describe what it gives."""
+    found = []
+    if columns := unmatched.columns - unmatched.measures - qualifiers:
+        found.append(f"The question names {_quoted(linking, columns)}, which the plan does not use.")
     if (unknown := unmatched.unknown - qualifiers) and doubts_the_unknown:
-        yield Note(
-            code="unknown_words",
-            message=f"No column or value matches {_quoted(linking, unknown)}, so the plan does not use it.",
-        )
+        found.append(f"No column or value matches {_quoted(linking, unknown)}, so the plan does not use it.")
+    return found
 
 
 def no_change(linking: SchemaLinking, positions: Positions) -> str:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-from tabletrace.builtin.amendments.pairs import missing_figure
-from tabletrace.builtin.amendments.regrouping import unused_grain
-from tabletrace.builtin.amendments.snapshots import level_across_dates
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.entities import named_grain
+from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
 
@@ -16,7 +15,6 @@ _BEYOND_REACH = re.compile(
     r"|percentiles?|quartiles?|deciles?|correlat\w+|cagr|annuali[sz]ed|yoy|mom|qoq"
     r"|(year|quarter|month|week|day) (?:over|on) \1)\b"
 )
-_RUNNING = re.compile(r"\b(?:cumulative(?:ly)?|running (?:total|sum|count)|rolling)\b")
 _FOR_ALL = re.compile(r"(?<=\w )(?:who|that|which) (?:\w+ ){1,4}(every|all) \w+")
 _ONE_OF_EACH = re.compile(r"\b(?:first|last|latest|earliest)(?: \w+){1,2} (?:of|for|in) (?:each|every)\b")
 _OWN_AVERAGE = re.compile(r"\b(?:their|its)(?: own)? \w+(?: s)? (?:average|mean|median)\b")
@@ -33,9 +31,8 @@ def beyond_reach(candidate: Candidate) -> Positions:
     """Words such as "moving average", where neither a column nor a step of the plan stands for them."""
     linking, sentence = candidate.scope.linking, candidate.scope.sentence
     held = linking.captioned | linking.named | candidate.support.named | candidate.support.anchors
-    for phrase in _found(sentence, _RUNNING) if candidate.aggregation.family == "breakdown" else ():
-        if not phrase.overlaps(held):
-            return phrase
+    if candidate.aggregation.family == "breakdown" and (running := sentence.at("running") - candidate.covered - held):
+        return running
     phrases, explained = _found(sentence, _BEYOND_REACH), candidate.covered | held
     # The "month" of "month over month" may be a grouping, and the "average" of "moving average" an average.
     return next((phrase for phrase in phrases if phrase - explained - sentence.at("filler")), NOWHERE)
@@ -46,8 +43,8 @@ def _unmet(candidate: Candidate) -> Iterator[Positions]:
     unused = sentence.everything - candidate.covered - scope.linking.captioned - scope.linking.named
     uses = candidate.support.uses
     is_dated = any(use.attribute.day for use in uses)
-    if grain := unused_grain(candidate):
-        yield grain[1]
+    if (grain := named_grain(scope)) and candidate.query.measures and not grain_words(scope, candidate.query):
+        yield grain[1] & unused
     yield Positions.of(at for at, text in enumerate(sentence.texts) if text in ("onward", "onwards")) & unused
     if agg.family == "read" and sentence.texts[-1:] == ["rank"] and not candidate.rows.move:
         yield Positions.at(len(sentence.texts) - 1) - Positions.union(m.positions for m in scope.linking.all_mentions)
@@ -99,10 +96,10 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
 def shortfalls(candidate: Candidate) -> list[str]:
     """Why the answer may be to a simpler question than was asked."""
     sentence, today = candidate.scope.sentence, candidate.scope.linking.question.today
-    unmet = (*_unmet(candidate), *_unmet_comparisons(candidate), missing_figure(candidate))
+    unmet = (*_unmet(candidate), *_unmet_comparisons(candidate))
     found = [f'The plan does not work out "{sentence.quote(words)}".' for words in unmet if words]
     if "will" in sentence.texts and sentence.texts.index("will") not in sentence.capitalised:
         days = (use.attribute.day for use in candidate.support.uses if use.role == "dated")
         if any(day and not (day.numbers[candidate.rows.indexes] > today.toordinal()).any() for day in days):
             found.append("This is a figure of the past, and not a forecast.")
-    return [*found, *filter(None, [level_across_dates(candidate)])]
+    return found

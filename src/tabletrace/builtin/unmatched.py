@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.language.linking.formulas import named_ratios
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import runs, thesaurus, units
@@ -17,6 +18,8 @@ class UnmatchedWords:
     negations: Positions
     columns: Positions
     """Clear names of columns that the plan does not use."""
+    measures: Positions
+    """Those of them that name amounts."""
     unknown: Positions
     """Words that match nothing in the tables, and are not everyday words."""
     concepts: Positions
@@ -87,7 +90,7 @@ def missing_change(candidate: Candidate) -> Positions:
 def unmatched_words(candidate: Candidate) -> UnmatchedWords:
     scope = candidate.scope
     linking, sentence = scope.linking, scope.sentence
-    unused = sentence.everything - candidate.covered - sentence.at("aside")
+    unused = sentence.everything - candidate.covered - sentence.at("aside") - grain_words(scope, candidate.query)
     values, linked = _foreign_units(candidate) | _unused_operations(candidate, unused), NOWHERE
     for at in unused:
         link, mention = linking.best_cells.get(at), linking.best_mentions.get(at)
@@ -117,6 +120,7 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
         if sentence.word(cue.start) not in ("but", "other", "else", "rest")
     )
     negations = (denials & unused) - sentence.at("tag")
-    return UnmatchedWords(
-        values - linking.captioned, negations, (linking.named & unused) - sentence.cued, unknown, concepts
-    )
+    columns = (linking.named & unused) - sentence.cued
+    amounts = (m for a in scope.attributes if a.measure for m in scope.mentions[a] if m.quality == "full exact")
+    measures = Positions.union(m.positions for m in amounts if m.positions.within(columns)) - linking.captioned
+    return UnmatchedWords(values - linking.captioned, negations, columns, measures, unknown, concepts)

@@ -22,6 +22,8 @@ from tabletrace.lexicon.words import words
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Plan
+from tabletrace.query.compiling import compile_query
+from tabletrace.query.errors import QueryError
 from tabletrace.skills.distil import distil, method_of
 from tabletrace.skills.operations import classify
 from tabletrace.skills.outlines import Outliner, outline
@@ -134,7 +136,11 @@ def _plans(case: Case, found: Search, typed: dict[str, str]) -> tuple[Plan | Non
     if ends.values or ends.negations or (chances[best] < _PLAUSIBLE and not case.sql):
         return None, None
     is_tempting = not is_right[rival] and chances[rival] >= _TEMPTING
-    return candidates[best].plan(), candidates[rival].plan() if is_tempting else None
+    try:
+        right, wrong = (compile_query(candidates[at].query, found.linking.model).plan for at in (best, rival))
+    except QueryError:
+        return None, None
+    return right, wrong if is_tempting else None
 
 
 def _gives(run: Run, plan: Plan, expected: Expected) -> bool:

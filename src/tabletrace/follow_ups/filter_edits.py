@@ -10,13 +10,13 @@ from sqlglot import exp
 from tabletrace.builtin.grammar.conditions import cells, composites, dates, numbers
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.sql import LOOKED_UP
 from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.follow_ups.filters import Tests, either, is_about_blanks, is_negative, negated, swapped, tests_of
 from tabletrace.follow_ups.formulas import attribute_in, conjuncts, text_of
 from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Match, Outline, Part, Unclear, Unsafe
 from tabletrace.follow_ups.periods import days_of, in_context, is_recurring
+from tabletrace.follow_ups.scaffold import LOOKED_UP
 from tabletrace.lexicon.words import first_of
 from tabletrace.plans.parsing import bare, parse
 from tabletrace.views.fields import Attribute

@@ -7,8 +7,9 @@ from typing import TypeGuard
 from sqlglot import exp
 
 from tabletrace.follow_ups.outline import Outline, Part
+from tabletrace.follow_ups.scaffold import COLUMN_MARK
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
-from tabletrace.views.fields import COLUMN_MARK, Attribute, Field
+from tabletrace.views.fields import Attribute, Field
 from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 

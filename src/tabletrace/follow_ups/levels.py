@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tabletrace.builtin.amendments.snapshots import added_over_dates, is_a_level, snapshot_date
 from tabletrace.follow_ups.filters import tests_on
 from tabletrace.follow_ups.formulas import Formulas
 from tabletrace.follow_ups.outline import Outline
 from tabletrace.follow_ups.periods import days_of
+from tabletrace.follow_ups.scaffold import added_over_dates, is_a_level, snapshot_date
 
 _COARSE = ("year(", "quarter(")
 

@@ -6,12 +6,12 @@ from functools import partial
 
 from sqlglot import exp
 
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.follow_ups.filter_edits import SIGNS, filtered, leaves_a_range
 from tabletrace.follow_ups.filters import tests_of
 from tabletrace.follow_ups.formulas import GROUP_FIGURE, statistic_of, text_of
 from tabletrace.follow_ups.fragment import CUT, FILTER, Edit, Setting
 from tabletrace.follow_ups.outline import Having, Outline, Unclear
+from tabletrace.follow_ups.scaffold import literal
 from tabletrace.language.quantities import Bound
 from tabletrace.lexicon.words import union
 from tabletrace.plans.parsing import parse

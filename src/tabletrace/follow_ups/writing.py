@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.follow_ups.formulas import Formulas, all_of, attribute_in, is_column, renamed
 from tabletrace.follow_ups.outline import Outline, Part, Unclear
+from tabletrace.follow_ups.scaffold import Writer
 from tabletrace.plans.parsing import parse
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Filter, Group, Join, JoinKey, Order, Plan, Rank, Step

@@ -33,6 +33,10 @@ _TRANSPARENT = frozenset(
         "all_columns",
         "figure_name",
         "staying",
+        "lines",
+        "apart",
+        "running",
+        "trend",
     }
 )
 _POINTING = frozenset({"more", "less", "comparative", "before", "after", "change", "fall", "first", "last"})

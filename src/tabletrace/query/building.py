@@ -16,6 +16,7 @@ from tabletrace.query.tree import (
     Measured,
     Not,
     OneOf,
+    Opaque,
     Output,
     Value,
 )
@@ -25,6 +26,8 @@ Operand = Expression | Plain
 
 ROWS = Aggregate("count")
 COUNT = Output("count", ROWS)
+RUN = Opaque("_row - row_number() OVER (ORDER BY _row)")
+"""The same for rows that follow one another in their table."""
 MEASURED = Output("", Measured())
 
 

@@ -67,8 +67,9 @@ def as_totalled(model: SemanticModel, aggregate: Aggregate, query: Query) -> tup
         return arithmetic(total, "/", replace(aggregate, of=below)), note
     if signs := measure.sign_column:
         mark = replace(column, name=signs.column, as_stored=False)
+        wheres = tuple(each.where for each in (aggregate, *find(query.measures, Aggregate)))
         # "Total debits" asks for one side, which has no sign.
-        if mark not in columns_in((query.predicates, query.dimensions, query.comparison, aggregate.where)):
+        if mark not in columns_in((query.predicates, query.dimensions, query.comparison, wheres)):
             signed = Case((Branch(one_of(mark, signs.negative), arithmetic(-1, "*", column)),), column)
             note = f"Took away the rows where {signs.column} is {' or '.join(signs.negative)}."
             return replace(aggregate, of=signed), note
@@ -199,7 +200,7 @@ def with_years(model: SemanticModel, query: Query) -> Query:
             year = Output("year" if part.first_month is None else "fiscal year", replace(part, grain="year"))
             dimensions += [year] * (year not in query.dimensions)
         dimensions.append(dimension)
-    return replace(query, dimensions=tuple(dimensions))
+    return query if len(dimensions) == len(query.dimensions) else replace(query, dimensions=tuple(dimensions))
 
 
 def _spans_years(model: SemanticModel, query: Query, part: DatePart) -> bool:

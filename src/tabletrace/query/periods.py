@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 from tabletrace.lexicon.calendar import MONTHS_IN, add_months
 
 Unit = Literal["day", "week", "month", "quarter", "half", "year"]
+UNITS: dict[str, Unit] = {unit: unit for unit in get_args(Unit)}
 _DAY = timedelta(days=1)
 _DAYS_IN_A_MONTH = 30.44
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
+from tabletrace.query.describing import as_question
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.reasoning.attempt import Attempt, Executed
 from tabletrace.reasoning.outcomes import alternative_of, result_of
@@ -44,11 +45,11 @@ def run_proposal(run: Run, question: Question, tables: Sequence[Table], proposal
             "builtin",
             reading.confidence,
             operation=reading.operation,
-            assumptions=[note.message for note in reading.assumptions],
-            warnings=[note.message for note in reading.warnings],
+            assumptions=reading.assumptions,
+            warnings=(*reading.doubts, *reading.warnings),
         )
         others = _worth_running(proposal.readings[place + 1 :], reading.confidence, tables)
-        return result.model_copy(update={"alternatives": _alternatives(run, others, executed)})
+        return result.model_copy(update={"query": reading.query, "alternatives": _alternatives(run, others, executed)})
     refusal = refusal or "No reading of the question fits the table."
     trace.trajectories.append(Trajectory(planner="builtin", selected=True, ending="declined", detail=refusal))
     others = _worth_running(proposal.readings, confidence, tables) if proposal.refusal else []
@@ -100,5 +101,6 @@ def _alternatives(run: Run, readings: Sequence[Reading], chosen: Executed | None
             break
         if not executed.execution.empty and (key := executed.answer_key) not in known:
             known.add(key)
-            alternatives.append(alternative_of(executed, reading.confidence))
+            asked = {"query": reading.query, "reading": as_question(reading.query)}
+            alternatives.append(alternative_of(executed, reading.confidence).model_copy(update=asked))
     return alternatives

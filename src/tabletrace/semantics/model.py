@@ -130,7 +130,7 @@ class Relationship(_Fact):
     cardinality: Literal["many_to_one", "one_to_one"] = "many_to_one"
     is_complete: bool = Field(True, description="Whether every row finds its parent.")
     has_duplicates: bool = Field(False, description="Whether the parent has rows that are exact copies of others.")
-    conflicts: list[str] = Field([], description="The first keys whose rows in the parent disagree, if any do.")
+    conflicts: tuple[str, ...] = Field((), description="The first keys whose rows in the parent disagree, if any do.")
     ignores_case: bool = Field(False, description="Whether some keys match only without regard to case and spaces.")
 
 

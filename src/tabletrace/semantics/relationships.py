@@ -181,7 +181,7 @@ def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names
         cardinality="one_to_one" if most_rows == 1 else "many_to_one",
         is_complete=found_rows == mine.rows,
         has_duplicates=most_parents > 1 and different < theirs.filled,
-        conflicts=conflicts,
+        conflicts=tuple(conflicts),
         ignores_case=key != cast,
     )
     return _Match(child, parent, names, found / (values or 1), keys / (different or 1), relationship)

@@ -35,7 +35,7 @@ def suggestions_for(run: Run, table: Table, propose: Callable[[str], Proposal], 
 
 def _checked(run: Run, table: Table, draft: CandidateQuestion, proposal: Proposal) -> Plan | None:
     reading = proposal.readings[0] if proposal.readings and not proposal.refusal else None
-    if not reading or reading.confidence < LEAST_CONFIDENCE or reading.warnings:
+    if not reading or reading.confidence < LEAST_CONFIDENCE or reading.warnings or reading.doubts:
         return None
     try:
         got, wanted = (_rows(run, plan) for plan in (reading.plan, draft.plan(table.name)))

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product, zip_longest
 
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.lexicon.words import stems
-from tabletrace.plans.sql import quoted
+from tabletrace.plans.sql import quoted, string
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Order, Plan, Rank, Select, Step
 from tabletrace.suggestions.suggestion import Kind
 from tabletrace.views.fields import Attribute
@@ -79,7 +78,7 @@ class _Columns:
     """The columns worth asking about, the most telling first."""
 
     def __init__(self, view: JoinedView) -> None:
-        own = [a for a in view.attributes if not a.path and not a.profile.is_measure and len(a.name) <= _LONGEST_NAME]
+        own = [a for a in view.attributes if not a.path and not a.profile.is_defined and len(a.name) <= _LONGEST_NAME]
         own = [
             a
             for a in own
@@ -97,7 +96,7 @@ class _Columns:
         self.many = [a for a in groups if len(a.profile.nodes.texts) > 6][:_MOST_COLUMNS]
         self.dates = [a for a in own if a.kind == "date"][:1]
         self.labels = [a for a in own if a.is_label and a.profile.unique and a.kind != "code"]
-        name = spoken(view.source)
+        name = spoken(view.source.table)
         self.rows = name if re.fullmatch(r"[a-z]+( [a-z]+)?[^su]s", name) else "rows"
 
     def pairs(self, groups: list[Attribute], turn: int) -> list[tuple[_Figure, Attribute]]:
@@ -110,7 +109,7 @@ class _Columns:
 def _commonest(column: Attribute) -> tuple[str, str]:
     nodes = column.profile.nodes
     text = nodes.texts[int(nodes.counts.argmax())]
-    return text, f"{quoted(column.name)} = {literal(text)}"
+    return text, f"{quoted(column.name)} = {string(text)}"
 
 
 def _top(limit: int, by: str = "the figure") -> Rank:

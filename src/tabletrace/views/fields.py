@@ -1,6 +1,5 @@
-"""Fields: anything that has a value in each row of a view, with the SQL that computes it."""
+"""The columns of a joined view, and the variables that can be read from them."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -10,32 +9,32 @@ from typing import Any
 import numpy as np
 
 from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS, add_months
+from tabletrace.query.building import added, arithmetic, call
+from tabletrace.query.tree import Column, DatePart, Expression, Grain, Metric, Output
+from tabletrace.semantics.model import MeasureColumn, Relationship
 from tabletrace.tables.graph import Floats, Ints, TableGraph
 from tabletrace.views.profile import NUMERIC_TYPES, Extract, Profile, as_floats
 
-Value = float | str | bool
-COLUMN_MARK = re.compile("\0(\\d+)\0")
-"""Stands for a column in SQL, because its name is only settled once a plan's joins are."""
+Cell = float | str | bool
 
-_DATE_PARTS: dict[str, tuple[str, Callable[[date], Value]]] = {
-    "year": ("year({})", lambda day: float(day.year)),
-    "half": ("(month({}) + 5) // 6", lambda day: float((day.month + 5) // 6)),
-    "quarter": ("quarter({})", lambda day: float((day.month + 2) // 3)),
-    "month": ("strftime({}, '%Y-%m')", lambda day: f"{day.year:04d}-{day.month:02d}"),
-    "month name": ("monthname({})", lambda day: MONTH_NAMES[day.month - 1]),
-    "week": (
-        "CAST(date_trunc('week', {}) AS DATE)",
-        lambda day: str(date.fromordinal(day.toordinal() - day.weekday())),
-    ),
-    "weekday": ("dayname({})", lambda day: WEEKDAYS[day.weekday()]),
-    "day": ("{}", str),
+_DATE_PARTS: dict[Grain, Callable[[date], Cell]] = {
+    "year": lambda day: float(day.year),
+    "half": lambda day: float((day.month + 5) // 6),
+    "quarter": lambda day: float((day.month + 2) // 3),
+    "month": lambda day: f"{day.year:04d}-{day.month:02d}",
+    "month name": lambda day: MONTH_NAMES[day.month - 1],
+    "week": lambda day: str(date.fromordinal(day.toordinal() - day.weekday())),
+    "weekday": lambda day: WEEKDAYS[day.weekday()],
+    "day": str,
 }
 
 
 @dataclass(eq=False)
 class Field:
+    """Anything that has a value in each row: a column, a part of its cells, or a number worked out from several."""
+
     name: str
-    sql: str
+    expression: Expression
     kind: str
     attributes: tuple["Attribute", ...]
     part: str = ""
@@ -45,8 +44,12 @@ class Field:
     unit: str | None = None
 
     @property
+    def output(self) -> Output:
+        return Output(self.name, self.expression, self.unit)
+
+    @property
     def is_repeated(self) -> bool:
-        """Whether a total of it would count some cells twice."""
+        """Whether it belongs to another table, whose rows the view repeats."""
         return all(attribute.is_repeated for attribute in self.attributes)
 
     @cached_property
@@ -55,17 +58,24 @@ class Field:
         if self.by_row is not None:
             return self.by_row
         attribute, values = self.attributes[0], self.by_node
-        if attribute.is_numeric and attribute.profile.nodes.column.odd_count:
+        if attribute.profile.nodes.column.odd_count:
             values = [None if isinstance(value, str) else value for value in values]
         return as_floats(values)[attribute.edges]
 
+    @property
+    def highest(self) -> float:
+        """Of all the table's rows, for a column."""
+        if self.by_row is None and self.attributes[0].number is not None and not self.part:
+            return self.attributes[0].profile.limits[1]
+        return float(np.nanmax(self.numbers, initial=0))
+
     @cached_property
-    def coded(self) -> tuple[Ints, list[Value]]:
+    def coded(self) -> tuple[Ints, list[Cell]]:
         """The number of each row's value, and the values. Rows with no value have the last number."""
         if self.by_row is not None:
             values, codes = np.unique(self.by_row, return_inverse=True)
             return codes, values[~np.isnan(values)].tolist()
-        labels: dict[Value, int] = {}
+        labels: dict[Cell, int] = {}
         by_node = [-1 if value is None else labels.setdefault(value, len(labels)) for value in self.by_node]
         codes = np.array([*by_node, -1], dtype=np.intp)[self.attributes[0].edges]
         return np.where(codes < 0, len(labels), codes), list(labels)
@@ -73,14 +83,12 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """A key by which each row of one table has at most one row of another."""
+    """A relationship, with the columns at its ends."""
 
+    relationship: Relationship
     child: Profile
     parent: Profile
     parent_graph: TableGraph
-    declared: bool
-    complete: bool
-    """Whether every child row finds its parent."""
 
 
 @dataclass(eq=False)
@@ -88,6 +96,7 @@ class Attribute:
     """A column as a view sees it: one of its own, or one reached through keys."""
 
     index: int
+    expression: Column | Metric
     profile: Profile
     graph: TableGraph
     edges: Ints
@@ -95,11 +104,8 @@ class Attribute:
     is_label: bool = False
     is_repeated: bool = False
     """Whether several of the view's rows share one of its cells."""
+    fiscal_start: int = 1
     _parts: dict[str, Field | None] = field(default_factory=dict)
-
-    @property
-    def sql(self) -> str:
-        return f"\0{self.index}\0"
 
     @property
     def name(self) -> str:
@@ -109,11 +115,21 @@ class Attribute:
     def kind(self) -> str:
         return self.profile.kind
 
-    def _field(self, part: str, reading: Extract, name: str) -> Field:
-        sql = reading.sql.replace("{}", self.sql)
-        part = "" if sql == self.sql else part
+    @property
+    def measure(self) -> MeasureColumn | None:
+        return self.profile.measure
+
+    @property
+    def additivity(self) -> str | None:
+        return self.measure.additivity if self.measure else None
+
+    def _field(self, part: str, expression: Expression, values: Sequence[Any], name: str) -> Field:
+        part = "" if expression == self.expression else part
         kind = f"{self.kind} {part.removeprefix('fiscal ')}".strip()
-        return Field(name if part else self.name, sql, kind, (self,), part, by_node=reading.values)
+        return Field(name if part else self.name, expression, kind, (self,), part, by_node=values)
+
+    def _extracted(self, part: str, extract: Extract | None, name: str) -> Field | None:
+        return self._field(part, extract.read(self.expression), extract.values, name) if extract else None
 
     @cached_property
     def value(self) -> Field:
@@ -123,24 +139,22 @@ class Attribute:
             (text if keeps_odd else None) if value is None else _plain(value, nodes.column.grain)
             for text, value in zip(nodes.texts, nodes.values, strict=True)
         ]
-        return self._field("", Extract("{}", values), self.name)
+        return self._field("", self.expression, values, self.name)
 
     @cached_property
     def number(self) -> Field | None:
-        reading = self.profile.number
-        return self._field("number", reading, f"number in {self.name}") if reading else None
+        return self._extracted("number", self.profile.number, f"number in {self.name}")
 
     @cached_property
     def second_number(self) -> Field | None:
-        reading = self.profile.second_number
-        return self._field("second number", reading, f"second number in {self.name}") if reading else None
+        return self._extracted("second number", self.profile.second_number, f"second number in {self.name}")
 
     @cached_property
     def day(self) -> Field | None:
         """The date, as a number of days."""
-        if not (reading := self.profile.date):
+        if not (days := self.profile.date):
             return None
-        return self._field("date", Extract(reading.sql, [day and day.toordinal() for day in reading.values]), "date")
+        return self._field("date", days.read(self.expression), [day and day.toordinal() for day in days.values], "date")
 
     @cached_property
     def moment(self) -> Field | None:
@@ -148,14 +162,15 @@ class Attribute:
         if self.profile.nodes.column.type != "datetime":
             return self.day
         values = [when and when.toordinal() + _seconds(when) / 86400 for when in self.profile.nodes.values]
-        return self._field("", Extract("{}", values), self.name)
+        return self._field("", self.expression, values, self.name)
 
     @cached_property
     def time_of_day(self) -> Field | None:
         if self.profile.nodes.column.type != "datetime":
             return self.number if self.kind == "time" else None
-        values = [when and _seconds(when) for when in self.profile.nodes.values]
-        return self._field("time", Extract("(hour({}) * 3600 + minute({}) * 60 + second({}))", values), "time")
+        hours, minutes, seconds = (call(unit, self.expression) for unit in ("hour", "minute", "second"))
+        clock = added((arithmetic(hours, "*", 3600), arithmetic(minutes, "*", 60), seconds))
+        return self._field("time", clock, [when and _seconds(when) for when in self.profile.nodes.values], "time")
 
     @property
     def order(self) -> Field | None:
@@ -174,27 +189,43 @@ class Attribute:
 
     def _make_part(self, name: str) -> Field | None:
         if name in self.profile.more:
-            return self._field(name, self.profile.more[name], f"{name} of {self.name}")
+            return self._extracted(name, self.profile.more[name], f"{name} of {self.name}")
         if name == "hour" and (time := self.time_of_day):
             hours = [None if seconds is None else float(seconds // 3600) for seconds in time.by_node]
-            sql = "hour({})" if time.part == "time" else f"CAST(floor({time.sql} / 3600) AS INTEGER)"
-            return self._field(name, Extract(sql, hours), name)
-        grain = name.removeprefix("fiscal ")
-        if grain in _DATE_PARTS and (days := self.profile.date):
-            sql, of_day = _DATE_PARTS[grain]
-            # A fiscal year goes by the year in which it ends, so its first month moves to the next January.
-            ahead = (13 - (self.graph.table.definitions.fiscal_year_start or 1)) % 12 if grain != name else 0
-            sql = sql.replace("{}", f"{{}} + INTERVAL {ahead} MONTH") if ahead else sql
-            values = [day and of_day(add_months(day, ahead) if ahead else day) for day in days.values]
-            return self._field(name, Extract(sql.replace("{}", days.sql), values), name.removesuffix(" name"))
-        return None
+            whole = call("floor", arithmetic(time.expression, "/", 3600))
+            return self._field(name, DatePart("hour", self.expression) if time.part == "time" else whole, hours, name)
+        grain = next((each for each in _DATE_PARTS if each == name.removeprefix("fiscal ")), None)
+        if not (grain and (days := self.profile.date)):
+            return None
+        first_month = None if grain == name else self.fiscal_start
+        # A fiscal year goes by the year in which it ends, so its first month moves to the next January.
+        ahead = (13 - (first_month or 1)) % 12
+        values = [day and _DATE_PARTS[grain](add_months(day, ahead) if ahead else day) for day in days.values]
+        day = days.read(self.expression)
+        of = day.of if isinstance(day, DatePart) else day
+        return self._field(
+            name, day if grain == "day" else DatePart(grain, of, first_month), values, name.removesuffix(" name")
+        )
+
+    def variable(self, expression: Expression, *, numeric: bool) -> Field | None:
+        """What it holds for that expression: as numbers, with dates in days, or else as values."""
+        options: list[Field | None] = [self.number, self.second_number, self.moment, self.day, self.time_of_day]
+        if not numeric or self.profile.truth:
+            options = [self.value, *options[: 2 if numeric else 0]] if expression == self.expression else options[:2]
+        if isinstance(expression, DatePart):
+            part = self.part(f"{'fiscal ' * bool(expression.first_month)}{expression.grain}")
+            options += [part] if not numeric or expression.grain in ("year", "half", "quarter", "hour") else []
+        elif not numeric:
+            options += [self.part(name) for name in (*self.profile.more, "day")]
+        found = next((each for each in options if each and each.expression == expression), None)
+        return None if numeric and found is self.value and self.profile.nodes.column.type == "text" else found
 
 
 def _seconds(when: datetime) -> int:
     return when.hour * 3600 + when.minute * 60 + when.second
 
 
-def _plain(value: Any, grain: str | None) -> Value:
+def _plain(value: Any, grain: str | None) -> Cell:
     if isinstance(value, date):
         return value.isoformat()[: 7 if grain == "month" else None]
     return value  # type: ignore[no-any-return]

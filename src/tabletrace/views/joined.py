@@ -4,33 +4,47 @@ Keys only ever lead to one row, so no view repeats a row of its table and no tot
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from tabletrace.plans.steps import Unpivot
+from tabletrace.query.paths import paths_from
+from tabletrace.query.tree import Column, Expression, Metric, Source, Unpivoted
+from tabletrace.query.walking import columns_in
+from tabletrace.semantics.model import SemanticModel, TableModel
+from tabletrace.semantics.resolving import semantic_model
+from tabletrace.tables import table as stored
 from tabletrace.tables.graph import CellNodes, Ints, TableGraph, graph_of, totals_graph_of
-from tabletrace.tables.table import Column, Table
-from tabletrace.views.fields import Attribute, Link
-from tabletrace.views.keys import Profiled, find_links
+from tabletrace.views.fields import Attribute, Field, Link
+from tabletrace.views.meant import as_meant
 from tabletrace.views.measures import with_measures
 from tabletrace.views.period_headers import period_header
 from tabletrace.views.profile import NUMERIC_TYPES, Profile, profile_columns
 
-_LONGEST_PATH = 3
 _LONG_ROWS = 50
 _UNPIVOTED_ROWS = 200_000
+
+_Profiled = tuple[TableGraph, list[Profile]]
 
 
 @dataclass(eq=False)
 class JoinedView:
     graph: TableGraph
-    source: str
+    source: Source
     attributes: list[Attribute]
-    form: str = "table"
-    """table, totals (the rows that the reader set aside) or unpivoted."""
-    unpivot: Unpivot | None = None
+    model: SemanticModel
+    _variables: dict[tuple[Expression, bool], Field | None] = field(default_factory=dict)
+
+    @property
+    def form(self) -> str:
+        """table, totals (the rows that the reader set aside) or unpivoted."""
+        return "totals" if self.source.totals else "unpivoted" if self.source.unpivoted else "table"
+
+    @property
+    def meaning(self) -> TableModel:
+        """The model of its own table."""
+        return self.model.models[self.source.table]
 
     @cached_property
     def everything(self) -> Ints:
@@ -41,19 +55,33 @@ class JoinedView:
         """Whether it has more rows than people read through, so that their order is seldom what is asked about."""
         return self.graph.row_count > _LONG_ROWS
 
-    @cached_property
+    @property
     def is_series(self) -> bool:
-        """Whether its rows are the figures of periods rather than events: a row a day, or a day and a place."""
-        own = [attribute for attribute in self.attributes if not attribute.path]
-        dated = next((a for a in own[:3] if a.day and a.profile.nodes.column.type != "datetime"), None)
-        if dated is None or any(a.kind in ("id", "code", "name") and a.profile.unique for a in own):
-            return False
-        counts = dated.profile.nodes.counts
-        return len(counts) > 5 and bool(np.mean(counts == np.median(counts)) > 0.8)
+        return self.meaning.grain.kind == "series"
 
     @cached_property
     def sampled(self) -> bool:
         return any(attribute.graph.sampled for attribute in self.attributes)
+
+    @cached_property
+    def _by_expression(self) -> dict[Expression, Attribute]:
+        return {attribute.expression: attribute for attribute in self.attributes}
+
+    def attribute_of(self, column: Expression) -> Attribute | None:
+        if isinstance(column, Column) and column.as_stored:
+            column = Column(column.table, column.name, column.role)
+        return self._by_expression.get(column) if isinstance(column, Column | Metric) else None
+
+    def variable(self, expression: Expression, *, numeric: bool = True) -> Field | None:
+        """The column, or the part of its cells, that an expression reads."""
+        if (key := (expression, numeric)) not in self._variables:
+            columns = columns_in(expression)
+            attribute = self.attribute_of(columns[0]) if len(columns) == 1 else None
+            expression = attribute.expression if attribute and isinstance(expression, Column) else expression
+            if not (found := attribute and attribute.variable(expression, numeric=numeric)):
+                return None  # Not kept, since views outlive questions and there is no end to their expressions.
+            self._variables[key] = found
+        return self._variables[key]
 
 
 def _label(profiles: list[Profile]) -> Profile | None:
@@ -67,27 +95,40 @@ def _label(profiles: list[Profile]) -> Profile | None:
 
 
 def _parent_rows(link: Link, child_edges: Ints) -> Ints:
-    parent = link.parent.nodes
-    row_of = {parent.texts[node].lower(): row for row, node in enumerate(parent.edges.tolist()) if node >= 0}
-    return np.array([*(row_of.get(text.lower(), -1) for text in link.child.nodes.texts), -1], np.intp)[child_edges]
+    parent = link.parent
+    row_of = {parent.folded[node]: row for row, node in enumerate(parent.nodes.edges.tolist()) if node >= 0}
+    return np.array([*(row_of.get(text, -1) for text in link.child.folded), -1], np.intp)[child_edges]
 
 
-def _view(profiled: Profiled, tables: Sequence[Profiled], links: dict[TableGraph, list[Link]]) -> JoinedView:
-    graph, profiles_of = profiled[0], dict([*tables, profiled])
+def _view(model: SemanticModel, source: Source, own: _Profiled, tables: dict[str, _Profiled]) -> JoinedView:
     attributes: list[Attribute] = []
-    seen = {graph}
-    waiting: list[tuple[TableGraph, Ints, tuple[Link, ...]]] = [(graph, np.arange(graph.row_count), ())]
-    for reached, rows, path in waiting:
-        label, shared = _label(profiles_of[reached]), any(link.child.nodes.counts.max(initial=0) > 1 for link in path)
-        for profile in profiles_of[reached]:
+    reached: dict[object, tuple[tuple[Link, ...], Ints]] = {(): ((), np.arange(own[0].row_count))}
+    paths = paths_from(model, source.table) if tables else {(source.table, None): ()}
+    for (name, role), path in paths.items():
+        graph, profiles = tables[name] if path else own
+        if path:
+            (before, rows), last = reached[_key(path[:-1])], path[-1]
+            child = next(p for p in tables[last.table][1] if p.name == last.column)
+            link = Link(last, child, next(p for p in profiles if p.name == last.references), graph)
+            reached[_key(path)] = (*before, link), _parent_rows(link, np.append(child.nodes.edges, -1)[rows])
+        links, rows = reached[_key(path)]
+        label, shared = _label(profiles), any(each.cardinality == "many_to_one" for each in path)
+        fiscal_start = model.models[name].time.fiscal_year_start or 1
+        for profile in (profile for profile in profiles if not (role and profile.is_defined)):
+            column = (
+                Metric(name, profile.name, profile.is_aggregate)
+                if profile.is_defined
+                else Column(name, profile.name, role)
+            )
             edges = np.append(profile.nodes.edges, -1)[rows]
-            attributes.append(Attribute(len(attributes), profile, reached, edges, path, profile is label, shared))
-        for link in links.get(reached, []) if len(path) < _LONGEST_PATH else []:
-            if link.parent_graph not in seen:
-                seen.add(link.parent_graph)
-                child_edges = np.append(link.child.nodes.edges, -1)[rows]
-                waiting.append((link.parent_graph, _parent_rows(link, child_edges), (*path, link)))
-    return JoinedView(graph, graph.table.name, attributes)
+            attributes.append(
+                Attribute(len(attributes), column, profile, graph, edges, links, profile is label, shared, fiscal_start)
+            )
+    return JoinedView(own[0], source, attributes, model)
+
+
+def _key(path: Sequence[object]) -> tuple[int, ...]:
+    return tuple(map(id, path))
 
 
 def _period_columns(graph: TableGraph) -> list[CellNodes]:
@@ -99,7 +140,7 @@ def _period_columns(graph: TableGraph) -> list[CellNodes]:
     return max(groups.values(), key=len, default=[])
 
 
-def _unpivoted(graph: TableGraph) -> Iterator[JoinedView]:
+def _unpivoted(model: SemanticModel, graph: TableGraph) -> Iterator[JoinedView]:
     periods = _period_columns(graph)
     if len(periods) < 3 or len(periods) * graph.row_count > _UNPIVOTED_ROWS:
         return
@@ -109,7 +150,8 @@ def _unpivoted(graph: TableGraph) -> Iterator[JoinedView]:
     assert header
     names = [header.grain, header.subject if len(header.subject) > 2 else "value"]
     period_name, value_name = (
-        next(n for n in (name, f"{name} 2", f"{name} 3") if n.lower() not in taken) for name in names
+        next(n for n in (name, f"{name} by {header.grain}", f"listed {name}") if n.lower() not in taken)
+        for name in names
     )
     headers = [nodes.column.name for nodes in periods] * graph.row_count
     cells = [
@@ -117,41 +159,39 @@ def _unpivoted(graph: TableGraph) -> Iterator[JoinedView]:
         for row in range(graph.row_count)
         for nodes in periods
     ]
-    value = Column(name=value_name, type="decimal", unit=periods[0].column.unit)
+    value = stored.Column(name=value_name, type="decimal", unit=periods[0].column.unit)
     columns = [
         *(CellNodes(n.column, np.repeat(n.edges, len(periods)), n.texts, n.values, n.complete) for n in kept),
-        CellNodes.of(Column(name=period_name, type="text"), headers, headers),
+        CellNodes.of(stored.Column(name=period_name, type="text"), headers, headers),
         CellNodes.of(value, (text for text, _ in cells), (number for _, number in cells)),
     ]
     long = TableGraph(graph.table, columns, len(headers), graph.sampled)
-    view = _view((long, profile_columns(columns)), [], {})
+    source = Source(graph.table.name, unpivoted=Unpivoted(tuple(headers[: len(periods)]), period_name, value_name))
+    view = _view(model, source, (long, profile_columns(columns)), {})
     for attribute in view.attributes[:-1]:
         attribute.is_repeated = True
-    view.form, view.attributes[-1].profile.kind = "unpivoted", "period value"
-    view.unpivot = Unpivot(columns=headers[: len(periods)], name_column=period_name, value_column=value_name)
+    view.attributes[-1].profile.kind = "period value"
     yield view
 
 
-def _profiled(table: Table) -> Profiled:
-    graph, aggregates = with_measures(graph_of(table))
-    profiles = profile_columns(graph.columns)
+def _profiled(table: stored.Table, meaning: TableModel) -> _Profiled:
+    graph, aggregates = with_measures(as_meant(graph_of(table), meaning))
+    profiles = profile_columns(graph.columns, meaning, table.schema.row_count if graph.sampled else None)
     periods = _period_columns(graph)
     for profile in (profile for profile in profiles if len(periods) >= 3 and profile.nodes in periods):
         profile.kind = "period amount"
     for profile in profiles[len(table.columns) :]:
-        profile.is_measure, profile.is_aggregate = True, profile.nodes in aggregates
+        profile.is_defined, profile.is_aggregate = True, profile.nodes in aggregates
     return graph, profiles
 
 
-def views_of(tables: Sequence[Table]) -> list[JoinedView]:
-    profiled = [_profiled(table) for table in tables]
-    links = find_links(profiled)
-    views = [_view(table, profiled, links) for table in profiled]
-    for graph, _ in profiled:
-        views.extend(_unpivoted(graph))
+def views_of(tables: Sequence[stored.Table]) -> list[JoinedView]:
+    model = semantic_model(tables)
+    profiled = {table.name: _profiled(table, model.models[table.name]) for table in tables}
+    views = [_view(model, Source(name), own, profiled) for name, own in profiled.items()]
+    for name, (graph, _) in profiled.items():
+        views.extend(_unpivoted(model, graph))
         if graph.table.schema.total_row_count:
             totals = totals_graph_of(graph.table)
-            view = _view((totals, profile_columns(totals.columns)), [], {})
-            view.form, view.source = "totals", f"{graph.table.name} totals"
-            views.append(view)
+            views.append(_view(model, Source(name, totals=True), (totals, profile_columns(totals.columns)), {}))
     return views

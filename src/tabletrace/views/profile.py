@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,10 @@ import numpy as np
 from tabletrace.lexicon.calendar import ANY_YEAR, SHORT_MONTHS
 from tabletrace.lexicon.lists import roles_of, thesaurus, units
 from tabletrace.lexicon.vectors import Matrix, vectors
-from tabletrace.lexicon.words import JOINERS, name_words, words
+from tabletrace.lexicon.words import JOINERS, fold, name_words, words
+from tabletrace.query.building import call, one_of
+from tabletrace.query.tree import DatePart, Expression
+from tabletrace.semantics.model import Entity, MeasureColumn, TableModel
 from tabletrace.tables import cell_parts
 from tabletrace.tables.graph import CellNodes, Floats, query
 
@@ -32,10 +35,19 @@ NUMERIC_TYPES = ("integer", "decimal", "duration")
 
 @dataclass(frozen=True)
 class Extract:
-    """Something read from each cell node of a column, and the SQL that reads it; `{}` stands for the column."""
+    """Something read from each cell node of a column."""
 
-    sql: str
+    read: Callable[[Expression], Expression]
+    """Gives the expression that reads it from a column."""
     values: Sequence[Any]
+
+
+def _itself(column: Expression) -> Expression:
+    return column
+
+
+def _calling(function: str, *more: str | int) -> Callable[[Expression], Expression]:
+    return lambda column: call(function, column, *more)
 
 
 @dataclass(eq=False)
@@ -53,15 +65,30 @@ class Profile:
     order: str = "unsorted"
     has_mixed_units: bool = False
     """Whether its cells only begin with a number, each of something else: "10 boxes x 20 bags", "500 ml"."""
-    is_measure: bool = False
+    is_defined: bool = False
     """Whether it is a user's named measure, and not a column of the file."""
     is_aggregate: bool = False
     """Whether that measure is over rows, so that it has no value in a single row."""
+    measure: MeasureColumn | None = None
+    entity: Entity | None = None
+    """The entity that it is the key of."""
     more: dict[str, Extract] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.nodes.column.name
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return [fold(text).strip() for text in self.nodes.texts]
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest number of all the table's rows, sampled or not."""
+        column, held = self.nodes.column, as_floats(self.number.values if self.number else [])
+        if not self.nodes.complete and column.type in NUMERIC_TYPES and column.minimum and column.maximum:
+            return float(column.minimum), float(column.maximum)
+        return (0.0, 0.0) if np.isnan(held).all() else (float(np.nanmin(held)), float(np.nanmax(held)))
 
     @cached_property
     def meanings(self) -> Matrix:
@@ -112,25 +139,29 @@ def _parse(columns: Sequence[CellNodes]) -> dict[str, tuple[Any, ...]]:
 
 def _profile_number(profile: Profile) -> None:
     nodes, roles = profile.nodes, profile.roles
-    profile.number = Extract("{}", nodes.values)
+    profile.number = Extract(_itself, nodes.values)
     present = [value for value in nodes.values if value is not None] or [0.0]
-    low, high, whole = min(present), max(present), all(value == int(value) for value in present)
+    (low, high), whole = profile.limits, all(value == int(value) for value in present)
     if nodes.column.type == "duration":
         profile.kind = "time"
     elif whole and low >= 1500 and high <= 2100 and ("year" in roles or (high - low < 150 and not roles)):
         profile.kind = "year"
         days = [date(int(value), 1, 1) if value else None for value in nodes.values]
-        profile.date = Extract("make_date({}, 1, 1)", days)
+        profile.date = Extract(_calling("make_date", 1, 1), days)
     elif whole and low >= 1 and high <= 12 and "month" in roles and len(profile.stems) <= 2:
         profile.kind, profile.has_years = "month", False
         days = [date(ANY_YEAR, int(value), 1) if value else None for value in nodes.values]
-        profile.date = Extract(f"make_date({ANY_YEAR}, {{}}, 1)", days)
-    elif whole and set(present) == {0, 1}:
+        profile.date = Extract(lambda month: call("make_date", ANY_YEAR, month, 1), days)
+    elif whole and (low, high) == (0, 1):
         profile.kind = "flag"
-        profile.truth = Extract("{} = 1", [None if value is None else value == 1 for value in nodes.values])
-    elif whole and roles_of(profile.stems[-1:]) & {"identifier"}:
+        profile.truth = Extract(
+            lambda flag: one_of(flag, [1]), [None if value is None else value == 1 for value in nodes.values]
+        )
+    elif whole and (profile.entity or roles_of(profile.stems[-1:]) & {"identifier"}):
         profile.kind = "id"
-    elif whole and ("rank" in roles or (profile.unique and low <= 1 and high <= len(present) + 1)):
+    elif whole and (
+        "rank" in roles or (profile.unique and low <= 1 and high <= max(len(present), nodes.column.distinct_count) + 1)
+    ):
         profile.kind = "rank"
     elif nodes.column.unit == "%" or (low >= 0 and high <= 1):
         profile.kind = "percent"
@@ -161,27 +192,37 @@ def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
     profile.kind = "long" if length > 45 else "name" if profile.unique else "category"
     if all(text.lower() in _TRUTH for text in filled):
         profile.kind = "flag"
-        profile.truth = Extract("lower({}) IN ('yes', 'y', 'true')", [_TRUTH.get(text.lower()) for text in nodes.texts])
+        profile.truth = Extract(
+            lambda flag: one_of(call("lower", flag), ("yes", "y", "true")),
+            [_TRUTH.get(text.lower()) for text in nodes.texts],
+        )
     elif share(months) >= 0.6 and length < 45:
-        profile.kind, profile.date, profile.has_years = "date text", Extract("date_in({})", days), share(years) >= 0.5
+        profile.kind, profile.date, profile.has_years = (
+            "date text",
+            Extract(_calling("date_in"), days),
+            share(years) >= 0.5,
+        )
     elif (
         nodes.column.is_code
+        or (profile.entity and profile.entity.is_document)
         or matching(_CODE) >= 0.9
         or ("identifier" in profile.roles and share(numbers) >= 0.9 and (length > 4 or matching(_SHORT_CODE) == 1))
     ):
         profile.kind = "code"
     elif share(years) >= 0.6:
-        profile.kind, profile.number = "season", Extract("year_in({})", years)
-        profile.date = Extract("date_in({})", days)
-        profile.second_number = Extract("number({}, 2)", seconds_numbers) if share(seconds_numbers) >= 0.5 else None
+        profile.kind, profile.number = "season", Extract(_calling("year_in"), years)
+        profile.date = Extract(_calling("date_in"), days)
+        profile.second_number = (
+            Extract(_calling("number", 2), seconds_numbers) if share(seconds_numbers) >= 0.5 else None
+        )
     elif matching(_CLOCK) >= 0.5:
-        profile.kind, profile.number = "time", Extract("seconds({})", seconds)
+        profile.kind, profile.number = "time", Extract(_calling("seconds"), seconds)
     elif share(numbers) >= 0.4:
-        profile.number = Extract("number({})", numbers)
+        profile.number = Extract(_calling("number"), numbers)
         if matching(_ORDINAL) < 0.4 and _has_mixed_units(filled[:200]):
             profile.kind, profile.has_mixed_units = "number text", True
         elif matching(_SCORE) >= 0.5:
-            profile.kind, profile.second_number = "score", Extract("number({}, 2)", seconds_numbers)
+            profile.kind, profile.second_number = "score", Extract(_calling("number", 2), seconds_numbers)
         elif matching(_ORDINAL) >= 0.4 or "rank" in profile.roles:
             profile.kind = "rank text"
         elif sum(not text[:1].isalpha() for text in filled) >= 0.5 * len(filled):
@@ -191,7 +232,7 @@ def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
     if profile.kind in ("name", "category") and matching(re.compile(r"\w, \w")) >= 0.6:
         for part, place in (("first part", 1), ("last part", -1)):
             parts = [text.split(",")[min(place - 1, 0) if place > 0 else place].strip() for text in nodes.texts]
-            profile.more[part] = Extract(f"part({{}}, ',', {place})", parts)
+            profile.more[part] = Extract(_calling("part", ",", place), parts)
 
 
 def _order(profile: Profile) -> str:
@@ -208,22 +249,36 @@ def _order(profile: Profile) -> str:
     return "rising" if (steps >= 0).mean() > 0.9 else "falling" if (steps <= 0).mean() > 0.9 else "unsorted"
 
 
-def profile_columns(columns: Sequence[CellNodes]) -> list[Profile]:
-    parsed, profiles = _parse(columns), []
+def profile_columns(
+    columns: Sequence[CellNodes], meaning: TableModel | None = None, row_count: int | None = None
+) -> list[Profile]:
+    """`row_count` is that of the whole table, where the columns hold a sample of it."""
+    parsed, profiles, meaning = _parse(columns), [], meaning or TableModel()
     for nodes in columns:
-        header = tuple(word.stem for word in name_words(nodes.column.name))
-        filled = int(nodes.counts.sum())
-        profile = Profile(nodes, header, roles_of(header), unique=filled > 0 and len(nodes.texts) >= 0.9 * filled)
+        column = nodes.column
+        header = tuple(word.stem for word in name_words(column.name))
+        filled, distinct = int(nodes.counts.sum()), len(nodes.texts)
+        if row_count and not nodes.complete:
+            # The count of a large table's values is an estimate, which may be a fifth too low.
+            filled, distinct = (
+                row_count - column.null_count,
+                int(column.distinct_count * (1.25 if row_count > 100_000 else 1)),
+            )
+        entity = next((entity for entity in meaning.entities if entity.key == column.name), None)
+        is_unique = filled > 0 and distinct >= 0.9 * filled and not (entity and entity.is_document)
+        profile = Profile(
+            nodes, header, roles_of(header), is_unique, measure=meaning.measure(column.name), entity=entity
+        )
         if nodes.column.type in NUMERIC_TYPES:
             _profile_number(profile)
         elif nodes.column.type == "boolean":
-            profile.kind, profile.truth = "flag", Extract("{}", nodes.values)
+            profile.kind, profile.truth = "flag", Extract(_itself, nodes.values)
         elif nodes.column.type == "text":
             _profile_text(profile, parsed)
         else:
             profile.kind = "date"
             days = [value.date() if isinstance(value, datetime) else value for value in nodes.values]
-            profile.date = Extract("CAST({} AS DATE)" if nodes.column.type == "datetime" else "{}", days)
+            profile.date = Extract(partial(DatePart, "day") if nodes.column.type == "datetime" else _itself, days)
         profile.order = _order(profile)
         profiles.append(profile)
     return profiles

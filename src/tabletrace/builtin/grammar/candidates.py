@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tabletrace.builtin.grammar.aggregations import cells as readings
-from tabletrace.builtin.grammar.aggregations import changes, claims, contrasts, groups, series
+from tabletrace.builtin.grammar.aggregations import changes, claims, contrasts, groups, memberships, series
 from tabletrace.builtin.grammar.aggregations.aggregation import (
     FILTERED,
     SEVERAL,
@@ -15,12 +15,12 @@ from tabletrace.builtin.grammar.aggregations.aggregation import (
     WHOLE,
     Aggregation,
     Parts,
-    Values,
 )
 from tabletrace.builtin.grammar.conditions import cells, composites, dates, gaps, numbers
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.relations import relations
 from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out
+from tabletrace.builtin.grammar.grain import at_its_grain
 from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.rows import Rows, conjunctions, moved_rows
 from tabletrace.builtin.grammar.scaled_ratios import scales
@@ -28,13 +28,13 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import derived_terms
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.linking.tokens import Token
 from tabletrace.language.positions import Positions
-from tabletrace.plans.steps import Plan
+from tabletrace.query.tree import Query
 from tabletrace.question import Operation
 from tabletrace.tables.graph import Floats
+from tabletrace.views.preview import Values
 
 MOST_CANDIDATES = 320
 _MOST_CONDITIONS = 30
@@ -69,7 +69,7 @@ _ANSWERS: tuple[Callable[[Parts], Iterator[Aggregation]], ...] = (
     groups.breakdowns,
     groups.best_groups,
     groups.groups_where,
-    groups.groups_without,
+    memberships.memberships,
     groups.two_levels,
     groups.best_groups_together,
     series.side_by_side,
@@ -99,26 +99,34 @@ class Candidate:
         return self.scope.support.covered | self.rows.support.covered | self.aggregation.support.covered
 
     @cached_property
+    def _at_its_grain(self) -> tuple[Query, list[str], bool]:
+        by_rows = self.rows.narrowing(self.aggregation.query)
+        query, notes = at_its_grain(self.scope, self.rows, self.aggregation, by_rows)
+        return query, notes, query is by_rows
+
+    @property
+    def query(self) -> Query:
+        return self._at_its_grain[0]
+
+    @property
+    def notes_on_grain(self) -> list[str]:
+        return self._at_its_grain[1]
+
+    @cached_property
     def support(self) -> Support:
         return self.scope.support.joined(self.rows.support).joined(self.aggregation.support)
 
     @cached_property
     def values(self) -> Values:
         """The answer on the rows that the planner holds; only DuckDB's answer is ever returned."""
-        return self.aggregation.compute(self.rows)
+        if self._at_its_grain[2] or self.rows.stands_in:
+            return self.scope.preview.values(self.aggregation.query, self.rows.indexes, self.rows.memo)
+        return self.scope.preview.of(self.query)
 
     @property
     def operation(self) -> Operation:
         picks = self.rows.move and self.rows.move.top_n and self.aggregation.operation == "lookup"
         return "extremum" if picks else self.aggregation.operation
-
-    def plan(self) -> Plan:
-        writer = Writer(self.rows.view, (use.attribute for use in self.support.uses))
-        writer.keep(self.rows.conditions)
-        if self.rows.move:
-            writer.move(self.rows.move)
-        self.aggregation.write(writer, self.rows)
-        return Plan(steps=writer.steps)
 
 
 def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
@@ -219,6 +227,8 @@ def list_candidates(linking: SchemaLinking, tokens: list[Token]) -> list[Candida
     scopes = [Scope(linking, tokens, view) for view in linking.views if view.attributes]
     scopes = [s for s in scopes if s.view.form != "totals" or any(a.profile.nodes in linking.cells for a in s.own)]
     scopes = sorted(scopes, key=lambda scope: -_reach(scope))[:_MOST_VIEWS]
+    for scope in scopes:
+        scope.others = [other for other in scopes if other is not scope]
     terms = {scope: derived_terms(scope) for scope in scopes}
     conditions = {scope: _conditions(scope, terms[scope]) for scope in scopes}
     plain = {scope: conjunctions(scope, conditions[scope]) for scope in scopes}

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
-from tabletrace.builtin.grammar.entities import counted_entities, ranked_entities
+from tabletrace.builtin.grammar.conditions.condition import tests_its_cells
+from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, ranked_entities
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.lexicon.words import stems
+from tabletrace.query.tree import Compare, Scalar, Value
+from tabletrace.query.walking import find
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""
-_RATINGS = frozenset(stems("rating satisfaction csat age"))
 _PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
@@ -38,7 +39,8 @@ def _is_idle(_: Scope, rows: Rows, agg: Aggregation) -> bool:
         return False
     return any(
         c.attribute is agg.subject
-        and c.sql.startswith(f"{c.attribute.sql} = ")
+        and tests_its_cells(c)
+        and len(list(find(c.predicate, Value))) == 1
         and c.kind in ("cell", "equal")
         and not c.support.assumptions
         for c in rows.conditions
@@ -47,12 +49,14 @@ def _is_idle(_: Scope, rows: Rows, agg: Aggregation) -> bool:
 
 def _wants_a_total(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it looks for one row that has what only several together could, as in "did Lyon sell over 1,000"."""
-    if agg.shape != "exists any" or scope.at("positive", "one_row") or rows.view.sampled:
+    if agg.shape != "exists any" or scope.at("positive", "one_row"):
         return False
     compared = [c for c in rows.conditions if c.kind == "compared"]
     if compared and scope.linking.total_words and rows.view.is_long:
         return True
-    unreached = [c for c in compared if " >" in c.sql and not c.mask.any()]
+    unreached = [
+        c for c in compared if isinstance(c.predicate, Compare) and ">" in c.predicate.operator and not c.mask.any()
+    ]
     others = [condition for condition in rows.conditions if condition not in unreached]
     return bool(unreached and others) and all(condition.mask.sum() > 5 for condition in others)
 
@@ -145,9 +149,10 @@ def _takes_a_row_for_its_group(scope: Scope, rows: Rows, agg: Aggregation) -> bo
     """Whether it holds single rows against their budget, or ranks them by a ratio, and answers for a department."""
     subject, move = agg.subject, rows.move
     words = rows.support.settles | agg.support.settles
+    words = words.when(not any(c.kind == "period" and c.support.settles for c in rows.conditions))
     if not words or any(use.attribute.day for part in (rows, agg) for use in part.support.uses if use.role == "start"):
         return False
-    if scope.speaks_of_rows(words) or agg.family == "having":
+    if scope.speaks_of_rows(words) or agg.family == "having" or any(c.kind == "not cell" for c in rows.conditions):
         return False
     others = [condition.mask for condition in rows.conditions if not condition.support.settles]
     kept = np.flatnonzero(np.logical_and.reduce(others)) if others else rows.view.everything
@@ -165,7 +170,8 @@ def _adds_up_what_is_averaged(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether it adds up ratings unasked, or gives the grand total for "hours per ticket"."""
     if agg.shape in ("top sum", "breakdown sum", "ordered sum") and not scope.at("sum", "count"):
         measured = (use.attribute for use in agg.support.uses if use.role == "measured")
-        return any(_RATINGS.intersection(a.profile.stems[-1:]) and not a.name.endswith("s") for a in measured)
+        repeats = agg.subject is not None and (agg.subject.is_repeated or not agg.subject.profile.unique)
+        return repeats and any(a.additivity == "non_additive" for a in measured)
     if agg.shape != "sum" or scope.at("sum"):
         return False
     pers = (at for at, text in enumerate(scope.sentence.texts) if text == "per" and at not in agg.support.covered)
@@ -181,19 +187,18 @@ def _adds_up_what_is_averaged(scope: Scope, _: Rows, agg: Aggregation) -> bool:
 
 def _compares_rows_for_periods(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it answers "was revenue higher this year than last year" with one row against another."""
-    rivals = (c.lookup.where for c in rows.conditions if c.kind == "than row" and c.lookup)
+    rivals = (c.reference for c in rows.conditions if c.kind == "than row")
     is_of_totals = any(rival and rival.period and rival.mask.sum() > 1 for rival in rivals)
     return is_of_totals and agg.shape == "exists any" and not scope.speaks_of_rows(NOWHERE)
 
 
 def _joins_for_nothing(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it looks up "customers with open invoices" in a list that lacks some whom the invoices name."""
-    relation = rows.conditions[0].relation if len(rows.conditions) == 1 and not rows.move else None
-    if not relation or relation.kind != "semi" or relation.child.path or relation.child.is_numeric:
+    only = rows.conditions[0] if len(rows.conditions) == 1 and not rows.move else None
+    if not (only and only.kind == "semi" and (link := only.link)) or link.child.nodes.column.type != "text":
         return False
-    links = (link for a in relation.view.attributes for link in a.path if link.child is relation.child.profile)
-    is_of_keys = agg.shape == "count" or (agg.shape == "read" and agg.subject is relation.parent)
-    return is_of_keys and bool(scope.linking.columns[relation.child.profile]) and not next(links).complete
+    is_of_keys = agg.shape == "count" or (agg.shape == "read" and agg.subject is only.attribute)
+    return is_of_keys and bool(scope.linking.columns[link.child]) and not link.relationship.is_complete
 
 
 def _answers_who_with_a_thing(scope: Scope, _: Rows, agg: Aggregation) -> bool:
@@ -217,7 +222,48 @@ def _lists_dates_for_rows(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     return not any(mention.positions - of_keys for mention in scope.mentions[subject])
 
 
+def _groups_what_is_counted(scope: Scope, _: Rows, agg: Aggregation) -> bool:
+    """Whether it gives a row for each customer, where "how many customers per region" counts them."""
+    keys = [use for use in agg.support.uses if use.role == "key"]
+    if agg.shape != "breakdown count" or len(keys) != 2:
+        return False
+    cues = (
+        scope.sentence.cue_before(use.mention.start, ("count",), 0)
+        for use in keys
+        if use.mention and not use.field.part
+    )
+    return any(cue and scope.sentence.word(cue.end - 1) in ("many", "of") for cue in cues)
+
+
+def _counts_for_a_verb(scope: Scope, _: Rows, agg: Aggregation) -> bool:
+    """Whether it counts rows for "which driver drove the most", where the verb points at one measure."""
+    verb = bare_verb(scope) if agg.shape == "top count" else NOWHERE
+    pointed = (a for a in scope.own if verb and a.additivity == "additive")
+    return sum(any(m.positions.overlaps(verb) for m in scope.mentions[a]) for a in pointed) == 1
+
+
+def _lists_rates(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it lists the rate of each row, where "the CTR of Search" has several."""
+    is_a_rate = agg.shape == "read" and agg.subject is not None and agg.subject.additivity == "ratio"
+    return is_a_rate and not rows.move and len(rows.indexes) > 1 and "list" not in scope.sentence.texts
+
+
+def _averages_a_total(scope: Scope, _: Rows, agg: Aggregation) -> bool:
+    """Whether it judges "customers with above average revenue" on their average row, and not on their total."""
+    if agg.shape != "having average" or len(scope.sentence.named("average")) != 1:
+        return False
+    measured = (use.attribute for use in agg.support.uses if use.role == "measured")
+    is_overall = any(find(agg.query.having, Scalar))
+    return is_overall and any(
+        a.additivity == "additive" and a.profile.roles & {"revenue", "quantity", "profit"} for a in measured
+    )
+
+
 _RULES = (
+    _groups_what_is_counted,
+    _counts_for_a_verb,
+    _lists_rates,
+    _averages_a_total,
     _lists_dates_for_rows,
     _counts_rows_for_entities,
     _takes_a_row_for_its_group,

@@ -1,6 +1,8 @@
 """Terms for the time between two columns of a row."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -9,6 +11,7 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
+from tabletrace.query.building import arithmetic, call, days_between
 from tabletrace.views.fields import Attribute, Field
 
 
@@ -17,6 +20,11 @@ def in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:
     assert second.day
     later = np.nansum(np.sign(second.day.numbers - first.day.numbers)) >= 0
     return (first.day, second.day) if later else (second.day, first.day)
+
+
+def day_number(day: Field) -> Field:
+    """A date as a number, so that two can be taken from each other."""
+    return replace(day, expression=days_between(date(1970, 1, 1), day.expression), name="day")
 
 
 def _clock_unit(scope: Scope) -> tuple[str, float, Positions] | None:
@@ -41,12 +49,10 @@ def elapsed(scope: Scope) -> Iterator[Term]:
         first, last = (field.attributes[0] for field in (start, end))
         if asked and first.moment and last.moment and first.time_of_day and last.time_of_day:
             name, seconds, said = asked
-            sql = f"((epoch({last.sql}) - epoch({first.sql})) / {seconds:g})"
-            numbers = np.round((last.moment.numbers - first.moment.numbers) * 86400) / seconds
-            yield derived("days", name, sql, numbers, support.adding(covered=said), name)
+            apart = arithmetic(call("epoch", last.expression), "-", call("epoch", first.expression))
+            yield derived(scope, "days", name, arithmetic(apart, "/", seconds), support.adding(covered=said), name)
         elif scope.at("elapsed"):
-            sql = f"date_diff('day', {start.sql}, {end.sql})"
-            yield derived("days", "days", sql, end.numbers - start.numbers, support, "days")
+            yield derived(scope, "days", "days", days_between(start.expression, end.expression), support, "days")
 
 
 def years_between(scope: Scope) -> Iterator[Term]:
@@ -57,6 +63,5 @@ def years_between(scope: Scope) -> Iterator[Term]:
     years = [a.number if a.kind in ("year", "season") else a.part("year") for a in scope.dates if a.profile.has_years]
     for start, end in pairwise(filter(None, years[:3])):
         support = scope.use("start", start, unnamed_cost=0.1).joined(scope.use("end", end, unnamed_cost=0.1))
-        yield derived(
-            "years", "years", f"({end.sql} - {start.sql})", end.numbers - start.numbers, support.adding(covered=cue)
-        )
+        apart = arithmetic(end.expression, "-", start.expression)
+        yield derived(scope, "years", "years", apart, support.adding(covered=cue))

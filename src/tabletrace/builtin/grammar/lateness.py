@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from tabletrace.builtin.grammar.durations import in_order
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Bound, Quantity, comparison_at
+from tabletrace.query.building import days_between
+from tabletrace.query.tree import Branch, Case, IsBlank, Today
 from tabletrace.views.fields import Attribute
 
 _DAYS_IN = {"day": 1, "days": 1, "week": 7, "weeks": 7}
@@ -73,8 +73,7 @@ def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, wor
     assert end
     support = scope.date_use("start", start).joined(scope.date_use("end", end)).settling(words)
     support = support.assuming(f"Counted the days from {start.attributes[0].name} to {end.attributes[0].name}.")
-    sql = f"date_diff('day', {start.sql}, {end.sql})"
-    return derived("days", "days", sql, end.numbers - start.numbers, support, "days")
+    return derived(scope, "days", "days", days_between(start.expression, end.expression), support, "days")
 
 
 def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: Positions) -> Term:
@@ -84,9 +83,8 @@ def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: Posit
     assert done
     support = scope.date_use("start", due).joined(scope.date_use("end", done)).settling(words)
     support = support.assuming(f"Counted the days from {deadline.name} to today, {today}, where {event.name} is blank.")
-    sql = f"(CASE WHEN {done.sql} IS NULL THEN date_diff('day', {due.sql}, DATE '{today}') END)"
-    numbers = np.where(np.isnan(done.numbers), today.toordinal() - due.numbers, np.nan)
-    return derived("days", "days overdue", sql, numbers, support, "days")
+    days = Case((Branch(IsBlank(done.expression), days_between(due.expression, Today(today))),))
+    return derived(scope, "days", "days overdue", days, support, "days")
 
 
 def _against_a_deadline(scope: Scope, dates: list[Attribute], unit: int, bound: Bound | None) -> Delay | None:

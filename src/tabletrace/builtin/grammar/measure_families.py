@@ -2,18 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.durations import day_number
+from tabletrace.builtin.grammar.entities import holds_kinds
 from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.other_tables import across_tables
 from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
+from tabletrace.builtin.grammar.targets import gap_totals
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import formula_support, named_pairs, pair_features
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.views.fields import Attribute
+from tabletrace.query.building import arithmetic
+from tabletrace.query.tree import Function
+from tabletrace.views.fields import Attribute, Field
 
 _MOST_SHARES = 6
+_EXTREMES: tuple[Function, ...] = ("max", "min")
 _PERIODS = ("day", "week", "month", "quarter", "year", "rows")
 _MEASURE_KINDS = ("amount", "count", "level", "time", "period amount", "period value")
 
@@ -60,11 +68,11 @@ def counts(scope: Scope) -> Iterator[Measure]:
         repeats = (not attribute.is_numeric or attribute.kind in ("id", "year")) and (
             not attribute.profile.unique or attribute.path
         )
-        if repeats or scope.at("distinct"):
+        if (repeats and not holds_kinds(scope, attribute)) or scope.at("distinct"):
             support = scope.use("distinct", attribute.value).adding(
                 f"distinct|{near}", covered=covered | scope.at("distinct")
             )
-            yield Measure("distinct", support, (attribute.value,))
+            yield Measure.of("distinct", support, attribute.value)
 
 
 def _names_a_holder(scope: Scope, position: int) -> bool:
@@ -75,10 +83,25 @@ def _names_a_holder(scope: Scope, position: int) -> bool:
     return any(m.start == position and m.score >= 0.7 and m.end not in scope.linking.best_cells for m in named)
 
 
+def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Field, cue: Positions) -> Measure:
+    if function == "range":
+        return Measure.range(support, field)
+    measure, additivity = Measure.of(function, support, field), field.attributes[0].additivity
+    if len(field.attributes) > 1:
+        return measure
+    if additivity == "snapshot" and function == "sum":
+        return replace(measure, support=support.adding(covered=scope.at("first", "last")))
+    if additivity == "ratio" and (function == "sum" or (function == "average" and (not cue or scope.at("sum")))):
+        # Unless its mean is asked for, a rate of many rows is the ratio of their totals.
+        overall = replace(Measure.of("sum", support, field).output, name=field.name)
+        return replace(measure, output=overall, support=support.adding(covered=scope.at("sum")))
+    return measure
+
+
 def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
     """ "total freight", "average age", "the worst delay"."""
     extremes = scope.at(*SUPERLATIVES, "first", "last")
-    cues = {
+    cues: dict[Any, Positions] = {
         "sum": scope.at("sum", "count"),
         "average": scope.at("average"),
         "median": scope.at("median"),
@@ -108,10 +131,10 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
                     covered=cue,
                     cost=0.0 if cue else 0.1 if function == "sum" else 0.3,
                 )
-                yield Measure(function, support, (term.field,))
+                yield _as_it_adds_up(scope, function, support, term.field, cue)
         for cue_found in scope.sentence.named(*SUPERLATIVES)[:2] if use.named or term.support else ():
             word = scope.sentence.texts[cue_found.start]
-            for function in ("max", "min"):
+            for function in _EXTREMES:
                 near = scope.distance(mention, cue_found.positions) if mention else None
                 features = (
                     f"extreme|{near}",
@@ -122,10 +145,8 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
                 backward = cue_found.name not in (function, "extreme")
                 if (backward and not runs_backward(term.field, word)) or (holder and cue_found.end in use.named):
                     continue
-                yield Measure(
-                    function,
-                    use.adding(*features, anchors=cue_found.positions, cost=0.1 + 0.4 * backward),
-                    (term.field,),
+                yield Measure.of(
+                    function, use.adding(*features, anchors=cue_found.positions, cost=0.1 + 0.4 * backward), term.field
                 )
 
 
@@ -140,10 +161,9 @@ def date_spans(scope: Scope) -> Iterator[Measure]:
         return
     for attribute in (a for a in scope.dates[:3] if a.kind in ("date", "date text")):
         assert attribute.day
-        sql = f"date_diff('day', DATE '1970-01-01', {attribute.day.sql})"
-        days = replace(attribute.day, sql=sql, name=attribute.name, unit="days")
+        days = replace(day_number(attribute.day), name=attribute.name, unit="days")
         support = scope.date_use("measured", attribute.day).settling(first | last)
-        yield Measure("range", support.adding(covered=scope.at("elapsed", "between", "count", "difference")), (days,))
+        yield Measure.range(support.adding(covered=scope.at("elapsed", "between", "count", "difference")), days)
 
 
 def defined(scope: Scope) -> Iterator[Measure]:
@@ -153,7 +173,7 @@ def defined(scope: Scope) -> Iterator[Measure]:
             support = scope.use("measured", attribute.value).adding(
                 "sum|amount|cue=True", covered=scope.at("sum", "average", "percent")
             )
-            yield Measure("defined", support, (attribute.value,))
+            yield Measure("defined", support, attribute.value.output, (attribute.value,))
 
 
 def ratios(scope: Scope) -> Iterator[Measure]:
@@ -163,15 +183,14 @@ def ratios(scope: Scope) -> Iterator[Measure]:
         for function, cue in cues.items():
             if cue and not (top.is_repeated or bottom.is_repeated):
                 support = pair.adding(*pair_features(scope, f"total {function}", pair), covered=cue | scope.at("sum"))
-                yield Measure(function, support, (top, bottom))
+                yield Measure.ratio(support, top, bottom, unit="%" if function == "percentage" else None)
 
 
 def known_ratios(scope: Scope) -> Iterator[Measure]:
     """ "click-through rate", where the table has clicks and impressions."""
     for found in scope.formulas:
-        function = "percentage" if found.is_percentage else "ratio"
         support = formula_support(scope, found).adding(covered=scope.at("sum", "average"))
-        yield Measure(function, support, (found.top, found.bottom))
+        yield Measure.ratio(support, found.top, found.bottom, unit="%" if found.is_percentage else None)
 
 
 def shares(scope: Scope, conditions: Sequence[Condition], wholes: Sequence[Measure]) -> Iterator[Measure]:
@@ -201,7 +220,19 @@ def shares(scope: Scope, conditions: Sequence[Condition], wholes: Sequence[Measu
             fits = {"count": True, "distinct": is_apart, "sum": is_apart and whole.support.cost < 0.6}
             if fits.get(whole.function) and compatible(support, whole.support):
                 about = f"share|{whole.function}|of a figure={bool(measures - support.covered)}"
-                yield Measure(whole.function, support.joined(whole.support).adding(about), whole.fields, part)
+                yield whole.share(part, support.joined(whole.support).adding(about))
+
+
+def with_operands(scope: Scope, wholes: Sequence[Measure]) -> Iterator[Measure]:
+    """ "revenue times 1.2"."""
+    for operator, number, words in scope.operands if len(scope.operands) == 1 else ():
+        for whole in (whole for whole in wholes if whole.support.named and whole.support.named.end <= words.start):
+            name, expression = (
+                f"{whole.output.name} {operator} {number:g}",
+                arithmetic(whole.expression, operator, number),
+            )
+            output = replace(whole.output, name=name, expression=expression)
+            yield replace(whole, output=output, support=whole.support.settling(words))
 
 
 def measures_of(scope: Scope, terms: Sequence[Term], conditions: Sequence[Condition]) -> list[Measure]:
@@ -213,5 +244,8 @@ def measures_of(scope: Scope, terms: Sequence[Term], conditions: Sequence[Condit
         *ratios(scope),
         *known_ratios(scope),
         *scaled_measures(scope),
+        *gap_totals(scope),
+        *across_tables(scope),
+        *with_operands(scope, plain),
         *shares(scope, conditions, plain),
     ]

@@ -1,49 +1,57 @@
 """Measures: one number for a set of rows."""
 
-from dataclasses import KW_ONLY, dataclass
-
-import numpy as np
+from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.tables.graph import Floats, Ints
+from tabletrace.query.building import COUNT, arithmetic, call, percentage
+from tabletrace.query.tree import Aggregate, Expression, Function, Output
+from tabletrace.query.walking import restricted
 from tabletrace.views.fields import Field
 
-_SQL = {
-    "count": "count(*){where}",
-    "distinct": "count(DISTINCT {0}){where}",
-    "sum": "sum({0}){where}",
-    "average": "avg({0})",
-    "median": "median({0})",
-    "min": "min({0})",
-    "max": "max({0})",
-    "range": "max({0}) - min({0})",
-    "deviation": "stddev_samp({0})",
-    "ratio": "sum({0}) / sum({1})",
-    "percentage": "100 * sum({0}) / sum({1})",
-    "defined": "{0}",
-}
-_NAMES = {
-    "distinct": "distinct",
-    "sum": "total",
-    "min": "lowest",
-    "max": "highest",
-    "range": "range of",
-    "deviation": "standard deviation of",
-}
+_NAMES = {"sum": "total", "min": "lowest", "max": "highest", "deviation": "standard deviation of"}
 
 
 @dataclass(frozen=True, eq=False)
 class Measure:
     function: str
+    """An aggregate function, or else range, ratio, percentage or defined."""
     support: Support
+    output: Output = COUNT
     fields: tuple[Field, ...] = ()
     part: Condition | None = None
-    """Makes it the percentage of the measure that falls to the rows which meet this condition."""
-    _: KW_ONLY
-    scale: float = 1
-    """The 100 of a ratio "per 100 km"."""
+    """Where it is a share, the rows that it is the share of."""
+
+    @classmethod
+    def of(cls, function: Function, support: Support, field: Field) -> "Measure":
+        return cls(function, support, statistic(function, field.output), (field,))
+
+    @classmethod
+    def range(cls, support: Support, field: Field) -> "Measure":
+        spread = arithmetic(Aggregate("max", field.expression), "-", Aggregate("min", field.expression))
+        return cls("range", support, Output(f"range of {field.name}", spread, field.unit), (field,))
+
+    @classmethod
+    def ratio(
+        cls, support: Support, top: Field, bottom: Field, *, scale: float = 1, unit: str | None = None
+    ) -> "Measure":
+        """A ratio of totals. With the unit % it is a percentage, and with a scale it is "per 100 km"."""
+        above, below, factor = (
+            Aggregate("sum", top.expression),
+            Aggregate("sum", bottom.expression),
+            100 if unit else scale,
+        )
+        expression = arithmetic(above if factor == 1 else arithmetic(factor, "*", above), "/", below)
+        name = f"{top.name} {'as % of' if unit else 'per' if scale == 1 else f'per {scale:g}'} {bottom.name}"
+        return cls("percentage" if unit else "ratio", support, Output(name, expression, unit), (top, bottom))
+
+    def share(self, part: Condition, support: Support) -> "Measure":
+        """The percentage of it that falls to the rows which meet a condition."""
+        return Measure(self.function, support, share_of(self.output, part.predicate), self.fields, part)
+
+    @property
+    def expression(self) -> Expression:
+        return self.output.expression
 
     @property
     def shape(self) -> str:
@@ -55,87 +63,24 @@ class Measure:
 
     def exceeds_cells(self, value: float) -> bool | None:
         """Whether no single row reaches the value, which hints that it is a total."""
-        return bool(value > np.nanmax(self.fields[0].numbers, initial=0)) if self.function == "sum" else None
+        return value > max(self.field.highest, 0) if self.function == "sum" and self.field else None
 
     @property
     def is_mean(self) -> bool:
         """Whether it stays on one scale however many rows there are."""
         return bool(self.part) or self.function in ("average", "median", "ratio", "percentage")
 
-    @property
-    def name(self) -> str:
-        if self.part:
-            return f"share of {self.fields[0].name}" if self.fields else "share of rows"
-        if self.scale != 1:
-            return f" per {literal(self.scale)} ".join(field.name for field in self.fields)
-        if self.function in ("count", "defined", "ratio", "percentage"):
-            return " / ".join(field.name for field in self.fields) or "count"
-        return f"{_NAMES.get(self.function, self.function)} {self.fields[0].name}"
 
-    @property
-    def unit(self) -> str | None:
-        return (
-            "%"
-            if self.part or self.function == "percentage"
-            else self.fields[0].unit
-            if self.fields and self.function != "distinct"
-            else None
-        )
-
-    def sql(self, part: str | None = None) -> str:
-        """`part` is the SQL of the condition of that name."""
-        whole = _SQL[self.function].format(*(field.sql for field in self.fields), where="")
-        whole = whole if self.scale == 1 else f"{literal(self.scale)} * {whole}"
-        return whole if part is None else f"100 * {self.sql_where(part)} / {whole}"
-
-    def sql_where(self, condition: str) -> str:
-        """A count or a total over only the rows that meet a condition; 0 where none does."""
-        sql = _SQL[self.function].format(*(field.sql for field in self.fields), where=f" FILTER (WHERE {condition})")
-        return f"coalesce({sql}, 0)" if self.function == "sum" else sql
-
-    def by_group(self, rows: Ints, groups: Ints, count: int) -> Floats:
-        """The measure of each group, given the group of each row; NaN where it has no value."""
-        whole = self._by_group(rows, groups, count)
-        if not self.part:
-            return whole
-        inside = self.part.mask[rows]
-        return _divided(100 * np.nan_to_num(self._by_group(rows[inside], groups[inside], count)), whole)
-
-    def of(self, rows: Ints) -> float:
-        if self.function == "count" and not self.part:
-            return float(len(rows))
-        return float(self.by_group(rows, np.zeros(len(rows), dtype=np.intp), 1)[0])
-
-    def _by_group(self, rows: Ints, groups: Ints, count: int) -> Floats:
-        if self.function == "count":
-            return np.bincount(groups, minlength=count).astype(np.float64)
-        if self.function == "distinct":
-            codes, labels = self.fields[0].coded
-            pairs = np.unique((groups * (len(labels) + 1) + codes[rows])[codes[rows] < len(labels)])
-            return np.bincount(pairs // (len(labels) + 1), minlength=count).astype(np.float64)
-        if self.function in ("ratio", "percentage"):
-            top, bottom = (_aggregate("sum", field.numbers[rows], groups, count) for field in self.fields)
-            return _divided(top * (100 if self.function == "percentage" else self.scale), bottom)
-        return _aggregate(self.function, self.fields[0].numbers[rows], groups, count)
+def statistic(function: Function, of: Output) -> Output:
+    """Such as "average freight". The total of Total is just that."""
+    is_said = function == "sum" and of.name.lower().startswith("total")
+    name = of.name if is_said else f"{_NAMES.get(function, function)} {of.name}"
+    return Output(name, Aggregate(function, of.expression), None if function == "distinct" else of.unit)
 
 
-def _divided(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom == 0, np.nan, bottom)
-
-
-def _aggregate(function: str, numbers: Floats, groups: Ints, count: int) -> Floats:
-    present = numbers == numbers
-    if not present.all():
-        numbers, groups = numbers[present], groups[present]
-    sizes = np.bincount(groups, minlength=count)
-    if function in ("sum", "defined", "average", "deviation"):
-        sums = np.where(sizes > 0, np.bincount(groups, numbers, count), np.nan)
-        if function == "deviation":
-            squares = np.bincount(groups, (numbers - (sums / np.maximum(sizes, 1))[groups]) ** 2, count)
-            return np.sqrt(squares / np.where(sizes > 1, sizes - 1, np.nan))
-        return sums / np.maximum(sizes, 1) if function == "average" else sums
-    ranked = np.append(numbers[np.lexsort((numbers, groups))], np.nan)
-    starts = np.cumsum(sizes) - sizes
-    low, high = ranked[starts], ranked[starts + sizes - 1]
-    middle = (ranked[starts + (sizes - 1) // 2] + ranked[starts + sizes // 2]) / 2
-    return np.where(sizes > 0, {"min": low, "max": high, "range": high - low, "median": middle}[function], np.nan)
+def share_of(whole: Output, predicate: Expression) -> Output:
+    part = restricted(whole.expression, predicate)
+    if isinstance(part, Aggregate) and part.function == "sum":
+        part = call("coalesce", part, 0)
+    name = "rows" if whole == COUNT else whole.name.removeprefix("total ")
+    return Output(f"share of {name}", percentage(part, whole.expression), "%")

@@ -1,7 +1,7 @@
 """Row sets: conditions that hold together, then perhaps a move to the best, first or next rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,10 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.top_n import TopN, top_ns
+from tabletrace.query.building import conjuncts
+from tabletrace.query.tree import Expression, Output, Query, RowNumber
 from tabletrace.tables.graph import Ints
+from tabletrace.views.calculating import kept_places
 from tabletrace.views.fields import Field
 from tabletrace.views.joined import JoinedView
 
@@ -57,6 +60,31 @@ class Rows:
         return found
 
     @property
+    def stands_in(self) -> bool:
+        """Whether its rows are any that were at hand, since the sample has too few that meet its conditions."""
+        if self.base:
+            return self.base.stands_in
+        masks = [condition.mask for condition in self.conditions]
+        return self.view.sampled and bool(masks) and np.logical_and.reduce(masks).sum() < 2
+
+    @property
+    def predicates(self) -> tuple[Expression, ...]:
+        return tuple(part for condition in self.conditions for part in conjuncts(condition.predicate))
+
+    def narrowing(self, query: Query) -> Query:
+        """A query about all the view's rows, as one about these."""
+        move, rows = self.move, Query(self.view.source, predicates=self.predicates)
+        if move and move.top_n:
+            rows = replace(rows, top=move.top_n.by(move.field.output if move.field else Output("place", RowNumber())))
+        elif move:
+            rows = replace(rows, shift="after" if move.kind == "after" else "before")
+        if move and query.measures:
+            return replace(query, start=rows)
+        return replace(
+            query, predicates=(*rows.predicates, *query.predicates), top=query.top or rows.top, shift=rows.shift
+        )
+
+    @property
     def shape(self) -> str:
         move = self.move
         kinds = "+".join(sorted({c.kind for c in self.conditions}))
@@ -67,7 +95,8 @@ def _moved(rows: Ints, move: Move, row_count: int) -> Ints:
     if move.top_n is None:
         neighbours = rows + (1 if move.kind == "after" else -1)
         return neighbours[(neighbours >= 0) & (neighbours < row_count)]
-    return rows[move.top_n.keep(move.field.numbers[rows] if move.field else rows.astype(np.float64))]
+    numbers = move.field.numbers[rows] if move.field else rows.astype(np.float64)
+    return rows[kept_places(numbers, move.top_n.descending, move.top_n.limit, move.top_n.offset)]
 
 
 def _fits(conditions: tuple[Condition, ...], support: Support, other: Condition) -> bool:
@@ -75,7 +104,7 @@ def _fits(conditions: tuple[Condition, ...], support: Support, other: Condition)
         return False
     for condition in conditions:
         exclusive = condition.attribute is other.attribute and condition.label is not None and other.label is not None
-        if (exclusive and not (condition.mask & other.mask).any()) or (condition.sql and condition.sql == other.sql):
+        if (exclusive and not (condition.mask & other.mask).any()) or condition.predicate == other.predicate:
             return False
     return True
 

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
 from tabletrace.lexicon.lists import units
+from tabletrace.query.building import arithmetic
 from tabletrace.views.fields import Attribute, Field
 
 _MEASURE_KINDS = ("amount", "count", "level", "time", "number text")
@@ -68,20 +66,18 @@ def _ratios(scope: Scope) -> Iterator[_Ratio]:
         uses = scope.use("first term", top.number).joined(scope.use("second term", bottom.number))
         words = over.positions | Positions.span(per, under.end)
         support = Support(uses.covered, features=("formula",), uses=uses.uses).settling(words)
-        formula = f"{literal(quantity.value)} × {top.name} / {bottom.name}"
+        formula = f"{quantity.value:g} × {top.name} / {bottom.name}"
         said = scope.sentence.quote(words)
         yield _Ratio(top.number, bottom.number, quantity.value, support.assuming(f'Computed "{said}" as {formula}.'))
 
 
 def scaled_terms(scope: Scope) -> Iterator[Term]:
     for ratio in _ratios(scope):
-        top, bottom, scale = ratio.top, ratio.bottom, literal(ratio.scale)
-        numbers = ratio.scale * top.numbers / np.where(bottom.numbers == 0, np.nan, bottom.numbers)
-        name, sql = f"{top.name} per {scale} {bottom.name}", f"({scale} * {top.sql} / {bottom.sql})"
-        yield derived("ratio", name, sql, numbers, ratio.support)
+        each = arithmetic(arithmetic(ratio.scale, "*", ratio.top.expression), "/", ratio.bottom.expression)
+        yield derived(scope, "ratio", f"{ratio.top.name} per {ratio.scale:g} {ratio.bottom.name}", each, ratio.support)
 
 
 def scaled_measures(scope: Scope) -> Iterator[Measure]:
     for ratio in _ratios(scope):
         support = ratio.support.adding(covered=scope.at("sum", "average", "count"))
-        yield Measure("ratio", support, (ratio.top, ratio.bottom), scale=ratio.scale)
+        yield Measure.ratio(support, ratio.top, ratio.bottom, scale=ratio.scale)

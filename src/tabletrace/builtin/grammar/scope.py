@@ -1,8 +1,9 @@
 """A question seen from one view: which of its columns are named, and what speaks for using each in a role."""
 
-from collections.abc import Collection, Iterable
-from functools import cached_property
-from typing import Protocol, TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import cached_property, wraps
+from typing import Any, Protocol, TypeVar
 
 from tabletrace.builtin.grammar.naming import needs_no_join, settle_measures
 from tabletrace.builtin.grammar.support import Support, Use
@@ -16,6 +17,7 @@ from tabletrace.lexicon.lists import units
 from tabletrace.lexicon.vectors import vectors
 from tabletrace.views.fields import Attribute, Field
 from tabletrace.views.joined import JoinedView
+from tabletrace.views.preview import Preview
 from tabletrace.views.profile import Profile
 
 SUPERLATIVES = ("max", "min", "extreme")
@@ -50,15 +52,20 @@ class Scope:
         self.dates_in_use = dates_in_use
         """For a follow-up, the dates that the earlier plan keeps a period of, or groups by."""
         self.sentence = linking.sentence
-        self.mentions = settle_measures(linking, {a: self._mentions_of(a) for a in view.attributes})
+        named_here = settle_measures(linking, {a: self._mentions_of(a) for a in view.attributes})
+        self.mentions = defaultdict[Attribute, list[Mention]](list, named_here)
         by_row = [
-            a for a in view.attributes if not a.profile.is_measure or (self.mentions[a] and not a.profile.is_aggregate)
+            a for a in view.attributes if not a.profile.is_defined or (self.mentions[a] and not a.profile.is_aggregate)
         ]
         self.own = [attribute for attribute in by_row if not attribute.path]
         self.attributes = [a for a in by_row if not (a.path and needs_no_join(linking, self.mentions, a, self.own))]
         """The columns that have a value in each row."""
         named = (attribute for attribute in self.attributes if self.mentions[attribute])
         self.mentioned = sorted(named, key=lambda a: -self.mentions[a][0].score + 0.01 * len(a.path))[:_MOST_MENTIONED]
+        self.preview = Preview(view, linking.views)
+        self.others: Sequence[Scope] = ()
+        """The same question seen from other tables."""
+        self.memo: dict[Hashable, Any] = {}
         self._weights: dict[Positions, float] = {}
         self._uses: dict[tuple[str, Field, Positions], Support] = {}
 
@@ -227,6 +234,11 @@ class Scope:
         return bool((self.support.covered | named | self.at("rows", "one_row")) - taken - repeating)
 
     @cached_property
+    def line_words(self) -> Positions:
+        """Words for single rows, where an order has several."""
+        return self.at("lines") - self.linking.named
+
+    @cached_property
     def relative_periods(self) -> list[Positions]:
         """The words of each period such as "last year", but not of "the last year", which may be the table's last."""
         periods = (p.positions for p in self.linking.periods if p.assumption and p.grain != "day")
@@ -319,3 +331,18 @@ class Scope:
             *(attribute.number for attribute in chosen if attribute.number and self.is_a_measure(attribute)),
             *scores,
         ]
+
+
+_Found = TypeVar("_Found")
+
+
+def once(find: Callable[[Scope], _Found]) -> Callable[[Scope], _Found]:
+    """Makes a function of a scope one that is worked out once for it."""
+
+    @wraps(find)
+    def remembered(scope: Scope) -> _Found:
+        if find not in scope.memo:
+            scope.memo[find] = find(scope)
+        return scope.memo[find]  # type: ignore[no-any-return]
+
+    return remembered

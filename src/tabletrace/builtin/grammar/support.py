@@ -37,6 +37,8 @@ class Support(NamedTuple):
     features: tuple[str, ...] = ()
     uses: tuple[Use, ...] = ()
     assumptions: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """Choices that the words leave open."""
     settles: Positions = NOWHERE
     """The words of a phrase that can be read in no other way, so that readings which do not are dropped."""
 
@@ -50,6 +52,7 @@ class Support(NamedTuple):
             self.features + other.features + clash,
             self.uses + other.uses,
             self.assumptions + other.assumptions,
+            self.doubts + other.doubts,
             self.settles | other.settles,
         )
 
@@ -64,11 +67,15 @@ class Support(NamedTuple):
             self.features + features,
             self.uses,
             self.assumptions,
+            self.doubts,
             self.settles,
         )
 
     def settling(self, words: Positions) -> "Support":
         return self.adding(anchors=words)._replace(settles=self.settles | words)
+
+    def doubting(self, doubt: str | None) -> "Support":
+        return self._replace(doubts=(*self.doubts, doubt)) if doubt else self
 
     def assuming(self, assumption: str | None) -> "Support":
         return self._replace(assumptions=(*self.assumptions, assumption)) if assumption else self

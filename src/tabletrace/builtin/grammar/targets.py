@@ -1,20 +1,23 @@
 """A measure against its budget or target: "over budget", "missed their quota", "10% under plan"."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tabletrace.builtin.grammar.measures import Measure
-from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
-from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.other_tables import amounts, peers, total_of
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
+from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound
 from tabletrace.lexicon.words import stems
+from tabletrace.query.building import arithmetic, percentage
+from tabletrace.query.tree import Aggregate, Output, Query, Source
 from tabletrace.views.fields import Attribute, Field
 
-_LIMITS = frozenset(stems("budget budgeted allocation allocated allowance"))
+_LIMITS = frozenset(stems("budget budgeted allocation allocated allowance limit"))
 _TARGETS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))
 _ACTUALS = frozenset(stems("actual actuals spent achieved"))
 _SIDES = {
@@ -40,18 +43,16 @@ _ALIKE = 2.5
 class Gap:
     """How far a measure lies beyond its target, on the side that the question names."""
 
-    field: Field
+    field: Field | None
+    """The gap of each row, where the target is the row's own."""
     target: Field
+    total: Measure
+    """The gap of the totals, as a percentage if `is_percentage`."""
     support: Support
     operator: str | None
     """How the gap is tested; None where the question asks for its size."""
     limit: float = 0
     is_percentage: bool = False
-
-    @property
-    def total(self) -> Measure:
-        fields = (self.field, self.target) if self.is_percentage else (self.field,)
-        return Measure("percentage" if self.is_percentage else "sum", self.support, fields)
 
 
 def _phrases(scope: Scope, measures: list[Attribute]) -> Iterator[tuple[Attribute, Positions]]:
@@ -71,10 +72,26 @@ def _phrases(scope: Scope, measures: list[Attribute]) -> Iterator[tuple[Attribut
             yield from ((attribute, Positions.at(at)) for at, text in enumerate(sentence.texts) if text in _SPENDING)
 
 
-def _factor(measure: Attribute, target: Attribute) -> float:
+def _is_by_row(scope: Scope, target: Attribute) -> bool:
+    return target in scope.attributes and not target.is_repeated and target.additivity != "repeated"
+
+
+def _factor(scope: Scope, measure: Attribute, target: Attribute) -> float:
     with np.errstate(all="ignore"):
-        logs = np.abs(np.log(measure.value.numbers / target.value.numbers))
+        if _is_by_row(scope, target):
+            logs = np.abs(np.log(measure.value.numbers / target.value.numbers))
+        else:
+            ours, theirs = (_grand_total(scope, attribute) for attribute in (measure, target))
+            logs = np.abs(np.log(np.array([ours]) / theirs))
     return float(np.exp(np.median(logs[np.isfinite(logs)]))) if np.isfinite(logs).any() else np.inf
+
+
+def _grand_total(scope: Scope, attribute: Attribute) -> float:
+    """Of all its table's rows, scaled up from a sample."""
+    graph, total = attribute.graph, Output("", Aggregate("sum", attribute.expression))
+    found = scope.preview.of(Query(Source(graph.table.name), measures=(total,)))
+    scale = 1 if attribute.additivity == "repeated" else graph.table.schema.row_count / max(graph.row_count, 1)
+    return found[0] * scale if found and isinstance(found[0], float) else np.nan
 
 
 def _actual(scope: Scope, measures: list[Attribute], target: Attribute, words: Positions) -> Attribute | None:
@@ -83,13 +100,17 @@ def _actual(scope: Scope, measures: list[Attribute], target: Attribute, words: P
     skipped = scope.sentence.common | scope.at("verb", "not", "more", "less", "at_least")
     skipped |= Positions.union(quantity.positions for quantity in scope.linking.quantities)
     subject = (Positions.span(0, words.start) - scope.sentence.common - (skipped - scope.linking.named)).end
-    alike = [a for a in others if _factor(a, target) < _ALIKE]
+    alike = [a for a in others if _factor(scope, a, target) < _ALIKE]
     plain = [a for a in alike if not _TARGETS & set(a.profile.stems)]
     is_a_limit = bool(_LIMITS & set(target.profile.stems))
     actuals = [a for a in others if _ACTUALS & set(a.profile.stems)]
     kin = [a for a in plain if set(target.profile.stems) - _TARGETS & set(a.profile.stems)]
     choices = (
-        [a for a in alike if any(m.end == subject and m.score >= 0.7 for m in scope.mentions[a])],
+        [
+            a
+            for a in (alike if _is_by_row(scope, target) else others)
+            if any(m.end == subject and m.score >= 0.7 for m in scope.mentions[a])
+        ],
         actuals,
         [a for a in actuals if a in kin],
         kin,
@@ -132,13 +153,21 @@ def _is_spoken_for(scope: Scope, words: Positions) -> bool:
     return bool(words.start in scope.linking.named or (link and scope.linking.strength(link) >= 0.7))
 
 
+def _is_elsewhere(scope: Scope, attribute: Attribute) -> bool:
+    own = scope.view.attribute_of(attribute.expression)
+    return own is None or own.is_repeated
+
+
+@once
 def gap_of(scope: Scope) -> Gap | None:
     sentence = scope.sentence
     measures = [a for a in scope.attributes if a.is_numeric and a.kind in _MEASURE_KINDS and not a.is_repeated]
-    found = sorted(_phrases(scope, measures), key=lambda pair: -scope.score(pair[0]))
-    if not found or (len(found) > 1 and scope.score(found[0][0]) == scope.score(found[1][0])):
+    elsewhere = ((other, [a for a in amounts(other) if _is_elsewhere(scope, a)]) for other in peers(scope))
+    phrases = [(owner, *phrase) for owner, held in ((scope, measures), *elsewhere) for phrase in _phrases(owner, held)]
+    found = sorted(phrases, key=lambda each: -each[0].score(each[1]))
+    if not found or (len(found) > 1 and found[0][0].score(found[0][1]) == found[1][0].score(found[1][1])):
         return None
-    target, words = found[0]
+    owner, target, words = found[0]
     if _is_spoken_for(scope, words) or "ratio" in sentence.texts or sentence.opposites():
         return None
     actual = _actual(scope, measures, target, words)
@@ -149,24 +178,36 @@ def gap_of(scope: Scope) -> Gap | None:
     if any(sentence.word(cue.end) != "of" for cue in rest):
         return None
     high, low = (actual, target) if side[0] == ">" else (target, actual)
-    uses = scope.use("left", actual.value, unnamed_cost=0).joined(scope.use("right", target.value, unnamed_cost=0))
+    uses = scope.use("left", actual.value, unnamed_cost=0).joined(owner.use("right", target.value, unnamed_cost=0))
     operator = margin.operator if margin else ">" + side[1:]
     words |= margin.cue | margin.positions if margin else NOWHERE
     if denial := sentence.cue_before(words.start, ("not",), 1):
         operator, words = _DENIED[operator], words | denial.positions
     if not margin and any(q.end == words.start and q.form != "year" for q in scope.linking.quantities):
         return None
-    name, sql = f"{high.name} − {low.name}", f"({high.sql} - {low.sql})"
-    field = derived("difference", name, sql, high.value.numbers - low.value.numbers, uses).field
-    if not margin:
-        return Gap(field, target.value, uses.settling(words), None if is_a_size else operator)
-    quantity = margin.quantity
-    return Gap(field, target.value, uses.settling(words), operator, quantity.value, quantity.form == "percent")
+    support, name = uses.settling(words), f"{high.name} − {low.name}"
+    is_percentage = bool(margin and margin.quantity.form == "percent")
+    above, below, whole = (total_of(scope, each, NOTHING).expression for each in (high, low, target))
+    field, total = None, arithmetic(above, "-", below)
+    if _is_by_row(scope, target):
+        field = derived(scope, "difference", name, arithmetic(high.expression, "-", low.expression), uses).field
+    output = (
+        Output(f"{name} as % of {target.name}", percentage(total, whole), "%") if is_percentage else Output(name, total)
+    )
+    measure = Measure("percentage" if is_percentage else "sum", support, output, (field or actual.value,))
+    tested = None if is_a_size and not margin else operator
+    return Gap(field, target.value, measure, support, tested, margin.quantity.value if margin else 0, is_percentage)
+
+
+def gap_totals(scope: Scope) -> Iterator[Measure]:
+    """ "how far is the West below its target", where the target is not each row's own."""
+    if (gap := gap_of(scope)) and not (gap.operator or gap.field):
+        yield replace(gap.total, support=gap.support.adding(covered=scope.at("difference", "sum")))
 
 
 def gap_sizes(scope: Scope) -> Iterator[Term]:
     """ "which department is most over budget", "how far under target"."""
-    if (gap := gap_of(scope)) and not gap.operator:
+    if (gap := gap_of(scope)) and gap.field and not gap.operator:
         yield Term(gap.field, gap.support.adding(covered=scope.at("difference")))
 
 
@@ -179,5 +220,5 @@ def asks_for_the_gaps(scope: Scope) -> Positions:
 def tested_total(scope: Scope) -> Gap | None:
     """The gap that is tested on totals: a department is over budget when all its rows together are."""
     gap = gap_of(scope)
-    is_of_totals = gap and (asks_for_the_gaps(scope) or not scope.speaks_of_rows(gap.support.settles))
+    is_of_totals = gap and (not gap.field or asks_for_the_gaps(scope) or not scope.speaks_of_rows(gap.support.settles))
     return gap if gap and gap.operator and is_of_totals else None

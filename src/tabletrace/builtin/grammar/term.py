@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.tables.graph import Floats
+from tabletrace.query.tree import Expression
 from tabletrace.views.fields import Field
 
 
@@ -23,7 +21,8 @@ class Term:
         return self.support.adding(f"{role}|{self.field.kind}", f"*{role}|{self.field.kind}")
 
 
-def derived(kind: str, name: str, sql: str, numbers: Floats, support: Support, unit: str | None = None) -> Term:
+def derived(
+    scope: Scope, kind: str, name: str, expression: Expression, support: Support, unit: str | None = None
+) -> Term:
     attributes = tuple(use.attribute for use in support.uses)
-    by_row = np.where(np.isfinite(numbers), numbers, np.nan)
-    return Term(Field(name, sql, kind, attributes, kind, by_row, unit=unit), support)
+    return Term(Field(name, expression, kind, attributes, kind, scope.preview.numbers(expression), unit=unit), support)

@@ -1,40 +1,44 @@
 """The families that propose derived terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import reduce
 from itertools import permutations
 
-import numpy as np
-
 from tabletrace.builtin.grammar.durations import elapsed, years_between
+from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.lateness import days_late
 from tabletrace.builtin.grammar.scaled_ratios import scaled_terms
-from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
-from tabletrace.builtin.grammar.sql import literal
+from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grammar.targets import gap_sizes
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.linking.formulas import Formula
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
-from tabletrace.tables.graph import Floats
+from tabletrace.query.building import added, arithmetic, call, percent_change, percentage
+from tabletrace.query.tree import Expression
 from tabletrace.views.fields import Field
+from tabletrace.views.period_headers import period_header
 
 _NOT_MEASURES = ("id", "flag", "month")
 _PERCENT = frozenset({"pct", "percent", "percentag", "%"})
 _ADDABLE = ("amount", "count", "level", "period amount")
 
 
-def _times(first: Field, second: Field) -> tuple[str, Floats]:
+def _times(first: Field, second: Field) -> Expression:
     """The engine scales a percentage when it multiplies, but not one that only its header calls a percentage."""
-    sql, numbers = f"{first.sql} * {second.sql}", first.numbers * second.numbers
+    product = arithmetic(first.expression, "*", second.expression)
     for field in (first, second):
         profile = field.attributes[0].profile
-        if profile.nodes.column.unit == "%":
-            numbers = numbers / 100
-        elif _PERCENT & set(profile.stems) and np.nanmax(field.numbers, initial=0) > 1:
-            sql, numbers = f"{sql} / 100", numbers / 100
-    return sql, numbers
+        if profile.nodes.column.unit != "%" and _PERCENT & set(profile.stems) and field.highest > 1:
+            product = arithmetic(product, "/", 100)
+    return product
+
+
+def _or_zero(field: Field) -> Expression:
+    """A blank adds or takes away nothing, where in SQL it would make the row's whole result blank."""
+    has_blanks = field.attributes[0].profile.nodes.column.null_count
+    return call("coalesce", field.expression, 0) if has_blanks else field.expression
 
 
 def _with_role(scope: Scope, role: str) -> list[Field]:
@@ -47,24 +51,17 @@ def _with_role(scope: Scope, role: str) -> list[Field]:
 def _discounted(scope: Scope, gross: Term) -> Iterator[Term]:
     assert gross.support
     for discount in _with_role(scope, "discount")[:1]:
-        column, highest = discount.attributes[0].profile.nodes.column, np.nanmax(discount.numbers, initial=0)
+        column, highest = discount.attributes[0].profile.nodes.column, discount.highest
         if column.unit != "%" and highest > 1 and not _PERCENT & set(discount.attributes[0].profile.stems):
             continue
-        scale = 100 if column.unit == "%" or highest > 1 else 1
-        share = f"coalesce({discount.sql}, 0)" if column.null_count else discount.sql
-        sql = f"{gross.field.sql} * (1 - {share}{' / 100' if scale == 100 and column.unit != '%' else ''})"
+        share = arithmetic(_or_zero(discount), "/", 100) if highest > 1 and column.unit != "%" else _or_zero(discount)
+        net = arithmetic(gross.field.expression, "*", arithmetic(1, "-", share))
         support = gross.support.joined(scope.use("discount", discount, unnamed_cost=0.1))
         support = support.adding(
             f"net|cue={bool(scope.at('net'))}|gross={bool(scope.at('gross'))}", covered=scope.at("net")
         )
         support = support.assuming(None if scope.at("net") else f"Took the amount after {discount.name}.")
-        yield derived(
-            "net amount",
-            "net amount",
-            sql,
-            gross.field.numbers * (1 - np.nan_to_num(discount.numbers) / scale),
-            support,
-        )
+        yield derived(scope, "net amount", "net amount", net, support)
 
 
 def amounts(scope: Scope) -> Iterator[Term]:
@@ -72,7 +69,8 @@ def amounts(scope: Scope) -> Iterator[Term]:
     said = scope.linking.role_words("revenue") | scope.at("net", "gross")
     ready = any("income" in a.profile.roles and "price" not in a.profile.roles and a.is_numeric for a in scope.own)
     pairs = [(p, q) for p in _with_role(scope, "price") for q in _with_role(scope, "quantity")]
-    for price, quantity in pairs if said or scope.at("product") else ():
+    is_sized = not ready and named_document(scope) and scope.at(*SUPERLATIVES, "average")
+    for price, quantity in pairs if said or is_sized or scope.at("product") else ():
         if price.attributes[0].path and quantity.attributes[0].path:
             continue
         support = scope.use("price", price, unnamed_cost=0.05).joined(
@@ -84,7 +82,20 @@ def amounts(scope: Scope) -> Iterator[Term]:
         support = support.assuming(
             None if scope.at("product") else f"Computed the amount as {price.name} × {quantity.name}."
         )
-        gross = derived("amount", "amount", *_times(price, quantity), support)
+        # A unit cost has no total of its own, so "total cost" is that of the units.
+        is_total_cost = price.is_repeated and scope.at("sum") and support.uses[0].mention
+        support = (
+            support.settling(support.uses[0].mention.positions)
+            if is_total_cost and support.uses[0].mention
+            else support
+        )
+        gross = derived(
+            scope,
+            "amount",
+            "cost" if "cost" in price.attributes[0].profile.roles else "amount",
+            _times(price, quantity),
+            support,
+        )
         assert gross.support
         yield from _discounted(scope, gross)
         before = scope.sentence.named("gross")
@@ -131,13 +142,7 @@ def _against_the_trend(scope: Scope, first: Field, second: Field) -> bool:
     return is_growth and bool(scope.at("fall") and scope.at("max"))
 
 
-def _added(fields: Sequence[Field]) -> tuple[str, Floats]:
-    """A blank adds nothing, where in SQL it would make the row's whole sum blank."""
-    parts = (f"coalesce({f.sql}, 0)" if f.attributes[0].profile.nodes.column.null_count else f.sql for f in fields)
-    return f"({' + '.join(parts)})", np.nansum([field.numbers for field in fields], axis=0)
-
-
-def arithmetic(scope: Scope) -> Iterator[Term]:
+def two_columns(scope: Scope) -> Iterator[Term]:
     """ "price times quantity", "budget minus actual", "market cap to EBITDA", "percent below the high"."""
     minus = scope.at("difference", "change", "fall", "subtracted") or scope.at(*COMPARATIVES).when(
         scope.at("wh", "percent")
@@ -145,25 +150,27 @@ def arithmetic(scope: Scope) -> Iterator[Term]:
     percent = scope.at("percent", "share", "rate")
     relative = percent | minus if percent and minus else NOWHERE
     above, below = relative.when(not scope.at("less")), relative.when(not scope.at("more", "change"))
-    with np.errstate(all="ignore"):
-        for a, b, pair in named_pairs(scope):
-            x, y, first = a.numbers, b.numbers, pair.uses[0].mention
-            is_forward = bool(first and first.start == pair.named.start)
-            inside = Positions.span(pair.named.start, pair.named.end).when(is_forward)
-            forms = (
-                ("product", "×", scope.at("product") & inside, *_times(a, b)),
-                ("sum", "+", scope.at("plus") & inside, *_added((a, b))),
-                ("difference", "−", minus.when(not _against_the_trend(scope, a, b)), f"({a.sql} - {b.sql})", x - y),
-                ("ratio", "/", scope.at("ratio"), f"({a.sql} / {b.sql})", x / y),
-                ("percentage", "as % of", percent, f"(100 * {a.sql} / {b.sql})", 100 * x / y),
-                ("percent above", "% above", above, f"(100 * ({a.sql} - {b.sql}) / {b.sql})", 100 * (x - y) / y),
-                ("percent below", "% below", below, f"(100 * ({b.sql} - {a.sql}) / {b.sql})", 100 * (y - x) / y),
-            )
-            for kind, sign, cue, sql, numbers in forms:
-                if cue:
-                    support = pair.adding(*pair_features(scope, kind, pair), covered=cue, cost=0.15)
-                    unit = "%" if kind.startswith("percent") else None
-                    yield derived(kind, f"{a.name} {sign} {b.name}", sql, numbers, support, unit)
+    for a, b, pair in named_pairs(scope):
+        x, y, first = a.expression, b.expression, pair.uses[0].mention
+        is_forward = bool(first and first.start == pair.named.start)
+        inside = Positions.span(pair.named.start, pair.named.end).when(is_forward)
+        # Between the columns of two periods, a percent change is from the earlier one.
+        periods = [period_header(field.name) for field in (a, b)]
+        is_growth = all(periods) and a.attributes[0].index > b.attributes[0].index and scope.at("change") and percent
+        forms = (
+            ("product", "×", scope.at("product") & inside, _times(a, b)),
+            ("sum", "+", scope.at("plus") & inside, added(map(_or_zero, (a, b)))),
+            ("difference", "−", minus.when(not _against_the_trend(scope, a, b)), arithmetic(x, "-", y)),
+            ("ratio", "/", scope.at("ratio"), arithmetic(x, "/", y)),
+            ("percentage", "as % of", percent, percentage(x, y)),
+            ("percent above", "% above", above, percent_change(y, x)),
+            ("percent below", "% below", below, percentage(arithmetic(y, "-", x), call("abs", y))),
+        )
+        for kind, sign, cue, expression in (form for form in forms if form[2]):
+            support = pair.adding(*pair_features(scope, kind, pair), covered=cue, cost=0.15)
+            support = support.settling(percent) if is_growth and kind == "percent above" else support
+            unit = "%" if kind.startswith("percent") else None
+            yield derived(scope, kind, f"{a.name} {sign} {b.name}", expression, support, unit)
 
 
 def long_sums(scope: Scope) -> Iterator[Term]:
@@ -174,8 +181,8 @@ def long_sums(scope: Scope) -> Iterator[Term]:
     if len(named) > 2 and scope.at("plus") and len(said) == sum(len(use.named) for use in uses):
         support = reduce(Support.joined, uses[1:], scope.use("first term", named[0].value))
         support = support.adding("*sum|forward=True", covered=scope.at("plus"), cost=0.15)
-        sql, numbers = _added([attribute.value for attribute in named])
-        yield derived("sum", " + ".join(attribute.name for attribute in named), sql, numbers, support)
+        total = added(_or_zero(attribute.value) for attribute in named)
+        yield derived(scope, "sum", " + ".join(attribute.name for attribute in named), total, support)
 
 
 def formula_support(scope: Scope, formula: Formula) -> Support:
@@ -189,12 +196,11 @@ def formula_support(scope: Scope, formula: Formula) -> Support:
 def known_ratios(scope: Scope) -> Iterator[Term]:
     """ "the campaign with the best click-through rate"."""
     for formula in scope.formulas:
-        top, bottom = formula.top, formula.bottom
-        kind, scale, unit = ("percentage", 100, "%") if formula.is_percentage else ("ratio", 1, None)
-        sql = f"({'100 * ' * formula.is_percentage}{top.sql} / {bottom.sql})"
-        numbers = scale * top.numbers / np.where(bottom.numbers == 0, np.nan, bottom.numbers)
+        top, bottom = formula.top.expression, formula.bottom.expression
+        kind, unit = ("percentage", "%") if formula.is_percentage else ("ratio", None)
+        ratio = percentage(top, bottom) if unit else arithmetic(top, "/", bottom)
         yield derived(
-            kind, scope.sentence.quote(formula.positions), sql, numbers, formula_support(scope, formula), unit
+            scope, kind, scope.sentence.quote(formula.positions), ratio, formula_support(scope, formula), unit
         )
 
 
@@ -210,8 +216,8 @@ def conversions(scope: Scope) -> Iterator[Term]:
             if field.attributes[0].kind != "time":
                 support = scope.use("measured", field).adding(anchors=Positions.at(at))
                 support = support.assuming(f"Converted {field.name} to {text}.")
-                sql = f"({field.sql} * {literal(own)} / {literal(size)})"
-                yield derived("converted", f"{field.name} in {text}", sql, field.numbers * own / size, support, text)
+                converted = arithmetic(arithmetic(field.expression, "*", own), "/", size)
+                yield derived(scope, "converted", f"{field.name} in {text}", converted, support, text)
 
 
 def profits(scope: Scope) -> Iterator[Term]:
@@ -222,15 +228,15 @@ def profits(scope: Scope) -> Iterator[Term]:
     for cost in _with_role(scope, "cost")[:1]:
         for income in (f for f in _with_role(scope, "income") if "cost" not in f.attributes[0].profile.roles):
             support = scope.use("income", income, unnamed_cost=0.05).joined(scope.use("cost", cost, unnamed_cost=0.05))
-            name, sql, numbers = cost.name, cost.sql, cost.numbers
+            name, spent = cost.name, cost.expression
             if "unit" in cost.attributes[0].profile.stems and "price" not in income.attributes[0].profile.roles:
                 # The takings are those of the whole row, so the cost must be too.
                 if not (quantity := next(iter(_with_role(scope, "quantity")), None)):
                     continue
                 support = support._replace(uses=(*support.uses, Use("quantity", quantity, None)))
-                name, (sql, numbers) = f"{cost.name} × {quantity.name}", _times(cost, quantity)
+                name, spent = f"{cost.name} × {quantity.name}", _times(cost, quantity)
             support = support.adding(covered=said).assuming(f"Computed the profit as {income.name} − {name}.")
-            yield derived("profit", "profit", f"({income.sql} - {sql})", income.numbers - numbers, support)
+            yield derived(scope, "profit", "profit", arithmetic(income.expression, "-", spent), support)
 
 
 def margins(scope: Scope) -> Iterator[Term]:
@@ -241,18 +247,16 @@ def margins(scope: Scope) -> Iterator[Term]:
         if first and second:
             use = scope.use("paired", first, unnamed_cost=0.2)
             if cue or (attribute.kind == "season" and scope.at("elapsed", "max", "min", "year")):
-                sql, numbers = f"abs({first.sql} - {second.sql})", np.abs(first.numbers - second.numbers)
-                yield derived(
-                    f"{attribute.kind} gap", f"gap in {attribute.name}", sql, numbers, use.adding(covered=cue)
-                )
+                gap = call("abs", arithmetic(first.expression, "-", second.expression))
+                yield derived(scope, f"{attribute.kind} gap", f"gap in {attribute.name}", gap, use.adding(covered=cue))
             if attribute.kind == "score" and (attribute in scope.mentioned or scope.at("sum")):
-                sql, numbers = f"({first.sql} + {second.sql})", first.numbers + second.numbers
-                yield derived("score total", f"total of {attribute.name}", sql, numbers, use.adding(cost=0.2))
+                total = added((first.expression, second.expression))
+                yield derived(scope, "score total", f"total of {attribute.name}", total, use.adding(cost=0.2))
 
 
 _FAMILIES = (
     amounts,
-    arithmetic,
+    two_columns,
     long_sums,
     known_ratios,
     conversions,

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from tabletrace.builtin.grammar.scaled_ratios import scales
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
 from tabletrace.language.sentence import Cue
-from tabletrace.tables.graph import Floats, Ints
+from tabletrace.query.tree import Output, Top
 
 _DESCENDING = {"max": True, "more": True, "last": True, "min": False, "less": False, "first": False}
 
@@ -30,18 +28,8 @@ class TopN:
         """Whether it goes against its word, as the "highest" rank is the smallest number."""
         return _DESCENDING.get(self.cue, self.descending) != self.descending
 
-    def keep(self, numbers: Floats) -> Ints:
-        """The positions that the rank step would keep, in its order."""
-        present = np.flatnonzero(~np.isnan(numbers))
-        keys = -numbers[present] if self.descending else numbers[present]
-        if len(keys) <= self.offset:
-            return present[:0]
-        if self.limit == 1 and not self.offset:
-            return present.compress(keys <= keys.min() + 1e-9)
-        order = np.argsort(keys, kind="stable")
-        ranked = keys[order]
-        last = ranked[min(self.offset + (self.limit or len(keys)), len(keys)) - 1]
-        return present[order].compress((ranked >= ranked[self.offset]) & (ranked <= last))
+    def by(self, output: Output) -> Top:
+        return Top(output, self.descending, self.limit, self.offset)
 
 
 def _is_a_limit(scope: Scope, quantity: Quantity) -> bool:

@@ -51,7 +51,7 @@ def _nearness(choice: Choice, at: int) -> dict[str, float]:
     known = {
         "used": [use.attribute.profile.meanings for use in choice.candidate.support.uses if use.role != "cell"],
         "table": [
-            vectors().of(w.text for w in name_words(scope.view.source)),
+            vectors().of(w.text for w in name_words(scope.view.source.table)),
             *(a.profile.meanings for a in scope.own[:3]),
         ],
         "cells": [attribute.profile.cell_meanings for attribute in scope.attributes[:40]],

@@ -44,7 +44,7 @@ def column_mentions(finder: MentionFinder, profile: Profile, table: Table) -> li
         found = [
             Mention(Positions.at(at), 0.4, "full", "hint") for at, text in enumerate(sentence.texts) if text == "who"
         ][:1]
-    if profile.is_measure:
+    if profile.is_defined:
         found = [mention for mention in found if mention.extent != "part"]
     if definition.description and not any(mention.score > 0.7 for mention in found):
         described = set(stems(definition.description))

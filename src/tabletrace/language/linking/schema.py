@@ -37,7 +37,8 @@ class SchemaLinking:
         self.tables = list({id(view.graph.table): view.graph.table for view in views}.values())
         self.quantities = find_quantities(sentence, notation)
         self.bounds = find_bounds(sentence, self.quantities)
-        fiscal_start = next(filter(None, (table.definitions.fiscal_year_start for table in self.tables)), 1)
+        self.model = views[0].model
+        fiscal_start = next(filter(None, (model.time.fiscal_year_start for model in self.model.models.values())), 1)
         self.periods = find_periods(sentence, self.quantities, question.today, fiscal_start, notation)
         self.stems = [word.stem for word in sentence.words]
 

@@ -127,4 +127,23 @@ def fiscal(reader: Reader, at: int) -> Iterator[Period]:
     quarter = int(match["q"] or match["q2"] or match["q3"] or 0)
     first = add_months(date(year, 1, 1), 3 * max(quarter - 1, 0) - (13 - reader.fiscal_start) % 12)
     period = whole_months(first, "quarter" if quarter else "year", Positions.span(at, at + len(match[0].split())))
+    if match["step"]:
+        period = period.moving("year", first_month=reader.fiscal_start)
+    else:
+        period = replace(period, fiscal=(year, quarter))
     yield replace(period, assumption=f'Took "{reader.sentence.quote(period.positions)}" as {first} to {period.last}.')
+
+
+def years_ending(reader: Reader, at: int) -> Iterator[Period]:
+    """ "the fiscal year ending 30 June 2024" is the twelve months up to that day, whatever the table's own year is."""
+    sentence = reader.sentence
+    ending = re.match(
+        r"(?:(?:fiscal|financial) year|year|fy|(?:12|twelve) months) end(?:ing|ed)(?: on| in)? ",
+        " ".join(sentence.texts[at:]),
+    )
+    start = at + len(ending[0].split()) if ending else 0
+    forms = (numeric_dates, named_months) if ending else ()
+    if end := next((period for form in forms for period in form(reader, start) if period.has_year), None):
+        first, positions = add_months(end.last + DAY, -12), Positions.span(at, end.positions.end)
+        note = f'Took "{sentence.quote(positions)}" as {first} to {end.last}.'
+        yield Period(first, end.last, "range", positions, note=note, is_unclear=end.is_unclear)

@@ -6,7 +6,15 @@ from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.notation import Notation
-from tabletrace.language.periods.dated import fiscal, named_months, numeric_dates, quarters_and_halves, weeks, years
+from tabletrace.language.periods.dated import (
+    fiscal,
+    named_months,
+    numeric_dates,
+    quarters_and_halves,
+    weeks,
+    years,
+    years_ending,
+)
 from tabletrace.language.periods.period import DAY, Period, whole_months
 from tabletrace.language.periods.portions import portions
 from tabletrace.language.periods.reader import Reader
@@ -15,9 +23,10 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
+from tabletrace.query.periods import UNITS, RelativeDay
 
 _FORMS: tuple[Callable[[Reader, int], Iterator[Period]], ...] = (
-    fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves, weeks, relative, years,
+    years_ending, fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves, weeks, relative, years,
 )  # fmt: skip
 
 
@@ -28,6 +37,7 @@ def _with_neighbours_year(sentence: Sentence, periods: list[Period]) -> Iterator
         if period.has_year or not dated or dated.grain == "year":
             yield period
             continue
+        period = replace(period, anchors=dated.anchors) if dated.anchors[0] == RelativeDay("year") else period
         moved = period.in_year(dated.first.year)
         opening, closing = sorted((moved, dated), key=lambda each: each.positions)
         ends = opening.positions.start, opening.positions.end, closing.positions.start
@@ -57,7 +67,7 @@ def _most_recent(reader: Reader, period: Period) -> Period:
     moved = period.in_year(today.year - (period.in_year(today.year).last >= today))
     positions = period.positions | Positions.at(start - 1)
     said = f'Took "{sentence.quote(positions)}" as {moved.first} to {moved.last}, since today is {today}.'
-    return replace(moved, positions=positions, assumption=said)
+    return replace(moved, positions=positions, assumption=said).moving("year", first_month=moved.last.month % 12 + 1)
 
 
 def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Period:
@@ -77,13 +87,14 @@ def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Pe
         year = model.last.year - 1 if period.assumption else year
     elif unit in MONTHS_IN:
         model = whole_months(date(today.year, today.month - (today.month - 1) % MONTHS_IN[unit], 1), unit, NOWHERE)
+        model = model.moving(UNITS[unit])
     elif unit == "week":
         monday = today - today.weekday() * DAY
-        model = Period(monday, monday + 6 * DAY, "week", NOWHERE)
+        model = Period(monday, monday + 6 * DAY, "week", NOWHERE).moving("week")
     elif unit in ("day", "date"):
-        model = Period(today, today, "day", NOWHERE)
+        model = Period(today, today, "day", NOWHERE).moving("day")
     else:
-        model, is_unclear = Period(date(today.year, 1, 1), today, "range", NOWHERE), True
+        model, is_unclear = Period(date(today.year, 1, 1), today, "range", NOWHERE).moving("year", "day"), True
     if model.grain == "week" and model.first.weekday() == 0:
         back = round((model.last.year - year) * 365.25 / 7) * 7 * DAY
         first, last = model.first - back, model.last - back
@@ -91,15 +102,39 @@ def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Pe
         first, last = add_months(model.first, 12 * (year - model.last.year)), model.in_year(year).last
     positions = period.positions | Positions.span(start - len(lead[0].split()), start)
     said = f'Took "{sentence.quote(positions)}" as {first} to {last}.'
-    return Period(
-        first, last, model.grain, positions, assumption=said, note=said, is_unclear=is_unclear, is_matched=True
+    moved = replace(model, first=first, last=last, positions=positions, fiscal=None, is_matched=True)
+    moved = moved if period.assumption else replace(moved, anchors=(None, None))
+    return replace(moved, assumption=said, note=said, is_unclear=is_unclear)
+
+
+def _of_a_moving_year(sentence: Sentence, period: Period) -> Period:
+    """ "March last year" and "Q1 this year"."""
+    closing = sentence.texts[max(period.positions.end - 2, 0) : period.positions.end]
+    return (
+        period.moving("year") if closing in (["this", "year"], ["last", "year"]) and not any(period.anchors) else period
     )
+
+
+def _before_the_other(sentence: Sentence, period: Period, periods: list[Period]) -> Period:
+    """Beside June 2024, "the previous month" is May 2024, and not the month before today."""
+    others = [other for other in periods if other is not period and other.grain == period.grain and other.has_year]
+    if sentence.word(period.positions.start) not in ("previous", "prior") or len(others) != 1:
+        return period
+    earlier = others[0].previous()
+    said = f'Took "{sentence.quote(period.positions)}" as {earlier.first} to {earlier.last}.'
+    return replace(earlier, positions=period.positions, assumption=said, note=None)
 
 
 def _parts(reader: Reader, period: Period) -> Iterator[Period]:
     year = Positions.union(q.positions for q in reader.quantities if q.form == "year") & period.positions
     if period.grain in ("month", "quarter", "half", "day") and period.has_year and year != period.positions:
-        yield replace(period.in_year(ANY_YEAR), positions=period.positions - year, has_year=False, is_part=True)
+        yield replace(
+            period.in_year(ANY_YEAR),
+            positions=period.positions - year,
+            has_year=False,
+            is_part=True,
+            anchors=(None, None),
+        )
         if year:
             yield replace(whole_months(date(period.first.year, 1, 1), "year", year), is_part=True)
 
@@ -117,7 +152,8 @@ def find_periods(
             here = []
         found += here
         at = here[0].positions.end if here else at + 1
-    found = [_most_recent(reader, period) for period in found]
+    found = [_of_a_moving_year(sentence, _most_recent(reader, period)) for period in found]
+    found = [_before_the_other(sentence, period, found) for period in found]
     found = [_whole_week(sentence, period) for period in _with_neighbours_year(sentence, found)]
     found = [_a_year_earlier(reader, period, found) for period in found]
     return [*found, *(part for period in found for part in _parts(reader, period))]

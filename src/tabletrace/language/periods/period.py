@@ -6,6 +6,8 @@ from datetime import date, timedelta
 
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN, add_months
+from tabletrace.query import periods
+from tabletrace.query.periods import RelativeDay, Unit
 
 DAY = timedelta(days=1)
 
@@ -25,6 +27,25 @@ class Period:
     is_unclear: bool = False
     is_matched: bool = False
     """Whether it is "the same" stretch of another year."""
+    anchors: tuple[RelativeDay | None, RelativeDay | None] = (None, None)
+    """For each end that moves with today, the unit that it moves by."""
+    in_days: bool = False
+    """Whether its ends lie a number of days from their anchors, and not of months."""
+    fiscal: tuple[int, int] | None = None
+    """For a fiscal period that is named outright, its year and its quarter, or 0."""
+
+    def moving(self, unit: Unit, end: Unit | None = None, *, first_month: int = 1, in_days: bool = False) -> "Period":
+        anchors = RelativeDay(unit, first_month=first_month), RelativeDay(end or unit, first_month=first_month)
+        return replace(self, anchors=anchors, in_days=in_days or unit == "week")
+
+    def held(self, today: date, phrase: str) -> periods.Period:
+        """As a query holds it."""
+        opening, closing = self.anchors
+        first = opening and opening.reaching(self.first, today, in_months=not self.in_days)
+        last = closing and closing.reaching(self.last, today, in_months=not self.in_days)
+        if closing and closing.unit in MONTHS_IN:
+            last = closing.reaching(self.last + DAY, today, in_months=True).moved(days=-1)
+        return periods.Period(self.first, self.last, self.has_year, first, last, phrase if first or last else "")
 
     def in_year(self, year: int) -> "Period":
         def moved(day: date, to_month_end: bool) -> date:
@@ -37,7 +58,12 @@ class Period:
 
     def previous(self) -> "Period":
         if self.grain in MONTHS_IN:
-            return replace(self, first=add_months(self.first, -MONTHS_IN[self.grain]), last=self.first - DAY)
+            first = add_months(self.first, -MONTHS_IN[self.grain])
+            fiscal = self.fiscal and (
+                self.fiscal[0] - (self.fiscal[1] < 2),
+                self.fiscal[1] and (self.fiscal[1] - 2) % 4 + 1,
+            )
+            return replace(self, first=first, last=self.first - DAY, fiscal=fiscal)
         return replace(self, first=self.first - (self.last - self.first) - DAY, last=self.first - DAY)
 
 

@@ -8,6 +8,7 @@ from tabletrace.language.periods.period import DAY, Period, whole_months
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN, add_months
+from tabletrace.query.periods import UNITS
 
 
 def relative(reader: Reader, at: int) -> Iterator[Period]:
@@ -25,9 +26,10 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
 
     if one in ("today", "yesterday"):
         day = today - DAY * (one == "yesterday")
-        period = Period(day, day, "day", Positions.at(at))
+        period = Period(day, day, "day", Positions.at(at)).moving("day", in_days=True)
     elif to_date:
         period = Period(opening(to_date), today, "range", Positions.span(at, at + (3 if one == to_date else 1)))
+        period = period.moving(UNITS[to_date], "day")
     elif one not in ("this", "current", "last", "previous", "past", "prior", "next") or unit not in (
         *MONTHS_IN,
         "week",
@@ -41,6 +43,7 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
         else:
             far = today + DAY * length * (7 if unit == "week" else 1)
         period = Period(min(far, today) + DAY, max(far, today), "range", Positions.span(at, end + 1))
+        period = period.moving("day", in_days=unit not in MONTHS_IN)
     elif unit in ("day", "half"):
         return
     else:
@@ -50,6 +53,7 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
             period = Period(monday, monday + 6 * DAY, "week", Positions.span(at, end + 1))
         else:
             period = whole_months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, Positions.span(at, end + 1))
+        period = period.moving(UNITS[unit])
     said = sentence.quote(period.positions)
     yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
 
@@ -70,6 +74,7 @@ def ago(reader: Reader, at: int) -> Iterator[Period]:
     else:
         first = today - DAY * (count if unit == "day" else 7 * count + today.weekday())
         period = Period(first, first + 6 * DAY * (unit == "week"), unit, positions)
+    period = period.moving(UNITS[unit], in_days=unit == "day")
     # "more than 30 days ago" points the other way from "more".
     if not sentence.cue_before(at, ("more", "less", "than", "at_least", "at_most"), 0):
         said = sentence.quote(positions)

@@ -6,11 +6,11 @@ from itertools import combinations, permutations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.lexicon.words import name_words
 from tabletrace.plans.engine import Run
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Aggregate, Filter, Group, Plan, Step
+from tabletrace.skills.corrections.scaffold import literal
 from tabletrace.tables.graph import Floats
 from tabletrace.tables.table import Column, Table
 

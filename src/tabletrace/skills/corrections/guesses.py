@@ -9,7 +9,6 @@ from itertools import islice
 import numpy as np
 
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score
@@ -23,6 +22,7 @@ from tabletrace.question import Question
 from tabletrace.skills.corrections import figures, plan_text
 from tabletrace.skills.corrections.figures import Amount, Figure, Rows
 from tabletrace.skills.corrections.glossary import unknown_phrases
+from tabletrace.skills.corrections.scaffold import Writer
 from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.corrections.wording import Parsed
 from tabletrace.tables.graph import graph_of

@@ -10,11 +10,11 @@ from datetime import date, timedelta
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Group, Plan, Rank, Step
 from tabletrace.skills.corrections import plan_text
 from tabletrace.skills.corrections.plan_text import NAME, TEXT, TOKEN, unquoted
+from tabletrace.skills.corrections.scaffold import literal
 from tabletrace.skills.corrections.wording import Slot, Wording
 from tabletrace.tables.table import Column, Table
 

@@ -1,20 +1,18 @@
 """An aggregation: how a candidate turns its rows into an answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.measures import Measure
-from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support, in_turn
 from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.query.tree import Query
 from tabletrace.question import Operation
-from tabletrace.views.fields import Attribute, Value
-
-Values = tuple[Value | None, ...]
+from tabletrace.views.fields import Attribute
 
 # The row sets that an aggregation can follow, as bits.
 WHOLE, FILTERED, SINGLED, SEVERAL = 1, 2, 4, 8
@@ -30,8 +28,8 @@ class Aggregation:
     """The family with what tells its members apart, such as the aggregate function."""
     operation: Operation
     support: Support
-    compute: Callable[[Rows], Values]
-    write: Callable[[Writer, Rows], None]
+    query: Query
+    """What it asks of all the view's rows. A candidate narrows that to its own."""
     follows: int = UNMOVED
     subject: Attribute | None = None
     """The column that the answer is read from or grouped by."""
@@ -50,6 +48,9 @@ class Parts:
     terms: Sequence[Term]
     measures: Sequence[Measure]
 
+    def query(self, **parts: Any) -> Query:
+        return Query(self.scope.view.source, **parts)
+
     def likeliest_measures(self, most: int) -> list[Measure]:
         """Measures of several columns explain more words, so they are given places of their own."""
         ranked = self.scope.likeliest(self.measures)
@@ -57,7 +58,3 @@ class Parts:
         simple = [m for m in ranked if not m.part and m not in compound]
         shares = in_turn([m for m in ranked if m.part], _kind_of_share)
         return self.scope.likeliest([*simple[:most], *compound[: most // 2], *shares[: most - 2]])
-
-
-def as_values(number: float) -> Values:
-    return (number,) if number == number else ()

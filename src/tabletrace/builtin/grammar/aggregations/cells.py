@@ -1,10 +1,7 @@
 """Aggregations that read the answer out of the rows, or measure them all at once."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import combinations, product
-
-import numpy as np
+from itertools import combinations, permutations, product
 
 from tabletrace.builtin.grammar.aggregations.aggregation import (
     ANY_ROWS,
@@ -14,53 +11,29 @@ from tabletrace.builtin.grammar.aggregations.aggregation import (
     UNMOVED,
     Aggregation,
     Parts,
-    Values,
-    as_values,
 )
+from tabletrace.builtin.grammar.entities import named_entities
 from tabletrace.builtin.grammar.measures import Measure
-from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.other_tables import two_tables
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, compatible
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.plans.sql import quoted
+from tabletrace.query.building import COUNT, RUN
+from tabletrace.query.tree import Aggregate, Measured, Output
 from tabletrace.question import Operation
 from tabletrace.views.fields import Attribute, Field
 
 _MOST_UNNAMED = 8
 _NOT_MEASURES = ("how", "why", "where", "when")
 """Question words that ask for no amount."""
-_MOST_VALUES = 400
-"""Longer lists are told apart by their first rows."""
 
 
-def _read(fields: Sequence[Field], rows: Rows) -> Values:
-    indexes = rows.indexes[: _MOST_VALUES * 4]
-    if len(fields) == 1:
-        codes, labels = fields[0].coded
-        return tuple(labels[code] for code in dict.fromkeys(codes[indexes].tolist()) if code < len(labels))
-    columns = [
-        [labels[c] if c < len(labels) else None for c in codes[indexes].tolist()]
-        for codes, labels in (f.coded for f in fields)
-    ]
-    return tuple(cell for row in zip(*columns, strict=True) for cell in row)
-
-
-def _write_read(fields: Sequence[Field], writer: Writer, rows: Rows) -> None:
-    names = [writer.column(field) for field in fields]
-    codes, labels = fields[0].coded
-    blank = codes[rows.indexes] == len(labels)
-    if len(fields) == 1 and blank.any() and not blank.all():
-        writer.where(f"{quoted(names[0]) if fields[0].part else f'text({quoted(names[0])})'} IS NOT NULL")
-    writer.select(names, distinct=len(fields) == 1)
-
-
-def _reading(shape: str, fields: Sequence[Field], support: Support, follows: int = ANY_ROWS) -> Aggregation:
+def _reading(
+    parts: Parts, shape: str, fields: Sequence[Field], support: Support, follows: int = ANY_ROWS
+) -> Aggregation:
     operation: Operation = "arithmetic" if len(fields[0].attributes) > 1 else "lookup"
-    subject = fields[0].attributes[0]
-    return Aggregation(
-        "read", shape, operation, support, partial(_read, fields), partial(_write_read, fields), follows, subject
-    )
+    query = parts.query(columns=tuple(field.output for field in fields), distinct=len(fields) == 1)
+    return Aggregation("read", shape, operation, support, query, follows, fields[0].attributes[0])
 
 
 def _parts_of(scope: Scope, attribute: Attribute) -> Iterator[tuple[Field | None, Positions]]:
@@ -101,15 +74,19 @@ def single_columns(parts: Parts) -> Iterator[Aggregation]:
             else scope.at("distinct").when(scope.at("wh")) | scope.at("day").when(attribute.day)
         )
         yield _reading(
+            parts,
             "read",
             [attribute.value],
             scope.use("read", attribute.value, unnamed_cost=cost).adding(*dated, covered=covered),
         )
         for field, cue in _parts_of(scope, attribute):
             if field and field.part:
-                yield _reading("read part", [field], scope.use("read", field).adding(covered=cue, cost=0.2 * (not cue)))
+                yield _reading(
+                    parts, "read part", [field], scope.use("read", field).adding(covered=cue, cost=0.2 * (not cue))
+                )
     for term in parts.terms:
         yield _reading(
+            parts,
             "read term",
             [term.field],
             term.support_as(scope, "read").adding(covered=scope.at("count", "sum")),
@@ -129,7 +106,11 @@ def several_columns(parts: Parts) -> Iterator[Aggregation]:
             ),
         )
         yield _reading(
-            "whole row", [a.value for a in scope.own if not a.profile.is_measure], support, FILTERED | SINGLED | SEVERAL
+            parts,
+            "whole row",
+            [a.value for a in scope.own if not a.profile.is_defined],
+            support,
+            FILTERED | SINGLED | SEVERAL,
         )
     if not scope.at("plus", "amounts", "with_figures", "by"):
         return
@@ -140,18 +121,11 @@ def several_columns(parts: Parts) -> Iterator[Aggregation]:
         for attribute in columns[1:]:
             support = support.joined(scope.use("read too", attribute.value))
         yield _reading(
+            parts,
             "read several",
             [a.value for a in columns],
             support.adding(covered=scope.at("amounts", "with_figures", "by"), cost=0.3),
         )
-
-
-def measured(measures: Sequence[Measure], rows: Rows) -> Values:
-    return tuple(value for measure in measures for value in as_values(measure.of(rows.indexes)))
-
-
-def write_measured(measures: Sequence[Measure], writer: Writer, _: Rows) -> None:
-    writer.group([], measures)
 
 
 def operation_of(measure: Measure) -> Operation:
@@ -168,16 +142,44 @@ def totals(parts: Parts) -> Iterator[Aggregation]:
     """ "total freight", "how many orders", "what share of sales"."""
     for measure in parts.measures:
         follows = UNMOVED | SEVERAL * (measure.function in ("sum", "average")) | SINGLED * (measure.function == "count")
-        compute, write = partial(measured, [measure]), partial(write_measured, [measure])
+        query = parts.query(measures=(measure.output,))
         subject = measure.fields[0].attributes[0] if measure.fields else None
-        yield Aggregation(
-            "measure", measure.shape, operation_of(measure), measure.support, compute, write, follows, subject
-        )
+        yield Aggregation("measure", measure.shape, operation_of(measure), measure.support, query, follows, subject)
+
+
+def _nouns(scope: Scope) -> Iterator[tuple[Measure, Positions]]:
+    """What each noun would ask for by itself: an amount's total, or a count of the rows or of an entity."""
+    amounts = NOWHERE
+    for attribute in (a for a in scope.mentioned if a.kind in ("amount", "count", "level") and not a.is_repeated):
+        if (mention := scope.mentions[attribute][0]).score >= 0.7:
+            amounts |= mention.positions
+            yield Measure.of("sum", scope.use("measured", attribute.value), attribute.value), mention.positions
+    keys = (a for a in scope.own if a.profile.unique and a.kind in ("id", "code"))
+    for mention in filter(None, (scope.table_mention, *(m for a in keys for m in scope.mentions[a]))):
+        is_plural = scope.sentence.word(mention.end - 1).endswith("s")
+        if mention.how == "exact" and is_plural and not mention.positions.overlaps(amounts):
+            yield Measure("count", Support(mention.positions)), mention.positions
+    for attribute, mention in named_entities(scope) if scope.at("count") else ():
+        yield Measure.of("distinct", scope.use("distinct", attribute.value), attribute.value), mention.positions
+
+
+def _two_nouns(scope: Scope) -> Iterator[tuple[Measure, Measure, Support]]:
+    """ "number of clients and tickets". Two amounts are left out, since "freight and tax" may well be their sum."""
+    if "and" not in scope.sentence.texts or scope.at("average", "median", "percent", "share", "ratio", *SUPERLATIVES):
+        return
+    leads = scope.at("count", "sum") | Positions.of(at for at, text in enumerate(scope.sentence.texts) if text == "the")
+    for (first, before), (second, after) in permutations(_nouns(scope), 2):
+        is_next = scope.sentence.word(before.end) == "and" and Positions.span(before.end + 1, after.start).within(leads)
+        is_a_figure = leads.before(before.start) and not scope.at("by").before(before.start)
+        is_apart = before.end < after.start and first.output != second.output
+        if is_next and is_a_figure and is_apart and {first.function, second.function} != {"sum"}:
+            yield first, second, second.support.adding("two measures", covered=leads).settling(Positions.at(before.end))
 
 
 def measure_pairs(parts: Parts) -> Iterator[tuple[Measure, Measure, Support]]:
     """A measure from each side of an "and", with the support for adding the second."""
     scope = parts.scope
+    yield from (*two_tables(scope), *_two_nouns(scope))
     for cue in scope.sentence.named("plus")[:2]:
         before, after = Positions.span(0, cue.start), scope.sentence.everything.since(cue.start)
         plain = [m for m in parts.likeliest_measures(8) if not m.part and (m.support.named or not m.fields)]
@@ -202,23 +204,14 @@ def measure_pairs(parts: Parts) -> Iterator[tuple[Measure, Measure, Support]]:
 def two_totals(parts: Parts) -> Iterator[Aggregation]:
     """ "the average and the median price"."""
     for first, second, extra in measure_pairs(parts):
-        compute, write = partial(measured, [first, second]), partial(write_measured, [first, second])
-        yield Aggregation("measures", "measures", "aggregation", first.support.joined(extra), compute, write)
-
-
-def _longest_run(rows: Rows) -> Values:
-    runs = rows.indexes - np.arange(len(rows.indexes))
-    return (float(np.bincount(runs).max()),) if len(runs) else ()
-
-
-def _write_longest_run(writer: Writer, _: Rows) -> None:
-    run = writer.derive("run", "_row - row_number() OVER (ORDER BY _row)")
-    (length,) = writer.group([run], [Measure("count", Support())])
-    writer.aggregate("longest run", f"max({quoted(length)})")
+        query = parts.query(measures=(first.output, second.output))
+        yield Aggregation("measures", "measures", "aggregation", first.support.joined(extra), query)
 
 
 def streaks(parts: Parts) -> Iterator[Aggregation]:
     """ "the most consecutive wins"."""
     if (cue := parts.scope.at("streak")) and parts.scope.view.form == "table":
         support = Support(cue | parts.scope.at("count", "max"))
-        yield Aggregation("streak", "streak", "aggregation", support, _longest_run, _write_longest_run, FILTERED)
+        longest = Output("longest run", Aggregate("max", Measured()))
+        query = parts.query(dimensions=(Output("run", RUN),), measures=(COUNT,), summary=longest)
+        yield Aggregation("streak", "streak", "aggregation", support, query, FILTERED)

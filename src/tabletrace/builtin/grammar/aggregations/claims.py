@@ -1,7 +1,7 @@
 """Aggregations that answer yes or no."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
 
 from tabletrace.builtin.grammar.aggregations.aggregation import (
     FILTERED,
@@ -10,38 +10,33 @@ from tabletrace.builtin.grammar.aggregations.aggregation import (
     UNMOVED,
     Aggregation,
     Parts,
-    Values,
 )
 from tabletrace.builtin.grammar.aggregations.dimensions import Dimension
 from tabletrace.builtin.grammar.aggregations.grouping import Grouping
 from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
-from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition
+from tabletrace.builtin.grammar.conditions.condition import Condition, tests_its_cells
 from tabletrace.builtin.grammar.measures import Measure
-from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.targets import tested_total
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.language.positions import NOWHERE
-from tabletrace.language.quantities import Bound, Quantity
-from tabletrace.plans.sql import quoted
+from tabletrace.query.building import ROWS, all_of, arithmetic, call, compare, value
+from tabletrace.query.tree import Aggregate, Expression, Measured, Output, Query
 
 _MOST_CLAIMED = 8
-_COUNTS = {"any": ("> 0", lambda n: n > 0), "none": ("= 0", lambda n: n == 0), "one": ("= 1", lambda n: n == 1)}
-_QUANTIFIERS = {
-    "some": ("{part} > 0", lambda part, whole: part > 0),
-    "all": ("{part} = count(*) AND count(*) > 0", lambda part, whole: part == whole > 0),
-    "most": ("2 * {part} > count(*)", lambda part, whole: 2 * part > whole),
-    "no": ("{part} = 0", lambda part, whole: part == 0),
-}
+_COUNTS = {"any": (">", 0), "none": ("=", 0), "one": ("=", 1)}
 
 
-def _exists(test: str, rows: Rows) -> Values:
-    return (bool(_COUNTS[test][1](len(rows.indexes))),)  # type: ignore[no-untyped-call]
+def _verdict(test: Expression) -> Output:
+    return Output("answer", test)
 
 
-def _write_exists(test: str, writer: Writer, _: Rows) -> None:
-    writer.aggregate("answer", f"count(*) {_COUNTS[test][0]}")
+def _quantified(quantifier: str, claimed: Condition) -> Output:
+    part = Aggregate("count", where=claimed.predicate)
+    if quantifier == "all":
+        return _verdict(all_of((compare(part, "=", ROWS), compare(ROWS, ">", 0))))
+    if quantifier == "most":
+        return _verdict(compare(arithmetic(2, "*", part), ">", ROWS))
+    return _verdict(compare(part, ">" if quantifier == "some" else "=", 0))
 
 
 def existence(parts: Parts) -> Iterator[Aggregation]:
@@ -50,28 +45,12 @@ def existence(parts: Parts) -> Iterator[Aggregation]:
     for test, cue in (("any", scope.at("positive")), ("none", scope.at("not")), ("one", scope.at("only"))):
         if cue or test == "any":
             support = Support(cue, cue.when(test == "none"), cost=0.1 * (test != "any"))
-            yield Aggregation(
-                "claim",
-                f"exists {test}",
-                "lookup",
-                support,
-                partial(_exists, test),
-                partial(_write_exists, test),
-                FILTERED,
-            )
-
-
-def _holds(quantifier: str, claimed: Condition, rows: Rows) -> Values:
-    return (bool(_QUANTIFIERS[quantifier][1](claimed.mask[rows.indexes].sum(), len(rows.indexes))),)  # type: ignore[no-untyped-call]
-
-
-def _write_holds(quantifier: str, claimed: Condition, writer: Writer, _: Rows) -> None:
-    part = f"count(*) FILTER (WHERE {writer.condition(claimed)})"
-    writer.aggregate("answer", _QUANTIFIERS[quantifier][0].format(part=part))
+            query = parts.query(measures=(_verdict(compare(ROWS, *_COUNTS[test])),))
+            yield Aggregation("claim", f"exists {test}", "lookup", support, query, FILTERED)
 
 
 def _likeliest(parts: Parts) -> list[Condition]:
-    usable = (condition for condition in parts.conditions if not condition.relation)
+    usable = (condition for condition in parts.conditions if condition.kind not in ("semi", "anti"))
     return parts.scope.likeliest(usable)[:_MOST_CLAIMED]
 
 
@@ -90,27 +69,15 @@ def quantified(parts: Parts) -> Iterator[Aggregation]:
             if cue or quantifier == "some":
                 context = scope.context(f"claimed {quantifier}", claimed.support.anchors)
                 support = claimed.support.adding(f"claimed|{quantifier}|{claimed.kind}", *context, covered=cue)
-                compute, write = partial(_holds, quantifier, claimed), partial(_write_holds, quantifier, claimed)
-                yield Aggregation(
-                    "claim", f"holds {quantifier}", "lookup", support, compute, write, follows, claimed.attribute
-                )
+                query = parts.query(measures=(_quantified(quantifier, claimed),))
+                yield Aggregation("claim", f"holds {quantifier}", "lookup", support, query, follows, claimed.attribute)
 
 
-def _decimals(bound: Bound) -> int:
-    return len(literal(bound.quantity.value).partition(".")[2])
-
-
-def _reaches(measure: Measure, bound: Bound, rows: Rows) -> Values:
-    number = measure.of(rows.indexes)
-    if bound.operator == "=":
-        return (abs(number - bound.quantity.value) < 0.5 * 10 ** -_decimals(bound),) if number == number else ()
-    return (bool(COMPARE[bound.operator](number, bound.quantity.value)),) if number == number else ()
-
-
-def _write_reaches(measure: Measure, bound: Bound, writer: Writer, _: Rows) -> None:
-    name = quoted(writer.group([], [measure])[0])
-    tested = f"round({name}, {_decimals(bound)})" if bound.operator == "=" else name
-    writer.conclude("answer", f"{tested} {bound.operator} {literal(bound.quantity.value)}")
+def _reaching(parts: Parts, measure: Measure, operator: str, number: float) -> Query:
+    """A figure is said to equal what it rounds to."""
+    decimals = len(value(number).text.partition(".")[2])
+    tested = call("round", Measured(), decimals) if operator == "=" else Measured()
+    return parts.query(measures=(measure.output,), summary=_verdict(compare(tested, operator, number)))
 
 
 def stated_figures(parts: Parts) -> Iterator[Aggregation]:
@@ -132,26 +99,16 @@ def stated_figures(parts: Parts) -> Iterator[Aggregation]:
                 measure.function == "sum" and scope.at("one_row") and scope.linking.question.task != "verify"
             )
             if not (measure.support.anchors.overlaps(bound.positions) or about_one_row):
-                compute, write = partial(_reaches, measure, bound), partial(_write_reaches, measure, bound)
-                yield Aggregation("claim", f"stated {measure.shape}", "comparison", support, compute, write)
+                query = _reaching(parts, measure, bound.operator, bound.quantity.value)
+                yield Aggregation("claim", f"stated {measure.shape}", "comparison", support, query)
 
 
 def totals_against_target(parts: Parts) -> Iterator[Aggregation]:
     """ "is Marketing over budget"."""
     if (gap := tested_total(parts.scope)) and gap.operator:
-        bound = Bound(gap.operator, Quantity(gap.limit, 0, 0, "digits"))
         support = gap.support.adding("stated|yardstick", covered=parts.scope.at("sum"))
-        compute, write = partial(_reaches, gap.total, bound), partial(_write_reaches, gap.total, bound)
-        yield Aggregation("claim", "stated sum", "comparison", support, compute, write)
-
-
-def _leads(grouping: Grouping, claimed: Condition, rows: Rows) -> Values:
-    return (bool(claimed.mask[grouping.first_rows(rows)].any()),)
-
-
-def _write_leads(grouping: Grouping, claimed: Condition, writer: Writer, rows: Rows) -> None:
-    grouping.write_groups(writer, rows)
-    _write_holds("some", claimed, writer, rows)
+        query = _reaching(parts, gap.total, gap.operator, gap.limit)
+        yield Aggregation("claim", "stated sum", "comparison", support, query)
 
 
 def leaders(parts: Parts) -> Iterator[Aggregation]:
@@ -159,9 +116,7 @@ def leaders(parts: Parts) -> Iterator[Aggregation]:
     scope = parts.scope
     found = group_top_ns(scope) if scope.at("max", "min", "extreme") else []
     for claimed in (
-        [c for c in _likeliest(parts) if c.kind in ("cell", "equal") and c.sql.startswith(c.attribute.sql)][:3]
-        if found
-        else ()
+        [c for c in _likeliest(parts) if c.kind in ("cell", "equal") and tests_its_cells(c)][:3] if found else ()
     ):
         dimension = Dimension((claimed.attribute.value,), claimed.support)
         for measure in parts.likeliest_measures(6):
@@ -172,7 +127,7 @@ def leaders(parts: Parts) -> Iterator[Aggregation]:
                     .joined(top_n.support)
                     .adding(f"leads|unique={claimed.attribute.profile.unique}", covered=scope.at("by"))
                 )
-                compute, write = partial(_leads, grouping, claimed), partial(_write_leads, grouping, claimed)
+                query = replace(grouping.query(parts), summary=_quantified("some", claimed))
                 yield Aggregation(
-                    "claim", f"leads {measure.shape}", "extremum", support, compute, write, subject=claimed.attribute
+                    "claim", f"leads {measure.shape}", "extremum", support, query, subject=claimed.attribute
                 )

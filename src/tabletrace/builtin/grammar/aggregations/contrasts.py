@@ -1,10 +1,8 @@
 """Aggregations that set two entities or periods against each other."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import partial
 
-from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts, Values
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
 from tabletrace.builtin.grammar.aggregations.pairs import (
     CLAIMS,
     DIFFERENCES,
@@ -14,58 +12,40 @@ from tabletrace.builtin.grammar.aggregations.pairs import (
     RATIOS,
     Form,
     Pair,
-    choice,
     pairs,
 )
+from tabletrace.builtin.grammar.durations import day_number
 from tabletrace.builtin.grammar.measures import Measure
-from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import Support, compatible
-from tabletrace.builtin.grammar.writer import Writer
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.query.building import call, compare, value
+from tabletrace.query.comparisons import CHOICE
+from tabletrace.query.tree import Comparison, Measured, Output, Query, RowNumber
 from tabletrace.question import Operation
 from tabletrace.views.fields import Field
 
 _ORDERING = (*COMPARATIVES, *SUPERLATIVES, "first", "last", "before", "after", "won", "change", "fall")
 
 
-def _contrast(pair: Pair, measure: Measure, form: Form, rows: Rows) -> Values:
-    if (pair, measure) not in rows.memo:
-        sides = [rows.indexes[side.mask[rows.indexes]] for side in (pair.first, pair.second)]
-        if rows.view.sampled:
-            sides = [side if len(side) else rows.view.everything[place : place + 1] for place, side in enumerate(sides)]
-        rows.memo[pair, measure] = [measure.of(side) for side in sides]
-    a, b = rows.memo[pair, measure]
-    value = form.compute(a, b) if a == a and b == b else None
-    return () if value is None else (value,)
-
-
-def _write_contrast(pair: Pair, measure: Measure, form: Form, writer: Writer, _: Rows) -> None:
-    start, values = writer.current, []
-    for side in (pair.first, pair.second):
-        writer.current = start
-        writer.keep([side])
-        writer.group([], [measure])
-        values.append(f"value({writer.current})")
-    writer.aggregate(form.name, form.sql.format(a=values[0], b=values[1]), form.unit)
+def _contrast(parts: Parts, pair: Pair, measure: Measure, form: Form) -> Query:
+    name = CHOICE if form.labels else form.name if form.gap is None else "gap"
+    comparison = Comparison(name, pair.first.predicate, pair.second.predicate, tuple(map(value, form.labels)))
+    claim = None if form.gap is None else Output("answer", compare(call("round", Measured(), 6), "=", form.gap))
+    return parts.query(measures=(measure.output,), comparison=comparison, summary=claim)
 
 
 def _orders(scope: Scope) -> Iterator[Measure]:
     """Which comes first: by the table's order, or by a date."""
     if scope.view.form == "table":
         position = Field(
-            "position", "_row", "position", (scope.own[0],), "position", scope.view.everything.astype(float)
+            "position", RowNumber(), "position", (scope.own[0],), "position", scope.view.everything.astype(float)
         )
-        yield Measure("min", Support(cost=0.4, features=("contrast|position", "*contrast|position")), (position,))
+        yield Measure.of("min", Support(cost=0.4, features=("contrast|position", "*contrast|position")), position)
     for attribute in scope.dates[:2]:
         if attribute.day and not attribute.number:
-            days = replace(attribute.day, sql=f"date_diff('day', DATE '1970-01-01', {attribute.day.sql})", name="day")
-            yield Measure(
-                "min",
-                scope.date_use("contrasted", attribute.day).adding(covered=scope.at("elapsed"), cost=0.1),
-                (days,),
-            )
+            support = scope.date_use("contrasted", attribute.day).adding(covered=scope.at("elapsed"), cost=0.1)
+            yield Measure.of("min", support, day_number(attribute.day))
 
 
 def _sense(form: Form, pair: Pair) -> bool | None:
@@ -130,15 +110,14 @@ def _contrasts(
                     covered=cue,
                 )
                 support = support.settling(_as_a_part(scope, pair)) if form.name == "percentage" else support
-                compute, write = partial(_contrast, pair, measure, form), partial(_write_contrast, pair, measure, form)
+                query = _contrast(parts, pair, measure, form)
                 operation: Operation = "arithmetic" if form.unit or form in RATIOS else "comparison"
                 yield Aggregation(
                     family,
                     f"{family} {measure.shape}",
                     operation,
                     support,
-                    compute,
-                    write,
+                    query,
                     subject=pair.first.attribute,
                 )
 
@@ -152,9 +131,9 @@ def choices(parts: Parts) -> Iterator[Aggregation]:
     def forms(pair: Pair) -> Iterator[tuple[Form, Positions]]:
         first, second = pair.first.label, pair.second.label
         if first is not None and second is not None:
-            yield from ((choice("higher", first, second), cue), (choice("lower", second, first), cue))
+            yield from ((Form("higher", (first, second)), cue), (Form("lower", (second, first)), cue))
         for one, other in opposites:
-            yield from ((choice(f"{one} is higher", one, other), cue), (choice(f"{other} is higher", other, one), cue))
+            yield from ((Form(f"{one} is higher", (one, other)), cue), (Form(f"{other} is higher", (other, one)), cue))
 
     yield from (
         _contrasts(parts, "choice", forms)
@@ -201,11 +180,6 @@ def contrast_claims(parts: Parts) -> Iterator[Aggregation]:
         if scope.at("same"):
             yield EQUAL, scope.at("same")
         for gap in (gap for gap in gaps[:2] if not gap.positions.overlaps(pair.support.anchors)):
-            sql = f"round(abs({{a}} - {{b}}), 6) = {literal(gap.value)}"
-            yield Form("is the gap", sql, partial(_is_gap, gap.value)), cue | scope.at("difference") | gap.positions
+            yield Form("is the gap", gap=gap.value), cue | scope.at("difference") | gap.positions
 
     yield from _contrasts(parts, "contrast claim", forms) if cue or scope.at("same", "difference") else ()
-
-
-def _is_gap(gap: float, a: float, b: float) -> bool:
-    return round(abs(a - b), 6) == gap

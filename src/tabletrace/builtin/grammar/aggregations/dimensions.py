@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.query.tree import Expression
 from tabletrace.views.fields import Attribute, Field
 
 _GRAINS = ("year", "half", "quarter", "month", "month name", "week", "weekday", "day", "hour")
@@ -19,21 +19,15 @@ _ALIKE = 0.35
 class Dimension:
     fields: tuple[Field, ...]
     support: Support
+    predicates: tuple[Expression, ...] = ()
+    """Where it has a value for only some rows, what keeps those."""
 
-    def on(self, rows: Rows) -> tuple[Field, ...]:
-        """The fields, with the year before a quarter or half when the rows span several years."""
-        found: list[Field] = []
-        for field in self.fields:
-            kind, _, grain = field.part.rpartition(" ")
-            year = field.attributes[0].part(f"{kind} year".strip()) if grain in ("quarter", "half") else None
-            if (
-                year
-                and year not in self.fields
-                and len(set(year.coded[0][rows.indexes].tolist()) - {len(year.coded[1])}) > 1
-            ):
-                found.append(year)
-            found.append(field)
-        return tuple(found)
+
+def _trend(scope: Scope) -> Positions:
+    """ "Over time" and "trend" are by month, where no other period is named."""
+    dated = Positions.union(period.positions for period in scope.linking.periods)
+    has_a_grain = scope.at(*(grain for grain in _GRAINS if grain != "month name")) - dated
+    return (scope.at("trend") - scope.linking.named).when(not has_a_grain)
 
 
 def _date_dimensions(scope: Scope, role: str) -> Iterator[Dimension]:
@@ -51,7 +45,10 @@ def _date_dimensions(scope: Scope, role: str) -> Iterator[Dimension]:
                 usable = profile.has_years and (attribute.kind != "season" or grain == "year")
             fiscal = scope.at("fiscal") if grain in ("year", "half", "quarter") else NOWHERE
             fiscal -= Positions.union(period.positions for period in scope.linking.periods).when(grain == "year")
-            cue = cue or (fiscal if grain == "year" else NOWHERE)
+            if fiscal and scope.view.model.models[attribute.expression.table].time.fiscal_columns:
+                continue
+            trend = _trend(scope).when(grain == "month" and attribute.kind == "date")
+            cue = cue or trend or fiscal.when(grain == "year")
             if cue and usable and (field := attribute.part(f"fiscal {grain}" if fiscal else grain)):
                 support = scope.date_use(role, field, cue).adding(
                     *scope.context(f"{role} grain", cue),
@@ -59,6 +56,10 @@ def _date_dimensions(scope: Scope, role: str) -> Iterator[Dimension]:
                     covered=fiscal,
                     anchors=cue,
                 )
+                if trend:
+                    support = support.settling(trend).assuming(f'Took "{scope.sentence.quote(trend)}" as by month.')
+                if fiscal and scope.view.model.models[attribute.expression.table].time.fiscal_year_start is None:
+                    support = support.doubting("The table does not say when its fiscal year starts.")
                 yield Dimension((field,), support)
     for attribute in (a for a in scope.own if a.kind == "time" and scope.at("hour")):
         if field := attribute.part("hour"):

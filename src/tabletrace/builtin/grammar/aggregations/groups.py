@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tabletrace.builtin.grammar.aggregations.aggregation import WHOLE, Aggregation, Parts
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
 from tabletrace.builtin.grammar.aggregations.cells import measure_pairs, operation_of
 from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimension_pairs, dimensions_of
-from tabletrace.builtin.grammar.aggregations.grouping import OUTER, Grouping, Having
-from tabletrace.builtin.grammar.entities import counted_entities, named_entities, ranked_entities
+from tabletrace.builtin.grammar.aggregations.grouping import OUTER, Grouping, Having, ways_to_show
+from tabletrace.builtin.grammar.entities import ranked_entities
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.targets import asks_for_the_gaps, tested_total
 from tabletrace.builtin.grammar.top_n import TopN, top_ns
-from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.language.positions import Positions
 
 
 def breakdowns(parts: Parts) -> Iterator[Aggregation]:
@@ -29,19 +29,21 @@ def breakdowns(parts: Parts) -> Iterator[Aggregation]:
                 Grouping(dimension, measure),
                 Support(cue | scope.at("all", "with_figures"), cost=0.0 if cue else 0.2),
             )
-            yield from grouping.aggregation("breakdown", operation_of(measure), said)
+            yield from grouping.aggregation(parts, "breakdown", operation_of(measure), said)
             if (share := scope.at("percent", "share")) and measure.shape in ("sum", "count"):
                 yield from replace(grouping, shows="shares").aggregation(
-                    "breakdown", "arithmetic", said.adding(covered=share)
+                    parts, "breakdown", "arithmetic", said.adding(covered=share)
                 )
             for descending in (True, False) if scope.at("order") else ():
                 support = Support(scope.at("order", *SUPERLATIVES), features=(f"*ordered|{descending}",))
                 top_n = TopN(descending, None, 0, "order", "", support)
                 for shows in ("both", "labels"):
-                    yield from replace(grouping, top_n=top_n, shows=shows).aggregation("ordered", "extremum", said)
+                    yield from replace(grouping, top_n=top_n, shows=shows).aggregation(
+                        parts, "ordered", "extremum", said
+                    )
         for first, second, extra in two if dimension in dimensions[:2] else ():
             yield from Grouping(dimension, first, also=second).aggregation(
-                "breakdown", "aggregation", extra.adding(covered=cue)
+                parts, "breakdown", "aggregation", extra.adding(covered=cue)
             )
 
 
@@ -136,15 +138,18 @@ def best_groups(parts: Parts) -> Iterator[Aggregation]:
                         *scope.polarity(measure.field, top_n.word, top_n.descending),
                     ),
                 )
-                yield from () if opens_with_a_figure else grouping.aggregation("top", "extremum", said)
+                yield from () if opens_with_a_figure else grouping.aggregation(parts, "top", "extremum", said)
                 if scope.at("amounts", "with_figures") or (top_n.limit or 0) > 1:
                     yield from replace(grouping, shows="both").aggregation(
+                        parts,
                         "top",
                         "extremum",
                         said.adding(*asked, covered=scope.at("amounts", "with_figures", "count", "sum"), cost=0.1),
                     )
                 for having, support in havings if dimension in dimensions[:2] else ():
-                    yield from replace(grouping, having=having).aggregation("top", "extremum", said.joined(support))
+                    yield from replace(grouping, having=having).aggregation(
+                        parts, "top", "extremum", said.joined(support)
+                    )
 
 
 def best_groups_together(parts: Parts) -> Iterator[Aggregation]:
@@ -161,22 +166,13 @@ def best_groups_together(parts: Parts) -> Iterator[Aggregation]:
         for top_n in (c for c in group_top_ns(scope) if c.limit == quantity.value and not c.is_backward):
             for measure in (m for m in parts.likeliest_measures(6) if m.shape in ("sum", "count")):
                 grouping = Grouping(dimension, measure, top_n=top_n, shows="part" if share else "total")
-                yield from grouping.aggregation("top", "arithmetic", said)
-
-
-def _ways_to_show(scope: Scope) -> Iterator[tuple[str, Positions]]:
-    """What may be said of the groups that pass a test, each with the words that ask for it."""
-    yield "labels", NOWHERE
-    if scope.at("count"):
-        yield "count", scope.at("count")
-    if any(counted_entities(scope, is_a_share=True)):
-        yield "percent", scope.at("percent", "share")
+                yield from grouping.aggregation(parts, "top", "arithmetic", said)
 
 
 def groups_where(parts: Parts) -> Iterator[Aggregation]:
     """ "which customers placed more than 5 orders", "how many cities sold over 1,000"."""
     scope = parts.scope
-    havings, ways = list(_havings(parts, None))[:16], list(_ways_to_show(scope))
+    havings, ways = list(_havings(parts, None))[:16], list(ways_to_show(scope))
     if (gap := tested_total(scope)) and gap.operator:
         # The gap's words are anchors, which only one of the two supports may hold.
         total = replace(gap.total, support=NOTHING)
@@ -186,41 +182,7 @@ def groups_where(parts: Parts) -> Iterator[Aggregation]:
         for having, support in havings:
             for shows, words in ways:
                 grouping = Grouping(dimension, having.measure, having, shows=shows)
-                yield from grouping.aggregation("having", "aggregation", support.adding(covered=words))
-
-
-def groups_without(parts: Parts) -> Iterator[Aggregation]:
-    """ "which agents have no urgent tickets" asks about all of an agent's rows, and not for one that is not urgent."""
-    scope, sentence = parts.scope, parts.scope.sentence
-    denials = [cue for cue in sentence.named("not") if sentence.word(cue.start) in ("no", "never")]
-    for cue in denials if scope.view.form == "table" else ():
-        skipped = sentence.common | scope.at("verb") | scope.support.covered
-        linked = Positions.of(at for at, token in enumerate(scope.tokens) if token.classes)
-        weighty = Positions.of(
-            at for at, token in enumerate(scope.tokens) if token.form in ("<cell>", "<date>", "<year>")
-        )
-        entities = [
-            a
-            for a, m in named_entities(scope)
-            if m.end <= cue.start and Positions.span(m.end, cue.start).within(skipped)
-        ]
-        lacked = (c for c in parts.conditions if c.kind in ("cell", "flag", "compared") and c.attribute not in entities)
-        lacked = (c for c in lacked if c.support.anchors.start >= cue.end and not c.support.settles)
-        for part in scope.likeliest(lacked)[:1] if entities else ():
-            if (Positions.span(cue.end, part.support.covered.since(cue.end).start) & linked) - skipped:
-                continue
-            dimension = Dimension((entities[0].value,), scope.use("tested key", entities[0].value))
-            if any(
-                (c.support.anchors - (part.support.covered | cue.positions)).overlaps(weighty) for c in parts.conditions
-            ):
-                continue
-            share = Measure("count", NOTHING, part=part)
-            support = part.support.settling(cue.positions).adding("having|none")
-            for shows, words in _ways_to_show(scope):
-                grouping = Grouping(dimension, share, Having(share, "=", 0), shows=shows)
-                for agg in grouping.aggregation("having", "aggregation", support.adding(covered=words)):
-                    # Another filter would hide the groups that it leaves no row of.
-                    yield replace(agg, shape="having count", follows=WHOLE)
+                yield from grouping.aggregation(parts, "having", "aggregation", support.adding(covered=words))
 
 
 def two_levels(parts: Parts) -> Iterator[Aggregation]:
@@ -231,4 +193,6 @@ def two_levels(parts: Parts) -> Iterator[Aggregation]:
         for measure in (m for m in parts.likeliest_measures(10) if m.shape in ("sum", "count", "distinct", "average")):
             for outer in (name for name in outers if name != measure.function):
                 said = Support(scope.at(outer, "by"), cost=0.1)
-                yield from Grouping(dimension, measure, shows=outer).aggregation("two levels", "arithmetic", said)
+                yield from Grouping(dimension, measure, shows=outer).aggregation(
+                    parts, "two levels", "arithmetic", said
+                )

@@ -1,6 +1,5 @@
 """Two things that a question sets against each other, and the ways to combine their figures."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -9,41 +8,34 @@ from tabletrace.builtin.grammar.conditions.composites import negate, rivals
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import in_period
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.sql import literal
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.language.positions import NOWHERE
+from tabletrace.query.comparisons import FORMS
+from tabletrace.views.fields import Cell
 
 _MOST_PAIRS = 4
 
 
 @dataclass(frozen=True)
 class Form:
-    """A way to combine the first side's figure `a` with the second's `b`."""
+    """A way to combine the first side's figure with the second's."""
 
     name: str
-    sql: str
-    compute: Callable[[float, float], float | bool | str | None]
-    unit: str | None = None
+    labels: tuple[Cell, ...] = ()
+    """For a choice, the answer when the first side is higher, and the answer when it is lower."""
+    gap: float | None = None
+    """For a claim, how far apart the two are said to be."""
+
+    @property
+    def unit(self) -> str | None:
+        return FORMS[self.name].unit if self.name in FORMS else None
 
 
-DIFFERENCES = (
-    Form("difference", "{a} - {b}", lambda a, b: a - b),
-    Form("change", "{b} - {a}", lambda a, b: b - a),
-    Form("gap", "abs({a} - {b})", lambda a, b: abs(a - b)),
-)
-RATIOS = (Form("ratio", "{a} / {b}", lambda a, b: a / b if b else None),)
-PERCENTS = (
-    Form("growth", "100 * ({b} - {a}) / {a}", lambda a, b: 100 * (b - a) / a if a else None, "%"),
-    Form("percent above", "100 * ({a} - {b}) / {b}", lambda a, b: 100 * (a - b) / b if b else None, "%"),
-    Form("percent below", "100 * ({b} - {a}) / {b}", lambda a, b: 100 * (b - a) / b if b else None, "%"),
-    Form("percent fall", "100 * ({a} - {b}) / {a}", lambda a, b: 100 * (a - b) / a if a else None, "%"),
-    Form("percentage", "100 * {a} / {b}", lambda a, b: 100 * a / b if b else None, "%"),
-)
-CLAIMS = (
-    Form("is higher", "{a} > {b}", lambda a, b: a > b),
-    Form("is lower", "{a} < {b}", lambda a, b: a < b),
-)
-EQUAL = Form("is equal", "{a} = {b}", lambda a, b: a == b)
+DIFFERENCES = tuple(map(Form, ("difference", "change", "gap")))
+RATIOS = (Form("ratio"),)
+PERCENTS = tuple(Form(name) for name, form in FORMS.items() if form.unit)
+CLAIMS = (Form("is higher"), Form("is lower"))
+EQUAL = Form("is equal")
 IN_TIME = {
     (name, order): meaning
     for meaning, names in {
@@ -57,16 +49,6 @@ IN_TIME = {
     for name, order in zip(names, ("rising", "falling"), strict=True)
 }
 """What a form means for two periods, whichever of them is named first."""
-
-
-def choice(name: str, higher: float | str | bool, lower: float | str | bool) -> Form:
-    """Gives `higher` when the first side is higher, and `lower` when it is lower."""
-    a, b = (literal(value).replace("{", "{{").replace("}", "}}") for value in (higher, lower))
-    tie = "tie" if isinstance(higher, str) else None
-    sql = f"CASE WHEN {{a}} > {{b}} THEN {a} WHEN {{a}} < {{b}} THEN {b}" + (
-        " WHEN {a} = {b} THEN 'tie' END" if tie else " END"
-    )
-    return Form(name, sql, lambda x, y: higher if x > y else lower if x < y else tie)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.sql import literal, one_of
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.words import fold, stems
+from tabletrace.query.building import call, one_of
+from tabletrace.query.tree import Expression, IsBlank, Not
 from tabletrace.views.fields import Attribute
+from tabletrace.views.meant import usual_spelling
 from tabletrace.views.profile import as_floats
 
 _LISTED_CELLS = 8
@@ -19,18 +19,20 @@ _MOST_LISTED_CELLS = 100
 _ENDINGS = frozenset(stems("close closed resolved resolution completed completion"))
 
 
-def _cell_sql(attribute: Attribute, link: CellLink, said: str) -> str | None:
+def _holding(scope: Scope, attribute: Attribute, link: CellLink, said: str) -> Expression | None:
     nodes = link.nodes
     if len(link.cells) > _LISTED_CELLS:
         needle = fold(said)
-        if tuple(cell for cell, text in enumerate(nodes.texts) if needle in fold(text)) == link.cells:
-            return f"has({attribute.sql}, {literal(said)})"
+        if tuple(cell for cell, text in enumerate(attribute.profile.folded) if needle in text) == link.cells:
+            return call("has", attribute.expression, said)
     if len(link.cells) > _MOST_LISTED_CELLS:
         return None
     values = [nodes.values[cell] for cell in link.cells]
-    if all(isinstance(value, str | float | bool) for value in values):
-        return one_of(attribute.sql, [*values, *link.unheld])
-    return one_of(f"text({attribute.sql})", link.texts)
+    if not all(isinstance(value, str | float | bool) for value in values):
+        return one_of(call("text", attribute.expression), link.texts)
+    dimension = scope.view.model.models[attribute.expression.table].dimension(attribute.name)
+    unheld = (usual_spelling(text, dimension.spellings) if dimension else text for text in link.unheld)
+    return one_of(attribute.expression, [*values, *unheld])
 
 
 def named_cells(scope: Scope) -> Iterator[Condition]:
@@ -39,7 +41,7 @@ def named_cells(scope: Scope) -> Iterator[Condition]:
     for attribute in scope.attributes:
         for link in linking.cells.get(attribute.profile.nodes, ()):
             said, strength = sentence.quote(link.positions), linking.strength(link)
-            if not (sql := _cell_sql(attribute, link, said)):
+            if not (predicate := _holding(scope, attribute, link, said)):
                 continue
             mask = link.nodes.rows(link.cells, attribute.edges)
             rival = max(linking.strength(linking.best_cells[at]) for at in range(link.start, link.end)) > strength
@@ -67,7 +69,7 @@ def named_cells(scope: Scope) -> Iterator[Condition]:
             if link.spelling != "exact" or link.extent != "whole":
                 shown = ", ".join(link.texts[:3]) + (f" and {len(link.texts) - 3} more" if len(link.texts) > 3 else "")
                 support = support.assuming(f'Took "{said}" as {attribute.name} {shown}.')
-            yield Condition("cell", sql, mask, attribute, support, said if many else link.texts[0])
+            yield Condition("cell", predicate, mask, attribute, support, said if many else link.texts[0])
 
 
 def _needles(scope: Scope) -> Iterator[tuple[str, Positions]]:
@@ -99,13 +101,12 @@ def text_matches(scope: Scope) -> Iterator[Condition]:
         _needles(scope) if cues or "in" in scope.sentence.texts or "with" in scope.sentence.texts else ()
     ):
         plain, quoted = fold(needle), bool(scope.sentence.quoted)
-        matches = {"starts": str.startswith, "ends": str.endswith, "contains": str.__contains__}[test]
         for attribute in texts:
-            nodes = attribute.profile.nodes
-            cells = [cell for cell, text in enumerate(nodes.texts) if matches(fold(text), plain)]
-            sql = f"has({attribute.sql}, {literal(needle)})"
+            predicate = call("has", attribute.expression, needle)
             if test != "contains":
-                sql = f"{test}_with(folded({attribute.sql}), {literal(plain)})"
+                predicate = call(f"{test}_with", call("folded", attribute.expression), plain)
+            matches = {"starts": str.startswith, "ends": str.endswith, "contains": str.__contains__}[test]
+            cells = [cell for cell, text in enumerate(attribute.profile.folded) if matches(text, plain)]
             support = scope.use("matched", attribute.value, positions, unnamed_cost=0.1).adding(
                 f"*text|{test}",
                 f"text|found={bool(cells)}|quoted={quoted}",
@@ -113,7 +114,7 @@ def text_matches(scope: Scope) -> Iterator[Condition]:
                 anchors=positions,
                 cost=0.4 * (not cells),
             )
-            yield Condition("text", sql, nodes.rows(cells, attribute.edges), attribute, support)
+            yield Condition("text", predicate, attribute.profile.nodes.rows(cells, attribute.edges), attribute, support)
 
 
 def flags(scope: Scope) -> Iterator[Condition]:
@@ -122,7 +123,7 @@ def flags(scope: Scope) -> Iterator[Condition]:
         if truth := attribute.profile.truth:
             support = scope.use("flag", attribute.value)
             by_row = as_floats(truth.values)[attribute.edges]
-            sql, mention = truth.sql.replace("{}", attribute.sql), support.named
+            predicate, mention = truth.read(attribute.expression), support.named
             support = support._replace(named=NOWHERE).adding(anchors=mention)
             answer = scope.sentence.word(mention.end + (scope.sentence.word(mention.end) in ("is", "=")))
             said = Positions.of(
@@ -140,7 +141,7 @@ def flags(scope: Scope) -> Iterator[Condition]:
             prefixed |= "leaving" in attribute.profile.roles and mention.within(scope.at("staying"))
             if not prefixed:
                 affirmed = support.adding(f"flag true|negation={gap}", covered=said.when(answer in ("yes", "true")))
-                yield Condition("flag", sql, by_row == 1, attribute, affirmed, "yes")
+                yield Condition("flag", predicate, by_row == 1, attribute, affirmed, "yes")
             denied = support.adding(
                 f"flag false|negation={0 if prefixed else gap}",
                 *(f"flag false|{stem}|{scope.form(mention.end - 1)}" for stem in attribute.profile.stems[:2]),
@@ -148,7 +149,7 @@ def flags(scope: Scope) -> Iterator[Condition]:
                 anchors=negation.positions if negation and not prefixed else NOWHERE,
                 cost=0.0 if negation or prefixed else 0.3,
             )
-            yield Condition("flag", f"NOT ({sql})", by_row == 0, attribute, denied, "no")
+            yield Condition("flag", Not(predicate, keeps_blanks=False), by_row == 0, attribute, denied, "no")
 
 
 def still_open(scope: Scope) -> Iterator[Condition]:
@@ -165,19 +166,16 @@ def still_open(scope: Scope) -> Iterator[Condition]:
         is_a_name = any(m.start == at and m.end > at + 1 and m.score >= 0.7 for m in scope.linking.all_mentions)
         if is_a_state and not (is_a_verb or is_a_flag or is_a_name or at in scope.linking.best_cells):
             ending = endings[0]
-            codes, labels = ending.value.coded
             support = scope.use("blank", ending.value, unnamed_cost=0).settling(Positions.at(at))
             support = support.adding("*blank|any=True", covered=scope.at("missing"))
-            yield Condition("blank", f"{ending.sql} IS NULL", codes == len(labels), ending, support)
+            yield Condition.of(scope, "blank", IsBlank(ending.expression), ending, support)
 
 
 def blanks(scope: Scope) -> Iterator[Condition]:
     """ "orders with no ship date", "customers that have an email"."""
     gappy = [a for a in scope.own if a.profile.nodes.column.null_count and a not in scope.mentioned]
     for attribute in (*scope.mentioned, *(gappy[:4] if scope.at("missing") - scope.linking.named else ())):
-        codes, labels = attribute.value.coded
-        odd = attribute.profile.nodes.column.odd_count > 0 and attribute.number
-        blank = np.isnan(odd.numbers) if odd else codes == len(labels)
+        blank = IsBlank(attribute.expression)
         lacks = attribute.profile.nodes.column.null_count > 0
         undone = scope.undone(attribute)
         cue = scope.at("missing") or scope.at("not") or undone
@@ -193,7 +191,7 @@ def blanks(scope: Scope) -> Iterator[Condition]:
                 covered=scope.at("missing", "not", "filled"),
                 anchors=mention.positions if mention else cue,
             )
-            yield Condition("blank", f"{attribute.sql} IS NULL", blank, attribute, support)
+            yield Condition.of(scope, "blank", blank, attribute, support)
         if lacks and scope.score(attribute) > 0.3 and (denial or not undone):
             support = scope.use("filled", attribute.value)
             support = support._replace(named=NOWHERE).adding(
@@ -202,4 +200,4 @@ def blanks(scope: Scope) -> Iterator[Condition]:
                 anchors=support.named,
                 cost=0.2,
             )
-            yield Condition("filled", f"{attribute.sql} IS NOT NULL", ~blank, attribute, support)
+            yield Condition.of(scope, "filled", Not(blank), attribute, support)

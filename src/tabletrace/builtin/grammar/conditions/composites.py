@@ -6,13 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition, Lookup
+from tabletrace.builtin.grammar.conditions.condition import Condition, looked_up
 from tabletrace.builtin.grammar.conditions.numbers import directions
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
-from tabletrace.builtin.grammar.sql import LOOKED_UP
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.query.building import all_of, any_of, compare
+from tabletrace.query.tree import Not, Output, RowNumber
 
 _NEGATION_REACH = 6
 _MOST_ANCHORS = 3
@@ -20,16 +21,18 @@ _MOST_ANCHORS = 3
 
 def negate(condition: Condition, support: Support) -> Condition:
     """The other rows, blank ones included."""
-    column = condition.attribute.profile.nodes.column
-    sure = column.null_count == 0 and not condition.attribute.path and condition.kind in ("cell", "period", "either")
-    sql = f"NOT ({condition.sql})" if sure else f"NOT coalesce({condition.sql}, FALSE)"
-    return Condition(f"not {condition.kind}", sql, ~condition.mask, condition.attribute, support)
+    return Condition(f"not {condition.kind}", Not(condition.predicate), ~condition.mask, condition.attribute, support)
 
 
 def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Condition]:
     """ "not paid in cash", "leavers excluded"."""
     for condition in conditions if scope.at("not") else ():
         anchors = condition.support.anchors
+        if (
+            any(c.kind == "blank" and c.attribute is condition.attribute for c in conditions)
+            and condition.kind == "cell"
+        ):
+            condition = _with_blanks(scope, condition, conditions)
         if condition.kind in ("flag", "blank", "filled") or not condition.is_plain:
             continue
         before = scope.sentence.cue_before(anchors.start, ("not",), _NEGATION_REACH)
@@ -42,6 +45,16 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
             yield negate(condition, condition.support.adding(*features, anchors=cue.positions))
 
 
+def _with_blanks(scope: Scope, condition: Condition, conditions: Sequence[Condition]) -> Condition:
+    """The "or blank" of "not Duplicate, or blank" asks for rows that the negation keeps anyway."""
+    after = Positions.span(condition.support.anchors.end, len(scope.tokens))
+    blanks = Positions.union(c.support.covered for c in conditions if c.kind == "blank") & after
+    joiner = (scope.at("or") & after).before(max(blanks.start, 0))
+    if not joiner or not Positions.span(after.start, blanks.start).within(scope.sentence.common):
+        return condition
+    return replace(condition, support=condition.support.settling(joiner).adding(anchors=blanks))
+
+
 def either(scope: Scope, members: Sequence[Condition]) -> Condition:
     support, mask = members[0].support, members[0].mask
     for member in members[1:]:
@@ -52,11 +65,7 @@ def either(scope: Scope, members: Sequence[Condition]) -> Condition:
     same = len({member.attribute for member in members}) == 1
     features = (f"either|{joiner}|same={same}|gap={bucket(len(between) / (len(members) - 1), 1, 3)}", "*either")
     support = support.adding(*features, covered=between & scope.at("or"))
-    sql = "(" + " OR ".join(member.sql for member in members) + ")"
-    prefix = f"{members[0].attribute.sql} = "
-    if all(member.kind in ("cell", "equal") and member.sql.startswith(prefix) for member in members):
-        sql = f"{members[0].attribute.sql} IN ({', '.join(member.sql.removeprefix(prefix) for member in members)})"
-    return Condition("either", sql, mask, members[0].attribute, support)
+    return Condition("either", any_of(member.predicate for member in members), mask, members[0].attribute, support)
 
 
 def rivals(conditions: Sequence[Condition]) -> list[list[Condition]]:
@@ -65,7 +74,10 @@ def rivals(conditions: Sequence[Condition]) -> list[list[Condition]]:
     for condition in sorted(conditions, key=lambda c: (c.support.cost, -len(c.support.anchors))):
         if condition.label is not None and condition.kind != "flag":
             group = groups.setdefault((condition.attribute.index, condition.kind), [])
-            if not any(c.support.anchors.overlaps(condition.support.anchors) or c.sql == condition.sql for c in group):
+            if not any(
+                c.support.anchors.overlaps(condition.support.anchors) or c.predicate == condition.predicate
+                for c in group
+            ):
                 group.append(condition)
     return [sorted(group[:6], key=lambda c: c.support.anchors) for group in groups.values() if len(group) > 1]
 
@@ -105,7 +117,7 @@ def against_named_row(scope: Scope, conditions: Sequence[Condition]) -> Iterator
         start, rows = anchor.support.anchors.start, np.flatnonzero(anchor.mask)
         reference = anchor.support.adding(*scope.context("reference", anchor.support.anchors))
         if cue := scope.sentence.cue_before(start, ("before", "after", "since", "more", "less"), 5):
-            for operator, row, edge in ((">", rows[-1], "max"), ("<", rows[0], "min")):
+            for operator in "><" if scope.view.form == "table" else "":
                 word = scope.sentence.texts[cue.start]
                 order = next((a.profile.order for a in scope.dates), "")
                 support = reference.adding(
@@ -115,26 +127,21 @@ def against_named_row(scope: Scope, conditions: Sequence[Condition]) -> Iterator
                     anchors=cue.positions,
                     cost=0.1,
                 )
-                mask = COMPARE[operator](scope.view.everything, row)
-                lookup = Lookup(f"{edge}(_row)", "position", anchor)
-                if scope.view.form == "table":
-                    yield Condition(
-                        "listed", f"_row {operator} {LOOKED_UP}", mask, anchor.attribute, support, lookup=lookup
-                    )
+                edge = looked_up(scope, "max" if operator == ">" else "min", Output("position", RowNumber()), anchor)
+                yield Condition.of(scope, "listed", compare(RowNumber(), operator, edge), anchor.attribute, support)
         cues = (*COMPARATIVES, "before", "after", "at_least")
         fields = [*scope.measure_fields(2), *(a.moment for a in scope.dates[:1] if a.moment and not a.number)]
         for field in fields if scope.at(*cues).overlaps(Positions.span(0, start)) else ():
             pointers = [pointer for pointer in directions(scope, field, *cues) if pointer[1].end <= start]
             values = field.numbers[rows]
             for operator, positions, features in pointers if not np.isnan(values).all() else ():
-                edge = "max" if operator.startswith(">") else "min"
+                edge = looked_up(scope, "max" if operator.startswith(">") else "min", field.output, anchor)
                 support = reference.joined(scope.use("than row", field)).adding(
                     *features, f"than row|than={bool(scope.at('than'))}", anchors=positions, cost=0.1
                 )
-                mask = COMPARE[operator](field.numbers, np.nanmax(values) if edge == "max" else np.nanmin(values))
-                lookup = Lookup(f"{edge}({field.sql})", field.name, anchor)
-                yield Condition(
-                    "than row", f"{field.sql} {operator} {LOOKED_UP}", mask, field.attributes[0], support, lookup=lookup
+                predicate = compare(field.expression, operator, edge)
+                yield replace(
+                    Condition.of(scope, "than row", predicate, field.attributes[0], support), reference=anchor
                 )
         yield from _sharing(scope, anchor, reference)
 
@@ -151,15 +158,8 @@ def _sharing(scope: Scope, anchor: Condition, reference: Support) -> Iterator[Co
             support = reference.joined(scope.use("shared", attribute.value)).adding(
                 "*same as row", covered=scope.at("same", "not")
             )
-            sql = f"{attribute.sql} = {LOOKED_UP} AND {negate(anchor, support).sql}"
-            lookup = Lookup(f"first({attribute.sql})", attribute.name, anchor)
-            yield replace(
-                anchor,
-                kind="same",
-                sql=sql,
-                mask=(codes == shared[0]) & ~anchor.mask,
-                attribute=attribute,
-                support=support,
-                label=None,
-                lookup=lookup,
+            same = compare(attribute.expression, "=", looked_up(scope, "first", attribute.value.output, anchor))
+            mask = (codes == shared[0]) & ~anchor.mask
+            yield Condition(
+                "same", all_of((same, Not(anchor.predicate))), mask, attribute, support, period=anchor.period
             )

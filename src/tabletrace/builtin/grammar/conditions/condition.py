@@ -1,54 +1,56 @@
-"""A condition: the rows that it keeps, the SQL that keeps them, and what speaks for it."""
+"""A condition: a predicate, the rows that it keeps, and what speaks for it."""
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
+from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.periods.period import Period
+from tabletrace.query.tree import Aggregate, Expression, Function, OneOf, Output, Query, Scalar
 from tabletrace.tables.graph import Mask
-from tabletrace.views.fields import Attribute, Value
-from tabletrace.views.joined import JoinedView
+from tabletrace.views.fields import Attribute, Cell, Link
 
-COMPARE: dict[str, Callable[[Any, Any], Any]] = {
-    "=": operator.eq, ">": operator.gt, "<": operator.lt, ">=": operator.ge, "<=": operator.le,
-}  # fmt: skip
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """A single value that a condition compares with, computed by steps of its own."""
-
-    aggregate: str
-    name: str
-    where: "Condition | None" = None
-
-
-@dataclass(frozen=True, eq=False)
-class Relation:
-    """Rows that have, or lack, a matching row in a table that refers to theirs."""
-
-    view: JoinedView
-    child: Attribute
-    parent: Attribute
-    where: "tuple[Condition, ...]"
-    kind: str
+_NOT_PLAIN = ("listed", "than row", "same", "average", "semi", "anti")
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
     kind: str
-    sql: str
+    predicate: Expression
     mask: Mask
     attribute: Attribute
     support: Support
-    label: Value | None = None
+    label: Cell | None = None
     """What to call its rows, where it picks out one thing that can be set against another."""
     period: Period | None = None
-    lookup: Lookup | None = None
-    relation: Relation | None = None
+    reference: "Condition | None" = None
+    """The rows that it measures the others against."""
+    link: Link | None = None
+    """The key by which rows of another table refer to those that it keeps."""
+
+    @classmethod
+    def of(
+        cls,
+        scope: Scope,
+        kind: str,
+        predicate: Expression,
+        attribute: Attribute,
+        support: Support,
+        label: Cell | None = None,
+    ) -> "Condition":
+        return cls(kind, predicate, scope.preview.mask(predicate), attribute, support, label)
 
     @property
     def is_plain(self) -> bool:
-        return not (self.lookup or self.relation)
+        """Whether each row decides it by its own cells."""
+        return self.kind not in _NOT_PLAIN
+
+
+def looked_up(scope: Scope, function: Function, of: Output, where: Condition | None = None) -> Scalar:
+    """A single value to compare with."""
+    measure = Output(f"{function} {of.name}", Aggregate(function, of.expression))
+    return Scalar(Query(scope.view.source, predicates=(where.predicate,) if where else (), measures=(measure,)))
+
+
+def tests_its_cells(condition: Condition) -> bool:
+    """Whether it lists values of its column, and not of a part of the cells."""
+    return isinstance(condition.predicate, OneOf) and condition.predicate.subject == condition.attribute.expression

@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
 from itertools import pairwise
-
-import numpy as np
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.sql import one_of
 from tabletrace.language.periods.period import Period
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import comparison_at, joins_a_range
-from tabletrace.lexicon.calendar import ANY_YEAR, MONTH_NAMES, WEEKDAYS
-from tabletrace.tables.graph import Mask
-from tabletrace.views.fields import Attribute, Field, Value
+from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS
+from tabletrace.query.building import all_of, call, compare, one_of
+from tabletrace.query.tree import Column, DatePart, During
+from tabletrace.views.fields import Attribute, Cell
 
 
 def years_of(attribute: Attribute) -> set[int]:
@@ -25,7 +22,7 @@ def years_of(attribute: Attribute) -> set[int]:
     return {day.year for day in days.values if day} if days else set()
 
 
-def _label(period: Period, attribute: Attribute) -> Value:
+def _label(period: Period, attribute: Attribute) -> Cell:
     first = period.first
     if period.grain == "month":
         named = not period.has_year or attribute.profile.spells_months
@@ -34,43 +31,34 @@ def _label(period: Period, attribute: Attribute) -> Value:
     return float(numbered[period.grain]) if period.grain in numbered else str(first)
 
 
-def _within(field: Field, first: date | None, last: date | None) -> tuple[str, Mask]:
-    days = field.numbers
-    mask = (days >= (first or date.min).toordinal()) & (days <= (last or date.max).toordinal())
-    if first and last:
-        sql = f"= DATE '{first}'" if first == last else f"BETWEEN DATE '{first}' AND DATE '{last}'"
-    else:
-        sql = f">= DATE '{first}'" if first else f"<= DATE '{last}'"
-    return f"{field.sql} {sql}", mask
-
-
-def _within_any_year(attribute: Attribute, field: Field, first: date | None, last: date | None) -> tuple[str, Mask]:
-    low, high = first or date(ANY_YEAR, 1, 1), last or date(ANY_YEAR, 12, 31)
-    assert attribute.profile.date
-    start, end = (low.month, low.day), (high.month, high.day)
-    inside = [
-        node for node, day in enumerate(attribute.profile.date.values) if day and start <= (day.month, day.day) <= end
-    ]
-    if low.day == 1 and date.fromordinal(high.toordinal() + 1).day == 1:
-        months = f"= {low.month}" if low.month == high.month else f"BETWEEN {low.month} AND {high.month}"
-        sql = f"month({field.sql}) {months}"
-    else:
-        sql = f"strftime({field.sql}, '%m-%d') BETWEEN '{low:%m-%d}' AND '{high:%m-%d}'"
-    return sql, attribute.profile.nodes.rows(inside, attribute.edges)
-
-
-def _ends(period: Period, operator: str) -> tuple[date | None, date | None]:
-    day_before, day_after = (
-        date.fromordinal(period.first.toordinal() - 1),
-        date.fromordinal(period.last.toordinal() + 1),
-    )
-    ends = {"<": (None, day_before), "<=": (None, period.last), ">": (day_after, None), ">=": (period.first, None)}
-    return ends.get(operator, (period.first, period.last))
+def _fiscal_columns(scope: Scope, period: Period) -> Condition | None:
+    """A fiscal period by the table's own columns, whatever calendar they keep."""
+    for table in dict.fromkeys(attribute.expression.table for attribute in scope.attributes) if period.fiscal else ():
+        own = scope.view.model.models[table].time.fiscal_columns
+        if not (own and period.fiscal and (own.quarter or not period.fiscal[1])):
+            continue
+        named = [(own.year, own.years, period.fiscal[0]), (own.quarter or "", own.quarters, period.fiscal[1])]
+        tests, attributes = [], []
+        for name, numbers, wanted in named[: 1 + bool(period.fiscal[1])]:
+            attribute = scope.view.attribute_of(Column(table, name))
+            assert attribute
+            cells = [cell for cell, number in numbers.items() if number == wanted] or [str(wanted)]
+            tests.append(one_of(attribute.expression, map(float, cells) if attribute.is_numeric else cells))
+            attributes.append(attribute)
+        support = scope.use("dated", attributes[0].value, unnamed_cost=0)._replace(named=NOWHERE)
+        support = support.adding("period|=|cue=", covered=scope.at("fiscal")).settling(period.positions)
+        found = Condition.of(
+            scope, "period", all_of(tests), attributes[0], support, scope.sentence.quote(period.positions)
+        )
+        return replace(found, period=period)
+    return None
 
 
 def in_period(
     scope: Scope, attribute: Attribute, period: Period, operator: str = "=", cue: Positions = NOWHERE
 ) -> Condition | None:
+    if operator == "=" and (own := _fiscal_columns(scope, period)):
+        return own
     field, has_years = attribute.day, attribute.profile.has_years
     only_years = attribute.kind in ("year", "season")
     if not field or (only_years and not (period.assumption and period.grain == "year")):
@@ -86,8 +74,10 @@ def in_period(
             period = period.in_year(years.pop())
         else:
             assumption = f'Took "{scope.sentence.quote(period.positions)}" in every year of the table.'
-    ends = _ends(period, operator)
-    sql, mask = _within(field, *ends) if period.has_year else _within_any_year(attribute, field, *ends)
+    said = scope.sentence.quote(period.positions)
+    day = field.expression.of if isinstance(field.expression, DatePart) else field.expression
+    predicate = During(day, period.held(scope.linking.question.today, said).bounding(operator))
+    mask = scope.preview.mask(predicate)
     word = scope.sentence.texts[cue.start] if cue else ""
     relative = bool(period.assumption)
     support = scope.date_use("dated", field, period.positions).adding(
@@ -99,9 +89,14 @@ def in_period(
         anchors=period.positions,
     )
     label = _label(period, attribute) if operator == "=" else None
-    return Condition(
-        "period" if operator == "=" else "dates", sql, mask, attribute, support.assuming(assumption), label, period
-    )
+    is_fiscal = period.fiscal or "fiscal" in said.lower() or "financial" in said.lower() or said.lower().endswith("fy")
+    time = scope.view.model.models[attribute.expression.table].time
+    if is_fiscal and period.grain != "range" and not only_years and time.fiscal_year_start is None:
+        support = support.doubting(
+            f'The table does not say when its fiscal year starts, so "{said}" may be other days.'
+        )
+    kind = "period" if operator == "=" else "dates"
+    return Condition(kind, predicate, mask, attribute, support.assuming(assumption), label, period)
 
 
 def _ranges(scope: Scope) -> Iterator[tuple[Period, Positions]]:
@@ -111,6 +106,7 @@ def _ranges(scope: Scope) -> Iterator[tuple[Period, Positions]]:
         cue = joins_a_range(scope.sentence, first.positions.start, first.positions.end, second.positions.start)
         if cue is not None and first.first < second.first and first.has_year == second.has_year:
             joined = replace(first, last=second.last, grain="range", positions=first.positions | second.positions)
+            joined = replace(joined, anchors=(first.anchors[0], second.anchors[1]), fiscal=None)
             yield joined, cue | scope.at("inclusive")
 
 
@@ -122,6 +118,8 @@ def _is_source(scope: Scope, period: Period, cue: Positions) -> bool:
 
 def periods(scope: Scope) -> Iterator[Condition]:
     """ "in March 2019", "before 1 October", "between January and June", "last month"."""
+    if not scope.dates:
+        yield from filter(None, (_fiscal_columns(scope, period) for period in scope.linking.periods))
     # With no word to tell the date columns apart, a period is about the first of them.
     hinted = [a for a in scope.dates if scope.mentions[a] or scope.likeness(a) > scope.likeness(scope.dates[0]) + 0.05]
     usable = [a for a in scope.dates if a.kind == "date"]
@@ -155,14 +153,12 @@ def weekdays(scope: Scope) -> Iterator[Condition]:
     for attribute in scope.dates if said else ():
         field = attribute.part("weekday")
         if field and attribute.profile.has_years and attribute.kind in ("date", "date text"):
-            codes, labels = field.coded
             for days, positions in said:
-                mask = np.isin(codes, [code for code, label in enumerate(labels) if label in days])
                 support = scope.date_use("dated", field, positions).adding(
                     f"weekday|{len(days)}", *scope.context(f"weekday {len(days)}", positions), anchors=positions
                 )
                 label = days[0] if len(days) == 1 else "weekend" if len(days) == 2 else "weekday"
-                yield Condition("weekday", one_of(field.sql, days), mask, attribute, support, label)
+                yield Condition.of(scope, "weekday", one_of(field.expression, days), attribute, support, label)
 
 
 def days_of_month(scope: Scope) -> Iterator[Condition]:
@@ -179,8 +175,7 @@ def days_of_month(scope: Scope) -> Iterator[Condition]:
         is_monthly = after[::2] == ["of", "month"] and after[1] in ("each", "every", "the", "a", "any")
         is_alone = is_monthly or sentence.word(day.end) in ("", "in", "by", "for", "per")
         if is_led and is_alone and not day.positions.overlaps(dated):
-            nodes = [node for node, each in enumerate(attribute.profile.date.values) if each and each.day == day.value]
             support = scope.date_use("dated", attribute.day, day.positions).settling(day.positions)
             support = support.adding(anchors=Positions.span(day.end, day.end + 3).when(is_monthly))
-            mask = attribute.profile.nodes.rows(nodes, attribute.edges)
-            yield Condition("day of month", f"day({attribute.day.sql}) = {day.value:g}", mask, attribute, support)
+            predicate = compare(call("day", attribute.day.expression), "=", day.value)
+            yield Condition.of(scope, "day of month", predicate, attribute, support)

@@ -6,15 +6,17 @@ from itertools import combinations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.conditions.condition import COMPARE, Condition, Lookup
+from tabletrace.builtin.grammar.conditions.condition import Condition, looked_up
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
-from tabletrace.builtin.grammar.sql import LOOKED_UP, literal
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.language.linking.period_columns import SURE
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
 from tabletrace.lexicon.lists import units
+from tabletrace.query.building import compare
+from tabletrace.query.building import value as literal
+from tabletrace.query.tree import Between, Expression
 from tabletrace.views.fields import Attribute, Field
 
 _MOST_UNNAMED = 3
@@ -57,8 +59,10 @@ def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Co
     if not len(present):
         return
     low, high = float(present.min()), float(present.max())
+    is_sampled = attribute.graph.sampled and field is attribute.number and attribute.is_numeric
+    low, high = attribute.profile.limits if is_sampled else (low, high)
     value = _in_units_of(scope, field, bound, bound.quantity, high)
-    held = bool((present == value).any())
+    held = bool((present == value).any()) or (is_sampled and attribute.kind in ("id", "rank") and low <= value <= high)
     fit = "held" if held else "inside" if low <= value <= high else "outside"
     sampled_key = attribute.graph.sampled and attribute.kind in ("id", "rank")
     is_year = bound.quantity.form == "year" and attribute.kind in ("year", "season")
@@ -85,12 +89,10 @@ def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Co
     for operator in (bound.operator, OPPOSITES[bound.operator]) if backward and not bound.upper else (bound.operator,):
         if bound.upper:
             upper = _in_units_of(scope, field, bound, bound.upper, high)
-            mask, sql = (
-                (numbers >= value) & (numbers <= upper),
-                f"{field.sql} BETWEEN {literal(value)} AND {literal(upper)}",
-            )
+            predicate: Expression = Between(field.expression, literal(value), literal(upper))
         else:
-            mask, sql = COMPARE[operator](numbers, value), f"{field.sql} {operator} {literal(value)}"
+            predicate = compare(field.expression, operator, value)
+        mask = scope.preview.mask(predicate)
         family = "equal" if operator == "=" else "compared"
         use = term.support_as(scope, family, bound.positions)
         support = use.adding(
@@ -114,7 +116,7 @@ def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Co
             support = support.assuming(
                 f'Took "{scope.sentence.quote(bound.quantity.positions)}" as {value:g} in {field.name}.'
             )
-        yield Condition(family, sql, mask, attribute, support, value if operator == "=" else None)
+        yield Condition(family, predicate, mask, attribute, support, value if operator == "=" else None)
 
 
 def _implicitness(condition: Condition) -> tuple[bool, int]:
@@ -165,7 +167,8 @@ def signs(scope: Scope) -> Iterator[Condition]:
             (">", scope.at("positive")),
         ]
         for operator, cue in tests:
-            mask = COMPARE[operator](numbers, 0)
+            predicate = compare(field.expression, operator, 0)
+            mask = scope.preview.mask(predicate)
             if cue or (operator == ">" and (numbers <= 0).any()):
                 support = scope.use(f"sign {operator}", field)
                 mention = support.uses[0].mention
@@ -176,7 +179,7 @@ def signs(scope: Scope) -> Iterator[Condition]:
                     anchors=mention.positions,
                     cost=0.1 if cue else 0.3,
                 )
-                yield Condition("sign", f"{field.sql} {operator} 0", mask, attribute, support)
+                yield Condition("sign", predicate, mask, attribute, support)
 
 
 def directions(scope: Scope, field: Field, *cues: str) -> Iterator[tuple[str, Positions, tuple[str, ...]]]:
@@ -196,10 +199,7 @@ def against_average(scope: Scope) -> Iterator[Condition]:
         comparing = scope.sentence.cue_before(cue.start, ("more", "less", "comparative"), 4)
         for attribute in scope.mentioned[:3] if comparing else ():
             if comparing and (field := attribute.number) and not np.isnan(field.numbers).all():
-                middle = np.nanmean(field.numbers) if cue.name == "average" else np.nanmedian(field.numbers)
-                lookup = Lookup(
-                    f"{'avg' if cue.name == 'average' else 'median'}({field.sql})", f"{cue.name} {field.name}"
-                )
+                middle = looked_up(scope, "average" if cue.name == "average" else "median", field.output)
                 for operator in {"more": ">", "less": "<"}.get(comparing.name, "><"):
                     support = scope.use("against average", field).adding(
                         f"against average|{operator}|{scope.sentence.texts[comparing.start]}",
@@ -207,9 +207,8 @@ def against_average(scope: Scope) -> Iterator[Condition]:
                         covered=scope.at("sum"),
                         anchors=cue.positions | comparing.positions,
                     )
-                    mask = COMPARE[operator](field.numbers, middle)
-                    yield Condition(
-                        "average", f"{field.sql} {operator} {LOOKED_UP}", mask, attribute, support, lookup=lookup
+                    yield Condition.of(
+                        scope, "average", compare(field.expression, operator, middle), attribute, support
                     )
 
 
@@ -264,7 +263,8 @@ def between_columns(scope: Scope) -> Iterator[Condition]:
             if is_due and not operator.startswith(_TIMING.get(word, "")):
                 continue
             between = uses.named.overlaps(Positions.span(0, cue.start) | cue.since(cue.start + 1)) and uses.named > cue
-            mask = COMPARE[operator](left.numbers, right.numbers)
+            predicate = compare(left.expression, operator, right.expression)
+            mask = scope.preview.mask(predicate)
             share = "none" if not mask.any() else "all" if mask.mean() > 0.97 else "some"
             support = uses.adding(
                 *features,
@@ -274,7 +274,7 @@ def between_columns(scope: Scope) -> Iterator[Condition]:
                 anchors=cue,
                 cost=0.1,
             )
-            yield Condition("columns", f"{left.sql} {operator} {right.sql}", mask, first, support)
+            yield Condition("columns", predicate, mask, first, support)
 
 
 def results(scope: Scope) -> Iterator[Condition]:
@@ -286,5 +286,5 @@ def results(scope: Scope) -> Iterator[Condition]:
         for cue, operator in (("won", ">"), ("lost", "<"), ("drawn", "=")):
             if scope.at(cue):
                 support = scope.use("result", ours, unnamed_cost=0.2).adding(f"result|{cue}", anchors=scope.at(cue))
-                mask = COMPARE[operator](ours.numbers, theirs.numbers)
-                yield Condition("result", f"{ours.sql} {operator} {theirs.sql}", mask, attribute, support)
+                predicate = compare(ours.expression, operator, theirs.expression)
+                yield Condition.of(scope, "result", predicate, attribute, support)

@@ -1,0 +1,117 @@
+"""Tests that no single row can pass: "customers who bought both A and B", "only A", "A but not B"."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
+from tabletrace.builtin.grammar.aggregations.grouping import of_passing, ways_to_show
+from tabletrace.builtin.grammar.conditions.composites import rivals
+from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
+from tabletrace.builtin.grammar.support import Support
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.query.building import compare, negated
+from tabletrace.query.tree import Aggregate, Expression, Output
+from tabletrace.views.fields import Attribute
+
+_LEAVING_OUT = ("exc", "other", "besides", "apart", "aside", "outside", "ignor", "leav", "non", "minus")
+_LABELS = ("category", "numbered category", "code", "id", "name", "numbered name")
+
+_Test = tuple[Expression, bool]
+"""A predicate, and whether an entity must have a row that meets it, or must have none."""
+
+
+def varies(entity: Attribute, condition: Condition) -> bool:
+    """Whether one entity's rows differ in the condition's column, as a customer's products do and its city does not."""
+    codes, labels = entity.value.coded
+    pairs = np.unique(np.stack([codes, condition.attribute.value.coded[0]])[:, codes < len(labels)], axis=1)
+    return bool(pairs.shape[1] > len(np.unique(pairs[0])))
+
+
+def listed_entities(scope: Scope) -> Iterator[tuple[Attribute, Positions]]:
+    """What a question opens by asking for, where that has several rows each, with the words that name it."""
+    opening = (
+        scope.sentence.common
+        | scope.at("count", "distinct", "all", "percent", "share")
+        | Positions.of(scope.linking.best_cells)
+    )
+    for attribute in (a for a in scope.attributes if a.kind in _LABELS and (a.is_repeated or not a.profile.unique)):
+        for mention in scope.mentions[attribute][:2]:
+            is_named = mention.score >= 0.6 or scope.sentence.word(mention.start) == "who"
+            if is_named and Positions.span(0, mention.start).within(opening):
+                yield attribute, mention.positions
+
+
+def _denies_a_deed(scope: Scope, condition: Condition) -> bool:
+    """ "did not buy lamps" and "have not ordered since May", but not "not paid" or "except lamps"."""
+    sentence, anchors = scope.sentence, condition.support.anchors
+    cue = (anchors & scope.at("not")).start
+    if cue < 0 or sentence.word(cue).startswith(_LEAVING_OUT):
+        return False
+    between = Positions.span(cue, anchors.end) - anchors
+    if sentence.word(cue) in ("no", "without", "never"):
+        return True
+    if condition.kind == "not period":
+        return any(sentence.word(at) not in ("in", "on", "from", "during", "the") for at in between)
+    return any(at in scope.at("verb") or sentence.word(at).startswith("order") for at in between)
+
+
+def _lead(scope: Scope, condition: Condition, name: Positions, *words: str) -> Positions:
+    """One of these words, shortly before the condition and in its clause. "The only one" says how many there are."""
+    sentence, start = scope.sentence, condition.support.anchors.start
+    near = Positions.span(max(name.end, start - 4), start)
+    if any(sentence.opens_a_clause(at) for at in range(name.end, start + 1)):
+        return NOWHERE
+    return Positions.of(at for at in near if sentence.word(at) in words and sentence.word(at - 1) != "the")
+
+
+def _readings(scope: Scope, conditions: Sequence[Condition], name: Positions) -> Iterator[tuple[list[_Test], Support]]:
+    for sides in rivals(conditions):
+        if both := _lead(scope, sides[0], name, "both"):
+            support = reduce(
+                Support.joined, (side.support._replace(named=NOWHERE) for side in sides[1:]), sides[0].support
+            )
+            yield [(side.predicate, True) for side in sides], support.settling(both)
+    for condition in conditions:
+        anchors = condition.support.anchors
+        is_all = scope.sentence.texts[max(anchors.start - 2, 0) : anchors.start] in (["are", "all"], ["were", "all"])
+        only = _lead(scope, condition, name, "only", "solely", "exclusively", "always", *["all"] * is_all)
+        if only and not condition.kind.startswith("not "):
+            yield [(negated(condition.predicate), False)], condition.support.settling(only)
+        if not condition.kind.startswith("not "):
+            continue
+        lacked, cue = negated(condition.predicate), (anchors & scope.at("not")).since(name.end)
+        had = [c for c in conditions if c.attribute is condition.attribute and c.label is not None]
+        had = [c for c in had if c.support.anchors.end <= anchors.start and not (c.mask & ~condition.mask).any()]
+        if had:
+            support = had[0].support.joined(condition.support._replace(named=NOWHERE)).adding(covered=scope.at("not"))
+            yield [(had[0].predicate, True), (lacked, False)], support.settling(cue)
+        elif _denies_a_deed(scope, condition):
+            yield [(lacked, False)], condition.support.settling(cue)
+
+
+def memberships(parts: Parts) -> Iterator[Aggregation]:
+    scope = parts.scope
+    if scope.view.form != "table" or not scope.at("not", "all", "only") or scope.at(*SUPERLATIVES):
+        return
+    # A table of customers is asked through `relations`, which also finds those with no rows here.
+    for entity, name in (found for found in listed_entities(scope) if not (found[0].path and scope.at("not"))):
+        later = (c for c in parts.conditions if c.is_plain and c.support.anchors.start >= name.end)
+        conditions = [c for c in scope.likeliest(later) if c.attribute is not entity and varies(entity, c)]
+        note = f"Judged each {entity.name} on all its rows in {scope.view.source.table}, and not on one row at a time."
+        for tests, support in _readings(scope, conditions, name):
+            tallies = [Aggregate("count", where=predicate) for predicate, _ in tests]
+            having = tuple(compare(n, ">" if wanted else "=", 0) for n, (_, wanted) in zip(tallies, tests, strict=True))
+            query = parts.query(
+                dimensions=(entity.value.output,), measures=(Output("matching rows", tallies[0]),), having=having
+            )
+            said = scope.use("tested key", entity.value).joined(support).adding("having|none").assuming(note)
+            for shows, words in ways_to_show(scope):
+                summary = None if shows == "labels" else of_passing(shows, having)
+                shown = replace(query, shows="labels", summary=summary, having=() if shows == "percent" else having)
+                yield Aggregation(
+                    "having", "having count", "aggregation", said.adding(covered=words), shown, subject=entity
+                )
