@@ -64,7 +64,8 @@ class Bench:
         """For each check, what went wrong. Empty for a case that is not answered."""
         today = {"today": str(case.today or date.today())}
         ids = [self.table(path, case)["id"] for path in case.tables]
-        body = {"question": case.question, "task": case.task, "table_ids": ids, "options": {"learn": False, **today}}
+        options = {"learn": False, "min_confidence": 0, **today}
+        body = {"question": case.question, "task": case.task, "table_ids": ids, "options": options}
         job = self.http.post("/v1/jobs", params=WAIT, json=body).raise_for_status().json()
         if not job["result"] or job["result"]["outcome"] != "answered":
             return {}

@@ -5,6 +5,9 @@ from tests.app.running import PATIENCE, TOTAL, refused, serving
 from tests.app.test_deletion import expire
 from tests.scripted_model import Http, ScriptedModel
 
+from tabletrace.query.tree import During
+from tabletrace.query.walking import find
+
 ORDERS = b"day,country,freight\n2025-11-03,Germany,11.50\n2025-11-20,France,32.25\n2025-12-02,Germany,4.00\n"
 BUILTIN = {"planner": "builtin", "today": "2025-12-25"}
 SAVED = "/v1/saved-questions"
@@ -93,17 +96,45 @@ def test_a_column_that_has_gone_or_changed_type_fails_the_run_and_is_named(servi
     assert "'freight'" in job["error"]["detail"] == refused(service.get(f"{path}/result"), 409, code)
 
 
-def test_the_logic_outlives_a_new_name_and_a_new_measure_and_no_column_may_hide_it(service):
+def test_a_plan_outlives_a_new_name_and_follows_its_measure_and_no_column_may_hide_it(service):
     table_id = service.upload(ORDERS)["id"]
     table = f"/v1/tables/{table_id}"
     service.patch(table, json={"measures": [{"name": "cost", "expression": "freight * 2"}]})
     step = {"operator": "group", "source": "orders", "aggregates": [{"name": "all", "expression": "sum(cost)"}]}
     path = save(service, service.run(table_id, plan={"steps": [step]}))
+    known = {"If-None-Match": service.get(f"{path}/result").headers["etag"]}
     service.patch(table, json={"name": "shipments", "measures": [{"name": "cost", "expression": "freight * 3"}]})
 
-    assert run(service, path)["result"]["values"] == service.get(f"{path}/result").json()["values"] == [95.5]
+    assert (
+        run(service, path)["result"]["values"]
+        == service.get(f"{path}/result", headers=known).json()["values"]
+        == [143.25]
+    )
+    assert run(service, path, table_ids=[service.upload(b"freight\n2\n")["id"]])["result"]["values"] == [6]
     service.put(table, content=b"freight,cost\n1,5\n")
     assert "'cost'" in refused(service.get(f"{path}/result"), 409, "column_changed")
+    service.patch(table, json={"measures": []})
+    assert "measure 'cost'" in refused(service.get(f"{path}/result"), 409, "column_missing")
+
+
+def test_a_ranking_follows_its_measure_and_carries_it_and_its_run_holds_the_bound_query(service):
+    table_id = service.upload(ORDERS)["id"]
+    table = f"/v1/tables/{table_id}"
+    service.patch(table, json={"measures": [{"name": "cost", "expression": "freight * 2"}]})
+    path = save(service, ask(service, "which country had the highest total cost last month", table_id))
+    first = service.get(url := f"{path}/result?format=csv&today=2025-12-25")
+    service.patch(table, json={"name": "shipments", "measures": [{"name": "cost", "expression": "100 - freight"}]})
+
+    second, job = (
+        service.get(url, headers={"If-None-Match": first.headers["etag"]}),
+        run(service, path, today="2026-01-09"),
+    )
+
+    rows = [reply.text.splitlines()[1].split(",") for reply in (first, second)]
+    assert [(country, float(cost)) for country, cost in rows] == [("France", 64.5), ("Germany", 88.5)]
+    assert (job["result"]["values"], job["result"]["table"]["rows"]) == (["Germany"], [["Germany", 96]])
+    [during] = find(service.store.jobs.with_queries("default", job["id"]).result.query, During)
+    assert (str(during.period.first), during.period.is_relative) == ("2025-12-01", True)
 
 
 def test_a_run_may_name_other_tables(service):

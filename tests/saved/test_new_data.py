@@ -9,7 +9,7 @@ from tabletrace.plans.engine import Engine
 from tabletrace.plans.steps import Filter, Plan, Unpivot
 from tabletrace.result import Result
 from tabletrace.saved.binding import bind
-from tabletrace.saved.replaying import obstacle
+from tabletrace.saved.replaying import prepare
 from tabletrace.saved.saving import make_template
 from tabletrace.saved.template import SavedError
 from tabletrace.tables.reading import table_from_rows
@@ -27,7 +27,7 @@ def replay(tmp_path_factory):
             binding = bind(make_template(run, old, result, question, question, None), given or {}, date(2026, 1, 1))
         with engine.open(new) as run:
             try:
-                return obstacle(run, new, binding.plan, binding.replay)
+                return prepare(run, new, binding.plan, binding.replay).obstacle
             except SavedError as error:
                 assert error.code == "column_changed"
                 return error.detail

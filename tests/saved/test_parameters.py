@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from tabletrace.plans.parsing import parse
 from tabletrace.saved.binding import bind
-from tabletrace.saved.replaying import obstacle
+from tabletrace.saved.replaying import prepare
 from tabletrace.saved.template import SavedError
 
 TODAY = date(2025, 12, 25)
@@ -77,6 +77,33 @@ def test_a_value_that_does_not_fit_is_refused(save, values, named):
         bind(template, values, TODAY)
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "NOT (country = 'Spain' OR country <> 'France') OR note NOT LIKE 'f%'",
+        "(freight - 1) * -2 < -30 AND -(freight - (1 - qty)) / 2 / 3 < -1",
+        "note IS DISTINCT FROM 'third' AND (paid = 'yes') IS NOT TRUE",
+        "CAST(freight > 5 AS INTEGER) + qty % 2 = 2 OR country || note = 'Germanyfirst'",
+        "day + INTERVAL 1 MONTH >= '2026-01' OR extract(day FROM day) = 31",
+        "CASE country WHEN 'Spain' THEN 1 ELSE 2 END = 2 AND position('r' IN note) > 2",
+        "freight > avg(freight) FILTER (qty < 4) OVER (ORDER BY day ROWS BETWEEN 2 PRECEDING AND CURRENT ROW)",
+    ],
+)
+def test_an_expression_means_the_same_once_a_value_in_it_is_given(save, run, condition):
+    def steps(least):
+        return [
+            {"operator": "derive", "name": "met", "expression": f"_row >= 0 AND freight > {least} AND ({condition})"}
+        ]
+
+    given = bind(save(*steps(7777)), {"freight_above": 1}, TODAY).plan
+    assert run.execute(given).rows == run.execute(save(*steps(1)).plan).rows
+
+
+def test_an_expression_too_deep_to_be_read_back_is_not_saved(save):
+    with pytest.raises(SavedError, match="too deep"):
+        save(f"{'abs(-' * 34}qty{')' * 34}{' + 1' * 28} > 1")
+
+
 def test_a_value_that_the_plan_repeats_changes_everywhere(save, run):
     sides = [f"sum(freight) FILTER (country = '{name}')" for name in ("Germany", "France")]
     choice = figure(f"CASE WHEN {sides[0]} > {sides[1]} THEN 'Germany' ELSE 'France' END")
@@ -107,5 +134,5 @@ def test_a_value_that_no_cell_holds_leaves_the_question_unanswerable(save, run, 
     [name] = (parameter.name for parameter in template.parameters)
     sound, unsound = (bind(template, {name: value}, TODAY) for value in (held, absent))
 
-    assert obstacle(run, orders, sound.plan, sound.replay) is None
-    assert f"{name} matches nothing" in obstacle(run, orders, unsound.plan, unsound.replay)
+    assert prepare(run, orders, sound.plan, sound.replay).obstacle is None
+    assert f"{name} matches nothing" in prepare(run, orders, unsound.plan, unsound.replay).obstacle

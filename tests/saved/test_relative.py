@@ -5,10 +5,12 @@ import pytest
 from tabletrace.language.periods.finding import find_periods
 from tabletrace.language.quantities import find_quantities
 from tabletrace.language.sentence import Sentence
+from tabletrace.query.parsing import VerbatimParser
 from tabletrace.saved.binding import bind
 from tabletrace.saved.template import SavedError
 
 LATER = date(2026, 3, 10)
+nodes = VerbatimParser().expression
 
 # Saved on 2025-12-25: the question, a condition as a planner might write it, and that condition on LATER.
 MOVES = """
@@ -25,6 +27,7 @@ this month so far | day BETWEEN '2025-12-01' AND '2025-12-25' | day BETWEEN '202
 last 30 days | day >= '2025-11-25' | day >= '2026-02-08'
 last 30 days | day > DATE '2025-12-25' - INTERVAL 30 DAY | day > DATE '2026-03-10' - INTERVAL 30 DAY
 last 3 months | day BETWEEN '2025-09-01' AND '2025-11-30' | day BETWEEN '2025-12-01' AND '2026-02-28'
+older than 30 days | day < '2025-11-25' | day < '2026-02-08'
 two weeks ago | day = '2025-12-11' | day = '2026-02-24'
 overdue orders | day < '2025-12-25' | day < '2026-03-10'
 change last month | day BETWEEN '2025-10-01' AND '2025-10-31' | day BETWEEN '2026-01-01' AND '2026-01-31'
@@ -40,7 +43,7 @@ over 2000 last year | freight > 2000 AND year(day) = 2024 | freight > 2000 AND y
 def test_dates_that_came_from_today_move_with_it_and_no_others_do(save, question, saved, later):
     template = save(saved, question=question)
     assert bind(template, {}, date(2025, 12, 25)).plan == template.plan
-    assert bind(template, {}, LATER).plan.steps[0].condition == later
+    assert nodes(bind(template, {}, LATER).plan.steps[0].condition) == nodes(later)
 
 
 @pytest.mark.parametrize("phrase", ["last month", "this quarter", "last week", "ytd", "past 3 months", "next 7 days"])
@@ -55,7 +58,7 @@ def test_a_saved_period_is_what_the_built_in_planner_would_read_on_any_day(save,
     for saved_on in (date(2025, 1, 1), date(2025, 3, 31), date(2025, 12, 31)):
         template = save(condition(saved_on), question=phrase, today=saved_on)
         for today in (date(2027, 12, 1) + timedelta(days) for days in range(0, 400, 15)):
-            assert bind(template, {}, today).plan.steps[0].condition == condition(today)
+            assert nodes(bind(template, {}, today).plan.steps[0].condition) == nodes(condition(today))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +68,7 @@ def test_a_saved_period_is_what_the_built_in_planner_would_read_on_any_day(save,
         ("last 3 months", ["year(day) = 2025 AND month(day) BETWEEN 10 AND 12"]),
         ("this month and last month", ["year(day) = 2025 AND month(day) IN (11, 12)"]),
         ("change last month", ["year(day) = 2025", "month(day) = 11 OR month(day) = 10"]),
+        ("last fiscal year", ["note = 'FY24'"]),
         ("last week", ["year(day) = 2025 AND week(day) = 51"]),
         ("last month", ["strftime(day, '%b') = 'Nov'"]),
     ],

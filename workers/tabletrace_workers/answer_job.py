@@ -141,7 +141,7 @@ class AnswerJob:
                         on_step=on_step,
                         on_cancel=on_cancel,
                     )
-                    if attempt.replay is None or attempt.plan is None:
+                    if attempt.replay is None:
                         return await answer()
                     seconds = attempt.options.timeout_seconds
                     return await replayed(self._engine, tables, attempt.plan, attempt.replay, seconds, answer)

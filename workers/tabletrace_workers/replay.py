@@ -10,7 +10,7 @@ from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.result import Failure, Usage
-from tabletrace.saved.replaying import as_replayed, obstacle, unanswerable
+from tabletrace.saved.replaying import as_replayed, prepare, unanswerable
 from tabletrace.saved.template import Replay, SavedError
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace, Trajectory
@@ -19,25 +19,25 @@ from tabletrace.trace import Trace, Trajectory
 async def replayed(
     engine: Engine,
     tables: Sequence[Table],
-    plan: Plan,
+    plan: Plan | None,
     replay: Replay,
     seconds: float,
-    run_plan: Callable[[], Awaitable[Answer]],
+    run_plan: Callable[..., Awaitable[Answer]],
 ) -> Answer:
     try:
         with EngineThread(engine, tables, time.monotonic() + seconds) as thread:
-            reason = await thread.do(lambda run: obstacle(run, tables, plan, replay))
+            prepared = await thread.do(lambda run: prepare(run, tables, plan, replay))
     except SavedError as error:
         return _failed(error.code, error.detail)
     except StepError as error:
         return _failed("plan_refused", f"The plan was refused: {error.message}")
     except Interrupted:
         return _failed("timeout", f"No answer within {seconds:g} seconds.")
-    if reason is not None:
+    if reason := prepared.obstacle:
         trajectory = Trajectory(planner="supplied", selected=True, ending="declined", detail=reason)
-        return Answer(unanswerable(reason, plan, replay), None, Trace(trajectories=[trajectory]), Usage())
-    answer = await run_plan()
-    return replace(answer, result=answer.result and as_replayed(answer.result, replay))
+        return Answer(unanswerable(reason, prepared), None, Trace(trajectories=[trajectory]), Usage())
+    answer = await run_plan(plan=prepared.plan)
+    return replace(answer, result=answer.result and as_replayed(answer.result, prepared))
 
 
 def _failed(code: str, detail: str) -> Answer:

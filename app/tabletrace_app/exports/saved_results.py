@@ -14,7 +14,7 @@ from tabletrace.reasoning.attempt import Executed
 from tabletrace.reasoning.outcomes import result_of
 from tabletrace.resources import PinnedTable
 from tabletrace.saved.binding import Binding
-from tabletrace.saved.replaying import as_replayed, obstacle
+from tabletrace.saved.replaying import as_replayed, prepare
 from tabletrace.saved.template import SavedError
 from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend
@@ -30,8 +30,8 @@ _TAG = re.compile(r'"[^"]*"')
 
 def entity_tag(binding: Binding, versions: Sequence[TableVersion], format_name: str) -> str:
     """Of all that the reply depends on, so that an unchanged one is known without running the plan."""
-    tables = [(each.id, each.version, each.file.content_hash) for each in versions]
-    parts = [_RELEASE, format_name, tables, binding.plan.model_dump_json()]
+    tables = [(each.id, each.version, each.file.content_hash, each.definitions.model_dump_json()) for each in versions]
+    parts = [_RELEASE, format_name, tables, binding.plan and binding.plan.model_dump_json()]
     # Only JSON says which day is today, so the other formats of "last month" stay the same all month.
     parts.append(binding.replay.model_dump_json(exclude=None if format_name == "json" else {"assumptions"}))
     return f'"{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]}"'
@@ -60,14 +60,14 @@ def compute(
 def _compute(
     backend: Backend, held: ExitStack, binding: Binding, versions: Sequence[TableVersion]
 ) -> tuple[SavedResult, Iterable[Rows]]:
-    plan, replay = binding.plan, binding.replay
     tables = held.enter_context(backend.store.cache.opened(versions))
     with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
-        if reason := obstacle(run, tables, plan, replay):
-            raise Refusal(409, "no_result", reason)
+        prepared = prepare(run, tables, binding.plan, binding.replay)
+        if prepared.obstacle or (plan := prepared.plan) is None:
+            raise Refusal(409, "no_result", prepared.obstacle or "")
         execution = run.execute(plan)
     plain = result_of(Executed(plan, execution), "supplied", 1)
-    result = as_replayed(plain, replay)
+    result = as_replayed(plain, prepared)
     # A list with no rows today is an empty table to a dashboard. A figure that cannot be computed is not a blank.
     is_empty_list = execution.row_count == 0 and result.answer == plain.answer
     if result.outcome != "answered" and not is_empty_list:
@@ -79,7 +79,7 @@ def _compute(
         rows=[],
         answer=result.answer,
         values=None if execution.truncated else result.values,
-        parameters=replay.parameters,
+        parameters=binding.replay.parameters,
         tables=[PinnedTable(id=each.id, version=each.version) for each in versions],
         assumptions=result.assumptions,
         warnings=result.warnings,

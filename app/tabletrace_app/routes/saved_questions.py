@@ -15,7 +15,7 @@ from tabletrace.options import Options
 from tabletrace.plans.errors import Interrupted
 from tabletrace.resources import Job
 from tabletrace.saved.binding import bind
-from tabletrace.saved.matching import stand_ins
+from tabletrace.saved.matching import definitions_for, stand_ins
 from tabletrace.saved.parameters import RESERVED_NAMES
 from tabletrace.saved.saving import make_template
 from tabletrace.saved.template import Template
@@ -61,7 +61,7 @@ _CACHE_BUSTER = "_"
 async def save_question(
     body: SavedQuestionRequest, response: Response, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
-    """Pins a job's plan. Its literals become parameters, and its relative dates move with today."""
+    """Saves a job's query or plan. Its literals become parameters, and its relative dates move with today."""
     saved = await to_thread.run_sync(_save, backend, workspace, body, limiter=backend.export_slots)
     response.headers["Location"] = f"{router.prefix}/{saved.id}"
     return SavedQuestion.of(saved)
@@ -111,7 +111,7 @@ async def run_saved_question(
     body: RunRequest | None = None,
     wait: Wait = None,
 ) -> Job:
-    """Starts a job that replays the plan on the latest table versions, with no planner and no model."""
+    """Starts a job that answers it again on the latest table versions, with no planner and no model."""
     jobs, workspace, body = backend.store.jobs, caller.workspace, body or RunRequest()
     if idempotency:
         idempotency = replace(idempotency, request_hash=f"{saved_question_id} {idempotency.request_hash}")
@@ -147,7 +147,7 @@ async def get_saved_question_result(
     }
     saved = await to_thread.run_sync(store.saved_questions.get, workspace, saved_question_id)
     binding = bind(saved.template, given, today or date.today())
-    versions = await to_thread.run_sync(_latest, store, workspace, saved.template)
+    versions = await to_thread.run_sync(_versions, store, workspace, saved.template, None)
     headers = {"ETag": entity_tag(binding, versions, format_name), "Cache-Control": "private, no-cache"}
     if is_unchanged(if_none_match, headers["ETag"]):
         return Response(status_code=304, headers=headers)
@@ -160,7 +160,7 @@ async def get_saved_question_result(
 
 def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> stored.SavedQuestion:
     store = backend.store
-    job = store.jobs.get(workspace, body.job_id)
+    job = store.jobs.with_queries(workspace, body.job_id)
     if job.result is None:
         raise no_result(job)
     if job.result.outcome != "answered":
@@ -178,45 +178,40 @@ def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> store
     return store.saved_questions.create(workspace, body.name, job.id, job.task, template)
 
 
-def _latest(store: Store, workspace: str, template: Template) -> list[TableVersion]:
-    """Under the names and with the definitions that the plan was written for."""
-    known = template.read_tables
-    latest = store.tables.latest(workspace, [table.id for table in known])
-    for table in known:
-        if table.id not in latest:
-            detail = f"The saved question's table '{table.name}' ({table.id}) has been deleted."
-            raise NotFound("table_deleted", f"{detail} A run can name another in `table_ids`.")
+def _versions(store: Store, workspace: str, template: Template, given: Sequence[str] | None) -> list[TableVersion]:
+    """The tables of a run, under the names that they were saved with, and with the definitions that hold for it."""
+    known, describe = template.read_tables, store.cache.described
+    found = store.tables.latest(workspace, table_ids := [table.id for table in known])
+    originals = {table.id: table for table in describe(list(found.values()))}
+    if given:
+        named = [store.tables.get(workspace, table_id) for table_id in given]
+        others = [each for table in named for each in table.siblings if each not in given]
+        siblings = store.tables.latest(workspace, others)
+        found = siblings | {table.content.id: table.content for table in named}
+        table_ids = stand_ins(template, describe([each.content for each in named]), describe(list(siblings.values())))
+    elif gone := next((table for table in known if table.id not in found), None):
+        detail = f"The saved question's table '{gone.name}' ({gone.id}) has been deleted."
+        raise NotFound("table_deleted", f"{detail} A run can name another in `table_ids`.")
+    chosen = [found[table_id] for table_id in table_ids]
+    definitions = definitions_for(template, describe(chosen), originals)
     return [
-        replace(
-            latest[table.id],
-            schema=latest[table.id].schema.model_copy(update={"name": table.name}),
-            definitions=table.definitions,
-        )
-        for table in known
+        replace(version, schema=version.schema.model_copy(update={"name": table.name}), definitions=defined)
+        for table, version, defined in zip(known, chosen, definitions, strict=True)
     ]
-
-
-def _table_ids(store: Store, workspace: str, template: Template, given: Sequence[str] | None) -> list[str]:
-    if not given:
-        return [version.id for version in _latest(store, workspace, template)]
-    named = [store.tables.get(workspace, table_id) for table_id in given]
-    siblings = store.tables.latest(workspace, [each for table in named for each in table.siblings if each not in given])
-    describe = store.cache.described
-    return stand_ins(template, describe([table.content for table in named]), describe(list(siblings.values())))
 
 
 def _submission(store: Store, workspace: str, saved_id: str, body: RunRequest) -> Submission:
     saved = store.saved_questions.get(workspace, saved_id)
     template, today = saved.template, body.today or body.options.today or date.today()
-    table_ids = _table_ids(store, workspace, template, body.table_ids)
+    versions = _versions(store, workspace, template, body.table_ids)
     binding = bind(template, body.parameters, today)
-    known = zip(table_ids, template.read_tables, strict=True)
     return Submission(
         question=binding.question,
-        table_ids=table_ids,
-        aliases={table_id: Alias(table.name, table.definitions) for table_id, table in known},
+        table_ids=[each.id for each in versions],
+        aliases={each.id: Alias(each.schema.name, each.definitions) for each in versions},
         task=saved.task,
-        options=Options(today=today, learn=False, timeout_seconds=body.options.timeout_seconds),
+        # Its user has accepted this reading, however unsure the planner was.
+        options=Options(today=today, learn=False, min_confidence=0, timeout_seconds=body.options.timeout_seconds),
         plan=binding.plan,
         thread=binding.wording,
         saved_question_id=saved.id,

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
 from tabletrace.resources import PinnedTable, Resource
-from tabletrace.saved import template
 from tabletrace.saved.binding import default_of, shown_value
+from tabletrace.saved.template import ParameterSpec
+from tabletrace.saved.values import ParameterType
 from tabletrace.store import saved_questions as stored
 from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.schemas.jobs import NULL_IS_EMPTY, Id, Metadata, TableIds, WebhookUrl
@@ -60,14 +61,14 @@ class RunRequest(BaseModel):
 
 class Parameter(BaseModel):
     name: str
-    type: template.ParameterType
+    type: ParameterType
     many: bool = Field(description="Whether it takes a list.")
     default: JsonValue = Field(description="For a relative date, its value today.")
     column: str | None = Field(description="The column that it is compared with, where there is just one.")
     relative: str | None = Field(description='For a default that moves with today, its words, such as "last month".')
 
     @classmethod
-    def of(cls, parameter: template.Parameter) -> Self:
+    def of(cls, parameter: ParameterSpec) -> Self:
         return cls(
             name=parameter.name,
             type=parameter.type,

@@ -53,6 +53,15 @@ def role_phrases() -> dict[tuple[str, ...], frozenset[str]]:
 
 
 @cache
+def time_phrases() -> dict[str, frozenset[tuple[str, ...]]]:
+    """The phrases of each kind, as their unstemmed words."""
+    return {
+        kind: frozenset(tuple(word.text for word in words(phrase)) for phrase in phrases)
+        for (kind,), phrases in _lines("time.txt")
+    }
+
+
+@cache
 def units() -> dict[str, tuple[str, float]]:
     """The family and size of each unit, by its spelling."""
     lines = files(__package__).joinpath("units.txt").read_text(encoding="utf-8").splitlines()[1:]

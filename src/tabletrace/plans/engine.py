@@ -17,7 +17,7 @@ from tabletrace.plans.errors import QueryError, StepError
 from tabletrace.plans.evidence import gather_evidence, used_columns
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import Relation, ancestry
-from tabletrace.plans.results import Execution, Reach, State
+from tabletrace.plans.results import Execution, Reach, State, Violation
 from tabletrace.plans.steps import Plan, Select, Step
 from tabletrace.plans.user_sql import user_sql
 from tabletrace.plans.violations.finding import find_violations
@@ -140,6 +140,11 @@ class Run:
                 named=list(dict.fromkeys(named)),
                 columns=list(dict.fromkeys([*named, *used_columns(relations[-1])])),
             )
+
+    def violations(self, plan: Plan) -> list[Violation]:
+        """Those of `execute(plan)`, without its answer."""
+        with self._compiled(plan.steps) as relations:
+            return find_violations(self._connection, relations[-1], self._tables)
 
     def stream(self, plan: Plan, batch_rows: int = 10_000) -> Iterator[list[list[JsonValue]]]:
         """All of `execute(plan).rows`, in batches. The run can do nothing else until the last is read."""

@@ -75,7 +75,7 @@ def name_of(expression: tree.Expression) -> str:
 
 def words_for(node: tree.Expression) -> str:
     match node:
-        case tree.Column(_, name) | tree.Metric(_, name):
+        case tree.Column(_, name) | tree.Metric(_, name) | tree.Parameter(name):
             return name
         case tree.Value("boolean", text):
             return "yes" if text == "true" else "no"

@@ -10,6 +10,7 @@ from sqlglot import exp
 from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
 from tabletrace.plans.aggregates import AGGREGATES
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
+from tabletrace.plans.sql import quoted
 from tabletrace.query import tree
 from tabletrace.query.building import all_of, any_of, compare
 from tabletrace.query.periods import Period
@@ -136,9 +137,7 @@ class Parser:
         names: list[tree.Output] = []
 
         def named(part: Node) -> Node:
-            is_known = (isinstance(part, exp.Column) and not part.is_star) or function_name(part) == "value"
-            is_known |= isinstance(part.parent, exp.Predicate | exp.Where) and not isinstance(part, exp.Null)
-            if part is copy or not is_known:
+            if part is copy or not self._is_a_node(part):
                 return part
             names.append(tree.Output(f"x{len(names)}", self._read(part)))
             return exp.column(names[-1].name)
@@ -146,6 +145,47 @@ class Parser:
         copy = node.copy()
         sql = copy.transform(named, copy=False).sql(dialect="duckdb", normalize_functions=False, comments=False)
         return tree.Opaque(sql, tuple(names))
+
+    def _is_a_node(self, part: Node) -> bool:
+        """Whether a part of opaque SQL is read as an expression of its own."""
+        if (isinstance(part, exp.Column) and not part.is_star) or function_name(part) == "value":
+            return True
+        return isinstance(part.parent, exp.Predicate | exp.Where) and not isinstance(part, exp.Null)
+
+
+class VerbatimParser(Parser):
+    """Merges nothing and leaves every literal a node, so that the SQL of the nodes means exactly what was written.
+
+    Its columns are those of a step, and have no table.
+    """
+
+    def __init__(self) -> None:
+        def earlier(step: str, column: str | None) -> tree.Expression:
+            return tree.Call("value", tuple(tree.Opaque(quoted(name)) for name in (step, column) if name))
+
+        super().__init__(lambda name: tree.Column("", name), earlier, lambda _: False)
+
+    def _value(self, node: Node) -> tree.Expression | None:
+        if (name := function_name(node)) == "canonical":
+            return tree.Call(name, tuple(map(self._read, node.expressions)))
+        return None if name == "count_if" else super()._value(node)
+
+    def _predicate(self, node: Node) -> tree.Expression | None:
+        if sign := _SIGNS.get(type(node)):
+            return tree.Compare(sign, self._read(node.this), self._read(node.expression))  # type: ignore[arg-type]
+        if isinstance(node, exp.And | exp.Or):
+            parts = tuple(map(self._read, node.flatten()))
+            return tree.AllOf(parts) if isinstance(node, exp.And) else tree.AnyOf(parts)
+        return super()._predicate(node)
+
+    def _during(self, subject: tree.Expression, sign: str, other: tree.Expression) -> None:
+        return None
+
+    def _is_a_node(self, part: Node) -> bool:
+        if isinstance(part, exp.Predicate | exp.Connector) or _literal(part):
+            return not isinstance(part.parent, exp.Interval | exp.DataTypeParam | exp.WindowSpec | exp.Escape)
+        is_a_call = function_name(part) and not isinstance(part.parent, exp.Window | exp.Filter | exp.IgnoreNulls)
+        return bool(is_a_call) or super()._is_a_node(part)
 
 
 def _literal(node: Node) -> tree.Value | None:

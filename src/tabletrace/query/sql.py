@@ -66,6 +66,8 @@ def _written(node: tree.Expression, resolve: Resolve) -> tuple[str, int]:
             return text.upper(), _SUM if text.startswith("-") else _ATOM
         case tree.Today(day):
             return f"DATE '{day}'", _ATOM
+        case tree.Parameter(name):
+            raise QueryError(f"The parameter {name} has no value.")
         case tree.RowNumber():
             return "_row", _ATOM
         case tree.DatePart(grain, of, first_month):
@@ -86,7 +88,8 @@ def _written(node: tree.Expression, resolve: Resolve) -> tuple[str, int]:
             return f"{sql(left, _SUM)} {operator} {sql(right, _SUM)}", _TEST
         case tree.OneOf(subject, values):
             listed = ", ".join(sql(each, _SUM) for each in values)
-            return f"{sql(subject, _SUM)} {f'IN ({listed})' if len(values) > 1 else f'= {listed}'}", _TEST
+            is_a_list = len(values) > 1 or (isinstance(values[0], tree.Parameter) and values[0].many)
+            return f"{sql(subject, _SUM)} {f'IN ({listed})' if is_a_list else f'= {listed}'}", _TEST
         case tree.Between(subject, low, high):
             return f"{sql(subject, _SUM)} BETWEEN {sql(low, _SUM)} AND {sql(high, _SUM)}", _TEST
         case tree.During(subject, period):

@@ -62,6 +62,18 @@ class Today:
 
 
 @dataclass(frozen=True)
+class Parameter:
+    """A literal that each run of a saved question gives anew. It is bound before the query is compiled."""
+
+    name: str
+    type: Literal["text", "number", "boolean", "date", "today"]
+    """That of the `Value` which it stands for, or `today`."""
+    many: bool = False
+    """Whether it stands for all the members of a list."""
+    node: Literal["parameter"] = field(default="parameter", init=False, repr=False)
+
+
+@dataclass(frozen=True)
 class DatePart:
     grain: Grain
     of: "Expression"
@@ -137,6 +149,8 @@ class Between:
 class During:
     subject: "Expression"
     period: Period
+    ends: tuple[Parameter | None, Parameter | None] | None = None
+    """The parameters that give its first and last day, or month where it has no year."""
     node: Literal["during"] = field(default="during", init=False, repr=False)
 
 
@@ -216,7 +230,7 @@ class GroupAverage:
 
 
 Expression: TypeAlias = Annotated[
-    Column | Metric | RowNumber | Value | Today | DatePart | Arithmetic | Call | Case | Opaque
+    Column | Metric | RowNumber | Value | Today | Parameter | DatePart | Arithmetic | Call | Case | Opaque
     | Compare | OneOf | Between | During | IsBlank | Not | AllOf | AnyOf | Among
     | Scalar | Aggregate | Measured | GroupAverage,
     Field(discriminator="node"),
@@ -257,6 +271,8 @@ class Top:
     descending: bool
     limit: int | None = None
     offset: int = 0
+    parameter: Parameter | None = None
+    """The parameter that gives the limit."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Saved questions: a plan that is replayed on new data, with its literals as parameters."""
+"""Saved questions: a query or a plan with parameters, run again on new data with no planner and no model."""

@@ -1,7 +1,6 @@
 """Fills a template's parameters for one run."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -11,11 +10,15 @@ from itertools import count
 from pydantic import JsonValue
 
 from tabletrace.plans.errors import shown
+from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Plan, Step
+from tabletrace.query.parameters import bound, literals_of
+from tabletrace.query.sql import operand, sql_of
+from tabletrace.query.tree import Column, Expression, Parameter
+from tabletrace.query.walking import find
 from tabletrace.reasoning.step_parts import rewrite_expressions
-from tabletrace.saved.days import in_form
-from tabletrace.saved.template import Lookup, Parameter, Place, Replay, SavedError, Template
-from tabletrace.saved.values import EXPECTED, as_json, as_literal, read_value
+from tabletrace.saved.template import Lookup, ParameterSpec, Replay, SavedError, StepParameters, Template
+from tabletrace.saved.values import EXPECTED, as_json, in_form, read_value
 
 MAX_LIST = 100
 
@@ -25,11 +28,12 @@ class Binding:
     question: str
     """The saved question, reworded where a value was given."""
     wording: str
-    plan: Plan
+    plan: Plan | None
+    """None for a query, which is compiled when its tables are open."""
     replay: Replay
 
 
-def default_of(parameter: Parameter, today: date) -> list[str]:
+def default_of(parameter: ParameterSpec, today: date) -> list[str]:
     if (moving := parameter.moving) is None:
         return parameter.default
     try:
@@ -38,7 +42,7 @@ def default_of(parameter: Parameter, today: date) -> list[str]:
         raise _invalid("today", f'From {today}, "{moving.phrase}" is outside the calendar') from None
 
 
-def shown_value(parameter: Parameter, values: Sequence[str]) -> JsonValue:
+def shown_value(parameter: ParameterSpec, values: Sequence[str]) -> JsonValue:
     typed = [as_json(parameter.type, value) for value in values]
     return typed if parameter.many else typed[0]
 
@@ -64,15 +68,17 @@ def bind(template: Template, given: Mapping[str, JsonValue], today: date) -> Bin
     replay = Replay(
         parameters={p.name: shown_value(p, values[p.name]) for p in template.parameters if p.settable},
         tables=template.read_tables,
-        lookups=[_lookup(p, value) for p in changed for value in values[p.name] if p.probe or p.type == "text"],
+        lookups=[_lookup(p, value, today) for p in changed for value in values[p.name] if p.probe or p.type == "text"],
         assumptions=assumptions,
         confidence=template.confidence,
         calibrated=template.calibrated,
         operation=template.operation,
+        violations=template.violations,
         listings=[listing for listing in template.listings if listing.column not in settled],
+        query=template.query and bound(template.query, values, today),
     )
     question, wording = (_reworded(text, changed, values) for text in (template.question, template.wording))
-    return Binding(question, wording, _filled(template, values), replay)
+    return Binding(question, wording, None if template.query else _filled(template, values, today), replay)
 
 
 def _invalid(name: str, message: str) -> SavedError:
@@ -83,7 +89,7 @@ def _listed(values: Sequence[str]) -> str:
     return ", ".join(map(shown, values))
 
 
-def _plain(parameter: Parameter, values: Sequence[str]) -> list[str | None]:
+def _plain(parameter: ParameterSpec, values: Sequence[str]) -> list[str | None]:
     return [read_value(parameter.type, value) for value in values]
 
 
@@ -105,7 +111,7 @@ def _read(template: Template, given: Mapping[str, JsonValue]) -> Iterator[tuple[
             yield parameter.name, [_checked(parameter, item) for item in items]
 
 
-def _checked(parameter: Parameter, item: JsonValue) -> str:
+def _checked(parameter: ParameterSpec, item: JsonValue) -> str:
     value, low, high = read_value(parameter.type, item), parameter.minimum, parameter.maximum
     if value is None:
         raise _invalid(parameter.name, f"Should be {EXPECTED[parameter.type]}, and is {shown(str(item))}")
@@ -114,7 +120,7 @@ def _checked(parameter: Parameter, item: JsonValue) -> str:
     return value
 
 
-def _check_range(parameter: Parameter, values: Mapping[str, Sequence[str]]) -> None:
+def _check_range(parameter: ParameterSpec, values: Mapping[str, Sequence[str]]) -> None:
     """A range that runs backwards holds no rows, and would be counted as a sound zero."""
     if parameter.at_most is None:
         return
@@ -123,39 +129,39 @@ def _check_range(parameter: Parameter, values: Mapping[str, Sequence[str]]) -> N
         raise _invalid(parameter.name, f"Is {low}, which is past {parameter.at_most}, {high}")
 
 
-def _lookup(parameter: Parameter, value: str) -> Lookup:
-    rows = None
-    if probe := parameter.probe:
-        literal = as_literal(value, parameter.places[0].quoted)
-        rows = Filter(source=probe.table, condition=f"{probe.before}{literal}{probe.after}")
+def _sql(expression: Expression, values: Mapping[str, Sequence[str]], today: date) -> str:
+    def resolve(node: Expression) -> str | None:
+        if isinstance(node, Parameter):
+            return ", ".join(operand(each, resolve) for each in literals_of(node, values[node.name], today))
+        return quoted(node.name) if isinstance(node, Column) else None
+
+    return sql_of(expression, resolve)
+
+
+def _lookup(parameter: ParameterSpec, value: str, today: date) -> Lookup:
+    probe = parameter.probe
+    rows = Filter(source=probe.table, condition=_sql(probe.test, {parameter.name: [value]}, today)) if probe else None
     return Lookup(parameter=parameter.name, value=value, column=parameter.column, rows=rows)
 
 
-def _filled(template: Template, values: Mapping[str, list[str]]) -> Plan:
-    edits: dict[int, list[tuple[Place, list[str]]]] = defaultdict(list)
-    for parameter in template.parameters:
-        for place in parameter.places if values[parameter.name] != parameter.default else ():
-            edits[place.step].append((place, values[parameter.name]))
-    return Plan(steps=[_edited(step, edits[number]) for number, step in enumerate(template.plan.steps)])
+def _filled(template: Template, values: Mapping[str, list[str]], today: date) -> Plan:
+    """An expression whose parameters have the values that it was saved with stays as it was written."""
+    changed = {each.name for each in template.parameters if values[each.name] != each.default}
+
+    def filled(step: Step, held: StepParameters) -> Step:
+        nodes = map(held.expressions.get, count())
+
+        def rewrite(sql: str) -> str:
+            node = next(nodes)
+            return _sql(node, values, today) if node and changed & {p.name for p in find(node, Parameter)} else sql
+
+        limit = {"limit": int(values[held.limit][0])} if held.limit else {}
+        return rewrite_expressions(step, rewrite).model_copy(update=limit)
+
+    return Plan(steps=[filled(*pair) for pair in zip(template.plan.steps, template.steps, strict=True)])
 
 
-def _edited(step: Step, edits: Sequence[tuple[Place, list[str]]]) -> Step:
-    positions = count()
-
-    def rewrite(expression: str) -> str:
-        position = next(positions)
-        # From the end, so that the places still to come stay where they were.
-        for place, values in sorted(edits, key=lambda edit: -edit[0].start):
-            if place.expression == position:
-                literals = ", ".join(as_literal(value, place.quoted) for value in values)
-                expression = expression[: place.start] + literals + expression[place.end :]
-        return expression
-
-    limits = [int(values[0]) for place, values in edits if place.expression is None]
-    return rewrite_expressions(step, rewrite).model_copy(update={"limit": limits[0]} if limits else {})
-
-
-def _reworded(question: str, changed: Sequence[Parameter], values: Mapping[str, list[str]]) -> str:
+def _reworded(question: str, changed: Sequence[ParameterSpec], values: Mapping[str, list[str]]) -> str:
     """A follow-up is read against this text, so it must not go on naming the old value alone."""
     swaps: dict[tuple[int, int], str] = {}
     rest = []

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from sqlglot import exp
-
 from tabletrace.lexicon.words import JOINERS, Word, stems, words
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.sql import quoted, string
-from tabletrace.plans.steps import Filter, Select
+from tabletrace.plans.steps import Derive, Filter, Select, Step
 from tabletrace.plans.terms import SourceColumn
-from tabletrace.saved.literals import Site, column_of
+from tabletrace.query.parameters import Site
+from tabletrace.query.tree import Column
+from tabletrace.saved.parameters import column_of
 from tabletrace.saved.template import Listing
+from tabletrace.semantics.model import SemanticModel
 from tabletrace.tables.kinds.kind import escaped
 
 _SHOWN = 3
@@ -20,14 +21,16 @@ _MOST_LABELS = 50_000
 """A column with more holds ids or free text, and would be slow to search at every run."""
 
 
-def find_listings(run: Run, sites: Sequence[Site], columns: Sequence[SourceColumn], question: str) -> list[Listing]:
+def find_listings(
+    run: Run, sites: Sequence[Site], columns: Sequence[SourceColumn], question: str, model: SemanticModel | None
+) -> list[Listing]:
     """Only where the plan lists every cell that fits. If it passes over some today, that is its choice. Blocks."""
     tests: dict[SourceColumn, dict[object, list[str]]] = defaultdict(lambda: defaultdict(list))
     for site in sites:
-        if site.sign in ("=", "<>", "in") and site.place.quoted and isinstance(site.meaning, exp.Column):
+        if site.sign in ("=", "<>", "in") and site.literal.type == "text" and isinstance(site.meaning, Column):
             column = column_of(site, columns)
             if column and column.profile.type == "text" and column.profile.distinct_count <= _MOST_LABELS:
-                tests[column][site.test].append(site.text)
+                tests[column][id(site.parent)].append(site.text)
     said, listings = set(stems(question)), []
     for column, groups in tests.items():
         name = quoted(column.profile.name)
@@ -42,21 +45,23 @@ def find_listings(run: Run, sites: Sequence[Site], columns: Sequence[SourceColum
                 )
                 for condition in _conditions(f"folded({name})", values, said)
             )
-            if whole := next((option for option in options if _is_whole(run, option)), None):
+            if whole := next((option for option in options if _is_whole(run, option, model)), None):
                 listings.append(whole)
     return listings
 
 
-def omitted_cells(run: Run, listing: Listing) -> list[str]:
-    """The first cells that belong in the listing and are not in it. Blocks."""
+def omitted_cells(run: Run, listing: Listing, model: SemanticModel | None) -> list[str]:
+    """The first cells that belong in the listing and are not in it. By a `model`, spellings are one. Blocks."""
+    name, is_one = quoted(listing.column), model and model.models[listing.table].dimension(listing.column)
+    cells = Derive(source=listing.table, name=listing.column, expression=f"canonical({name})" if is_one else name)
     # Distinct first, so that the patterns run once for each label and not for each row.
-    labels = Select(source=listing.table, columns=[listing.column], distinct=True)
-    return [cell or "" for [cell] in run.state([labels, Filter(condition=listing.omitted)], _SHOWN).rows]
+    steps: list[Step] = [cells, Select(columns=[listing.column], distinct=True), Filter(condition=listing.omitted)]
+    return [cell or "" for [cell] in run.state(steps, _SHOWN).rows]
 
 
-def _is_whole(run: Run, listing: Listing) -> bool:
+def _is_whole(run: Run, listing: Listing, model: SemanticModel | None) -> bool:
     try:
-        return not omitted_cells(run, listing)
+        return not omitted_cells(run, listing, model)
     except StepError:  # a list so long that twice its length is past the limit on an expression
         return False
 

@@ -1,9 +1,10 @@
-"""Decides which of the tables that a run names stands in for each table of a saved plan."""
+"""Which table stands in for each of a saved question's in a run, and with which definitions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tabletrace.plans.errors import shown
 from tabletrace.saved.template import SavedError, SavedTable, Template
+from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import Table
 
 
@@ -34,6 +35,28 @@ def stand_ins(template: Template, given: Sequence[Table], siblings: Sequence[Tab
             f"table_ids: None stands for {shown(lacking[0])}. Give one for each of {names}, in that order.",
         )
     return [chosen[saved.id] for saved in needed]
+
+
+def definitions_for(template: Template, chosen: Sequence[Table], originals: Mapping[str, Table]) -> list[Definitions]:
+    """For a query the latest definitions, and for a plan the latest measures.
+
+    A stand-in with none of its own takes those of the table that it stands for, from `originals` unless it is gone.
+    """
+    pairs = list(zip(template.read_tables, chosen, strict=True))
+    # A run knows each table by the name that it was saved with, and so must the keys that lead to it.
+    known = ((saved, each) for saved, table in pairs for each in (saved, originals.get(saved.id, saved), table))
+    names = {name.casefold(): saved.name for saved, each in known for name in (each.id, each.name)}
+
+    def in_force(saved: SavedTable, table: Table) -> Definitions:
+        latest = (originals.get(saved.id, saved) if table.definitions == Definitions() else table).definitions
+        if template.query is None:
+            return saved.definitions.model_copy(
+                update={"measures": latest.measures} if template.follows_measures else {}
+            )
+        keys = [key.model_copy(update={"table": names.get(key.table.casefold(), key.table)}) for key in latest.keys]
+        return latest.model_copy(update={"keys": keys})
+
+    return [in_force(*pair) for pair in pairs]
 
 
 def _namesakes(saved: SavedTable, tables: Sequence[Table]) -> list[Table]:

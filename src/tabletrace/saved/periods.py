@@ -1,66 +1,26 @@
-"""The periods that a question names, each as a rule that gives its ends for any today."""
+"""The periods that a question names, and the other days that a model may take its words for."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date, timedelta
-from typing import get_args
+from dataclasses import dataclass, replace
+from datetime import date
 
 from tabletrace.language.periods.finding import find_periods
-from tabletrace.language.periods.period import Period
+from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import find_quantities
 from tabletrace.language.sentence import Sentence
-from tabletrace.saved.days import RelativeDay
-
-TRIAL_DAYS = (
-    *(date(2023, 5, 17) + timedelta(23 * step) for step in range(32)),
-    *(date(2024, 1, 1), date(2024, 2, 29), date(2024, 3, 31), date(2024, 12, 31), date(2027, 1, 1)),
-    # A week that runs over a new year, as last week and as the one before.
-    *(date(2025, 1, 8), date(2025, 1, 15)),
-)
-"""Two rules that agree on these days are taken to be the same. They cover every month and weekday, and the edges."""
-
-TODAY = RelativeDay(unit="day")
-
-_UNITS = get_args(RelativeDay.model_fields["unit"].annotation)
-_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
-_COUNT = rf"\d{{1,3}}|{'|'.join(_NUMBERS)}"
-_UNIT = "day|week|month|quarter|year"
-_SPOKEN = re.compile(
-    r"\b(?:last|past|previous|prior|trailing|recent|next|coming|upcoming|this|current|within|older than|"
-    rf"(?:start|beginning|end) of the)\s+(?:({_COUNT})\s+)?(?:[a-z]+\s+)??({_UNIT})s?\b"
-    rf"|\b(?:({_COUNT})|an?)\s+({_UNIT})s?\s+(?:ago|back|from now)\b",
-    re.IGNORECASE | re.ASCII,
-)
-_VAGUE = re.compile(r"\b(?:so far|to date|recently|lately|tomorrow|year[- ]over[- ]year|yoy)\b", re.IGNORECASE)
-
-End = RelativeDay | date
-
-
-@dataclass(frozen=True)
-class Span:
-    phrase: str
-    first: End
-    last: End
-    grain: str = "range"
+from tabletrace.lexicon.calendar import MONTHS_IN
+from tabletrace.lexicon.lists import runs, time_phrases
+from tabletrace.query.periods import UNITS, Period, RelativeDay, Unit
 
 
 @dataclass(frozen=True)
 class Periods:
-    said: list[Span]
-    implied: list[Span]
+    said: list[Period]
+    implied: list[Period]
     """The period before each, and the same one a year earlier, which a plan may compare it with."""
-    loose: list[Span]
-    """Other days that words such as "3 months ago" may stand for."""
+    loose: list[Period]
+    """Other days that words such as "the last 3 months" may stand for."""
     relative_phrase: str | None
-
-
-def day_of(end: End, today: date) -> date:
-    return end if isinstance(end, date) else end.on(today)
-
-
-def moved(end: End, days: int) -> End:
-    return end + timedelta(days) if isinstance(end, date) else end.moved(days=days)
 
 
 def is_relative(question: str) -> bool:
@@ -71,59 +31,60 @@ def read_periods(question: str, today: date, fiscal_start: int, years: Sequence[
     """A period with no year of its own, such as "March", is taken in each of `years`."""
     sentence = Sentence(question)
     quantities = find_quantities(sentence)
-    days = (*TRIAL_DAYS, today)
-    readings = [[p for p in find_periods(sentence, quantities, day, fiscal_start) if not p.is_part] for day in days]
-    said: list[Span] = []
-    implied: list[Span] = []
-    relative = []
-    for period in readings[-1]:
-        phrase = sentence.quote(period.positions)
-        if all(any((p.first, p.last) == (period.first, period.last) for p in found) for found in readings):
-            for each in [period] if period.has_year else [period, *map(period.in_year, years)]:
-                said.append(Span(phrase, each.first, each.last, each.grain))
-                implied.append(Span(phrase, each.previous().first, each.previous().last, each.grain))
-            continue
-        relative.append(phrase)
-        same = [next((p for p in found if p.positions == period.positions), period) for found in readings]
-        said += _fitted(phrase, same, days, fiscal_start)
-        implied += _fitted(f"the period before {phrase}", [each.previous() for each in same], days, fiscal_start)
-    implied += [
-        Span(f"{span.phrase}, a year earlier", span.first.moved(months=-12), span.last.moved(months=-12), span.grain)
-        for span in said
-        if isinstance(span.first, RelativeDay) and isinstance(span.last, RelativeDay) and span.grain != "year"
-    ]
-    spoken = list(_SPOKEN.finditer(question))
-    relative += [match[0] for match in (*spoken, *_VAGUE.finditer(question))]
-    loose = [Span(match[0], day, day) for match in spoken for day in _loose_days(match)]
-    return Periods(said, implied, loose, relative[0] if relative else None)
+    found = [each for each in find_periods(sentence, quantities, today, fiscal_start) if not each.is_part]
+    found += [each.in_year(year) for each in found if not each.has_year for year in years]
+    said = [each.held(today, sentence.quote(each.positions)) for each in found]
+    loose, vague = [], []
+    for start, end, phrase in runs(sentence.texts):
+        if phrase in time_phrases()["vague"]:
+            vague.append(sentence.quote(Positions.span(start, end)))
+        elif (
+            (unit := UNITS.get(phrase[-1].removesuffix("s")))
+            and unit != "half"
+            and (stop := _counted_to(sentence.texts, start, end))
+        ):
+            count = next((int(q.value) for q in quantities if start <= q.start < end and q.is_count), 1)
+            words = sentence.quote(Positions.span(start, stop))
+            loose += [Period(r.on(today), r.on(today), True, r, r, words) for r in _loose_days(unit, count, today)]
+    phrases = [*(each.phrase for each in said if each.is_relative), *(each.phrase for each in loose), *vague]
+    return Periods(said, [other for each in said for other in _implied(each)], loose, next(iter(phrases), None))
 
 
-def _fitted(phrase: str, periods: Sequence[Period], days: Sequence[date], fiscal_start: int) -> list[Span]:
-    first = _rule([period.first for period in periods], days, fiscal_start)
-    last = _rule([period.last for period in periods], days, fiscal_start)
-    return [Span(phrase, first, last, periods[-1].grain)] if first and last else []
+def months_meant(question: str) -> int:
+    """How many months its quarters and halves have, or 0 if it may mean later ones too, as "since Q1" does."""
+    sentence = Sentence(question)
+    if any(phrase in time_phrases()["reaching"] for _, _, phrase in runs(sentence.texts)):
+        return 0
+    found = find_periods(sentence, find_quantities(sentence), date.today())
+    return sum(
+        MONTHS_IN[grain] for grain, _ in {(p.grain, p.first.month) for p in found} if grain in ("quarter", "half")
+    )
 
 
-def _rule(wanted: Sequence[date], days: Sequence[date], fiscal_start: int) -> RelativeDay | None:
-    """The rule that gives each wanted day on its today."""
-    for anchor in (RelativeDay(unit=unit, first_month=month) for month in (1, fiscal_start) for unit in _UNITS):
-        start, target = anchor.on(days[0]), wanted[0]
-        rules = [anchor.moved(days=(target - start).days)]
-        for offset in (0, -1, 1, target.day - 1):
-            month = target - timedelta(offset)
-            rules.append(anchor.moved(months=12 * (month.year - start.year) + month.month - start.month, days=offset))
-        for rule in rules:
-            if all(rule.on(day) == expected for day, expected in zip(days, wanted, strict=True)):
-                return rule
-    return None
+def _counted_to(said: Sequence[str], start: int, end: int) -> int | None:
+    """For words that end in a unit and count it from today, as "within 30 days" does, where their phrase ends."""
+    if any(tuple(said[start:stop]) in time_phrases()["leading"] for stop in range(max(start, end - 3), end)):
+        return end
+    stops = (end + 1, end + 2) if end - start == 2 else ()
+    return next((stop for stop in stops if tuple(said[end:stop]) in time_phrases()["closing"]), None)
 
 
-def _loose_days(match: re.Match[str]) -> Iterator[RelativeDay]:
+def _loose_days(unit: Unit, count: int, today: date) -> Iterator[RelativeDay]:
     """Counted from today, or in whole calendar units with or without the present one."""
-    number, unit = (match[1] or match[3] or "1").lower(), (match[2] or match[4]).lower()
-    count = int(number) if number.isdigit() else _NUMBERS.index(number) + 1
-    months, days = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "quarter": (3, 0), "year": (12, 0)}[unit]
-    for steps in (-count, count):
-        yield TODAY.moved(months=months * steps, days=days * steps)
-    for steps in (-count, 1 - count, 0, 1, count, count + 1):
-        yield RelativeDay.model_validate({"unit": unit}).moved(months=months * steps, days=days * steps)
+    months, days = MONTHS_IN.get(unit, 0), {"day": 1, "week": 7}.get(unit, 0)
+    if date.min.year < today.year - count * months / 12 - 21 and today.year + count * months / 12 + 21 < date.max.year:
+        yield from (RelativeDay("day", months * steps, days * steps) for steps in (-count, count))
+        yield from (RelativeDay(unit, months * n, days * n) for n in (-count, 1 - count, 0, 1, count, count + 1))
+
+
+def _implied(period: Period) -> Iterator[Period]:
+    first, last, before = period.first_rule, period.last_rule, f"the period before {period.phrase}"
+    if not (period.first and period.last and period.first.year > 2 * (period.last.year - period.first.year + 1)):
+        return
+    months = last.months - first.months if first and last else period.months
+    # The year to date has no length of its own, so no rule gives the period before it.
+    if (first and first.unit) == (last and last.unit):
+        days = 0 if months else (period.last - period.first).days + 1
+        yield replace(period.shifted(months=-months, days=-days), phrase=before)
+    if period.is_relative and months != 12:
+        yield replace(period.shifted(months=-12), phrase=f"{period.phrase}, a year earlier")

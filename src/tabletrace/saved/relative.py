@@ -1,39 +1,34 @@
-"""Works out which dates of a plan came from today, whichever planner wrote it.
+"""Works out which dates came from today.
 
-A plan holds only fixed dates. Each is matched to an end of a period that the question names. One that matches ends
-which will part on another day, or none at all, is never guessed at: a "last month" that stays put is a wrong number.
+A query's periods hold their own rules. Any other date is matched to an end of a period that the question names. One
+that matches ends which will part on another day, or none, is never guessed at: a "last month" that stays put is wrong.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
+from functools import lru_cache
 
-from sqlglot import exp
-
-from tabletrace.lexicon.calendar import MONTH_NAMES
+from tabletrace.lexicon.calendar import MONTH_NAMES, MONTHS
+from tabletrace.lexicon.words import name_words
 from tabletrace.plans.errors import shown
-from tabletrace.plans.parsing import Node, column_name, function_name
-from tabletrace.saved.days import Form, RelativeDay, in_form
-from tabletrace.saved.literals import Site
-from tabletrace.saved.periods import TODAY, TRIAL_DAYS, End, Periods, Span, day_of, moved, read_periods
+from tabletrace.query import tree
+from tabletrace.query.parameters import Site
+from tabletrace.query.periods import Period, RelativeDay
+from tabletrace.query.walking import columns_in
+from tabletrace.saved.periods import Periods, read_periods
 from tabletrace.saved.template import Moving, SavedError
+from tabletrace.saved.values import Form, in_form, read_value
 
-_WHOLE_FORMS: tuple[Form, ...] = ("date", "year_month", "year")
+_End = RelativeDay | date
+_WHOLE_FORMS = ("date", "year_month", "year")
 _PARTS: dict[str, Form] = {
-    **dict.fromkeys(("year", "year_in", "yr", "fy", "season"), "year"),
-    **{"isoyear": "isoyear", "quarter": "quarter", "qtr": "quarter", "month": "month", "month_in": "month"},
-    **{"week": "week", "weekofyear": "week", "day": "day", "dayofmonth": "day"},
+    **dict.fromkeys(("year", "year_in", "yr", "fy", "season", "%y"), "year"),
+    **dict.fromkeys(("month", "month_in", "%m"), "month"),
+    **dict.fromkeys(("day", "dayofmonth", "%d"), "day"),
+    **{"isoyear": "isoyear", "quarter": "quarter", "qtr": "quarter", "week": "week", "weekofyear": "week"},
 }
-_SPELLINGS: tuple[tuple[Form, re.Pattern[str]], ...] = (
-    ("date", re.compile(r"([12]\d{3}-\d\d-\d\d)([ T][0-9:.]+|%)?", re.ASCII)),
-    ("year_month", re.compile(r"([12]\d{3}-\d\d)(-?%)?", re.ASCII)),
-    ("year", re.compile(r"((?:19|20)\d\d)(-?%)?", re.ASCII)),
-    ("month_name", re.compile(rf"({'|'.join(MONTH_NAMES)})()")),
-)
-_MONTH_WORDS = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES)
-_DATE_WORDS = re.compile(rf"(?<!\d)20\d\d(?!\d)|\b(?:Q[1-4]|{_MONTH_WORDS})\b", re.IGNORECASE)
 _OLDEST_MOVING_YEAR = 1971
 
 
@@ -42,158 +37,152 @@ class _Dated:
     site: Site
     form: Form
     value: str
-    suffix: str = ""
 
 
 @dataclass(frozen=True)
 class _Match:
-    span: Span
-    end: End
+    period: Period
+    end: _End
     form: Form
 
-    @property
-    def course(self) -> tuple[str, ...]:
-        return tuple(in_form(day_of(self.end, day), self.form) for day in TRIAL_DAYS)
 
-
-def date_part(subject: Node | None) -> Form | None:
-    """The part of a date that an expression gives, judged by its function or its column's name."""
-    if isinstance(subject, exp.Column):
-        words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column_name(subject))
-        return _PARTS.get(words[-1].lower()) if words and not {"per", "of"} & {w.lower() for w in words} else None
-    if isinstance(subject, exp.Extract):
-        return _PARTS.get(subject.name.lower())
-    if subject is not None and function_name(subject) in ("date_part", "strftime"):
-        asked = {"%m": "month", "%d": "day", "%Y": "year"}
-        names = (asked.get(part.name, part.name.lower()) for part in subject.expressions if part.is_string)
-        return _PARTS.get(next(names, ""))
-    return _PARTS.get(function_name(subject) or "") if subject is not None else None
+def date_part(subject: tree.Expression | None) -> Form | None:
+    """The part of a date that an expression gives as a number, judged by its function or its column's name."""
+    match subject:
+        case tree.Column(_, name):
+            words = [word.text for word in name_words(name) if not word.is_number]
+            return _PARTS.get(words[-1]) if words and not {"per", "of"} & set(words) else None
+        case tree.DatePart("year" | "quarter" as grain):
+            return grain
+        case tree.Call("date_part", (tree.Value(_, name), _)) | tree.Call("strftime", (_, tree.Value(_, name))):
+            return _PARTS.get(name.lower())
+        case tree.Opaque(sql) if sql.startswith("EXTRACT("):
+            return _PARTS.get(sql.removeprefix("EXTRACT(").split()[0].lower())
+    return _PARTS.get(subject.function) if isinstance(subject, tree.Call) else None
 
 
 def moving_dates(
     sites: Sequence[Site], question: str, today: date, fiscal_start: int, columns: Sequence[str]
 ) -> dict[Site, Moving]:
-    """Raises SavedError where the question is relative and some date of the plan cannot be accounted for."""
-    dated = [each for each in map(_dated, sites) if each]
-    years = {int(each.value[:4]) for each in dated if each.form in _WHOLE_FORMS}
-    periods = read_periods(question, today, fiscal_start, sorted(years))
-    clauses = defaultdict(list)
-    for each in dated:
-        clauses[each.site.clause].append(each)
-    matches: dict[_Dated, _Match] = {}
-    for clause in clauses.values():
-        matches |= _together(clause, periods, today) or _one_by_one(clause, periods, today)
-    moving = {each: match for each, match in matches.items() if len(set(match.course)) > 1}
-    if periods.relative_phrase:
-        unclear = [each.site.text for each in dated if each not in matches and _is_suspect(each, today)]
-        unclear += _parted_from_their_year(moving, clauses.values())
-        spelt = [site.text for site in sites if site.role != "loose" and site.place.quoted and not _dated(site)]
-        unclear += [text for text in (*spelt, *(() if moving else columns)) if _is_unsaid_date(text, question)]
-        if unclear:
-            raise SavedError(
-                "dates_unclear",
-                f'The question says "{periods.relative_phrase}", and it is not clear how {shown(unclear[0])} in its '
-                "plan should move with today. Ask again in other words, or save it with `fixed_dates: true`.",
-            )
-    return {
-        each.site: Moving(phrase=match.span.phrase, day=match.end, form=match.form, suffix=each.suffix)
-        for each, match in moving.items()
-        if isinstance(match.end, RelativeDay)
-    }
+    """Raises SavedError where the question is relative and some date cannot be accounted for."""
+    phrases = {site: site.node.period.phrase for site in sites if isinstance(site.node, tree.During)}
+    moving = {site: Moving(phrase=phrases.get(site) or "today", day=site.rule) for site in sites if site.rule}
+    # The end of a period that has a rule for only its other end is known to stay put.
+    ruled = {id(site.node) for site in moving}
+    dated = [each for site in sites if id(site.node) not in ruled and (each := _dated(site))]
+    years = sorted({int(each.value[:4]) for each in dated if each.form in _WHOLE_FORMS})
+    periods = read_periods(question, today, fiscal_start, years)
+    clauses = [[e for e in dated if id(e.site.clause) == key] for key in {id(each.site.clause) for each in dated}]
+    matches = {each: match for clause in clauses for each, match in _matched(clause, periods, today) if match}
+    moved = {each: match for each, match in matches.items() if len(set(_course(match.end, match.form))) > 1}
+    for each, match in moved.items():
+        assert isinstance(match.end, RelativeDay)
+        suffix = each.site.text.removeprefix(each.value)
+        moving[each.site] = Moving(phrase=match.period.phrase, day=match.end, form=match.form, suffix=suffix)
+    unclear = [each.site.text for each in dated if each not in matches and _is_suspect(each, today)]
+    unclear += _parted_from_their_year(moved, clauses)
+    spelt = [site.text for site in sites if site.role != "loose" and site.literal.type == "text" and not _dated(site)]
+    unclear += [text for text in (*spelt, *(() if moving else columns)) if _is_unsaid_date(text, question)]
+    if not moving and any(period.is_relative for period in periods.said):
+        # A table's own name for the period, such as FY25.
+        unclear += [text for text in spelt if any(map(str.isdecimal, text)) and text.lower() not in question.lower()]
+    if periods.relative_phrase and unclear:
+        raise SavedError(
+            "dates_unclear",
+            f'The question says "{periods.relative_phrase}", and it is not clear how {shown(unclear[0])} in its '
+            "plan should move with today. Ask again in other words, or save it with `fixed_dates: true`.",
+        )
+    return moving
 
 
 def _dated(site: Site) -> _Dated | None:
-    part, parent = date_part(site.meaning), site.node.parent
-    if parent is not None and function_name(parent) == "make_date":
+    part, parent, text = date_part(site.meaning), site.parent, site.text.removesuffix("%").removesuffix("-")
+    if isinstance(parent, tree.Call) and parent.function == "make_date":
         made: tuple[Form, ...] = ("year", "month", "day")
+        form = next((f for f, argument in zip(made, parent.arguments, strict=False) if argument is site.node), None)
         # The 1s in make_date(year, 1, 1) only fill the places.
-        is_filler = site.text == "1" or any(argument.find(exp.Column) for argument in parent.expressions)
-        return None if is_filler else _Dated(site, made[site.node.index or 0], site.text)
-    for form, spelling in _SPELLINGS:
-        if match := spelling.fullmatch(site.text):
-            if form == "year" and site.role == "loose" and not isinstance(parent, exp.Sub):
-                return None
-            return _Dated(site, "isoyear" if part == "isoyear" else form, match[1], match[2] or "")
-    if re.fullmatch(r"[0-9]{1,2}", site.text) and (part or site.role == "label"):
-        return _Dated(site, part or "quarter", site.text)
-    return None
+        return _Dated(site, form, text) if form and text != "1" and not columns_in(parent) else None
+    if read_value("date", text[:10]) and text[10:11] in ("", " ", "T"):
+        return _Dated(site, "date", text[:10])
+    if read_value("month", text) or text in MONTH_NAMES:
+        return _Dated(site, "month_name" if text in MONTH_NAMES else "year_month", text)
+    if len(text) == 4 and text.isdecimal() and text[:2] in ("19", "20"):
+        is_a_year = site.role != "loose" or (isinstance(parent, tree.Arithmetic) and parent.operator == "-")
+        return _Dated(site, "isoyear" if part == "isoyear" else "year", text) if is_a_year else None
+    is_a_part = len(text) <= 2 and text.isdecimal() and (part or site.role == "label")
+    return _Dated(site, part or "quarter", text) if is_a_part else None
 
 
-def _together(clause: Sequence[_Dated], periods: Periods, today: date) -> dict[_Dated, _Match]:
-    """One period that accounts for the whole clause, such as both ends of a BETWEEN."""
-    for spans in (periods.said, periods.implied):
-        whole = [span for span in spans if all(_matches(each, [span], today) for each in clause)]
-        found = {each: _sole(_matches(each, whole, today)) for each in clause}
-        if whole:
-            return {each: match for each, match in found.items() if match} if all(found.values()) else {}
-    return {}
+@lru_cache(maxsize=256)
+def _course(end: _End, form: Form) -> tuple[str, ...]:
+    """What it gives on each day of a leap year and the next. Two rules with one course are the same."""
+    return tuple(in_form(_day(end, date(2024, 1, 1) + timedelta(days)), form) for days in range(731))
 
 
-def _one_by_one(clause: Sequence[_Dated], periods: Periods, today: date) -> dict[_Dated, _Match]:
-    found = {}
-    for each in clause:
-        options = next(filter(None, _by_likelihood(each, periods, today)), [])
-        if match := _sole(options):
-            found[each] = match
-    return found
+def _day(end: _End, today: date) -> date:
+    return end if isinstance(end, date) else end.on(today)
+
+
+def _end(period: Period, side: str, days: int = 0) -> _End:
+    rule: RelativeDay | None = getattr(period, f"{side}_rule")
+    day: date = getattr(period, side)
+    return rule.moved(days=days) if rule else day + timedelta(days)
+
+
+def _matched(clause: Sequence[_Dated], periods: Periods, today: date) -> list[tuple[_Dated, _Match | None]]:
+    """By one period that accounts for the whole clause, such as both ends of a BETWEEN, or else one by one."""
+    for named in (periods.said, periods.implied):
+        if whole := [period for period in named if all(_matches(each, [period], today) for each in clause)]:
+            found = [(each, _sole(_matches(each, whole, today))) for each in clause]
+            if all(match for _, match in found):
+                return found
+            break
+    return [(each, _sole(next(filter(None, _by_likelihood(each, periods, today)), []))) for each in clause]
 
 
 def _by_likelihood(each: _Dated, periods: Periods, today: date) -> Iterator[list[_Match]]:
     yield _matches(each, periods.said, today)
-    is_relative = any(isinstance(span.first, RelativeDay) for span in periods.said)
-    is_vague = bool(periods.relative_phrase) and not is_relative and not periods.loose
+    relative = [period for period in (*periods.said, *periods.loose) if period.is_relative]
+    is_vague = periods.relative_phrase and not relative
     if each.form == "date" or (each.form == "year" and (each.site.role == "loose" or is_vague)):
         # "Overdue" and "age" depend on today without naming it.
-        yield _matches(each, [Span("today", TODAY, TODAY, "day")], today)
+        yield _matches(each, [Period(today, today, True, RelativeDay("day"), RelativeDay("day"), "today")], today)
     yield _matches(each, periods.implied, today)
-    if each.form in _WHOLE_FORMS:
-        for slips in ((0,), (-1, 1)):
-            spans = [span for span in (*periods.said, *periods.loose) if isinstance(span.first, RelativeDay)]
-            ends = [(span, moved(end, days)) for span in spans for end in (span.first, span.last) for days in slips]
-            yield [_Match(span, end, each.form) for span, end in ends if _gives(end, each.form, each.value, today)]
-    yield [_Match(span, span.first, each.form) for span in periods.said if _lies_in(each, span)][:1]
+    for slips in ((0,), (-1, 1)) if each.form in _WHOLE_FORMS else ():
+        ends = [
+            (period, _end(period, side, days)) for period in relative for side in ("first", "last") for days in slips
+        ]
+        yield [
+            _Match(period, end, each.form) for period, end in ends if in_form(_day(end, today), each.form) == each.value
+        ]
+    # A period that the question spells out may hold it, as 2020 does "the last month of 2020".
+    for period in (period for period in periods.said if not period.is_relative):
+        first, after = (
+            in_form(_day(end, today), each.form) for end in (_end(period, "first"), _end(period, "last", 1))
+        )
+        if each.form not in _WHOLE_FORMS or first <= each.value <= after:
+            yield [_Match(period, _end(period, "first"), each.form)]
 
 
-def _matches(each: _Dated, spans: Sequence[Span], today: date) -> list[_Match]:
+def _matches(each: _Dated, periods: Sequence[Period], today: date) -> list[_Match]:
     found = []
-    for span in spans:
-        form = "half" if each.site.role == "label" and each.form == "quarter" and span.grain == "half" else each.form
+    for period in periods:
+        form = "half" if each.site.role == "label" and each.form == "quarter" and period.months == 6 else each.form
+        first, last, sign = _end(period, "first"), _end(period, "last"), each.site.sign
+        if sign in (">=", "<", "<=", ">"):
+            # `< X` ends a period at X, or at the day before X.
+            ends = [first, _end(period, "last", 1)] if sign in (">=", "<") else [last, _end(period, "first", -1)]
+            ends = ends if form in _WHOLE_FORMS else ends[:1]
+        else:
+            ends = [first, last] if form == "date" else [first] * (_course(first, form) == _course(last, form))
         # `month(day) BETWEEN 10 AND 12` has no counterpart once the three months run over a new year.
-        if form in (*_WHOLE_FORMS, "week", "isoyear") or _agree(span, "year"):
-            ends = _ends(span, each.site.sign, form)
-            found += [_Match(span, end, form) for end in ends if _gives(end, form, each.value, today)]
+        if form in (*_WHOLE_FORMS, "week", "isoyear") or _course(first, "year") == _course(last, "year"):
+            found += [_Match(period, end, form) for end in ends if in_form(_day(end, today), form) == each.value]
     return found
 
 
-def _ends(span: Span, sign: str, form: Form) -> list[End]:
-    """What a literal on that side of a comparison can be: `< X` ends a period at X, or at the day before X."""
-    if sign in (">=", "<", "<=", ">"):
-        near, across = (span.first, moved(span.last, 1)) if sign in (">=", "<") else (span.last, moved(span.first, -1))
-        return [near, across] if form in _WHOLE_FORMS else [near]
-    if form == "date":
-        return [span.first, span.last]
-    return [span.first] if _agree(span, form) else []
-
-
-def _agree(span: Span, form: Form) -> bool:
-    return _Match(span, span.first, form).course == _Match(span, span.last, form).course
-
-
-def _gives(end: End, form: Form, value: str, today: date) -> bool:
-    return in_form(day_of(end, today), form) == value
-
-
 def _sole(matches: Sequence[_Match]) -> _Match | None:
-    return matches[0] if len({match.course for match in matches}) == 1 else None
-
-
-def _lies_in(each: _Dated, span: Span) -> bool:
-    """Whether a period that the question spells out holds the literal, as 2020 does "the last month of 2020"."""
-    if not (isinstance(span.first, date) and isinstance(span.last, date)):
-        return False
-    if each.form not in _WHOLE_FORMS:
-        return True
-    return in_form(span.first, each.form) <= each.value <= in_form(day_of(moved(span.last, 1), span.last), each.form)
+    return matches[0] if len({_course(match.end, match.form) for match in matches}) == 1 else None
 
 
 def _is_suspect(each: _Dated, today: date) -> bool:
@@ -203,15 +192,17 @@ def _is_suspect(each: _Dated, today: date) -> bool:
 
 
 def _is_unsaid_date(text: str, question: str) -> bool:
-    return any(word.casefold() not in question.casefold() for word in _DATE_WORDS.findall(text))
+    words = re.findall(r"q[1-4]\b|[a-z]+|\d+", text.lower())
+    dates = (w for w in words if w in MONTHS or w in ("q1", "q2", "q3", "q4") or (len(w) == 4 and w[:2] == "20"))
+    return any(word not in question.lower() for word in dates)
 
 
-def _parted_from_their_year(moving: dict[_Dated, _Match], clauses: Iterable[Sequence[_Dated]]) -> Iterator[str]:
+def _parted_from_their_year(moved: dict[_Dated, _Match], clauses: Sequence[Sequence[_Dated]]) -> Iterator[str]:
     """One `year = 2025` cannot serve both last month and the month before it, since in February they differ."""
-    years = [match for each, match in moving.items() if match.form == "year" and each.site.role == "compared"]
-    for clause in clauses:
-        for each in () if any(other.form in _WHOLE_FORMS for other in clause) else clause:
-            if each in moving and each.site.role == "compared":
-                own = _Match(moving[each].span, moving[each].end, "year").course
-                if any(len({int(a) - int(b) for a, b in zip(own, year.course, strict=True)}) > 1 for year in years):
-                    yield each.site.text
+    compared = {each: match for each, match in moved.items() if each.site.role == "compared"}
+    years = [_course(match.end, "year") for match in compared.values() if match.form == "year"]
+    for clause in (clause for clause in clauses if not any(each.form in _WHOLE_FORMS for each in clause)):
+        for each in (each for each in clause if each in compared):
+            own = _course(compared[each].end, "year")
+            if any(len({int(a) - int(b) for a, b in zip(own, year, strict=True)}) > 1 for year in years):
+                yield each.site.text

@@ -1,124 +1,119 @@
-"""What stands between a saved plan and new data: it must find all that it names, and leave out nothing new."""
+"""A run: its query compiled for the tables as they are now, its checks, and what it adds to its result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from tabletrace.plans.definitions import is_aggregate_measure
 from tabletrace.plans.engine import Run
-from tabletrace.plans.errors import nearest, shown
+from tabletrace.plans.errors import DefinitionError, StepError, shown
 from tabletrace.plans.steps import Plan
+from tabletrace.query.compiling import compile_query
+from tabletrace.query.errors import QueryError
+from tabletrace.query.tree import Aggregate, Column, Metric, Query
+from tabletrace.query.walking import rewritten
 from tabletrace.result import Result
-from tabletrace.saved.listings import omitted_cells
-from tabletrace.saved.series import newcomers
-from tabletrace.saved.template import Listing, Lookup, Replay, SavedColumn, SavedError, SavedTable
-from tabletrace.tables.notes import listed
-from tabletrace.tables.table import Column, Table
-
-# The reader calls a column of prices integer on a day when all are whole, and one of times date when all are midnight.
-_HARMLESS = {("integer", "decimal"), ("decimal", "integer"), ("datetime", "date")}
+from tabletrace.saved.changes import check_columns, check_hiding, check_listings
+from tabletrace.saved.template import Lookup, Replay, SavedError, SavedTable
+from tabletrace.semantics.model import SemanticModel
+from tabletrace.semantics.resolving import semantic_model
+from tabletrace.tables.table import Table
 
 
-def check_columns(saved: Sequence[SavedTable], tables: Sequence[Table]) -> None:
-    """Raises SavedError, naming each column that has gone or changed. It reads no cells."""
-    faults = [fault for known, table in zip(saved, tables, strict=False) for fault in _faults(known, table)]
-    if faults:
-        raise SavedError(faults[0][0], " ".join(detail for _, detail in faults[:10]))
+@dataclass(frozen=True)
+class Prepared:
+    replay: Replay
+    plan: Plan | None
+    obstacle: str | None = None
+    """Why the question is unanswerable. Otherwise there is a plan."""
+    doubts: tuple[str, ...] = ()
 
 
-def _faults(saved: SavedTable, table: Table) -> Iterator[tuple[str, str]]:
-    present = {column.name.casefold(): column for column in table.columns}
-    where = f"version {table.version} of {shown(table.name)}"
-    for column in saved.columns:
-        if (found := present.get(column.name.casefold())) is None:
-            known = {each.name.casefold() for each in saved.columns}
-            close = nearest(column.name, (each.name for name, each in present.items() if name not in known))
-            hint = f"; nearest: {', '.join(map(shown, close))}" if close else ""
-            yield "column_missing", f"The column {shown(column.name)} is not in {where}{hint}."
-        elif _has_changed(column, found):
-            yield (
-                "column_changed",
-                f"The column {shown(column.name)} was {_kind(column)}, and is {_kind(found)} in {where}.",
-            )
-    for series in saved.series:
-        if new := newcomers(series, table):
-            detail = f"The plan reads columns such as {shown(series.columns[-1])}, and would leave out {listed(new)}"
-            yield "column_changed", f"{detail} in {where}. Ask and save again."
-
-
-def _has_changed(saved: SavedColumn, found: Column) -> bool:
-    if saved.type != found.type and (saved.type, found.type) not in _HARMLESS:
-        return True
-    if (saved.grain, saved.hours_first) != (found.grain, found.hours_first):
-        return True
-    # A sign may come and go, but 12.5% is not 0.125, and a bound in dollars is not one in euros.
-    return saved.unit != found.unit and ("%" in (saved.unit, found.unit) or bool(saved.unit and found.unit))
-
-
-def _kind(column: SavedColumn | Column) -> str:
-    if column.type == "duration":
-        return f"duration in {'hours and minutes' if column.hours_first else 'minutes and seconds'}"
-    return f"{column.type} in {column.unit}" if column.unit else column.grain or column.type
-
-
-def obstacle(run: Run, tables: Sequence[Table], plan: Plan, replay: Replay) -> str | None:
-    """Why the question is unanswerable with the values given. Raises SavedError if a column does not fit. Blocks."""
-    check_columns(replay.tables, tables)
-    _check_hiding(run, tables, plan, replay.tables)
-    _check_listings(run, replay.listings)
+def prepare(run: Run, tables: Sequence[Table], plan: Plan | None, replay: Replay) -> Prepared:
+    """`plan` is None for a query. Raises SavedError if a column does not fit. Blocks."""
+    tables, doubts = tables[: len(replay.tables)], tuple[str, ...]()
+    model = semantic_model(tables) if replay.query else None
+    try:
+        if replay.query and model:
+            query = _refitted(replay.query, model)
+            compiled = compile_query(query, model)
+            plan, doubts, assumptions = compiled.plan, compiled.doubts, [*replay.assumptions, *compiled.assumptions]
+            replay = replay.model_copy(update={"query": query, "assumptions": assumptions})
+        assert plan is not None
+        saved = [_still_read(run, plan, *pair) for pair in zip(replay.tables, tables, strict=True)]
+    except (QueryError, StepError, DefinitionError) as error:
+        check_columns(replay.tables, tables)
+        if isinstance(error, QueryError):
+            return Prepared(replay, None, str(error))
+        raise SavedError("plan_refused", f"The plan was refused: {error}") from None
+    check_columns(saved, tables)
+    check_hiding(run, tables, plan, saved)
+    check_listings(run, replay.listings, model)
     for lookup in replay.lookups:
         if lookup.rows is not None and not (state := run.state([lookup.rows], 0)).row_count:
             told = next((note.message for note in state.notes if note.code == "no_such_value"), None)
-            return _unmatched(lookup, told or f"No cell of {lookup.column} matches {shown(lookup.value)}.")
-    return None
+            reason = told or f"No cell of {lookup.column} matches {shown(lookup.value)}."
+            return Prepared(replay, plan, _unmatched(lookup, reason))
+    accepted = replay.violations
+    new = [] if accepted is None else [each.message for each in run.violations(plan) if each.message not in accepted]
+    return Prepared(replay, plan, " ".join(new) or None, doubts)
 
 
-def _check_hiding(run: Run, tables: Sequence[Table], plan: Plan, saved: Sequence[SavedTable]) -> None:
-    """A new column can take over the name of a measure, or that of a joined table's column."""
-    pairs = list(zip(saved, tables, strict=False))
-    read = {(table.name, column.name.casefold()) for known, table in pairs for column in known.columns}
-    names = {name for _, name in read} | {m.name.casefold() for known in saved for m in known.definitions.measures}
-    rivals = {(t.name, c.name.casefold()) for _, t in pairs for c in t.columns if c.name.casefold() in names} - read
-    for column in run.reach(plan).named if rivals else ():
-        if (column.source.table.name, column.profile.name.casefold()) in rivals:
-            raise SavedError(
-                "column_changed",
-                f"The new column {shown(column.profile.name)} of {shown(column.source.table.name)} hides the column "
-                "or measure of that name which the plan used.",
-            )
+def _refitted(query: Query, model: SemanticModel) -> Query:
+    """With each column as it is now spelt, and each measure over rows or for each row as it is now defined."""
+
+    def is_aggregate(metric: Metric) -> bool:
+        return is_aggregate_measure(model.tables[metric.table], metric.name)
+
+    def refit(node: object) -> object:
+        match node:
+            case Column(table, name):
+                alike = (each.name for each in model.tables[table].columns if each.name.casefold() == name.casefold())
+                return replace(node, name=next(alike, name))
+            case Aggregate("sum", Metric() as metric, None, None) if is_aggregate(metric):
+                return replace(metric, is_aggregate=True)
+            case Metric(_, name) if node.is_aggregate != is_aggregate(node):
+                now = "for each row" if node.is_aggregate else "over rows"
+                raise SavedError("column_changed", f"The measure {shown(name)} is now {now}. Ask and save again.")
+        return None
+
+    return rewritten(query, refit)
 
 
-def _check_listings(run: Run, listings: Sequence[Listing]) -> None:
-    for listing in listings:
-        if new := omitted_cells(run, listing):
-            raise SavedError(
-                "column_changed",
-                f"The plan lists {listed(listing.values)} for the column {shown(listing.column)}, and would leave out "
-                f"{listed(new)}. Ask and save again, or give the values as a parameter.",
-            )
+def _still_read(run: Run, plan: Plan, saved: SavedTable, table: Table) -> SavedTable:
+    """Without the columns that only an earlier definition of a measure read."""
+    if saved.definitions.measures == table.definitions.measures:
+        return saved
+    read = {column.profile.name.casefold() for column in run.reach(plan).columns if column.source.table is table}
+    return saved.model_copy(update={"columns": [each for each in saved.columns if each.name.casefold() in read]})
 
 
 def _unmatched(lookup: Lookup, reason: str) -> str:
     return f"The parameter {lookup.parameter} matches nothing. {reason}"
 
 
-def unanswerable(reason: str, plan: Plan, replay: Replay) -> Result:
+def unanswerable(reason: str, prepared: Prepared) -> Result:
     return Result(
         outcome="unanswerable",
         answer=reason,
         confidence=1,
         planner="supplied",
-        plan=plan,
-        assumptions=replay.assumptions,
+        plan=prepared.plan,
+        query=prepared.replay.query,
+        assumptions=prepared.replay.assumptions,
     )
 
 
-def as_replayed(result: Result, replay: Replay) -> Result:
-    """The result of the plan, no surer than the answer that was saved.
+def as_replayed(result: Result, prepared: Prepared) -> Result:
+    """The result of the plan, as sure as the answer that was saved.
 
     The engine only warns of a value that no cell holds where the plan can do without it, as in `<> 'Germny'`. A file
     has no place for a warning, so for a value that a caller gave there is no answer.
     """
+    replay = prepared.replay
     for lookup in (lookup for lookup in replay.lookups if lookup.rows is None):
         for warning in result.warnings:
-            if result.plan and warning.startswith("No cell of") and shown(lookup.value).lower() in warning.lower():
-                return unanswerable(_unmatched(lookup, warning), result.plan, replay)
-    kept = {name: getattr(replay, name) for name in ("confidence", "calibrated", "assumptions")}
-    return result.model_copy(update=kept | {"operation": replay.operation or result.operation})
+            if warning.startswith("No cell of") and shown(lookup.value).lower() in warning.lower():
+                return unanswerable(_unmatched(lookup, warning), prepared)
+    kept = {name: getattr(replay, name) for name in ("confidence", "calibrated", "assumptions", "query")}
+    warnings = [*result.warnings, *prepared.doubts]
+    return result.model_copy(update=kept | {"operation": replay.operation or result.operation, "warnings": warnings})

@@ -1,16 +1,27 @@
 """Makes a template of an answered question."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 from tabletrace.plans.engine import Run
+from tabletrace.plans.errors import StepError
+from tabletrace.plans.results import Reach
+from tabletrace.plans.steps import Derive, Plan, Rank
+from tabletrace.query import tree
+from tabletrace.query.building import value
+from tabletrace.query.parameters import Site, find_sites, with_parameters
+from tabletrace.query.parsing import VerbatimParser
+from tabletrace.query.periods import Period
+from tabletrace.query.walking import find, rewritten
+from tabletrace.reasoning.step_parts import expressions, listed_columns
 from tabletrace.result import Result
 from tabletrace.saved.listings import find_listings
-from tabletrace.saved.literals import find_sites
-from tabletrace.saved.parameters import find_parameters
+from tabletrace.saved.parameters import find_parameters, fresh_name
 from tabletrace.saved.relative import moving_dates
 from tabletrace.saved.series import open_series
-from tabletrace.saved.template import SavedColumn, SavedTable, Template
+from tabletrace.saved.template import ParameterSpec, SavedColumn, SavedError, SavedTable, StepParameters, Template
+from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables.table import Table
 
 
@@ -23,33 +34,85 @@ def make_template(
     """
     plan = result.plan
     assert plan is not None
+    # The copy also shares no node between two places, which finding its sites needs.
+    query = result.query and rewritten(result.query, lambda node: None if today else _fixed(node))
+    model = semantic_model(tables) if query else None
+    nodes, sites = ([], find_sites(query, {})) if query else _parsed(plan)
     reach = run.reach(plan)
-    sites = find_sites(plan)
     fiscal_start = next(filter(None, (table.definitions.fiscal_year_start for table in tables)), 1)
     names = [column.profile.name for column in reach.named]
     moving = moving_dates(sites, wording, today, fiscal_start, names) if today else {}
-    saved = []
-    for table in tables:
-        read = {column.profile.name: column.profile for column in reach.columns if column.source.table is table}
-        named = [column.profile.name for column in reach.named if column.source.table is table]
-        saved.append(
-            SavedTable(
-                id=table.id,
-                name=table.name,
-                definitions=table.definitions,
-                is_read=any(each is table for each in reach.tables),
-                columns=[SavedColumn.model_validate(each, from_attributes=True) for each in read.values()],
-                series=open_series(table, named, wording),
-            )
-        )
-    return Template(
+    parameters, marks = find_parameters(sites, moving, reach.named, model)
+
+    def limit(places: int | None) -> str | None:
+        if places is None or places == 1:
+            return None
+        name = fresh_name("limit", [parameter.name for parameter in parameters])
+        parameters.append(ParameterSpec(name=name, type="integer", default=[str(places)], minimum=1))
+        return name
+
+    tops = {top: name for top in dict.fromkeys(find(query, tree.Top, nested=True)) if (name := limit(top.limit))}
+    steps = []
+    for step, own in zip(plan.steps, with_parameters(tuple(nodes), marks, {}), strict=False):
+        held = {place: node for place, node in enumerate(own) if any(find(node, tree.Parameter))}
+        steps.append(StepParameters(expressions=held, limit=limit(step.limit) if isinstance(step, Rank) else None))
+    used = [each.name for each in find(tuple(nodes), tree.Column)]
+    used += [name for step in plan.steps for name in listed_columns(step) if nodes]
+    used += [f"{metric.table}.{metric.name}" for metric in find(query, tree.Metric, nested=True)]
+    template = Template(
         question=question,
         wording=wording,
         plan=plan,
-        parameters=find_parameters(plan, sites, moving, reach.named),
-        tables=saved,
+        query=query and with_parameters(query, marks, tops),
+        steps=steps,
+        parameters=parameters,
+        tables=[_saved_table(table, reach, {name.casefold() for name in used}, wording) for table in tables],
         confidence=result.confidence,
         calibrated=result.calibrated,
         operation=result.operation,
-        listings=find_listings(run, sites, reach.named, wording),
+        violations=[each.message for each in run.violations(plan)] if query or result.planner != "supplied" else None,
+        listings=find_listings(run, sites, reach.named, wording, model),
     )
+    try:
+        return Template.model_validate_json(template.model_dump_json())
+    except ValueError:
+        raise SavedError("plan_refused", "An expression nests too deep to be saved. Split it into steps.") from None
+
+
+def _saved_table(table: Table, reach: Reach, used: set[str], wording: str) -> SavedTable:
+    read = {column.profile.name: column.profile for column in reach.columns if column.source.table is table}
+    measures = [measure.name for measure in table.definitions.measures]
+    return SavedTable(
+        id=table.id,
+        name=table.name,
+        definitions=table.definitions,
+        is_read=any(each is table for each in reach.tables),
+        columns=[SavedColumn.model_validate(each, from_attributes=True) for each in read.values()],
+        series=open_series(table, [each.profile.name for each in reach.named if each.source.table is table], wording),
+        measures=[name for name in measures if used & {name.casefold(), f"{table.name}.{name}".casefold()}],
+    )
+
+
+def _fixed(node: object) -> object:
+    if isinstance(node, Period):
+        return replace(node, first_rule=None, last_rule=None)
+    return value(node.day) if isinstance(node, tree.Today) else None
+
+
+def _parsed(plan: Plan) -> tuple[list[tuple[tree.Expression, ...]], list[Site]]:
+    """The expressions of each step, and their literals."""
+
+    def parsed(sql: str) -> tree.Expression:
+        try:
+            return VerbatimParser().expression(sql)
+        except StepError:  # a column's name, which needs no quotes when it is the whole expression
+            return tree.Column("", sql.strip())
+
+    nodes, sites = [tuple(map(parsed, expressions(step))) for step in plan.steps], []
+    derived: dict[str, tree.Expression] = {}
+    for step, own in zip(plan.steps, nodes, strict=True):
+        sites += [site for node in own for site in find_sites(node, derived)]
+        if isinstance(step, Derive):
+            name = own[0].name.casefold() if isinstance(own[0], tree.Column) else ""
+            derived[step.name.casefold()] = derived.get(name, own[0])
+    return nodes, sites

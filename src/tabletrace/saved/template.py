@@ -5,12 +5,12 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from tabletrace.plans.steps import Filter, Plan
+from tabletrace.query.periods import RelativeDay
+from tabletrace.query.tree import Expression, Query
 from tabletrace.question import Operation
-from tabletrace.saved.days import Form, RelativeDay
+from tabletrace.saved.values import Form, ParameterType
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import ColumnType
-
-ParameterType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "month"]
 
 
 class SavedError(Exception):
@@ -26,49 +26,43 @@ class _Stored(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Place(_Stored):
-    """Where a literal stands: characters of one of a step's expressions, or with no expression a rank's limit."""
-
-    step: int
-    expression: int | None = None
-    start: int = 0
-    end: int = 0
-    quoted: bool = False
-
-
 class Moving(_Stored):
     """How a default follows today. The literal is the day in that form, and then `suffix`, such as a time."""
 
     phrase: str
     day: RelativeDay
-    form: Form
+    form: Form = "date"
     suffix: str = ""
 
 
 class Probe(_Stored):
-    """A condition on one table, less its literal, which finds the rows that hold a value."""
+    """A test of one table's rows against a parameter, which finds those that hold its value."""
 
     table: str
-    before: str
-    after: str = ""
+    test: Expression
 
 
-class Parameter(_Stored):
+class ParameterSpec(_Stored):
     name: str
     type: ParameterType
     default: list[str]
-    """As the plan wrote them; one value unless `many`."""
-    places: list[Place]
+    """One value unless `many`."""
     many: bool = False
     column: str | None = None
     moving: Moving | None = None
     settable: bool = True
-    """False for a moving day that a label of the plan depends on."""
+    """False for a moving day that a label depends on."""
     minimum: int | None = None
     maximum: int | None = None
     at_most: str | None = None
     """The parameter that ends the range which this one begins."""
     probe: Probe | None = None
+
+
+class StepParameters(_Stored):
+    expressions: dict[int, Expression] = {}
+    """Those of a step's expressions that have parameters, by their place among them."""
+    limit: str | None = None
 
 
 class SavedColumn(_Stored):
@@ -96,7 +90,7 @@ class Listing(_Stored):
 
 
 class SavedTable(_Stored):
-    """A table as the plan knows it. One that the plan does not read is kept only for its place in the job."""
+    """A table as it was at saving. One that the plan does not read is kept only for its place in the job."""
 
     id: str
     name: str
@@ -106,20 +100,32 @@ class SavedTable(_Stored):
     """Those that the plan reads."""
     series: list[Series] = []
     """Those that the plan reads to their end."""
+    measures: list[str] = []
+    """The measures of its definitions that are named."""
 
 
-class Template(_Stored):
-    format_version: Literal[1] = 1
-    question: str
-    wording: str
-    """What its user said, which after a follow-up is several questions."""
-    plan: Plan
-    parameters: list[Parameter]
+class _Answered(_Stored):
     tables: list[SavedTable]
     confidence: float
     calibrated: bool
     operation: Operation | None
     listings: list[Listing] = []
+    query: Query | None = None
+    """None where a model or a user wrote the plan."""
+    violations: list[str] | None = None
+    """Those that the saved answer had. Any other stops a run, unless this is None, as for a user's own plan."""
+
+
+class Template(_Answered):
+    format_version: Literal[2] = 2
+    question: str
+    wording: str
+    """What its user said, which after a follow-up is several questions."""
+    plan: Plan
+    steps: list[StepParameters] = []
+    """One for each step of the plan, where there is no query."""
+    parameters: list[ParameterSpec]
+    follows_measures: bool = True
 
     @property
     def read_tables(self) -> list[SavedTable]:
@@ -135,14 +141,9 @@ class Lookup(_Stored):
     rows: Filter | None
 
 
-class Replay(_Stored):
-    """What a run checks before it trusts its plan, and what it adds to the result."""
+class Replay(_Answered):
+    """A run's bound query, what the run checks before it trusts its plan, and what it adds to the result."""
 
     parameters: dict[str, JsonValue]
-    tables: list[SavedTable]
     lookups: list[Lookup]
     assumptions: list[str]
-    confidence: float
-    calibrated: bool
-    operation: Operation | None
-    listings: list[Listing] = []

@@ -1,15 +1,18 @@
-"""A parameter's value: read by its type, and written into a plan as a literal and as nothing else."""
+"""A parameter's value: read by its type, shown as JSON, and for a date written in the form that its plan has."""
 
 import re
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Literal
 
 from pydantic import JsonValue
 
+from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.plans.comparisons import TRUTHS
-from tabletrace.plans.sql import string
-from tabletrace.saved.template import ParameterType
 from tabletrace.tables.values import to_json
+
+ParameterType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "month"]
+Form = Literal["date", "year_month", "year", "half", "quarter", "month", "month_name", "week", "isoyear", "day"]
 
 MAX_TEXT = 1000
 
@@ -54,17 +57,21 @@ def read_value(kind: ParameterType, given: JsonValue) -> str | None:
         return None
 
 
-def as_literal(value: str, quoted: bool) -> str:
-    """Only what is plainly a number goes without quotes, whatever the plan had there."""
-    if quoted or not _NUMBER.fullmatch(value):
-        return string(value)
-    # Set against another sign, a minus would make a different operator, or open a comment.
-    return f" {value}" if value.startswith("-") else value
-
-
 def as_json(kind: ParameterType, value: str) -> JsonValue:
     if kind == "boolean":
         return read_value(kind, value) == "true"
     if kind in ("integer", "decimal"):
         return to_json(Decimal(value), "decimal")
     return value.replace(" ", "T") if kind == "datetime" else value
+
+
+def in_form(day: date, form: Form) -> str:
+    week, month = day.isocalendar(), day.month
+    whole = {"date": day, "year_month": day.isoformat()[:7], "year": day.year, "isoyear": week.year}
+    months = {
+        "half": (month + 5) // 6,
+        "quarter": (month + 2) // 3,
+        "month": month,
+        "month_name": MONTH_NAMES[month - 1],
+    }
+    return str((whole | months | {"week": week.week, "day": day.day})[form])
