@@ -155,7 +155,8 @@ def _panel(scan: Scan, period: Period) -> Panel | None:
             break
         things.append(best)
     if not things:
-        return Panel(period, [], is_sparse=False)
+        is_a_list = period.column.is_date and not period.column.profile.grain and any(map(scan.is_unique, _names(scan)))
+        return None if is_a_list else Panel(period, [], is_sparse=False)
     if scan.rows < _RESTATED * scan.combinations(things):
         return None
     # Things may come and go, as customers do. What makes a panel sparse is the dates missed in between.
