@@ -60,8 +60,8 @@ def test_foreign_keys_become_keys_in_whichever_order_the_tables_come(service, so
 
     table = service.get(f"/v1/tables/{sales}").json()
     assert table["definitions"]["keys"] == [
-        {"column": "buyer", "table": people, "references": "id"},
-        {"column": "what", "table": goods, "references": "id"},
+        {"column": "buyer", "table": people, "references": "id", "origin": "catalogue"},
+        {"column": "what", "table": goods, "references": "id", "origin": "catalogue"},
     ]
     assert "foreign_key_skipped" in [note["code"] for note in table["notes"]]
     service.patch(f"/v1/tables/{sales}", json={"keys": []})
@@ -85,7 +85,7 @@ def test_a_table_in_another_schema_brings_its_comments_and_keys(service, source,
         "Everyone",
         "Where they work",
     )
-    assert definitions["keys"] == [{"column": "site", "table": sites, "references": "id"}]
+    assert definitions["keys"] == [{"column": "site", "table": sites, "references": "id", "origin": "catalogue"}]
 
 
 def test_a_refresh_makes_a_version_and_a_failed_one_keeps_the_last(service, source, source_id):
