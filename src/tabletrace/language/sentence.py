@@ -126,7 +126,8 @@ class Sentence:
         )
         """The words of the first quotation."""
         self.quotation = marks[1] if marks else ""
-        self.capitalised = Positions.of(at for at, word in enumerate(self.words) if at and text[word.start].isupper())
+        capitals = Positions.of(at for at, word in enumerate(self.words) if at and text[word.start].isupper())
+        self.capitalised = capitals.when(not text.isupper())
 
     def _index_cues(self) -> None:
         self._positions: dict[str, Positions] = defaultdict(Positions)
@@ -143,6 +144,13 @@ class Sentence:
         others = Positions.union(cue.positions for cue in self.cues if cue.name != "filler")
         positions &= self.at("filler") - others
         self.drop_cues([positions], ("filler",))
+        self.cued -= positions
+        self.common -= positions
+
+    def take_as_a_value(self, positions: Positions) -> None:
+        """Makes words plain ones, such as the OR of Oregon and the "max" of max@example.com."""
+        self.cues = [cue for cue in self.cues if not cue.positions.overlaps(positions)]
+        self._index_cues()
         self.cued -= positions
         self.common -= positions
 

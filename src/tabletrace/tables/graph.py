@@ -81,18 +81,6 @@ class TableGraph:
     """The rows held here."""
     sampled: bool = False
 
-    def holds(self, nodes: CellNodes, texts: Sequence[str]) -> list[str]:
-        """The column's cells that equal one of the texts, without regard to case."""
-        wanted = {text.lower() for text in texts}
-        if nodes.complete:
-            return [text for text in nodes.texts if text.lower() in wanted]
-        written = self.table.written_field(self.columns.index(nodes))
-        spellings = sorted({form for text in texts for form in (text, text.lower(), text.upper(), text.title())})
-        # Plain equality, unlike lower(), lets DuckDB skip most of the file.
-        marks = ", ".join("?" * len(spellings))
-        sql = f"SELECT DISTINCT {written} FROM read_parquet(?) WHERE {written} IN ({marks}) ORDER BY 1"
-        return [text for (text,) in query(sql, str(self.table.path), *spellings)] if spellings else []
-
     def is_unique(self, nodes: CellNodes) -> bool:
         """Whether no two of the table's rows hold the same cell."""
         if len(nodes.texts) == 0 or nodes.counts.max() > 1:
@@ -113,6 +101,12 @@ def query(sql: str, *parameters: object) -> list[tuple[Any, ...]]:
     """Runs SQL of our own; whatever came from a user goes in as a parameter."""
     with _database().cursor() as cursor:
         return cursor.execute(sql, parameters).fetchall()
+
+
+def arrays(sql: str, *parameters: object) -> list[NDArray[Any]]:
+    """Like `query`, with an array for each column."""
+    with _database().cursor() as cursor:
+        return [np.asarray(column) for column in cursor.execute(sql, parameters).fetchnumpy().values()]
 
 
 def _typed(table: Table, index: int) -> str:

@@ -1,17 +1,17 @@
 """Finds the cells that a question's words name."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
 from typing import Literal
-from weakref import WeakKeyDictionary
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
+from tabletrace.language.linking.cell_index import CellIndex, index_of, letters_of, near_spellings
+from tabletrace.language.linking.function_words import FUNCTION_WORDS
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.lexicon.words import JOINERS, Word, stem, stems, words
+from tabletrace.lexicon.words import JOINERS, Word, fold, stem, stems, words
+from tabletrace.tables.cell_search import cells_like
 from tabletrace.tables.graph import CellNodes, TableGraph, graph_of
 from tabletrace.tables.table import Table
 
@@ -19,8 +19,8 @@ Extent = Literal["whole", "segment", "within"]
 Spelling = Literal["exact", "synonym", "initials", "prefix", "typo"]
 
 _SEGMENT_BREAK = re.compile(r"[,;/()\[\]\n|:]| [-–—] | and | & ")
-_INDEXED_WORDS = 60
-_LONGEST_SEARCH = 4
+_MOST_WORDS = 200
+_LONGEST_RESPACED = 4
 
 
 @dataclass(frozen=True)
@@ -47,54 +47,6 @@ class CellLink:
         return [*(self.nodes.texts[cell] for cell in self.cells), *self.unheld]
 
 
-class CellIndex:
-    """The words of a column's text cells."""
-
-    def __init__(self, nodes: CellNodes) -> None:
-        self.stems: dict[int, tuple[str, ...]] = {}
-        self.by_stem: dict[str, set[int]] = defaultdict(set)
-        self.by_whole: dict[str, set[int]] = defaultdict(set)
-        self.by_initials: dict[str, set[int]] = defaultdict(set)
-        spelt: set[str] = set()
-        for cell, text in enumerate(nodes.texts):
-            if nodes.column.type != "text" and nodes.values[cell] is not None:
-                continue
-            found = words(text)[:_INDEXED_WORDS]
-            self.stems[cell] = tuple(word.stem for word in found)
-            for word in found:
-                self.by_stem[word.stem].add(cell)
-                if len(word.text) >= 4 and not word.is_number:
-                    spelt.add(word.text)
-            self.by_whole["".join(word.text for word in found)].add(cell)
-            named = [word for word in found if word.text not in JOINERS]
-            if 2 <= len(named) <= 5 and not any(word.is_number for word in named):
-                self.by_initials["".join(word.text[0] for word in named)].add(cell)
-        self.spelt: dict[str, list[str]] = defaultdict(list)
-        for text in sorted(spelt):
-            self.spelt[text[0]].append(text)
-
-
-_indexes: WeakKeyDictionary[CellNodes, CellIndex] = WeakKeyDictionary()
-
-
-def index_of(nodes: CellNodes) -> CellIndex:
-    if nodes not in _indexes:
-        _indexes[nodes] = CellIndex(nodes)
-    return _indexes[nodes]
-
-
-def near_spellings(text: str, known: Sequence[str]) -> list[str]:
-    """Known words that a slip of the hand could have turned into this one. "Austria" is too far from "Australia"."""
-    if len(text) < 4 or not text.isalpha():
-        return []
-    found = process.extract(text, known, scorer=OSA.distance, score_cutoff=2 if len(text) >= 9 else 1, limit=3)
-    return [
-        word
-        for word, _, _ in found
-        if word[0] == text[0] and (len(text) >= 6 or len(word) > len(text) or sorted(word) == sorted(text))
-    ]
-
-
 @dataclass(frozen=True)
 class Phrase:
     """A question as the cell linker needs it."""
@@ -107,6 +59,22 @@ class Phrase:
     """Other ways to say the words from one position up to another."""
     real: Positions = NOWHERE
     """Positions of dictionary words and well-known names, which are not slips for some other cell."""
+
+    @cached_property
+    def runs(self) -> list[tuple[int, int, str]]:
+        """Every run of words that are not all everyday ones, as typed, and also without a closing "'s"."""
+        spans = combinations(range(len(self.words) + 1), 2)
+        typed = [
+            (start, end, self.text[self.words[start].start : self.words[end - 1].end])
+            for start, end in spans
+            if not Positions.span(start, end).within(self.common)
+        ]
+        return typed + [(start, end, text[:-2]) for start, end, text in typed if text[-2:].lower() in ("'s", "’s")]
+
+    @cached_property
+    def letters(self) -> list[str]:
+        """The letters and digits of each run."""
+        return [letters_of(text) for _, _, text in self.runs]
 
 
 def _stems_for(phrase: Phrase, at: int, index: CellIndex, known: bool) -> tuple[list[str], Spelling]:
@@ -215,7 +183,7 @@ def _whole_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
     """Cells that the question has with other spacing ("e-wallet"), by their initials, or by another name."""
     index, count = index_of(nodes), len(phrase.words)
     for start in range(count):
-        for end in range(start + 1, min(start + _LONGEST_SEARCH, count) + 1):
+        for end in range(start + 1, min(start + _LONGEST_RESPACED, count) + 1):
             if Positions.span(start, end).within(phrase.common):
                 continue
             said = phrase.words[start:end]
@@ -229,35 +197,54 @@ def _whole_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
             yield CellLink(nodes, tuple(sorted(cells)), start, end, "whole", "synonym", 1.0)
 
 
-def _searched_links(phrase: Phrase, graph: TableGraph, nodes: CellNodes, open_words: Positions) -> Iterator[CellLink]:
+def _spelt_links(phrase: Phrase, nodes: CellNodes) -> Iterator[CellLink]:
+    """Cells of any length whose letters and digits the question has. Punctuation only chooses among them."""
+    index, question = index_of(nodes), fold(phrase.text)
+    for (start, end, text), letters in zip(phrase.runs, phrase.letters, strict=True):
+        if not letters or not (cells := index.by_letters.get(letters)):
+            continue
+        said = [word.text for word in words(text)]
+        alike = [cell for cell in cells if [word.text for word in words(nodes.texts[cell])] == said]
+        # 1-23 is not 12-3, nor is A+ an A, though "ewallet" is E-Wallet.
+        if not alike and (letters.isdecimal() or not (letters_of(said[0]) and letters_of(said[-1]))):
+            continue
+        numbers = [word for word in said if word[-1].isdecimal()]
+        cells = alike or [c for c in cells if len(letters) > 11 or re.findall(r"\d+", nodes.texts[c]) == numbers]
+        typed = [cell for cell in cells if _is_typed(fold(nodes.texts[cell]).strip(), fold(text), question)]
+        longest = max((len(nodes.texts[cell].strip()) for cell in typed), default=0)
+        if cells := [cell for cell in typed if len(nodes.texts[cell].strip()) == longest] or cells:
+            yield CellLink(nodes, tuple(cells), start, end, "whole", "exact", 1.0)
+
+
+def _is_typed(cell: str, run: str, question: str) -> bool:
+    return run in cell and cell in question
+
+
+def _searched_links(phrase: Phrase, table: Table, nodes: CellNodes, open_words: Positions) -> Iterator[CellLink]:
     """Whole cells of a column that is too varied to hold, looked up on disk."""
-    places = {}
-    for start in range(len(phrase.words)):
-        for end in range(start + 1, min(start + _LONGEST_SEARCH + 2, len(phrase.words)) + 1):
-            if Positions.span(start, end).overlaps(open_words):
-                places[phrase.text[phrase.words[start].start : phrase.words[end - 1].end]] = (start, end)
-    lengths = {len(text) for text in nodes.texts}
-    plausible = [text for text in places if min(lengths, default=0) - 4 <= len(text) <= max(lengths, default=0) + 4]
-    by_lower = {text.lower(): place for text, place in places.items()}
-    for text in graph.holds(nodes, plausible):
-        yield CellLink(nodes, (), *by_lower[text.lower()], "whole", "exact", 1.0, (text,))
+    texts = [text for start, end, text in phrase.runs if end - start > 1 or start in open_words]
+    cells = cells_like(table, nodes, texts) if texts else []
+    for link in _spelt_links(phrase, CellNodes.of(nodes.column, cells, cells)):
+        yield replace(link, nodes=nodes, cells=(), unheld=tuple(link.texts))
 
 
 def link_cells(phrase: Phrase, graph: TableGraph, known: Positions = NOWHERE) -> list[CellLink]:
     """Every link from the phrase to a table. Words at the positions `known` are taken to be spelt right."""
-    held = [nodes for nodes in graph.columns if nodes.complete and index_of(nodes).stems]
+    held = [nodes for nodes in graph.columns if nodes.complete and index_of(nodes).by_letters]
     for at, word in enumerate(phrase.words):
         if any(word.stem in index_of(nodes).by_stem for nodes in held):
             known |= Positions.at(at)
     links: dict[tuple[int, int, int, tuple[int, ...]], CellLink] = {}
     for nodes in held:
-        for link in (*_word_links(phrase, nodes, known), *_whole_links(phrase, nodes)):
+        spelt = {link.positions: link for link in _spelt_links(phrase, nodes)}
+        for link in (*_word_links(phrase, nodes, known), *_whole_links(phrase, nodes), *spelt.values()):
+            link = spelt.get(link.positions, link) if link.extent == "whole" else link
             links.setdefault((id(nodes), link.start, link.end, link.cells), link)
     found = list(links.values())
     open_words = Positions.span(0, len(phrase.words)) - known - phrase.common
     for nodes in graph.columns:
-        if open_words and not nodes.complete and nodes.column.type == "text":
-            found.extend(_searched_links(phrase, graph, nodes, open_words))
+        if not nodes.complete and nodes.column.type == "text":
+            found.extend(_searched_links(phrase, graph.table, nodes, open_words))
     return found
 
 
@@ -270,8 +257,13 @@ class LinkedCell:
 
 def linked_cells(question: str, table: Table, limit: int = 12) -> list[LinkedCell]:
     """The cells that a question most likely names, best first."""
-    found = words(question)
-    common = Positions.of(at for at, word in enumerate(found) if word.text in JOINERS)
+    found = words(question)[:_MOST_WORDS]
+    has_case = not question.isupper()
+    common = Positions.of(
+        at
+        for at, word in enumerate(found)
+        if word.text in JOINERS | FUNCTION_WORDS and not (has_case and question[word.start : word.end].isupper())
+    )
     headers = {word for column in table.columns for word in stems(column.name)}
     known = Positions.of(at for at, word in enumerate(found) if word.stem in headers)
     links = link_cells(Phrase(question, found, common, {}), graph_of(table), known)

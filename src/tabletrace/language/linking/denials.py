@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tabletrace.language.linking.cells import index_of
+from tabletrace.language.linking.cell_index import index_of
 from tabletrace.language.linking.names import definition_of
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import thesaurus

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 
-from tabletrace.language.linking.cells import near_spellings
+from tabletrace.language.linking.cell_index import near_spellings
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import role_phrases, runs, thesaurus

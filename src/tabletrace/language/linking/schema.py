@@ -12,7 +12,7 @@ from tabletrace.language.linking.mentions import Mention, MentionFinder
 from tabletrace.language.linking.names import column_mentions, mentions_of, sift
 from tabletrace.language.linking.notation import notation_of
 from tabletrace.language.linking.period_columns import period_mentions
-from tabletrace.language.linking.values import find_cells, strength_of
+from tabletrace.language.linking.values import find_cells, is_one_token, strength_of
 from tabletrace.language.linking.waivers import Value, find_waivers
 from tabletrace.language.periods.finding import find_periods
 from tabletrace.language.positions import NOWHERE, Positions
@@ -24,6 +24,8 @@ from tabletrace.lexicon.words import stems
 from tabletrace.question import Question
 from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
+
+_NAME_KINDS = ("name", "category", "code", "long")
 
 
 class SchemaLinking:
@@ -56,7 +58,12 @@ class SchemaLinking:
         )
         self.named = Positions.union(m.positions for found in self.columns.values() for m in found if m.score >= 0.7)
         """The positions that clearly name a column."""
-        self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named)
+        headers = {
+            profile.nodes: Positions.union(m.positions for m in found if m.score >= 0.45)
+            for profile, found in self.columns.items()
+        }
+        self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named, headers)
+        self._drop_pieces_of_cells()
         self._drop_names_of_cells()
         self._drop_units_asked_for()
         self.all_mentions = [mention for found in self.columns.values() for mention in found]
@@ -67,6 +74,27 @@ class SchemaLinking:
         """The positions of phrases which say that there is no such filter."""
         for phrase in sentence.phrases(self.waived):
             sentence.set_aside(phrase)
+
+    def _drop_pieces_of_cells(self) -> None:
+        """The 2020 of "Vision 2020 Ltd" is no year, and the "sales" of sales@example.com is no column."""
+        names = (self.cells.get(p.nodes, ()) for p in self.columns if p.kind.removeprefix("numbered ") in _NAME_KINDS)
+        for link in (link for links in names for link in links if link.end - link.start > 1):
+            cell = link.positions
+            spans = [each.positions for each in self.quantities] + [each.positions for each in self.periods]
+            spans += [bound.positions | bound.cue for bound in self.bounds]
+            # "Over 50" and "Q1 2024" may be cells, and are a bound and a period all the same.
+            if (link.extent, link.spelling) != ("whole", "exact") or any(cell.within(span) for span in spans):
+                continue
+            is_a_token = is_one_token(link, self.sentence)
+            self.bounds = [b for b in self.bounds if not (b.positions if is_a_token else b.cue or b.positions) & cell]
+            bounded = [bound.quantity for bound in self.bounds]
+            self.quantities = [q for q in self.quantities if q in bounded or not q.positions.overlaps(cell)]
+            self.periods = [period for period in self.periods if not period.positions.overlaps(cell)]
+            if is_a_token:
+                self.sentence.take_as_a_value(cell)
+                self.named -= cell
+                for found in (*self.columns.values(), *self.table_mentions.values()):
+                    found[:] = [mention for mention in found if not mention.positions.within(cell)]
 
     def _drop_names_of_cells(self) -> None:
         """The airport DEN is a cell, and not short for Destination. Nor is "part time" a piece of Department."""

@@ -1,13 +1,14 @@
 """Which cells a question names, and how surely."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from tabletrace.language.linking.cells import CellLink, Phrase, link_cells
+from tabletrace.language.linking.function_words import FUNCTION_WORDS, Place, is_a_short_code
 from tabletrace.language.linking.mentions import MentionFinder
 from tabletrace.language.linking.names import definition_of
-from tabletrace.language.positions import Positions
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import runs, thesaurus
 from tabletrace.lexicon.opposites import are_opposed
@@ -34,10 +35,13 @@ def strength_of(link: CellLink, sentence: Sentence, named: Positions) -> float:
     return strength * (0.6 if link.extent != "whole" and link.positions.within(sentence.cued | named) else 1)
 
 
-def _synonyms(finder: MentionFinder, graphs: Collection[TableGraph]) -> dict[tuple[int, int], list[str]]:
+def _synonyms(
+    finder: MentionFinder, graphs: Collection[TableGraph], nouns: Positions
+) -> dict[tuple[int, int], list[str]]:
     sentence, found = finder.sentence, {}
     for start, end, run in runs(finder.stems):
         shouted = end - start == 1 and len(run[0]) > 1 and sentence.quote(Positions.at(start)).isupper()
+        shouted = (shouted and not sentence.text.isupper()) or Positions.span(start, end).within(nouns)
         if (Positions.span(start, end) - sentence.common and Positions.span(start, end) - finder.known) or shouted:
             names = [name for concept in thesaurus().by_name.get(run, ()) for name in thesaurus().names[concept]]
             hinted = [thesaurus().names[c] for c in thesaurus().by_hint.get(run, ()) if c >= thesaurus().first_value]
@@ -122,11 +126,39 @@ def _is_a_plain_verb(link: CellLink, links: Collection[CellLink], sentence: Sent
     return has_an_object and len(senses) > 1 and not senses.intersection(thesaurus().by_name.get(said, ()))
 
 
+def _without_function_words(
+    links: list[CellLink], sentence: Sentence, names: Positions, headers: Mapping[CellNodes, Positions]
+) -> Iterator[CellLink]:
+    """A function word is a short code only where a value stands, and is then a function word no more."""
+    for link in links:
+        is_a_word = link.end - link.start == 1 and sentence.word(link.start) in FUNCTION_WORDS
+        if not (is_a_word and link.extent == "whole" and (link.spelling != "exact" or is_a_short_code(link.texts[0]))):
+            yield link
+            continue
+        peers = (each for each in links if each.nodes is link.nodes and each.extent == "whole")
+        others = Positions.of(at for each in peers for at in each.positions if sentence.word(at) not in FUNCTION_WORDS)
+        if Place(sentence, link.start, names, headers.get(link.nodes, NOWHERE), others).holds_a_value:
+            sentence.take_as_a_value(link.positions)
+            yield link
+
+
+def is_one_token(link: CellLink, sentence: Sentence) -> bool:
+    """Whether it is a whole cell such as a UUID or an e-mail address, whose pieces are no words of the question."""
+    said = sentence.quote(link.positions)
+    is_whole = link.extent == "whole" and link.spelling == "exact" and link.nodes.column.type == "text"
+    return is_whole and link.end - link.start > 2 and len(said.split()) == 1 and said.lower() in link.texts[0].lower()
+
+
 def find_cells(
-    finder: MentionFinder, graphs: Collection[TableGraph], named: Positions
+    finder: MentionFinder, graphs: Collection[TableGraph], named: Positions, headers: Mapping[CellNodes, Positions]
 ) -> dict[CellNodes, list[CellLink]]:
+    """`headers` has the words that name each column."""
     sentence = finder.sentence
-    phrase = Phrase(sentence.text, sentence.words, sentence.common, _synonyms(finder, graphs), sentence.real)
+    small = (at for at, text in enumerate(sentence.texts) if text in FUNCTION_WORDS and len(text) > 1)
+    nouns = Positions.of(at for at in small if Place(sentence, at, finder.known, named).holds_a_value)
+    phrase = Phrase(
+        sentence.text, sentence.words, sentence.common - nouns, _synonyms(finder, graphs, nouns), sentence.real
+    )
     found: dict[CellNodes, list[CellLink]] = defaultdict(list)
 
     def strength(link: CellLink) -> float:
@@ -136,6 +168,10 @@ def find_cells(
     by_graph = {
         g: [*_without_opposites(link_cells(phrase, g, known), sentence), *_labelled_links(finder, g)] for g in graphs
     }
+    tokens = {link.positions for links in by_graph.values() for link in links if is_one_token(link, sentence)}
+    for graph, links in by_graph.items():
+        links = [k for k in links if not any(k.positions != token and k.positions.within(token) for token in tokens)]
+        by_graph[graph] = list(_without_function_words(links, sentence, finder.known, headers))
     everywhere = [link for links in by_graph.values() for link in links]
     for graph, all_links in by_graph.items():
         # Words that are a whole cell of one table are not also a part of some cell of another.
