@@ -87,7 +87,7 @@ class Answerer:
     ) -> Answer:
         """Answers a question, or runs the plan that is given. Cancelling it stops its queries and model calls.
 
-        With `follows`, the question may be a fragment that edits the earlier plan.
+        With `follows`, the question may be a fragment that edits the earlier query.
         `critiques` reads the workspace's template tree, and may block. The callbacks run on the event loop and must
         not: `on_step` gets each step that has been run, and `on_cancel` the trace and usage of a cancelled call.
         """
@@ -114,6 +114,10 @@ class Answerer:
                 raise
         if isinstance(outcome, Failure):
             return _answer(None, outcome, job.trace, started)
+        if follows and plan is None and outcome.plan is None:
+            outcome = outcome.model_copy(update={"followed": follows})
+        elif follows and plan is not None and plan == follows.plan:
+            outcome = outcome.model_copy(update={"query": follows.query})
         return _answer(held_to(outcome, options.min_confidence, tables), None, job.trace, started)
 
     async def suggest(self, tables: Sequence[Table], limit: int = 8, timeout_seconds: float = 30) -> list[Suggestion]:
@@ -228,11 +232,7 @@ class _Job:
             return outcome
         result, earlier = outcome, self.leans_on
         if earlier:
-            try:
-                result = await self._do(lambda run: restated(run, outcome, earlier))
-            except Interrupted:
-                # The model used all the time, and its answer is still worth having.
-                result = outcome.model_copy(update={"understood_as": self.question.in_context})
+            result = await asyncio.to_thread(restated, outcome, earlier, self.question.text, self.tables)
         if result.table and result.plan:
             result = result.model_copy(update={"chart": chart_of(result.table, result.plan)})
         return result

@@ -13,9 +13,8 @@ from tabletrace.question import Earlier, Operation
 Outcome = Literal["answered", "unanswerable", "ambiguous"]
 Author = Literal["builtin", "llm", "supplied", "skill"]
 
-_Unlisted = Annotated[
-    Query | None, GetPydanticSchema(lambda _, schema_of: schema_of(Any)), SkipJsonSchema(), Field(exclude=True)
-]
+_ANY = GetPydanticSchema(lambda _, schema_of: schema_of(Any))
+_Unlisted = Annotated[Query | None, _ANY, SkipJsonSchema(), Field(exclude=True)]
 """A query is in no reply, and its types are not in the OpenAPI document."""
 
 
@@ -70,6 +69,8 @@ class Result(_Value):
     plan: Plan | None = None
     query: _Unlisted = None
     """What the plan was compiled from. It is stored beside the result."""
+    followed: Annotated[Earlier | None, _ANY, SkipJsonSchema(), Field(exclude=True)] = None
+    """For a follow-up that was refused, what it followed."""
     explanation: list[str] = Field([], description="Rendered from the plan that ran, never written by a model.")
     sql: str | None = None
     evidence: Evidence = Evidence()
@@ -84,8 +85,16 @@ class Result(_Value):
     )
 
     def as_earlier(self, question: str) -> Earlier:
-        """What a follow-up needs of this result, given the question that was asked."""
+        """What a follow-up needs of this result, given the question that was asked.
+
+        A withheld answer is followed by its first reading, and a refused follow-up by what it followed itself.
+        """
         question = self.understood_as or question
+        if self.outcome == "ambiguous" and self.alternatives:
+            best = self.alternatives[0]
+            return Earlier(question=question, plan=best.plan, query=best.query, confidence=best.confidence)
+        if self.plan is None and self.followed:
+            return self.followed
         return Earlier(question=question, plan=self.plan, query=self.query, confidence=self.confidence)
 
     @property

@@ -31,4 +31,5 @@ def test_a_follow_up_gives_the_answer_of_the_full_question(converse, select, sai
     result = converse(said)
     assert result.outcome == "answered", result.answer
     order = list if "order by" in sql.rpartition(")")[2] else sorted
-    assert order(tidy(result.table.rows)) == order(tidy(select(sql))), result.answer
+    width = len(result.values) // len(result.table.rows)
+    assert order(tidy(row[:width] for row in result.table.rows)) == order(tidy(select(sql))), result.answer

@@ -41,8 +41,8 @@ def test_the_result_states_the_full_question(ask):
 @pytest.mark.parametrize(("fragment", "read"), [("only since 3/4/2024", "4 March"), ("only freight over 1,80", "1.8")])
 def test_an_unclear_date_or_number_is_stated_and_unsure(ask, fragment, read):
     result = ask(fragment, GERMANY)
-    assert result.confidence <= 0.7
-    assert any(note.startswith("Read") and read in note for note in result.assumptions)
+    assert result.outcome == "ambiguous"
+    assert any(note.startswith("Read") and read in note for note in result.warnings)
 
 
 def test_a_whole_question_is_answered_as_if_it_came_first(ask):
@@ -82,9 +82,9 @@ def test_a_fragment_that_is_not_understood_is_refused_by_name(ask, fragment, nam
     assert named in result.answer
 
 
-def test_a_stray_word_gets_a_warning_and_a_low_confidence(ask):
+def test_an_answer_that_leaves_out_a_stray_word_is_withheld(ask):
     result = ask("for France, if you would be so patient", GERMANY)
-    assert (result.outcome, result.confidence) == ("answered", 0.4)
+    assert (result.outcome, result.confidence) == ("ambiguous", 0.5)
     assert '"patient"' in result.warnings[0]
 
 
@@ -224,5 +224,5 @@ def test_a_figure_named_only_by_a_related_word_is_stated_and_not_sure(tmp_path):
     answer = asyncio.run(
         Answerer().answer(Question("how many employees do they have?"), [table], Options(), follows=before)
     )
-    assert answer.result.confidence <= 0.7
-    assert 'Took "employees" as the column account_manager.' in answer.result.assumptions
+    assert answer.result.outcome == "ambiguous"
+    assert 'Took "employees" as the column account_manager.' in answer.result.warnings

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from tabletrace.plans.steps import Plan
-from tabletrace.result import Result
+from tabletrace.question import Earlier
+from tabletrace.result import Alternative, Result
 from tabletrace.saved.periods import is_relative
-from tabletrace.store.jobs import Submission
+from tabletrace.store.jobs import Job, Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.store import Store
 from tabletrace_app.jobs.replies import no_result
@@ -18,21 +19,22 @@ _THREAD_CHARACTERS = 8000
 def following(store: Store, workspace: str, body: JobRequest, submission: Submission) -> Submission:
     """The submission with all that it takes from the job that it follows. Blocks."""
     assert body.follows is not None
-    job = store.jobs.get(workspace, body.follows)
+    job = store.jobs.with_queries(workspace, body.follows)
     plan = submission.plan
     # A plan that was refused is the very one that a user would edit.
     if job.result is None and (plan is None or not job.ended):
         raise no_result(job)
     if job.result is not None and body.alternative is not None:
         plan = _alternative(job.id, job.result, body.alternative)
-    earlier = job.result.as_earlier(job.question) if job.result else None
+    question = (job.result and job.result.understood_as) or job.question
+    earlier = _earlier(store, job, question, plan)
     # The earlier plan's dates were counted from its day. But "and yesterday?" is read on the day that it is said.
     is_new_day = plan is None and job.options.today is None and is_relative(submission.question)
     today = submission.options.today or (None if is_new_day else job.today)
     names = store.jobs.table_names(job.id)
     return replace(
         submission,
-        question=body.question or (earlier.question if earlier else job.question),
+        question=body.question or question,
         table_ids=submission.table_ids or ([] if body.table else list(names)),
         aliases={table_id: Alias(name) for table_id, name in names.items()},
         task=body.task if "task" in body.model_fields_set or plan is None else job.task,
@@ -43,6 +45,17 @@ def following(store: Store, workspace: str, body: JobRequest, submission: Submis
         earlier=earlier,
         thread=f"{job.wording}; {body.question}"[-_THREAD_CHARACTERS:] if body.question else job.wording,
     )
+
+
+def _earlier(store: Store, job: Job, question: str, plan: Plan | None) -> Earlier | None:
+    """What a follow-up goes on from, or the reading that a supplied plan came from, whose query it then keeps."""
+    if job.result is None:
+        return None
+    if plan is not None:
+        readings: list[Result | Alternative] = [job.result, *job.result.alternatives]
+        return Earlier(question=question, plan=plan, query=next((r.query for r in readings if r.plan == plan), None))
+    earlier = job.result.as_earlier(job.question)
+    return earlier if earlier.plan else store.jobs.earlier(job.id) or earlier
 
 
 def _alternative(job_id: str, result: Result, place: int) -> Plan:

@@ -1,1 +1,1 @@
-"""Follow-ups: a fragment such as "and for France?" edits the plan of the question before it."""
+"""Follow-ups: fragments such as "and for France?", read as edits of the earlier question's query."""

@@ -1,115 +1,222 @@
-"""Finding, replacing and adding the filters of an outline, wherever in it they are."""
+"""Edits of the rows that a query keeps: another value, one more filter, or one fewer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from sqlglot import exp
+import numpy as np
 
-from tabletrace.follow_ups.formulas import Formulas, all_of, conjuncts, text_of
-from tabletrace.follow_ups.outline import Outline, Part, Unsafe
-from tabletrace.plans.parsing import Node, bare, function_name, parse
-from tabletrace.views.profile import Profile
+from tabletrace.builtin.grammar.conditions.cells import flags, named_cells
+from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.conditions.dates import years_of
+from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
+from tabletrace.follow_ups.periods import in_context, relative_periods
+from tabletrace.follow_ups.predicates import (
+    Predicates,
+    about,
+    affirmed,
+    check_one_sided,
+    exchanged,
+    narrowed,
+    predicates_in,
+    subject_of,
+    without,
+)
+from tabletrace.language.positions import Positions
+from tabletrace.query.building import any_of, conjuncts, negated
+from tabletrace.query.meaning import is_a_period
+from tabletrace.query.tree import Between, Compare, During, Expression, Not, OneOf, Output, Query
+from tabletrace.query.walking import columns_in, find
+from tabletrace.views.fields import Attribute
 
-Tests = tuple[str, ...]
-
-
-def rewritten(outline: Outline, formulas: Formulas, rewrite: Callable[[Tests], Tests]) -> Outline:
-    """Rewrites each set of tests: the outline's, those inside its figures, and those of the outlines that it uses."""
-
-    def nested(other: Outline) -> Outline:
-        return other if other.is_settled else rewritten(other, formulas, rewrite)
-
-    def in_figure(node: Node) -> Node:
-        is_call = function_name(node) in ("count_if", "if") and bool(node.expressions)
-        if is_call or isinstance(node, exp.Where | exp.If):
-            test = node.expressions[0] if is_call else node.this
-            if not formulas.values_in(text_of(test)):
-                test.replace(parse(all_of(rewrite(tuple(conjuncts(test)))) or "TRUE").copy())
-        return node
-
-    def figure(part: Part) -> Part:
-        return replace(part, sql=formulas.with_values(text_of(parse(part.sql).transform(in_figure)), nested))
-
-    return replace(
-        outline,
-        start=outline.start and nested(outline.start),
-        filters=tuple(formulas.with_values(test, nested) for test in rewrite(outline.filters)),
-        matches=tuple(replace(match, other=nested(match.other)) for match in outline.matches),
-        figures=tuple(map(figure, outline.figures)),
-        havings=tuple(replace(having, figure=figure(having.figure)) for having in outline.havings),
-        cut=outline.cut and replace(outline.cut, by=figure(outline.cut.by)),
-    )
+_OF_OTHER_ROWS = ("listed", "than row", "same")
 
 
-def sets_of_tests(outline: Outline, formulas: Formulas) -> list[Tests]:
-    found: list[Tests] = []
-
-    def note(tests: Tests) -> Tests:
-        found.append(tests)
-        return tests
-
-    rewritten(outline, formulas, note)
-    return found
+def _holds(condition: Condition) -> bool:
+    """Whether its period is of a year that its column has, unlike the 1500 of "over 1500"."""
+    return bool(condition.period and condition.period.first.year in years_of(condition.attribute))
 
 
-def tests_of(outline: Outline, formulas: Formulas) -> list[str]:
-    return list(dict.fromkeys(test for tests in sets_of_tests(outline, formulas) for test in tests))
+def named_conditions(setting: Setting) -> Iterator[Condition]:
+    """The planner's conditions that the words speak for. One on a column that the query tests is the likelier."""
+    fragment, scope = setting.fragment, setting.scope
+    places = Positions.union(q.positions for q in scope.linking.quantities if q.form == "ordinal")
+    places |= fragment.word("top", "bottom", "first", "last").shifted(1)
+    for condition in (c for c in setting.parts.conditions if c.kind not in _OF_OTHER_ROWS):
+        support, attribute = condition.support, condition.attribute
+        words = support.anchors or support.named
+        is_loose = condition.kind.endswith(("cell", "either")) and not words.overlaps(fragment.cells | fragment.periods)
+        is_a_guess = condition.kind.endswith(("equal", "compared")) and not support.named
+        needless = (setting.needless if is_loose else fragment.idle) - fragment.dropped
+        if words.within(needless) or (is_a_guess and words.overlaps(places)):
+            continue
+        # "June to August" is a range, and no choice of two.
+        is_loose |= condition.kind.endswith("either") and bool(fragment.word("to", "through", "until", "between"))
+        cost = 0.3 * is_loose + (-0.2 if about(setting.earlier, condition.predicate) else 0.1 * len(attribute.path))
+        if is_a_guess and attribute.kind not in ("year", "season"):
+            cost += 0.3 * (condition.kind == "equal") + 0.2 * ("revenue" not in attribute.profile.roles)
+        if condition.period and not _holds(condition) and words.start - 1 in fragment.word("over", "under", "above"):
+            continue
+        yield from in_context(setting, replace(condition, support=support.adding(anchors=words, cost=cost)))
+    yield from relative_periods(setting)
 
 
-def swapped(outline: Outline, formulas: Formulas, old: set[str], new: Tests) -> Outline:
-    """Puts `new` where the `old` tests were, or adds it if there are none."""
-    places = {frozenset(old.intersection(tests)) for tests in sets_of_tests(outline, formulas)} - {frozenset()}
-    if not places:
-        return narrowed(outline, formulas, new)
-    if len(places) > 1 and new:
-        names = " and ".join(sorted(profile.name for profile in formulas.columns_in(*old)))
-        raise Unsafe(f"The earlier question sets several values of {names} against each other.")
-
-    def swap(tests: Tests) -> Tests:
-        return tuple(dict.fromkeys(each for test in tests for each in (new if test in old else (test,))))
-
-    return rewritten(outline, formulas, swap)
+def _settles(one: Attribute, other: Attribute) -> bool:
+    """Whether each value of one goes with a single value of the other, as a city does with its country."""
+    (first, labels), (second, others) = one.value.coded, other.value.coded
+    known = (first < len(labels)) & (second < len(others))
+    return len(np.unique(first[known] * (len(others) + 1) + second[known])) == len(np.unique(first[known]))
 
 
-def narrowed(outline: Outline, formulas: Formulas, tests: Tests) -> Outline:
-    """Adds tests, on both sides of a contrast or a share."""
-    if not tests:
-        return outline
-    figures = tuple(
-        replace(figure, sql=formulas.with_values(figure.sql, lambda other: narrowed(other, formulas, tests)))
-        for figure in outline.figures
-    )
-    if formulas.is_contrast(outline):
-        return replace(outline, figures=figures)
-    filters = tuple(dict.fromkeys((*outline.filters, *tests)))
-    return replace(outline, filters=filters, figures=figures if not outline.cut else outline.figures)
+def _displaced(setting: Setting, query: Query, condition: Condition) -> Iterator[Expression]:
+    """Tests of another column that no row can meet along with the condition: Berlin, for "and France?"."""
+    for test in (test for test in query.predicates if isinstance(test, OneOf) and condition.kind == "cell"):
+        held, new = setting.scope.view.attribute_of(test.subject), condition.attribute
+        is_kin = held and held is not new and (_settles(held, new) or _settles(new, held))
+        if is_kin and not (setting.scope.preview.mask(test) & condition.mask).any():
+            yield test
 
 
-def tests_on(outline: Outline, formulas: Formulas, *profiles: Profile) -> Iterator[str]:
-    return (test for test in tests_of(outline, formulas) if formulas.columns_in(test) == set(profiles))
+def _replaced(setting: Setting, old: Predicates, new: Expression) -> Predicates:
+    """Those of the predicates on its subject that a new one takes the place of."""
+    fragment = setting.fragment
+    is_narrowing = fragment.says("narrows") and not fragment.says("swaps")
+    if isinstance(new, Not):
+        return old if fragment.says("swaps") and all(isinstance(test, Not) for test in old) else ()
+    if isinstance(new, Compare) and is_narrowing:
+        return tuple(test for test in old if isinstance(test, Compare) and test.operator[0] == new.operator[0])
+    if isinstance(new, During):
+        is_open = not (new.period.first and new.period.last)
+        kept = [test for test in old if isinstance(test, Not) or (is_open and is_narrowing)]
+        kept += [test for test in old if isinstance(test, During) and test.period.has_year != new.period.has_year]
+        return tuple(test for test in old if test not in kept)
+    return old
 
 
-def is_negative(test: str) -> bool:
-    node = bare(parse(test))
-    return isinstance(node, exp.Not | exp.NEQ | exp.NullSafeNEQ) or bool(node.args.get("negate"))
+def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
+    fragment, new = setting.fragment, condition.predicate
+    check_one_sided(query, new)
+    old = tuple(t for test in conjuncts(new) for t in _replaced(setting, about(query, test), test))
+    old = tuple(test for test in old if test in predicates_in(setting.earlier))
+    if fragment.says("adds") and len(old) == 1 and isinstance(old[0], OneOf | During) and type(new) is type(old[0]):
+        new = any_of((old[0], new))
+    if isinstance(new, Not) and new.predicate in about(query, new):
+        old = (new.predicate,)
+    if not fragment.says("narrows"):
+        old += tuple(_displaced(setting, query, condition))
+    query = exchanged(query, old, conjuncts(new)) if old else narrowed(query, conjuncts(new))
+    is_one_group = isinstance(new, OneOf) and len(new.values) == 1 and len(query.dimensions) == 1
+    if is_one_group and query.limit and condition.attribute.expression == query.dimensions[0].expression:
+        return replace(query, dimensions=(), top=None, shows="both")
+    return query
 
 
-def is_about_blanks(test: str) -> bool:
-    return parse(test).find(exp.Null) is not None
+def filters(setting: Setting) -> Iterator[Edit]:
+    """ "and for France?", "only 2024", "leave Spain out", "phone instead of Germany"."""
+    fragment = setting.fragment
+    out = fragment.says("excludes") | fragment.word("leave", "take", "filter", "out").when(fragment.word("out"))
+    for condition in named_conditions(setting):
+        support, predicate = condition.support, condition.predicate
+        is_held = affirmed(predicate) in about(setting.earlier, predicate)
+        if support.anchors.overlaps(fragment.dropped):
+            if is_held and not isinstance(predicate, Not):
+                yield Edit(Stage.SHOW, taking(support.anchors, cost=-0.1), partial(exchanged, old=(predicate,)))
+            continue
+        if is_held and (words := fragment.says("removes")) and not isinstance(predicate, Not):
+            covered = fragment.says("restriction")
+            yield Edit(
+                Stage.WIDEN,
+                support.adding(anchors=words, covered=covered, cost=-0.05),
+                partial(exchanged, old=(predicate,)),
+            )
+        if not fragment.says("includes").before(support.anchors.start):
+            yield Edit(Stage.FILTER, support, partial(_filtered, setting, condition), condition)
+        if out and not isinstance(predicate, Not):
+            others = replace(condition, kind="not", predicate=Not(predicate))
+            yield Edit(Stage.FILTER, support.adding(anchors=out), partial(_filtered, setting, others), others)
 
 
-def negated(test: str, *, has_blanks: bool = True) -> str:
-    """The other rows, blank ones included."""
-    node = bare(parse(test))
-    if isinstance(node, exp.Not):
-        inner = bare(node.this)
-        return text_of(inner.expressions[0] if function_name(inner) == "coalesce" else inner)
-    return text_of(parse(f"NOT coalesce({test}, FALSE)" if has_blanks else f"NOT ({test})"))
+def _included(new: Expression, query: Query) -> Query:
+    for test in about(query, new):
+        inner = affirmed(test)
+        if not (isinstance(inner, OneOf) and isinstance(new, OneOf)):
+            query = exchanged(query, (test,))
+        elif isinstance(test, Not):
+            rest = tuple(each for each in inner.values if each not in new.values)
+            query = exchanged(query, (test,), (Not(replace(inner, values=rest)),) if rest else ())
+        else:
+            query = exchanged(query, (test,), (any_of((test, new)),))
+    return query
 
 
-def either(first: Tests, second: str) -> str:
-    one, other = bare(parse(all_of(first))), bare(parse(second))
-    if isinstance(one, exp.EQ | exp.In) and isinstance(other, exp.EQ | exp.In) and one.this == other.this:
-        values = (value for node in (one, other) for value in (node.expressions or [node.expression]))
-        return f"{text_of(one.this)} IN ({', '.join(dict.fromkeys(map(text_of, values)))})"
-    return text_of(parse(f"({all_of(first)}) OR ({second})"))
+def inclusions(setting: Setting) -> Iterator[Edit]:
+    """ "include the returned ones again"."""
+    fragment = setting.fragment
+    if cue := fragment.says("includes") | fragment.linking.waived:
+        for condition in (*named_cells(setting.scope), *flags(setting.scope)):
+            support = condition.support.adding(anchors=condition.support.named, covered=cue, cost=-0.1)
+            yield Edit(Stage.WIDEN, support, partial(_included, condition.predicate))
+
+
+def untimed(setting: Setting, tests: Predicates) -> Predicates:
+    """Those that are no periods, if there are any. A period is the usual backdrop of a share or of "the rest"."""
+    return tuple(test for test in tests if not is_a_period(setting.scope.view.model, test)) or tests
+
+
+def _the_rest(setting: Setting, query: Query) -> Query:
+    if len(tests := untimed(setting, query.predicates)) != 1:
+        raise Unfit("It is not clear which rows are the rest.")
+    return exchanged(query, tests, (negated(tests[0]),))
+
+
+def ungrouped(query: Query) -> Query:
+    return replace(query, dimensions=(), transform=None, having=(), top=None, shows="both", summary=None)
+
+
+def _overall(setting: Setting, query: Query) -> Query:
+    if query.dimensions and not query.picks:
+        return ungrouped(query)
+    if not query.predicates:
+        return ungrouped(query) if query.dimensions else query
+    return exchanged(query, untimed(setting, query.predicates))
+
+
+def _lifted(columns: set[object], is_removed: bool, query: Query) -> Query:
+    wider = without(query, lambda test: columns & set(columns_in(test)))
+    kept = tuple(dimension for dimension in query.dimensions if not columns & set(columns_in(dimension)))
+    if kept == query.dimensions or (wider != query and not is_removed):
+        return wider
+    return replace(query, dimensions=kept) if kept else ungrouped(query)
+
+
+def widenings(setting: Setting) -> Iterator[Edit]:
+    """ "across all countries", "drop the year filter", "and overall?", "and the rest?"."""
+    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
+    tests, noun = tuple(predicates_in(earlier)), fragment.says("restriction")
+    cue = fragment.says("every", "removes")
+    for part in (*tests, *earlier.dimensions) if cue or fragment.says("always") else ():
+        words = setting.naming(part) - fragment.tables.when(any(a.day for a in setting.attributes(part)))
+        if is_a_period(scope.view.model, part.expression if isinstance(part, Output) else part):
+            words |= fragment.says("time", "always") - fragment.periods
+        elif not words and (kin := [a for a in scope.mentioned for b in setting.attributes(part) if _settles(b, a)]):
+            words = setting.naming(kin[0].expression)
+        if words and (cue or words.overlaps(fragment.says("always"))):
+            is_removed = bool(fragment.says("removes") and not noun and part in earlier.dimensions)
+            apply = partial(_lifted, set(columns_in(part)), is_removed)
+            yield Edit(
+                Stage.WIDEN,
+                taking(
+                    words, cue | noun | scope.at("by"), cost=0.2 * bool(fragment.word("whole", "entire", "full")) - 0.1
+                ),
+                apply,
+            )
+    if cue and noun:
+        is_one = len({subject_of(test) for test in tests}) == 1 or fragment.says("every") or fragment.word("filters")
+        limits = [test for test in tests if any(find(test, Compare)) or isinstance(test, Between)]
+        gone = tests if is_one else tuple(limits) if fragment.word("threshold", "cutoff", "limit") else ()
+        yield Edit(Stage.WIDEN, taking(cue | noun, cost=0.1), lambda q: exchanged(replace(q, having=()), gone))
+    if words := fragment.says("everything"):
+        yield Edit(Stage.WIDEN, taking(words, cost=0.05), partial(_overall, setting))
+    denial = scope.at("not") & Positions.at(len(fragment.tokens) - 1)
+    if words := fragment.says("others") | denial:
+        yield Edit(Stage.WIDEN, taking(words), partial(_the_rest, setting))

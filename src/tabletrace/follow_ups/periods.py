@@ -1,156 +1,108 @@
-"""The period that an outline's filters keep, and the periods that a follow-up makes of it."""
+"""Periods that depend on the earlier question's: "and March?", "the year before", "the whole year"."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.follow_ups.filters import is_about_blanks, is_negative, swapped, tests_on
-from tabletrace.follow_ups.fragment import FILTER, Edit, Setting
-from tabletrace.follow_ups.outline import Outline
-from tabletrace.language.periods.period import Period
-from tabletrace.lexicon.calendar import MONTHS_IN, add_months
-from tabletrace.lexicon.words import first_of, span
-from tabletrace.views.fields import Attribute
+from tabletrace.follow_ups.edit import Setting, taking
+from tabletrace.follow_ups.predicates import about, predicates_in
+from tabletrace.language.positions import Positions
+from tabletrace.lexicon.calendar import MONTHS_IN
+from tabletrace.query.building import one_of
+from tabletrace.query.periods import Period
+from tabletrace.query.tree import During, Expression, OneOf, Value
+from tabletrace.query.walking import rewritten
 
-Days = tuple[date, date]
-
-_DAY = timedelta(days=1)
-_RECURRING = re.compile(r"\b(dayname|isodow|dayofweek|weekday|hour)\(", re.IGNORECASE)
-_PART = re.compile(r"(year|quarter|month)\(.*\) = '?(\d{1,4})'?", re.IGNORECASE)
-_COMPARED = re.compile(r".*? (=|>=|<=|>|<|BETWEEN) (?:DATE )?'?([\d-]{4,10})'?(?: AND (?:DATE )?'?([\d-]{4,10})'?)?")
+_DAYS_IN = {"week": 7, "day": 1}
 
 
-def is_recurring(test: str) -> bool:
-    """Whether it is about weekdays or hours, which hold in any period."""
-    return bool(_RECURRING.search(test))
+def _year_of(period: Period) -> int | None:
+    first, last = period.first, period.last
+    return first.year if period.has_year and first and last and first.year == last.year else None
 
 
-def period_tests(setting: Setting, attribute: Attribute) -> list[str]:
-    tests = tests_on(setting.earlier, setting.formulas, attribute.profile)
-    return [test for test in tests if not (is_recurring(test) or is_about_blanks(test) or is_negative(test))]
+def _in_year(period: Period, year: int) -> Period:
+    day = period.last or period.first
+    assert day
+    return replace(period.shifted(months=12 * (year - day.year)), has_year=True, first_rule=None, last_rule=None)
 
 
-def _days_in(text: str) -> Days:
-    parts = [int(part) for part in text.split("-")]
-    first = date(*[*parts, 1, 1][:3])
-    return first, first if len(parts) == 3 else add_months(first, 12 if len(parts) == 1 else 1) - _DAY
+def _whole(year: int) -> Period:
+    return Period(date(year, 1, 1), date(year, 12, 31))
 
 
-def days_of(tests: Sequence[str]) -> Days | None:
-    """The first and last day that the tests keep, if they keep one unbroken period."""
-    parts = {match[1].lower(): int(match[2]) for test in tests if (match := _PART.fullmatch(test))}
-    first, last = date.min, date.max
-    try:
-        for test in (test for test in tests if not _PART.fullmatch(test)):
-            if not (match := _COMPARED.fullmatch(test)):
-                return None
-            (low, high), sign = _days_in(match[2]), match[1]
-            high = _days_in(match[3])[1] if match[3] else high
-            first = first if "<" in sign else max(first, high + _DAY if sign == ">" else low)
-            last = last if ">" in sign else min(last, low - _DAY if sign == "<" else high)
-        year = parts.get("year", first.year if first.year == last.year else 0)
-        for grain, number in parts.items():
-            low = date(year, 1 if grain == "year" else (number - 1) * MONTHS_IN[grain] + 1, 1)
-            first, last = max(first, low), min(last, add_months(low, MONTHS_IN[grain]) - _DAY)
-    except (ValueError, OverflowError):
+def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
+    """After February 2024, "March" is March 2024, and "2025" is February 2025 or else all of it."""
+    held = [test for test in about(setting.earlier, condition.predicate) if isinstance(test, During)]
+    if not (year := held and _year_of(held[0].period)):
+        yield condition
+        return
+    old, new, every = held[0], condition.predicate, setting.fragment.says("every")
+    support = condition.support.adding(covered=every)
+    dated = rewritten(new, lambda n: _in_year(n, year) if isinstance(n, Period) and not n.has_year else None)
+    is_relative = condition.period and condition.period.assumption and setting.fragment.word("last", "ago")
+    if dated != new:
+        yield replace(condition, predicate=dated, support=support._replace(assumptions=()))
+    elif not isinstance(new, During) or not (other := _year_of(new.period)):
+        yield replace(condition, support=support)
+    elif condition.period and condition.period.is_matched:
+        # "The same month last year" is counted from the earlier question's month, and not from today.
+        same = replace(old, period=_in_year(old.period, year - 1 if is_relative else other))
+        yield replace(condition, predicate=same, support=taking(support.anchors, cost=-0.2), period=None)
+    elif new.period.months == 12 and old.period != _whole(year) and old.period.months < 12 and not every:
+        same = replace(new, period=_in_year(old.period, other))
+        yield replace(condition, predicate=same, support=support.assuming("Kept the same part of the year."))
+        yield replace(condition, support=support.adding(cost=0.15))
+    else:
+        yield replace(condition, support=support)
+
+
+def _moved(test: Expression, unit: str, steps: int) -> Expression | None:
+    if isinstance(test, OneOf):
+        year = test.values[0]
+        is_a_year = len(test.values) == 1 and isinstance(year, Value) and year.type == "number" and unit == "year"
+        return one_of(test.subject, [float(year.text) + steps]) if is_a_year and isinstance(year, Value) else None
+    if not (isinstance(test, During) and (period := test.period).first and period.last and period.has_year):
         return None
-    return (first, last) if date.min < first <= last < date.max else None
+    days = (period.last - period.first).days + 1
+    if unit in MONTHS_IN or (not unit and period.months):
+        months = MONTHS_IN.get(unit, period.months)
+        return replace(test, period=period.shifted(months=steps * months)) if days <= 31 * months else None
+    step = _DAYS_IN.get(unit, days)
+    return replace(test, period=period.shifted(days=steps * step)) if days <= step else None
 
 
-def _test(setting: Setting, attribute: Attribute, days: Days) -> str:
-    assert attribute.day
-    if attribute.kind == "year":
-        sql = f"{attribute.sql} = {days[0].year}"
-    else:
-        sql = f"{attribute.day.sql} BETWEEN DATE '{days[0]}' AND DATE '{days[1]}'"
-    return setting.formulas.adopted(sql, setting.scope.view)
+def _shifts(setting: Setting, test: Expression) -> Iterator[tuple[Expression | None, Positions]]:
+    fragment, sentence = setting.fragment, setting.fragment.sentence
+    same = fragment.word("same") | fragment.word("this") & fragment.word("time").shifted(-1)
+    ahead = fragment.says("later") | fragment.word("next")
+    back = sentence.at("before") | fragment.word("earlier") | fragment.word("last", "ago").when(same)
+    for at in fragment.word(*MONTHS_IN, *_DAYS_IN, "period", "one"):
+        unit = sentence.word(at) if sentence.word(at) not in ("period", "one") else ""
+        near = Positions.span(max(at - 1, 0), at + 2)
+        for words, steps in ((ahead & near, 1), (back & near, -1)):
+            if words and at - 1 not in same:
+                again = same | same.shifted(1) & fragment.says("time") | fragment.word("a") & near
+                yield _moved(test, unit, steps), words | Positions.at(at) | again
+    year = _year_of(test.period) if isinstance(test, During) else None
+    that_year = fragment.word("year") & (fragment.word("that", "the") | fragment.says("every")).shifted(1)
+    if year and that_year and isinstance(test, During):
+        if every := fragment.says("every"):
+            yield replace(test, period=_whole(year)), that_year | every
+        for at in fragment.word(*MONTHS_IN) - that_year & sentence.at("first", "last").shifted(1):
+            months = MONTHS_IN[sentence.word(at)]
+            first = Period(date(year, 1, 1), date(year - 1, 12, 31))
+            part = replace(first, last=first.shifted(months=months).last)
+            part = part.shifted(months=(12 - months) * (at - 1 in sentence.at("last")))
+            yield replace(test, period=part), that_year | Positions.span(at - 1, at + 1)
 
 
-def _shifted(days: Days, months: int) -> Days:
-    first, last = days
-    ends_a_month = (last + _DAY).day == 1
-    return add_months(first, months), add_months(last + _DAY, months) - _DAY if ends_a_month else add_months(
-        last, months
-    )
-
-
-def in_context(setting: Setting, condition: Condition) -> Iterator[tuple[str, float, tuple[str, ...]]]:
-    """What a period may mean after the earlier one, each with its cost and assumptions.
-
-    After February 2024, "March" is March 2024, and "2023" is February 2023 or else the whole year.
-    """
-    attribute, period, fragment = condition.attribute, condition.period, setting.fragment
-    literal, notes = setting.formulas.adopted(condition.sql, setting.scope.view), condition.support.assumptions
-    days = days_of(period_tests(setting, attribute))
-    if not (period and days and days[0].year == days[1].year and condition.kind == "period"):
-        yield literal, 0.0, notes
-    elif fragment.sentence.word(first_of(period.positions)) == "last" and _is_of_the_year(setting, period):
-        end = date(days[0].year, 12, 31)
-        yield _dated(
-            setting,
-            attribute,
-            period,
-            replace(period, first=add_months(end + _DAY, -MONTHS_IN[period.grain]), last=end),
-        )
-    elif period.is_matched:
-        first, last = _shifted(days, 12 * (period.last.year - days[0].year or -1))
-        yield _dated(setting, attribute, period, replace(period, first=first, last=last))
-    elif not period.has_year:
-        yield _dated(setting, attribute, period, period.in_year(days[0].year))
-    elif period.grain == "year" and days[0].year != period.first.year and (days[1] - days[0]).days < 364:
-        if not fragment.says("every") and period.first.month == 1:
-            first, last = _shifted(days, 12 * (period.first.year - days[0].year))
-            yield _dated(setting, attribute, period, replace(period, first=first, last=last))
-        yield literal, 0.0 if fragment.says("every") else 0.15, notes
-    else:
-        yield literal, 0.0, notes
-
-
-def _is_of_the_year(setting: Setting, period: Period) -> bool:
-    after = setting.scope.sentence.texts[period.positions.bit_length() :]
-    return period.grain in MONTHS_IN and after[:1] == ["of"] and after[2:3] == ["year"]
-
-
-def _dated(setting: Setting, attribute: Attribute, said: Period, meant: Period) -> tuple[str, float, tuple[str, ...]]:
-    note = f"Took {setting.fragment.quote(said.positions)} as {meant.first} to {meant.last}, from the earlier question."
-    return _test(setting, attribute, (meant.first, meant.last)), 0.0, (note,)
-
-
-def neighbours(setting: Setting) -> Iterator[Edit]:
-    """ "the year before", "and the next month?", "all of that year", "same month last year"."""
-    fragment, sentence = setting.fragment, setting.scope.sentence
-    for attribute in (a for a in setting.scope.attributes if a.day):
-        old = period_tests(setting, attribute)
-        days = days_of(old)
-        for grain, at in (
-            (g, at) for g in (*MONTHS_IN, "week", "day") for at, t in enumerate(sentence.texts) if t == g
-        ):
-            before, after, same = sentence.word(at - 1), sentence.word(at + 1), fragment.word("same")
-            back = before in ("previous", "prior", "preceding") or after in ("before", "earlier", "prior")
-            back |= before == "last" and bool(same)
-            on = before in ("next", "following", "subsequent") or after in ("after", "later")
-            whole = grain == "year" and (before in ("whole", "entire", "full") or before == "that")
-            if not days or not (back or on or whole) or (attribute.kind == "year" and grain != "year"):
-                continue
-            step = -1 if back else 1
-            if whole and not (back or on):
-                new = date(days[0].year, 1, 1), date(days[1].year, 12, 31)
-            elif grain in MONTHS_IN:
-                new = _shifted(days, step * MONTHS_IN[grain])
-            else:
-                new = (
-                    days[0] + step * _DAY * (7 if grain == "week" else 1),
-                    days[1] + step * _DAY * (7 if grain == "week" else 1),
-                )
-            if not whole and (new[0] <= days[1] if on else new[1] >= days[0]):
-                continue
-            said = span(max(at - 1, 0), at + 1 + (after in ("before", "earlier", "prior", "after", "later")))
-            covers = span(first_of(same), first_of(same) + 2) if same else fragment.says("every")
-            test, note = _test(setting, attribute, new), f"Took {fragment.quote(said)} as {new[0]} to {new[1]}."
-
-            def apply(outline: Outline, old: Sequence[str] = old, test: str = test) -> Outline:
-                return swapped(outline, setting.formulas, set(old), (test,))
-
-            yield Edit(FILTER, said, apply, -0.5, covers, (note,))
+def relative_periods(setting: Setting) -> Iterator[Condition]:
+    """Periods that are counted from the earlier question's, and not from today."""
+    for test in dict.fromkeys(predicates_in(setting.earlier)):
+        attribute = next(iter(setting.attributes(test)), None)
+        is_timed = attribute and (isinstance(test, During) or attribute.kind == "year")
+        for predicate, words in _shifts(setting, test) if is_timed else ():
+            if predicate and attribute:
+                yield Condition.of(setting.scope, "period", predicate, attribute, taking(words, cost=-0.3))

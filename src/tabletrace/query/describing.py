@@ -196,6 +196,11 @@ def _day(day: date, has_year: bool) -> str:
     return day.isoformat() if has_year else f"{day.day} {MONTH_NAMES[day.month - 1]}"
 
 
+def period_name(period: Period) -> str:
+    """Such as "Q1 2024"."""
+    return _period(period).removeprefix("in ")
+
+
 def _period(period: Period) -> str:
     first, last, has_year = period.first, period.last, period.has_year
     if not (first and last):

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
-from tabletrace.query.tree import Among, Query
+from tabletrace.query.building import COUNT
+from tabletrace.query.paths import conformed
+from tabletrace.query.tree import Among, Column, Output, Query, Source
+from tabletrace.semantics.model import SemanticModel
 
 
 def among_its_picks(query: Query, *, settled: bool = False) -> Query:
@@ -18,3 +21,21 @@ def among_its_picks(query: Query, *, settled: bool = False) -> Query:
     chosen = replace(query, shows="labels", transform=None, summary=None)
     among = Among(tuple(dimension.expression for dimension in query.dimensions), chosen, settled)
     return replace(query, predicates=(*query.predicates, among), having=(), top=order)
+
+
+def on_rows_of(model: SemanticModel, query: Query, source: Source) -> Query | None:
+    """A count of another table's rows, with the same filters and groups; None where those rows have no such columns."""
+    predicates, dimensions = query.predicates, query.dimensions
+    if query.start or (query.picks and not query.measures):
+        links = (link for link in model.parents_of(source.table) if link.parent == query.source.table)
+        if not (link := next(links, None)):
+            return None
+        key = Column(link.parent, link.references)
+        picked = Query(query.source, query.start, predicates, query.shift, (Output(key.name, key),))
+        predicates = (Among((key,), picked if query.measures else replace(picked, top=query.top), True),)
+    if (moved := conformed(model, (predicates, dimensions, query.comparison), source.table)) is None:
+        return None
+    counted = Query(source, None, moved[0], dimensions=moved[1], measures=(COUNT,), comparison=moved[2])
+    if not query.measures:
+        return counted
+    return None if query.having else replace(counted, top=query.top, shows=query.shows, transform=query.transform)

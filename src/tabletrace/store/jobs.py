@@ -166,6 +166,11 @@ class Jobs:
         with self._database.reading() as connection:
             return _get(connection, workspace, job_id)
 
+    def earlier(self, job_id: str) -> Earlier | None:
+        """What a follow-up followed."""
+        with self._database.reading() as connection:
+            return connection.scalar(sa.select(jobs.c.earlier).filter_by(id=job_id))
+
     def with_queries(self, workspace: str, job_id: str) -> Job:
         """The job, with the queries behind its result and its alternatives. Polling has no need of those."""
         with self._database.reading() as connection:

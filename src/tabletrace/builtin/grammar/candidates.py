@@ -129,7 +129,7 @@ class Candidate:
         return "extremum" if picks else self.aggregation.operation
 
 
-def _conditions(scope: Scope, terms: list[Term]) -> list[Condition]:
+def conditions_of(scope: Scope, terms: list[Term]) -> list[Condition]:
     simple = [*(condition for family in _CONDITIONS for condition in family(scope)), *numbers.comparisons(scope, terms)]
     supports = [*(condition.support for condition in simple), *(term.support for term in terms if term.support)]
     taken = scope.linking.waived | Positions.union(support.settles for support in supports)
@@ -230,7 +230,7 @@ def list_candidates(linking: SchemaLinking, tokens: list[Token]) -> list[Candida
     for scope in scopes:
         scope.others = [other for other in scopes if other is not scope]
     terms = {scope: derived_terms(scope) for scope in scopes}
-    conditions = {scope: _conditions(scope, terms[scope]) for scope in scopes}
+    conditions = {scope: conditions_of(scope, terms[scope]) for scope in scopes}
     plain = {scope: conjunctions(scope, conditions[scope]) for scope in scopes}
     found: list[tuple[float, Scope, Rows, Aggregation]] = []
     for scope in scopes:

@@ -39,7 +39,7 @@ def _attributes(scope: Scope, expression: object) -> list[Attribute]:
     return [attribute for column in columns_in(expression) if (attribute := scope.view.attribute_of(column))]
 
 
-def _adds_up(scope: Scope, expression: Expression, *, flows_only: bool = False) -> bool:
+def adds_up(scope: Scope, expression: Expression, *, flows_only: bool = False) -> bool:
     """Whether several rows have a total of it. A price times a quantity has, and a price or a quotient has not."""
     own = [a for a in _attributes(scope, expression) if not a.is_repeated]
     if any(node.operator == "/" for node in find(expression, Arithmetic)) or any(a.day for a in own):
@@ -86,7 +86,7 @@ def _by_entity(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tupl
     flows_only = not (is_a_log and query.top)
     key = query.columns[0]
     note = f"Added up the rows of each {key.name} first."
-    return rolled_up(query, key, lambda expression: _adds_up(scope, expression, flows_only=flows_only)), note
+    return rolled_up(query, key, lambda expression: adds_up(scope, expression, flows_only=flows_only)), note
 
 
 def _by_document(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[Query, str] | None:
@@ -99,7 +99,7 @@ def _by_document(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[
         return None
 
     def is_of_lines(expression: Expression) -> bool:
-        return _adds_up(scope, expression) and not all(a.additivity == "ratio" for a in _attributes(scope, expression))
+        return adds_up(scope, expression) and not all(a.additivity == "ratio" for a in _attributes(scope, expression))
 
     query = rolled_up(query, key, is_of_lines)
     is_plural = any(scope.sentence.word(at).endswith("s") for at in words) or words.end in scope.at("count")
@@ -124,7 +124,7 @@ def _by_period(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tupl
     def is_a_flow(expression: Expression) -> bool:
         """A monthly rent or a daily temperature is a row's own."""
         roles = [attribute.profile.roles for attribute in _attributes(scope, expression)]
-        return _adds_up(scope, expression) and any(each & {"revenue", "quantity", "profit"} for each in roles)
+        return adds_up(scope, expression) and any(each & {"revenue", "quantity", "profit"} for each in roles)
 
     note = f"Added up each {grain} first. A {grain} with no rows does not count."
     return rolled_up(query, field.output, is_a_flow, measures_only=True), note

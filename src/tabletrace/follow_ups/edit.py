@@ -1,0 +1,102 @@
+"""An edit of a query, and the setting that edits are proposed from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from tabletrace.builtin.grammar.aggregations.aggregation import Parts
+from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.support import Support
+from tabletrace.follow_ups.fragment import Fragment
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.query.tree import Aggregate, DatePart, Query
+from tabletrace.query.walking import columns_in, find
+from tabletrace.views.fields import Attribute
+
+
+class Unfit(Exception):
+    """An edit does not fit the query. The message is for the user."""
+
+
+class Stage(IntEnum):
+    """The order in which edits are applied. A follow-up has at most one of each stage after `THRESHOLD`."""
+
+    WIDEN = 0
+    FILTER = 1
+    THRESHOLD = 2
+    MEASURE = 3
+    DIMENSION = 4
+    TOP = 5
+    SHOW = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """One change that some of a follow-up's words ask for."""
+
+    stage: Stage
+    support: Support
+    """Its anchors are the words that no other edit may take. Leaving a word unexplained costs 1."""
+    apply: Callable[[Query], Query]
+    condition: Condition | None = None
+
+
+def taking(words: Positions, covered: Positions = NOWHERE, cost: float = 0.0) -> Support:
+    return Support(words | covered, words, cost=cost)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The follow-up's words, what the planner's constructs make of them in one view, and the query to change."""
+
+    fragment: Fragment
+    parts: Parts
+    earlier: Query
+
+    @property
+    def scope(self) -> Scope:
+        return self.parts.scope
+
+    def attributes(self, root: object) -> list[Attribute]:
+        return [found for column in columns_in(root) if (found := self.scope.view.attribute_of(column))]
+
+    def naming(self, root: object) -> Positions:
+        """The words that name the columns and the date parts of an expression."""
+        scope, attributes = self.scope, self.attributes(root)
+        named = (m.positions for a in attributes for m in scope.mentions[a] if not scope.is_outshone(m))
+        grains = (scope.at(part.grain.removesuffix(" name")) for part in find(root, DatePart))
+        return Positions.union([*named, *grains, *map(scope.table_words, attributes)])
+
+    def is_named(self, attribute: Attribute) -> bool:
+        """Whether the words name a column. A loose match does not count where its words have another use."""
+        fragment, scope = self.fragment, self.scope
+        busy = fragment.telling | fragment.tables | fragment.idle | scope.at("by", "sum")
+        verbs = scope.at("verb") - fragment.tables
+        # "Orders" is the table, or its id, and not its order date.
+        tables = fragment.tables.when(not attribute.is_label and attribute.kind not in ("id", "code"))
+        found = (m for m in scope.mentions[attribute] if m.positions - tables or m.quality == "full exact")
+        return any(
+            m.score >= 0.7 or (m.score >= 0.4 and m.positions - (busy - verbs.when(m.how == "exact")))
+            for m in found
+            if m.positions - fragment.dropped
+        )
+
+    @cached_property
+    def needless(self) -> Positions:
+        """The words that ask for nothing, or only say again what the query has."""
+        fragment, query, linking = self.fragment, self.earlier, self.fragment.linking
+        again = self.naming((query.measures, query.dimensions, query.columns, query.top))
+        again |= fragment.tables | linking.captioned - linking.named | self.scope.at("by")
+        again |= fragment.says("things", "events") & (fragment.cells | fragment.periods | linking.named).shifted(1)
+        if all(each.function in ("sum", "count", "distinct") for each in find(query.measures, Aggregate)):
+            again |= self.scope.at("sum") - fragment.says("everything")
+        earlier = linking.question.earlier
+        said = set(earlier.question.lower().replace("?", " ").replace(",", " ").split()) if earlier else set()
+        again |= fragment.word(*said) - linking.named - fragment.sentence.cued
+        # The plural of a hyphenated cell, such as "walk-ins", is linked only as far as its hyphen.
+        for at, link in linking.best_cells.items():
+            rest = f"-{fragment.sentence.word(at + 1).removesuffix('s')}"
+            again |= Positions.at(at + 1).when(all(text.lower().endswith(rest) for text in link.texts))
+        return fragment.idle | again - fragment.telling

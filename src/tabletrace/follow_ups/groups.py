@@ -1,0 +1,163 @@
+"""Edits of what a query groups by, and of which of its groups or rows come first."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimension_pairs, dimensions_of
+from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
+from tabletrace.builtin.grammar.scope import runs_backward
+from tabletrace.builtin.grammar.top_n import TopN, top_ns
+from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
+from tabletrace.follow_ups.predicates import exchanged
+from tabletrace.query.building import MEASURED
+from tabletrace.query.meaning import is_a_period
+from tabletrace.query.tree import Aggregate, Case, OneOf, Output, Query, RowNumber, Scalar, Top
+from tabletrace.query.walking import find
+
+
+def named_dimensions(setting: Setting) -> list[Dimension]:
+    """The planner's dimensions that the words name, each holding its words as anchors."""
+    fragment, found = setting.fragment, []
+    for dimension in dimensions_of(setting.scope, "key"):
+        support, attribute = dimension.support, dimension.fields[0].attributes[0]
+        if support.anchors or (support.named and setting.is_named(attribute)):
+            words = support.anchors or support.named
+            is_a_number = attribute.kind in ("amount", "count", "level", "percent", "time") and not support.anchors
+            is_a_key = attribute.kind == "id" and not attribute.is_label
+            cost = 0.5 * is_a_number + 0.25 * is_a_key + 0.3 * (attribute.kind == "date" and not support.anchors)
+            cost += 0.2 * (dimension.fields[0].part == "month name")
+            if not words.overlaps(fragment.dropped):
+                found.append(replace(dimension, support=support.adding(anchors=words, cost=cost)))
+    return found
+
+
+def _kept(setting: Setting, new: tuple[Output, ...], query: Query) -> tuple[Output, ...]:
+    """The earlier dimensions that stay beside the new ones."""
+    fragment, model, old = setting.fragment, setting.scope.view.model, query.dimensions
+    if gone := [each for each in old if setting.naming(each).overlaps(fragment.dropped)]:
+        return tuple(each for each in old if each not in gone)
+    is_timed = is_a_period(model, new[0].expression)
+    if fragment.says("adds", "splits") and not fragment.says("swaps"):
+        return old
+    unlike = tuple(each for each in old if is_a_period(model, each.expression) != is_timed)
+    sides = tuple(each for each in old if isinstance(each.expression, Case))
+    return sides or (unlike if len(old) > 1 and len(new) == 1 else ())
+
+
+def _grouped(setting: Setting, dimension: Dimension, query: Query) -> Query:
+    new = tuple(field.output for field in dimension.fields)
+    if not query.measures:
+        raise Unfit("The earlier answer is a list, so there is nothing to work out for each group.")
+    if query.summary or any(find(query.measures, Scalar)):
+        raise Unfit("The earlier answer sums up its groups, and cannot be split further.")
+    subjects = [each.expression for each in new]
+    if not query.limit and not setting.fragment.says("splits", "narrows"):
+        single = (t for t in query.predicates if isinstance(t, OneOf) and t.subject in subjects and len(t.values) == 1)
+        query = exchanged(query, tuple(single))
+    dimensions = tuple(dict.fromkeys((*_kept(setting, new, query), *new)))
+    if query.transform == "running total" and not any(
+        is_a_period(setting.scope.view.model, d.expression) for d in dimensions
+    ):
+        dimensions = (*new, *query.dimensions)
+    top = query.top if query.top and query.top.by not in query.dimensions else None
+    return replace(query, dimensions=dimensions, top=top, shows=query.shows if query.picks else "both")
+
+
+def dimensions(setting: Setting) -> Iterator[Edit]:
+    """ "by month", "by status too", "what about cities?"."""
+    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
+    found, cue = named_dimensions(setting), scope.at("by") | fragment.says("splits")
+    is_asked = cue or scope.at("max", "min", "extreme") or (earlier.dimensions and not fragment.says("every"))
+    for dimension in (*found, *dimension_pairs(scope, found)):
+        support = dimension.support.adding(covered=cue | scope.at("all").when(cue))
+        is_adverb = scope.sentence.word(support.anchors.start).endswith("ly")
+        is_another = fragment.says("swaps") or fragment.word("which", "who") or not cue
+        if earlier.limit and earlier.dimensions and not is_another and not fragment.pronouns:
+            support = support.doubting("Ranked the new groups in the place of the earlier ones, and not within each.")
+        is_held = all(field.output in earlier.dimensions for field in dimension.fields)
+        if (is_asked or is_adverb) and (cue or not is_held):
+            yield Edit(Stage.DIMENSION, support, partial(_grouped, setting, dimension))
+
+
+def _order(query: Query) -> Top:
+    """The query's own order, or else that of its measure."""
+    if query.summary:
+        raise Unfit("The earlier answer is one value, so there is nothing to rank.")
+    if query.top and query.top.by.expression != RowNumber():
+        return query.top
+    if query.dimensions and query.transform != "running total":
+        return Top(MEASURED, True)
+    raise Unfit("The earlier answer has nothing to rank by.")
+
+
+def _ranked(setting: Setting, query: Query, *, descending: bool | None, limit: int | None, offset: int = 0) -> Query:
+    if query.start and query.start.top and not query.dimensions:
+        return replace(query, start=_ranked(setting, query.start, descending=descending, limit=limit, offset=offset))
+    order = _order(query)
+    top = Top(order.by, order.descending if descending is None else descending, limit, offset)
+    is_named_only = limit and query.dimensions and not (query.limit or query.transform or query.measures[1:])
+    return replace(query, top=top, shows="labels" if is_named_only else query.shows)
+
+
+def _top_n(setting: Setting, top_n: TopN, query: Query) -> Query:
+    fragment, limit, descending = setting.fragment, top_n.limit, top_n.descending
+    if limit == 1 and not top_n.offset and not fragment.pronouns and not fragment.word("which", "who", "one"):
+        limit = query.limit or 1
+    if top_n.word in ("best", "worst"):
+        by = query.measures[0] if query.measures else _order(query).by
+        descending ^= any(runs_backward(attribute.value, "best") for attribute in setting.attributes(by))
+    if top_n.cue in ("first", "last"):
+        timed = [d for d in query.dimensions if is_a_period(setting.scope.view.model, d.expression)]
+        if timed and not query.top:
+            return replace(query, top=Top(timed[0], descending, limit, top_n.offset))
+        if not query.top:
+            raise Unfit("The earlier answer has no order.")
+        descending ^= query.top.descending
+    basis = query.measures[0].expression if query.measures else None
+    if isinstance(basis, Aggregate) and basis.function == "sum" and len(query.dimensions) == 1:
+        own = setting.attributes(basis) + setting.attributes(query.dimensions)
+        if all(not attribute.path for attribute in own) and own[-1].profile.unique and basis.of and not query.picks:
+            top = Top(
+                replace(query.measures[0], name=own[0].name, expression=basis.of), descending, limit, top_n.offset
+            )
+            return Query(query.source, query.start, query.predicates, columns=query.dimensions, top=top)
+    return _ranked(setting, query, descending=descending, limit=limit, offset=top_n.offset)
+
+
+def rankings(setting: Setting) -> Iterator[Edit]:
+    """ "top 3", "and the lowest?", "who came second?", "make it 10", "sort from low to high"."""
+    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
+    ranked, sorts = partial(_ranked, setting), fragment.says("sorts", "upward", "downward")
+    order = earlier.top or (earlier.start and earlier.start.top)
+    for top_n in () if sorts else (*group_top_ns(scope), *top_ns(scope, "top", ("first", "last"))):
+        is_against = top_n.is_backward or (top_n.word == "worst" and top_n.descending)
+        if not is_against and top_n.cue != "nth" and not top_n.support.covered.overlaps(fragment.dropped):
+            support = top_n.support.adding(
+                anchors=top_n.support.covered,
+                cost=0.3 * bool(top_n.cue in ("more", "less") or fragment.says("statistic")),
+            )
+            yield Edit(Stage.TOP, support, partial(_top_n, setting, top_n))
+    for quantity in scope.linking.quantities:
+        support, number = taking(quantity.positions, cost=0.05), int(quantity.value)
+        if quantity.form == "ordinal":
+            yield Edit(
+                Stage.TOP,
+                support.adding(covered=fragment.word("place")),
+                partial(ranked, descending=None, limit=1, offset=number - 1),
+            )
+        elif quantity.is_count and order and quantity.positions - fragment.word("one"):
+            yield Edit(Stage.TOP, support.adding(cost=-0.1), partial(ranked, descending=None, limit=number))
+    if order and order.limit and (words := fragment.word("next")):
+        yield Edit(
+            Stage.TOP,
+            taking(words),
+            partial(ranked, descending=None, limit=order.limit, offset=order.offset + order.limit),
+        )
+    if order and (words := fragment.says("reverse")):
+        yield Edit(
+            Stage.TOP, taking(words, cost=-0.1), partial(ranked, descending=not order.descending, limit=order.limit)
+        )
+    if sorts:
+        support = taking(sorts, scope.at("order", "between"))
+        yield Edit(Stage.TOP, support, partial(ranked, descending=not fragment.says("upward"), limit=earlier.limit))
