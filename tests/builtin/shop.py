@@ -4,6 +4,7 @@ import csv
 import io
 from datetime import date
 
+from tabletrace.query.compiling import compile_query
 from tabletrace.tables.reading import table_from_rows
 
 TODAY = date(2024, 4, 10)
@@ -93,3 +94,7 @@ def shop_tables(folder):
 def tidy(values):
     """Values as the tests write them: numbers to two decimals."""
     return [round(float(v), 2) if isinstance(v, int | float) and not isinstance(v, bool) else v for v in values]
+
+
+def plan_of(candidate):
+    return compile_query(candidate.query, candidate.scope.linking.model).plan

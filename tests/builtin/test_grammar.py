@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from tests.builtin.shop import TODAY, tidy
+from tests.builtin.shop import TODAY, plan_of, tidy
 
 from tabletrace.builtin.search import search
 from tabletrace.question import Question
@@ -87,7 +87,7 @@ def test_some_candidate_gives_the_answer_in_duckdb(shop, engine, names, text, ex
     alike = [c for c in candidates if sorted(map(str, tidy(c.values))) == sorted(map(str, tidy(expected)))]
     assert alike
     with engine.open(tables) as run:
-        assert tidy(run.execute(alike[0].plan()).values) == tidy(expected)
+        assert tidy(run.execute(plan_of(alike[0])).values) == tidy(expected)
 
 
 @pytest.mark.parametrize(("names", "text"), [example[:2] for example in EXAMPLES])
@@ -96,7 +96,7 @@ def test_a_plan_computes_what_the_planner_saw(shop, engine, names, text):
     answered = [candidate for candidate in candidates if candidate.values]
     with engine.open(tables) as run:
         for candidate in random.Random(0).sample(answered, min(len(answered), 5)):
-            plan = candidate.plan()
+            plan = plan_of(candidate)
             execution = run.execute(plan)
             shows_durations = any(column.type == "duration" for column in execution.columns)
             if not (execution.empty or shows_durations):
@@ -113,7 +113,7 @@ def test_word_salad_never_breaks_the_search(shop):
             " ".join(chance.choices(words, k=chance.randint(1, 12))), chance.choice(["answer", "verify"])
         )
         for candidate in search(question, chance.choice(views)).candidates[::25]:
-            written += isinstance(candidate.values, tuple) and bool(candidate.plan().steps)
+            written += isinstance(candidate.values, tuple) and bool(plan_of(candidate).steps)
     assert written > 300
 
 

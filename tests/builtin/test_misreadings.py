@@ -7,14 +7,15 @@ from types import SimpleNamespace
 import duckdb
 import pytest
 from tests.builtin.business import ROWS, business_tables
-from tests.builtin.shop import TODAY, tidy
+from tests.builtin.shop import TODAY, plan_of, tidy
 
 from tabletrace.builtin.decision import choose
 from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
-from tabletrace.builtin.shortfalls import shortfalls
+from tabletrace.builtin.unmatched import unmatched_words
+from tabletrace.options import SURE_ENOUGH
 from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
 from tabletrace.views.cache import cached_views
@@ -134,18 +135,16 @@ def test_a_dropped_qualifier_is_named_and_unsure(tables, name, text, dropped):
     if proposal.refusal:
         assert dropped in proposal.refusal.partition("The columns")[0]
     else:
-        assert proposal.readings[0].confidence <= 0.6
-        assert any(dropped in note.message for note in proposal.readings[0].warnings)
+        assert proposal.readings[0].confidence < SURE_ENOUGH
+        assert any(dropped in doubt for doubt in proposal.readings[0].doubts)
 
 
-@pytest.mark.parametrize(
-    ("right", "codes", "is_refused"), [(0.6, [], False), (0.3, ["guess"], False), (0.06, ["guess"], True)]
-)
-def test_a_guess_is_called_one_and_a_wild_one_is_only_offered(tables, right, codes, is_refused):
+@pytest.mark.parametrize(("right", "is_refused"), [(0.6, False), (0.3, False), (0.06, True)])
+def test_a_wild_guess_is_only_offered(tables, right, is_refused):
     judge = SimpleNamespace(verdicts=lambda _: [right, 1 - right, 0])
     planner = BuiltinPlanner(SimpleNamespace(ranker=shipped_model().ranker, judge=judge))
     proposal = planner.propose(Question("total quantity"), [tables["hires"]])
-    assert [note.code for note in proposal.readings[0].warnings] == codes
+    assert proposal.readings[0].confidence == right
     assert bool(proposal.refusal) == is_refused
 
 
@@ -189,7 +188,7 @@ def trips(tmp_path_factory):
 def test_dates_and_numbers_are_read_as_the_table_writes_them(trips, way, condition, sql, is_unclear):
     found = search(Question(f"how many trips {condition}"), cached_views([trips[way]]))
     best = choose(found, shipped_model().ranker)[0].candidate
-    assert any(each.sql.endswith(sql) for each in best.rows.conditions)
+    assert plan_of(best).steps[0].condition.endswith(sql)
     assert any(doubt.startswith("Read") for doubt in doubts(best)) == is_unclear
 
 
@@ -205,8 +204,8 @@ def test_dates_and_numbers_are_read_as_the_table_writes_them(trips, way, conditi
 )
 def test_a_choice_that_the_words_leave_open_is_stated_and_unsure(tables, name, text, assumed):
     best = propose(tables[name], text).readings[0]
-    assert best.confidence <= 0.7
-    assert any(assumed in note.message for note in best.assumptions)
+    assert best.confidence < SURE_ENOUGH
+    assert any(assumed in doubt for doubt in best.doubts)
 
 
 @pytest.mark.parametrize(
@@ -285,12 +284,12 @@ def energy(tmp_path):
 
 def test_a_year_checked_as_an_amount_is_a_shortfall(energy):
     reading = propose(energy, "Did Mill stay within its total budget for 2024?").readings[0]
-    assert reading.confidence <= 0.4
-    assert any(note.code == "simpler_question" and "2024" in note.message for note in reading.warnings)
+    assert reading.confidence < SURE_ENOUGH
+    assert any("2024" in doubt for doubt in reading.doubts)
 
 
-def test_one_of_two_figures_that_share_a_unit_is_a_shortfall(energy):
+def test_one_of_two_figures_that_share_a_unit_is_missed(energy):
     found = search(Question("combined gas and electricity kWh"), cached_views([energy]))
     sums = (candidate for candidate in found.candidates if candidate.aggregation.shape == "sum")
     only_gas = next(c for c in sums if [use.field.name for use in c.support.uses] == ["Gas (kWh)"])
-    assert shortfalls(only_gas) == ['The plan does not work out "gas and electricity kWh".']
+    assert found.linking.sentence.quote(unmatched_words(only_gas).measures) == "electricity"

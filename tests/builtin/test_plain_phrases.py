@@ -4,7 +4,7 @@ import csv
 import io
 
 import pytest
-from tests.builtin.shop import TODAY, tidy
+from tests.builtin.shop import TODAY, plan_of, tidy
 
 from tabletrace.builtin.decision import choose
 from tabletrace.builtin.learning.model import shipped_model
@@ -122,7 +122,7 @@ def _best(used, text):
 def test_the_best_reading_is_the_plain_one(tables, engine, names, text, expected):
     used = [tables[name] for name in names.split()]
     best = _best(used, text)
-    plan = best.plan()
+    plan = plan_of(best)
     with engine.open(used) as run:
         assert sorted(tidy(run.execute(plan).values), key=str) == sorted(tidy(expected), key=str)
     assert sorted(tidy(best.values), key=str) == sorted(tidy(expected), key=str)
@@ -130,5 +130,5 @@ def test_the_best_reading_is_the_plain_one(tables, engine, names, text, expected
 
 
 def test_a_column_that_the_table_lacks_is_still_joined(tables):
-    plan = _best([tables["vehicle_log"], tables["vehicles"]], "total litres by make").plan()
+    plan = plan_of(_best([tables["vehicle_log"], tables["vehicles"]], "total litres by make"))
     assert [step.kind for step in plan.steps if isinstance(step, Join)] == ["left"]

@@ -42,6 +42,8 @@ def _is_as_well_named(scope: Scope, other: Attribute, chosen: Attribute, mention
     theirs = Positions.union(m.positions for m in scope.mentions[other])
     if any(m is not mention and not m.positions.overlaps(theirs) for m in scope.mentions[chosen]):
         return False  # Another word tells them apart, as "sold" does Kg Sold from Kg Wasted.
+    if scope.likeness(chosen) >= max(scope.likeness(other) + _ALIKE, 2 * _ALIKE):
+        return False  # So does one that is near in meaning, as "sell" is.
     said = {scope.linking.stems[at] for at in mention.positions - scope.at("sum")}
     if said and said < set(chosen.profile.stems) and said < set(other.profile.stems):
         return any("generic" not in roles_of([stem]) for stem in set(chosen.profile.stems) - said)
@@ -52,7 +54,7 @@ def _is_as_well_named(scope: Scope, other: Attribute, chosen: Attribute, mention
 def _rivals(scope: Scope, use: Use) -> list[Attribute]:
     """The columns of the same sort that the question points at just as much."""
     chosen, mention = use.attribute, use.mention
-    others = [a for a in scope.attributes if a.graph is chosen.graph and a is not chosen]
+    others = [a for a in scope.attributes if a.graph is chosen.graph and a.profile is not chosen.profile]
     # Nobody means a due date, a target or a price without saying so.
     others = [a for a in others if not (a.profile.roles - chosen.profile.roles) & {"deadline", "price"}]
     if chosen.kind == "date":
@@ -62,7 +64,9 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
         if not mention:
             return others
     elif mention and chosen.kind in ("amount", "count"):
-        others = [a for a in others if a.kind in ("amount", "count")]
+        # "Money" is what moves, before it is a balance or an invoice's total; and a balance is a closing one.
+        others = [a for a in others if a.kind in ("amount", "count") and not (a.measure and a.measure.is_opening)]
+        others = [a for a in others if chosen.additivity != "additive" or a.additivity not in ("snapshot", "repeated")]
     elif (
         mention
         and mention.extent != "full"
@@ -128,7 +132,13 @@ def notations_in(linking: SchemaLinking, positions: Positions) -> Iterator[tuple
 
 
 def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
-    return notations_in(candidate.scope.linking, candidate.covered)
+    """However many days "the end of June" has, a balance is read on the last of them."""
+    linking, positions = candidate.scope.linking, candidate.covered
+    if any(use.attribute.additivity == "snapshot" for use in candidate.aggregation.support.uses):
+        positions -= Positions.union(
+            p.positions for p in linking.periods if "end" in linking.sentence.quote(p.positions).lower()
+        )
+    return notations_in(linking, positions)
 
 
 def _unclear_notation(candidate: Candidate) -> Iterator[str]:
@@ -180,6 +190,18 @@ def _count_or_amount(candidate: Candidate) -> Iterator[str]:
             yield f'Counted the rows for "{scope.sentence.quote(verb)}", and did not add up {best.name}.'
 
 
+def _average_snapshot(candidate: Candidate) -> Iterator[str]:
+    """The average balance may be that of an account, or of each date's total."""
+    scope, agg = candidate.scope, candidate.aggregation
+    for use in agg.support.uses if agg.shape == "average" else ():
+        measure = use.attribute.measure
+        dated = next((a for a in scope.own if measure and a.name == measure.date), None)
+        if measure and dated and measure.additivity == "snapshot" and measure.per is None and not scope.at("by"):
+            dates = dated.edges[candidate.rows.indexes].tolist()
+            if 1 < len(set(dates)) < len(dates):
+                yield f"This is the average {use.field.name} of one row, and not of each {dated.name}'s total."
+
+
 def _day_of_any_month(candidate: Candidate) -> Iterator[str]:
     conditions, sentence = candidate.rows.conditions, candidate.scope.sentence
     for condition in (c for c in conditions if c.kind == "day of month"):
@@ -225,6 +247,7 @@ def doubts(candidate: Candidate) -> list[str]:
         _either_or_both,
         _kinds_or_rows,
         _count_or_amount,
+        _average_snapshot,
         _day_of_any_month,
         _twice,
         _share_of_lines,

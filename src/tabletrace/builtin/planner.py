@@ -11,6 +11,7 @@ from tabletrace.builtin.learning.model import Model, shipped_model
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_measure
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.shortfalls import beyond_reach, shortfalls
+from tabletrace.builtin.stand_ins import stand_ins
 from tabletrace.builtin.unmatched import UnmatchedWords, missing_change, missing_ratio, unmatched_words
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
@@ -56,6 +57,7 @@ def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Rea
     candidate = choice.candidate
     linking, unmatched = candidate.scope.linking, unmatched_words(candidate)
     qualifiers = dropped_qualifiers(candidate, unmatched.unknown) - unmatched.values
+    left_out = remarks.left_out(linking, unmatched, qualifiers)
     return Reading.of(
         candidate.query,
         linking.model,
@@ -63,7 +65,7 @@ def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Rea
         candidate.operation,
         assumptions=remarks.assumptions(candidate),
         warnings=remarks.passed_over(linking, unmatched, qualifiers, doubts_the_unknown),
-        doubts=[*remarks.left_out(linking, unmatched, qualifiers), *shortfalls(candidate), *doubts(candidate)],
+        doubts=[*left_out, *stand_ins(candidate), *shortfalls(candidate), *doubts(candidate)],
     )
 
 

@@ -7,6 +7,7 @@ from itertools import combinations
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.entities import named_grain
 from tabletrace.builtin.grammar.grain import grain_words
+from tabletrace.builtin.grammar.targets import unmet_target
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
 
@@ -44,7 +45,7 @@ def _unmet(candidate: Candidate) -> Iterator[Positions]:
     uses = candidate.support.uses
     is_dated = any(use.attribute.day for use in uses)
     if (grain := named_grain(scope)) and candidate.query.measures and not grain_words(scope, candidate.query):
-        yield grain[1] & unused
+        yield grain[1].when(grain[1].end - 1 in unused)
     yield Positions.of(at for at, text in enumerate(sentence.texts) if text in ("onward", "onwards")) & unused
     if agg.family == "read" and sentence.texts[-1:] == ["rank"] and not candidate.rows.move:
         yield Positions.at(len(sentence.texts) - 1) - Positions.union(m.positions for m in scope.linking.all_mentions)
@@ -88,6 +89,15 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
         yield from (words for words in led if words.overlaps(candidate.aggregation.support.anchors) and not is_of_years)
     # In "desks in 2023 and lamps in 2024", each value has a period of its own.
     lists = [condition.support.anchors for condition in candidate.rows.conditions if condition.kind == "either"]
+    for listed in lists:
+        # In "revenue for desks and orders for lamps", each value has a measure of its own.
+        earlier = set(scope.linking.stems[: listed.start])
+        inside = Positions.span(listed.start, listed.end) - listed - sentence.common
+        own = Positions.union(c.support.covered for c in candidate.rows.conditions)
+        nouns = (scope.linking.named | scope.support.covered | scope.at("rows")) & inside - own
+        yield Positions.span(listed.start, listed.end).when(any(scope.linking.stems[at] not in earlier for at in nouns))
+        is_both = candidate.aggregation.family == "having" and sentence.word(listed.start - 1) == "both"
+        yield Positions.span(listed.start - 1, listed.end) if is_both else NOWHERE
     for one, other in combinations(lists, 2):
         if one.start < other.end and other.start < one.end:
             yield one | other
@@ -96,7 +106,7 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
 def shortfalls(candidate: Candidate) -> list[str]:
     """Why the answer may be to a simpler question than was asked."""
     sentence, today = candidate.scope.sentence, candidate.scope.linking.question.today
-    unmet = (*_unmet(candidate), *_unmet_comparisons(candidate))
+    unmet = (*_unmet(candidate), *_unmet_comparisons(candidate), unmet_target(candidate.scope, candidate.support))
     found = [f'The plan does not work out "{sentence.quote(words)}".' for words in unmet if words]
     if "will" in sentence.texts and sentence.texts.index("will") not in sentence.capitalised:
         days = (use.attribute.day for use in candidate.support.uses if use.role == "dated")

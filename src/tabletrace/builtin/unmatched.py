@@ -19,7 +19,7 @@ class UnmatchedWords:
     columns: Positions
     """Clear names of columns that the plan does not use."""
     measures: Positions
-    """Those of them that name amounts."""
+    """Names of amounts that the plan does not use."""
     unknown: Positions
     """Words that match nothing in the tables, and are not everyday words."""
     concepts: Positions
@@ -55,6 +55,33 @@ def _unused_operations(candidate: Candidate, unused: Positions) -> Positions:
     # One word of each kind is enough: "the most popular" ranks once.
     met = {cue.name for cue in cues if cue.positions.overlaps(candidate.covered)}
     return (Positions.union(cue.positions for cue in cues if cue.name not in met) & unused) - scope.linking.named
+
+
+def _unused_measures(candidate: Candidate, unused: Positions) -> Positions:
+    """The name of an amount: said in full, listed after "and", or where the plan only counts rows."""
+    scope, found = candidate.scope, NOWHERE
+    used = {attribute for use in candidate.support.uses for attribute in use.field.attributes}
+    counts = candidate.aggregation.shape.endswith("count")
+    for attribute in (a for a in scope.attributes if a.measure and a not in used):
+        for mention in scope.mentions[attribute]:
+            is_said = mention.positions.within(unused) and mention.score >= 0.7
+            is_listed = mention.how == "exact" and mention.start in unused and mention.start - 1 in scope.at("plus")
+            is_listed &= any(each.measure for each in used)
+            found |= mention.positions.when(is_listed or (is_said and (counts or mention.quality == "full exact")))
+    return found & unused
+
+
+def _rest_of_a_name(candidate: Candidate) -> Positions:
+    """The Plus of "Gold Plus", where the plan keeps the cell Gold."""
+    sentence, support, found = candidate.scope.sentence, candidate.support, NOWHERE
+    capitals = sentence.capitalised.when(sentence.everything - sentence.capitalised - sentence.common)
+    left = capitals - support.anchors - support.named - candidate.scope.linking.captioned
+    for condition in (c for c in candidate.rows.conditions if c.kind == "cell" and left):
+        anchors = condition.support.anchors & capitals
+        for at, joint in ((anchors.start - 1, anchors.start), (anchors.end, anchors.end)) if anchors else ():
+            is_joined = at in left and sentence.gap(joint) in (" ", "-") and len(sentence.word(at)) > 1
+            found |= Positions.at(at).when(is_joined and at not in condition.support.covered) if at >= 0 else NOWHERE
+    return found
 
 
 def _percentages_as_amounts(candidate: Candidate) -> Positions:
@@ -105,7 +132,7 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
     values |= NOWHERE if sentence.quoted.overlaps(candidate.covered) else sentence.quoted
     values |= unused & sentence.at("half") & sentence.at("than", "more", "less").shifted(1)
     values |= Positions.of(at for at in unused & sentence.at("half") if sentence.word(at + 1) == "of")
-    values |= _percentages_as_amounts(candidate)
+    values |= _percentages_as_amounts(candidate) | _rest_of_a_name(candidate)
     for period in linking.periods:
         if not period.positions.overlaps(candidate.covered) and sentence.quote(period.positions).lower() != "may":
             values |= period.positions
@@ -121,6 +148,5 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
     )
     negations = (denials & unused) - sentence.at("tag")
     columns = (linking.named & unused) - sentence.cued
-    amounts = (m for a in scope.attributes if a.measure for m in scope.mentions[a] if m.quality == "full exact")
-    measures = Positions.union(m.positions for m in amounts if m.positions.within(columns)) - linking.captioned
+    measures = _unused_measures(candidate, unused - linking.captioned - sentence.cued)
     return UnmatchedWords(values - linking.captioned, negations, columns, measures, unknown, concepts)

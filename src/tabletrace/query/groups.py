@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from tabletrace.plans import steps
 from tabletrace.plans.sql import quoted
@@ -9,9 +10,22 @@ from tabletrace.query.building import COUNT, all_of, call
 from tabletrace.query.describing import name_of, words_for
 from tabletrace.query.errors import QueryError
 from tabletrace.query.meaning import Once, as_totalled, counted_once, is_converted, up_to_period_end
-from tabletrace.query.paths import conformed, measure_of, paths_from
+from tabletrace.query.paths import conformed, measure_of, paths_from, stored
 from tabletrace.query.rows import Rows, State, Steps, own_expressions
-from tabletrace.query.tree import Aggregate, Expression, IsBlank, Metric, Not, Opaque, Output, Query, Source, Top
+from tabletrace.query.tree import (
+    Aggregate,
+    Column,
+    DatePart,
+    During,
+    Expression,
+    IsBlank,
+    Metric,
+    Not,
+    Opaque,
+    Output,
+    Query,
+    Source,
+)
 from tabletrace.query.walking import aggregates_in, find, rewritten
 
 
@@ -83,9 +97,8 @@ def _count_once(rows: Rows, rules: dict[Aggregate | Metric, Once | None]) -> dic
     distinct = list(dict.fromkeys(rules.values()))
     rows.plan.assumptions += [rule.note for rule in distinct if rule]
     if len(distinct) == 1 and (rule := distinct[0]):
-        if rule.date:
-            is_opening = any(isinstance(leaf, Aggregate) and leaf.is_opening for leaf in rules)
-            rows.rank(Top(Output(rule.name, rule.date), not is_opening, 1))
+        if rule.top:
+            rows.rank(rule.top)
         else:
             rows.column(Output(rule.name, rule.test))
             rows.where([rule.test])
@@ -96,6 +109,15 @@ def _count_once(rows: Rows, rules: dict[Aggregate | Metric, Once | None]) -> dic
             rows.column(Output(rule.name, rule.test))
             narrowed[leaf] = replace(leaf, where=all_of(filter(None, (leaf.where, rule.test))))
     return narrowed
+
+
+def _splits_a_month(plan: Steps, node: Expression) -> bool:
+    """Whether it asks for days or weeks of a column of months."""
+    if not any((profile := stored(plan.model, c)) and profile.grain == "month" for c in find(node, Column)):
+        return False
+    bounds = ((test.period.first, test.period.last) for test in find(node, During))
+    is_cut = any((first and first.day != 1) or (last and (last + timedelta(1)).day != 1) for first, last in bounds)
+    return is_cut or any(part.grain in ("day", "week", "weekday") for part in find(node, DatePart))
 
 
 def _on_table(plan: Steps, query: Query, table: str) -> Query:
@@ -113,6 +135,10 @@ def _on_table(plan: Steps, query: Query, table: str) -> Query:
             plan.doubts.append(f"Only {query.source.table}, and not {table}, was narrowed to {words_for(predicate)}.")
         else:
             raise QueryError(f"{table} cannot be narrowed to {words_for(predicate)}.")
+    if finer := next(
+        (each for each in (*(d.expression for d in dimensions), *predicates) if _splits_a_month(plan, each)), None
+    ):
+        raise QueryError(f"{table} is kept by month, and has no figure for {words_for(finer)}.")
     return Query(
         Source(table), predicates=tuple(predicates), dimensions=dimensions, shows="labels" if query.picks else "both"
     )

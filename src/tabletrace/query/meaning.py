@@ -21,6 +21,7 @@ from tabletrace.query.tree import (
     Output,
     Query,
     RowNumber,
+    Top,
     Value,
 )
 from tabletrace.query.walking import columns_in, find
@@ -83,7 +84,7 @@ class Once:
     name: str
     test: Expression
     note: str
-    date: Expression | None = None
+    top: Top | None = None
     """Set where the rows are simply those of the first or the last date."""
 
 
@@ -151,21 +152,25 @@ def _on_one_date(
     periods = [each for each in dimensions if is_about_time(model, each, dated)]
     tests = conjuncts(aggregate.where) if aggregate.where else ()
     timed = [test for test in tests if is_about_time(model, test, dated)]
-    end = "first" if aggregate.is_opening else "last"
+    is_opening = aggregate.is_opening or measure.is_opening
+    end = "first" if is_opening else "last"
     note = f"{column.name} is stated anew for each {dated.name}, so only the {end} one was used."
     within = [call("coalesce", all_of(timed), False)] if timed else []
     if measure.per is None:
-        edge = _window(f"{'min' if aggregate.is_opening else 'max'}(d)", "", [*periods, *within], d=date)
-        return Once(f"on the {end} {dated.name}", compare(date, "=", edge), note, None if periods or timed else date)
+        edge = _window(f"{'min' if is_opening else 'max'}(d)", "", [*periods, *within], d=date)
+        return Once(
+            f"on the {end} {dated.name}",
+            compare(date, "=", edge),
+            note,
+            None if periods or timed else Top(Output(dated.name, date), not is_opening, 1),
+        )
     things = [replace(dated, name=name) for name in measure.per]
     if periods and not set(things) <= set(dimensions):
         raise QueryError(
             f"{column.name} is not stated for every {' and '.join(measure.per)} in every period, so the periods "
             f"have no totals. Ask for it by {' and '.join(measure.per)} too, or for one date."
         )
-    by_date, by_row = (
-        "DESC" * is_down for is_down in (not aggregate.is_opening, measure.newest_first == aggregate.is_opening)
-    )
+    by_date, by_row = ("DESC" * is_down for is_down in (not is_opening, measure.newest_first == is_opening))
     order = f"ORDER BY x IS NULL, d {by_date}, r {by_row}"
     place = _window("row_number()", order, [*things, *periods, *within], x=column, d=date, r=RowNumber())
     return Once(f"{end} row", compare(place, "=", 1), note)

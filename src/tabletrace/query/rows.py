@@ -126,8 +126,11 @@ class Rows(State):
         if column in self.names or is_converted(self._model, column):
             return
         self.names[column] = name
-        if self._model.models[column.table].dimension(column.name):
+        meaning = self._model.models[column.table]
+        if meaning.dimension(column.name):
             self.add(Derive(name=name, expression=f"canonical({quoted(name)})"))
+        if not path and (document := meaning.document_of(column.name)):
+            self.add(Derive(name=name, expression=f"max({quoted(name)}) OVER (PARTITION BY {quoted(document.key)})"))
 
     def _join(self, path: Path) -> None:
         link = path[-1]

@@ -1,17 +1,21 @@
 """Results of plans that need no model: the built-in planner's readings, or a plan that came with the job. Blocking."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
-from tabletrace.query.describing import as_question
+from tabletrace.query.compiling import compile_query
+from tabletrace.query.errors import QueryError
+from tabletrace.query.tree import Column, Output
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.reasoning.attempt import Attempt, Executed
 from tabletrace.reasoning.outcomes import alternative_of, result_of
 from tabletrace.reasoning.rewards import trace_plan
 from tabletrace.reasoning.tabrouge import discounted
 from tabletrace.result import Alternative, Author, Result
+from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace, TracedStep, Trajectory
 
@@ -40,6 +44,11 @@ def run_proposal(run: Run, question: Question, tables: Sequence[Table], proposal
         except StepError as error:
             refusal, confidence = refusal or f"The question could not be computed: {error.message}", 0.0
             continue
+        if violations := executed.execution.violations:
+            reading = reading.doubted(*(violation.message for violation in violations))
+            if split := _split(reading, violations[0].split_by, tables):
+                trace.trajectories[-1].selected = False
+                return run_proposal(run, question, tables, Proposal((split,)), trace)
         result = result_of(
             executed,
             "builtin",
@@ -57,6 +66,21 @@ def run_proposal(run: Run, question: Question, tables: Sequence[Table], proposal
     return Result(
         outcome="unanswerable", answer=refusal, confidence=confidence, planner="builtin", alternatives=alternatives
     )
+
+
+def _split(reading: Reading, units: str | None, tables: Sequence[Table]) -> Reading | None:
+    """Amounts in several currencies have a total for each."""
+    query = reading.query
+    if not units or not query.measures or query.top or query.having or query.summary or query.comparison:
+        return None
+    dimension = Output(units, Column(query.source.table, units))
+    if dimension in query.dimensions:
+        return None
+    try:
+        split = replace(query, dimensions=(*query.dimensions, dimension))
+        return replace(reading, query=split, plan=compile_query(split, semantic_model(tables)).plan)
+    except QueryError:
+        return None
 
 
 def _execute(run: Run, question: Question, plan: Plan, planner: Author, trace: Trace) -> Executed:
@@ -101,6 +125,6 @@ def _alternatives(run: Run, readings: Sequence[Reading], chosen: Executed | None
             break
         if not executed.execution.empty and (key := executed.answer_key) not in known:
             known.add(key)
-            asked = {"query": reading.query, "reading": as_question(reading.query)}
-            alternatives.append(alternative_of(executed, reading.confidence).model_copy(update=asked))
+            alternative = alternative_of(executed, reading.confidence)
+            alternatives.append(alternative.model_copy(update={"query": reading.query}))
     return alternatives

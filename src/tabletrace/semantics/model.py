@@ -116,6 +116,11 @@ class TableModel(BaseModel):
     def measure(self, column: str) -> MeasureColumn | None:
         return next((measure for measure in self.measures if measure.column == column), None)
 
+    def document_of(self, column: str) -> Entity | None:
+        """The document of a label that stands on only one of its lines, and holds for them all."""
+        documents = (entity for entity in self.entities if column in entity.stated_once)
+        return None if self.measure(column) else next(documents, None)
+
     def dimension(self, column: str) -> DimensionColumn | None:
         return next((dimension for dimension in self.dimensions if dimension.column == column), None)
 

@@ -11,6 +11,8 @@ from tabletrace.views.profile import as_floats
 
 def as_meant(graph: TableGraph, meaning: TableModel) -> TableGraph:
     def meant(nodes: CellNodes) -> CellNodes:
+        if document := meaning.document_of(nodes.column.name):
+            nodes = _on_every_line(nodes, next(each for each in graph.columns if each.column.name == document.key))
         if dimension := meaning.dimension(nodes.column.name):
             return _respelt(nodes, dimension.spellings)
         measure = meaning.measure(nodes.column.name)
@@ -22,6 +24,13 @@ def as_meant(graph: TableGraph, meaning: TableModel) -> TableGraph:
 
 def usual_spelling(text: str, spellings: dict[str, str]) -> str:
     return spellings.get(" ".join(text.lower().split()), text)
+
+
+def _on_every_line(nodes: CellNodes, keys: CellNodes) -> CellNodes:
+    stated = np.full(len(keys.texts) + 1, -1)
+    np.maximum.at(stated, keys.edges, nodes.edges)
+    edges = stated[keys.edges]
+    return CellNodes(nodes.column, edges, nodes.texts, nodes.values, nodes.complete, nodes.unsampled_counts)
 
 
 def _respelt(nodes: CellNodes, spellings: dict[str, str]) -> CellNodes:

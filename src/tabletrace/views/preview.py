@@ -11,7 +11,7 @@ from tabletrace.query import tree
 from tabletrace.query.building import RUN, all_of, plain_value
 from tabletrace.query.comparisons import CHOICE, combined
 from tabletrace.query.meaning import as_totalled, is_a_period, repeated_for, snapshot_of, with_years
-from tabletrace.query.paths import conformed
+from tabletrace.query.paths import conformed, measure_of
 from tabletrace.query.walking import aggregates_in, find, restricted
 from tabletrace.tables.graph import Floats, Ints, Mask
 from tabletrace.views.calculating import aggregated, calculated, kept_places
@@ -35,6 +35,16 @@ class _Groups:
     query: tree.Query
     """The first query that asked for them."""
     measures: dict[tree.Expression, Floats] = field(default_factory=dict)
+
+
+@dataclass
+class Memo:
+    """What has been worked out for one set of rows."""
+
+    predicates: tuple[tree.Expression, ...] = ()
+    """Those that kept the rows."""
+    groups: dict[object, _Groups] = field(default_factory=dict)
+    narrower: dict[object, "Memo"] = field(default_factory=dict)
 
 
 class Preview:
@@ -66,6 +76,8 @@ class Preview:
 
     def _in_rows(self, node: tree.Expression) -> Floats | None:
         match node:
+            case tree.Column(as_stored=True) if measure := measure_of(self._view.model, node):
+                return self.numbers(replace(node, as_stored=False)) / measure.scale
             case tree.Column() | tree.Metric() | tree.DatePart() | tree.Call() if found := self._view.variable(node):
                 return found.numbers
             case tree.RowNumber():
@@ -119,7 +131,7 @@ class Preview:
         """The values of a whole query, on whichever view has its rows."""
         view = next((view for view in self._views if view.source == query.source), self._view)
         preview = self if view is self._view else Preview(view, self._views)
-        return preview.values(replace(query, predicates=()), preview.rows(query), {}, most)
+        return preview.values(replace(query, predicates=()), preview.rows(query), Memo(query.predicates), most)
 
     def rows(self, query: tree.Query) -> Ints:
         rows = self.rows(query.start) if query.start else self._view.everything
@@ -132,11 +144,11 @@ class Preview:
             rows = rows[kept_places(self.numbers(top.by.expression)[rows], top.descending, top.limit, top.offset)]
         return rows
 
-    def values(self, query: tree.Query, rows: Ints, memo: dict[Any, Any], most: int | None = _MOST_VALUES) -> Values:
+    def values(self, query: tree.Query, rows: Ints, memo: Memo, most: int | None = _MOST_VALUES) -> Values:
         """The query's values among some rows. `memo` keeps the groups of those rows for the next query."""
         if query.predicates:
             rows = rows[self.mask(all_of(query.predicates))[rows]]
-            memo = memo.setdefault(query.predicates, {})
+            memo = memo.narrower.setdefault(query.predicates, Memo((*memo.predicates, *query.predicates)))
         if query.measures:
             return self._measured(query, rows, memo)
         if len(query.columns) == 1:
@@ -154,9 +166,9 @@ class Preview:
         runs[rows] = rows - np.arange(len(rows))
         return runs, [0.0] * len(runs)
 
-    def _grouped(self, query: tree.Query, rows: Ints, memo: dict[Any, Any]) -> _Groups:
+    def _grouped(self, query: tree.Query, rows: Ints, memo: Memo) -> _Groups:
         keeps_blanks = not (query.picks or query.summary or query.shows == "labels")
-        if (key := (query.dimensions, keeps_blanks or not query.dimensions)) not in memo:
+        if (key := (query.dimensions, keeps_blanks or not query.dimensions)) not in memo.groups:
             coded = [self._runs(rows) if d.expression == RUN else self.coded(d.expression) for d in query.dimensions]
             for codes, labels in () if keeps_blanks else coded:
                 rows = rows[codes[rows] < len(labels)]
@@ -165,8 +177,9 @@ class Preview:
                 joint = joint * (len(labels) + 1) + codes[rows]
             if coded:
                 _, firsts, joint = np.unique(joint, return_index=True, return_inverse=True)
-            memo[key] = _Groups(rows, joint, rows[firsts] if coded else rows[:1], len(firsts) if coded else 1, query)
-        return memo[key]  # type: ignore[no-any-return]
+            firsts, count = (rows[firsts], len(firsts)) if coded else (rows[:1], 1)
+            memo.groups[key] = _Groups(rows, joint, firsts, count, replace(query, predicates=memo.predicates))
+        return memo.groups[key]
 
     def _by_group(self, expression: tree.Expression, groups: _Groups, first: Floats | None = None) -> Floats:
         def leaf(node: tree.Expression) -> Floats | None:
@@ -190,7 +203,7 @@ class Preview:
         model, rows, of_row = self._view.model, groups.rows, groups.of_row
         if total.table:
             return self._of_other_table(total, groups)
-        if (meant := as_totalled(model, total, groups.query)[0]) is not total:
+        if (meant := as_totalled(model, total, replace(groups.query, measures=(), comparison=None))[0]) is not total:
             return self._by_group(meant, groups)
         kept = self.mask(total.where)[rows] if total.where else np.ones(len(rows), np.bool_)
         if snapshot := snapshot_of(model, total):
@@ -198,7 +211,13 @@ class Preview:
             if dated and dated.order:
                 is_timed = any(is_a_period(model, d.expression) for d in groups.query.dimensions)
                 dates, periods = dated.order.numbers[rows], of_row * is_timed
-                edges = aggregated("min" if total.is_opening else "max", dates[kept], periods[kept], groups.count)
+                is_opening, count = total.is_opening or snapshot[1].is_opening, groups.count
+                if snapshot[1].per is not None:
+                    dates = dates + rows / len(self._view.everything) / (-2 if snapshot[1].newest_first else 2)
+                    things = [self.coded(replace(snapshot[0], name=name))[0][rows] for name in snapshot[1].per]
+                    periods = np.unique(np.stack([periods, *things]), axis=1, return_inverse=True)[1]
+                    count = len(rows)
+                edges = aggregated("min" if is_opening else "max", dates[kept], periods[kept], count)
                 kept = kept & (dates == edges[periods])
         elif key := repeated_for(model, total):
             codes, labels = self.coded(key)
@@ -221,15 +240,17 @@ class Preview:
         if dimensions is None:
             return np.full(groups.count, np.nan)
         own = (tree.Output("", tree.Aggregate(total.function, total.of)),)
-        theirs = self.of(tree.Query(tree.Source(table), dimensions=dimensions, measures=own))
+        predicates = tuple(filter(None, (conformed(model, each, table) for each in groups.query.predicates)))
+        theirs = self.of(tree.Query(tree.Source(table), predicates=predicates, dimensions=dimensions, measures=own))
         width = len(dimensions) + 1
         by_label = {theirs[at : at + width - 1]: theirs[at + width - 1] for at in range(0, len(theirs), width)}
         labels = (
             zip(*(self._cells(d, groups.firsts) for d in groups.query.dimensions), strict=True) if dimensions else [()]
         )
-        return np.array([by_label.get(label) for label in labels], np.float64)
+        absent = 0 if model.models[table].grain.kind in ("event", "line") else None
+        return np.array([by_label.get(label, absent) for label in labels], np.float64)
 
-    def _measured(self, query: tree.Query, rows: Ints, memo: dict[Any, Any]) -> Values:
+    def _measured(self, query: tree.Query, rows: Ints, memo: Memo) -> Values:
         if query.comparison:
             return self._compared(query, query.comparison, rows, memo)
         query = self._with_years(query, rows)
@@ -241,7 +262,7 @@ class Preview:
         years = [d for d in dated.dimensions if d not in query.dimensions]
         return dated if years and len(set(self._cells(years[0], rows)) - {None}) > 1 else query
 
-    def _compared(self, query: tree.Query, comparison: tree.Comparison, rows: Ints, memo: dict[Any, Any]) -> Values:
+    def _compared(self, query: tree.Query, comparison: tree.Comparison, rows: Ints, memo: Memo) -> Values:
         groups = self._grouped(query, rows, memo)
         sides = [restricted(query.measures[0].expression, side) for side in (comparison.first, comparison.second)]
         a, b = (self._by_group(side, groups) for side in sides)

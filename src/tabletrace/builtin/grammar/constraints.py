@@ -82,7 +82,10 @@ def _counted_measure(scope: Scope) -> Positions:
     if not cue or (sentence.word(cue.end - 1) not in ("many", "of") and sentence.word(cue.end) != "of"):
         return NOWHERE
     at = cue.end
-    while sentence.word(at) in ("of", "the", "our", "all", "total"):
+    cells = Positions.of(at for at, link in scope.linking.best_cells.items() if scope.linking.strength(link) == 1)
+    while sentence.word(at) in ("of", "the", "our", "all", "total") or (
+        at in cells and sentence.word(at + 1) in _MONEY
+    ):
         at += 1
     if cue.name != "count" and sentence.word(at) in _MONEY:
         return NOWHERE if sentence.word(at + 1).endswith("s") and at + 1 not in sentence.cued else Positions.at(at)
@@ -259,7 +262,16 @@ def _averages_a_total(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     )
 
 
+def _mixes_calendars(scope: Scope, rows: Rows, _: Aggregation) -> bool:
+    """Whether it takes the calendar's quarter in a fiscal year, where the table has its own fiscal quarters."""
+    own = scope.view.meaning.time.fiscal_columns
+    if not (own and own.quarter and any(c.attribute.name == own.year for c in rows.conditions)):
+        return False
+    return any(c.period and c.period.grain == "quarter" and c.attribute.kind == "date" for c in rows.conditions)
+
+
 _RULES = (
+    _mixes_calendars,
     _groups_what_is_counted,
     _counts_for_a_verb,
     _lists_rates,

@@ -76,7 +76,17 @@ def named_document(scope: Scope) -> tuple[Attribute, Positions] | None:
     for attribute in (a for a in scope.own if a.profile.entity and a.profile.entity.is_document):
         assert attribute.profile.entity
         name = stems(attribute.profile.entity.name)
-        words = Positions.union(Positions.span(a, b) for a, b, run in runs(scope.linking.stems) if run == name)
+        # Inv No is the key of invoices.
+        names = {
+            name,
+            *(
+                stems(each)
+                for concept in thesaurus().by_name.get(name, ())
+                for each in thesaurus().names[concept]
+                if each.startswith(name[0])
+            ),
+        }
+        words = Positions.union(Positions.span(a, b) for a, b, run in runs(scope.linking.stems) if run in names)
         words |= Positions.union(
             m.positions for m in scope.mentions[attribute] if m.extent != "part" and m.how != "hint"
         )

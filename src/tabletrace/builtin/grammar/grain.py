@@ -1,7 +1,7 @@
 """Reads a candidate at the grain that its words and the semantic model call for.
 
-The constructs treat each row as one thing. On order lines an order has several rows, a region's shipping is the total of
-its rows, and an account has a row on every date.
+The constructs treat each row as one thing. On order lines an order has several rows, a region's shipping is the total
+of its rows, and an account has a row on every date.
 """
 
 from dataclasses import replace
@@ -21,6 +21,8 @@ from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.views.fields import Attribute
 
 _FLOWS = frozenset({"revenue", "quantity", "profit", "cost"})
+_AMOUNTS = frozenset({"most", "least", "fewest"})
+_SINGLES = frozenset({"single", "individual"})
 _OPENING = frozenset({"opening", "start", "starting", "beginning"})
 _MINOR_UNITS = frozenset({"cents", "pence", "pennies"})
 
@@ -63,7 +65,16 @@ def _is_its_subject(scope: Scope, rows: Rows, use: Use) -> bool:
     ends = (support.named | support.anchors | scope.at(*SUPERLATIVES)) - words
     between = Positions.span(min(words.end, ends.end), max(words.start, ends.start))
     passed = scope.sentence.common | scope.at("verb", "sum") | rows.support.covered
-    return between.within(passed) and scope.sentence.word(words.end) != "of"
+    return between.within(passed) and (
+        scope.sentence.word(words.end) != "of" or words.start - 1 in scope.at("wh") - scope.at("filler")
+    )
+
+
+def _names_one_row(scope: Scope, rows: Rows) -> bool:
+    """ "A loan over 800" is about one Loan Amount, and so is "the biggest single loan"."""
+    named = (use.mention for use in rows.support.uses if use.mention and use.attribute.is_numeric)
+    is_one = any(m.extent == "core" and scope.sentence.word(m.start - 1) in ("a", "an") for m in named)
+    return is_one or not _SINGLES.isdisjoint(scope.sentence.texts)
 
 
 def _by_entity(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tuple[Query, str] | None:
@@ -76,6 +87,7 @@ def _by_entity(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tupl
     if not (is_a_label and repeats) or (rows.move and rows.move.top_n and rows.move.top_n.cue in ("first", "last")):
         return None
     spoken = agg.support.named | rows.support.named | rows.support.anchors | scope.table_words(subject)
+    spoken |= scope.at("one_row").when(scope.at("one_row").shifted(1).overlaps(scope.at("sum")))
     document = named_document(scope)
     is_of_documents = document and document[0] is not subject and not document[1].overlaps(spoken)
     if is_of_documents or scope.speaks_of_rows(spoken) or not _is_its_subject(scope, rows, use):
@@ -83,7 +95,11 @@ def _by_entity(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tupl
     is_a_log = view.is_long and view.meaning.grain.kind != "entity"
     if not (is_a_log or any(a.measure and (a.measure.is_money or a.profile.roles & {"revenue"}) for a in scope.own)):
         return None
-    flows_only = not (is_a_log and query.top)
+    is_running = any(a.measure and a.measure.per is not None for a in _attributes(scope, query))
+    if _names_one_row(scope, rows) or (is_running and subject.day):
+        return None
+    # Of a voltage or a wait, "the highest" is a row's own, and only "the most" is a total.
+    flows_only = not (is_a_log and query.top and _AMOUNTS.intersection(scope.sentence.texts))
     key = query.columns[0]
     note = f"Added up the rows of each {key.name} first."
     return rolled_up(query, key, lambda expression: adds_up(scope, expression, flows_only=flows_only)), note
@@ -179,10 +195,8 @@ def _on_one_date(scope: Scope, rows: Rows, _: Aggregation, query: Query) -> tupl
     order = dated.order.output if dated and dated.order else Output(date.name, date)
     start = Query(query.source, predicates=timed, top=Top(order, not is_opening, 1))
     query = replace(query, start=start, predicates=tuple(test for test in query.predicates if test not in timed))
-    return (
-        query,
-        f"{level.name} is stated anew for each {date.name}, so only the {'first' if is_opening else 'last'} one was used.",
-    )
+    end = "first" if is_opening else "last"
+    return query, f"{level.name} is stated anew for each {date.name}, so only the {end} one was used."
 
 
 def _in_minor_units(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[Query, None] | None:

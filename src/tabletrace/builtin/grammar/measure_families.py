@@ -12,7 +12,7 @@ from tabletrace.builtin.grammar.other_tables import across_tables
 from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
-from tabletrace.builtin.grammar.targets import gap_totals
+from tabletrace.builtin.grammar.targets import attainments, gap_totals
 from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.term_families import formula_support, named_pairs, pair_features
 from tabletrace.language.positions import NOWHERE, Positions
@@ -83,14 +83,26 @@ def _names_a_holder(scope: Scope, position: int) -> bool:
     return any(m.start == position and m.score >= 0.7 and m.end not in scope.linking.best_cells for m in named)
 
 
+def _flow_words(scope: Scope) -> Positions:
+    """In "net inflow" and "net, credits less debits", the sides are what is netted."""
+    sides = scope.linking.role_words("inflow") | scope.linking.role_words("outflow") | scope.at("difference", "less")
+    return sides.when(scope.at("net"))
+
+
+def _present(scope: Scope) -> Positions:
+    return Positions.of(at for at, text in enumerate(scope.sentence.texts) if text in ("today", "now"))
+
+
 def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Field, cue: Positions) -> Measure:
     if function == "range":
         return Measure.range(support, field)
     measure, additivity = Measure.of(function, support, field), field.attributes[0].additivity
     if len(field.attributes) > 1:
         return measure
+    if (meaning := field.attributes[0].measure) and meaning.sign_column and function == "sum":
+        return replace(measure, support=support.adding(covered=scope.at("net") | _flow_words(scope)))
     if additivity == "snapshot" and function == "sum":
-        return replace(measure, support=support.adding(covered=scope.at("first", "last")))
+        return replace(measure, support=support.adding(covered=scope.at("first", "last") | _present(scope)))
     if additivity == "ratio" and (function == "sum" or (function == "average" and (not cue or scope.at("sum")))):
         # Unless its mean is asked for, a rate of many rows is the ratio of their totals.
         overall = replace(Measure.of("sum", support, field).output, name=field.name)
@@ -245,6 +257,7 @@ def measures_of(scope: Scope, terms: Sequence[Term], conditions: Sequence[Condit
         *known_ratios(scope),
         *scaled_measures(scope),
         *gap_totals(scope),
+        *attainments(scope),
         *across_tables(scope),
         *with_operands(scope, plain),
         *shares(scope, conditions, plain),

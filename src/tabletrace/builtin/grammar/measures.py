@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.query.building import COUNT, arithmetic, call, percentage
-from tabletrace.query.tree import Aggregate, Expression, Function, Output
-from tabletrace.query.walking import restricted
+from tabletrace.query.tree import Aggregate, Arithmetic, Call, Column, Expression, Function, Output
+from tabletrace.query.walking import columns_in, find, restricted, rewritten
 from tabletrace.views.fields import Field
 
 _NAMES = {"sum": "total", "min": "lowest", "max": "highest", "deviation": "standard deviation of"}
@@ -75,7 +75,17 @@ def statistic(function: Function, of: Output) -> Output:
     """Such as "average freight". The total of Total is just that."""
     is_said = function == "sum" and of.name.lower().startswith("total")
     name = of.name if is_said else f"{_NAMES.get(function, function)} {of.name}"
+    if function == "sum" and _is_a_quotient(of.expression):
+        # Percentages of rows have no total. That of all the rows is the same formula over their totals.
+        totalled = rewritten(of.expression, lambda node: Aggregate("sum", node) if isinstance(node, Column) else None)
+        return Output(f"overall {of.name}", totalled, of.unit)
     return Output(name, Aggregate(function, of.expression), None if function == "distinct" else of.unit)
+
+
+def _is_a_quotient(expression: Expression) -> bool:
+    if not isinstance(expression, Arithmetic) or expression.operator != "/":
+        return False
+    return bool(columns_in(expression.right)) and all(each.function == "abs" for each in find(expression, Call))
 
 
 def share_of(whole: Output, predicate: Expression) -> Output:

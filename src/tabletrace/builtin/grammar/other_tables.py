@@ -14,11 +14,13 @@ from tabletrace.views.fields import Attribute
 
 
 def is_related(scope: Scope, other: Scope) -> bool:
-    """Whether the other table is a parent, or shares a parent or a column of labels. A child has a view of its own."""
+    """Whether the other table is a parent, or shares a parent, labels or periods. A child has a view of its own."""
     model, (ours, theirs) = scope.view.model, (each.view.source.table for each in (scope, other))
     above, beside = ({table for table, _ in paths_from(model, table)} for table in (ours, theirs))
     labels = [{a.name.lower() for a in each.own if not a.is_numeric} for each in (scope, other)]
-    return ours not in beside and bool(above & beside or labels[0] & labels[1])
+    meanings = (scope.view.meaning, other.view.meaning)
+    is_by_period = all(m.time.default_date for m in meanings) and any(m.grain.kind == "series" for m in meanings)
+    return ours not in beside and bool(above & beside or labels[0] & labels[1] or is_by_period)
 
 
 def peers(scope: Scope) -> list[Scope]:

@@ -1,9 +1,8 @@
 """Row sets: conditions that hold together, then perhaps a move to the best, first or next rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from tabletrace.tables.graph import Ints
 from tabletrace.views.calculating import kept_places
 from tabletrace.views.fields import Field
 from tabletrace.views.joined import JoinedView
+from tabletrace.views.preview import Memo
 
 _MOST_CONDITIONS = 5
 _BEAM = 16
@@ -41,7 +41,6 @@ class Rows:
     support: Support
     move: Move | None = None
     base: "Rows | None" = None
-    memo: dict[Any, Any] = field(default_factory=dict)
     """What aggregations have worked out about these rows."""
 
     @cached_property
@@ -66,6 +65,10 @@ class Rows:
             return self.base.stands_in
         masks = [condition.mask for condition in self.conditions]
         return self.view.sampled and bool(masks) and np.logical_and.reduce(masks).sum() < 2
+
+    @cached_property
+    def memo(self) -> Memo:
+        return Memo(self.predicates)
 
     @property
     def predicates(self) -> tuple[Expression, ...]:

@@ -176,7 +176,7 @@ class Scope:
         ]
         if attribute.is_label and not clear:
             features.append(f"*{role}|label")
-        covered, likeness = self.table_words(attribute), self.likeness(attribute)
+        covered, likeness = self.table_words(attribute) | self._unit_words(attribute), self.likeness(attribute)
         if role != "cell":
             nearest = likeness > 0.15 and likeness >= max(map(self.likeness, self.attributes), default=0)
             level = bucket(likeness, 0.15, 0.25, 0.35, 0.5)
@@ -203,6 +203,18 @@ class Scope:
             covered |= other.positions if other is mention or not self.is_outshone(other) else NOWHERE
         cost = 0.3 * (1 - mention.score) + 0.3 * outshone + 0.05 * len(attribute.path)
         return Support(covered, NOWHERE, mention.positions, cost, tuple(features), (Use(role, field, mention),))
+
+    @cached_property
+    def _units(self) -> dict[int, tuple[str, float]]:
+        return {at: units()[text] for at, text in enumerate(self.sentence.texts) if text in units()}
+
+    def _unit_words(self, attribute: Attribute) -> Positions:
+        """The words for the unit that a measure is in. Cents are answered in their major unit, whichever it is."""
+        if not (measure := attribute.measure) or not (said := self._units):
+            return NOWHERE
+        if measure.scale != 1 and measure.is_money and not measure.unit:
+            return Positions.of(at for at, (family, _) in said.items() if family == "money")
+        return Positions.of(at for at, unit in said.items() if unit == attribute.profile.unit)
 
     def polarity(self, field: Field | None, word: str, high: bool) -> tuple[str, ...]:
         """Features for a word such as "worst" or "older" meaning the high or the low end of a field."""

@@ -32,6 +32,7 @@ _OUTCOMES = {
 }
 """For a measure of which more is better."""
 _SPENDING = {"overspent": ">", "overspend": ">", "overspending": ">", "underspent": "<", "underspend": "<"}
+_REACHING = frozenset(stems("reach achieve attain hit meet met close use spend spent"))
 _MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _DENIED = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
 _MEASURE_KINDS = ("amount", "count", "level", "time")
@@ -203,6 +204,42 @@ def gap_totals(scope: Scope) -> Iterator[Measure]:
     """ "how far is the West below its target", where the target is not each row's own."""
     if (gap := gap_of(scope)) and not (gap.operator or gap.field):
         yield replace(gap.total, support=gap.support.adding(covered=scope.at("difference", "sum")))
+
+
+def attainments(scope: Scope) -> Iterator[Measure]:
+    """ "attainment by rep", "what percent of target did we reach"."""
+    sentence, owners = scope.sentence, ((scope, amounts(scope)), *((o, amounts(o)) for o in peers(scope)))
+    targets = [(owner, a) for owner, held in owners for a in held if _TARGETS & set(a.profile.stems)]
+    said = Positions.of(at for at, text in enumerate(sentence.texts) if text == "attainment") - scope.linking.named
+    for owner, target in targets if said or scope.at("percent") else ():
+        names = (
+            m.positions for m in owner.mentions[target] if _TARGETS & {scope.linking.stems[at] for at in m.positions}
+        )
+        words = said if len(targets) == 1 else NOWHERE
+        for name in names:
+            cue = sentence.cue_before(name.start, ("percent",), 3)
+            words = said | name if said else Positions.span(cue.start, name.end) if cue else NOWHERE
+        measures = [a for a in scope.own if a.is_numeric and a.kind in _MEASURE_KINDS]
+        if words and (actual := _actual(scope, measures, target, words)):
+            ours, theirs = (total_of(scope, each, NOTHING).expression for each in (actual, target))
+            support = scope.use("first term", actual.value, unnamed_cost=0)
+            support = support.joined(owner.use("second term", target.value, unnamed_cost=0))
+            reached = Positions.of(at for at, stem in enumerate(scope.linking.stems) if stem in _REACHING)
+            support = support.adding(covered=reached | scope.at("sum", "percent") | owner.support.covered)
+            output = Output(f"{actual.name} as % of {target.name}", percentage(ours, theirs), "%")
+            yield Measure("percentage", support.settling(words), output, (actual.value, target.value))
+
+
+def unmet_target(scope: Scope, support: Support) -> Positions:
+    """The "missed target" of a question, where a reading holds nothing against the target."""
+    stemmed, is_compared = scope.linking.stems, len({u.attribute for u in support.uses if u.attribute.is_numeric}) > 1
+    for at in () if is_compared else (at for at, stem in enumerate(stemmed) if stem in _TARGETS):
+        verb = scope.sentence.before(at)
+        if scope.sentence.word(verb) in (*_OUTCOMES, "make", "made") and not support.anchors.overlaps(
+            Positions.span(verb, at + 1)
+        ):
+            return Positions.span(verb, at + 1)
+    return NOWHERE
 
 
 def gap_sizes(scope: Scope) -> Iterator[Term]:

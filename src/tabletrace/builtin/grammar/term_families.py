@@ -208,7 +208,13 @@ def conversions(scope: Scope) -> Iterator[Term]:
     """ "the length in minutes", where it is kept in seconds."""
     for at, text in enumerate(scope.sentence.texts):
         family, size = units().get(text, ("", 0))
-        if family not in ("time", "length", "mass") or scope.sentence.word(at - 1) != "in":
+        is_a_name = any(
+            m.start == at for a in scope.mentioned if a.measure and a.measure.unit_column for m in scope.mentions[a]
+        )
+        is_asked_for = scope.sentence.word(at - 1) in ("in", "many") or (
+            is_a_name and not scope.sentence.word(at - 1).isdecimal()
+        )
+        if family not in ("time", "length", "mass", "volume") or not is_asked_for:
             continue
         measures = [f for f in scope.measure_fields() if (unit := f.attributes[0].profile.unit) and unit[0] == family]
         kept = {field: field.attributes[0].profile.unit[1] for field in measures if field.attributes[0].profile.unit}

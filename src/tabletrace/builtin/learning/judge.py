@@ -18,6 +18,7 @@ from tabletrace.builtin.learning.ranker import softmax
 from tabletrace.builtin.unmatched import UnmatchedWords
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import Positions
+from tabletrace.lexicon.lists import roles_of, thesaurus
 from tabletrace.lexicon.vectors import vectors
 from tabletrace.lexicon.words import name_words
 from tabletrace.tables.graph import Floats, Ints
@@ -103,6 +104,49 @@ def _word_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
             yield f"unused word|{token.form}"
 
 
+def _name_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
+    """How each header that the plan uses differs from the noun phrase around its mention.
+
+    "Credit score" finds Credit Limit, and "port fees" finds Broker Fee, though each has a word that the other lacks.
+    """
+    candidate = choice.candidate
+    scope, support, sentence = candidate.scope, candidate.support, candidate.scope.sentence
+
+    def beside(at: int, joint: int) -> str:
+        if not 0 <= at < len(sentence.words) or not sentence.gap(joint).isspace() or at in sentence.common:
+            return ""
+        roles = {
+            "unknown": unmatched.unknown,
+            "value": support.anchors,
+            "name": support.named,
+            "used": candidate.covered,
+        }
+        link = scope.linking.best_cells.get(at)
+        role = next((role for role, words in roles.items() if at in words), "unused")
+        return role + " loosely" * (role == "value" and not (link and scope.linking.strength(link) == 1))
+
+    for use in (use for use in support.uses if use.mention and use.role in ("measured", "read", "sorted")):
+        assert use.mention
+        mention, profile = use.mention, use.attribute.profile
+        heard = {scope.linking.stems[at] for at in mention.positions}
+        unsaid = [stem for stem in profile.stems if stem not in heard and "generic" not in roles_of([stem])]
+        lacks = "head" if unsaid and unsaid[-1] == profile.stems[-1] else "modifier" if unsaid else "nothing"
+        before, after = beside(mention.start - 1, mention.start), beside(mention.end, mention.end)
+        yield from (
+            f"name|lacks {lacks}|{mention.how}|before={before}",
+            f"name|lacks {lacks}|{mention.how}|after={after}",
+        )
+        yield from (f"name|lacks {lacks}|before={before}", f"name|lacks {lacks}|after={after}")
+        if after:
+            yield f"name|head={scope.form(mention.end)}|{use.attribute.kind}"
+            yield f"name|head is a concept={(scope.linking.stems[mention.end],) in thesaurus().by_name}|{after}"
+        if mention.how != "exact":
+            yield from (f"name|{scope.form(mention.end - 1)}|for {stem}" for stem in profile.stems[-2:])
+    for cue in sentence.named("count")[:1] if candidate.aggregation.shape.endswith("count") else ():
+        noun = next((at for at in range(cue.end, len(sentence.words)) if at not in support.anchors), -1)
+        yield f"counts|{beside(noun, noun)}|table={noun in scope.linking.captioned}|named={noun in scope.linking.named}"
+
+
 def _plan_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
     candidate = choice.candidate
     scope, rows, agg = candidate.scope, candidate.rows, candidate.aggregation
@@ -161,7 +205,8 @@ def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
         min(len(scope.tokens), 30) / 15,
         1.0,
     ]
-    codes = hashed(list(dict.fromkeys((*_word_signs(best, unmatched), *_plan_signs(best, unmatched)))))
+    signs = (sign for kind in (_word_signs, _name_signs, _plan_signs) for sign in kind(best, unmatched))
+    codes = hashed(list(dict.fromkeys(signs)))
     return Signs(np.unique((codes >> 1) % SLOTS).astype(np.intp), np.array(numbers, np.float64))
 
 

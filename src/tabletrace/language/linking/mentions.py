@@ -111,6 +111,8 @@ class MentionFinder:
                 for concept in () if everyday else index.get(run, ()):
                     self.concepts[concept].append((Positions.span(start, end), how))
         self._clause_starts = Positions.of(at for at in range(len(self.stems)) if set(sentence.gap(at)) & set(",;"))
+        self._conjunctions = sentence.at("plus", "or")
+        self._operators = sentence.at("than", "difference", "apart")
         self._ranking = sentence.at("first", "last", "max", "min", "extreme")
         self._word_hits: dict[str, list[tuple[Positions, str]]] = {}
         self._joined = {
@@ -181,6 +183,8 @@ class MentionFinder:
         between = Positions.span(both.start, both.end) - both
         if self._clause_starts.overlaps(Positions.span(both.start + 1, both.end)):
             return False
+        if between.overlaps(self._operators if exact else self._operators | self._conjunctions):
+            return False
         return len(between) <= _REACH and len(between - self.sentence.common) <= exact
 
     def _gather(self, name: _Name, seed: _Hit, hits: list[_Hit]) -> Mention:
@@ -223,6 +227,7 @@ class MentionFinder:
                     m.positions
                     for m in gathered
                     if m.how == "synonym" and m.extent == "full" and mention.positions.within(m.positions)
+                    and not (m.positions - mention.positions).overlaps(self.sentence.at("rate"))
                 )
                 found.append(replace(mention, positions=max(wider, key=len, default=mention.positions)))
         return found[:3]

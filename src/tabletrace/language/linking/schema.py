@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.denials import find_denials
+from tabletrace.language.linking.marks import side_links, unit_mentions
 from tabletrace.language.linking.mentions import Mention, MentionFinder
 from tabletrace.language.linking.names import column_mentions, mentions_of, sift
 from tabletrace.language.linking.notation import notation_of
@@ -22,10 +23,12 @@ from tabletrace.lexicon.lists import role_phrases, runs, thesaurus, units
 from tabletrace.lexicon.vectors import vectors
 from tabletrace.lexicon.words import stems
 from tabletrace.question import Question
+from tabletrace.semantics.model import MeasureColumn
 from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 _NAME_KINDS = ("name", "category", "code", "long")
+_MINOR_UNITS = frozenset(stems("cents pence"))
 
 
 class SchemaLinking:
@@ -64,6 +67,9 @@ class SchemaLinking:
         }
         self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named, headers)
         self._drop_pieces_of_cells()
+        for profile, table in owners.items():
+            if profile.measure and (profile.measure.unit_column or profile.measure.sign_column):
+                self._link_marks(profile, profile.measure, {p.name: p for p, owner in owners.items() if owner is table})
         self._drop_names_of_cells()
         self._drop_units_asked_for()
         self.all_mentions = [mention for found in self.columns.values() for mention in found]
@@ -95,6 +101,32 @@ class SchemaLinking:
                 self.named -= cell
                 for found in (*self.columns.values(), *self.table_mentions.values()):
                     found[:] = [mention for mention in found if not mention.positions.within(cell)]
+
+    def _link_marks(self, profile: Profile, measure: MeasureColumn, beside: Mapping[str, Profile]) -> None:
+        counted = (
+            self.sentence.word(cue.end)
+            for cue in self.sentence.named("count")
+            if self.sentence.word(cue.end - 1) == "many"
+        )
+        if (
+            (stated := measure.unit_column)
+            and stated.factors
+            and profile.unit
+            and all(word in units() for word in counted)
+        ):
+            column = beside[stated.column]
+            if not any(mention.quality == "full exact" for mention in self.columns[column]):
+                self.cells.pop(column.nodes, None)
+                self.columns[column] = []
+                if not any(mention.score >= 0.7 for mention in self.columns[profile]):
+                    self.columns[profile][:0] = unit_mentions(self.sentence, profile.unit[0])
+        if (signs := measure.sign_column) and not self.sentence.at("net"):
+            nodes = beside[signs.column].nodes
+            others = (link for each, links in self.cells.items() if each is not nodes for link in links)
+            taken = Positions.union(link.positions for link in others if self.strength(link) == 1)
+            inflow, outflow = (self.role_words(role) - taken for role in ("inflow", "outflow"))
+            written = [link for link in self.cells.get(nodes, ()) if not link.positions.overlaps(inflow | outflow)]
+            self.cells[nodes] = [*written, *side_links(self.sentence, nodes, signs, inflow, outflow)]
 
     def _drop_names_of_cells(self) -> None:
         """The airport DEN is a cell, and not short for Destination. Nor is "part time" a piece of Department."""
@@ -141,8 +173,12 @@ class SchemaLinking:
 
     def _settle_fillers(self) -> None:
         """ "Amount" and "value" say nothing, except where one is the whole header of a column of numbers."""
-        measures = (found for profile, found in self.columns.items() if profile.number and len(profile.stems) == 1)
-        named = (m for found in measures for m in found if m.quality == "full exact")
+        measures = (
+            found
+            for profile, found in self.columns.items()
+            if profile.number and not set(profile.stems[1:]) - _MINOR_UNITS
+        )
+        named = (m for found in measures for m in found if m.quality in ("full exact", "core exact"))
         nouns = (m for m in named if len(self.sentence.word(m.start)) > 4 and self.sentence.word(m.end) != "of")
         self.sentence.take_as_names(Positions.union(m.positions for m in nouns))
 

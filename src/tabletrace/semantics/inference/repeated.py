@@ -19,6 +19,11 @@ def find_repeated(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
         if column.profile.distinct_count > 1 and scan.repeats(column) and not column.header.has("per line")
     }
     documents = [entity for entity in model.entities if entity.is_document]
+    for column, measure in with_additivity(scan, model, "non_additive"):
+        # A charge per order is no price of an item.
+        owners = (d for d in documents if column.header.words[-2:] == ("per", d.name))
+        if owner := next((d for d in owners if _is_of(scan, model, d, column)), None):
+            yield measure.model_copy(update={"additivity": "repeated", "entity": owner.key})
     for column, measure in measures.items():
         if is_quantity(column) and not column.header.has("parent"):
             continue

@@ -15,6 +15,8 @@ _EXPONENT = "[eE][-+]?[0-9]{1,3}"
 _GROUP_MARKS = "'’ \u00a0\u2009\u202f"
 _TEMPERATURES = {"temperature", "temp", "kelvin", "boiling", "melting"}
 _DECIMAL_COMMA = Note(code="decimal_comma", message="{column} has decimal commas.")
+_DEBIT = r"[0-9] ?(?:DR|Dr|dr)\.?$"
+_MARK = r" ?(?:DR|Dr|dr|CR|Cr|cr)\.?"
 _CELL = re.compile(
     rf"'?(?P<open>\()?(?P<signs>{_SIGN}{GAP}?)?(?:(?P<before>{CURRENCY}){GAP}*)?(?P<inner>{_SIGN}|\()?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?)(?P<exponent>{_EXPONENT})?(?P<close>\)|-)?"
@@ -59,6 +61,8 @@ class NumberKind(Kind):
     magnitudes: tuple[tuple[str, int], ...]
     has_dotted_sign: bool
     """Whether a sign such as "Rs." opens some cells, whose dot is no decimal mark."""
+    has_debits: bool = False
+    """Whether DR and CR follow the amounts in place of a sign."""
 
     def sql(self, cell: str) -> str:
         text = cell
@@ -67,7 +71,8 @@ class NumberKind(Kind):
             marks = literal(f"[{'.' if self.decimal_comma else ','}{_GROUP_MARKS}]")
             undotted = rf"regexp_replace({cell}, '^[^0-9]*[a-z]\.', '')" if self.has_dotted_sign else cell
             digits = f"replace(regexp_replace(regexp_extract({undotted}, {figure}), {marks}, '', 'g'), ',', '.')"
-            text = f"CASE WHEN regexp_matches({cell}, '^[^0-9]*[-−–(]|[0-9]-$') THEN '-' ELSE '' END || {digits}"
+            negative = "^[^0-9]*[-−–(]|[0-9]-$" + f"|{_DEBIT}" * self.has_debits
+            text = f"CASE WHEN regexp_matches({cell}, '{negative}') THEN '-' ELSE '' END || {digits}"
         if self.magnitudes:
             powers = " ".join(
                 f"WHEN regexp_matches({cell}, {literal(f'[0-9]{GAP}?{escaped(word)}(?:[^a-zA-Z]|$)')}) THEN 'e{power}'"
@@ -88,7 +93,10 @@ def looks_like_number(cell: str) -> bool:
 
 
 def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match | None:
-    spelled = [(spelling, rows) for cell, rows in cells.items() if (spelling := _spelling(cell))]
+    # Without a debit beside it, "Cr" may be crore.
+    has_debits = any(re.search(_DEBIT, cell) for cell in cells)
+    unmarked = ((re.sub(f"{_MARK}$", "", cell) if has_debits else cell, rows) for cell, rows in cells.items())
+    spelled = [(spelling, rows) for cell, rows in unmarked if (spelling := _spelling(cell))]
     if not spelled:
         return None
     comma, proven, notes = _decimal_mark(spelled, conventions)
@@ -101,8 +109,10 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
     if unit == "%" and any(not spelling.unit and spelling.digits.strip("0.,") for spelling in spellings):
         message = "Some numbers in {column} have no percent sign; they were read as percentages too."
         notes.append(Note(code="percent_sign_missing", message=message, affects_answers=True))
+    if has_debits:
+        notes.append(Note(code="debits_negative", message="The amounts of {column} that are marked DR are negative."))
     sql_type, fraction = _storage(spellings, comma)
-    bare = not comma and all(spelling.bare for spelling in spellings)
+    bare = not (comma or has_debits) and all(spelling.bare for spelling in spellings)
     exponent = sql_type == "DOUBLE" or any(spelling.exponent for spelling in spellings)
     kind = NumberKind(
         type="integer" if sql_type == "BIGINT" else "decimal",
@@ -110,7 +120,8 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
         unit=unit or None,
         notes=tuple(notes),
         castable=not comma or sql_type == "BIGINT",
-        pattern=_pattern(spellings, comma, fraction, bare, exponent),
+        pattern=_pattern(spellings, comma, fraction, bare, exponent) + f"(?:{_MARK})?" * has_debits,
+        has_debits=has_debits,
         may_round=exponent or (sql_type == "BIGINT" and fraction > 0) or any(s.magnitude for s in spellings),
         bare=bare,
         decimal_comma=comma,

@@ -55,6 +55,7 @@ class Parts:
         """Measures of several columns explain more words, so they are given places of their own."""
         ranked = self.scope.likeliest(self.measures)
         compound = [m for m in ranked if not m.part and len(m.support.uses) > 1]
+        compound.sort(key=lambda measure: not measure.support.settles)
         simple = [m for m in ranked if not m.part and m not in compound]
         shares = in_turn([m for m in ranked if m.part], _kind_of_share)
         return self.scope.likeliest([*simple[:most], *compound[: most // 2], *shares[: most - 2]])

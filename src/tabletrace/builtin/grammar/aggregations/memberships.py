@@ -18,6 +18,8 @@ from tabletrace.query.tree import Aggregate, Expression, Output
 from tabletrace.views.fields import Attribute
 
 _LEAVING_OUT = ("exc", "other", "besides", "apart", "aside", "outside", "ignor", "leav", "non", "minus")
+_TESTED = ("cell", "either", "period", "dates", "flag", "compared")
+_PLAINLY_SAID = 0.3
 _LABELS = ("category", "numbered category", "code", "id", "name", "numbered name")
 
 _Test = tuple[Expression, bool]
@@ -41,6 +43,7 @@ def listed_entities(scope: Scope) -> Iterator[tuple[Attribute, Positions]]:
     for attribute in (a for a in scope.attributes if a.kind in _LABELS and (a.is_repeated or not a.profile.unique)):
         for mention in scope.mentions[attribute][:2]:
             is_named = mention.score >= 0.6 or scope.sentence.word(mention.start) == "who"
+            is_named &= mention.how == "exact" or not mention.positions.overlaps(scope.support.covered)
             if is_named and Positions.span(0, mention.start).within(opening):
                 yield attribute, mention.positions
 
@@ -100,7 +103,8 @@ def memberships(parts: Parts) -> Iterator[Aggregation]:
     # A table of customers is asked through `relations`, which also finds those with no rows here.
     for entity, name in (found for found in listed_entities(scope) if not (found[0].path and scope.at("not"))):
         later = (c for c in parts.conditions if c.is_plain and c.support.anchors.start >= name.end)
-        conditions = [c for c in scope.likeliest(later) if c.attribute is not entity and varies(entity, c)]
+        conditions = [c for c in scope.likeliest(later) if c.support.cost < _PLAINLY_SAID and c.kind.endswith(_TESTED)]
+        conditions = [c for c in conditions if c.attribute is not entity and varies(entity, c)]
         note = f"Judged each {entity.name} on all its rows in {scope.view.source.table}, and not on one row at a time."
         for tests, support in _readings(scope, conditions, name):
             tallies = [Aggregate("count", where=predicate) for predicate, _ in tests]

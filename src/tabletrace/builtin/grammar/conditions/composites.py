@@ -28,11 +28,8 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
     """ "not paid in cash", "leavers excluded"."""
     for condition in conditions if scope.at("not") else ():
         anchors = condition.support.anchors
-        if (
-            any(c.kind == "blank" and c.attribute is condition.attribute for c in conditions)
-            and condition.kind == "cell"
-        ):
-            condition = _with_blanks(scope, condition, conditions)
+        if condition.kind == "cell" and condition.attribute.profile.nodes.column.null_count:
+            condition = _with_blanks(scope, condition)
         if condition.kind in ("flag", "blank", "filled") or not condition.is_plain:
             continue
         before = scope.sentence.cue_before(anchors.start, ("not",), _NEGATION_REACH)
@@ -45,14 +42,14 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
             yield negate(condition, condition.support.adding(*features, anchors=cue.positions))
 
 
-def _with_blanks(scope: Scope, condition: Condition, conditions: Sequence[Condition]) -> Condition:
+def _with_blanks(scope: Scope, condition: Condition) -> Condition:
     """The "or blank" of "not Duplicate, or blank" asks for rows that the negation keeps anyway."""
-    after = Positions.span(condition.support.anchors.end, len(scope.tokens))
-    blanks = Positions.union(c.support.covered for c in conditions if c.kind == "blank") & after
-    joiner = (scope.at("or") & after).before(max(blanks.start, 0))
-    if not joiner or not Positions.span(after.start, blanks.start).within(scope.sentence.common):
-        return condition
-    return replace(condition, support=condition.support.settling(joiner).adding(anchors=blanks))
+    rest = scope.sentence.everything.since(condition.support.anchors.end)
+    others = scope.linking.named | Positions.of(scope.linking.best_cells) | scope.at(*COMPARATIVES)
+    lacks = rest.start in scope.at("or") and scope.at("missing", "not").overlaps(rest)
+    if lacks and not others.overlaps(rest - condition.support.covered - scope.at("missing")):
+        return replace(condition, support=condition.support.settling(Positions.at(rest.start)).adding(anchors=rest))
+    return condition
 
 
 def either(scope: Scope, members: Sequence[Condition]) -> Condition:
@@ -65,6 +62,9 @@ def either(scope: Scope, members: Sequence[Condition]) -> Condition:
     same = len({member.attribute for member in members}) == 1
     features = (f"either|{joiner}|same={same}|gap={bucket(len(between) / (len(members) - 1), 1, 3)}", "*either")
     support = support.adding(*features, covered=between & scope.at("or"))
+    if not between and all(scope.sentence.gap(m.support.anchors.start).strip() in ("", "-") for m in members[1:]):
+        said = scope.sentence.quote(support.anchors)
+        support = support.doubting(f'No {members[0].attribute.name} is "{said}"; took it as a list of values.')
     return Condition("either", any_of(member.predicate for member in members), mask, members[0].attribute, support)
 
 

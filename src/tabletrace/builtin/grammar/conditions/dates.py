@@ -116,6 +116,11 @@ def _is_source(scope: Scope, period: Period, cue: Positions) -> bool:
     return scope.sentence.word(max(cue.start, 0)) == "from" and period.grain != "day" and not goes_on
 
 
+def _is_of_amounts(scope: Scope, attribute: Attribute, cue: Positions) -> bool:
+    """No date is above 2000, though a year may be."""
+    return attribute.kind == "date" and scope.sentence.word(cue.start).startswith(("above", "below", "exceed", "under"))
+
+
 def periods(scope: Scope) -> Iterator[Condition]:
     """ "in March 2019", "before 1 October", "between January and June", "last month"."""
     if not scope.dates:
@@ -129,6 +134,7 @@ def periods(scope: Scope) -> Iterator[Condition]:
         found = [in_period(scope, attribute, period, "between", cue) for period, cue in _ranges(scope)]
         for period in scope.linking.periods:
             compared = comparison_at(scope.sentence, period.positions.start, period.positions.end)
+            compared = [each for each in compared if not _is_of_amounts(scope, attribute, each[1])]
             ways = [
                 ("=", NOWHERE),
                 *((operator, cue) for operator, cue in compared if not _is_source(scope, period, cue)),

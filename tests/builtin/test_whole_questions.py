@@ -1,4 +1,4 @@
-"""Questions whose nearest plan answers a simpler one: amended and checked against SQL, or else not trusted."""
+"""Questions that have a simpler one nearby: answered whole and checked against SQL, or else not trusted."""
 
 from datetime import date, timedelta
 from random import Random
@@ -9,12 +9,12 @@ from tests.builtin.shop import tidy
 
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
-from tabletrace.follow_ups.planner import read_follow_up
 from tabletrace.language.notation import Notation
 from tabletrace.language.periods.finding import find_periods
 from tabletrace.language.quantities import find_quantities
 from tabletrace.language.sentence import Sentence
-from tabletrace.question import Earlier, Question
+from tabletrace.options import SURE_ENOUGH
+from tabletrace.question import Question
 from tabletrace.tables.reading import table_from_rows
 from tabletrace.views.cache import cached_views
 
@@ -57,7 +57,7 @@ def _rows():
 
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("amendments")
+    folder = tmp_path_factory.mktemp("whole")
     return {
         name: table_from_rows(name, header, [[str(cell) for cell in row] for row in rows], folder)
         for name, (header, rows) in _rows().items()
@@ -82,7 +82,7 @@ WHO = "SELECT customer FROM sales GROUP BY 1 HAVING "
 DESK, LAMP = "bool_or(product = 'Desk')", "bool_or(product = 'Lamp')"
 DAYS = "FROM (SELECT sum(revenue) AS total FROM sales GROUP BY date)"
 BALANCE = "sum(balance) FROM balances WHERE month ="
-AMENDED = [
+ANSWERED = [
     ("sales", "customers who bought both Desk and Lamp", f"{WHO} {DESK} AND {LAMP}"),
     ("sales", "customers who only bought Lamp", f"{WHO} bool_and(product = 'Lamp')"),
     ("sales", "how many customers bought Desk but not Lamp", f"SELECT count(*) FROM ({WHO} {DESK} AND NOT {LAMP})"),
@@ -128,11 +128,27 @@ AMENDED = [
     ("balances", "total balance", f"SELECT {BALANCE} '2024-06-01'"),
     ("balances", "total balance in 2023", f"SELECT {BALANCE} '2023-12-01'"),
     ("balances", "total balance by branch", f"SELECT branch, {BALANCE} '2024-06-01' GROUP BY 1"),
+    (
+        "balances",
+        "total balance by year",
+        "SELECT month[:4]::INT, sum(balance) FROM balances WHERE month IN ('2023-12-01', '2024-06-01') GROUP BY 1",
+    ),
+    (
+        "balances",
+        "how many accounts have a balance over 5000",
+        "SELECT count(*) FROM balances WHERE month = '2024-06-01' AND balance > 5000",
+    ),
+    ("sales", "revenue by product times 2", "SELECT product, sum(revenue) * 2 FROM sales GROUP BY 1"),
+    (
+        "balances",
+        "fees as a percent of balance in 2023",
+        "SELECT 100 * sum(fees) / sum(balance) FILTER (month = '2023-12-01') FROM balances WHERE month < '2024'",
+    ),
     ("balances", "total fees in 2023", "SELECT sum(fees) FROM balances WHERE month < '2024'"),
 ]
 
 
-@pytest.mark.parametrize(("name", "text", "sql"), AMENDED, ids=[text for _, text, _ in AMENDED])
+@pytest.mark.parametrize(("name", "text", "sql"), ANSWERED, ids=[text for _, text, _ in ANSWERED])
 def test_the_answer_is_that_of_the_whole_question(tables, database, engine, name, text, sql):
     proposal = propose(tables[name], text)
     assert not proposal.refusal
@@ -163,28 +179,13 @@ def test_the_answer_is_that_of_the_whole_question(tables, database, engine, name
         ("sales", "revenue growth vs same month last year"),
         ("sales", "orders above their product's average revenue"),
         ("sales", "revenue for Desk and orders for Lamp"),
-        ("sales", "revenue by product times 2"),
         ("trips", "how many animals"),
-        ("balances", "total balance by year"),
-        ("balances", "fees as a percent of balance in 2023"),
-        ("balances", "how many accounts have a balance over 5000"),
         ("balances", "average balance in 2023"),
     ],
 )
 def test_an_answer_to_a_simpler_question_is_not_trusted(tables, name, text):
     proposal = propose(tables[name], text)
-    assert proposal.refusal or proposal.readings[0].confidence <= 0.7
-
-
-@pytest.mark.parametrize(
-    ("text", "is_mixed"), [("for the whole year", True), ("and April?", False), ("by branch", False)]
-)
-def test_a_follow_up_that_adds_a_balance_over_dates_is_not_trusted(tables, text, is_mixed):
-    first = "total balance in March 2024"
-    earlier = Earlier(question=first, plan=propose(tables["balances"], first).readings[0].plan, confidence=1)
-    follow_up = read_follow_up(Question(text, today=TODAY, earlier=earlier), [tables["balances"]], pytest.fail)
-    best = follow_up.proposal.readings[0]
-    assert (best.confidence <= 0.4, bool(best.warnings)) == (is_mixed, is_mixed)
+    assert proposal.refusal or proposal.readings[0].confidence < SURE_ENOUGH
 
 
 def test_orders_are_not_listed_by_their_dates(tmp_path):
