@@ -6,7 +6,7 @@ from typing import Any
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.durations import day_number
-from tabletrace.builtin.grammar.entities import holds_kinds
+from tabletrace.builtin.grammar.entities import holds_kinds, named_document
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.other_tables import across_tables
 from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
@@ -49,6 +49,8 @@ def counts(scope: Scope) -> Iterator[Measure]:
             f"count|of={scope.form(found.end)}",
             f"count|{found.name}|of={scope.shape(found.end)} {scope.shape(found.end + 1)}",
         ]
+    if named_document(scope):
+        features.append(f"*count|documents|cue={bool(cue)}")
     if scope.view.is_series:
         features.append(f"count|series|cue={bool(cue)}|of periods={bool(scope.at(*_PERIODS))}")
     counted, nouns = list(_counted(scope)), NOWHERE
@@ -62,6 +64,7 @@ def counts(scope: Scope) -> Iterator[Measure]:
     nouns |= Positions.union(
         m.positions for a in scope.own if a.kind in ("id", "code") and a.profile.unique for m in scope.mentions[a][:1]
     )
+    nouns |= (named_document(scope) or (None, NOWHERE))[1]
     yield Measure("count", Support(covered | nouns, cost=0.0 if cue else 0.15, features=tuple(features)))
     named = [(attribute, "asked") for attribute in scope.mentioned[:2] if scope.at("distinct")]
     for attribute, near in dict([*named, *counted]).items():

@@ -174,6 +174,13 @@ class Scope:
             *(f"{role}|is {name}|named={clear}" for name in sorted(profile.roles - {"generic"})),
             *(f"{'' if clear else '*'}{role}|header={stem}" for stem in profile.stems[:3]),
         ]
+        if attribute.measure and (attribute.additivity != "additive" or attribute.measure.is_money):
+            features.append(f"*{role}|{'money' if attribute.additivity == 'additive' else attribute.additivity}")
+            features.append(
+                f"{role}|{attribute.additivity}|named={clear}|lines={self.view.meaning.grain.kind == 'line'}"
+            )
+        elif attribute.name == self.view.meaning.quantity:
+            features.append(f"*{role}|the quantity")
         if attribute.is_label and not clear:
             features.append(f"*{role}|label")
         covered, likeness = self.table_words(attribute) | self._unit_words(attribute), self.likeness(attribute)

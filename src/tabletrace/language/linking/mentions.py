@@ -226,7 +226,9 @@ class MentionFinder:
                 wider = (
                     m.positions
                     for m in gathered
-                    if m.how == "synonym" and m.extent == "full" and mention.positions.within(m.positions)
+                    if m.how == "synonym"
+                    and m.extent == "full"
+                    and mention.positions.within(m.positions)
                     and not (m.positions - mention.positions).overlaps(self.sentence.at("rate"))
                 )
                 found.append(replace(mention, positions=max(wider, key=len, default=mention.positions)))

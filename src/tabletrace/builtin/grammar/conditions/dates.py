@@ -134,7 +134,7 @@ def periods(scope: Scope) -> Iterator[Condition]:
         found = [in_period(scope, attribute, period, "between", cue) for period, cue in _ranges(scope)]
         for period in scope.linking.periods:
             compared = comparison_at(scope.sentence, period.positions.start, period.positions.end)
-            compared = [each for each in compared if not _is_of_amounts(scope, attribute, each[1])]
+            compared = (each for each in compared if not _is_of_amounts(scope, attribute, each[1]))
             ways = [
                 ("=", NOWHERE),
                 *((operator, cue) for operator, cue in compared if not _is_source(scope, period, cue)),
