@@ -8,7 +8,7 @@ from tests.app.running import serving
 from tabletrace.evaluation.cases import read_cases
 from tabletrace.evaluation.matching import Expected
 
-CASES = read_cases(Path(__file__).with_name("cases.jsonl"))
+CASES = [case for path in sorted(Path(__file__).parent.rglob("cases.jsonl")) for case in read_cases(path)]
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,8 @@ def test_the_pitfall_is_avoided(service, case):
     ids = [service.upload(path.read_bytes(), path.name)["id"] for path in case.tables]
     result = service.ended(service.submit(*ids, question=case.question))["result"]
     if case.answer is None:
-        assert result["outcome"] == "unanswerable"
+        assert result["outcome"] in ("unanswerable", "ambiguous")
+        assert not result["values"]
     else:
         assert result["outcome"] == "answered"
         assert Expected.of(case).matches(result["values"]), result["answer"]
