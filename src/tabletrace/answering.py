@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from tabletrace.builtin.planner import BuiltinPlanner
@@ -80,6 +80,8 @@ class Answerer:
         *,
         plan: Plan | None = None,
         follows: Earlier | None = None,
+        thread: str | None = None,
+        insists: bool = True,
         skills: SkillSource | None = None,
         critiques: Callable[[], TemplateTree] | None = None,
         on_step: Callable[[StepEvent], None] | None = None,
@@ -87,7 +89,8 @@ class Answerer:
     ) -> Answer:
         """Answers a question, or runs the plan that is given. Cancelling it stops its queries and model calls.
 
-        With `follows`, the question may be a fragment that edits the earlier query.
+        With `follows`, the question may be a fragment that edits the earlier query. `thread` is all that its user
+        said on the way to it. A given plan whose answer was rejected is held back, unless the caller `insists`.
         `critiques` reads the workspace's template tree, and may block. The callbacks run on the event loop and must
         not: `on_step` gets each step that has been run, and `on_cancel` the trace and usage of a cancelled call.
         """
@@ -97,10 +100,16 @@ class Answerer:
         if follows and plan is None:
             question = replace(question, earlier=follows)
         skills = None if options.skills is False else skills
+        trace, recall = Trace(), None
+        if skills and (taught := await asyncio.to_thread(skills.corrections, [table.id for table in tables])):
+            recall = await asyncio.to_thread(Recall, question, thread or question.in_context, tables, taught, trace)
+            tables = recall.tables
         with EngineThread(self._engine, tables, budget.deadline) as engine:
-            job = _Job(question, tables, options, budget, engine, self._builtin, skills, critiques, on_step)
+            job = _Job(
+                question, tables, options, budget, engine, self._builtin, skills, critiques, on_step, trace, recall
+            )
             try:
-                outcome = await job.finish(await self._outcome(job, plan))
+                outcome = await job.finish(await self._outcome(job, plan, insists))
             except (TimeoutError, Interrupted):
                 outcome = job.timed_out()
             except ModelError as error:
@@ -135,17 +144,17 @@ class Answerer:
             except Interrupted:
                 raise TimeoutError from None
 
-    async def _outcome(self, job: "_Job", plan: Plan | None) -> Result | Failure:
+    async def _outcome(self, job: "_Job", plan: Plan | None, insists: bool) -> Result | Failure:
         model, options = self._model, job.options
         planner = options.planner or ("llm" if model else "builtin")
         if plan is not None:
-            return await self._supplied(job, plan)
+            return await job.vetted(await self._supplied(job, plan), insists)
         if planner == "llm" and model is None:
             detail = 'The planner "llm" needs a model. Set TABLETRACE_LLM_URL, or use the planner "builtin".'
             return Failure(code="no_model", detail=detail)
         if job.question.earlier:
             await job.compute(lambda _: job.follow(asks_model=planner == "llm"))
-        if job.skills and not job.question.earlier and (confirmed := await job.compute(job.remember)):
+        if job.recall and not job.question.earlier and (confirmed := await job.compute(job.remember)):
             return confirmed
         if planner == "llm" and model:
             return await job.ask(model, self._calibration)
@@ -182,8 +191,8 @@ class _Job:
     skills: SkillSource | None
     critiques: Callable[[], TemplateTree] | None
     on_step: Callable[[StepEvent], None] | None
-    trace: Trace = field(default_factory=Trace)
-    recall: Recall | None = None
+    trace: Trace
+    recall: Recall | None
     proposal: Proposal | None = None
     leans_on: Earlier | None = None
     """The earlier question, where the answer may draw on it."""
@@ -238,25 +247,28 @@ class _Job:
         return result
 
     def remember(self, run: Run) -> Result | None:
-        """Looks up what feedback has taught about the tables, and gives a confirmed plan's answer if one fits."""
-        if self.skills and (corrections := self.skills.corrections([table.id for table in self.tables])):
-            self.recall = Recall(self.question, self.tables, corrections, self.trace)
-        return self.recall.confirmed(run) if self.recall else None
+        """The answer of a query that feedback has confirmed, if one fits."""
+        return self.recall.confirmed(run, self.question) if self.recall else None
 
     def read(self, run: Run) -> Result:
         result = run_proposal(run, self.question, self.tables, self._proposal(), self.trace)
-        return self.recall.without_rejected(run, result) if self.recall else result
+        return self.recall.served(run, self.question, result) if self.recall else result
 
     def _proposal(self) -> Proposal:
         if self.proposal is None:
-            propose, recall = self.builtin.propose, self.recall
-            self.proposal = recall.proposal(propose) if recall else propose(self.question, self.tables)
+            self.proposal = self.builtin.propose(self.question, self.tables)
         return self.proposal
 
-    async def ask(self, model: ModelClient, calibration: Calibration | None) -> Result:
-        result, recall = await (await self.model_planner(model)).answer(calibration), self.recall
+    async def ask(self, model: ModelClient, calibration: Calibration | None) -> Result | Failure:
+        return await self.vetted(await (await self.model_planner(model)).answer(calibration))
+
+    async def vetted(self, outcome: Result | Failure, insists: bool = False) -> Result | Failure:
+        if (recall := self.recall) is None or isinstance(outcome, Failure):
+            return outcome
         # The model may have used all the time, and a rejected answer must be held back even then.
-        return await self._do(lambda run: recall.without_rejected(run, result)) if recall else result
+        return await self._do(
+            lambda run: recall.warned(outcome) if insists else recall.served(run, self.question, outcome)
+        )
 
     async def model_planner(self, model: ModelClient) -> ModelPlanner:
         skills, hints = await self.compute(lambda run: (self._retrieved(), self._hints(run)))
@@ -264,7 +276,7 @@ class _Job:
             model,
             self.engine,
             self.question,
-            self.recall.described_tables() if self.recall else self.tables,
+            self.recall.prompt_tables if self.recall else self.tables,
             self.options,
             self.budget,
             self.trace,
@@ -282,6 +294,8 @@ class _Job:
     def _hints(self, run: Run) -> Hints:
         # The refusal of a long question says nothing about the tables, so it must not count against the model.
         if not self.options.hints or len(words(self.question.text)) > MOST_WORDS:
+            return Hints()
+        if self.recall and self.recall.hides_a_term:
             return Hints()
         try:
             proposal = self._proposal()

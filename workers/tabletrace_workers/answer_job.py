@@ -136,6 +136,8 @@ class AnswerJob:
                         attempt.options,
                         plan=attempt.plan,
                         follows=attempt.earlier,
+                        thread=attempt.thread,
+                        insists=attempt.replay is None,
                         skills=store.skill_search.source(attempt.workspace, tables),
                         critiques=partial(store.critiques.tree, attempt.workspace),
                         on_step=on_step,

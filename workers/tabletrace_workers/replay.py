@@ -37,7 +37,9 @@ async def replayed(
         trajectory = Trajectory(planner="supplied", selected=True, ending="declined", detail=reason)
         return Answer(unanswerable(reason, prepared), None, Trace(trajectories=[trajectory]), Usage())
     answer = await run_plan(plan=prepared.plan)
-    return replace(answer, result=answer.result and as_replayed(answer.result, prepared))
+    if answer.result is None or answer.result.outcome == "ambiguous":
+        return answer
+    return replace(answer, result=as_replayed(answer.result, prepared))
 
 
 def _failed(code: str, detail: str) -> Answer:

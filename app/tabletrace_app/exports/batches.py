@@ -14,6 +14,7 @@ from tabletrace.store.store import Store
 from tabletrace.tables.table import ColumnType
 from tabletrace_app.exports.downloads import MEDIA_TYPES, FormatName, download
 from tabletrace_app.exports.text import WholeResult
+from tabletrace_app.jobs.corrections import without_rejected
 from tabletrace_app.schemas.batches import BatchExport
 
 
@@ -41,7 +42,7 @@ _COLUMNS: list[tuple[str, ColumnType, Callable[[jobs.Job], JsonValue]]] = [
 
 def download_batch(store: Store, held: ExitStack, batch: batches.Batch, format_name: FormatName) -> StreamingResponse:
     """Blocks."""
-    groups = store.batches.jobs(batch.id)
+    groups = (without_rejected(store, group) for group in store.batches.jobs(batch.id))
     if format_name == "json":
         return StreamingResponse(_whole_jobs(batch.id, groups), media_type=MEDIA_TYPES["json"])
     columns = [ResultColumn(name=name, type=kind) for name, kind, _ in _COLUMNS]

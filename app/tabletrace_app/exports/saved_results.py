@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from datetime import date
 from importlib.metadata import version
 from itertools import chain
 
@@ -16,9 +17,11 @@ from tabletrace.resources import PinnedTable
 from tabletrace.saved.binding import Binding
 from tabletrace.saved.replaying import as_replayed, prepare
 from tabletrace.saved.template import SavedError
+from tabletrace.skills.skill import Skill
 from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend
 from tabletrace_app.exports.text import Rows
+from tabletrace_app.jobs.corrections import refuse_rejected
 from tabletrace_app.problems import Refusal
 from tabletrace_app.schemas.saved_questions import SavedResult
 
@@ -28,10 +31,16 @@ _RELEASE = version("tabletrace")
 _TAG = re.compile(r'"[^"]*"')
 
 
-def entity_tag(binding: Binding, versions: Sequence[TableVersion], format_name: str) -> str:
+def entity_tag(binding: Binding, versions: Sequence[TableVersion], skills: Sequence[Skill], format_name: str) -> str:
     """Of all that the reply depends on, so that an unchanged one is known without running the plan."""
     tables = [(each.id, each.version, each.file.content_hash, each.definitions.model_dump_json()) for each in versions]
-    parts = [_RELEASE, format_name, tables, binding.plan and binding.plan.model_dump_json()]
+    parts = [
+        _RELEASE,
+        format_name,
+        tables,
+        [skill.id for skill in skills],
+        binding.plan and binding.plan.model_dump_json(),
+    ]
     # Only JSON says which day is today, so the other formats of "last month" stay the same all month.
     parts.append(binding.replay.model_dump_json(exclude=None if format_name == "json" else {"assumptions"}))
     return f'"{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]}"'
@@ -43,11 +52,16 @@ def is_unchanged(if_none_match: str | None, tag: str) -> bool:
 
 
 def compute(
-    backend: Backend, held: ExitStack, binding: Binding, versions: Sequence[TableVersion]
+    backend: Backend,
+    held: ExitStack,
+    binding: Binding,
+    versions: Sequence[TableVersion],
+    skills: Sequence[Skill],
+    today: date,
 ) -> tuple[SavedResult, Iterable[Rows]]:
     """Blocks."""
     try:
-        return _compute(backend, held, binding, versions)
+        return _compute(backend, held, binding, versions, skills, today)
     except SavedError as error:
         raise Refusal(409, error.code, error.detail) from None
     except StepError as error:
@@ -58,7 +72,12 @@ def compute(
 
 
 def _compute(
-    backend: Backend, held: ExitStack, binding: Binding, versions: Sequence[TableVersion]
+    backend: Backend,
+    held: ExitStack,
+    binding: Binding,
+    versions: Sequence[TableVersion],
+    skills: Sequence[Skill],
+    today: date,
 ) -> tuple[SavedResult, Iterable[Rows]]:
     tables = held.enter_context(backend.store.cache.opened(versions))
     with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
@@ -72,6 +91,7 @@ def _compute(
     is_empty_list = execution.row_count == 0 and result.answer == plain.answer
     if result.outcome != "answered" and not is_empty_list:
         raise Refusal(409, "no_result", result.answer)
+    refuse_rejected(skills, tables, result, binding.wording, today)
     head = SavedResult(
         columns=execution.columns,
         row_count=execution.row_count,

@@ -38,8 +38,7 @@ def following(store: Store, workspace: str, body: JobRequest, submission: Submis
         table_ids=submission.table_ids or ([] if body.table else list(names)),
         aliases={table_id: Alias(name) for table_id, name in names.items()},
         task=body.task if "task" in body.model_fields_set or plan is None else job.task,
-        # "And for France?" means something else after every question, so nothing may be learned under those words.
-        options=submission.options.model_copy(update={"learn": False, "today": today}),
+        options=submission.options.model_copy(update={"today": today}),
         plan=plan,
         follows=job.id,
         earlier=earlier,

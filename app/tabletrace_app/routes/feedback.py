@@ -9,6 +9,7 @@ from tabletrace.skills.verdict import Verdict
 from tabletrace.store.feedback import StoredFeedback
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.jobs.corrections import corrections_of
 from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.feedback import JobFeedback
@@ -16,7 +17,6 @@ from tabletrace_app.schemas.feedback import JobFeedback
 router = APIRouter(prefix="/v1/jobs", tags=["feedback"], route_class=JsonRoute)
 
 _NOT_LEARNED = "The job has `learn: false`, so nothing was learned. Ask again without it, and send the feedback there."
-_NOT_ITS_OWN = "Nothing is learned from a follow-up or a saved question. Ask the whole question, and send it there."
 _AWAITS_APPROVAL = "What was learned takes effect once an admin has approved it."
 
 
@@ -40,23 +40,29 @@ def withdraw_feedback(job_id: str, backend: CurrentBackend, workspace: Workspace
 
 def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> StoredFeedback:
     store = backend.store
-    job = store.jobs.get(workspace, job_id)
+    job = store.jobs.with_queries(workspace, job_id)
     if not job.ended or job.status == "cancelled":
         raise no_result(job)
-    said = {"correct": feedback.correct, "expected": feedback.expected, "comment": feedback.comment}
-    if not job.options.learn:
-        why = _NOT_ITS_OWN if job.follows or job.saved_question_id else _NOT_LEARNED
-        return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": why}), [])
-    question = Question(job.question, job.task, job.today)
+    if feedback.alternative is not None and feedback.alternative >= len(job.result.alternatives if job.result else ()):
+        raise Refusal(
+            422, "no_such_alternative", f"alternative: Job '{job_id}' has none in that place, counted from 0."
+        )
+    said = {name: getattr(feedback, name) for name in ("correct", "expected", "alternative", "comment")}
+    if not (job.options.learn or job.saved_question_id):
+        return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _NOT_LEARNED}), [])
+    is_whole = job.wording == job.question and not job.saved_question_id
+    text = job.question if is_whole or not job.result else job.result.understood_as or job.question
+    question = Question(text, job.task, job.today)
     with store.cache.opened(store.jobs.tables(job_id)) as tables:
-        learned = learn(question, tables, job.result, feedback, backend.engine)
+        skills = [skill for skill in corrections_of(store, workspace, tables) if skill.job_id != job_id]
+        learned = learn(question, tables, job.result, feedback, backend.engine, skills=skills, is_whole=is_whole)
     if learned.refusal is not None:
         raise Refusal(422, "plan_refused", learned.refusal)
     # An answer that is called wrong is rejected, unless the correction turns out to be that same answer.
     is_answered = job.result is not None and job.result.outcome == "answered"
     heeded = feedback.correct or bool(learned.drafts) or not is_answered
     waits = backend.settings.skill_approval and learned.drafts
-    found = {name: getattr(learned, name) for name in ("found", "trusted", "plan", "values")}
+    found = {name: getattr(learned, name) for name in ("found", "trusted", "plan", "values", "term")}
     detail = f"{learned.detail} {_AWAITS_APPROVAL}" if waits else learned.detail
     verdict = Verdict.model_validate(said | found | {"detail": detail, "heeded": heeded})
     return store.feedback.give(workspace, job_id, verdict, learned.drafts)

@@ -13,6 +13,7 @@ from tabletrace.store.errors import NotFound
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
 from tabletrace_app.exports.text import Rows, WholeResult
+from tabletrace_app.jobs.corrections import refuse_rejected_job
 from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal, documented
 
@@ -30,9 +31,10 @@ async def get_job_result(
     """The result's table with no row cut. Text that a spreadsheet would run as a formula stays text."""
 
     def prepare() -> StreamingResponse:
-        job = backend.store.jobs.get(workspace, job_id)
+        job = backend.store.jobs.with_queries(workspace, job_id)
         if job.result is None or job.result.table is None:
             raise no_result(job)
+        refuse_rejected_job(backend.store, workspace, job)
         table, plan = job.result.table, job.result.plan
         head = WholeResult(columns=table.columns, row_count=table.row_count, truncated=False, rows=[])
         try:

@@ -29,6 +29,7 @@ from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Works
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
 from tabletrace_app.exports.saved_results import SECONDS, compute, entity_tag, is_unchanged
+from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook
 from tabletrace_app.jobs.waiting import Wait
@@ -146,14 +147,18 @@ async def get_saved_question_result(
         name: [*query.getlist(name)] for name in query if name not in (*RESERVED_NAMES, _CACHE_BUSTER)
     }
     saved = await to_thread.run_sync(store.saved_questions.get, workspace, saved_question_id)
-    binding = bind(saved.template, given, today or date.today())
+    today = today or date.today()
+    binding = bind(saved.template, given, today)
     versions = await to_thread.run_sync(_versions, store, workspace, saved.template, None)
-    headers = {"ETag": entity_tag(binding, versions, format_name), "Cache-Control": "private, no-cache"}
+    skills = await to_thread.run_sync(corrections_of, store, workspace, store.cache.described(versions))
+    headers = {"ETag": entity_tag(binding, versions, skills, format_name), "Cache-Control": "private, no-cache"}
     if is_unchanged(if_none_match, headers["ETag"]):
         return Response(status_code=304, headers=headers)
 
     def prepare() -> Response:
-        return download(store, held, saved.id, format_name, *compute(backend, held, binding, versions), headers)
+        return download(
+            store, held, saved.id, format_name, *compute(backend, held, binding, versions, skills, today), headers
+        )
 
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
@@ -166,13 +171,13 @@ def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> store
     if job.result.outcome != "answered":
         pick = " Pick one of its `alternatives` first." if job.result.alternatives else ""
         raise Refusal(409, "no_result", f"Job '{job.id}' has no answer to save: {job.result.answer}{pick}")
+    refuse_rejected_job(store, workspace, job)
     question, today = job.result.understood_as or job.question, None if body.fixed_dates else job.today
-    with (
-        store.cache.opened(store.jobs.tables(job.id)) as tables,
-        backend.engine.open(tables, time.monotonic() + SECONDS) as run,
-    ):
+    with store.cache.opened(store.jobs.tables(job.id)) as declared:
+        tables = with_taught(store, workspace, declared, "", job.result.query)
         try:
-            template = make_template(run, tables, job.result, question, job.wording, today)
+            with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
+                template = make_template(run, tables, job.result, question, job.wording, today)
         except Interrupted:
             raise Refusal(409, "timeout", f"The plan could not be read within {SECONDS} seconds.") from None
     return store.saved_questions.create(workspace, body.name, job.id, job.task, template)
@@ -193,10 +198,16 @@ def _versions(store: Store, workspace: str, template: Template, given: Sequence[
         detail = f"The saved question's table '{gone.name}' ({gone.id}) has been deleted."
         raise NotFound("table_deleted", f"{detail} A run can name another in `table_ids`.")
     chosen = [found[table_id] for table_id in table_ids]
-    definitions = definitions_for(template, describe(chosen), originals)
+    stand_ins_as_saved = [
+        replace(table, id=saved.id, definitions=defined)
+        for saved, table, defined in zip(
+            known, describe(chosen), definitions_for(template, describe(chosen), originals), strict=True
+        )
+    ]
+    taught = with_taught(store, workspace, stand_ins_as_saved, "", template.query)
     return [
-        replace(version, schema=version.schema.model_copy(update={"name": table.name}), definitions=defined)
-        for table, version, defined in zip(known, chosen, definitions, strict=True)
+        replace(version, schema=version.schema.model_copy(update={"name": table.name}), definitions=now.definitions)
+        for table, version, now in zip(known, chosen, taught, strict=True)
     ]
 
 

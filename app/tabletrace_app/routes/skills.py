@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Query
 
 from tabletrace.question import Operation
@@ -11,6 +12,7 @@ from tabletrace.skills.skill import Match, Origin, Polarity, Status
 from tabletrace.store.skills import SkillFilter
 from tabletrace_app.backend import CurrentBackend, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.jobs.correcting import relearned
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.pages import Cursor, Limit, history_page, last_seen
 from tabletrace_app.schemas.skills import (
@@ -121,13 +123,19 @@ def get_skill_history(
 
 
 @router.patch("/{skill_id}", responses=documented(404, 409, 413))
-def edit_skill(skill_id: str, body: SkillPatch, backend: CurrentBackend, workspace: Workspace) -> Skill:
-    """Rewords, approves, disables or reinstates a skill. Each change is a new version."""
-    changes = body.model_dump(exclude_none=True, exclude={"version"})
-    return Skill(**dict(backend.store.skills.edit(workspace, skill_id, changes, body.version)))
+async def edit_skill(skill_id: str, body: SkillPatch, backend: CurrentBackend, workspace: Workspace) -> Skill:
+    """Rewords, redefines, approves, disables or reinstates a skill. Each change is a new version."""
+    skills, changes = backend.store.skills, body.model_dump(exclude_none=True, exclude={"version", "correction"})
+
+    def edit() -> Skill:
+        patch = body.correction
+        learned = relearned(backend, workspace, skills.get(workspace, skill_id), patch) if patch else None
+        return Skill(**dict(skills.edit(workspace, skill_id, changes, body.version, learned)))
+
+    return await to_thread.run_sync(edit, limiter=backend.feedback_slots if body.correction else None)
 
 
 @router.delete("/{skill_id}", status_code=204, responses=documented(404))
 def delete_skill(skill_id: str, backend: CurrentBackend, workspace: Workspace) -> None:
-    """Deletes a skill with its history. Unlike a disabled one, it can be learned again."""
+    """Deletes a skill with its history, a correction with its feedback. It can be learned again."""
     backend.store.skills.delete(workspace, skill_id)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
+from tabletrace.plans.steps import Plan
 from tabletrace.question import Operation
 from tabletrace.resources import Resource
 from tabletrace.skills import skill as learned
@@ -14,6 +15,8 @@ from tabletrace.skills.skill import Origin, Polarity, Status, Text
 from tabletrace.store.admission import Portable
 from tabletrace.store.skills import SkillVersion, Tally
 from tabletrace_app.schemas.pages import Page
+
+_Given = Annotated[Text, StringConstraints(min_length=1)]
 
 
 class Skill(learned.Skill, Resource):
@@ -24,14 +27,45 @@ class SkillPage(Page[Skill]):
     pass
 
 
+class TermPatch(BaseModel):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    phrase: _Given | None = Field(None, description="Words of the correction's question.")
+    table_id: str | None = None
+    column: _Given | None = Field(None, description="The column that the phrase is another name for.")
+    expression: _Given | None = Field(None, description="The measure or the condition that it stands for.")
+
+    @model_validator(mode="after")
+    def _has_one_meaning(self) -> Self:
+        if self.column and self.expression:
+            raise ValueError("give `column` or `expression`, and not both")
+        return self
+
+
+class CorrectionPatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    term: TermPatch | None = Field(None, description="The definition, from which the plan is made again.")
+    plan: Plan | None = Field(None, description="The plan, from which the definition is learned again.")
+
+    @model_validator(mode="after")
+    def _has_one_part(self) -> Self:
+        if bool(self.term) == bool(self.plan):
+            raise ValueError("give either `term` or `plan`")
+        return self
+
+
 class SkillPatch(BaseModel):
     """A field that is left out, or is null, stays as it is."""
 
     model_config = ConfigDict(extra="forbid")
 
     trigger: Text | None = None
-    rule: Annotated[Text, StringConstraints(min_length=1)] | None = None
+    rule: _Given | None = None
     pattern: Text | None = None
+    correction: CorrectionPatch | None = None
     status: Literal["active", "disabled"] | None = Field(
         None, description="`active` also approves a pending skill, and reinstates a suspended one."
     )

@@ -94,9 +94,13 @@ class Questions(Tables):
         expected: Sequence[object] | None = None,
         plan: Json | None = None,
         comment: str | None = None,
+        alternative: int | None = None,
     ) -> Steps[Feedback]:
-        """Confirms an answer, or rejects it, perhaps with the right values or the right plan."""
-        body = given(correct=correct, expected=expected, plan=plan, comment=comment)
+        """Confirms an answer, or rejects it, perhaps with the right values or the right plan.
+
+        `alternative` is the place of one of its other readings, to judge that instead.
+        """
+        body = given(correct=correct, expected=expected, plan=plan, comment=comment, alternative=alternative)
         reply = yield from self._call("POST", f"{job_path(job)}/feedback", body=body, repeatable=True)
         return Feedback.model_validate(reply)
 

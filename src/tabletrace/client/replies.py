@@ -147,6 +147,7 @@ class Feedback(_Reply):
     correct: bool
     found: bool = False
     detail: str = ""
+    term: dict[str, Any] | None = None
 
 
 class Parameter(_Reply):

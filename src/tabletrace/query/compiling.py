@@ -9,7 +9,7 @@ from tabletrace.query.comparisons import CHOICE, combined, unit_of
 from tabletrace.query.describing import name_of
 from tabletrace.query.errors import QueryError
 from tabletrace.query.groups import grouped
-from tabletrace.query.meaning import is_a_period, is_converted, snapshot_of, with_years
+from tabletrace.query.meaning import is_a_period, is_converted, snapshot_of, with_taught_measures, with_years
 from tabletrace.query.paths import measure_of, stored
 from tabletrace.query.rows import Rows, State, Steps, own_expressions
 from tabletrace.query.sql import FUNCTIONS
@@ -45,7 +45,7 @@ class Compiled:
 def compile_query(query: Query, model: SemanticModel) -> Compiled:
     """Raises QueryError where the data has no answer to it."""
     plan = Steps(model, _inner)
-    _write(plan, query, is_final=True)
+    _write(plan, with_taught_measures(model, query), is_final=True)
     return Compiled(
         steps.Plan(steps=plan.steps), tuple(dict.fromkeys(plan.assumptions)), tuple(dict.fromkeys(plan.doubts))
     )

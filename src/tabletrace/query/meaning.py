@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
+from tabletrace.plans.definitions import is_aggregate_measure
 from tabletrace.query.building import all_of, arithmetic, call, compare, conjuncts, one_of, value
 from tabletrace.query.errors import QueryError
 from tabletrace.query.parsing import Parser
@@ -16,6 +19,7 @@ from tabletrace.query.tree import (
     DatePart,
     During,
     Expression,
+    Metric,
     OneOf,
     Opaque,
     Output,
@@ -24,9 +28,10 @@ from tabletrace.query.tree import (
     Top,
     Value,
 )
-from tabletrace.query.walking import columns_in, find
+from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.semantics.model import MeasureColumn, SemanticModel
 
+_T = TypeVar("_T")
 _PERIOD_HEADER = re.compile(r"(?<![a-z])(year|yr|fy|half|quarter|qtr|month|week|period)(?![a-z])", re.IGNORECASE)
 _COUNTED_ONCE = ("sum", "average", "median", "deviation", "count")
 
@@ -47,6 +52,30 @@ def in_its_unit(model: SemanticModel, column: Column) -> Expression:
 
 def is_converted(model: SemanticModel, column: object) -> bool:
     return isinstance(column, Column) and not isinstance(in_its_unit(model, column), Column)
+
+
+def with_taught_measures(model: SemanticModel, root: _T) -> _T:
+    """With the measures that feedback taught written out, so that a plan still runs once that is withdrawn."""
+    tables = model.tables
+    taught = {(t, m.name): m for t in tables for m in tables[t].definitions.measures if m.origin == "taught"}
+
+    def named(table: str, name: str) -> Expression:
+        for each in tables[table].columns:
+            if each.name.lower() == name.lower():
+                return Column(table, each.name, as_stored=is_converted(model, Column(table, each.name)))
+        known = (each.name for each in tables[table].definitions.measures if each.name.lower() == name.lower())
+        metric = Metric(table, next(known, name), is_aggregate_measure(tables[table], name))
+        return written(metric) or metric
+
+    def is_a_date(subject: Expression) -> bool:
+        return bool(isinstance(subject, Column) and (c := stored(model, subject)) and c.type in ("date", "datetime"))
+
+    def written(node: object) -> Expression | None:
+        if not (isinstance(node, Metric) and (measure := taught.get((node.table, node.name)))):
+            return None
+        return Parser(partial(named, node.table), lambda *_: node, is_a_date).expression(measure.expression)
+
+    return rewritten(root, written) if taught else root
 
 
 def _measures(model: SemanticModel, aggregate: Aggregate) -> list[tuple[Column, MeasureColumn]]:

@@ -39,6 +39,7 @@ class JobAttempt:
     created_at: datetime
     earlier: Earlier | None = None
     replay: Replay | None = None
+    thread: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def _beginning(*conditions: sa.ColumnElement[bool]) -> sa.Executable:
 
 # The statements that every job runs are built once: building one costs more than running it.
 _NOW, _UNTIL = sa.bindparam("now", type_=Moment), sa.bindparam("until", type_=Moment)
-_AS_STORED = ("options", "plan", "lane", "created_at", "earlier", "replay")
+_AS_STORED = ("options", "plan", "lane", "created_at", "earlier", "replay", "thread")
 _BEGIN = _beginning(_is_free(_NOW), jobs.c.attempts == sa.func.coalesce(sa.bindparam("after"), jobs.c.attempts))
 _BEGIN_RESERVED = _beginning(jobs.c.status.in_(UNFINISHED), jobs.c.leased_until == sa.bindparam("token"))
 _UPDATE_HELD = jobs.update().where(
@@ -133,7 +134,8 @@ class Attempts:
             _insert_trace(connection, attempt, trace)
             is_planned = isinstance(ending, Result) and attempt.plan is None
             is_repaired = any(review.ending == "accepted" for review in trace.reviews)
-            if attempt.options.learn and (trace.skills or is_planned or is_repaired):
+            # "And for France?" means something else after every question, so no general skill comes from those words.
+            if attempt.options.learn and not attempt.thread and (trace.skills or is_planned or is_repaired):
                 queue_lesson(connection, attempt.workspace, attempt.job_id)
             note_end(connection, attempt.job_id)
         return True

@@ -155,18 +155,20 @@ class BankEdit:
             elif not deserved and skill.status == "suspended" and step < 0:
                 self.revise(skill, "reinstated", status="active")
 
-    def forget_job(self, job_id: str) -> None:
-        self._forget(skill_sources.c.job_id == job_id)
+    def forget_job(self, job_id: str, *, corrections: bool = True) -> None:
+        self._forget(skill_sources.c.job_id == job_id, corrections)
 
     def forget_table(self, table_id: str) -> None:
         about = sa.select(skill_tables.c.skill_id).filter_by(workspace_id=self.workspace, table_key=table_id)
         for skill_id in self.connection.scalars(about).all():
             self.remove(skill_id)
         users = (sa.select(pins.c.job_id).filter_by(table_id=table_id) for pins in (job_tables, expired_pins))
-        self._forget(skill_sources.c.job_id.in_(sa.union_all(*users)))
+        self._forget(skill_sources.c.job_id.in_(sa.union_all(*users)), corrections=False)
 
-    def _forget(self, which: sa.ColumnElement[bool]) -> None:
+    def _forget(self, which: sa.ColumnElement[bool], corrections: bool) -> None:
         which = sa.and_(skill_sources.c.workspace_id == self.workspace, which)
+        if not corrections:
+            which &= ~sa.exists().where(skills.c.id == skill_sources.c.skill_id, skills.c.correction.is_not(None))
         gone = self.connection.execute(sa.select(*skill_sources.c["skill_id", "kind", "version"]).where(which)).all()
         self.connection.execute(skill_sources.delete().where(which))
         written_at: dict[str, list[int]] = {source.skill_id: [] for source in gone}

@@ -6,11 +6,13 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from tabletrace.question import Operation
+from tabletrace.skills.corrections.lesson import Learned
 from tabletrace.skills.skill import Origin, Polarity, Skill, Status
 from tabletrace.store.admission import Portable
 from tabletrace.store.bank_edit import SKILLS, BankEdit, Change, draft_of, read_skill, read_skills
 from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict
+from tabletrace.store.feedback import revise_feedback, taught_with, withdraw_feedback
 from tabletrace.store.schema import skill_versions, skills, workspaces
 from tabletrace.store.searching import holds_words
 
@@ -89,33 +91,58 @@ class Skills:
             read_skill(connection, workspace, skill_id)
             return [SkillVersion(**row._asdict()) for row in connection.execute(query)]
 
-    def edit(self, workspace: str, skill_id: str, changes: dict[str, str], version: int | None = None) -> Skill:
-        """Changes its texts or its status. With a version, refuses if the skill has gone past it."""
+    def edit(
+        self,
+        workspace: str,
+        skill_id: str,
+        changes: dict[str, str],
+        version: int | None = None,
+        relearned: Learned | None = None,
+    ) -> Skill:
+        """Changes its texts, its status or its correction. With a version, refuses if the skill has gone past it.
+
+        A correction's status is that of its whole feedback.
+        """
         with self._database.writing() as connection:
             edit = BankEdit(connection, workspace)
             skill = read_skill(connection, workspace, skill_id)
             if version is not None and version != skill.version:
                 raise Conflict("skill_changed", f"Skill '{skill_id}' is at version {skill.version}, not {version}.")
-            changes = {name: value for name, value in changes.items() if value != getattr(skill, name)}
-            if not changes:
-                return skill
-            reworded = set(changes) != {"status"}
-            if reworded and skill.correction is not None:
+            changed: dict[str, object] = {n: value for n, value in changes.items() if value != getattr(skill, n)}
+            if changed.keys() - {"status"} and skill.correction is not None:
                 raise Conflict(
                     "correction_not_editable",
-                    "A correction's words only describe its plan. Disable it, or send new feedback on the job.",
+                    "A correction's words only describe it. Send `correction`, with its new `term` or `plan`.",
                 )
-            revised = edit.revise(skill, "edited" if reworded else "status", None, **changes)
-            if reworded:
+            if relearned:
+                changed |= {name: getattr(relearned.drafts[0], name) for name in ("rule", "pattern", "correction")}
+            if not changed:
+                return skill
+            is_edited = set(changed) != {"status"}
+            revised = edit.revise(skill, "edited" if is_edited else "status", None, **changed)
+            if is_edited and not relearned:
                 edit.note_source(revised, "edited", draft_of(revised), None)
-            if changes.get("status") == "active":
+            if (status := changed.get("status")) == "active":
                 edit.pardon(revised)
+            if status and skill.correction is not None:
+                for other in (other for other in taught_with(edit, skill) if other.status != status):
+                    edit.revise(other, "status", status=status)
+                if skill.job_id:
+                    revise_feedback(edit, skill.job_id, heeded=status == "active")
+            if relearned and skill.job_id:
+                found = {name: getattr(relearned, name) for name in ("trusted", "plan", "values", "term")}
+                revise_feedback(edit, skill.job_id, **found, detail="An admin has edited what was learned.")
             return revised
 
     def delete(self, workspace: str, skill_id: str) -> None:
+        """A correction takes its whole feedback with it."""
         with self._database.writing() as connection:
             edit = BankEdit(connection, workspace)
-            edit.remove(read_skill(connection, workspace, skill_id).id)
+            skill = read_skill(connection, workspace, skill_id)
+            for each in (skill, *(taught_with(edit, skill) if skill.correction is not None else ())):
+                edit.remove(each.id)
+            if skill.correction is not None and skill.job_id:
+                withdraw_feedback(edit, skill.job_id)
 
     def tallies(self, workspace: str) -> list[Tally]:
         keys = skills.c["operation", "polarity", "status", "origin", "embedding_model"]

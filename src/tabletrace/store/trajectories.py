@@ -54,7 +54,11 @@ def examples(
     with database.reading() as connection:
         if connection.scalar(sa.select(workspaces.c.id).filter_by(id=workspace)) is None:
             raise NotFound("workspace_not_found", f"There is no workspace '{workspace}'.")
-    fields = (*jobs.c["id", "created_at", "question", "task", "options", "result"], traces.c.trace, feedback.c.verdict)
+    fields = (
+        *jobs.c["id", "created_at", "question", "task", "options", "result", "thread"],
+        traces.c.trace,
+        feedback.c.verdict,
+    )
     source = jobs.join(traces, traces.c.job_id == jobs.c.id).join(
         feedback, feedback.c.job_id == jobs.c.id, isouter=not only_judged
     )
@@ -68,7 +72,7 @@ def examples(
         if not rows:
             return
         for job in rows:
-            if not (job.options.learn or with_unlearned):
+            if not ((job.options.learn and not job.thread) or with_unlearned):
                 continue
             tables = [TableUsed(id=p.table_id, version=p.version, name=p.name) for p in pins if p.job_id == job.id]
             for place, trajectory in enumerate(job.trace.trajectories):

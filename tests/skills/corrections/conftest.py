@@ -49,7 +49,9 @@ class Office:
     def tell(self, text, result=None, *, correct=False, seconds=30, **feedback):
         feedback = Feedback(correct=correct, **feedback)
         question = Question(text, today=TODAY)
-        learned = learn(question, self.tables, result or self.ask(text), feedback, self.engine, seconds)
+        learned = learn(
+            question, self.tables, result or self.ask(text), feedback, self.engine, seconds, skills=self.skills
+        )
         for draft in learned.drafts:
             self.skills.append(
                 Skill.model_validate_json(draft.model_dump_json()[:-1] + f',"id":"k{len(self.skills)}"}}')

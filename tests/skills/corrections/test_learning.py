@@ -99,7 +99,7 @@ def test_values_that_no_plan_gives_or_no_time_to_look_teach_no_plan(office, trut
     [
         ("in 2023", "invoice_date >= '2023-01-01' AND invoice_date < '2024-01-01'", "in May 2022", "'2022-05%'"),
         ("in March 2023", "year(invoice_date) = 2023 AND month(invoice_date) = 3", "in May 2022", "'2022-05%'"),
-        ("in March 2023", "year(invoice_date) = 2023 AND month(invoice_date) = 3", "in 2022", None),
+        ("in March 2023", "year(invoice_date) = 2023 AND month(invoice_date) = 3", "in 2022", "'2022%'"),
         ("in March 2023", "year(invoice_date) = 2023 AND monthname(invoice_date) = 'March'", "in May 2022", None),
         ("in 2023", "year(invoice_date) = 2023 OR year(order_date) = 2022", "in 2024", None),
         ("for North", "region LIKE 'Nor%'", "for South", None),

@@ -61,10 +61,11 @@ def test_a_sibling_is_answered_by_the_confirmed_plan_and_says_so(taught, truth, 
         "Which GMV for North in 2023 was returned?",
     ],
 )
-def test_a_question_that_differs_in_meaning_does_not_get_the_confirmed_plan(taught, question):
-    result = taught.ask(question)
+def test_a_question_that_differs_in_meaning_gets_what_a_declared_definition_gives(taught, orders, question):
+    defined = replace(orders, definitions=Definitions(measures=[Measure(name="GMV", expression="unit_price * units")]))
+    result, declared = taught.ask(question), taught.ask(question, [defined], skills=False)
     assert result.confirmed_skill is None
-    assert result.outcome != "answered" or result.confidence < 0.8
+    assert (result.outcome, result.values) == (declared.outcome, declared.values)
 
 
 @pytest.mark.parametrize(
@@ -95,13 +96,14 @@ def test_the_same_words_in_an_order_that_asks_something_else_are_no_sibling(
     assert office.ask(other).confirmed_skill is None
 
 
-def test_a_day_on_the_left_of_a_comparison_stands_only_for_other_days(office, truth):
+def test_a_day_on_the_left_of_a_comparison_is_the_start_of_any_other_period(office, truth):
     kept = {"operator": "filter", "condition": "region = 'North' AND DATE '2023-01-05' <= order_date"}
     group = {"operator": "group", "aggregates": [{"name": "figure", "expression": GMV}]}
     office.tell("GMV for North since 5 January 2023", plan={"steps": [kept, group]})
     later = office.ask("GMV for North since 9 March 2023")
     assert later.values == close_to(truth(GMV, "region = 'North' AND order_date >= '2023-03-09'"))
-    assert office.ask("GMV for North since 2023").confirmed_skill is None
+    since = office.ask("GMV for North since 2023")
+    assert since.values == close_to(truth(GMV, "region = 'North' AND order_date >= '2023-01-01'"))
 
 
 def test_a_new_version_under_a_new_name_is_answered_from_its_own_rows(taught, truth, later_orders):
@@ -136,7 +138,7 @@ def test_the_term_is_not_used_beside_an_unknown_word_or_against_the_tables_own_d
 def test_a_term_that_is_an_average_is_not_taken_for_a_total(office, truth):
     office.tell("What is the basket for Web?", expected=truth("avg(units * unit_price)", "channel = 'Web'"))
     assert office.ask("What is the basket for Store?").confirmed_skill
-    assert office.answer("What is the total basket for Store?").trace.skills == []
+    assert office.ask("What is the total basket for Store?").outcome != "answered"
 
 
 def test_the_model_is_not_asked_for_a_sibling_and_is_told_the_term_and_skills_otherwise(taught, truth, monkeypatch):
@@ -146,11 +148,11 @@ def test_the_model_is_not_asked_for_a_sibling_and_is_told_the_term_and_skills_ot
         assert taught.ask(TAUGHT, url=model.url).values == close_to(truth(GMV, NORTH_2023))
         assert model.requests == []
         taught.ask("Is GMV seasonal?", url=model.url, effort="fast", skills=True)
-    assert "GMV means" in model.requests[0].text
+    assert "Measure GMV = " in model.requests[0].text
     assert "Filter before grouping." in model.requests[0].text
 
 
-def test_a_rejected_answer_is_not_served_again_and_its_siblings_are_warned(office, later_orders):
+def test_a_rejected_answer_is_not_served_again_and_its_siblings_are_withheld(office, later_orders):
     question = "What is the total freight in the North?"
     first = office.ask(question)
     assert not office.tell(question).found
@@ -159,8 +161,8 @@ def test_a_rejected_answer_is_not_served_again_and_its_siblings_are_warned(offic
     assert all(other.values != first.values for other in again.alternatives)
     assert office.ask(question, [later_orders]).plan != first.plan
     sibling = office.ask("What is the total freight in the South?")
-    assert (sibling.outcome, sibling.confidence) == ("answered", 0.5)
-    assert "rejected" in sibling.warnings[-1]
+    assert (sibling.outcome, sibling.confidence) == ("ambiguous", 0.5)
+    assert "rejected" in sibling.answer
     assert office.ask("What is the average freight in the North?").warnings == []
 
 
@@ -184,7 +186,7 @@ def test_the_latest_feedback_wins(office, truth):
 
 def test_a_payload_that_cannot_be_read_is_passed_over(office, taught):
     good = taught.skills[-1]
-    template = {**good.correction["template"], "holes": [{"slot": 9, "form": "cell"}]}
+    template = {**good.correction["template"], "query": {"source": {"table": "orders"}, "measures": 9}}
     payloads = ({"verdict": 3}, {**good.correction, "template": template, "term": None})
     office.skills = [good.model_copy(update={"correction": payload}) for payload in payloads]
     assert office.ask(TAUGHT).confirmed_skill is None

@@ -1,224 +1,181 @@
-"""The figures that an unknown word could stand for, computed many to a query on all the rows."""
+"""The measures that an unknown word could stand for, computed many to a query on all the rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, permutations
 
 import numpy as np
 
 from tabletrace.lexicon.words import name_words
 from tabletrace.plans.engine import Run
-from tabletrace.plans.sql import quoted
-from tabletrace.plans.steps import Aggregate, Filter, Group, Plan, Step
-from tabletrace.skills.corrections.scaffold import literal
+from tabletrace.query import tree
+from tabletrace.query.building import ROWS, arithmetic, compare, one_of, percentage
+from tabletrace.query.compiling import compile_query
+from tabletrace.query.describing import name_of
+from tabletrace.query.tree import Aggregate, Expression, Output, Query
+from tabletrace.query.walking import columns_in
+from tabletrace.semantics.model import SemanticModel
 from tabletrace.tables.graph import Floats
 from tabletrace.tables.table import Column, Table
 
-MOST_SINGLES = 40
-MOST_PAIRED = 8
 MOST_CATEGORIES = 12
 """Both the most columns that an extra filter is tried on, and the most values in each."""
+_MOST_SINGLES = 40
+_MOST_PAIRED = 8
 _MOST_TRIPLED = 5
 _MOST_DATES = 4
 
 
-@dataclass(frozen=True)
-class Amount:
-    """A number for each row."""
-
-    sql: str
-    columns: tuple[Column, ...]
-
-    @property
-    def may_be_blank(self) -> bool:
-        return "/" in self.sql or any(column.null_count or column.odd_count for column in self.columns)
-
-
-def numbers_of(table: Table, named: Sequence[str]) -> list[Column]:
+def numbers_of(table: Table, named: Sequence[str] = ()) -> list[Column]:
     """The columns that are worth adding up, with those that the question names first."""
     numbers = (column for column in table.columns if column.type in ("integer", "decimal"))
     amounts = (c for c in numbers if not {"id", "year", "code"} & {word.text for word in name_words(c.name)})
-    return sorted(amounts, key=lambda column: column.name not in named)[:MOST_SINGLES]
+    return sorted(amounts, key=lambda column: column.name not in named)[:_MOST_SINGLES]
 
 
-def dates_of(table: Table) -> list[Column]:
-    return [column for column in table.columns if column.type in ("date", "datetime")][:_MOST_DATES]
+def dates_of(table: Table, types: Sequence[str] = ("date", "datetime")) -> list[tree.Column]:
+    return [tree.Column(table.name, column.name) for column in table.columns if column.type in types][:_MOST_DATES]
 
 
-def categories_of(table: Table) -> list[Column]:
-    kinds = ("text", "boolean", "integer")
-    few = (
-        c for c in table.columns if c.type in kinds and 2 <= c.distinct_count + bool(c.null_count) <= MOST_CATEGORIES
-    )
-    repeating = (column for column in few if column.distinct_count < table.schema.row_count)
-    return sorted(repeating, key=lambda column: column.distinct_count)[:MOST_CATEGORIES]
+def splits_of(table: Table) -> list[Expression]:
+    """What an extra filter is tried on: columns of few values, and whether another column is blank."""
+    rows, kinds = table.schema.row_count, ("text", "boolean", "integer")
+    few = [c for c in table.columns if c.type in kinds and 1 < c.distinct_count + bool(c.null_count) <= MOST_CATEGORIES]
+    few = sorted((c for c in few if c.distinct_count < rows), key=lambda c: c.distinct_count)[:MOST_CATEGORIES]
+    gappy = [column for column in table.columns if 0 < column.null_count < rows and column not in few]
+    blanks = (tree.IsBlank(tree.Column(table.name, column.name)) for column in gappy[:MOST_CATEGORIES])
+    return [*(tree.Column(table.name, column.name) for column in few), *blanks]
 
 
-def with_blanks(table: Table) -> list[Column]:
-    """The columns that have blanks, other than the categories."""
-    categories = categories_of(table)
-    partial = (column for column in table.columns if 0 < column.null_count < table.schema.row_count)
-    return [column for column in partial if column not in categories][:MOST_CATEGORIES]
+def conditions_on(split: Expression, values: Sequence[object]) -> Iterator[tuple[Expression, Sequence[object]]]:
+    """Each condition on it, with the values that it keeps."""
+    present = [value for value in values if isinstance(value, str | int | float)]
+    if isinstance(split, tree.IsBlank):
+        yield from ((split, [True]), (tree.Not(split), [False]))
+        return
+    for value in present:
+        yield one_of(split, [value]), [value]
+        if len(present) > 2:
+            yield compare(split, "<>", value), [other for other in present if other != value]
+    if None in values:
+        yield from ((tree.IsBlank(split), [None]), (tree.Not(tree.IsBlank(split)), present))
 
 
-def _is_rate(column: Column) -> bool:
+def _is_a_rate(column: Column) -> bool:
     try:
         return column.unit == "%" or 0 <= float(column.minimum or "") <= float(column.maximum or "") < 1
     except ValueError:
         return False
 
 
-def amounts_of(table: Table, named: Sequence[str]) -> list[Amount]:
-    """The simplest first."""
-
-    def amount(formula: str, *columns: Column) -> Amount:
-        return Amount(formula.format(*(quoted(column.name) for column in columns)), columns)
-
-    numbers = numbers_of(table, named)
-    paired, tripled = numbers[:MOST_PAIRED], numbers[:_MOST_TRIPLED]
-    rates = [column for column in paired if _is_rate(column)][:2]
-    days = [column for column in dates_of(table) if column.type == "date"]
+def amounts_of(table: Table, named: Sequence[str]) -> list[Expression]:
+    """Numbers for each row, the simplest first."""
+    profiles = numbers_of(table, named)
+    numbers = [tree.Column(table.name, column.name) for column in profiles]
+    paired = numbers[:_MOST_PAIRED]
+    rates = [column for column, profile in zip(paired, profiles, strict=False) if _is_a_rate(profile)][:2]
+    plain = [column for column in paired if column not in rates]
+    gross: list[Expression] = [*plain, *(arithmetic(a, "*", b) for a, b in combinations(plain, 2))]
     return [
-        *(amount("{}", column) for column in numbers),
-        *(amount(formula, *pair) for formula in ("{} * {}", "{} + {}") for pair in combinations(paired, 2)),
-        *(amount(formula, *pair) for formula in ("{} - {}", "{} / {}") for pair in permutations(paired, 2)),
-        *(amount("{} - {}", *pair) for pair in permutations(days, 2)),
-        *(amount("{} * (1 - {})", column, rate) for rate in rates for column in paired if column not in rates),
-        *(amount("{} * {} * (1 - {})", *p, rate) for rate in rates for p in combinations(paired, 2) if rate not in p),
-        *(amount("{} * ({} - {})", *triple) for triple in permutations(tripled, 3)),
+        *numbers,
+        *(arithmetic(a, sign, b) for sign in "*+" for a, b in combinations(paired, 2)),
+        *(arithmetic(a, sign, b) for sign in "-/" for a, b in permutations(paired, 2)),
+        *(arithmetic(a, "-", b) for a, b in permutations(dates_of(table, ["date"]), 2)),
+        *(arithmetic(amount, "*", arithmetic(1, "-", rate)) for rate in rates for amount in gross),
+        *(arithmetic(a, "*", arithmetic(b, "-", c)) for a, b, c in permutations(numbers[:_MOST_TRIPLED], 3)),
     ]
 
 
-def restrictions_of(column: Column, values: Sequence[object]) -> Iterator[tuple[str, list[bool]]]:
-    """Each condition on a category, with which of the values it keeps."""
-    name, present = quoted(column.name), [value for value in values if value is not None]
-    for value in present:
-        assert isinstance(value, str | int | float)
-        yield f"{name} = {literal(value)}", [other == value for other in values]
-        if column.distinct_count > 2:
-            yield f"{name} <> {literal(value)}", [other not in (None, value) for other in values]
-    if len(present) < len(values):
-        yield f"{name} IS NULL", [value is None for value in values]
-        yield f"{name} IS NOT NULL", [value is not None for value in values]
-
-
 @dataclass(frozen=True)
-class Rows:
-    """The rows that the question's own conditions keep, and the column that it wants them grouped by."""
-
-    table: Table
-    steps: tuple[Step, ...]
-    key: str | None = None
-
-    def plan(self, figures: Sequence[str], restriction: str | None = None, part: str | None = None) -> Plan:
-        names = ["figure"] if len(figures) == 1 else [f"figure {number}" for number in range(len(figures))]
-        aggregates = [Aggregate(name=name, expression=sql) for name, sql in zip(names, figures, strict=True)]
-        keys = [key for key in (self.key, part) if key]
-        added: list[Step] = [Filter(condition=restriction)] if restriction else []
-        added.append(Group(keys=keys, aggregates=aggregates))
-        if not self.steps:
-            added[0] = added[0].model_copy(update={"source": self.table.name})
-        return Plan(steps=[*self.steps, *added])
-
-
-@dataclass(frozen=True)
-class Figure:
-    sql: str
-    restriction: str | None
-    values: list[object]
+class Guess:
+    values: Sequence[object]
+    """What it is thought to give. Only the engine's run of its query settles that."""
+    base: Query
+    measure: Expression | None = None
+    condition: Expression | None = None
+    parts: int = 0
+    """How many columns it had to guess."""
 
     @property
-    def parts(self) -> int:
-        return (self.sql + (self.restriction or "")).count('"') // 2
+    def query(self) -> Query:
+        measures = (Output(name_of(self.measure), self.measure),) if self.measure else self.base.measures
+        return replace(
+            self.base, measures=measures, predicates=(*self.base.predicates, *filter(None, [self.condition]))
+        )
 
 
-def _figure(sql: str, restriction: str | None, labels: Sequence[object] | None, numbers: Sequence[object]) -> Figure:
-    pairs = numbers if labels is None else (cell for pair in zip(labels, numbers, strict=True) for cell in pair)
-    return Figure(sql, restriction, list(pairs))
+class Sweep:
+    """Other measures for the rows and the dimension of one query. May raise QueryError and StepError."""
 
+    def __init__(self, run: Run, model: SemanticModel, base: Query, named: Sequence[str]) -> None:
+        self._run, self._model, self.base = run, model, base
+        self.table = model.tables[base.source.table]
+        self._amounts = amounts = amounts_of(self.table, named)
+        sums, sizes = [Aggregate("sum", each) for each in amounts], [len(columns_in(each)) for each in amounts]
+        self._totals = [ROWS, *sums, *(Aggregate("count", each) for each in amounts)]
+        singles = [place for place, size in enumerate(sizes) if size == 1]
+        self._ratios = list(permutations(singles[:_MOST_PAIRED], 2))
+        for place, amount in enumerate(amounts):
+            if sizes[place] == 2 and isinstance(amount, tree.Arithmetic) and amount.operator in "*-":
+                self._ratios += [(place, single) for single in singles if amounts[single] in columns_in(amount)]
+        self._measures: list[tuple[Expression, int]] = [
+            (ROWS, 0),
+            *zip(sums, sizes, strict=True),
+            *zip((Aggregate("average", each) for each in amounts), sizes, strict=True),
+            *((arithmetic(sums[a], "/", sums[b]), sizes[a] + 1) for a, b in self._ratios),
+            *((percentage(sums[a], sums[b]), sizes[a] + 1) for a, b in self._ratios),
+        ]
 
-def _ratios(amounts: Sequence[Amount]) -> Iterator[tuple[int, int]]:
-    singles = [place for place, amount in enumerate(amounts) if len(amount.columns) == 1]
-    yield from permutations(singles[:MOST_PAIRED], 2)
-    for place, amount in enumerate(amounts):
-        if len(amount.columns) == 2 and "/" not in amount.sql and "+" not in amount.sql:
-            yield from ((place, single) for single in singles if amounts[single].columns[0] in amount.columns)
+    def _computed(self, measures: Sequence[Expression], *splits: Expression) -> list[list[object]]:
+        dimensions = (*self.base.dimensions, *(Output("split", split) for split in splits))
+        outputs = tuple(Output(f"measure {place}", measure) for place, measure in enumerate(measures))
+        plan = compile_query(replace(self.base, dimensions=dimensions, measures=outputs), self._model).plan
+        return [list(row) for row in self._run.rows(plan)]
 
+    def _guess(
+        self, labels: Sequence[object], condition: Expression | None, measure: Expression, parts: int, numbers: Floats
+    ) -> Guess:
+        cells = numbers.tolist()
+        values = [cell for pair in zip(labels, cells, strict=True) for cell in pair] if self.base.dimensions else cells
+        return Guess(values, self.base, measure, condition, parts + bool(condition))
 
-def _additive(amounts: Sequence[Amount], totals: Floats) -> Iterator[tuple[str, Floats]]:
-    """`totals` has a column for each group. Its rows are the count, each amount's sum, and each amount's count."""
-    sums, counts = totals[1 : len(amounts) + 1], totals[len(amounts) + 1 :]
-    yield "count(*)", totals[0]
-    yield from ((f"sum({amount.sql})", row) for amount, row in zip(amounts, sums, strict=True))
-    yield from ((f"avg({amount.sql})", row) for amount, row in zip(amounts, _over(sums, counts), strict=True))
-    for above, below in _ratios(amounts):
-        sql, ratio = f"sum({amounts[above].sql}) / sum({amounts[below].sql})", _over(sums[above], sums[below])
-        yield sql, ratio
-        yield f"100 * {sql}", 100 * ratio
+    def from_totals(self, *splits: Expression) -> Iterator[Guess]:
+        """Those that sums and counts give: of all the rows or, with a split, under each condition on it."""
+        found, size = self._computed(self._totals, *splits), len(self._totals)
+        totals = np.nan_to_num(np.array([row[-size:] for row in found], dtype=float).reshape(len(found), size).T)
+        groups = [row[0] if self.base.dimensions else None for row in found]
+        labels, cells = list(dict.fromkeys(groups)), [row[-size - 1] if splits else None for row in found]
+        member = np.array([[group == label for label in labels] for group in groups], dtype=float)
+        above, below = np.array(self._ratios, dtype=int).reshape(-1, 2).T
+        conditions = conditions_on(splits[0], list(dict.fromkeys(cells))) if splits else [(None, cells)]
+        for condition, keeps in conditions if found else ():
+            kept = totals @ (member * np.array([cell in keeps for cell in cells])[:, None])
+            present = kept[:, kept[0] > 0]
+            sums, counts = np.split(present[1:], 2)
+            ratios = _over(sums[above], sums[below])
+            figures = np.vstack([present[:1], sums, _over(sums, counts), ratios, 100 * ratios])
+            guess = partial(self._guess, [label for label, n in zip(labels, kept[0], strict=True) if n], condition)
+            yield from (guess(*measure, row) for measure, row in zip(self._measures, figures, strict=True))
+            if condition:
+                count, share = Aggregate("count", where=condition), _over(kept[0], totals[0] @ member)
+                yield self._guess(labels, None, arithmetic(count, "/", ROWS), 1, share)
+                yield self._guess(labels, None, percentage(count, ROWS), 1, 100 * share)
+                if not kept[0].all():  # Unlike a filter, the count keeps the groups in which it is zero.
+                    yield self._guess(labels, None, count, 1, kept[0])
+
+    def others(self) -> Iterator[Guess]:
+        """Those that cannot be worked out from sums and counts."""
+        simple = [amount for amount in self._amounts if len(columns_in(amount)) <= 2]
+        measures = [Aggregate(function, each) for each in simple for function in ("max", "min", "median")]
+        keys = [column.name for column in self.table.columns if column.type in ("text", "integer")][:_MOST_SINGLES]
+        measures += [Aggregate("distinct", tree.Column(self.table.name, name)) for name in keys]
+        found = self._computed(measures) if measures else []
+        for place, measure in enumerate(measures, len(self.base.dimensions)):
+            numbers = np.array([row[place] for row in found], dtype=float)
+            yield self._guess([row[0] for row in found], None, measure, len(columns_in(measure)), numbers)
 
 
 def _over(above: Floats, below: Floats) -> Floats:
     quotients: Floats = np.divide(above, below, out=np.full(above.shape, np.nan), where=below != 0)
     return quotients
-
-
-def _totals(
-    run: Run, rows: Rows, amounts: Sequence[Amount], part: str | None, restriction: str | None = None
-) -> tuple[list[list[object]], Floats]:
-    """The keys of each group, and its totals."""
-    counts = [f"count({amount.sql})" if amount.may_be_blank else "count(*)" for amount in amounts]
-    wanted = ["count(*)", *(f"sum({amount.sql})" for amount in amounts), *counts]
-    places = {sql: place for place, sql in enumerate(dict.fromkeys(wanted))}
-    found = list(run.rows(rows.plan(list(places), restriction, part)))
-    totals = np.array([row[-len(places) :] for row in found], dtype=float).reshape(len(found), len(places))
-    return [list(row[: -len(places)]) for row in found], np.nan_to_num(totals.T[[places[sql] for sql in wanted]])
-
-
-def plain_figures(run: Run, rows: Rows, amounts: Sequence[Amount]) -> Iterator[Figure]:
-    keys, totals = _totals(run, rows, amounts, None)
-    labels = [key[0] for key in keys] if rows.key else None
-    yield from (_figure(sql, None, labels, row.tolist()) for sql, row in _additive(amounts, totals))
-
-
-def other_figures(run: Run, rows: Rows, amounts: Sequence[Amount]) -> Iterator[Figure]:
-    """Those that cannot be worked out from sums and counts."""
-    figures = [f"{name}({a.sql})" for a in amounts if len(a.columns) <= 2 for name in ("max", "min", "median")]
-    texts = [column for column in rows.table.columns if column.type in ("text", "integer")][:MOST_SINGLES]
-    figures += [f"count(DISTINCT {quoted(column.name)})" for column in texts]
-    return _computed(run, rows, figures)
-
-
-def _computed(run: Run, rows: Rows, figures: Sequence[str]) -> Iterator[Figure]:
-    found = list(run.rows(rows.plan(figures))) if figures else []
-    labels = [row[0] for row in found] if rows.key else None
-    for place, sql in enumerate(figures, bool(rows.key)):
-        yield _figure(sql, None, labels, [row[place] for row in found])
-
-
-def restricted_figures(run: Run, rows: Rows, amounts: Sequence[Amount], column: Column) -> Iterator[Figure]:
-    """The figures under each condition on one category, and the share of the rows that meet it."""
-    keys, totals = _totals(run, rows, amounts, column.name)
-    values = list(dict.fromkeys(key[-1] for key in keys))
-    labels = list(dict.fromkeys(key[0] for key in keys)) if rows.key else [None]
-    in_group = np.array([[not rows.key or key[0] == label for label in labels] for key in keys], dtype=float)
-    for restriction, keeps in restrictions_of(column, values):
-        kept = totals @ (in_group * np.array([keeps[values.index(key[-1])] for key in keys])[:, None])
-        present = kept[0] > 0
-        names = [label for label, has in zip(labels, present, strict=True) if has] if rows.key else None
-        for sql, row in _additive(amounts, kept[:, present]):
-            yield _figure(sql, restriction, names, row.tolist())
-        share, sql = _over(kept[0], totals[0] @ in_group), f"count(*) FILTER (WHERE {restriction}) / count(*)"
-        yield _figure(sql, None, labels if rows.key else None, share.tolist())
-        yield _figure(f"100 * {sql}", None, labels if rows.key else None, (100 * share).tolist())
-
-
-def blank_figures(run: Run, rows: Rows, amounts: Sequence[Amount], column: Column) -> Iterator[Figure]:
-    """The figures of the rows where a column is blank, and where it is not, and the share of each."""
-    for restriction in (f"{quoted(column.name)} IS NULL", f"{quoted(column.name)} IS NOT NULL"):
-        keys, totals = _totals(run, rows, amounts, None, restriction)
-        labels = [key[0] for key in keys] if rows.key else None
-        yield from (_figure(sql, restriction, labels, row.tolist()) for sql, row in _additive(amounts, totals))
-        count = f"count(*) FILTER (WHERE {restriction})"
-        # Unlike a filter, the count keeps the groups in which it is zero.
-        figures = [f"{count} / count(*)", f"100 * {count} / count(*)", *[count] * bool(rows.key)]
-        yield from _computed(run, rows, figures)

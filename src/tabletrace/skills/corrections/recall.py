@@ -1,215 +1,236 @@
 """Applies what feedback has taught about a job's tables to its question. Blocking."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import JsonValue
 
 from tabletrace.plans.engine import Run
-from tabletrace.plans.errors import StepError
+from tabletrace.plans.errors import DefinitionError, Interrupted, StepError
 from tabletrace.plans.steps import Plan
-from tabletrace.question import Proposal, Question
+from tabletrace.query import tree
+from tabletrace.query.compiling import compile_query
+from tabletrace.query.errors import QueryError
+from tabletrace.query.meaning import with_taught_measures
+from tabletrace.query.walking import find
+from tabletrace.question import Question
 from tabletrace.reasoning.readings import run_plan
 from tabletrace.result import ConfirmedSkill, Result
-from tabletrace.skills.corrections import glossary, plan_text
-from tabletrace.skills.corrections.correction import LUCK_WARNING, MOST_VALUES, Correction, TaughtTable, Term
-from tabletrace.skills.corrections.target import Target
-from tabletrace.skills.corrections.template import template_of
-from tabletrace.skills.corrections.wording import Parsed, Slot, parse
+from tabletrace.semantics.resolving import semantic_model
+from tabletrace.skills.corrections.correction import LUCK_WARNING
+from tabletrace.skills.corrections.rejections import Rejection, Rejections
+from tabletrace.skills.corrections.running import faithful_query, give_the_same
+from tabletrace.skills.corrections.steps import nodes_of, with_nodes
+from tabletrace.skills.corrections.taught import Taught, defined, taught_about
+from tabletrace.skills.corrections.template import Slotted
+from tabletrace.skills.corrections.terms import (
+    is_aggregated_again,
+    is_fit_for_a_prompt,
+    is_overruled,
+    is_used,
+    with_terms,
+)
+from tabletrace.skills.corrections.wording import Parsed, parse
 from tabletrace.skills.skill import Skill
 from tabletrace.tables.table import Table
 from tabletrace.trace import SkillUse, Trace
 
-logger = logging.getLogger(__name__)
-
 _SAME_QUESTION_CONFIDENCE = 0.99
 _SIBLING_CONFIDENCE = 0.95
-_CONFIDENCE_AFTER_REJECTION = 0.5
+_CONFIDENCE_IN_DOUBT = 0.5
+_TOTALS = {"sum", "count", "distinct"}
 
 
 @dataclass(frozen=True)
 class _Fit:
-    """A correction whose question is this one, or a sibling of it."""
+    """A confirmed correction whose question is this one, or a sibling of it."""
 
-    skill: Skill
-    correction: Correction
+    taught: Taught
     plan: Plan
-    is_same_question: bool
-    is_same_data: bool
-
-    def gave(self, values: Sequence[JsonValue]) -> bool:
-        taught = self.correction.values
-        return self.is_same_data and bool(taught) and Target(taught).distance(values[:MOST_VALUES]) == 0
-
-
-def _counterparts(taught: Sequence[TaughtTable], tables: Sequence[Table]) -> list[Table] | None:
-    """The job's tables in the order of those that were taught, or None if they are other tables."""
-    matched = [table for old in taught if (table := old.among(tables))]
-    return matched if len({id(table) for table in matched}) == len(taught) == len(tables) else None
-
-
-def _use(skill: Skill) -> SkillUse:
-    return SkillUse(id=skill.id, version=skill.version, operation=skill.operation, polarity=skill.polarity)
+    query: tree.Query | None = None
+    is_same_question: bool = True
+    assumptions: Sequence[str] = ()
+    fixed_dates: Sequence[str] = ()
 
 
 class Recall:
-    """One question's view of the corrections, which come oldest first."""
+    """One job's view of the corrections, which come oldest first. `tables` have the taught definitions."""
 
-    def __init__(self, question: Question, tables: Sequence[Table], skills: Sequence[Skill], trace: Trace) -> None:
-        self._question, self._tables, self._trace = question, tables, trace
-        self._parsed = parse(question, tables)
-        self._fits: list[_Fit] = []
-        self._terms: dict[tuple[str, ...], tuple[Term, Skill]] = {}
-        for skill in skills:
-            try:
-                self._consider(skill, Correction.model_validate(skill.correction))
-            except (ValueError, LookupError, ArithmeticError, AssertionError):
-                logger.warning("correction.unreadable skill=%s", skill.id)
+    def __init__(
+        self, question: Question, thread: str, tables: Sequence[Table], skills: Sequence[Skill], trace: Trace
+    ) -> None:
+        self._declared, self._trace = tables, trace
+        self._taught = taught_about(tables, skills)
+        earlier = question.earlier.query if question.earlier else None
+        self.tables, self._terms = defined(tables, self._taught, f"{thread} {question.in_context}", earlier)
+        self._rejections = Rejections(self.tables, self._taught, thread, question.today)
+        self._parsed: dict[tuple[str, ...], Parsed | None] = {}
 
-    def _consider(self, skill: Skill, correction: Correction) -> None:
-        tables = _counterparts(correction.tables, self._tables)
-        if tables is None:
-            return
-        pairs = list(zip(correction.tables, tables, strict=True))
-        if (term := correction.term) and glossary.is_said(term, self._question.text):
-            table = {old.id: table for old, table in pairs}[term.table_id]
-            if glossary.is_overridden(term, table):
-                return
-            self._terms[term.stems] = (term.model_copy(update={"table_id": TaughtTable.of(table).id}), skill)
-        if fitted := _fitted(correction, self._question, self._parsed):
-            plan, is_same_question = fitted
-            plan = plan_text.on_tables(plan, {old.name: table.name for old, table in pairs}, tables[0].name)
-            is_same_data = all(old.content_hash == table.content_hash for old, table in pairs)
-            self._fits.insert(0, _Fit(skill, correction, plan, is_same_question, is_same_data))
+    @cached_property
+    def prompt_tables(self) -> list[Table]:
+        return with_terms(self._declared, list(filter(is_fit_for_a_prompt, self._terms)))[0]
 
-    def proposal(self, propose: Callable[[Question, Sequence[Table]], Proposal]) -> Proposal:
-        """The built-in planner's readings, with the user's own words known if they are all that it does not know."""
-        terms = glossary.longest([term for term, _ in self._terms.values()])
-        if terms and self._parsed and glossary.explains_the_rest(terms, self._parsed):
-            proposal = propose(self._question, glossary.overlaid(self._tables, terms))
-            if proposal.readings and all(glossary.is_used(term, proposal.readings[0].plan) for term in terms):
-                self._credit(terms)
-                return glossary.in_own_columns(proposal, terms)
-        return propose(self._question, self._tables)
+    @property
+    def hides_a_term(self) -> bool:
+        return not all(map(is_fit_for_a_prompt, self._terms))
 
-    def described_tables(self) -> list[Table]:
-        """The tables for a model's prompt, with what the user's own words mean."""
-        terms = glossary.longest([term for term, _ in self._terms.values() if glossary.is_fit_for_a_prompt(term)])
-        self._credit(terms)
-        return glossary.described(self._tables, terms)
-
-    def confirmed(self, run: Run) -> Result | None:
-        """The answer of a confirmed plan: one for this very question if there is one, and else the newest."""
-        fits = [fit for fit in self._fits if fit.correction.verdict == "confirmed"]
-        for fit in sorted(fits, key=lambda fit: not fit.is_same_question):
-            if not (fit.correction.spreads or (fit.is_same_question and fit.is_same_data)):
+    def confirmed(self, run: Run, question: Question) -> Result | None:
+        """The answer of a confirmed query: one for this very question if there is one, and else the newest."""
+        for fit in sorted(self._fits(run, question), key=lambda fit: not fit.is_same_question):
+            taught, scratch = fit.taught, Trace()
+            if not (taught.correction.spreads or (fit.is_same_question and taught.is_same_data)):
                 continue
-            scratch = Trace()
             try:
-                result = run_plan(run, self._question, fit.plan, scratch)
+                result = run_plan(run, question, fit.plan, scratch)
             except StepError:
                 continue  # This version of the table has lost a column that the plan needs.
-            newer = self._fits[: self._fits.index(fit)]
-            if self._rejection_of(fit.plan, result.values, newer if fit.is_same_question else self._fits):
+            since = taught if fit.is_same_question else None
+            rejection = self._rejections.of(fit.plan, fit.query, result.values, since=since)
+            if rejection and rejection.is_same:
                 continue
             self._trace.trajectories += [each.model_copy(update={"planner": "skill"}) for each in scratch.trajectories]
-            self._record(fit.skill)
-            result = self._attributed(result, fit)
-            return result if fit.is_same_question else self._doubted(result, newer)
+            self._record(taught)
+            result = _attributed(result, fit)
+            newer = None if since else self._rejections.of(fit.plan, fit.query, result.values, since=taught)
+            return self._doubted(result, newer) if newer else result
         return None
 
-    def is_rejected(self, plan: Plan, values: Sequence[JsonValue]) -> bool:
-        return self._rejection_of(plan, values, self._fits) is not None
+    def _fits(self, run: Run, question: Question) -> Iterator[_Fit]:
+        for taught in self._taught:
+            correction, term = taught.correction, taught.term
+            if correction.verdict != "confirmed" or correction.task != question.task:
+                continue
+            # A definition that is declared, or taught later, has replaced the one that the query rests on.
+            if term and term not in self._terms and any(is_overruled(term, table) for table in self.tables):
+                continue
+            try:
+                if fit := self._fit(run, question, taught):
+                    yield fit
+            except (QueryError, StepError, DefinitionError):
+                continue  # The job lacks a table or a column that it needs.
 
-    def without_rejected(self, run: Run, result: Result) -> Result:
+    def _fit(self, run: Run, question: Question, taught: Taught) -> _Fit | None:
+        template, tables = taught.correction.template, list(taught.tables.values())
+        is_same_text = taught.correction.question == question.text
+        if (key := tuple(table.name for table in tables)) not in self._parsed:
+            self._parsed[key] = parse(question, tables)
+        if template is None or (parsed := self._parsed[key]) is None:
+            return _Fit(taught, taught.plan) if is_same_text else None
+        if not (is_same_text or template.wording.reads_like(parsed.wording, total_is_implied=True)):
+            return None
+        model, plan = semantic_model(self.tables), taught.plan
+        query = taught.query or faithful_query(run, model, plan)
+        nodes = query or tree.Query(tree.Source(""), predicates=nodes_of(plan, tables))
+        slotted = Slotted(template.wording, nodes, model)
+        adds_up = {each.function for each in find(with_taught_measures(model, nodes), tree.Aggregate)} <= _TOTALS
+        if not (is_same_text or template.wording.reads_like(parsed.wording, adds_up)):
+            return None
+        if not (found := slotted.for_question(parsed.wording, question.today)):
+            return None
+        filled, is_same = found
+        assumptions = parsed.assumptions
+        if taught.query or (query and filled != query):
+            compiled = compile_query(filled, model)
+            plan, assumptions = compiled.plan, [*assumptions, *compiled.assumptions]
+        elif filled != nodes:
+            if not give_the_same(run, model, plan, with_nodes(plan, nodes.predicates)):
+                return None
+            plan = with_nodes(plan, filled.predicates)
+        return _Fit(taught, plan, query and filled, is_same, assumptions, slotted.fixed_dates)
+
+    def is_rejected(self, plan: Plan, values: Sequence[JsonValue], query: tree.Query | None = None) -> bool:
+        rejection = self._rejections.of(plan, query, values)
+        return bool(rejection and rejection.is_same)
+
+    def served(self, run: Run, question: Question, result: Result) -> Result:
         """A planner's result, with the next reading or none in place of an answer that a user rejected."""
-        others = [each for each in result.alternatives if not self._rejection_of(each.plan, each.values, self._fits)]
+        result = self._with_terms(run, question, result)
+        others = [each for each in result.alternatives if not self.is_rejected(each.plan, each.values, each.query)]
         result = result.model_copy(update={"alternatives": others})
-        if result.outcome != "answered" or result.plan is None:
+        if (rejection := self._rejection_of(result)) is None:
             return result
-        rejection = self._rejection_of(result.plan, result.values, self._fits)
-        if rejection is None:
-            return self._doubted(result, self._fits)
-        self._record(rejection.skill)
+        if not rejection.is_same:
+            return result if result.planner == "supplied" else self._doubted(result, rejection)
+        self._record(rejection.taught)
         for trajectory in self._trace.trajectories:
             trajectory.selected = False
         if not others:
             answer = "A user rejected the only reading of this question. Send feedback with `expected` or `plan`."
             return Result(outcome="ambiguous", answer=answer, confidence=0, planner=result.planner)
-        replacement = run_plan(run, self._question, others[0].plan, self._trace)
+        replacement = run_plan(run, question, others[0].plan, self._trace)
         self._trace.trajectories[-1].planner = result.planner
         changes = {
             "planner": result.planner,
-            "confidence": min(others[0].confidence, _CONFIDENCE_AFTER_REJECTION),
+            "query": others[0].query,
+            "confidence": min(others[0].confidence, _CONFIDENCE_IN_DOUBT),
             "calibrated": False,
             "warnings": ["A user rejected the likeliest reading, so this is the next one.", *replacement.warnings],
             "alternatives": others[1:],
         }
         return replacement.model_copy(update=changes)
 
-    def _rejections(self, fits: Sequence[_Fit]) -> Iterator[_Fit]:
-        return (fit for fit in fits if fit.correction.verdict == "rejected")
+    def warned(self, result: Result) -> Result:
+        """The result of a plan that its user insists on."""
+        if (rejection := self._rejection_of(result)) and rejection.is_same:
+            return result.model_copy(update={"warnings": ["A user rejected this answer.", *result.warnings]})
+        return result
 
-    def _rejection_of(self, plan: Plan, values: Sequence[JsonValue], fits: Sequence[_Fit]) -> _Fit | None:
-        same = (fit for fit in self._rejections(fits) if fit.is_same_question)
-        return next((fit for fit in same if fit.gave(values) or self._is_plan_of(fit, plan)), None)
+    def _rejection_of(self, result: Result) -> Rejection | None:
+        is_answered = result.outcome == "answered"
+        return self._rejections.of(result.plan, result.query, result.values) if is_answered and result.plan else None
 
-    def _is_plan_of(self, fit: _Fit, plan: Plan) -> bool:
-        if self._parsed:
-            wording = self._parsed.wording
-            plan = template_of(wording, plan, self._tables).filled(wording.slots)
-        return plan_text.on_tables(plan, {}, self._tables[0].name) == fit.plan
-
-    def _doubted(self, result: Result, fits: Sequence[_Fit]) -> Result:
-        """With a warning, if the same reading of a sibling was rejected."""
-        plan = result.plan
-        rejection = next((fit for fit in self._rejections(fits) if plan and self._is_plan_of(fit, plan)), None)
-        if rejection is None:
+    def _with_terms(self, run: Run, question: Question, result: Result) -> Result:
+        """Names the taught definitions that it rests on, and writes out those that a model's plan has by name."""
+        if not (self._terms and result.plan):
             return result
-        self._record(rejection.skill)
-        warnings = [*result.warnings, "A user rejected this reading of a question like this one."]
-        confidence = min(result.confidence, _CONFIDENCE_AFTER_REJECTION)
-        return result.model_copy(update={"warnings": warnings, "confidence": confidence, "calibrated": False})
+        model, read = semantic_model(self.tables), result.query
+        if read is None:
+            read = tree.Query(tree.Source(""), predicates=nodes_of(result.plan, self.tables))
+            if (written := with_taught_measures(model, read)) != read:
+                plan = with_nodes(result.plan, written.predicates)
+                with suppress(Interrupted):
+                    if give_the_same(run, model, result.plan, plan):
+                        result = result.model_copy(update={"plan": plan})
+        used = [term for term in self._terms if is_used(term, read)]
+        for term in used:
+            self._record(self._terms[term])
+        notes = [f"Took {term.subject} as {term.meaning}, as an earlier correction taught." for term in used]
+        result = result.model_copy(update={"assumptions": [*notes, *result.assumptions]})
+        for term in (term for term in used if is_aggregated_again(term, question.text, read, model)):
+            result = _in_doubt(result, f"{term.subject} is already {term.meaning}, so it was not aggregated again.")
+        return result
 
-    def _attributed(self, result: Result, fit: _Fit) -> Result:
-        correction, warnings = fit.correction, list(result.warnings)
-        is_repeat = fit.is_same_question and fit.is_same_data
-        if correction.by_luck:
-            warnings.append(LUCK_WARNING)
-        dates = correction.template.fixed_dates() if correction.template else []
-        if dates and not is_repeat:
-            warnings.append(f"The confirmed plan has fixed dates: {', '.join(dict.fromkeys(dates))}.")
-        basis = "this question" if fit.is_same_question else "a question like this one"
-        changes = {
-            "planner": "skill",
-            "confidence": _SAME_QUESTION_CONFIDENCE if is_repeat else _SIBLING_CONFIDENCE,
-            "calibrated": False,
-            "confirmed_skill": ConfirmedSkill(id=fit.skill.id, version=fit.skill.version),
-            "assumptions": [
-                f"Rests on a confirmed skill, learned from feedback on {basis}.",
-                *(self._parsed.assumptions if self._parsed else ()),
-            ],
-            "warnings": warnings,
-        }
-        return result.model_copy(update=changes)
+    def _doubted(self, result: Result, rejection: Rejection) -> Result:
+        self._record(rejection.taught)
+        return _in_doubt(result, "A user rejected this reading of a question like this one.")
 
-    def _credit(self, terms: Sequence[Term]) -> None:
-        for term in terms:
-            self._record(self._terms[term.stems][1])
-
-    def _record(self, skill: Skill) -> None:
-        if (use := _use(skill)) not in self._trace.skills:
+    def _record(self, taught: Taught) -> None:
+        skill = taught.skill
+        use = SkillUse(id=skill.id, version=skill.version, operation=skill.operation, polarity=skill.polarity)
+        if use not in self._trace.skills:
             self._trace.skills.append(use)
 
 
-def _fitted(correction: Correction, question: Question, parsed: Parsed | None) -> tuple[Plan, bool] | None:
-    """The correction's plan for this question, and whether it is the very question that was taught."""
-    template = correction.template
-    if template is None or parsed is None:
-        is_same = (correction.question, correction.task) == (question.text, question.task)
-        return (correction.plan, True) if is_same else None
-    slots = template.slots_of(parsed.wording)
-    if slots is None:
-        return None
-    return template.filled(slots), all(map(Slot.names_the_same, template.wording.slots, slots))
+def _in_doubt(result: Result, warning: str) -> Result:
+    confidence, warnings = min(result.confidence, _CONFIDENCE_IN_DOUBT), [warning, *result.warnings]
+    return result.model_copy(update={"warnings": warnings, "confidence": confidence, "calibrated": False})
+
+
+def _attributed(result: Result, fit: _Fit) -> Result:
+    skill, is_repeat = fit.taught.skill, fit.is_same_question and fit.taught.is_same_data
+    warnings = [*result.warnings, *[LUCK_WARNING] * fit.taught.correction.by_luck]
+    if fit.fixed_dates and not is_repeat:
+        warnings.append(f"The confirmed plan has fixed dates: {', '.join(fit.fixed_dates)}.")
+    basis = "this question" if fit.is_same_question else "a question like this one"
+    changes = {
+        "planner": "skill",
+        "query": fit.query,
+        "confidence": _SAME_QUESTION_CONFIDENCE if is_repeat else _SIBLING_CONFIDENCE,
+        "calibrated": False,
+        "confirmed_skill": ConfirmedSkill(id=skill.id, version=skill.version),
+        "assumptions": [f"Rests on a confirmed skill, learned from feedback on {basis}.", *fit.assumptions],
+        "warnings": warnings,
+    }
+    return result.model_copy(update=changes)

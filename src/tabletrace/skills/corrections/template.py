@@ -1,274 +1,192 @@
-"""A plan whose literals are holes, to be filled from the slots of another question with the same wording.
+"""A confirmed query, with the cells, periods and numbers of another question in the place of its own.
 
-A slot that no hole depends on must keep its value, so a template that is not understood only fits fewer questions.
+A slot that no node is known to depend on must keep its value, so a query that is not understood fits fewer questions.
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import date
+from functools import partial
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.plans.sql import quoted
-from tabletrace.plans.steps import Group, Plan, Rank, Step
-from tabletrace.skills.corrections import plan_text
-from tabletrace.skills.corrections.plan_text import NAME, TEXT, TOKEN, unquoted
-from tabletrace.skills.corrections.scaffold import literal
+from tabletrace.lexicon.calendar import ANY_YEAR, add_months
+from tabletrace.query.building import value
+from tabletrace.query.describing import name_of
+from tabletrace.query.parameters import Site, bound, find_sites, with_parameters
+from tabletrace.query.paths import stored
+from tabletrace.query.periods import Period
+from tabletrace.query.tree import Column, During, Output, Parameter, Query, Top, Value
+from tabletrace.query.walking import find, on_day, rewritten
+from tabletrace.semantics.model import SemanticModel
 from tabletrace.skills.corrections.wording import Slot, Wording
-from tabletrace.tables.table import Column, Table
 
-_DAY = timedelta(days=1)
-_PERIOD_FORMS: dict[str, Callable[[date, date], str]] = {
-    "first": lambda first, last: f"'{first}'",
-    "last": lambda first, last: f"'{last}'",
-    "day after": lambda first, last: f"'{last + _DAY}'",
-    "day before": lambda first, last: f"'{first - _DAY}'",
-    "year and month": lambda first, last: f"'{first:%Y-%m}'",
-    "year": lambda first, last: str(first.year),
-    "year text": lambda first, last: f"'{first.year}'",
-    "month": lambda first, last: str(first.month),
-    "quarter": lambda first, last: str((first.month + 2) // 3),
-}
-_ENDS = frozenset({"first", "last", "day after", "day before"})
-_COMPLETE = {
-    "year": ({"year"}, {"year text"}),
-    "month": ({"year and month"}, {"year", "month"}),
-    "quarter": ({"year", "quarter"},),
-}
-_WITHIN = re.compile(
-    rf"{TEXT}|year\((?P<yearly>{NAME})\) = (?P<year>\d+)\b"
-    rf"|month\((?P<monthly>{NAME})\) (?:= (?P<month>\d+)|BETWEEN (?P<low>\d+) AND (?P<high>\d+))\b"
-    rf"|(?P<daily>{NAME}) (?:= DATE '(?P<day>[\d-]+)'|BETWEEN DATE '(?P<first>[\d-]+)' AND DATE '(?P<last>[\d-]+)')"
-    rf"|{NAME}",
-    re.IGNORECASE,
-)
-_COMPARED = re.compile(r"(?:[<>=]|\bbetween|\band)\s*$|\bin\s*\([^()]*$", re.IGNORECASE)
-_BOUNDED = re.compile(r"(?:[<>]=?|\bbetween|\band)\s*(?:date\s*)?$", re.IGNORECASE)
-_COMPARES = re.compile(r"\s*[<>=]")
-_DATED = re.compile(r"'?(?:19|20)\d\d(?:-\d\d[^']*)?'?")
-
-
-class Hole(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    slot: int
-    form: str
-    """cell, lower, upper, number, limit, within, or a key of `_PERIOD_FORMS`."""
-    column: str = ""
-    any_grain: bool = False
+_DATED = re.compile(r"(?:19|20)\d\d(?:-\d\d.*)?")
 
 
 class Template(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     wording: Wording
-    plan: Plan
-    """`$0` stands for the first hole."""
-    holes: list[Hole] = []
+    query: Query | None = None
+    """None where only the correction's plan is known."""
 
-    def slots_of(self, wording: Wording) -> list[Slot] | None:
-        """The question's slots in the order of the template's own, or None if it asks for something else."""
-        if not self.wording.reads_like(wording, self._implies_total()):
-            return None
-        rest, paired = list(wording.slots), []
+
+def _year_of(period: Period) -> Period:
+    year = (period.first or date.min).year
+    return Period(date(year, 1, 1), date(year, 12, 31))
+
+
+def _in_any_year(period: Period) -> Period:
+    first = date(ANY_YEAR, (period.first or date.min).month, 1)
+    return Period(first, date.fromordinal(add_months(first, period.months or 1).toordinal() - 1), has_year=False)
+
+
+_FORMS: dict[str, Callable[[Period], Period]] = {
+    **{sign: partial(Period.bounding, operator=sign) for sign in ("=", "<", "<=", ">", ">=")},
+    **{"year": _year_of, "months": _in_any_year},
+}
+"""How a test of a date may come from a period that the question names."""
+
+
+def _days(period: Period) -> object:
+    return period.first, period.last, period.has_year
+
+
+class Slotted:
+    """A query, with the nodes that each slot of its question gave."""
+
+    def __init__(self, wording: Wording, query: Query, model: SemanticModel) -> None:
+        self.wording, self._model = wording, model
+        # The copy shares no node between two places, which finding its sites needs.
+        self.query = query = rewritten(query, lambda _: None)
+        sites = [site for site in find_sites(query, {}) if isinstance(site.node, Value)]
+        tests = list(find(query, During, nested=True))
+        self._sites = [[site for site in sites if _gave(slot, site)] for slot in wording.slots]
+        self._tests = [{test: form for test in tests if (form := _form_of(slot, test))} for slot in wording.slots]
+        tops = [top for top in find(query, Top, nested=True) if (top.limit or 0) > 1]
+        self._tops = [[top for top in tops if top.limit == slot.number] for slot in wording.slots]
+        self._nodes: list[list[object]] = [
+            [*sites, *tests, *tops] for sites, tests, tops in zip(self._sites, self._tests, self._tops, strict=True)
+        ]
+        dated = [*(site for site in sites if _DATED.fullmatch(site.text)), *(t for t in tests if t.period.has_year)]
+        self._other_dates = [node for node in dated if not any(node in own for own in self._nodes)]
+        self._is_relative = bool(dated) and all(isinstance(n, During) and n.period.is_relative for n in dated)
+
+    @property
+    def used(self) -> set[int]:
+        """The places of the slots that the query depends on."""
+        return {place for place, nodes in enumerate(self._nodes) if nodes}
+
+    @property
+    def fixed_dates(self) -> list[str]:
+        days = [node.text for node in self._other_dates if isinstance(node, Site)]
+        fixed = (node.period for node in self._other_dates if isinstance(node, During) and not node.period.is_relative)
+        return list(dict.fromkeys([*days, *(str(day) for each in fixed for day in (each.first, each.last) if day)]))
+
+    def is_from_a_slot(self, predicate: object) -> bool:
+        given = [*(site.node for sites in self._sites for site in sites), *(t for ts in self._tests for t in ts)]
+        return any(node in given for kind in (Value, During) for node in find(predicate, kind, nested=True))
+
+    def for_question(self, wording: Wording, today: date) -> tuple[Query, bool] | None:
+        """The query for a question that reads like its own, and whether that names the same values."""
+        own, rest, paired = self.wording.slots, list(wording.slots), []
+        if self._is_relative and [_rule(slot) for slot in own] == [_rule(slot) for slot in rest]:
+            return on_day(self.query, today), True
         is_strict = "strict" in (wording.order, self.wording.order)
-        for place in range(len(rest)):
+        for place in range(len(own)):
             slot = next((slot for slot in rest[: 1 if is_strict else None] if self.takes(place, slot)), None)
             if slot is None:
                 return None
             rest.remove(slot)
             paired.append(slot)
-        return paired
+        return self.filled(paired, today), all(map(Slot.names_the_same, own, paired))
 
     def takes(self, place: int, new: Slot) -> bool:
-        old, holes = self.wording.slots[place], [hole for hole in self.holes if hole.slot == place]
-        if old.kind != new.kind:
+        old, nodes = self.wording.slots[place], self._nodes[place]
+        if old.kind != new.kind or {old.form, new.form} == {"from", "to"}:
+            return False
+        if old.names_the_same(new):
+            return True
+        # A node that two slots could have given is left as it is, and then neither may change.
+        if not nodes or any(node in other for other in self._nodes if other is not nodes for node in nodes):
             return False
         if old.kind == "cell":
-            holds = all(hole.column in new.cells for hole in holes) if holes else old.cells == new.cells
-            return holds and {old.form, new.form} != {"from", "to"}
-        if not holes or old == new:
-            return old == new
+            columns = {_column(old, site) for site in self._sites[place] if site.role != "label"}
+            return bool(columns) and columns <= set(new.cells)
         if old.kind == "number":
-            is_count = new.number is not None and new.number >= 1 and new.number.is_integer()
-            return old.form == new.form and (is_count or all(hole.form != "limit" for hole in holes))
-        return all(_takes_period(hole, old, new) for hole in holes)
+            is_a_count = new.number is not None and new.number >= 1 and new.number.is_integer()
+            return old.form == new.form and len(nodes) == 1 and (is_a_count or not self._tops[place])
+        return self._takes_period(place, old, new)
 
-    def filled(self, slots: Sequence[Slot]) -> Plan:
-        def fill(token: re.Match[str]) -> str:
-            if not token["hole"]:
-                return token[0]
-            hole = self.holes[int(token["hole"][1:])]
-            return _written(hole, slots[hole.slot])
+    def _takes_period(self, place: int, old: Slot, new: Slot) -> bool:
+        tests, forms = self._tests[place], set(self._tests[place].values())
+        # A date that no slot gave may have been worked out from one, as "the year before" is.
+        if self._other_dates or not (new.first and new.last and date.min < new.first <= new.last < date.max):
+            return False
+        is_alike = (old.grain, old.has_year, old.period.months) == (new.grain, new.has_year, new.period.months)
+        if self._sites[place]:
+            return is_alike and _days(new.period) == _days(_year_of(new.period))
+        if forms & {"year", "months"}:
+            return is_alike and forms >= {"year", "months"} and new.first.year == new.last.year
+        columns = [stored(self._model, test.subject) if isinstance(test.subject, Column) else None for test in tests]
+        is_daily = all(column and column.grain is None for column in columns)
+        return is_alike or (is_daily and (new.has_year or (forms == {"="} and bool(new.period.months))))
 
-        plan = plan_text.rewritten(self.plan, lambda sql: TOKEN.sub(fill, sql)) if self.holes else self.plan
-        limits = {self.wording.slots[h.slot].number: slots[h.slot].number for h in self.holes if h.form == "limit"}
+    def filled(self, slots: Sequence[Slot], today: date) -> Query:
+        marks: dict[Site, Parameter] = {}
+        texts: dict[str, list[str]] = {}
+        periods: dict[Period, Period] = {}
+        limits, stale = {}, set()
+        for place, (old, new) in enumerate(zip(self.wording.slots, slots, strict=True)):
+            periods |= {test.period: _FORMS[form](new.period) for test, form in self._tests[place].items()}
+            if old.names_the_same(new):
+                continue
+            stale |= {text.lower() for text in old.cells.values()} or set("0123456789")
+            stale |= {f"{old.first:%b}".lower()} if old.first else set()
+            for site in self._sites[place]:
+                marks[site] = Parameter(name := str(len(texts)), site.literal.type)
+                texts[name] = [_text(old, new, site)]
+            for top in self._tops[place]:
+                limits[top] = name = str(len(texts))
+                texts[name] = [value(new.number or 0).text]
 
-        def limited(step: Step) -> Step:
-            limit = limits.get(step.limit) if isinstance(step, Rank) else None
-            return step.model_copy(update={"limit": int(limit)}) if limit else step
+        def renewed(node: object) -> object:
+            if isinstance(node, Output) and any(text in node.name.lower() for text in stale):
+                expression = rewritten(node.expression, renewed)
+                return replace(node, expression=expression, name=name_of(expression))
+            return periods.get(node) if isinstance(node, Period) else None
 
-        return Plan(steps=[limited(step) for step in plan.steps])
-
-    def fixed_dates(self) -> list[str]:
-        return _dates_in(self.plan)
-
-    def _implies_total(self) -> bool:
-        """Whether the plan adds up, so that the word "total" changes nothing."""
-        figures = [part.expression for step in self.plan.steps if isinstance(step, Group) for part in step.aggregates]
-        return bool(figures) and all(re.match(r"(?i)(?:sum|count|count_if)\(", sql) for sql in figures)
-
-
-def _takes_period(hole: Hole, old: Slot, new: Slot) -> bool:
-    assert old.first
-    assert new.first
-    assert new.last
-    if not date.min < new.first <= new.last < date.max:
-        return False
-    if hole.any_grain:
-        return new.has_year or (hole.form == "within" and new.grain in ("month", "quarter", "half"))
-    starts_alike = new.first.day == old.first.day and (old.grain != "year" or new.first.month == old.first.month)
-    return (old.grain, old.has_year) == (new.grain, new.has_year) and (old.grain == "day" or starts_alike)
+        return on_day(rewritten(bound(with_parameters(self.query, marks, limits), texts, today), renewed), today)
 
 
-def _written(hole: Hole, slot: Slot) -> str:
+def _rule(slot: Slot) -> object:
+    return slot.rules if all(slot.rules) else slot
+
+
+def _gave(slot: Slot, site: Site) -> bool:
     if slot.kind == "cell":
-        text = slot.cells[hole.column]
-        return literal({"lower": text.lower(), "upper": text.upper()}.get(hole.form, text))
-    if slot.number is not None:
-        return literal(slot.number)
-    assert slot.first
-    assert slot.last
-    if hole.form != "within":
-        return _PERIOD_FORMS[hole.form](slot.first, slot.last)
-    if slot.has_year:
-        return f"{quoted(hole.column)} BETWEEN DATE '{slot.first}' AND DATE '{slot.last}'"
-    return f"month({quoted(hole.column)}) BETWEEN {slot.first.month} AND {slot.last.month}"
+        return site.text.casefold() in map(str.casefold, slot.cells.values())
+    if slot.kind == "number":
+        return site.role == "compared" and site.literal.type == "number" and float(site.text) == slot.number
+    return bool(slot.first and _days(slot.period) == _days(_year_of(slot.period)) and site.text == str(slot.first.year))
 
 
-def _dates_in(plan: Plan) -> list[str]:
-    tokens = (token[0] for sql in plan_text.expressions(plan) for token in TOKEN.finditer(sql))
-    return [unquoted(token) for token in tokens if _DATED.fullmatch(token)]
-
-
-def _is_span_of(match: re.Match[str], slot: Slot) -> bool:
-    if not (slot.first and slot.last):
-        return False
-    if match["monthly"]:
-        months = (int(match["month"] or match["low"]), int(match["month"] or match["high"]))
-        return not slot.has_year and slot.grain != "day" and months == (slot.first.month, slot.last.month)
-    if match["yearly"]:
-        ends = (f"{match['year']}-01-01", f"{match['year']}-12-31")
-    else:
-        ends = (match["day"] or match["first"], match["day"] or match["last"])
-    if slot.has_year:
-        return ends == (str(slot.first), str(slot.last))
-    return slot.grain != "day" and (ends[0][5:], ends[1][5:7]) == (f"{slot.first:%m-%d}", f"{slot.last:%m}")
-
-
-class _Cutter:
-    """Cuts the holes for some of a question's slots."""
-
-    def __init__(self, wording: Wording, places: set[int], plan: Plan, dates: dict[str, Column]) -> None:
-        self._slots = {place: wording.slots[place] for place in sorted(places)}
-        self._dates = dates
-        self._counts_on = any(re.search("(?i)interval|date_trunc", sql) for sql in plan_text.expressions(plan))
-        self.holes: list[Hole] = []
-        plan = plan_text.rewritten(plan, lambda sql: _WITHIN.sub(self._condition, sql))
-        self.plan = plan_text.rewritten(plan, lambda sql: TOKEN.sub(self._literal, sql))
-        for step in (step for step in plan.steps if isinstance(step, Rank) and (step.limit or 0) > 1):
-            self.holes += [Hole(slot=at, form="limit") for at, slot in self._slots.items() if slot.number == step.limit]
-
-    def _cut(self, token: str, holes: list[Hole]) -> str:
-        """A literal that two slots could have given is left as it is, and then neither may change."""
-        self.holes += holes if len(holes) == 1 else [Hole(slot=hole.slot, form="unclear") for hole in holes]
-        return f"${len(self.holes) - 1}" if len(holes) == 1 else token
-
-    def _condition(self, match: re.Match[str]) -> str:
-        name = match["yearly"] or match["monthly"] or match["daily"]
-        column = self._dates.get(unquoted(name).lower()) if name else None
-        if column is None:
-            return match[0]
-        places = (place for place, slot in self._slots.items() if _is_span_of(match, slot))
-        any_grain = column.grain is None
-        return self._cut(
-            match[0], [Hole(slot=p, form="within", column=column.name, any_grain=any_grain) for p in places]
-        )
-
-    def _literal(self, token: re.Match[str]) -> str:
-        if not (token["text"] or token["number"]):
-            return token[0]
-        before, holes = token.string[: token.start()], []
-        for place, slot in self._slots.items():
-            if slot.kind == "cell" and token["text"]:
-                holes += _cell_holes(place, slot, unquoted(token[0]), before)
-            elif slot.kind == "number" and token["number"] and float(token[0]) == slot.number:
-                holes += [Hole(slot=place, form="number")] if _COMPARED.search(before) else []
-            elif slot.kind == "period" and (form := _period_form(slot, token[0], before)):
-                # In "AND DATE '…' <= day" the AND is not a BETWEEN's, so it does not say which end the date is.
-                is_bound = bool(_BOUNDED.search(before)) and not _COMPARES.match(token.string, token.end())
-                any_grain = form in _ENDS and is_bound and not self._counts_on
-                holes.append(Hole(slot=place, form=form, any_grain=any_grain))
-        return self._cut(token[0], holes)
-
-
-def _cell_holes(place: int, slot: Slot, text: str, before: str) -> list[Hole]:
-    named = [name.lower() for name in reversed(plan_text.names_in(before))]
-    columns = sorted(slot.cells, key=lambda name: named.index(name.lower()) if name.lower() in named else len(named))
-    cell = slot.cells[columns[0]]
-    if text.lower() != cell.lower():
-        return []
-    form = "cell" if text == cell else "lower" if text.islower() else "upper" if text.isupper() else "unclear"
-    return [Hole(slot=place, form=form, column=columns[0])]
-
-
-def _period_form(slot: Slot, token: str, before: str) -> str | None:
-    if not (slot.first and slot.last and slot.has_year and date.min < slot.first <= slot.last < date.max):
+def _form_of(slot: Slot, test: During) -> str | None:
+    if not (slot.first and slot.last and date.min < slot.first <= slot.last < date.max):
         return None
-    forms = [form for form, write in _PERIOD_FORMS.items() if write(slot.first, slot.last) == token]
-    if re.search(r"(?i)(?:\band|<=|>)\s*(?:date\s*)?$", before):
-        forms.sort(key=lambda form: form != "last")
-    for form in forms:
-        if form not in ("month", "quarter") or re.search(rf"(?i)\b{form}\([^()]*\)\s*=\s*$", before):
-            return form
-    return None
+    forms = list(_FORMS)[: None if slot.period.months and slot.has_year else -2]
+    return next((form for form in forms if _days(_FORMS[form](slot.period)) == _days(test.period)), None)
 
 
-def _is_understood(slot: Slot, holes: Sequence[Hole], has_fixed_dates: bool) -> bool:
-    """Whether the holes carry all that the slot did for the plan."""
-    forms = Counter(hole.form for hole in holes)
-    if "unclear" in forms:
-        return False
-    if slot.kind != "period":
-        return slot.kind == "cell" or len(holes) == 1
-    # A date that no slot gave may have been worked out from one, as "the year before" is.
-    is_complete = "within" in forms or _ENDS & set(forms) or set(forms) in _COMPLETE.get(slot.grain, ())
-    return bool(is_complete) and not has_fixed_dates
+def _column(slot: Slot, site: Site) -> str | None:
+    return next((column.name for column in find(site.subject, Column) if column.name in slot.cells), None)
 
 
-def _without_stale_names(plan: Plan, wording: Wording) -> Plan:
-    values = {text.lower() for slot in wording.slots for text in slot.cells.values()}
-    for number, name in enumerate(dict.fromkeys(plan_text.made_names(plan)), 1):
-        is_dated = any(slot.first and slot.first.strftime("%b").lower() in name.lower() for slot in wording.slots)
-        has_digits = any(slot.kind != "cell" for slot in wording.slots) and re.search(r"\d", name)
-        if is_dated or has_digits or any(value in name.lower() for value in values):
-            plan = plan_text.renamed(plan, name, f"figure {number}")
-    return plan
-
-
-def template_of(wording: Wording, plan: Plan, tables: Sequence[Table]) -> Template:
-    """Run its plan on the question's own slots before relying on it: two ways to write a period can differ."""
-    dates = {c.name.lower(): c for table in tables for c in table.columns if c.type in ("date", "datetime")}
-    plan, places = _without_stale_names(plan, wording), set(range(len(wording.slots)))
-    while True:
-        cutter = _Cutter(wording, places, plan, dates)
-        has_fixed_dates = bool(_dates_in(cutter.plan))
-        understood = {
-            place
-            for place in places
-            if _is_understood(wording.slots[place], [h for h in cutter.holes if h.slot == place], has_fixed_dates)
-        }
-        if understood == places:
-            return Template(wording=wording, plan=cutter.plan, holes=cutter.holes)
-        places = understood
+def _text(old: Slot, new: Slot, site: Site) -> str:
+    if new.kind != "cell":
+        return str(new.first.year) if new.first else value(new.number or 0).text
+    text = new.cells.get(_column(old, site) or "") or next(iter(new.cells.values()))
+    is_recased = site.text not in old.cells.values()
+    return text.lower() if is_recased and site.text.islower() else text.upper() if is_recased else text

@@ -13,10 +13,11 @@ from pydantic import BaseModel, ConfigDict
 
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.schema import SchemaLinking
-from tabletrace.language.positions import Positions
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.lists import LONGEST_PHRASE
-from tabletrace.lexicon.words import first_of, name_words, span, stem, union, words
+from tabletrace.lexicon.words import name_words, stem, words
+from tabletrace.query.periods import Period, RelativeDay
 from tabletrace.question import Question, Task
 from tabletrace.tables.table import Table
 from tabletrace.views.cache import cached_views
@@ -38,12 +39,21 @@ class Slot(BaseModel):
     last: date | None = None
     grain: str = ""
     has_year: bool = True
+    rules: tuple[RelativeDay | None, RelativeDay | None] = (None, None)
+    phrase: str = ""
     number: float | None = None
     form: str = ""
-    """`percent` or `ordinal` for a number, and `from` or `to` for a cell that follows that word."""
+    """`percent` or `clock` for a number, and `from` or `to` for a cell that follows that word."""
+
+    @property
+    def period(self) -> Period:
+        return Period(self.first, self.last, self.has_year, *self.rules, self.phrase)
 
     def names_the_same(self, other: "Slot") -> bool:
-        return self.cells == other.cells if self.kind == "cell" else self == other
+        if self.kind == "cell":
+            return bool(self.cells.items() & other.cells.items())
+        facts = ("kind", "first", "last", "has_year", "number", "form")
+        return all(getattr(self, fact) == getattr(other, fact) for fact in facts)
 
 
 class Wording(BaseModel):
@@ -77,7 +87,7 @@ class Parsed:
 
     wording: Wording
     linking: SchemaLinking
-    open_words: int
+    open_words: Positions
     """The positions of words that are in no slot, are not neutral and have no fixed meaning."""
     assumptions: list[str]
 
@@ -105,22 +115,22 @@ def _is_clear(link: CellLink, linking: SchemaLinking) -> bool:
     is_name = bool(link.positions & sentence.capitalised)
     if link.nodes.column.type != "text" or link.spelling != "exact" or len(link.texts) != 1:
         return False
-    if not is_name and not link.positions & ~(sentence.cued | linking.named):
+    if not is_name and link.positions.within(sentence.cued | linking.named):
         return False
     return linking.strength(link) >= (0.7 if link.extent == "whole" else 0.5 if is_name else 2)
 
 
-def _with_column_name(sentence: Sentence, positions: int, column: str) -> int:
+def _with_column_name(sentence: Sentence, positions: Positions, column: str) -> Positions:
     """The "region" of "the North region" adds nothing to the cell."""
     name = [word.stem for word in name_words(column)]
-    for start in (positions.bit_length(), first_of(positions) - len(name)):
+    for start in (positions.end, positions.start - len(name)):
         if name and start >= 0 and [word.stem for word in sentence.words[start : start + len(name)]] == name:
-            joint = sentence.gap(max(start, first_of(positions)))
-            return positions if _SIGN.search(joint) else positions | span(start, start + len(name))
+            joint = sentence.gap(max(start, positions.start))
+            return positions if _SIGN.search(joint) else positions | Positions.span(start, start + len(name))
     return positions
 
 
-def _cells(linking: SchemaLinking) -> Iterator[tuple[int, Slot, str | None]]:
+def _cells(linking: SchemaLinking) -> Iterator[tuple[Positions, Slot, str | None]]:
     sentence = linking.sentence
     links = [link for found in linking.cells.values() for link in found if _is_clear(link, linking)]
     for link in sorted(links, key=lambda link: (link.start - link.end, link.extent != "whole")):
@@ -133,29 +143,38 @@ def _cells(linking: SchemaLinking) -> Iterator[tuple[int, Slot, str | None]]:
         yield positions, slot, None if link.extent == "whole" else note
 
 
-def _slots(linking: SchemaLinking) -> Iterator[tuple[int, Slot, str | None]]:
+def _slots(linking: SchemaLinking) -> Iterator[tuple[Positions, Slot, str | None]]:
     """Each slot's positions and what it assumes. An earlier one has the first claim on its words."""
     yield from _cells(linking)
     for period in (period for period in linking.periods if not period.is_part):
         slot = Slot(kind="period", first=period.first, last=period.last, grain=period.grain, has_year=period.has_year)
-        yield period.positions, slot, period.assumption
+        held = period.held(linking.question.today, linking.sentence.quote(period.positions))
+        moving = {"rules": (held.first_rule, held.last_rule), "phrase": held.phrase}
+        yield period.positions, slot.model_copy(update=moving), period.assumption
     for quantity in linking.quantities:
         form = quantity.form if quantity.form in ("percent", "ordinal", "clock") else ""
         if form != "ordinal":
             yield quantity.positions, Slot(kind="number", number=quantity.value, form=form), None
 
 
-def _phrase_at(sentence: Sentence, at: int, taken: int) -> tuple[str | None, int]:
+def _phrase_at(sentence: Sentence, at: int, taken: Positions) -> tuple[str | None, int]:
     for end in range(min(at + LONGEST_PHRASE, len(sentence.texts)), at, -1):
         word = _lists().same.get(tuple(sentence.texts[at:end]))
-        if word is not None and not span(at, end) & taken:
+        if word is not None and not Positions.span(at, end) & taken:
             return word, end
     return None, at + 1
 
 
+def tokens_in(text: str) -> set[str]:
+    """The tokens that phrases of a text stand for, such as "average" for "mean"."""
+    said = [word.text for word in words(text)]
+    runs = (tuple(said[at : at + size]) for at in range(len(said)) for size in range(1, LONGEST_PHRASE + 1))
+    return {token for run in runs if (token := _lists().same.get(run))}
+
+
 def _is_name(sentence: Sentence, at: int) -> bool:
     """Whether a small word has capitals that make it a name: the "US" of "in the US", or the "A" of "plan A"."""
-    written = sentence.quote(Positions(1 << at))
+    written = sentence.quote(Positions.at(at))
     opens = not at or any(mark in sentence.gap(at) for mark in ".?!:")
     is_styled = sentence.text.isupper() or sentence.text.istitle()
     is_marked = written.isupper() and len(written) > 1 if opens else written[0].isupper() and written != "I"
@@ -173,36 +192,36 @@ def parse(question: Question, tables: Sequence[Table]) -> Parsed | None:
     if not 0 < len(words(question.text)) <= MOST_WORDS:
         return None
     linking, lists = SchemaLinking(question, cached_views(tables)), _lists()
-    sentence, taken = linking.sentence, 0
+    sentence, taken = linking.sentence, NOWHERE
     slots: dict[int, Slot] = {}
     assumptions = []
     for positions, slot, assumption in _slots(linking):
         if not positions & taken:
-            taken, slots[first_of(positions)] = taken | positions, slot
+            taken, slots[positions.start] = taken | positions, slot
             assumptions += [assumption] if assumption else []
     # Where two columns hold a value, the small words around it say which is meant.
     is_ambiguous = any(len(slot.cells) > 1 for slot in slots.values())
-    spelt_out = union(m.positions for m in linking.all_mentions if m.quality == "full exact")
-    tokens, open_words, at = ["?"] * (sentence.word(0) in lists.asking), 0, 0
+    spelt_out = Positions.union(m.positions for m in linking.all_mentions if m.quality == "full exact")
+    tokens, open_words, at = ["?"] * (sentence.word(0) in lists.asking), NOWHERE, 0
     while at < len(sentence.words):
         text, (same, end) = sentence.texts[at], _phrase_at(sentence, at, taken)
-        tokens += _SIGN.findall(sentence.gap(at)) if at in slots or not taken >> at & 1 else []
+        tokens += _SIGN.findall(sentence.gap(at)) if at in slots or at not in taken else []
         following = slots.get(at + 1 + (sentence.word(at + 1) == "the"))
         is_pointing = following and (is_ambiguous or (text in ("from", "to") and following.kind != "cell"))
         is_neutral = text in lists.neutral and not _is_name(sentence, at)
-        if taken >> at & 1:
+        if at in taken:
             tokens += [f"<{slots[at].kind}>"] if at in slots else []
         elif same is not None:
             tokens += [same] if same else []
-        elif not is_neutral or is_pointing or spelt_out >> at & 1:
+        elif not is_neutral or is_pointing or at in spelt_out:
             tokens.append(stem(text))
-            open_words |= 0 if is_neutral else 1 << at
+            open_words |= Positions.at(at).when(not is_neutral)
         at = end
     tokens += _SIGN.findall(sentence.text[sentence.words[-1].end :])
     has_signs = any(_SIGN.fullmatch(token) or token in ("from", "to") for token in tokens)
-    is_strict = is_ambiguous or has_signs or sentence.at(*lists.places_values) & ~taken or "sinc" in tokens
+    is_strict = is_ambiguous or has_signs or sentence.at(*lists.places_values) - taken or "sinc" in tokens
     # What is counted is the first thing named: "how many customers have returns" counts no returns.
-    is_ordered = sentence.at(*lists.orders_words) & ~taken or {TOTAL, "average"} <= set(tokens) or "count" in tokens
+    is_ordered = sentence.at(*lists.orders_words) - taken or {TOTAL, "average"} <= set(tokens) or "count" in tokens
     wording = Wording(
         task=question.task,
         tokens=tokens,

@@ -13,7 +13,7 @@ import { planSteps } from "../trace/steps.js";
 import { askAgain } from "./actions.js";
 import { isFirstSight } from "./starting.js";
 
-const ADVICE_TO_PROGRAMS = /`(?:expected|plan|learn)\b/;
+const ADVICE_TO_PROGRAMS = /`(?:expected|plan|learn|alternative)\b/;
 
 /** @param {object} job One that has a result. */
 export function feedback(job) {
@@ -29,19 +29,21 @@ export function feedback(job) {
 
   function question() {
     const isAnswered = job.result.outcome === "answered";
+    const hasOneReading = job.result.outcome === "ambiguous" && job.result.alternatives.length === 1;
     const buttons = [
-      isAnswered && button("Confirm", async () => changed(await post(path, { correct: true })), { icon: "check" }),
+      (isAnswered || hasOneReading) &&
+        button("Confirm", async () => changed(await post(path, { correct: true })), { icon: "check" }),
       button("Correct it", () => openCorrection(job, path, changed), { icon: "edit" }),
     ];
     return h(
       "div.row.apart",
-      h("span.muted", isAnswered ? "Is this right?" : "Do you know the answer?"),
+      h("span.muted", isAnswered || hasOneReading ? "Is this right?" : "Do you know the answer?"),
       h("div.row", buttons),
     );
   }
 
   function verdict(given) {
-    const { correct, heeded, found, expected, plan } = given;
+    const { correct, heeded, found, expected, plan, term } = given;
     const isUnresolved = !correct && !found && job.options.learn;
     const tone = isUnresolved ? "warn" : heeded && found ? "good" : "accent";
     const define = href(`tables/${job.tables[0].id}`, { tab: "definitions" });
@@ -55,6 +57,7 @@ export function feedback(job) {
       "div.stack",
       { class: !correct && heeded && job.result.outcome === "answered" && "rejected" },
       notice(tone, h("strong", correct ? "Confirmed. " : "Marked as wrong. "), account(job, given)),
+      term && h("p", `“${term.phrase || "The date"}” now means `, h("code", term.expression ?? term.column)),
       !correct && found && plan && [h("p.muted", "Check that this plan is what you meant:"), planSteps(plan)],
       can("member") && h("div.row.end", buttons),
     );
@@ -68,8 +71,8 @@ export function feedback(job) {
 }
 
 /** The service's account, with what to do next in the terms of this page rather than of a request's fields. */
-function account({ options, follows, saved_question_id }, { correct, found, expected, detail }) {
-  if (!options.learn && !follows && !saved_question_id) {
+function account({ options, saved_question_id }, { correct, found, expected, detail }) {
+  if (!options.learn && !saved_question_id) {
     return "This question was asked with learning turned off, so nothing was learned. Ask it here to teach it.";
   }
   const sentences = detail.split(/(?<=\.) (?=[A-Z])/);

@@ -22,9 +22,10 @@ export default async function skill({ id }) {
   const change = (changes) => patch(path, { ...changes, version: skill.version });
   const setStatus = (status) => () => change({ status }).then(refresh);
   const actions = [
-    button("Delete", () => confirmDeletion(path), { icon: "trash" }),
+    button("Delete", () => confirmDeletion(path, Boolean(skill.correction)), { icon: "trash" }),
     skill.status !== "disabled" && button("Disable", setStatus("disabled")),
     !skill.correction && button("Edit", () => openEditor(skill, change), { icon: "edit" }),
+    skill.correction?.term && button("Edit", () => openDefinition(skill.correction.term, change), { icon: "edit" }),
     skill.status !== "active" &&
       button(ACTIVATING[skill.status], setStatus("active"), { icon: "check", kind: "primary" }),
   ];
@@ -76,7 +77,17 @@ function openEditor(skill, change) {
   );
 }
 
-function confirmDeletion(path) {
+function openDefinition(term, change) {
+  const kind = term.column ? "column" : "expression";
+  const meaning = textarea(term[kind], { required: true, maxlength: 2000, class: "mono" });
+  const submit = () => change({ correction: { term: { [kind]: meaning.value } } });
+  openDialog(
+    { title: `What “${term.phrase || "the date"}” means`, action: "Save", submit, done: refresh },
+    field(label(kind), meaning, "Every question that uses it follows the change."),
+  );
+}
+
+function confirmDeletion(path, isCorrection) {
   const form = {
     title: "Delete this skill?",
     action: "Delete",
@@ -84,5 +95,6 @@ function confirmDeletion(path) {
     submit: () => remove(path),
     done: () => go("skills"),
   };
-  openDialog(form, h("p", "Its history goes too. Unlike a disabled skill, it can be learned again."));
+  const others = isCorrection ? "Its history goes too, with all that its feedback taught." : "Its history goes too.";
+  openDialog(form, h("p", `${others} Unlike a disabled skill, it can be learned again.`));
 }
