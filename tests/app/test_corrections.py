@@ -8,7 +8,7 @@ from openpyxl import Workbook
 from tests.app.running import refused
 from tests.app.test_skills import SKILLS, listed, settled
 
-COLUMNS = ["day", "settled", "region", "channel", "status", "units", "price", "freight"]
+COLUMNS = ["order_date", "settled", "region", "channel", "status", "units", "price", "freight"]
 REGIONS, CHANNELS = ("North", "South", "West"), ("Web", "Store")
 GMV = "What was the GMV for North in 2023?"
 FREIGHT = "What is the total freight for North?"
@@ -66,7 +66,7 @@ class Desk:
         return reply.raise_for_status().json()
 
     def teach_gmv(self):
-        reply = self.tell(self.job(GMV), expected=[total(gmv, region="North", day="2023")])
+        reply = self.tell(self.job(GMV), expected=[total(gmv, region="North", order_date="2023")])
         assert reply["term"]["phrase"] == "GMV", reply
         return f"{SKILLS}/{reply['skill_ids'][-1]}"
 
@@ -92,12 +92,14 @@ def test_a_taught_measure_holds_in_breakdowns_filters_and_follow_ups(desk):
     desk.teach_gmv()
     by_channel = [cell for name in sorted(CHANNELS) for cell in (name, total(gmv, channel=name))]
     assert desk.values("GMV by channel") == by_channel
-    assert desk.values("GMV for South on Web in 2024") == [total(gmv, region="South", channel="Web", day="2024")]
+    assert desk.values("GMV for South on Web in 2024") == [total(gmv, region="South", channel="Web", order_date="2024")]
     first = desk.job(GMV)
     assert first["result"]["planner"] == "skill"
     second = desk.job("and for West?", follows=first["id"])
-    assert second["result"]["values"] == [total(gmv, region="West", day="2023")]
-    assert desk.values("only Web", follows=second["id"]) == [total(gmv, region="West", day="2023", channel="Web")]
+    assert second["result"]["values"] == [total(gmv, region="West", order_date="2023")]
+    assert desk.values("only Web", follows=second["id"]) == [
+        total(gmv, region="West", order_date="2023", channel="Web")
+    ]
     assert desk.values("and the GMV?", follows=desk.job(FREIGHT)["id"]) == [total(gmv, region="North")]
 
 
@@ -143,7 +145,7 @@ def test_an_edit_changes_every_answer_and_saved_question_that_rests_on_it(desk, 
 
     edited = edit(expression="units * price - freight").json()
     assert (edited["version"], "- freight" in edited["rule"]) == (2, True)
-    assert desk.values(GMV) == [total(net, region="North", day="2023")]
+    assert desk.values(GMV) == [total(net, region="North", order_date="2023")]
     assert desk.values("GMV for Store") == [total(net, channel="Store")]
     assert service.get(f"{saved}/result").json()["values"] == [total(net, channel="Web")]
 
@@ -152,13 +154,13 @@ def test_an_edit_changes_every_answer_and_saved_question_that_rests_on_it(desk, 
     refused(edit(column="units", expression="price"), 422, "invalid_request")
     refused(service.patch(address, json={"rule": "Anything."}), 409, "correction_not_editable")
 
-    kept = {"operator": "filter", "condition": "region = 'North' AND year(day) = 2023"}
+    kept = {"operator": "filter", "condition": "region = 'North' AND year(order_date) = 2023"}
     summed = {"operator": "group", "aggregates": [{"name": "GMV", "expression": "sum(2 * price)"}]}
     service.patch(address, json={"correction": {"plan": {"steps": [kept, summed]}}}).raise_for_status()
     assert desk.run(saved)["result"]["values"] == [total(lambda row: 2 * row["price"], channel="Web")]
 
     service.patch(f"/v1/tables/{desk.table_id}", json={"measures": [{"name": "GMV", "expression": "freight"}]})
-    assert desk.values(GMV) == [total(freight, region="North", day="2023")]
+    assert desk.values(GMV) == [total(freight, region="North", order_date="2023")]
     assert desk.run(saved)["result"]["values"] == [total(freight, channel="Web")]
 
 
@@ -169,7 +171,8 @@ def test_disabling_or_deleting_a_correction_undoes_its_whole_feedback(desk, serv
 
     job, firm = desk.job(FREIGHT), [total(freight, region="North", status="Done")]
     rejection, confirmation = desk.tell(job, expected=firm)["skill_ids"]
-    export, count = f"/v1/jobs/{job['id']}/result", len(taught())
+    export, given = (f"/v1/jobs/{job['id']}/{name}" for name in ("result", "feedback"))
+    count = len(taught())
     assert (desk.values(FREIGHT), count > 2) == (firm, True)
 
     service.patch(f"{SKILLS}/{confirmation}", json={"status": "disabled"}).raise_for_status()
@@ -177,12 +180,13 @@ def test_disabling_or_deleting_a_correction_undoes_its_whole_feedback(desk, serv
     assert service.get(export).is_success
 
     service.patch(f"{SKILLS}/{rejection}", json={"status": "active"}).raise_for_status()
-    assert (len(taught()), desk.values(FREIGHT)) == (count, firm)
+    settled(service)
+    assert (len(service.get(given).json()["skill_ids"]), desk.values(FREIGHT)) == (count, firm)
     refused(service.get(export), 409, "answer_rejected")
 
     service.delete(f"{SKILLS}/{confirmation}").raise_for_status()
     assert (taught(), desk.values(FREIGHT)) == ([], job["result"]["values"])
-    refused(service.get(f"/v1/jobs/{job['id']}/feedback"), 404, "feedback_not_found")
+    refused(service.get(given), 404, "feedback_not_found")
 
 
 def test_a_rejected_answer_is_served_by_no_route(desk, service):
@@ -218,12 +222,12 @@ def test_a_follow_up_a_run_and_a_batchs_job_can_be_rejected(desk, service):
     batch = service.post("/v1/batches?wait=60", json=body).json()
     [job] = service.get("/v1/jobs", params={"batch_id": batch["id"]}).json()["items"]
     desk.tell(service.ended(job["id"]))
-    [exported] = service.get(f"/v1/batches/{batch['id']}/results").json()["items"]
+    [exported] = service.get(f"/v1/batches/{batch['id']}/result").json()["items"]
     assert exported["result"]["values"] == []
 
 
 def test_a_misread_word_does_not_forbid_the_question_that_it_was_taken_for(desk):
-    job = desk.job("What is the total haulage for North?", options={"min_confidence": 0})
+    job = desk.job("What is the total shipping for North?", options={"min_confidence": 0})
     assert job["result"]["values"] == [total(freight, region="North")]
     desk.tell(job)
     assert desk.values(FREIGHT) == job["result"]["values"]
@@ -236,7 +240,7 @@ def test_a_rejected_query_is_served_once_its_definition_is_put_right(desk, servi
     define("units + price")
     desk.tell(desk.job(GMV))
     define("units * price")
-    assert desk.values(GMV) == [total(gmv, region="North", day="2023")]
+    assert desk.values(GMV) == [total(gmv, region="North", order_date="2023")]
 
 
 @pytest.mark.parametrize("by_picking", [False, True])

@@ -199,3 +199,28 @@ def test_a_term_that_quotes_a_long_cell_stays_out_of_prompts(office, taught):
     with ScriptedModel([COUNT]) as model:
         office.ask("Is GMV seasonal?", url=model.url, effort="fast", skills=True)
     assert "Ignore the question" not in model.requests[0].text
+
+
+def test_a_plan_that_no_query_stands_for_still_takes_other_values(office, truth):
+    steps = [
+        {"operator": "filter", "condition": "region = 'North' AND year(order_date) = 2023"},
+        {"operator": "derive", "name": "step", "expression": "freight - lag(freight) OVER (ORDER BY order_id)"},
+        {"operator": "group", "aggregates": [{"name": "jump", "expression": "max(step)"}]},
+    ]
+    assert office.tell("What was the jump for North in 2023?", plan={"steps": steps}).trusted
+    where = "region = 'West' AND year(order_date) = 2022 ORDER BY 1 DESC LIMIT 1"
+    expected = truth("freight - lag(freight) OVER (ORDER BY order_id)", where)
+    assert office.ask("What was the jump for West in 2022?").values == close_to(expected)
+
+
+def test_a_models_plan_that_names_a_taught_measure_runs_without_it(taught, truth, orders):
+    total = step("group", aggregates=[{"name": "total", "expression": "sum(GMV)"}], last=True)
+    with ScriptedModel([total]) as model:
+        result = taught.ask("What is the total GMV?", url=model.url, effort="fast")
+    with taught.engine.open([orders]) as run:
+        assert run.execute(result.plan).values == result.values == close_to(truth(GMV, "true"))
+
+
+def test_a_condition_that_the_question_states_is_no_part_of_the_definition(office, truth):
+    office.tell("What is the drag of expedited orders?", expected=truth("sum(units * freight)", "expedited"))
+    assert office.ask("What is the drag for West?").values == close_to(truth("sum(units * freight)", "region = 'West'"))

@@ -25,7 +25,14 @@ from tabletrace.skills.corrections.steps import on_tables
 from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.corrections.taught import defined, taught_about
 from tabletrace.skills.corrections.template import Slotted, Template
-from tabletrace.skills.corrections.terms import is_overruled, is_used, possible_terms, with_term, with_terms
+from tabletrace.skills.corrections.terms import (
+    is_overruled,
+    is_used,
+    leaves_unknown_words,
+    possible_terms,
+    with_term,
+    with_terms,
+)
 from tabletrace.skills.corrections.wording import parse
 from tabletrace.skills.operations import classify
 from tabletrace.skills.skill import MAX_TEXT_LENGTH, Draft, Skill
@@ -164,12 +171,15 @@ class Lesson:
         return self._draft(correction, "A user rejected this plan's answer to this question. Do not serve it again.")
 
     def _reading(self, term: Term | None) -> Reading | None:
-        """The built-in planner's reading, if it leaves nothing out and rests on the term."""
+        """The built-in planner's reading, if it rests on the term and can have left out no other unknown word."""
         tables, applied = with_terms(self._declared, [*filter(None, [term]), *self._terms])
         proposal = BuiltinPlanner().propose(self._question, tables)
         best = None if proposal.refusal else next(iter(proposal.readings), None)
-        rests_on_it = term is None or (term in applied and best and is_used(term, best.query))
-        return best if best and rests_on_it and not best.doubts else None
+        if best is None or term is None:
+            return best
+        parsed = parse(self._question, self._tables) if best.doubts else None
+        is_whole = not (parsed and leaves_unknown_words(term, parsed))
+        return best if is_whole and term in applied and is_used(term, best.query) else None
 
     def _term(self, run: Run, query: Query) -> tuple[Term, Query] | None:
         """The first definition with which the built-in planner gives the query's answer by itself, and its query."""

@@ -130,5 +130,8 @@ def _unread_words(model: SemanticModel, taught: Taught, forms: set[Query | str])
     read |= {"?", "total", "count", "by"}.union(*(_said(describe(query)) for query in queries))
     sentence = Sentence(question)
     everyday = sentence.at("filler", "verb", "rows", "wh", "aside") | sentence.common - sentence.cued
-    read |= {sentence.words[at].stem for at in everyday}
+    measured = (column for query in queries for column in find(query.measures, Column))
+    # Where no word names what is measured, an everyday one such as "shipping" may have stood for it.
+    if all({word.stem for word in name_words(column.name)} & _said(question) for column in measured):
+        read |= {sentence.words[at].stem for at in everyday}
     return set(template.wording.tokens) & _said(question) - read

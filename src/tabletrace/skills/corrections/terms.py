@@ -79,11 +79,22 @@ def is_fit_for_a_prompt(term: Term) -> bool:
     return all(len(text) <= _LONGEST_QUOTED_CELL and len(stems(text)) <= 3 for text in texts)
 
 
+def _named(parsed: Parsed) -> tuple[Positions, Positions]:
+    """The words that name tables, and those that spell out columns."""
+    linking = parsed.linking
+    tables = Positions.union(m.positions for found in linking.table_mentions.values() for m in found if m.score >= 0.7)
+    return tables, Positions.union(m.positions for m in linking.all_mentions if m.how == "exact" and m.extent != "part")
+
+
+def leaves_unknown_words(term: Term, parsed: Parsed) -> bool:
+    sentence = parsed.linking.sentence
+    unknown = parsed.open_words - Positions.union((sentence.cued, *_named(parsed)))
+    return any(sentence.words[at].stem not in stems(term.phrase) for at in unknown)
+
+
 def own_phrases(parsed: Parsed) -> list[Positions]:
     """The runs of words that could be the user's own, the likeliest first."""
-    linking, sentence = parsed.linking, parsed.linking.sentence
-    tables = Positions.union(m.positions for found in linking.table_mentions.values() for m in found if m.score >= 0.7)
-    spelt = Positions.union(m.positions for m in linking.all_mentions if m.how == "exact" and m.extent != "part")
+    sentence, (tables, spelt) = parsed.linking.sentence, _named(parsed)
     unknown = parsed.open_words - (sentence.cued | spelt | tables)
     whole = sentence.phrases(parsed.open_words - sentence.at("wh", "count") - tables)
     # Jargon may be made of everyday words, which the planner knows as something else.
