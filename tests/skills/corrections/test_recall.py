@@ -129,7 +129,7 @@ def test_the_term_serves_other_shapes_of_question_with_a_plan_that_stands_alone(
 
 
 def test_the_term_is_not_used_beside_an_unknown_word_or_against_the_tables_own_definition(taught, truth, orders):
-    assert taught.answer("What was the wholesale GMV by region?").trace.skills == []
+    assert taught.ask("What was the wholesale GMV by region?").outcome != "answered"
     defined = replace(orders, definitions=Definitions(measures=[Measure(name="GMV", expression="freight")]))
     assert taught.ask("What is the total GMV?", [defined]).values == close_to(truth("sum(freight)", "true"))
     assert taught.ask(TAUGHT, [defined]).values == close_to(truth("sum(freight)", NORTH_2023))
