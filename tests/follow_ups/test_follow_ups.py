@@ -72,6 +72,8 @@ def test_a_whole_question_that_may_be_about_the_earlier_rows_offers_that_reading
         ("including returned orders", "changes nothing"),
         ("so that is more than France, right?", "cannot check a claim"),
         ("thanks", "changes nothing"),
+        ("compared with 2024", '"compared"'),
+        ("as a running total", "every period"),
         ("and the next?", '"next"'),
         ("in 1990", "no rows"),
     ],
@@ -86,6 +88,27 @@ def test_an_answer_that_leaves_out_a_stray_word_is_withheld(ask):
     result = ask("for France, if you would be so patient", GERMANY)
     assert (result.outcome, result.confidence) == ("ambiguous", 0.5)
     assert '"patient"' in result.warnings[0]
+
+
+@pytest.mark.parametrize("between", ["what about Atlantis", "purple monkey dishwasher", "how tall is the moon today"])
+def test_a_refused_follow_up_does_not_end_the_conversation(ask, between):
+    refused = ask(between, GERMANY)
+    assert refused.outcome == "unanswerable"
+    assert ask("what about France", refused.as_earlier(between)) == ask("what about France", GERMANY)
+
+
+def test_a_follow_up_with_no_rows_is_followed_by_its_own_query(ask, select):
+    empty = ask("France in 1990", GERMANY)
+    result = ask("what about 2024", empty.as_earlier("France in 1990"))
+    assert empty.outcome == "unanswerable"
+    assert tidy([result.values]) == tidy(select("sum(revenue) from o where ship_country = 'France' and y = 2024"))
+
+
+def test_a_withheld_answer_is_followed_by_its_first_reading(ask, select):
+    withheld = ask("and for France?", GERMANY, min_confidence=1)
+    result = ask("only 2024", withheld.as_earlier("and for France?"))
+    assert withheld.outcome == "ambiguous"
+    assert tidy([result.values]) == tidy(select("sum(revenue) from o where ship_country = 'France' and y = 2024"))
 
 
 def test_a_follow_up_is_no_surer_than_the_answer_that_it_builds_on(ask):

@@ -12,6 +12,7 @@ from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import roles_of
 from tabletrace.lexicon.words import name_words, stems
+from tabletrace.query.walking import columns_in
 from tabletrace.views.fields import Attribute
 
 _AS_WELL_NAMED = 0.05
@@ -82,7 +83,8 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
 
 
 def _lookalikes(candidate: Candidate) -> Iterator[str]:
-    used = {use.attribute for use in candidate.support.uses}
+    used = {candidate.scope.view.attribute_of(column) for column in columns_in(candidate.query)}
+    used |= {use.attribute for use in candidate.support.uses}
     for use in candidate.support.uses:
         if rivals := [rival.name for rival in _rivals(candidate.scope, use) if rival not in used]:
             yield f"The question could also mean {' or '.join(rivals[:_LISTED_RIVALS])}; used {use.attribute.name}."

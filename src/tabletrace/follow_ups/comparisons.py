@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from tabletrace.builtin.grammar.aggregations.pairs import pairs
+from tabletrace.builtin.grammar.measures import statistic
 from tabletrace.builtin.grammar.scope import COMPARATIVES
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.filters import named_conditions, ungrouped
@@ -29,10 +30,13 @@ from tabletrace.query.tree import (
 from tabletrace.query.walking import columns_in, find
 
 Sides = tuple[Expression, Expression]
+_IN_PERCENT = {"change": "growth", "difference": "percent above"}
 
 
-def _opened(sides: Sides, query: Query) -> Query:
+def _opened(setting: Setting, sides: Sides, query: Query) -> Query:
     """Without what the query said of the sides' subject."""
+    if len(query.columns) == 1 and not query.picks and all(a.is_numeric for a in setting.attributes(query.columns)):
+        query = replace(query, columns=(), distinct=False, top=None, measures=(statistic("sum", query.columns[0]),))
     if not query.measures or query.summary or query.transform:
         raise Unfit("The earlier answer has no measure to compare.")
     query = exchanged(query, tuple(test for part in conjuncts(sides[0]) for test in about(query, part)))
@@ -46,7 +50,7 @@ def _label(side: Expression) -> str:
     return " ".join(words_for(each) for test in find(side, OneOf) for each in test.values) or words_for(side)
 
 
-def _side_by_side(sides: Sides, query: Query) -> Query:
+def _side_by_side(setting: Setting, sides: Sides, query: Query) -> Query:
     first, second = sides
     if query.picks:
         raise Unfit("A ranking cannot be set beside another.")
@@ -59,7 +63,7 @@ def _side_by_side(sides: Sides, query: Query) -> Query:
             "period" if isinstance(first, During) else "group", Case(tuple(Branch(s, value(_label(s))) for s in sides))
         )
     is_timed = any(isinstance(each.expression, DatePart) for each in query.dimensions) and isinstance(first, During)
-    opened = narrowed(_opened(sides, query), (any_of(sides),))
+    opened = narrowed(_opened(setting, sides, query), (any_of(sides),))
     return replace(opened, dimensions=query.dimensions if is_timed else (*opened.dimensions, key))
 
 
@@ -85,7 +89,7 @@ def _compared(setting: Setting, sides: Sides, query: Query) -> Query:
     form, sides = _form(setting, sides)
     if 0 in setting.scope.at("asks") and setting.scope.at("more", "less"):
         form = "is higher" if setting.scope.at("more") else "is lower"
-    return replace(_opened(sides, query), comparison=Comparison(form, *sides))
+    return replace(_opened(setting, sides, query), comparison=Comparison(form, *sides))
 
 
 def _sides(setting: Setting) -> Iterator[tuple[Sides, Edit]]:
@@ -116,8 +120,7 @@ def comparisons(setting: Setting) -> Iterator[Edit]:
         beside or fragment.word("of")
     )
     cue -= (
-        fragment.says("swaps").when(not fragment.word("how", "what", "percent"))
-        | fragment.says("splits", "removes")
+        fragment.says("swaps", "splits", "removes")
         | fragment.word("over")
         | fragment.word("per", "down", "up").when(not fragment.word("go", "went"))
         | scope.linking.named
@@ -130,12 +133,15 @@ def comparisons(setting: Setting) -> Iterator[Edit]:
     )
     for sides, named in _sides(setting) if cue or beside else ():
         support = named.support.adding(covered=said, anchors=cue | beside, cost=-0.2)
-        apply = partial(_compared, setting, sides) if cue else partial(_side_by_side, sides)
+        apply = partial(_compared, setting, sides) if cue else partial(_side_by_side, setting, sides)
         yield replace(named, support=support, apply=apply)
-    if cue and (old := earlier.comparison) and not fragment.cells | fragment.periods:
-        yield Edit(Stage.SHOW, taking(cue, said, cost=-0.2), partial(_compared, setting, (old.first, old.second)))
-    if scope.at("percent") and old_form(earlier):
-        yield Edit(Stage.SHOW, taking(scope.at("percent"), cost=-0.3), _in_percent)
+    if (old := earlier.comparison) and scope.at("percent") and old.form in _IN_PERCENT:
+        relative = replace(old, form=_IN_PERCENT[old.form])
+        yield Edit(Stage.SHOW, taking(scope.at("percent"), said, cost=-0.3), partial(replace, comparison=relative))
+    if old and (old.labels or old.form.startswith("is ")) and (words := scope.at("difference")):
+        yield Edit(
+            Stage.SHOW, taking(words, said), partial(replace, comparison=Comparison("gap", old.first, old.second))
+        )
     if gap := fragment.says("gap"):
         second = Positions.union(q.positions for q in scope.linking.quantities if (q.form, q.value) == ("ordinal", 2))
         second |= fragment.word("next", "runner", "up")
@@ -147,14 +153,3 @@ def comparisons(setting: Setting) -> Iterator[Edit]:
             )
         if scope.at("max") and scope.at("min"):
             yield Edit(Stage.SHOW, taking(gap | scope.at("max", "min"), said), partial(_spread, leads=False))
-
-
-_IN_PERCENT = {"change": "growth", "difference": "percent above"}
-
-
-def old_form(query: Query) -> str | None:
-    return _IN_PERCENT.get(query.comparison.form) if query.comparison else None
-
-
-def _in_percent(query: Query) -> Query:
-    return replace(query, comparison=query.comparison and replace(query.comparison, form=old_form(query) or ""))

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Parts
 from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.follow_ups.fragment import Fragment
@@ -67,7 +68,9 @@ class Setting:
         scope, attributes = self.scope, self.attributes(root)
         named = (m.positions for a in attributes for m in scope.mentions[a] if not scope.is_outshone(m))
         grains = (scope.at(part.grain.removesuffix(" name")) for part in find(root, DatePart))
-        return Positions.union([*named, *grains, *map(scope.table_words, attributes)])
+        return Positions.union(
+            [*named, *grains, *(scope.table_words(a) for a in attributes if a.profile.unique or a.is_label)]
+        )
 
     def is_named(self, attribute: Attribute) -> bool:
         """Whether the words name a column. A loose match does not count where its words have another use."""
@@ -76,6 +79,10 @@ class Setting:
         verbs = scope.at("verb") - fragment.tables
         # "Orders" is the table, or its id, and not its order date.
         tables = fragment.tables.when(not attribute.is_label and attribute.kind not in ("id", "code"))
+        if attribute.kind in ("amount", "count"):
+            tables = Positions.of(at for at in tables if scope.sentence.word(at).endswith("s"))
+        if (document := named_document(scope)) and document[0] is not attribute:
+            tables |= document[1]
         found = (m for m in scope.mentions[attribute] if m.positions - tables or m.quality == "full exact")
         return any(
             m.score >= 0.7 or (m.score >= 0.4 and m.positions - (busy - verbs.when(m.how == "exact")))
@@ -88,11 +95,19 @@ class Setting:
         """The words that ask for nothing, or only say again what the query has."""
         fragment, query, linking = self.fragment, self.earlier, self.fragment.linking
         again = self.naming((query.measures, query.dimensions, query.columns, query.top))
-        again |= fragment.tables | linking.captioned - linking.named | self.scope.at("by")
+        tables = {query.source.table, self.scope.view.source.table}
+        tables |= {column.table for each in find(query, Query, nested=True) for column in columns_in(each)}
+        others = (found for name, found in linking.table_mentions.items() if name not in tables)
+        foreign = Positions.union(m.positions for found in others for m in found if m.extent != "part")
+        # In "the Berlin customers", the table only says whose city it is.
+        foreign -= (fragment.cells | fragment.periods).shifted(1)
+        again |= (fragment.tables | linking.captioned - linking.named) - foreign | self.scope.at("by")
         again |= fragment.says("things", "events") & (fragment.cells | fragment.periods | linking.named).shifted(1)
         if all(each.function in ("sum", "count", "distinct") for each in find(query.measures, Aggregate)):
             again |= self.scope.at("sum") - fragment.says("everything")
         earlier = linking.question.earlier
+        if document := named_document(self.scope):
+            again |= document[1].when(fragment.word("per", "average", "median"))
         said = set(earlier.question.lower().replace("?", " ").replace(",", " ").split()) if earlier else set()
         again |= fragment.word(*said) - linking.named - fragment.sentence.cued
         # The plural of a hyphenated cell, such as "walk-ins", is linked only as far as its hyphen.

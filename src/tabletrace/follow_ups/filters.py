@@ -10,7 +10,7 @@ from tabletrace.builtin.grammar.conditions.cells import flags, named_cells
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
-from tabletrace.follow_ups.periods import in_context, relative_periods
+from tabletrace.follow_ups.periods import dated_by, in_context, relative_periods
 from tabletrace.follow_ups.predicates import (
     Predicates,
     about,
@@ -25,40 +25,62 @@ from tabletrace.follow_ups.predicates import (
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import any_of, conjuncts, negated
 from tabletrace.query.meaning import is_a_period
-from tabletrace.query.tree import Between, Compare, During, Expression, Not, OneOf, Output, Query
-from tabletrace.query.walking import columns_in, find
+from tabletrace.query.tree import Among, Between, Compare, During, Expression, IsBlank, Not, OneOf, Output, Query
+from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.views.fields import Attribute
 
 _OF_OTHER_ROWS = ("listed", "than row", "same")
 
 
-def _holds(condition: Condition) -> bool:
-    """Whether its period is of a year that its column has, unlike the 1500 of "over 1500"."""
-    return bool(condition.period and condition.period.first.year in years_of(condition.attribute))
+def _related(query: Query, new: Expression) -> Among | None:
+    """The query's own test of another table's rows, where a new predicate is about those too."""
+    held = (test for test in map(affirmed, query.predicates) if isinstance(test, Among) and not test.is_settled)
+    return next((test for test in held if isinstance(new, Among) and test.query.source == new.query.source), None)
+
+
+def _is_meant(setting: Setting, condition: Condition, words: Positions) -> bool:
+    """Whether the words are a filter at all, and not the 3 of "top 3" or the table of "how many deals"."""
+    fragment, scope, kind = setting.fragment, setting.scope, condition.kind
+    places = Positions.union(q.positions for q in scope.linking.quantities if q.form == "ordinal")
+    places |= fragment.word("top", "bottom", "first", "last", "next").shifted(1)
+    if kind in _OF_OTHER_ROWS or (kind.endswith(("equal", "compared")) and words.overlaps(places)):
+        return False
+    if kind == "semi" and words.within(fragment.tables):
+        return bool(fragment.word("with", "have", "has"))
+    if condition.period and words.start - 1 in fragment.word("over", "under", "above", "below"):
+        return condition.period.first.year in years_of(condition.attribute)
+    said = condition.support.covered if kind == "anti" else words
+    return not said.within(fragment.idle - fragment.dropped | scope.at("count", "not") - fragment.cells)
+
+
+def _cost(setting: Setting, condition: Condition, words: Positions) -> float:
+    """One on a column that the query tests already is the likelier, and one on a column that no word names less so."""
+    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
+    kind, support, attribute = condition.kind, condition.support, condition.attribute
+    cost = -0.2 if about(earlier, condition.predicate) else 0.1 * len(attribute.path)
+    cost += 0.5 * (IsBlank(attribute.expression) in earlier.predicates)
+    cost -= 0.5 * bool(_related(earlier, condition.predicate) and words.overlaps(fragment.periods))
+    cost += 0.4 * (kind.endswith(("cell", "either")) and not words.overlaps(fragment.cells | fragment.periods))
+    # "June to August" is a range, and the "as of" of a column As Of is no bound.
+    cost += 0.3 * bool(kind.endswith("either") and fragment.word("to", "through", "until", "between"))
+    cost += 0.2 * (kind == "dates" and (support.covered - words).within(scope.linking.named))
+    is_a_guess = kind.endswith(("equal", "compared")) and not support.named - scope.at("count")
+    if is_a_guess and attribute.kind not in ("year", "season"):
+        cost += 0.3 * (kind == "equal") + 0.4 * (not condition.mask.any())
+        cost += 0.2 * ("revenue" not in attribute.profile.roles)
+    return cost
 
 
 def named_conditions(setting: Setting) -> Iterator[Condition]:
-    """The planner's conditions that the words speak for. One on a column that the query tests is the likelier."""
-    fragment, scope = setting.fragment, setting.scope
-    places = Positions.union(q.positions for q in scope.linking.quantities if q.form == "ordinal")
-    places |= fragment.word("top", "bottom", "first", "last").shifted(1)
-    for condition in (c for c in setting.parts.conditions if c.kind not in _OF_OTHER_ROWS):
-        support, attribute = condition.support, condition.attribute
-        words = support.anchors or support.named
-        is_loose = condition.kind.endswith(("cell", "either")) and not words.overlaps(fragment.cells | fragment.periods)
-        is_a_guess = condition.kind.endswith(("equal", "compared")) and not support.named
-        needless = (setting.needless if is_loose else fragment.idle) - fragment.dropped
-        if words.within(needless) or (is_a_guess and words.overlaps(places)):
-            continue
-        # "June to August" is a range, and no choice of two.
-        is_loose |= condition.kind.endswith("either") and bool(fragment.word("to", "through", "until", "between"))
-        cost = 0.3 * is_loose + (-0.2 if about(setting.earlier, condition.predicate) else 0.1 * len(attribute.path))
-        if is_a_guess and attribute.kind not in ("year", "season"):
-            cost += 0.3 * (condition.kind == "equal") + 0.2 * ("revenue" not in attribute.profile.roles)
-        if condition.period and not _holds(condition) and words.start - 1 in fragment.word("over", "under", "above"):
-            continue
-        yield from in_context(setting, replace(condition, support=support.adding(anchors=words, cost=cost)))
-    yield from relative_periods(setting)
+    """The planner's conditions that the words speak for, with periods as the earlier question makes them."""
+    relative = list(relative_periods(setting))
+    shifted = Positions.union(each.support.anchors for each in relative)
+    for condition in setting.parts.conditions:
+        words = condition.support.anchors or condition.support.named
+        if _is_meant(setting, condition, words) and not words.within(shifted):
+            support = condition.support.adding(anchors=words, cost=_cost(setting, condition, words))
+            yield from in_context(setting, replace(condition, support=support))
+    yield from relative
 
 
 def _settles(one: Attribute, other: Attribute) -> bool:
@@ -95,6 +117,10 @@ def _replaced(setting: Setting, old: Predicates, new: Expression) -> Predicates:
 
 def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
     fragment, new = setting.fragment, condition.predicate
+    if (related := _related(query, new)) and isinstance(new, Among):
+        kept = without(related.query, lambda test: about(new.query, test))
+        merged = replace(related, query=narrowed(kept, dated_by(related.query, new.query.predicates)))
+        return rewritten(query, lambda node: merged if node == related else None)
     check_one_sided(query, new)
     old = tuple(t for test in conjuncts(new) for t in _replaced(setting, about(query, test), test))
     old = tuple(test for test in old if test in predicates_in(setting.earlier))
@@ -102,7 +128,7 @@ def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
         new = any_of((old[0], new))
     if isinstance(new, Not) and new.predicate in about(query, new):
         old = (new.predicate,)
-    if not fragment.says("narrows"):
+    if not (fragment.says("narrows") or query.shift):
         old += tuple(_displaced(setting, query, condition))
     query = exchanged(query, old, conjuncts(new)) if old else narrowed(query, conjuncts(new))
     is_one_group = isinstance(new, OneOf) and len(new.values) == 1 and len(query.dimensions) == 1
@@ -215,6 +241,8 @@ def widenings(setting: Setting) -> Iterator[Edit]:
         limits = [test for test in tests if any(find(test, Compare)) or isinstance(test, Between)]
         gone = tests if is_one else tuple(limits) if fragment.word("threshold", "cutoff", "limit") else ()
         yield Edit(Stage.WIDEN, taking(cue | noun, cost=0.1), lambda q: exchanged(replace(q, having=()), gone))
+    if words := fragment.says("ungroups"):
+        yield Edit(Stage.WIDEN, taking(words), ungrouped)
     if words := fragment.says("everything"):
         yield Edit(Stage.WIDEN, taking(words, cost=0.05), partial(_overall, setting))
     denial = scope.at("not") & Positions.at(len(fragment.tokens) - 1)

@@ -48,7 +48,10 @@ class Fragment:
         # The rows of a table with a Rental ID are "rentals", whatever the table is called.
         ids = (found for p, found in linking.columns.items() if p.unique and p.kind in ("id", "code"))
         tables += [m for found in ids for m in found if m.quality == "core exact"]
-        self.tables = Positions.union(m.positions for m in tables) - sentence.common
+        # "Revenue" is the column, though it may also stand for a table of sales.
+        amounts = (m for p, found in linking.columns.items() if p.kind in ("amount", "count") for m in found)
+        self.amounts = Positions.union(m.positions for m in amounts if m.quality == "full exact")
+        self.tables = Positions.union(m.positions for m in tables) - sentence.common - self.amounts
         spelt_out = Positions.union(m.positions for m in linking.all_mentions if m.quality == "full exact")
         self._phrases: dict[str, list[Positions]] = defaultdict(list)
         for start, end, run in runs(sentence.texts):
@@ -116,6 +119,9 @@ class Fragment:
         # "Filter" and "take" are idle words, so a lost "out" would turn a filter round.
         harmless = self.word("break", "broken", "work", "split", "it", "that", "came", "comes", "find").shifted(1)
         operations |= self.says("excludes") | self.word("out") - harmless - self.word("of").shifted(-1)
+        operations = operations - self.word("per") | self.word("no") - self.says("chat")
+        operations -= self.word("no").when(self.sentence.gap(1).strip()) & Positions.at(0)
+        operations |= self.says("compares") | self.word("than") - self.says("replaces")
         return (self.cells | self.periods | numbers | operations) - self.dropped - self.linking.waived
 
     @cached_property

@@ -85,7 +85,7 @@ def unrolled(view: JoinedView, query: Query) -> tuple[Query, Output | None]:
 def at_grain(scope: Scope, query: Query, key: Output) -> Query:
     """The query with its tests and statistics taken of each key's total again."""
     is_a_period = isinstance(key.expression, DatePart)
-    if key in query.dimensions or scope.line_words:
+    if key in query.dimensions or scope.at("lines").overlaps(scope.at("by").shifted(1)):
         return query
     is_an_amount = partial(adds_up, scope)
     query = rolled_up(query, key, is_an_amount, measures_only=is_a_period)

@@ -6,28 +6,37 @@ from functools import partial
 
 from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimension_pairs, dimensions_of
 from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
+from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.scope import runs_backward
 from tabletrace.builtin.grammar.top_n import TopN, top_ns
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.predicates import exchanged
 from tabletrace.query.building import MEASURED
 from tabletrace.query.meaning import is_a_period
-from tabletrace.query.tree import Aggregate, Case, OneOf, Output, Query, RowNumber, Scalar, Top
+from tabletrace.query.tree import Aggregate, Case, Column, OneOf, Output, Query, RowNumber, Scalar, Top
 from tabletrace.query.walking import find
 
 
 def named_dimensions(setting: Setting) -> list[Dimension]:
     """The planner's dimensions that the words name, each holding its words as anchors."""
-    fragment, found = setting.fragment, []
+    fragment, document, found = setting.fragment, named_document(setting.scope), []
+    # After a test of Fiscal Year, a quarter is that of Fiscal Quarter, and not of the date.
+    tested = (
+        test for test in setting.earlier.predicates if isinstance(test, OneOf) and isinstance(test.subject, Column)
+    )
+    is_by_columns = any(is_a_period(setting.scope.view.model, test) for test in tested)
     for dimension in dimensions_of(setting.scope, "key"):
         support, attribute = dimension.support, dimension.fields[0].attributes[0]
         if support.anchors or (support.named and setting.is_named(attribute)):
             words = support.anchors or support.named
             is_a_number = attribute.kind in ("amount", "count", "level", "percent", "time") and not support.anchors
-            is_a_key = attribute.kind == "id" and not attribute.is_label
+            is_a_key = any(a.path and a.path[-1].child is attribute.profile for a in setting.scope.mentioned)
+            is_a_key |= attribute.kind == "id" and not attribute.is_label and not document
             cost = 0.5 * is_a_number + 0.25 * is_a_key + 0.3 * (attribute.kind == "date" and not support.anchors)
-            cost += 0.2 * (dimension.fields[0].part == "month name")
-            if not words.overlaps(fragment.dropped):
+            cost += 0.2 * (dimension.fields[0].part == "month name") + 0.4 * bool(is_by_columns and support.anchors)
+            # The average per order is one number, which the grain sees to.
+            is_a_grain = document and document[0] is attribute and setting.scope.at("average", "median")
+            if not (words.overlaps(fragment.dropped | setting.scope.at("lines")) or is_a_grain):
                 found.append(replace(dimension, support=support.adding(anchors=words, cost=cost)))
     return found
 
@@ -72,9 +81,10 @@ def dimensions(setting: Setting) -> Iterator[Edit]:
     for dimension in (*found, *dimension_pairs(scope, found)):
         support = dimension.support.adding(covered=cue | scope.at("all").when(cue))
         is_adverb = scope.sentence.word(support.anchors.start).endswith("ly")
-        is_another = fragment.says("swaps") or fragment.word("which", "who") or not cue
+        is_definite = scope.sentence.word(support.anchors.start - 1) == "the"
+        is_another = fragment.says("swaps") or scope.at("max", "min", "extreme") or not (cue or is_definite)
         if earlier.limit and earlier.dimensions and not is_another and not fragment.pronouns:
-            support = support.doubting("Ranked the new groups in the place of the earlier ones, and not within each.")
+            support = support.doubting("Ranked the new groups in the place of the earlier ones.")
         is_held = all(field.output in earlier.dimensions for field in dimension.fields)
         if (is_asked or is_adverb) and (cue or not is_held):
             yield Edit(Stage.DIMENSION, support, partial(_grouped, setting, dimension))
@@ -84,7 +94,7 @@ def _order(query: Query) -> Top:
     """The query's own order, or else that of its measure."""
     if query.summary:
         raise Unfit("The earlier answer is one value, so there is nothing to rank.")
-    if query.top and query.top.by.expression != RowNumber():
+    if query.top and query.top.by.expression != RowNumber() and query.top.by not in query.dimensions:
         return query.top
     if query.dimensions and query.transform != "running total":
         return Top(MEASURED, True)
@@ -149,15 +159,17 @@ def rankings(setting: Setting) -> Iterator[Edit]:
         elif quantity.is_count and order and quantity.positions - fragment.word("one"):
             yield Edit(Stage.TOP, support.adding(cost=-0.1), partial(ranked, descending=None, limit=number))
     if order and order.limit and (words := fragment.word("next")):
-        yield Edit(
-            Stage.TOP,
-            taking(words),
-            partial(ranked, descending=None, limit=order.limit, offset=order.offset + order.limit),
-        )
+        count = next((q for q in scope.linking.quantities if q.is_count and q.start == words.end), None)
+        limit, words = (int(count.value), words | count.positions) if count else (order.limit, words)
+        apply = partial(ranked, descending=None, limit=limit, offset=order.offset + order.limit)
+        yield Edit(Stage.TOP, taking(words), apply)
     if order and (words := fragment.says("reverse")):
         yield Edit(
             Stage.TOP, taking(words, cost=-0.1), partial(ranked, descending=not order.descending, limit=order.limit)
         )
-    if sorts:
+    if (words := fragment.says("alphabetical")) and earlier.dimensions and not earlier.limit:
+        top = Top(earlier.dimensions[0], bool(fragment.says("downward")))
+        yield Edit(Stage.TOP, taking(words | sorts), partial(replace, top=top))
+    elif sorts and not words:
         support = taking(sorts, scope.at("order", "between"))
         yield Edit(Stage.TOP, support, partial(ranked, descending=not fragment.says("upward"), limit=earlier.limit))

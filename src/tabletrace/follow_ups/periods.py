@@ -1,19 +1,23 @@
 """Periods that depend on the earlier question's: "and March?", "the year before", "the whole year"."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from typing import TypeVar
 
 from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.follow_ups.edit import Setting, taking
 from tabletrace.follow_ups.predicates import about, predicates_in
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN
-from tabletrace.query.building import one_of
+from tabletrace.query.meaning import is_a_period
 from tabletrace.query.periods import Period
 from tabletrace.query.tree import During, Expression, OneOf, Value
-from tabletrace.query.walking import rewritten
+from tabletrace.query.walking import find, rewritten
 
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?![\d/-])")
+_T = TypeVar("_T")
 _DAYS_IN = {"week": 7, "day": 1}
 
 
@@ -32,6 +36,12 @@ def _whole(year: int) -> Period:
     return Period(date(year, 1, 1), date(year, 12, 31))
 
 
+def dated_by(earlier: object, root: _T) -> _T:
+    """With the earlier year for each period that has none."""
+    year = next(filter(None, map(_year_of, find(earlier, Period))), None)
+    return rewritten(root, lambda n: _in_year(n, year) if year and isinstance(n, Period) and not n.has_year else None)
+
+
 def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
     """After February 2024, "March" is March 2024, and "2025" is February 2025 or else all of it."""
     held = [test for test in about(setting.earlier, condition.predicate) if isinstance(test, During)]
@@ -40,7 +50,7 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
         return
     old, new, every = held[0], condition.predicate, setting.fragment.says("every")
     support = condition.support.adding(covered=every)
-    dated = rewritten(new, lambda n: _in_year(n, year) if isinstance(n, Period) and not n.has_year else None)
+    dated = dated_by(old, new)
     is_relative = condition.period and condition.period.assumption and setting.fragment.word("last", "ago")
     if dated != new:
         yield replace(condition, predicate=dated, support=support._replace(assumptions=()))
@@ -50,6 +60,10 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
         # "The same month last year" is counted from the earlier question's month, and not from today.
         same = replace(old, period=_in_year(old.period, year - 1 if is_relative else other))
         yield replace(condition, predicate=same, support=taking(support.anchors, cost=-0.2), period=None)
+    elif is_relative and (new.period.first, new.period.last) == (old.period.first, old.period.last):
+        # Where "last year" is the very year that was asked about, it can only mean the one before.
+        before = _moved(old, "", -1) or new
+        yield replace(condition, predicate=before, support=support._replace(assumptions=()))
     elif new.period.months == 12 and old.period != _whole(year) and old.period.months < 12 and not every:
         same = replace(new, period=_in_year(old.period, other))
         yield replace(condition, predicate=same, support=support.assuming("Kept the same part of the year."))
@@ -59,10 +73,9 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
 
 
 def _moved(test: Expression, unit: str, steps: int) -> Expression | None:
-    if isinstance(test, OneOf):
-        year = test.values[0]
-        is_a_year = len(test.values) == 1 and isinstance(year, Value) and year.type == "number" and unit == "year"
-        return one_of(test.subject, [float(year.text) + steps]) if is_a_year and isinstance(year, Value) else None
+    if isinstance(test, OneOf) and len(test.values) == 1 and isinstance(cell := test.values[0], Value):
+        text, years = _YEAR.subn(lambda found: str(int(found[0]) + steps), cell.text)
+        return replace(test, values=(replace(cell, text=text),)) if years == 1 and unit == "year" else None
     if not (isinstance(test, During) and (period := test.period).first and period.last and period.has_year):
         return None
     days = (period.last - period.first).days + 1
@@ -102,7 +115,7 @@ def relative_periods(setting: Setting) -> Iterator[Condition]:
     """Periods that are counted from the earlier question's, and not from today."""
     for test in dict.fromkeys(predicates_in(setting.earlier)):
         attribute = next(iter(setting.attributes(test)), None)
-        is_timed = attribute and (isinstance(test, During) or attribute.kind == "year")
+        is_timed = isinstance(test, During) or is_a_period(setting.scope.view.model, test)
         for predicate, words in _shifts(setting, test) if is_timed else ():
             if predicate and attribute:
                 yield Condition.of(setting.scope, "period", predicate, attribute, taking(words, cost=-0.3))

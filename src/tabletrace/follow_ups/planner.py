@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tabletrace.builtin import remarks
 from tabletrace.builtin.doubts import doubts
-from tabletrace.follow_ups.edit import Stage, Unfit
+from tabletrace.follow_ups.edit import Edit, Stage, Unfit
 from tabletrace.follow_ups.fragment import Fragment
 from tabletrace.follow_ups.search import Edits, search
 from tabletrace.follow_ups.wholeness import BEFORE_A_NAME, is_whole
@@ -125,10 +125,13 @@ def _proposal(fragment: Fragment, query: Query, earlier: Earlier) -> Proposal:
     found, problem = search(fragment, query), None
     readings: dict[Query, tuple[float, Reading]] = {}
     failed: list[list[Stage]] = []
+    chosen: set[Edit] = set()
     closest, most = found[0], found[0].cost + _FALLBACK_WITHIN
     if closest.unexplained and not _is_small_talk(fragment, closest.unexplained):
         return _lacks(fragment, closest.unexplained)
     for edits in (each for each in found if each.cost <= most and each.unexplained.within(closest.unexplained)):
+        if chosen and set(edits.members) < chosen:
+            continue  # It only does without some words that had a use.
         # Where the likeliest filter does not fit, a filter on a less likely column is no better.
         if (stages := sorted(edit.stage for edit in edits.members)) in failed and not readings:
             continue
@@ -138,8 +141,10 @@ def _proposal(fragment: Fragment, query: Query, earlier: Earlier) -> Proposal:
             problem = problem or str(error)
             reading = None
         if reading and reading.query != query:
-            most = min(most, edits.cost + _RIVALS_WITHIN)
+            most, chosen = min(most, edits.cost + _RIVALS_WITHIN), chosen or set(edits.members)
             readings.setdefault(reading.query, (edits.cost, reading))
+        elif reading and not readings and {Stage.WIDEN, Stage.FILTER} & set(stages):
+            break
         elif stages != [Stage.SHOW]:
             failed.append(stages)
     if not readings:
@@ -168,7 +173,12 @@ def _reading(edits: Edits) -> Reading:
     if edits.unexplained:
         unsure.append(f"The plan does not use {fragment.quote(edits.unexplained)} from the follow-up.")
     for use in candidate.support.uses:
-        if use.mention and use.mention.how != "exact" and use.mention.score < _WELL_NAMED and use.role == "distinct":
+        if (
+            use.mention
+            and use.mention.how != "exact"
+            and use.role in ("measured", "distinct")
+            and (use.mention.score < _WELL_NAMED or use.mention.positions.within(fragment.sentence.at("verb")))
+        ):
             unsure.append(f"Took {fragment.quote(use.mention.positions)} as the column {use.attribute.name}.")
     assumptions = [note for note in remarks.assumptions(candidate) if note not in unused]
     model = fragment.linking.model

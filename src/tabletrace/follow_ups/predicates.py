@@ -12,6 +12,7 @@ from tabletrace.query.tree import (
     DatePart,
     During,
     Expression,
+    IsBlank,
     Not,
     OneOf,
     Opaque,
@@ -34,7 +35,9 @@ def subject_of(test: Expression) -> Hashable:
         return test
 
     cycles = (p.grain for p in find(test, DatePart) if p.grain in ("weekday", "hour") and not isinstance(test, During))
-    return frozenset([*((column.table, column.name) for column in columns_in(test)), *cycles])
+    return frozenset(
+        [isinstance(test, IsBlank), *((column.table, column.name) for column in columns_in(test)), *cycles]
+    )
 
 
 def _is_settled(node: object) -> bool:

@@ -90,11 +90,8 @@ class Edits:
         settled = among_its_picks(query, settled=True)
         if query.limit == 1 and query.dimensions:
             return ungrouped(settled)
-        return (
-            replace(settled, shows="both")
-            if query.dimensions and stages & {Stage.MEASURE, Stage.DIMENSION}
-            else settled
-        )
+        is_measured = stages & {Stage.MEASURE, Stage.DIMENSION} or self.setting.naming(query.measures)
+        return replace(settled, shows="both") if query.dimensions and is_measured else settled
 
     def candidate(self) -> Candidate:
         """Raises Unfit."""

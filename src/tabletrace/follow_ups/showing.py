@@ -96,7 +96,7 @@ def _listed(setting: Setting, column: Output | None, query: Query) -> Query:
     if isinstance(basis, Aggregate) and basis.function in ("max", "min") and basis.of and not query.dimensions:
         top = Top(replace(query.measures[0], expression=basis.of), basis.function == "max", 1)
     is_each = all(attribute.profile.unique and not attribute.path for attribute in setting.attributes(column))
-    kept = query.columns if setting.fragment.says("adds") else ()
+    kept = query.columns if setting.fragment.says("adds") or setting.fragment.word("with") else ()
     columns, distinct = (*kept, column), not (is_each or top or query.start or kept)
     return Query(query.source, query.start, query.predicates, query.shift, columns, distinct, top=top)
 
@@ -121,7 +121,8 @@ def showings(setting: Setting) -> Iterator[Edit]:
         yield Edit(Stage.SHOW, taking(words, scope.at("sum"), cost=-0.1), partial(_running, setting))
     if earlier.dimensions and (words := scope.at("count") & free):
         keyed = setting.naming(earlier.dimensions).when(words.end in setting.naming(earlier.dimensions))
-        yield Edit(Stage.SHOW, taking(words, keyed, cost=0.1 - 0.3 * bool(keyed)), partial(_over_groups, "count"))
+        if keyed or words.end not in fragment.tables | scope.linking.named | fragment.says("events"):
+            yield Edit(Stage.SHOW, taking(words, keyed, cost=0.1 - 0.3 * bool(keyed)), partial(_over_groups, "count"))
     if earlier.dimensions and (
         words := fragment.says("together")
         | scope.at("sum").when(fragment.pronouns and earlier.picks) & fragment.word("total", "sum")
@@ -140,10 +141,14 @@ def showings(setting: Setting) -> Iterator[Edit]:
         yield Edit(Stage.SHOW, taking(words, fragment.word("absolute", "raw"), cost=-0.05), partial(_figures, setting))
     if earlier.picks and (words := fragment.says("unlimited")):
         yield Edit(Stage.SHOW, taking(words, cost=-0.2), _unlimited)
-    asked = fragment.says("lists") - fragment.says("swaps")
+    if earlier.dimensions and (words := fragment.word("total")):
+        yield Edit(Stage.SHOW, taking(words, cost=0.3), partial(_over_groups, "sum"))
+    if words := scope.at("lines") & fragment.word("per", "by").shifted(1):
+        yield Edit(Stage.SHOW, taking(words, cost=-0.1), lambda query: query)
+    asked = fragment.says("lists") - fragment.says("swaps", "alphabetical")
     if asked and not scope.at("max", "min", "extreme"):
         yield Edit(Stage.SHOW, taking(asked, cost=-0.05), partial(_listed, setting, None))
-    is_a_question = asked or (fragment.pronouns and not scope.at("by")) or not earlier.measures
+    is_a_question = asked or ((fragment.pronouns or not earlier.measures) and not scope.at("by"))
     for attribute in (a for a in scope.mentioned if is_a_question and setting.is_named(a)):
         if not attribute.is_numeric or attribute.kind in ("id", "year"):
             support = scope.use("read", attribute.value)

@@ -43,7 +43,7 @@ def thresholds(setting: Setting) -> Iterator[Edit]:
     held = [test for test in held if isinstance(test.right, Value) and test.right.type == "number"]
     measure = earlier.measures[0].expression if earlier.measures else None
     for bound in scope.linking.bounds:
-        is_a_place = bound.quantity.form == "ordinal" or bound.cue.overlaps(fragment.word("top", "first"))
+        is_a_place = bound.quantity.form == "ordinal" or bound.cue.overlaps(fragment.word("top", "first", "next"))
         is_dated = scope.linking.is_a_time(bound) or (bound.quantity.form == "year" and not bound.cue)
         if is_a_place or is_dated or bound.quantity.form in ("percent", "clock"):
             continue

@@ -19,7 +19,7 @@ def is_whole(fragment: Fragment) -> bool:
     measures -= sentence.cued - linking.named
     things = (linking.named - measures | fragment.tables) - sentence.at("sum") - sentence.common
     # "How many were late?" and "how many in each?" leave out what they are about.
-    amounts = sentence.at("count", "percent", "share")
+    amounts = sentence.at("count", "percent", "share") | fragment.word("which")
     goes_on = sentence.at("asks", "verb") | fragment.word("in", "came", "went", "more", "fewer")
     if goes_on.overlaps(amounts.shifted(1) - amounts - things) or sentence.texts[-1] in ("each", "one", "ones"):
         return False
