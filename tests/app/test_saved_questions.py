@@ -225,6 +225,20 @@ def test_a_user_picks_an_alternative_or_edits_the_plan(service):
     refused(stranger.post("/v1/jobs", json={"follows": follows, "question": "by month"}), 404, "job_not_found")
 
 
+def test_a_conversation_goes_on_past_refusals_and_from_a_chosen_alternative(service):
+    table_id = service.upload(ORDERS + b"2025-11-05,France,1.00\n")["id"]
+    job = ask(service, "total freight for Germany last month", table_id, options=BUILTIN | {"min_confidence": 1})
+    job = post(service, "/v1/jobs", follows=job["id"], alternative=0)
+    outcomes = []
+    for text in ("what about Atlantis", "purple monkey dishwasher", "what about France"):
+        job = post(service, "/v1/jobs", question=text, follows=job["id"], options={"planner": "builtin"})
+        outcomes.append(job["result"]["outcome"])
+
+    assert (outcomes, job["result"]["values"]) == (["unanswerable", "unanswerable", "answered"], [33.25])
+    [during] = find(service.store.jobs.with_queries("default", job["id"]).result.query, During)
+    assert during.period.is_relative
+
+
 def test_a_failed_job_can_be_followed_only_with_a_plan(service):
     failed = service.run(service.upload(ORDERS)["id"], plan=where("nothing = 1"))["id"]
     refused(service.post("/v1/jobs", json={"follows": failed, "question": "by month"}), 409, "no_result")

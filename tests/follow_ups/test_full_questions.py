@@ -64,7 +64,7 @@ class Asked:
     def __str__(self):
         opening = f"top {self.top} {self.by}s by" if self.top else "running total of" * self.is_running
         measure = self.measure.removeprefix("total ") if self.is_running else self.measure
-        by = f"by {self.by}" * bool(self.by and not self.top)
+        by = f"for each {self.by}" * bool(self.by and not self.top)
         return " ".join(filter(None, [opening, measure, by, self.region, self.channel, self.year]))
 
 

@@ -118,7 +118,7 @@ def _replaced(setting: Setting, old: Predicates, new: Expression) -> Predicates:
 def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
     fragment, new = setting.fragment, condition.predicate
     if (related := _related(query, new)) and isinstance(new, Among):
-        kept = without(related.query, lambda test: about(new.query, test))
+        kept = without(related.query, partial(about, new.query))
         merged = replace(related, query=narrowed(kept, dated_by(related.query, new.query.predicates)))
         return rewritten(query, lambda node: merged if node == related else None)
     check_one_sided(query, new)

@@ -9,7 +9,7 @@ from tabletrace.query.building import conjuncts
 from tabletrace.query.comparisons import CHOICE, FORMS
 from tabletrace.query.periods import Period
 from tabletrace.query.sql import sql_of
-from tabletrace.query.walking import aggregates_in, rewritten
+from tabletrace.query.walking import aggregates_in, columns_in, find, rewritten
 
 _STATISTICS = {
     "distinct": "number of different",
@@ -59,13 +59,13 @@ def describe(query: tree.Query) -> str:
     if query.summary:
         groups = f", over each {dimensions}{having}{_ranking(query.top)}" * bool(dimensions)
         summary = words_for(query.summary.expression).replace("number of rows", "number of groups")
+        summary = summary.replace("total total ", "combined ")
         return f"{_whether(query.summary)}{summary}{groups}{rows}{closing}"
     if not dimensions:
         return f"{'' if query.comparison else _whether(first)}{measures}{rows}"
     ranking = _ranking(query.top, measures if query.comparison else None)
-    if query.shows == "labels" or (query.limit and query.top and query.top.by == first and not query.transform):
-        return f"{dimensions}{having}{ranking}{rows}"
-    return f"{measures} by {dimensions}{having}{ranking}{rows}{closing}"
+    kept = f"{having}{ranking}{rows}" if query.limit else f"{having}{rows}{ranking}"
+    return f"{dimensions}{kept}" if query.shows == "labels" else f"{measures} by {dimensions}{kept}{closing}"
 
 
 def name_of(expression: tree.Expression) -> str:
@@ -89,6 +89,10 @@ def words_for(node: tree.Expression) -> str:
             return f"the {'fiscal ' * bool(first_month)}{grain.removesuffix(' name')} of {words_for(of)}"
         case tree.Arithmetic("/", tree.Arithmetic("*", tree.Value("number", "100"), part), whole):
             return f"{_operand(part)} as a percentage of {_operand(whole)}"
+        case tree.Arithmetic("/", tree.Aggregate("sum" | "count") as total, tree.Aggregate("distinct", key, None)) if (
+            key
+        ):
+            return f"{_operand(total)} per {words_for(key).removeprefix('the ')}"
         case tree.Arithmetic(operator, left, right):
             return f"{_operand(left)} {_OPERATORS[operator]} {_operand(right)}"
         case tree.Call(function, arguments):
@@ -138,6 +142,8 @@ def _test(node: tree.Expression, *, denied: bool = False) -> str:
         case tree.Compare(operator, left, right):
             return f"{words_for(left)} {_OPERATORS[operator]} {words_for(right)}"
         case tree.AnyOf(predicates):
+            if all(isinstance(each, tree.During) for each in predicates) and len(columns_in(node)) == 1:
+                return " or ".join([_test(predicates[0]), *map(_period, find(predicates[1:], Period))])
             return f"({' or '.join(map(_test, predicates))})"
         case tree.AllOf(predicates):
             return " and ".join(map(_test, predicates))
@@ -174,7 +180,7 @@ def _ranking(top: tree.Top | None, by: str | None = None) -> str:
         return ""
     is_by_row = top.by.expression == tree.RowNumber()
     end = (("lowest", "highest"), ("first", "last"))[is_by_row][top.descending]
-    by = by or words_for(top.by.expression)
+    by = by or _name(top.by)
     if not top.limit:
         return f", with the {end} {by} first"
     if top.offset:
