@@ -2,19 +2,21 @@
 
 import asyncio
 import csv
+from dataclasses import replace
 from functools import cache
 
 from tabletrace.answering import Answerer
 from tabletrace.options import Options
 from tabletrace.question import Question
+from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.reading import read_tables
 
 
-def table_of(folder, name, header, rows):
+def table_of(folder, name, header, rows, definitions=None):
     path = folder / f"{name}.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])
-    return read_tables(path, folder)[0]
+    return replace(read_tables(path, folder)[0], definitions=definitions or Definitions())
 
 
 @cache

@@ -25,10 +25,13 @@ class Choice:
 
 
 def _answer_key(candidate: Candidate) -> Hashable:
-    """Where a sample lacks its rows, its values say nothing, and only the same query is the same answer."""
-    if candidate.rows.stands_in:
-        return candidate.query
-    return tuple(round(value, 6) if isinstance(value, float) else repr(value) for value in candidate.values)
+    """Values that agree on a sample may not on the whole table, so there the grounds for them must agree too."""
+    values = tuple(round(value, 6) if isinstance(value, float) else repr(value) for value in candidate.values)
+    if not (rows := candidate.rows).view.sampled:
+        return values
+    # The sample cannot tell what these conditions do.
+    untested = frozenset(c.predicate for c in rows.conditions if rows.stands_in or c.mask.all())
+    return values, untested, candidate.scope.preview.grounds(candidate.query)
 
 
 def choose(found: Search, weights: Weights) -> list[Choice]:

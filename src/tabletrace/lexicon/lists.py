@@ -10,6 +10,12 @@ from tabletrace.lexicon.words import stems, words
 
 LONGEST_PHRASE = 5
 
+_SYMBOLS = {
+    **{"g": "grams", "t": "tonnes", "pound": "lb", "pounds": "lb", "l": "litres", "ltr": "litres", "gal": "gallons"},
+    **{"m": "metres", "mm": "millimetres", "in": "inches", "inch": "inches", "yd": "yards", "mi": "miles"},
+    **{"s": "seconds", "h": "hours", "foot": "feet"},
+}
+
 
 def _lines(name: str) -> Iterator[tuple[list[str], list[str]]]:
     for line in files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines():
@@ -67,6 +73,11 @@ def units() -> dict[str, tuple[str, float]]:
     lines = files(__package__).joinpath("units.txt").read_text(encoding="utf-8").splitlines()[1:]
     entries = ((*head.split(), spellings) for head, _, spellings in (line.partition(": ") for line in lines))
     return {name: (family, float(size)) for family, size, spellings in entries for name in spellings.split(", ")}
+
+
+def unit_called(name: str) -> tuple[str, float] | None:
+    """The family and size of a unit, where only a unit can stand. Elsewhere "g" and "in" are a letter and a word."""
+    return units().get(_SYMBOLS.get(name, name)) or units().get(f"{name}s")
 
 
 @cache

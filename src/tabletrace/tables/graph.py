@@ -6,8 +6,8 @@ beside the cell nodes of all its rows.
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -27,6 +27,9 @@ WHOLE_CELLS = 600_000
 SAMPLE_ROWS = 2_000
 MOST_NODES = 50_000
 """A column with more distinct cells than this is searched on disk, not held."""
+FEW_ROWS = 7
+"""A sample has up to this many rows for each value of a column with few, and for each end of any other range."""
+_STRATIFIED_ROWS = 8_000
 _CACHED_GRAPHS = 64
 
 
@@ -80,16 +83,8 @@ class TableGraph:
     row_count: int
     """The rows held here."""
     sampled: bool = False
-
-    def is_unique(self, nodes: CellNodes) -> bool:
-        """Whether no two of the table's rows hold the same cell."""
-        if len(nodes.texts) == 0 or nodes.counts.max() > 1:
-            return False
-        if nodes.complete:
-            return True
-        value = value_field(self.columns.index(nodes))
-        sql = f"SELECT count(DISTINCT {value}) = count({value}) FROM read_parquet(?) WHERE {ROW} < ?"
-        return bool(query(sql, str(self.table.path), self.table.schema.row_count)[0][0])
+    stratified: frozenset[str] = frozenset()
+    """The columns whose every value is in the sample."""
 
 
 @cache
@@ -114,9 +109,9 @@ def _typed(table: Table, index: int) -> str:
     return f"CAST({value_field(index)} AS DOUBLE)" if numeric else value_field(index)
 
 
-def _read(table: Table, condition: str) -> list[CellNodes]:
+def _read(table: Table, condition: str, *parameters: object) -> list[CellNodes]:
     fields = ", ".join(f"{table.written_field(i)}, {_typed(table, i)}" for i in range(len(table.columns)))
-    rows = query(f"SELECT {fields} FROM read_parquet(?) WHERE {condition} ORDER BY {ROW}", str(table.path))
+    rows = query(f"SELECT {fields} FROM read_parquet(?) WHERE {condition} ORDER BY {ROW}", str(table.path), *parameters)
     return [
         CellNodes.of(column, (row[2 * i] for row in rows), (row[2 * i + 1] for row in rows))
         for i, column in enumerate(table.columns)
@@ -140,34 +135,72 @@ def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
         nodes.unsampled_counts[numbering[text]] = count
 
 
-def _build(table: Table) -> TableGraph:
+def is_held_whole(table: Table) -> bool:
+    rows = table.schema.row_count
+    return rows <= WHOLE_ROWS and rows * len(table.columns) <= WHOLE_CELLS
+
+
+def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
+    """The rows that chance must not leave out, and the columns of which they hold every value."""
+    source, given = f"FROM read_parquet(?) WHERE {ROW} < ?", (str(table.path), table.schema.row_count)
+    stratified: set[str] = set()
+    rows: set[int] = set()
+    room = min(_STRATIFIED_ROWS, WHOLE_CELLS // len(table.columns))
+    for index, column in sorted(enumerate(table.columns), key=lambda each: each[1].distinct_count):
+        if len(rows) + FEW_ROWS * column.distinct_count <= room:
+            stratified.add(column.name)
+            sql = f"SELECT min({ROW}, {FEW_ROWS}) {source} GROUP BY {value_field(index)}"
+            rows.update(row for (found,) in query(sql, *given) for row in found)
+    ends = [
+        f"arg_{end}({ROW}, {value_field(index)}, {FEW_ROWS})"
+        for index, column in enumerate(table.columns)
+        for end in ("min", "max")
+        if column.type != "text" and column.name not in stratified
+    ]
+    for found in query(f"SELECT {', '.join(ends)} {source}", *given)[0] if ends else ():
+        rows.update(found or ())
+    return frozenset(stratified), rows
+
+
+def _build(table: Table, wanted: Mapping[str, Collection[str]]) -> TableGraph:
     rows, width = table.schema.row_count, len(table.columns)
-    if rows <= WHOLE_ROWS and rows * width <= WHOLE_CELLS:
+    if is_held_whole(table):
         return TableGraph(table, _read(table, f"{ROW} < {rows}"), rows)
     stride = max(rows // min(SAMPLE_ROWS, WHOLE_CELLS // width), 1)
     # A hash, since every n-th row would fall in step with data that repeats.
-    columns = _read(table, f"{ROW} < {rows} AND ({ROW} = 0 OR hash({ROW}) % {stride} = 0)")
+    stratified, telling = _telling_rows(table)
+    names = [column.name for column in table.columns]
+    cells = "(SELECT unnest(string_split(?, chr(1))))"
+    tests = [f"hash({ROW}) % {stride} = 0", f"CAST({ROW} AS VARCHAR) IN {cells}"]
+    tests += [f"{table.written_field(names.index(name))} IN {cells}" for name in wanted]
+    listed = ("\x01".join(sorted(texts)[: WHOLE_CELLS // width]) for texts in wanted.values())
+    columns = _read(table, f"{ROW} < {rows} AND ({' OR '.join(tests)})", "\x01".join(map(str, {0, *telling})), *listed)
     for index, nodes in enumerate(columns):
         _add_unsampled(table, index, nodes)
-    return TableGraph(table, columns, len(columns[0].edges), sampled=True)
+    return TableGraph(table, columns, len(columns[0].edges), sampled=True, stratified=stratified)
 
 
 _graphs: OrderedDict[str, TableGraph] = OrderedDict()
 _graphs_lock = threading.Lock()
 
 
-def graph_of(table: Table) -> TableGraph:
-    """The graph of a table's data rows. Cell nodes are shared between calls for the same content."""
+def graph_of(table: Table, wanted: Mapping[str, Collection[str]] | None = None) -> TableGraph:
+    """The graph of a table's data rows. Cell nodes are shared between calls for the same content.
+
+    A sample also takes the rows whose cell is `wanted` in some column, such as the customers of another table's orders.
+    """
+    wanted = {} if is_held_whole(table) else wanted or {}
     key = f"{table.content_hash} {[(column.name, column.type, column.unit) for column in table.columns]}"
+    key += "".join(f" {name} {hash(frozenset(texts))}" for name, texts in wanted.items())
     with _graphs_lock:
         graph = _graphs.get(key)
-    graph = graph or _build(table)
+    graph = graph or _build(table, wanted)
     with _graphs_lock:
         _graphs[key] = graph
         _graphs.move_to_end(key)
         if len(_graphs) > _CACHED_GRAPHS:
             _graphs.popitem(last=False)
-    return TableGraph(table, graph.columns, graph.row_count, graph.sampled)
+    return replace(graph, table=table)
 
 
 def totals_graph_of(table: Table) -> TableGraph:

@@ -3,6 +3,7 @@
 Keys only ever lead to one row, so no view repeats a row of its table and no total over it counts one twice.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -174,8 +175,22 @@ def _unpivoted(model: SemanticModel, graph: TableGraph) -> Iterator[JoinedView]:
     yield view
 
 
-def _profiled(table: stored.Table, meaning: TableModel) -> _Profiled:
-    graph, aggregates = with_measures(as_meant(graph_of(table), meaning))
+def _graphs(model: SemanticModel) -> dict[str, TableGraph]:
+    """The sample of a table has the rows that the held rows of other tables refer to."""
+    graphs: dict[str, TableGraph] = {}
+    # A table reaches more tables than any of its parents does, so it comes before them.
+    for name in sorted(model.tables, key=lambda name: -len(paths_from(model, name))):
+        wanted: dict[str, set[str]] = defaultdict(set)
+        for link in (link for link in model.relationships if link.parent == name and link.table in graphs):
+            keys = next(nodes for nodes in graphs[link.table].columns if nodes.column.name == link.column)
+            wanted[link.references].update(keys.texts[node] for node in np.unique(keys.edges) if node >= 0)
+        graphs[name] = graph_of(model.tables[name], wanted)
+    return graphs
+
+
+def _profiled(graph: TableGraph, meaning: TableModel) -> _Profiled:
+    table = graph.table
+    graph, aggregates = with_measures(as_meant(graph, meaning))
     profiles = profile_columns(graph.columns, meaning, table.schema.row_count if graph.sampled else None)
     periods = _period_columns(graph)
     for profile in (profile for profile in profiles if len(periods) >= 3 and profile.nodes in periods):
@@ -187,7 +202,8 @@ def _profiled(table: stored.Table, meaning: TableModel) -> _Profiled:
 
 def views_of(tables: Sequence[stored.Table]) -> list[JoinedView]:
     model = semantic_model(tables)
-    profiled = {table.name: _profiled(table, model.models[table.name]) for table in tables}
+    graphs = _graphs(model)
+    profiled = {table.name: _profiled(graphs[table.name], model.models[table.name]) for table in tables}
     views = [_view(model, Source(name), own, profiled) for name, own in profiled.items()]
     for name, (graph, _) in profiled.items():
         views.extend(_unpivoted(model, graph))

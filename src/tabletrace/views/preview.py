@@ -1,6 +1,6 @@
 """A query's answer on the rows that the planner holds, in NumPy. It ranks candidates, and is never shown to a user."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from tabletrace.query.comparisons import CHOICE, combined
 from tabletrace.query.meaning import as_totalled, is_a_period, repeated_for, snapshot_of, with_years
 from tabletrace.query.paths import conformed, measure_of
 from tabletrace.query.walking import aggregates_in, find, restricted
-from tabletrace.tables.graph import Floats, Ints, Mask
+from tabletrace.tables.graph import FEW_ROWS, Floats, Ints, Mask
 from tabletrace.views.calculating import aggregated, calculated, kept_places
 from tabletrace.views.fields import Cell
 from tabletrace.views.joined import JoinedView
@@ -157,6 +157,22 @@ class Preview:
             return tuple(labels[code] for code in found if code < len(labels))
         return _flat([self._cells(column, rows[: 4 * _MOST_VALUES]) for column in query.columns])
 
+    def grounds(self, query: tree.Query) -> Hashable:
+        """What two queries must share, beside their values on a sample, to give one answer on the whole table.
+
+        On a sample, two rankings may happen to have one winner, and no order may happen to have two rows.
+        """
+        counted = (
+            self._view.attribute_of(a.of) for a in find(query, tree.Aggregate) if a.function == "distinct" and a.of
+        )
+        repeating = frozenset(each.expression for each in counted if each and not each.profile.unique)
+        verdicts = frozenset(m.expression for m in (*query.measures, query.summary) if m and _is_a_verdict(m, query))
+        figures: Values = ()
+        if query.top and query.limit:
+            ranked = replace(query, shows="measures") if query.measures else replace(query, columns=(query.top.by,))
+            figures = self.of(ranked)
+        return repeating, verdicts, query.having, frozenset(round(f, 6) for f in figures if isinstance(f, float))
+
     def _cells(self, output: tree.Output, rows: Ints) -> list[Cell | None]:
         codes, labels = self.coded(output.expression)
         return [labels[code] if code < len(labels) else None for code in codes[rows].tolist()]
@@ -283,7 +299,9 @@ class Preview:
     def _shown(self, query: tree.Query, groups: _Groups, measures: list[Floats], is_a_test: bool = False) -> Values:
         first, kept = measures[0], np.arange(groups.count)
         for test in query.having:
-            kept = kept[self._by_group(test, groups, first)[kept] == 1]
+            passed = kept[self._by_group(test, groups, first)[kept] == 1]
+            # A sample's counts and totals are too small to reach a threshold, so any groups will do.
+            kept = passed if len(passed) or not self._view.graph.sampled else kept[:FEW_ROWS]
         if top := query.top:
             by = self._by_group(top.by.expression, groups, first)
             kept = kept[kept_places(by[kept], top.descending, top.limit, top.offset)]
@@ -319,6 +337,11 @@ class Preview:
 def _cell(literal: tree.Expression) -> Cell:
     assert isinstance(literal, tree.Value)
     return literal.text if literal.type == "date" else plain_value(literal)  # type: ignore[return-value]
+
+
+def _is_a_verdict(measure: tree.Output, query: tree.Query) -> bool:
+    form = query.comparison.form if query.comparison else ""
+    return isinstance(measure.expression, _TESTS) or form == CHOICE or form.startswith("is ")
 
 
 def _single(number: float, expression: tree.Expression) -> Values:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tabletrace.lexicon.calendar import ANY_YEAR, SHORT_MONTHS
-from tabletrace.lexicon.lists import roles_of, thesaurus, units
+from tabletrace.lexicon.lists import roles_of, thesaurus, unit_called, units
 from tabletrace.lexicon.vectors import Matrix, vectors
 from tabletrace.lexicon.words import JOINERS, fold, name_words, words
 from tabletrace.query.building import call, one_of
@@ -100,6 +100,8 @@ class Profile:
     @cached_property
     def unit(self) -> tuple[str, float] | None:
         """The family and size of the unit that the cells or the header state."""
+        if self.measure and self.measure.unit_column and self.measure.unit:
+            return unit_called(self.measure.unit.lower().rstrip("."))
         stated = (self.nodes.column.unit or "", *(word.text for word in name_words(self.name)))
         return next((units()[name.lower()] for name in stated if name.lower() in units()), None)
 

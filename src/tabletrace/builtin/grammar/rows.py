@@ -49,22 +49,24 @@ class Rows:
             return _moved(self.base.indexes, self.move, self.view.graph.row_count)
         if not self.conditions:
             return self.view.everything
-        found = np.flatnonzero(np.logical_and.reduce([condition.mask for condition in self.conditions]))
-        if len(found) < 2 and self.view.sampled:
+        if self.stands_in:
             # A sample says nothing of rare values, so any rows will do to show what shape the answer has.
             single = any(
                 c.attribute.profile.unique and not c.attribute.path and c.label is not None for c in self.conditions
             )
             return self.view.everything[: 1 if single else _STAND_INS]
-        return found
+        return np.flatnonzero(np.logical_and.reduce([condition.mask for condition in self.conditions]))
 
-    @property
+    @cached_property
     def stands_in(self) -> bool:
         """Whether its rows are any that were at hand, since the sample has too few that meet its conditions."""
         if self.base:
             return self.base.stands_in
-        masks = [condition.mask for condition in self.conditions]
-        return self.view.sampled and bool(masks) and np.logical_and.reduce(masks).sum() < 2
+        conditions = self.conditions
+        if not self.view.sampled or (not self.view.graph.sampled and all(each.is_plain for each in conditions)):
+            return False
+        is_scarce = bool(conditions) and np.logical_and.reduce([each.mask for each in conditions]).sum() < 2
+        return is_scarce and not any(each.is_all_in_the_sample for each in conditions)
 
     @cached_property
     def memo(self) -> Memo:

@@ -14,7 +14,7 @@ from tabletrace.builtin.grammar.targets import gap_sizes
 from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.linking.formulas import Formula
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.lists import unit_called, units
 from tabletrace.query.building import added, arithmetic, call, percent_change, percentage
 from tabletrace.query.tree import Expression
 from tabletrace.views.fields import Field
@@ -207,7 +207,7 @@ def known_ratios(scope: Scope) -> Iterator[Term]:
 def conversions(scope: Scope) -> Iterator[Term]:
     """ "the length in minutes", where it is kept in seconds."""
     for at, text in enumerate(scope.sentence.texts):
-        family, size = units().get(text, ("", 0))
+        family, size = (unit_called if scope.sentence.word(at - 1) == "in" else units().get)(text) or ("", 0)
         is_a_name = any(
             m.start == at for a in scope.mentioned if a.measure and a.measure.unit_column for m in scope.mentions[a]
         )

@@ -67,6 +67,7 @@ class SchemaLinking:
         }
         self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named, headers)
         self._drop_pieces_of_cells()
+        self._drop_pieces_of_headers()
         for profile, table in owners.items():
             if profile.measure and (profile.measure.unit_column or profile.measure.sign_column):
                 self._link_marks(profile, profile.measure, {p.name: p for p, owner in owners.items() if owner is table})
@@ -127,6 +128,13 @@ class SchemaLinking:
             inflow, outflow = (self.role_words(role) - taken for role in ("inflow", "outflow"))
             written = [link for link in self.cells.get(nodes, ()) if not link.positions.overlaps(inflow | outflow)]
             self.cells[nodes] = [*written, *side_links(self.sentence, nodes, signs, inflow, outflow)]
+
+    def _drop_pieces_of_headers(self) -> None:
+        """The "Cr" of the header Dr/Cr is no cell of that column."""
+        for profile, found in self.columns.items():
+            headers = [m.positions for m in found if m.quality == "full exact"]
+            links = self.cells.get(profile.nodes, [])
+            links[:] = [k for k in links if not any(k.positions != h and k.positions.within(h) for h in headers)]
 
     def _drop_names_of_cells(self) -> None:
         """The airport DEN is a cell, and not short for Destination. Nor is "part time" a piece of Department."""

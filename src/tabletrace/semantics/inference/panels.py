@@ -133,7 +133,13 @@ def _names(scan: Scan) -> list[ScannedColumn]:
     """The labels that may name a thing, as a period, a remark and the number of a row do not."""
     dating = {column for period in periods(scan) for column in period.columns}
     labels = (c for c in scan.labels if c not in dating and not c.header.has("remark"))
-    return [c for c in labels if not (c.is_identifier and c.header.only("line"))]
+    return [column for column in labels if not _numbers_rows(scan, column)]
+
+
+def _numbers_rows(scan: Scan, column: ScannedColumn) -> bool:
+    """As "Line No" does, and a bare "ID" that never repeats. "SKU" and "Item No" name things."""
+    is_of_rows = column.is_identifier and column.header.only("line") and not is_holder(column)
+    return is_of_rows and (bool(column.header.noun) or scan.is_unique(column))
 
 
 def find_panel(scan: Scan) -> Panel | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.lists import unit_called
 from tabletrace.semantics.headers import header, phrases
 from tabletrace.semantics.inference.measures import is_percentage, is_quantity, own_currency, with_additivity
 from tabletrace.semantics.model import MeasureColumn, SignColumn, TableModel, UnitColumn
@@ -10,12 +10,6 @@ from tabletrace.semantics.scanning import Scan, ScannedColumn
 from tabletrace.semantics.spellings import spelling_key
 
 _MOST_UNITS = 300
-_SYMBOLS = {
-    **{"g": "grams", "t": "tonnes", "pound": "lb", "pounds": "lb", "l": "litres", "ltr": "litres", "gal": "gallons"},
-    **{"m": "metres", "mm": "millimetres", "in": "inches", "inch": "inches", "yd": "yards", "mi": "miles"},
-    **{"s": "seconds", "h": "hours", "foot": "feet"},
-}
-"""In a column of units these are plain, though in a question they would be everyday words and letters."""
 
 
 def find_units(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
@@ -65,8 +59,7 @@ def _in_currencies(
 
 def _size(cell: str) -> tuple[str, float] | None:
     """The family and size of a unit."""
-    name = spelling_key(cell).rstrip(".")
-    found = units().get(_SYMBOLS.get(name, name)) or units().get(f"{name}s")
+    found = unit_called(spelling_key(cell).rstrip("."))
     return found if found and found[0] != "money" else None
 
 

@@ -88,6 +88,11 @@ def _contrasts(
     for pair in found:
         direction = _plain_direction(scope, pair)
         single = max(pair.first.mask.sum(), pair.second.mask.sum()) <= 1
+        if scope.view.graph.sampled:
+            single &= all(
+                c.is_all_in_the_sample or (c.attribute.profile.unique and not c.attribute.path)
+                for c in (pair.first, pair.second)
+            )
         for measure in (*measures, *orders):
             if not compatible(pair.support, measure.support) or (
                 single and measure.function in ("average", "max", "distinct")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.periods.period import Period
-from tabletrace.query.tree import Aggregate, Expression, Function, OneOf, Output, Query, Scalar
-from tabletrace.tables.graph import Mask
+from tabletrace.query.tree import Aggregate, Compare, Expression, Function, OneOf, Output, Query, Scalar, Value
+from tabletrace.query.walking import columns_in
+from tabletrace.tables.graph import FEW_ROWS, Mask
 from tabletrace.views.fields import Attribute, Cell, Link
 
 _NOT_PLAIN = ("listed", "than row", "same", "average", "semi", "anti")
@@ -43,6 +44,25 @@ class Condition:
     def is_plain(self) -> bool:
         """Whether each row decides it by its own cells."""
         return self.kind not in _NOT_PLAIN
+
+    @property
+    def is_all_in_the_sample(self) -> bool:
+        """Whether every row that meets it is known to be held: those of a rare value, or beyond a rare threshold."""
+        attribute, test = self.attribute, self.predicate
+        if not self.is_plain or attribute.path or self.mask.sum() >= FEW_ROWS or len(set(columns_in(test))) > 1:
+            return False
+        if attribute.name in attribute.graph.stratified:
+            return True
+        if (
+            not attribute.is_numeric
+            or attribute.profile.is_defined
+            or (attribute.measure and attribute.measure.unit_column)
+        ):
+            return False
+        if isinstance(test, Compare):
+            return test.left == attribute.expression and isinstance(test.right, Value)
+        low, high = attribute.profile.limits
+        return tests_its_cells(self) and isinstance(self.label, float) and not low <= self.label <= high
 
 
 def looked_up(scope: Scope, function: Function, of: Output, where: Condition | None = None) -> Scalar:
