@@ -10,6 +10,7 @@ from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.plans.results import ResultColumn
 from tabletrace.plans.steps import Group, Plan, Rank, Unpivot
 from tabletrace.result import ResultTable
+from tabletrace.semantics.headers import header
 
 SCHEMA = "https://vega.github.io/schema/vega-lite/v6.json"
 MOST_POINTS = 2_000
@@ -43,7 +44,9 @@ def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
     columns = {column.name: [row[place] for row in table.rows] for place, column in enumerate(table.columns)}
     keys = _keys(plan)
     figures = [c for c in table.columns if c.name.lower() not in keys and _is_a_figure(c, columns[c.name])]
-    if len(figures) == len(table.columns) and _PERIOD.search(figures[0].name):
+    if len(figures) == len(table.columns) and (
+        _PERIOD.search(figures[0].name) or header(figures[0].name).is_identifier
+    ):
         figures = figures[1:]
     labels = [column for column in table.columns if column not in figures]
     is_ranked = any(isinstance(step, Rank) and step.limit for step in plan.steps[-2:])

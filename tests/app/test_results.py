@@ -146,3 +146,14 @@ def test_a_workbook_shows_percentages_and_currencies_as_such(service):
     job = service.run(table=table, plan=select("share", "fee"))
     sheet = openpyxl.load_workbook(io.BytesIO(export(service, job, "xlsx").content)).active
     assert [(cell.value, cell.number_format) for cell in sheet[2]] == [(0.123, "0.00%"), (1200.5, '"$"#,##0.00')]
+
+
+def test_the_export_of_a_ranking_has_the_figure_that_ranked_it(service):
+    table_id = service.upload(b"Region,Revenue\nNorth,5.50\nSouth,20.00\nNorth,7.25\nWest,1.00\nWest,2.00\n")["id"]
+    job = service.ended(service.submit(table_id, question="top 2 regions by total revenue"))
+
+    assert job["result"]["values"] == ["South", "North"]
+    rows = [["South", 20], ["North", 12.75]]
+    assert export(service, job, "json").json()["rows"] == rows
+    assert sheet_rows(export(service, job, "xlsx")) == [["Region", "total Revenue"], *rows]
+    assert csv_rows(export(service, job, "csv"))[::2] == [["Region", "total Revenue"], ["North", "12.75"]]

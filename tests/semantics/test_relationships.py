@@ -51,7 +51,7 @@ def test_a_declared_key_beats_those_inferred_in_either_direction(table):
 )
 def test_repeated_rows_in_the_parent_keep_the_key(table, more, has_duplicates, conflicts):
     [key] = semantic_model([table(SALES, "sales"), table(TARGETS + more, "targets")]).relationships
-    assert (key.table, key.has_duplicates, key.conflicts) == ("sales", has_duplicates, conflicts)
+    assert (key.table, key.has_duplicates, list(key.conflicts)) == ("sales", has_duplicates, conflicts)
 
 
 def test_keys_may_match_without_regard_to_case(table):

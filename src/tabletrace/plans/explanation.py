@@ -213,7 +213,7 @@ class Narrator:
     def _test(self, relation: Relation, step: Filter, *, spelt_out: bool = True) -> str:
         wording = self._wording(relation, spelt_out=spelt_out)
         if wording.is_name(step.condition):
-            return f"{wording.expression(step.condition)} is yes"
+            return wording.flag(step.condition.strip())
         return wording.test(parse(step.condition))
 
     def _extreme(self, relation: Relation, step: Rank, *, counted_already: bool = False) -> str:

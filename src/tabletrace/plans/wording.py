@@ -266,11 +266,11 @@ class Wording:
 
     def _frame(self, window: Node) -> str:
         text = ""
-        if order := window.args.get("order"):
+        if (order := window.args.get("order")) and [key.sql() for key in order.expressions] != ["_row"]:
             keys = [self.words(key.this) + ", highest first" * bool(key.args.get("desc")) for key in order.expressions]
             text += f" in order of {listed(keys)}"
         if partition := window.args.get("partition_by"):
-            text += f" for each {listed([self.words(p) for p in partition])}"
+            text += f" for each {listed([self.words(p).removeprefix('the ') for p in partition])}"
         return text
 
     def _call(self, node: exp.Anonymous) -> str:
@@ -336,6 +336,8 @@ class Wording:
         verb = "is not" if negated else "is"
         if isinstance(node, exp.Not):
             return self._condition(bare(node.this), not negated) or f"it is not so that ({self.test(node.this)})"
+        if function_name(node) == "coalesce" and node.expressions[1:] == [exp.false()]:
+            return self._condition(bare(node.expressions[0]), negated)
         if isinstance(node, exp.Is):
             return f"{self.words(node.this)} {verb} {self.words(node.expression)}"
         if isinstance(node, exp.In):
@@ -368,7 +370,13 @@ class Wording:
 
     def test(self, node: Node) -> str:
         """The words of a condition, which may be a yes/no column on its own."""
-        return f"{self.words(node)} is yes" if isinstance(bare(node), exp.Column) else self.words(node)
+        column = bare(node)
+        return self.flag(column_name(column)) if isinstance(column, exp.Column) else self.words(node)
+
+    def flag(self, name: str) -> str:
+        """A mark such as "last Date" says more by its name than by the window that set it."""
+        is_a_mark = self.name(name).startswith(("first ", "last ")) and self.made(self.name(name))
+        return f"it is the {self.name(name)}" if is_a_mark else f"{self._column(name)} is yes"
 
     def _compared(self, subject: Node, other: Node, *, exact: bool = False) -> str:
         names = _CALENDAR_NAMES.get(function_name(bare(subject)) or "", {})

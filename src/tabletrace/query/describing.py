@@ -101,7 +101,8 @@ def words_for(node: tree.Expression) -> str:
         case tree.Case(branches):
             return " or ".join(words_for(branch.then) for branch in branches)
         case tree.Aggregate(function, of, where):
-            measure = f"{_STATISTICS.get(function, function)} {_operand(of) if of else 'rows'}"
+            statistic = f"{_STATISTICS.get(function, function)}{' opening' * node.is_opening}"
+            measure = f"{statistic} {_operand(of) if of else 'rows'}"
             return f"{measure} where {words_for(where)}" if where else measure
         case tree.GroupAverage():
             return "the average"

@@ -192,6 +192,8 @@ def _is_zero_without_rows(plan: Steps, total: Expression, table: str) -> bool:
     is_a_total = isinstance(total, Aggregate) and total.function in ("sum", "count", "distinct")
     if not is_a_total or any(find(total, Opaque)) or (isinstance(total, Aggregate) and (total.table or table) != table):
         return False
-    return plan.model.models[table].grain.kind in ("event", "line") and not any(
+    kind = plan.model.models[table].grain.kind
+    comes_in_any_number = any(link.cardinality == "many_to_one" for link in plan.model.parents_of(table))
+    return (kind in ("event", "line") or (kind == "entity" and comes_in_any_number)) and not any(
         link.parent == table and isinstance(total, Aggregate) and total.table for link in plan.model.relationships
     )

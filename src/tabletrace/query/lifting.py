@@ -29,6 +29,7 @@ from tabletrace.query.tree import (
     Opaque,
     Output,
     Query,
+    RowNumber,
     Scalar,
     Source,
     Top,
@@ -186,7 +187,8 @@ class _Lifter:
             measures = (replace(measures[0], expression=Aggregate("distinct", query.columns[0].expression)),)
             named = {measures[0].name.lower(): measures[0]}
         query = replace(among_its_picks(query), top=None, columns=(), distinct=False)
-        keys = {key.strip('"').lower(): dimension for key, dimension in zip(step.keys, dimensions, strict=True)}
+        names = (key.lower() if key.lower() in state.names else key.strip('"').lower() for key in step.keys)
+        keys = dict(zip(names, dimensions, strict=True))
         return _State(replace(query, dimensions=dimensions, measures=measures), keys | named)
 
     def _rank(self, state: _State, step: steps.Rank) -> _State:
@@ -285,12 +287,10 @@ def _transform_of(expression: Expression, measure: Output, query: Query) -> str 
             hundred = left if right == measure.expression else right
             is_a_share = measure.expression in (left, right) and getattr(hundred, "text", "") in ("100", "100.0")
             return "share" if is_a_share else None
-        case Opaque(sql, names) if re.fullmatch(r"sum\(x0\) OVER \(ORDER BY x\d(, x\d)*\)", sql):
-            order = [name.expression for name in names[1:]]
-            in_time = order == [d.expression for d in query.dimensions] and all(
-                isinstance(o, DatePart | Column) for o in order
-            )
-            return (
-                "running total" if names[0].expression == measure.expression and in_time and len(order) == 1 else None
-            )
+        case Opaque(sql, names) if re.fullmatch(r"sum\(x0\) OVER \(ORDER BY x\d\)", sql):
+            # Groups come in the order of their dimension, unless they were ranked.
+            only, *others = (dimension.expression for dimension in query.dimensions)
+            order = only if names[-1].expression == RowNumber() and not query.top else names[-1].expression
+            in_time = order == only and not others and isinstance(only, DatePart | Column)
+            return "running total" if names[0].expression == measure.expression and in_time else None
     return None

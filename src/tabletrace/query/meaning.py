@@ -188,7 +188,7 @@ def _on_one_date(
     if measure.per is None:
         edge = _window(f"{'min' if is_opening else 'max'}(d)", "", [*periods, *within], d=date)
         return Once(
-            f"on the {end} {dated.name}",
+            f"{end} {dated.name}",
             compare(date, "=", edge),
             note,
             None if periods or timed else Top(Output(dated.name, date), not is_opening, 1),
