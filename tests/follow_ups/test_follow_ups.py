@@ -135,6 +135,7 @@ def test_a_plan_that_cannot_be_edited_safely_is_refused_with_the_reason(ask, bef
     assert reason in result.answer
 
 
+BY_CUSTOMER = {"left": "customer_id", "right": "customer_id"}
 JOIN_ORDERS = {
     "operator": "join",
     "source": "products",
@@ -178,6 +179,11 @@ JOIN_ORDERS = {
             [group("sum(revenue)"), where("channel = 'Web'", source="orders"), group("sum(revenue) / value(s1)")],
             "only 2025",
             "sum(revenue) filter (channel = 'Web') / sum(revenue) from o where y = 2025",
+        ),
+        (
+            [{**JOIN_ORDERS, "source": "customers", "kind": "anti", "on": [BY_CUSTOMER]}, group("count(*)")],
+            "in 2024",
+            "count(*) from customers where customer_id not in (select customer_id from o where y = 2024)",
         ),
         (
             [group("count(*)", source="customers")],

@@ -136,7 +136,8 @@ def notations_in(linking: SchemaLinking, positions: Positions) -> Iterator[tuple
 def notations(candidate: Candidate) -> Iterator[tuple[str, bool]]:
     """However many days "the end of June" has, a balance is read on the last of them."""
     linking, positions = candidate.scope.linking, candidate.covered
-    if any(use.attribute.additivity == "snapshot" for use in candidate.aggregation.support.uses):
+    read = map(candidate.scope.view.attribute_of, columns_in((candidate.query.measures, candidate.query.columns)))
+    if any(attribute and attribute.additivity == "snapshot" for attribute in read):
         positions -= Positions.union(
             p.positions for p in linking.periods if "end" in linking.sentence.quote(p.positions).lower()
         )

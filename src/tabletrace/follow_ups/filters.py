@@ -155,6 +155,9 @@ def filters(setting: Setting) -> Iterator[Edit]:
                 support.adding(anchors=words, covered=covered, cost=-0.05),
                 partial(exchanged, old=(predicate,)),
             )
+        is_turned = condition.kind == "cell" and any(isinstance(t, Not) for t in about(setting.earlier, predicate))
+        if is_turned and not fragment.says("narrows", "swaps") and Not(predicate) not in setting.earlier.predicates:
+            support = support.doubting(f"Kept only {fragment.quote(support.anchors)}, and did not leave it out too.")
         if not fragment.says("includes").before(support.anchors.start):
             yield Edit(Stage.FILTER, support, partial(_filtered, setting, condition), condition)
         if out and not isinstance(predicate, Not):
@@ -243,8 +246,9 @@ def widenings(setting: Setting) -> Iterator[Edit]:
         yield Edit(Stage.WIDEN, taking(cue | noun, cost=0.1), lambda q: exchanged(replace(q, having=()), gone))
     if words := fragment.says("ungroups"):
         yield Edit(Stage.WIDEN, taking(words), ungrouped)
-    if words := fragment.says("everything"):
+    if words := fragment.says("everything").when(not scope.at("not")):
         yield Edit(Stage.WIDEN, taking(words, cost=0.05), partial(_overall, setting))
     denial = scope.at("not") & Positions.at(len(fragment.tokens) - 1)
-    if words := fragment.says("others") | denial:
+    other = fragment.word("other") & setting.naming(earlier.predicates).shifted(-1)
+    if words := fragment.says("others") | denial | other | setting.naming(earlier.predicates).when(other):
         yield Edit(Stage.WIDEN, taking(words), partial(_the_rest, setting))

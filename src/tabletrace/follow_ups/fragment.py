@@ -62,6 +62,9 @@ class Fragment:
                     phrase.within(spelt_out) and cue not in ("time", "things", "events", "figures")
                 ):
                     self._phrases["chat" if is_summing else cue].append(phrase)
+        headers = {stem for profile in linking.columns for stem in profile.stems}
+        self.values = Positions.of(at for at in whole if linking.stems[at] not in headers)
+        """The words that can only be cells."""
         self.cells = whole | Positions.union(link.positions for link in links) - self.says(*self._phrases)
 
     def phrases(self, *cues: str) -> list[Positions]:
@@ -121,7 +124,7 @@ class Fragment:
         operations |= self.says("excludes") | self.word("out") - harmless - self.word("of").shifted(-1)
         operations = operations - self.word("per") | self.word("no") - self.says("chat")
         operations -= self.word("no").when(self.sentence.gap(1).strip()) & Positions.at(0)
-        operations |= self.says("compares") | self.word("than") - self.says("replaces")
+        operations |= self.says("compares")
         return (self.cells | self.periods | numbers | operations) - self.dropped - self.linking.waived
 
     @cached_property
@@ -135,4 +138,5 @@ class Fragment:
         named = self.linking.named - sentence.common - chat
         named |= in_headers & chat & sentence.at("average", "median", "sum", "max", "min").shifted(1)
         filler -= named | self.says(*_WIDENING, "excludes")
+        filler |= self.says("everything") & self.word("but", "except").shifted(-1)
         return (filler | self.says("replaces") | self.dropped | self.linking.waived) - self.telling

@@ -51,7 +51,7 @@ def _kept(setting: Setting, new: tuple[Output, ...], query: Query) -> tuple[Outp
         return old
     unlike = tuple(each for each in old if is_a_period(model, each.expression) != is_timed)
     sides = tuple(each for each in old if isinstance(each.expression, Case))
-    return sides or (unlike if len(old) > 1 and len(new) == 1 else ())
+    return sides or (unlike if len(old) - len(unlike) == len(new) else ())
 
 
 def _grouped(setting: Setting, dimension: Dimension, query: Query) -> Query:
@@ -86,7 +86,17 @@ def dimensions(setting: Setting) -> Iterator[Edit]:
         if earlier.limit and earlier.dimensions and not is_another and not fragment.pronouns:
             support = support.doubting("Ranked the new groups in the place of the earlier ones.")
         is_held = all(field.output in earlier.dimensions for field in dimension.fields)
-        if (is_asked or is_adverb) and (cue or not is_held):
+        attribute = dimension.fields[0].attributes[0]
+        if (
+            attribute.kind == "date"
+            and not dimension.fields[0].part
+            and not scope.at("day")
+            and scope.score(attribute) < 0.9
+        ):
+            support = support.doubting(f"Grouped by {attribute.name} for {fragment.quote(support.anchors)}.")
+        is_of_rows = attribute.profile.unique and not attribute.path and fragment.says("narrows")
+        is_counted = support.anchors.start == scope.at("count").end > 0 and not is_adverb
+        if (is_asked or is_adverb) and (cue or not (is_held or is_of_rows)) and not is_counted:
             yield Edit(Stage.DIMENSION, support, partial(_grouped, setting, dimension))
 
 
@@ -145,7 +155,12 @@ def rankings(setting: Setting) -> Iterator[Edit]:
         if not is_against and top_n.cue != "nth" and not top_n.support.covered.overlaps(fragment.dropped):
             support = top_n.support.adding(
                 anchors=top_n.support.covered,
-                cost=0.3 * bool(top_n.cue in ("more", "less") or fragment.says("statistic")),
+                cost=0.3
+                * bool(
+                    top_n.cue in ("more", "less")
+                    or fragment.says("statistic")
+                    or top_n.support.covered.overlaps(fragment.periods)
+                ),
             )
             yield Edit(Stage.TOP, support, partial(_top_n, setting, top_n))
     for quantity in scope.linking.quantities:

@@ -82,7 +82,9 @@ def _counts(setting: Setting, count: Measure) -> Iterator[Edit]:
     """ "how many orders is that?", "which has the most orders?", "what about orders?"."""
     fragment, scope, document = setting.fragment, setting.scope, named_document(setting.scope)
     cue = scope.at("count") - fragment.dropped
-    keys = (m for a in scope.own if a.profile.unique and a.kind in ("id", "code") for m in scope.mentions[a][:1])
+    keys = (
+        m for a in scope.own if a.profile.unique and a.kind in ("id", "code", "name") for m in scope.mentions[a][:1]
+    )
     is_another = scope.view.source != setting.earlier.source
     named = [*scope.linking.table_mentions[scope.view.source.table], *(() if is_another else keys)]
     nouns = (

@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
 from tabletrace.builtin.grammar.candidates import Candidate, conditions_of
+from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.relations import relations
 from tabletrace.builtin.grammar.measure_families import measures_of
 from tabletrace.builtin.grammar.rows import Rows, conjunctions
@@ -42,7 +43,15 @@ _EDITS = (
 _BEAM = 40
 _MOST_EDITS = 7
 _EACH_EDIT = 0.02
-_ANOTHER_TABLE = 0.3
+_ANOTHER_TABLE = 0.2
+
+
+def _are_rivals(one: Condition, other: Condition) -> bool:
+    """Two values of one column are a list or a range, which a single condition stands for."""
+    kinds = {one.kind, other.kind}
+    return one.attribute is other.attribute and bool(
+        kinds & {"cell", "either", "equal"} or kinds in ({"period"}, {"period", "dates"})
+    )
 
 
 class _Edited(Rows):
@@ -62,7 +71,9 @@ class Edits:
 
     @cached_property
     def unexplained(self) -> Positions:
-        return self.setting.fragment.sentence.everything - self.setting.needless - self.support.covered
+        fragment = self.setting.fragment
+        covered = self.support.covered - fragment.values | self.support.anchors
+        return fragment.sentence.everything - self.setting.needless - covered
 
     @cached_property
     def cost(self) -> float:
@@ -70,11 +81,8 @@ class Edits:
 
     def takes(self, edit: Edit) -> bool:
         is_a_second = edit.stage > Stage.THRESHOLD and any(each.stage == edit.stage for each in self.members)
-        new, held = edit.condition, (each.condition for each in self.members if each.stage == Stage.FILTER)
-        # Two values of one column are alternatives, which one condition stands for.
-        is_a_second |= any(
-            new and c and c.attribute is new.attribute and c.kind == new.kind and c.label is not None for c in held
-        )
+        held = (each.condition for each in self.members if each.condition)
+        is_a_second |= any(edit.condition and _are_rivals(edit.condition, each) for each in held)
         return not (is_a_second or edit.support.anchors.overlaps(self.support.anchors))
 
     def _settled(self) -> Query:
@@ -168,8 +176,9 @@ def search(fragment: Fragment, earlier: Query) -> list[Edits]:
         setting = Setting(fragment, each, query)
         edits = sorted((edit for family in _EDITS for edit in family(setting)), key=lambda edit: edit.support.anchors)
         is_another = each is not parts[0]
-        is_counted = is_another and each.scope.table_mention and not parts[0].scope.table_mention
-        start = Edits(setting, grain, Support(cost=_ANOTHER_TABLE * is_another - 0.1 * bool(is_counted)))
+        # The customers of an earlier question about orders are those who placed them, and not all there are.
+        is_reached = any(a.graph is each.scope.view.graph for a in parts[0].scope.attributes)
+        start = Edits(setting, grain, Support(cost=_ANOTHER_TABLE * is_another * (1 + 2 * is_reached)))
         found += [
             e for e in _combinations(start, edits) if not is_another or any(m.stage == Stage.MEASURE for m in e.members)
         ]
