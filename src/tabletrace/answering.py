@@ -266,9 +266,8 @@ class _Job:
         if (recall := self.recall) is None or isinstance(outcome, Failure):
             return outcome
         # The model may have used all the time, and a rejected answer must be held back even then.
-        return await self._do(
-            lambda run: recall.warned(outcome) if insists else recall.served(run, self.question, outcome)
-        )
+        vet = recall.warned if insists else recall.served
+        return await self._do(lambda run: vet(run, self.question, outcome))
 
     async def model_planner(self, model: ModelClient) -> ModelPlanner:
         skills, hints = await self.compute(lambda run: (self._retrieved(), self._hints(run)))

@@ -17,7 +17,7 @@ from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.query.describing import name_of
 from tabletrace.query.errors import QueryError
-from tabletrace.query.tree import Column, Expression, Output, Query, Source
+from tabletrace.query.tree import Column, Expression, Opaque, Output, Query, Source
 from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.question import Question
 from tabletrace.skills.corrections import figures
@@ -146,8 +146,10 @@ def _restricted(sweep: Sweep) -> Iterator[Guess]:
 
 
 def _swapped(query: Query, column: Column, other: Expression) -> Query:
+    inner = [part for opaque in find(query, Opaque, nested=True) for part in opaque.names]
+
     def swap(node: object) -> object:
-        if isinstance(node, Output) and column in columns_in(node) and column.name in node.name:
+        if isinstance(node, Output) and column in columns_in(node) and column.name in node.name and node not in inner:
             return Output(name_of(swapped := rewritten(node.expression, swap)), swapped)
         return other if node == column else None
 

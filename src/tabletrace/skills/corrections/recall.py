@@ -171,8 +171,9 @@ class Recall:
         }
         return replacement.model_copy(update=changes)
 
-    def warned(self, result: Result) -> Result:
+    def warned(self, run: Run, question: Question, result: Result) -> Result:
         """The result of a plan that its user insists on."""
+        result = self._with_terms(run, question, result)
         if (rejection := self._rejection_of(result)) and rejection.is_same:
             return result.model_copy(update={"warnings": ["A user rejected this answer.", *result.warnings]})
         return result

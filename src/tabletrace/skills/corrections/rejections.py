@@ -127,11 +127,12 @@ def _unread_words(model: SemanticModel, taught: Taught, forms: set[Query | str])
     queries = [form for form in (*forms, taught.query) if isinstance(form, Query)]
     names = [*model.tables, *(column.name for column in find(tuple(queries), Column, nested=True))]
     read = {word.stem for name in names for word in name_words(name)}
-    read |= {"?", "total", "count", "by"}.union(*(_said(describe(query)) for query in queries))
+    read |= {"?", "by"}.union(*(_said(describe(query)) for query in queries))
     sentence = Sentence(question)
     everyday = sentence.at("filler", "verb", "rows", "wh", "aside") | sentence.common - sentence.cued
-    measured = (column for query in queries for column in find(query.measures, Column))
+    shown = [column for query in queries for column in find((query.measures, query.columns), Column)]
+    names_of_shown = [{word.stem for word in name_words(column.name)} for column in shown] or [{"count"}]
     # Where no word names what is measured, an everyday one such as "shipping" may have stood for it.
-    if all({word.stem for word in name_words(column.name)} & _said(question) for column in measured):
+    if all(name & _said(question) for name in names_of_shown):
         read |= {sentence.words[at].stem for at in everyday}
     return set(template.wording.tokens) & _said(question) - read

@@ -17,7 +17,7 @@ from tabletrace.query.describing import name_of
 from tabletrace.query.parameters import Site, bound, find_sites, with_parameters
 from tabletrace.query.paths import stored
 from tabletrace.query.periods import Period
-from tabletrace.query.tree import Column, During, Output, Parameter, Query, Top, Value
+from tabletrace.query.tree import Column, During, Opaque, Output, Parameter, Query, Top, Value
 from tabletrace.query.walking import find, on_day, rewritten
 from tabletrace.semantics.model import SemanticModel
 from tabletrace.skills.corrections.wording import Slot, Wording
@@ -153,6 +153,9 @@ class Slotted:
                 texts[name] = [value(new.number or 0).text]
 
         def renewed(node: object) -> object:
+            if isinstance(node, Opaque):  # Its SQL knows its parts by their names.
+                parts = (replace(part, expression=rewritten(part.expression, renewed)) for part in node.names)
+                return replace(node, names=tuple(parts))
             if isinstance(node, Output) and any(text in node.name.lower() for text in stale):
                 expression = rewritten(node.expression, renewed)
                 return replace(node, expression=expression, name=name_of(expression))
