@@ -183,3 +183,16 @@ def test_the_search_counts_blanks(office, tmp_path, question, expected):
     office.tables = [table_from_rows("tickets", ["city", "owner"], rows, tmp_path)]
     learned = office.tell(question.format("Oslo"), expected=[expected])
     assert learned.found and "IS NULL" in learned.plan.model_dump_json()
+
+
+def test_each_end_of_a_range_takes_its_own_period(office, truth):
+    plan = plan_of("invoice_date BETWEEN '2023-03-01' AND '2023-05-31' AND units > 3")
+    office.tell("What is the drag between March 2023 and May 2023?", plan=plan)
+    later = office.ask("What is the drag between July 2022 and February 2023?")
+    where = "invoice_date BETWEEN '2022-07-01' AND '2023-02-28' AND units > 3"
+    assert later.values == close_to(truth("sum(freight)", where))
+
+
+def test_a_range_with_an_end_that_the_question_does_not_give_stays_as_it_is(office):
+    office.tell("What is the drag in March 2023?", plan=plan_of("invoice_date BETWEEN '2023-03-01' AND '2023-04-15'"))
+    assert office.ask("What is the drag in January 2023?").confirmed_skill is None

@@ -113,7 +113,13 @@ class Sweep:
         self.table = model.tables[base.source.table]
         self._amounts = amounts = amounts_of(self.table, named)
         sums, sizes = [Aggregate("sum", each) for each in amounts], [len(columns_in(each)) for each in amounts]
-        self._totals = [ROWS, *sums, *(Aggregate("count", each) for each in amounts)]
+        gappy = {column.name for column in self.table.columns if column.null_count or column.odd_count}
+        is_full = [getattr(a, "operator", "") != "/" and not gappy & {c.name for c in columns_in(a)} for a in amounts]
+        self._totals = [
+            ROWS,
+            *sums,
+            *(ROWS if f else Aggregate("count", a) for a, f in zip(amounts, is_full, strict=True)),
+        ]
         singles = [place for place, size in enumerate(sizes) if size == 1]
         self._ratios = list(permutations(singles[:_MOST_PAIRED], 2))
         for place, amount in enumerate(amounts):
@@ -142,8 +148,10 @@ class Sweep:
 
     def from_totals(self, *splits: Expression) -> Iterator[Guess]:
         """Those that sums and counts give: of all the rows or, with a split, under each condition on it."""
-        found, size = self._computed(self._totals, *splits), len(self._totals)
+        places = {total: place for place, total in enumerate(dict.fromkeys(self._totals))}
+        found, size = self._computed(list(places), *splits), len(places)
         totals = np.nan_to_num(np.array([row[-size:] for row in found], dtype=float).reshape(len(found), size).T)
+        totals = totals[[places[total] for total in self._totals]]
         groups = [row[0] if self.base.dimensions else None for row in found]
         labels, cells = list(dict.fromkeys(groups)), [row[-size - 1] if splits else None for row in found]
         member = np.array([[group == label for label in labels] for group in groups], dtype=float)

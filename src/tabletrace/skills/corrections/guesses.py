@@ -48,11 +48,13 @@ class Guesser:
         yield self._swept(bases, Sweep.from_totals)
         yield self._swept(bases, Sweep.others)
         yield self._swept(on_other_dates, Sweep.from_totals)
-        yield self._swept(bases, _restricted)
+        # A question that compares periods or cells is seldom one measure under one more filter.
+        compares = self._linking.sentence.at("than", "difference", "change")
+        yield self._with_other_amounts() if compares else self._swept(bases, _restricted)
         names = [column.name for table in self._linking.tables for column in table.columns]
         questions = islice((question for name in names for question in self._reworded(name)), _MOST_REWORDINGS)
         yield (guess for question in questions for guess in self._of_candidates(self._ranked(question)[:_SEEDS]))
-        yield self._with_other_amounts()
+        yield self._swept(bases, _restricted) if compares else self._with_other_amounts()
         yield self._with_other_rows()
         yield self._swept(on_other_dates, Sweep.others)
         yield self._swept(on_other_dates, _restricted)

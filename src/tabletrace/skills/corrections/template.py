@@ -48,6 +48,8 @@ _FORMS: dict[str, Callable[[Period], Period]] = {
     **{"year": _year_of, "months": _in_any_year},
 }
 """How a test of a date may come from a period that the question names."""
+_ENDS = {"first", "last"}
+"""Or it has only one end of it, as in "between March and May"."""
 
 
 def _days(period: Period) -> object:
@@ -68,11 +70,16 @@ class Slotted:
         tops = [top for top in find(query, Top, nested=True) if (top.limit or 0) > 1]
         self._tops = [[top for top in tops if top.limit == slot.number] for slot in wording.slots]
         self._nodes: list[list[object]] = [
-            [*sites, *tests, *tops] for sites, tests, tops in zip(self._sites, self._tests, self._tops, strict=True)
+            [*sites, *tests.items(), *tops]
+            for sites, tests, tops in zip(self._sites, self._tests, self._tops, strict=True)
         ]
         dated = [*(site for site in sites if _DATED.fullmatch(site.text)), *(t for t in tests if t.period.has_year)]
-        self._other_dates = [node for node in dated if not any(node in own for own in self._nodes)]
+        self._other_dates = [node for node in dated if not self._is_given(node)]
         self._is_relative = bool(dated) and all(isinstance(n, During) and n.period.is_relative for n in dated)
+
+    def _is_given(self, node: object) -> bool:
+        forms = {tests[node] for tests in self._tests if isinstance(node, During) and node in tests}
+        return bool(forms - _ENDS) or forms == _ENDS or any(node in sites for sites in self._sites)
 
     @property
     def used(self) -> set[int]:
@@ -140,7 +147,10 @@ class Slotted:
         periods: dict[Period, Period] = {}
         limits, stale = {}, set()
         for place, (old, new) in enumerate(zip(self.wording.slots, slots, strict=True)):
-            periods |= {test.period: _FORMS[form](new.period) for test, form in self._tests[place].items()}
+            for test, form in self._tests[place].items():
+                end = {name: getattr(new.period, name) for name in (form, f"{form}_rule") if form in _ENDS}
+                period = periods.get(test.period, test.period)
+                periods[test.period] = replace(period, **end) if end else _FORMS[form](new.period)
             if old.names_the_same(new):
                 continue
             stale |= {text.lower() for text in old.cells.values()} or set("0123456789")
@@ -180,7 +190,8 @@ def _form_of(slot: Slot, test: During) -> str | None:
     if not (slot.first and slot.last and date.min < slot.first <= slot.last < date.max):
         return None
     forms = list(_FORMS)[: None if slot.period.months and slot.has_year else -2]
-    return next((form for form in forms if _days(_FORMS[form](slot.period)) == _days(test.period)), None)
+    ends = (end for end in _ENDS if slot.has_year and getattr(slot, end) == getattr(test.period, end))
+    return next((form for form in forms if _days(_FORMS[form](slot.period)) == _days(test.period)), next(ends, None))
 
 
 def _column(slot: Slot, site: Site) -> str | None:
