@@ -51,7 +51,9 @@ def read_cases() -> list[Case]:
 def is_right(result: dict, rows: list[tuple] | None) -> bool:
     if rows is None or result["outcome"] != "answered":
         return rows is None and result["outcome"] != "answered"
-    found = sorted(result["table"]["rows"], key=str)
+    # A ranking's table also has the figure that ranked it.
+    width = len(result["values"]) // len(result["table"]["rows"])
+    found = sorted((row[:width] for row in result["table"]["rows"]), key=str)
     cells, wanted = [c for row in found for c in row], [c for row in sorted(rows, key=str) for c in row]
     return len(cells) == len(wanted) and all(
         isinstance(a, int | float) and abs(a - b) < 1e-4 if isinstance(b, float) else a == b
