@@ -12,7 +12,8 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.follow_ups.fragment import Fragment
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.query.tree import Aggregate, DatePart, Query
+from tabletrace.query.meaning import is_a_period
+from tabletrace.query.tree import Aggregate, DatePart, Expression, Output, Query
 from tabletrace.query.walking import columns_in, find
 from tabletrace.views.fields import Attribute
 
@@ -62,6 +63,9 @@ class Setting:
 
     def attributes(self, root: object) -> list[Attribute]:
         return [found for column in columns_in(root) if (found := self.scope.view.attribute_of(column))]
+
+    def is_timed(self, part: Expression | Output) -> bool:
+        return is_a_period(self.scope.view.model, part.expression if isinstance(part, Output) else part)
 
     def naming(self, root: object) -> Positions:
         """The words that name the columns and the date parts of an expression."""

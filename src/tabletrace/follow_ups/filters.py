@@ -24,8 +24,7 @@ from tabletrace.follow_ups.predicates import (
 )
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import any_of, conjuncts, negated
-from tabletrace.query.meaning import is_a_period
-from tabletrace.query.tree import Among, Between, Compare, During, Expression, IsBlank, Not, OneOf, Output, Query
+from tabletrace.query.tree import Among, Between, Compare, During, Expression, IsBlank, Not, OneOf, Query
 from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.views.fields import Attribute
 
@@ -189,7 +188,7 @@ def inclusions(setting: Setting) -> Iterator[Edit]:
 
 def untimed(setting: Setting, tests: Predicates) -> Predicates:
     """Those that are no periods, if there are any. A period is the usual backdrop of a share or of "the rest"."""
-    return tuple(test for test in tests if not is_a_period(setting.scope.view.model, test)) or tests
+    return tuple(test for test in tests if not setting.is_timed(test)) or tests
 
 
 def _the_rest(setting: Setting, query: Query) -> Query:
@@ -225,7 +224,7 @@ def widenings(setting: Setting) -> Iterator[Edit]:
     cue = fragment.says("every", "removes")
     for part in (*tests, *earlier.dimensions) if cue or fragment.says("always") else ():
         words = setting.naming(part) - fragment.tables.when(any(a.day for a in setting.attributes(part)))
-        if is_a_period(scope.view.model, part.expression if isinstance(part, Output) else part):
+        if setting.is_timed(part):
             words |= fragment.says("time", "always") - fragment.periods
         elif not words and (kin := [a for a in scope.mentioned for b in setting.attributes(part) if _settles(b, a)]):
             words = setting.naming(kin[0].expression)

@@ -12,8 +12,7 @@ from tabletrace.builtin.grammar.top_n import TopN, top_ns
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.predicates import exchanged
 from tabletrace.query.building import MEASURED
-from tabletrace.query.meaning import is_a_period
-from tabletrace.query.tree import Aggregate, Case, Column, OneOf, Output, Query, RowNumber, Scalar, Top
+from tabletrace.query.tree import Case, Column, OneOf, Output, Query, RowNumber, Scalar, Top
 from tabletrace.query.walking import find
 
 
@@ -21,10 +20,8 @@ def named_dimensions(setting: Setting) -> list[Dimension]:
     """The planner's dimensions that the words name, each holding its words as anchors."""
     fragment, document, found = setting.fragment, named_document(setting.scope), []
     # After a test of Fiscal Year, a quarter is that of Fiscal Quarter, and not of the date.
-    tested = (
-        test for test in setting.earlier.predicates if isinstance(test, OneOf) and isinstance(test.subject, Column)
-    )
-    is_by_columns = any(is_a_period(setting.scope.view.model, test) for test in tested)
+    listed = (test for test in setting.earlier.predicates if isinstance(test, OneOf))
+    is_by_columns = any(isinstance(test.subject, Column) and setting.is_timed(test) for test in listed)
     for dimension in dimensions_of(setting.scope, "key"):
         support, attribute = dimension.support, dimension.fields[0].attributes[0]
         if support.anchors or (support.named and setting.is_named(attribute)):
@@ -43,13 +40,13 @@ def named_dimensions(setting: Setting) -> list[Dimension]:
 
 def _kept(setting: Setting, new: tuple[Output, ...], query: Query) -> tuple[Output, ...]:
     """The earlier dimensions that stay beside the new ones."""
-    fragment, model, old = setting.fragment, setting.scope.view.model, query.dimensions
+    fragment, old = setting.fragment, query.dimensions
     if gone := [each for each in old if setting.naming(each).overlaps(fragment.dropped)]:
         return tuple(each for each in old if each not in gone)
-    is_timed = is_a_period(model, new[0].expression)
+    is_timed = setting.is_timed(new[0])
     if fragment.says("adds", "splits") and not fragment.says("swaps"):
         return old
-    unlike = tuple(each for each in old if is_a_period(model, each.expression) != is_timed)
+    unlike = tuple(each for each in old if setting.is_timed(each) != is_timed)
     sides = tuple(each for each in old if isinstance(each.expression, Case))
     return sides or (unlike if len(old) - len(unlike) == len(new) else ())
 
@@ -65,9 +62,7 @@ def _grouped(setting: Setting, dimension: Dimension, query: Query) -> Query:
         single = (t for t in query.predicates if isinstance(t, OneOf) and t.subject in subjects and len(t.values) == 1)
         query = exchanged(query, tuple(single))
     dimensions = tuple(dict.fromkeys((*_kept(setting, new, query), *new)))
-    if query.transform == "running total" and not any(
-        is_a_period(setting.scope.view.model, d.expression) for d in dimensions
-    ):
+    if query.transform == "running total" and not any(setting.is_timed(d) for d in dimensions):
         dimensions = (*new, *query.dimensions)
     top = query.top if query.top and query.top.by not in query.dimensions else None
     return replace(query, dimensions=dimensions, top=top, shows=query.shows if query.picks else "both")
@@ -87,12 +82,8 @@ def dimensions(setting: Setting) -> Iterator[Edit]:
             support = support.doubting("Ranked the new groups in the place of the earlier ones.")
         is_held = all(field.output in earlier.dimensions for field in dimension.fields)
         attribute = dimension.fields[0].attributes[0]
-        if (
-            attribute.kind == "date"
-            and not dimension.fields[0].part
-            and not scope.at("day")
-            and scope.score(attribute) < 0.9
-        ):
+        is_by_day = attribute.kind == "date" and not dimension.fields[0].part
+        if is_by_day and not scope.at("day") and scope.score(attribute) < 0.9:
             support = support.doubting(f"Grouped by {attribute.name} for {fragment.quote(support.anchors)}.")
         is_of_rows = attribute.profile.unique and not attribute.path and fragment.says("narrows")
         is_counted = support.anchors.start == scope.at("count").end > 0 and not is_adverb
@@ -128,20 +119,12 @@ def _top_n(setting: Setting, top_n: TopN, query: Query) -> Query:
         by = query.measures[0] if query.measures else _order(query).by
         descending ^= any(runs_backward(attribute.value, "best") for attribute in setting.attributes(by))
     if top_n.cue in ("first", "last"):
-        timed = [d for d in query.dimensions if is_a_period(setting.scope.view.model, d.expression)]
+        timed = [d for d in query.dimensions if setting.is_timed(d)]
         if timed and not query.top:
             return replace(query, top=Top(timed[0], descending, limit, top_n.offset))
         if not query.top:
             raise Unfit("The earlier answer has no order.")
         descending ^= query.top.descending
-    basis = query.measures[0].expression if query.measures else None
-    if isinstance(basis, Aggregate) and basis.function == "sum" and len(query.dimensions) == 1:
-        own = setting.attributes(basis) + setting.attributes(query.dimensions)
-        if all(not attribute.path for attribute in own) and own[-1].profile.unique and basis.of and not query.picks:
-            top = Top(
-                replace(query.measures[0], name=own[0].name, expression=basis.of), descending, limit, top_n.offset
-            )
-            return Query(query.source, query.start, query.predicates, columns=query.dimensions, top=top)
     return _ranked(setting, query, descending=descending, limit=limit, offset=top_n.offset)
 
 
@@ -153,24 +136,14 @@ def rankings(setting: Setting) -> Iterator[Edit]:
     for top_n in () if sorts else (*group_top_ns(scope), *top_ns(scope, "top", ("first", "last"))):
         is_against = top_n.is_backward or (top_n.word == "worst" and top_n.descending)
         if not is_against and top_n.cue != "nth" and not top_n.support.covered.overlaps(fragment.dropped):
-            support = top_n.support.adding(
-                anchors=top_n.support.covered,
-                cost=0.3
-                * bool(
-                    top_n.cue in ("more", "less")
-                    or fragment.says("statistic")
-                    or top_n.support.covered.overlaps(fragment.periods)
-                ),
-            )
+            words = top_n.support.covered
+            is_loose = top_n.cue in ("more", "less") or fragment.says("statistic") or words.overlaps(fragment.periods)
+            support = top_n.support.adding(anchors=words, cost=0.3 * bool(is_loose))
             yield Edit(Stage.TOP, support, partial(_top_n, setting, top_n))
     for quantity in scope.linking.quantities:
-        support, number = taking(quantity.positions, cost=0.05), int(quantity.value)
+        support, number = taking(quantity.positions, fragment.word("place"), 0.05), int(quantity.value)
         if quantity.form == "ordinal":
-            yield Edit(
-                Stage.TOP,
-                support.adding(covered=fragment.word("place")),
-                partial(ranked, descending=None, limit=1, offset=number - 1),
-            )
+            yield Edit(Stage.TOP, support, partial(ranked, descending=None, limit=1, offset=number - 1))
         elif quantity.is_count and order and quantity.positions - fragment.word("one"):
             yield Edit(Stage.TOP, support.adding(cost=-0.1), partial(ranked, descending=None, limit=number))
     if order and order.limit and (words := fragment.word("next")):

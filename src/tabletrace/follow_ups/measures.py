@@ -13,8 +13,9 @@ from tabletrace.follow_ups.predicates import narrowed
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import MEASURED, conjuncts
 from tabletrace.query.describing import name_of
-from tabletrace.query.tree import Aggregate, Column, Expression, Function, Measured, Output, Query, Top
+from tabletrace.query.tree import Aggregate, Function, Measured, Output, Query, Top
 from tabletrace.query.walking import find, rewritten
+from tabletrace.views.fields import Attribute
 
 STATISTICS: tuple[Function, ...] = ("sum", "average", "median", "deviation", "max", "min")
 
@@ -78,108 +79,101 @@ def _was_counted(setting: Setting) -> bool:
     return any(each.function in ("count", "distinct") for each in find(setting.earlier.measures, Aggregate))
 
 
+def _words_for_rows(setting: Setting) -> Positions:
+    """The table's name or its key's, the name of the orders that its rows are lines of, or a word such as "deals"."""
+    fragment, scope, document = setting.fragment, setting.scope, named_document(setting.scope)
+    named = scope.linking.table_mentions[scope.view.source.table]
+    if scope.view.source != setting.earlier.source:
+        return Positions.union(m.positions for m in named if m.how == "exact") - fragment.amounts
+    keys = (a for a in scope.own if a.profile.unique and a.kind in ("id", "code", "name"))
+    words = Positions.union(m.positions for m in (*named, *(m for a in keys for m in scope.mentions[a][:1])))
+    unlinked = fragment.says("events") - Positions.union(m.positions for m in scope.linking.all_mentions)
+    words |= unlinked & scope.at("count").shifted(1) | (document[1] if document else NOWHERE)
+    return words - fragment.amounts | scope.line_words
+
+
 def _counts(setting: Setting, count: Measure) -> Iterator[Edit]:
     """ "how many orders is that?", "which has the most orders?", "what about orders?"."""
-    fragment, scope, document = setting.fragment, setting.scope, named_document(setting.scope)
-    cue = scope.at("count") - fragment.dropped
-    keys = (
-        m for a in scope.own if a.profile.unique and a.kind in ("id", "code", "name") for m in scope.mentions[a][:1]
-    )
-    is_another = scope.view.source != setting.earlier.source
-    named = [*scope.linking.table_mentions[scope.view.source.table], *(() if is_another else keys)]
-    nouns = (
-        Positions.union(m.positions for m in named if m.how == "exact" or not is_another) - fragment.amounts
-        | scope.line_words
-    )
-    nouns |= document[1] if document else NOWHERE
-    unlinked = fragment.says("events") - Positions.union(m.positions for m in scope.linking.all_mentions)
-    nouns = (nouns | unlinked & cue.shifted(1)) - fragment.dropped
+    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
+    cue, nouns = scope.at("count") - fragment.dropped, _words_for_rows(setting) - fragment.dropped
     plurals = Positions.of(at for at in nouns if scope.sentence.word(at).endswith("s"))
+    if not (plurals or (cue and (nouns or scope.view.source == earlier.source))):
+        return
     is_ranked = plurals.overlaps((scope.at("max", "min") | fragment.word("by")).shifted(1))
-    others = [
-        a for a in scope.mentioned if not (a.profile.unique and not a.path) and not (document and a is document[0])
-    ]
     # "How many accounts" counts the different ones, and "how many of those" the groups.
-    is_of_others = any(
-        cue.end in m.positions and m.score >= 0.7
-        for a in others
-        for m in scope.mentions[a]
-        if a.kind in ("id", "code") and not a.path
-    )
-    is_of_others |= cue.end in fragment.tables - nouns
+    keys = (a for a in scope.own if a.kind in ("id", "code") and not a.profile.unique)
+    others = Positions.union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)
+    is_of_others = cue.end in others.when(not named_document(scope)) | fragment.tables - nouns
+    is_of_others |= bool(earlier.dimensions and not (nouns or fragment.says("swaps") or fragment.word("count")))
+    cost = 0.4 * is_of_others + 0.2 * (not cue) - 0.3 * is_ranked - 0.1 * bool(counted_items(scope))
+    support = taking(cue | nouns.when(not cue or cue.end in nouns), nouns | scope.at("sum"), cost)
+    may_be_units = cue.end not in nouns and scope.at("verb") - fragment.cells - fragment.says("chat")
+    if may_be_units and (quantity := scope.view.meaning.quantity) and not _was_counted(setting):
+        support = support.doubting(f"Counted the rows, and did not add up {quantity}.")
+    yield Edit(Stage.MEASURE, support, partial(_measured, setting, count, False))
 
-    is_of_others |= bool(setting.earlier.dimensions and not (nouns or fragment.says("swaps") or fragment.word("count")))
-    if plurals or (cue and (nouns or not is_another)):
-        cost = 0.4 * is_of_others + 0.2 * (not cue) - 0.3 * is_ranked - 0.1 * bool(counted_items(scope))
-        words = cue | nouns.when(not cue or cue.end in nouns)
-        support, quantity = taking(words, nouns | scope.at("sum"), cost), scope.view.meaning.quantity
-        if quantity and cue.end not in nouns and scope.at("verb") - fragment.cells - fragment.says("chat"):
-            support = support.doubting(
-                f"Counted the rows, and did not add up {quantity}." * (not _was_counted(setting))
-            )
-        yield Edit(Stage.MEASURE, support, partial(_measured, setting, count, False))
+
+def _other_things(setting: Setting) -> Iterator[Measure]:
+    """After a count, "what about customers?" counts those."""
+    fragment, scope = setting.fragment, setting.scope
+    asks_for_more = scope.at("by", "count") | fragment.word("which", "who") | fragment.cells
+    if _was_counted(setting) and not (setting.earlier.dimensions or asks_for_more):
+        for attribute in (a for a in scope.mentioned if not (a.is_numeric or a.day)):
+            yield Measure.of("distinct", scope.use("distinct", attribute.value).adding(cost=0.1), attribute.value)
+
+
+def _cost(setting: Setting, function: str, attribute: Attribute) -> float:
+    fragment, earlier = setting.fragment, setting.earlier
+    if function == "distinct":
+        cost = 0.2 * (len(attribute.path) or attribute.profile.unique) + 0.3 * bool(attribute.day)
+        return cost + 0.1 * (not setting.scope.at("count"))
+    cost = 0.5 * (attribute.kind in ("year", "month", "rank", "id"))
+    # Where there is something to rank, "highest" ranks it, and "maximum" is the statistic.
+    if function in ("max", "min") and (earlier.dimensions or earlier.columns or fragment.word("which", "who")):
+        cost += -0.2 if fragment.says("statistic") else 0.4
+    return cost
 
 
 def measures(setting: Setting) -> Iterator[Edit]:
     """ "and the freight?", "average quantity instead", "how many different customers?"."""
-    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
+    fragment, scope = setting.fragment, setting.scope
     said: dict[str, Positions] = {name: scope.at(name) - fragment.dropped - scope.linking.named for name in STATISTICS}
     said["sum"] |= scope.at("count") | fragment.says("together")
     said["max"] = said["min"] = scope.at("max", "min", "extreme") - fragment.dropped
-    was_counted = _was_counted(setting)
-    found = [measure for measure in setting.parts.measures if not measure.part]
-    for attribute in (a for a in scope.mentioned if was_counted and not (earlier.dimensions or a.is_numeric or a.day)):
-        if not scope.at("by", "count") and not fragment.word("which", "who") and not fragment.cells:
-            found.append(
-                Measure.of("distinct", scope.use("distinct", attribute.value).adding(cost=0.1), attribute.value)
-            )
-    for measure in found:
+    for measure in (m for m in (*setting.parts.measures, *_other_things(setting)) if not m.part):
         support, function = measure.support, measure.function
+        used = [use.attribute for use in support.uses if use.mention or use is support.uses[0]]
         if function == "count":
             yield from _counts(setting, measure)
-        used = [use.attribute for use in support.uses if use.mention or use is support.uses[0]]
-        if function == "count" or not (used and all(map(setting.is_named, used))):
-            continue
-        attribute = used[0]
-        cue = said.get(function, support.anchors | support.named)
-        is_a_mean = attribute.kind in ("level", "percent") and attribute.additivity != "ratio"
-        is_bare = not cue and function == ("average" if is_a_mean else "sum")
-        cost = 0.5 * (function != "distinct" and attribute.kind in ("year", "month", "rank", "id")) - 0.2 * (
-            is_bare and is_a_mean
-        )
-        if function == "distinct":
-            cost += (
-                0.2 * (attribute.profile.unique and not attribute.path)
-                + 0.1 * (not scope.at("count"))
-                + 0.3 * bool(attribute.day)
-                + 0.2 * len(attribute.path)
-            )
-        elif function in ("max", "min") and (earlier.dimensions or earlier.columns or fragment.word("which", "who")):
-            cost += -0.2 if fragment.says("statistic") else 0.4
-        if cue or is_bare:
-            words = support.named | cue.when(function in STATISTICS[1:4])
-            yield Edit(
-                Stage.MEASURE, support.adding(anchors=words, cost=cost), partial(_measured, setting, measure, is_bare)
-            )
+        elif used and all(map(setting.is_named, used)):
+            cue = said.get(function, support.anchors | support.named)
+            is_a_mean = used[0].kind in ("level", "percent") and used[0].additivity != "ratio"
+            is_bare = not cue and function == ("average" if is_a_mean else "sum")
+            cost = _cost(setting, function, used[0]) - 0.2 * (is_bare and is_a_mean)
+            support = support.adding(anchors=support.named | cue.when(function in STATISTICS[1:4]), cost=cost)
+            if cue or is_bare:
+                yield Edit(Stage.MEASURE, support, partial(_measured, setting, measure, is_bare))
 
 
-def _restated(function: Function, query: Query) -> Query:
+def _restated(setting: Setting, function: Function, query: Query) -> Query:
+    def restated(measure: Output) -> Output:
+        basis = measure.expression
+        if not isinstance(basis, Aggregate) or not basis.of or basis.function == "distinct":
+            raise Unfit("The earlier answer has no column of numbers to take that of.")
+        named = statistic(function, Output(name_of(basis.of), basis.of, measure.unit))
+        return replace(named, expression=replace(basis, function=function))
+
     over = query.summary.expression if query.summary else None
     if isinstance(over, Aggregate) and over.function in OUTER:
         return replace(query, summary=statistic(function, replace(query.measures[0], expression=Measured())))
-    listed = [column for column in query.columns if len(query.columns) == 1]
-    basis = query.measures[0].expression if query.measures else None
-    if not isinstance(basis, Aggregate) or not basis.of or basis.function == "distinct":
-        subject = query.top.by if query.top and not query.measures else next(iter(listed), None)
-        if not subject:
-            raise Unfit("The earlier answer has no column of numbers to take that of. Name one.")
-        return with_measure(replace(query, top=None) if query.limit == 1 else query, statistic(function, subject))
-    name = basis.of.name if isinstance(basis.of, Column) else name_of(basis.of)
-    new = statistic(function, Output(name, basis.of, query.measures[0].unit))
-    expression: Expression = replace(basis, function=function)
-    return with_measure(
-        replace(query, transform=query.transform if function == "sum" else None), replace(new, expression=expression)
-    )
+    if query.measures:
+        new = tuple(map(restated, query.measures))
+        transform = query.transform if new == query.measures else None
+        return replace(with_measure(query, new[0]), measures=new, transform=transform)
+    subject = query.top.by if query.top else query.columns[-1]
+    if not all(each.is_numeric and each.kind != "id" for each in setting.attributes(subject)):
+        raise Unfit("The earlier answer has no column of numbers to take that of.")
+    return with_measure(replace(query, top=None) if query.limit == 1 else query, statistic(function, subject))
 
 
 def statistics(setting: Setting) -> Iterator[Edit]:
@@ -195,4 +189,4 @@ def statistics(setting: Setting) -> Iterator[Edit]:
         is_a_rank = function in ("max", "min") and (earlier.dimensions or earlier.top or asks_for_one)
         if cue and not (is_a_rank and (earlier.limit or not fragment.says("statistic")) and not earlier.summary):
             support = taking(cue, fragment.says("statistic"), cost=0.15 if function == "sum" else -0.05)
-            yield Edit(Stage.MEASURE, support, partial(_restated, function))
+            yield Edit(Stage.MEASURE, support, partial(_restated, setting, function))

@@ -11,7 +11,6 @@ from tabletrace.follow_ups.edit import Setting, taking
 from tabletrace.follow_ups.predicates import about, predicates_in
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN
-from tabletrace.query.meaning import is_a_period
 from tabletrace.query.periods import Period
 from tabletrace.query.tree import During, Expression, OneOf, Value
 from tabletrace.query.walking import find, rewritten
@@ -115,7 +114,7 @@ def relative_periods(setting: Setting) -> Iterator[Condition]:
     """Periods that are counted from the earlier question's, and not from today."""
     for test in dict.fromkeys(predicates_in(setting.earlier)):
         attribute = next(iter(setting.attributes(test)), None)
-        is_timed = isinstance(test, During) or is_a_period(setting.scope.view.model, test)
+        is_timed = isinstance(test, During) or setting.is_timed(test)
         for predicate, words in _shifts(setting, test) if is_timed else ():
             if predicate and attribute:
                 yield Condition.of(setting.scope, "period", predicate, attribute, taking(words, cost=-0.3))

@@ -12,7 +12,6 @@ from tabletrace.follow_ups.filters import ungrouped, untimed
 from tabletrace.follow_ups.groups import named_dimensions
 from tabletrace.follow_ups.predicates import exchanged
 from tabletrace.query.building import COUNT, all_of, arithmetic
-from tabletrace.query.meaning import is_a_period
 from tabletrace.query.tree import Aggregate, Among, Function, Measured, Output, Query, Top
 
 
@@ -29,9 +28,7 @@ def _share(setting: Setting, query: Query) -> Query:
     _total(query, "a share")
     new = tuple(t for t in query.predicates if t not in setting.earlier.predicates and not isinstance(t, Among))
     if query.dimensions and not (
-        new
-        and untimed(setting, (*new, *query.predicates))[0] in new
-        and not is_a_period(setting.scope.view.model, new[0])
+        new and untimed(setting, (*new, *query.predicates))[0] in new and not setting.is_timed(new[0])
     ):
         if any(isinstance(test, Among) and test.is_settled for test in query.predicates):
             query = replace(setting.earlier, measures=query.measures)
@@ -45,7 +42,7 @@ def _share(setting: Setting, query: Query) -> Query:
 
 def _running(setting: Setting, query: Query) -> Query:
     _total(query, "a running total")
-    timed = [each for each in query.dimensions if is_a_period(setting.scope.view.model, each.expression)]
+    timed = [each for each in query.dimensions if setting.is_timed(each)]
     if not timed or query.picks or query.summary:
         raise Unfit('A running total needs every period in turn, as in "by month".')
     others = (each for each in query.dimensions if each not in timed)
