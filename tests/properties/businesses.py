@@ -94,7 +94,7 @@ def campaigns(draw, size):
         hits, made = int(base * draw.uniform(0, 0.5 if base < 200 else 0.05)), draw.uniform(-90, 90)
         made += -30 if day.year == 2023 else -10
         rows.append([day, draw.choice(cities), base, hits, f"{100 * hits / base:.2f}%", f"{made:.2f}"])
-    rows[size // 3][1] = "Whitby"
+    rows[size // 3][1] = rows[size // 2][1] = "Whitby"
     place = f"lower(trim({city}))"
     before, after = (f"(SELECT sum(\"{gain}\") FROM log WHERE Date LIKE '{year}%')" for year in (2023, 2024))
     questions = {
@@ -157,6 +157,7 @@ def ledger(draw, size):
         f"What is the total amount where {mark} is {debit}?": (
             f"SELECT sum(Amount) FROM entries WHERE \"{mark}\" = '{debit}'"
         ),
+        "Total hours by fiscal quarter": f'SELECT "{year}", "{quarter}", sum(Hours) FROM entries GROUP BY 1, 2',
         "Total hours in fiscal year 2024": f"SELECT sum(Hours) FROM entries WHERE \"{year}\" = 'FY2024'",
         "What were the total hours in Q1 FY24?": (
             f"SELECT sum(Hours) FROM entries WHERE \"{year}\" = 'FY2024' AND \"{quarter}\" = 'Q1'"

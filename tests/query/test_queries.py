@@ -109,6 +109,11 @@ def test_a_query_that_the_data_cannot_answer_says_why(model, query, reason):
         compile_query(query, model)
 
 
+def test_each_side_of_a_comparison_is_computed_once(model):
+    steps = compile_query(EXAMPLES["choice"][0], model).plan.steps
+    assert [step.operator for step in steps] == ["filter", "group", "filter", "group", "group"]
+
+
 def test_a_ranked_running_total_is_not_lifted_as_one_in_time(model):
     plan = compile_query(sales(by=[MONTH], transform="running total"), model).plan
     ranked = compile_query(sales(by=[MONTH], top=tree.Top(MEASURED, True)), model).plan

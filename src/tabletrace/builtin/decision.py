@@ -9,6 +9,7 @@ from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.ranker import Weights, score, softmax
 from tabletrace.builtin.search import Search
+from tabletrace.views.grounds import grounds
 
 _FINALISTS = 32
 
@@ -31,7 +32,7 @@ def _answer_key(candidate: Candidate) -> Hashable:
         return values
     # The sample cannot tell what these conditions do.
     untested = frozenset(c.predicate for c in rows.conditions if rows.stands_in or c.mask.all())
-    return values, untested, candidate.scope.preview.grounds(candidate.query)
+    return values, untested, grounds(candidate.scope.preview, rows.view, candidate.query)
 
 
 def choose(found: Search, weights: Weights) -> list[Choice]:

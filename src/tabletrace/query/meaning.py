@@ -233,8 +233,22 @@ def with_years(model: SemanticModel, query: Query) -> Query:
         if isinstance(part, DatePart) and part.grain in ("quarter", "half") and _spans_years(model, query, part):
             year = Output("year" if part.first_month is None else "fiscal year", replace(part, grain="year"))
             dimensions += [year] * (year not in query.dimensions)
+        elif isinstance(part, Column) and (own := _own_fiscal_year(model, query, part)):
+            dimensions.append(Output(own.name, own))
         dimensions.append(dimension)
     return query if len(dimensions) == len(query.dimensions) else replace(query, dimensions=tuple(dimensions))
+
+
+def _own_fiscal_year(model: SemanticModel, query: Query, quarter: Column) -> Column | None:
+    """The column that a table's own fiscal quarter needs beside it."""
+    fiscal = model.models[quarter.table].time.fiscal_columns if quarter.table in model.models else None
+    if not fiscal or quarter.name != fiscal.quarter or len(fiscal.years) < 2 or query.comparison:
+        return None
+    year = replace(quarter, name=fiscal.year)
+    is_fixed = any(
+        isinstance(test, OneOf) and (test.subject, len(test.values)) == (year, 1) for test in query.predicates
+    )
+    return None if is_fixed or year in columns_in(query.dimensions) else year
 
 
 def _spans_years(model: SemanticModel, query: Query, part: DatePart) -> bool:

@@ -27,6 +27,14 @@ class Steps:
     steps: list[Step] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    _scalars: dict[tree.Query, str] = field(default_factory=dict)
+
+    def scalar(self, query: tree.Query) -> str:
+        """The SQL for another query's single value, whose steps are written only once."""
+        if query not in self._scalars:
+            state, names = self.compile(self, query)
+            self._scalars[query] = f"value({state})" if len(names) == 1 else f"value({state}, {quoted(names[-1])})"
+        return self._scalars[query]
 
     def add(self, step: Step, source: str) -> str:
         follows = source == f"s{len(self.steps)}"
@@ -47,8 +55,7 @@ class State:
 
     def resolve(self, node: tree.Expression) -> str | None:
         if isinstance(node, tree.Scalar):
-            state, names = self.plan.compile(self.plan, node.query)
-            return f"value({state})" if len(names) == 1 else f"value({state}, {quoted(names[-1])})"
+            return self.plan.scalar(node.query)
         return quoted(self.names[node]) if node in self.names else None
 
     def sql(self, expression: tree.Expression) -> str:

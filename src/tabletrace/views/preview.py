@@ -1,6 +1,6 @@
 """A query's answer on the rows that the planner holds, in NumPy. It ranks candidates, and is never shown to a user."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,8 +12,8 @@ from tabletrace.query.building import RUN, all_of, plain_value
 from tabletrace.query.comparisons import CHOICE, combined
 from tabletrace.query.meaning import as_totalled, is_a_period, repeated_for, snapshot_of, with_years
 from tabletrace.query.paths import conformed, measure_of
-from tabletrace.query.walking import aggregates_in, find, restricted
-from tabletrace.tables.graph import FEW_ROWS, Floats, Ints, Mask
+from tabletrace.query.walking import aggregates_in, columns_in, find, restricted
+from tabletrace.tables.graph import SAMPLE_ROWS, Floats, Ints, Mask
 from tabletrace.views.calculating import aggregated, calculated, kept_places
 from tabletrace.views.fields import Cell
 from tabletrace.views.joined import JoinedView
@@ -22,7 +22,8 @@ Values = tuple[Cell | None, ...]
 _MOST_VALUES = 400
 """Longer lists are told apart by their first rows."""
 _TEXT_TESTS = {"has": str.__contains__, "starts_with": str.startswith, "ends_with": str.endswith}
-_TESTS = (tree.Compare, tree.OneOf, tree.AllOf, tree.AnyOf, tree.Not)
+_GROWING = ("count", "distinct", "sum")
+TESTS = (tree.Compare, tree.OneOf, tree.AllOf, tree.AnyOf, tree.Not)
 
 
 @dataclass(eq=False)
@@ -157,22 +158,6 @@ class Preview:
             return tuple(labels[code] for code in found if code < len(labels))
         return _flat([self._cells(column, rows[: 4 * _MOST_VALUES]) for column in query.columns])
 
-    def grounds(self, query: tree.Query) -> Hashable:
-        """What two queries must share, beside their values on a sample, to give one answer on the whole table.
-
-        On a sample, two rankings may happen to have one winner, and no order may happen to have two rows.
-        """
-        counted = (
-            self._view.attribute_of(a.of) for a in find(query, tree.Aggregate) if a.function == "distinct" and a.of
-        )
-        repeating = frozenset(each.expression for each in counted if each and not each.profile.unique)
-        verdicts = frozenset(m.expression for m in (*query.measures, query.summary) if m and _is_a_verdict(m, query))
-        figures: Values = ()
-        if query.top and query.limit:
-            ranked = replace(query, shows="measures") if query.measures else replace(query, columns=(query.top.by,))
-            figures = self.of(ranked)
-        return repeating, verdicts, query.having, frozenset(round(f, 6) for f in figures if isinstance(f, float))
-
     def _cells(self, output: tree.Output, rows: Ints) -> list[Cell | None]:
         codes, labels = self.coded(output.expression)
         return [labels[code] if code < len(labels) else None for code in codes[rows].tolist()]
@@ -285,7 +270,8 @@ class Preview:
         if query.dimensions:
             a, b = np.nan_to_num(a), np.nan_to_num(b)
         elif np.isnan(a[0]) or np.isnan(b[0]):
-            if not self._view.sampled:
+            is_ruled_out = set(columns_in(comparison)) <= set(columns_in(memo.predicates))
+            if not self._view.sampled or is_ruled_out:
                 return ()
             # A sample says nothing of rare values, so any numbers will do to show what shape the answer has.
             a, b = np.array([3.5]), np.array([2.0])
@@ -300,8 +286,11 @@ class Preview:
         first, kept = measures[0], np.arange(groups.count)
         for test in query.having:
             passed = kept[self._by_group(test, groups, first)[kept] == 1]
-            # A sample's counts and totals are too small to reach a threshold, so any groups will do.
-            kept = passed if len(passed) or not self._view.graph.sampled else kept[:FEW_ROWS]
+            kept = (
+                passed
+                if len(passed) or not self._view.graph.sampled or query.comparison
+                else kept[self._at_full_size(test, query, groups)[kept] == 1]
+            )
         if top := query.top:
             by = self._by_group(top.by.expression, groups, first)
             kept = kept[kept_places(by[kept], top.descending, top.limit, top.offset)]
@@ -310,7 +299,7 @@ class Preview:
         if summary := query.summary:
             return _single(self._summed_up(summary.expression, groups, measures[0], kept), summary.expression)
         if not query.dimensions:
-            tests = (is_a_test or isinstance(m.expression, _TESTS) for m in query.measures)
+            tests = (is_a_test or isinstance(m.expression, TESTS) for m in query.measures)
             found = zip(measures, tests, strict=False)
             return tuple(bool(m[0]) if test else float(m[0]) for m, test in found if not np.isnan(m[0]))
         kept = kept[:_MOST_VALUES]
@@ -321,6 +310,16 @@ class Preview:
             columns, numbers = [[column[at] for at in order] for column in columns], [np.nancumsum(numbers[0][order])]
         shown = [] if query.shows == "labels" else [[None if n != n else n for n in each.tolist()] for each in numbers]
         return _flat(shown if query.shows == "measures" else [*columns, *shown])
+
+    def _at_full_size(self, test: tree.Expression, query: tree.Query, groups: _Groups) -> Floats:
+        """A test of the groups, with a sample's counts and totals scaled up to the table's."""
+        scale = self._view.graph.table.schema.row_count / SAMPLE_ROWS
+        scaled = {
+            node: numbers * (scale if isinstance(node, tree.Aggregate) and node.function in _GROWING else 1)
+            for node, numbers in groups.measures.items()
+        }
+        groups = replace(groups, measures=scaled)
+        return self._by_group(test, groups, self._by_group(query.measures[0].expression, groups))
 
     def _summed_up(self, summary: tree.Expression, groups: _Groups, first: Floats, kept: Ints) -> float:
         def leaf(node: tree.Expression) -> Floats | None:
@@ -339,13 +338,8 @@ def _cell(literal: tree.Expression) -> Cell:
     return literal.text if literal.type == "date" else plain_value(literal)  # type: ignore[return-value]
 
 
-def _is_a_verdict(measure: tree.Output, query: tree.Query) -> bool:
-    form = query.comparison.form if query.comparison else ""
-    return isinstance(measure.expression, _TESTS) or form == CHOICE or form.startswith("is ")
-
-
 def _single(number: float, expression: tree.Expression) -> Values:
-    return () if number != number else (bool(number),) if isinstance(expression, _TESTS) else (number,)
+    return () if number != number else (bool(number),) if isinstance(expression, TESTS) else (number,)
 
 
 def _flat(columns: Sequence[Sequence[Cell | None]]) -> Values:
