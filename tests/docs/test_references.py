@@ -94,6 +94,7 @@ def test_every_command_has_the_flags_that_it_is_shown_with(interface):
 
 def test_every_variable_is_a_setting_or_is_read_elsewhere(interface):
     readers = [*(LIBRARY / "client").glob("*.py"), *(ROOT / "tests" / "live").glob("*.py"), ROOT / "tests/conftest.py"]
+    readers += (ROOT / "tests" / "properties").glob("*.py")
     elsewhere = re.findall(r"TABLETRACE_\w+", "".join(path.read_text(encoding="utf-8") for path in readers))
     known = {*interface["settings"], *elsewhere}
     assert [f"{page}: {match[0]}" for page, match in named(r"TABLETRACE_\w+") if match[0] not in known] == []
