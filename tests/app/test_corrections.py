@@ -268,3 +268,11 @@ def test_a_relative_period_in_a_confirmed_plan_moves_with_today(desk):
     assert later["result"]["values"] == [total(lambda row: row["freight"] * (row["units"] > 3), settled="2024-06")]
     run = desk.service.get(f"{desk.saved(later)}/result?today=2024-09-01").json()
     assert run["values"] == [total(lambda row: row["freight"] * (row["units"] > 3), settled="2024-08")]
+
+
+def test_a_follow_up_teaches_no_general_skill_and_nothing_if_it_may_not_learn(desk, service):
+    first = desk.job(FREIGHT, options={"learn": False})
+    assert not desk.tell(desk.job("and for West?", follows=first["id"], options={"learn": False}))["skill_ids"]
+    [rejection] = desk.tell(desk.job("and for South?", follows=first["id"]), expected=[1])["skill_ids"]
+    settled(service)
+    assert [skill["id"] for skill in listed(service)] == [rejection]

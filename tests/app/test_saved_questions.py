@@ -203,7 +203,7 @@ def test_a_follow_up_inherits_its_tables_and_keeps_the_earlier_relative_dates_wh
 
     second = post(service, "/v1/jobs", question="and for France?", follows=first["id"], options={"planner": "builtin"})
 
-    assert (second["follows"], second["tables"], second["options"]["learn"]) == (first["id"], first["tables"], False)
+    assert (second["follows"], second["tables"]) == (first["id"], first["tables"])
     assert second["result"]["values"] == [32.25]
     path = save(service, second)
     assert service.get(path).json()["question"] == second["result"]["understood_as"]
