@@ -1,6 +1,6 @@
 """What a user gets back: the answer, how it was computed, and how far to trust it."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue
 from pydantic.json_schema import SkipJsonSchema
@@ -16,6 +16,11 @@ Author = Literal["builtin", "llm", "supplied", "skill"]
 _ANY = GetPydanticSchema(lambda _, schema_of: schema_of(Any))
 _Unlisted = Annotated[Query | None, _ANY, SkipJsonSchema(), Field(exclude=True)]
 """A query is in no reply, and its types are not in the OpenAPI document."""
+# FastAPI documents every model that an annotation names, even that of a field which is left out.
+if TYPE_CHECKING:
+    _Followed = Earlier | None
+else:
+    _Followed = Any
 
 
 class _Value(BaseModel):
@@ -69,7 +74,7 @@ class Result(_Value):
     plan: Plan | None = None
     query: _Unlisted = None
     """What the plan was compiled from. It is stored beside the result."""
-    followed: Annotated[Earlier | None, _ANY, SkipJsonSchema(), Field(exclude=True)] = None
+    followed: Annotated[_Followed, _ANY, SkipJsonSchema(), Field(exclude=True)] = None
     """For a follow-up that was refused, what it followed."""
     explanation: list[str] = Field([], description="Rendered from the plan that ran, never written by a model.")
     sql: str | None = None
