@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grammar.entities import named_grain
+from tabletrace.builtin.grammar.entities import named_document, named_grain
 from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.builtin.grammar.targets import unmet_target
 from tabletrace.language.positions import NOWHERE, Positions
@@ -103,10 +103,32 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
             yield one | other
 
 
+def _second_measure(candidate: Candidate) -> Positions:
+    """The words of "revenue and revenue per unit", where the query has one measure."""
+    scope, sentence, query = candidate.scope, candidate.scope.sentence, candidate.query
+    if len(query.measures) != 1 or query.comparison or query.having or query.top or scope.at("between", "difference"):
+        return NOWHERE
+    for use in (use for use in candidate.aggregation.support.uses if use.attribute.measure):
+        named = sorted(m.positions for m in scope.mentions[use.attribute] if m.quality == "full exact")
+        for first, second in pairwise(named):
+            lead = Positions.span(first.end, second.start) - scope.at("sum", "average", "median", "max", "min")
+            if sentence.word(lead.end - 1) == "and" and not candidate.rows.support.named.overlaps(first | second):
+                return Positions.span(first.start, second.end)
+    return NOWHERE
+
+
+def _ranks_lines(candidate: Candidate) -> Positions:
+    """The "3 latest orders", where the plan keeps the 3 latest lines."""
+    move, document = candidate.rows.move, named_document(candidate.scope)
+    is_of_lines = candidate.query.top and not candidate.query.measures and not candidate.scope.line_words
+    return document[1].when(is_of_lines and move and move.top_n and move.top_n.limit != 1) if document else NOWHERE
+
+
 def shortfalls(candidate: Candidate) -> list[str]:
     """Why the answer may be to a simpler question than was asked."""
     sentence, today = candidate.scope.sentence, candidate.scope.linking.question.today
     unmet = (*_unmet(candidate), *_unmet_comparisons(candidate), unmet_target(candidate.scope, candidate.support))
+    unmet += (_second_measure(candidate), _ranks_lines(candidate))
     found = [f'The plan does not work out "{sentence.quote(words)}".' for words in unmet if words]
     if "will" in sentence.texts and sentence.texts.index("will") not in sentence.capitalised:
         days = (use.attribute.day for use in candidate.support.uses if use.role == "dated")

@@ -6,6 +6,7 @@ from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.language.linking.formulas import named_ratios
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import runs, thesaurus, units
 
 _CHANGES = ("grow", "grew", "increase", "decrease", "decline", "shr", "rose", "rise", "fell", "fallen")
@@ -39,6 +40,7 @@ def _foreign_units(candidate: Candidate) -> Positions:
             is_scale = unit[0] == "scale" and sentence.word(at - 1) == "in" and at not in candidate.covered
             # "height in feet" says nothing of what a plain Height is in.
             is_unstated = unit[0] in ("length", "mass", "volume") and sentence.word(at - 1) == "in" and not kept
+            is_unstated |= unit[0] == "money" and sentence.word(at - 1) == "in" and at not in candidate.covered
             is_unstated &= not is_converted and any(use.role == "measured" for use in candidate.support.uses)
             foreign |= Positions.at(at).when(
                 is_scale or is_unstated or (not is_converted and any(family == unit[0] for family, _ in kept))
@@ -79,7 +81,7 @@ def _rest_of_a_name(candidate: Candidate) -> Positions:
     for condition in (c for c in candidate.rows.conditions if c.kind == "cell" and left):
         anchors = condition.support.anchors & capitals
         for at, joint in ((anchors.start - 1, anchors.start), (anchors.end, anchors.end)) if anchors else ():
-            is_joined = at in left and sentence.gap(joint) in (" ", "-") and len(sentence.word(at)) > 1
+            is_joined = at in left and sentence.gap(joint) in (" ", "-") and sentence.word(at) != "i"
             found |= Positions.at(at).when(is_joined and at not in condition.support.covered) if at >= 0 else NOWHERE
     return found
 
@@ -92,6 +94,11 @@ def _percentages_as_amounts(candidate: Candidate) -> Positions:
     return Positions.union(
         q.positions for q in linking.quantities if q.form == "percent" and q.positions.overlaps(taken)
     )
+
+
+def _is_an_acronym(sentence: Sentence, at: int) -> bool:
+    said = sentence.quote(Positions.at(at))
+    return len(said) == 2 and said.isupper() and said != "OK" and not sentence.text.isupper()
 
 
 def missing_ratio(candidate: Candidate) -> Positions:
@@ -127,12 +134,15 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
         if strength >= 0.5 or (mention and mention.score >= 0.5):
             linked |= Positions.at(at)
     for quantity in linking.quantities:
-        if not quantity.positions.overlaps(candidate.covered | sentence.cued - sentence.at("percent")):
+        is_a_cue = quantity.positions.overlaps(sentence.cued - sentence.at("percent")) and quantity.form != "clock"
+        if not (is_a_cue or quantity.positions.overlaps(candidate.covered)):
             values |= quantity.positions
     values |= NOWHERE if sentence.quoted.overlaps(candidate.covered) else sentence.quoted
     values |= unused & sentence.at("half") & sentence.at("than", "more", "less").shifted(1)
     values |= Positions.of(at for at in unused & sentence.at("half") if sentence.word(at + 1) == "of")
     values |= _percentages_as_amounts(candidate) | _rest_of_a_name(candidate)
+    # "In the US" and "in IT" are values, though "us" and "it" are everyday words.
+    values |= Positions.of(at for at in unused & sentence.at("filler") if _is_an_acronym(sentence, at))
     for period in linking.periods:
         if not period.positions.overlaps(candidate.covered) and sentence.quote(period.positions).lower() != "may":
             values |= period.positions

@@ -6,7 +6,7 @@ import numpy as np
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
 from tabletrace.builtin.grammar.conditions.condition import tests_its_cells
-from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, ranked_entities
+from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, named_document, ranked_entities
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.term import Term
@@ -222,6 +222,7 @@ def _lists_dates_for_rows(scope: Scope, _: Rows, agg: Aggregation) -> bool:
         return False
     keys = (a for a in scope.own if a.kind in ("id", "code"))
     of_keys = Positions.union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)
+    of_keys |= scope.at("first", "last").when(scope.sentence.word(0) in ("list", "show", "which"))
     return not any(mention.positions - of_keys for mention in scope.mentions[subject])
 
 
@@ -270,7 +271,24 @@ def _mixes_calendars(scope: Scope, rows: Rows, _: Aggregation) -> bool:
     return any(c.period and c.period.grain == "quarter" and c.attribute.kind == "date" for c in rows.conditions)
 
 
+def _mistakes_the_documents(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it takes "orders over 500" as their numbers, or "what share of orders" as one of their amounts."""
+    if not (document := named_document(scope)):
+        return False
+    key, words = document
+    is_numbered = any(mention.extent == "full" for mention in scope.mentions[key])
+    if not is_numbered and any(c.attribute is key and c.kind == "compared" for c in rows.conditions):
+        return True
+    leads = (
+        cue.end + (scope.sentence.word(cue.end) == "of") for cue in scope.sentence.named("percent", "share", "count")
+    )
+    is_counted = any(at in words and scope.sentence.word(at).endswith("s") for at in leads)
+    measured = [use for use in agg.support.uses if use.role == "measured"]
+    return is_counted and agg.family != "having" and any(not use.mention for use in measured)
+
+
 _RULES = (
+    _mistakes_the_documents,
     _mixes_calendars,
     _groups_what_is_counted,
     _counts_for_a_verb,
@@ -303,6 +321,8 @@ def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[Positions]:
     yield from (quantity.positions for _, quantity in ranked_entities(scope))
     if any(counted_entities(scope, is_a_share=True)):
         yield scope.at("percent", "share")
+    rates = (a for a in scope.mentioned if a.additivity == "ratio")
+    yield from (m.positions for a in rates for m in scope.mentions[a][:1] if m.extent != "part" and m.how == "exact")
     yield from (formula.positions for formula in scope.formulas)
     yield from (term.support.anchors for term in terms if term.support and term.field.kind == "converted")
     measures = Positions.union(

@@ -92,7 +92,8 @@ def named_document(scope: Scope) -> tuple[Attribute, Positions] | None:
         )
         # "Order date" and "order lines" are other things, and "ordered" is a verb.
         others = (m for a in scope.attributes if a is not attribute and not a.is_numeric for m in scope.mentions[a])
-        words -= Positions.union(m.positions for m in others if len(m.positions) > 1 and m.quality == "full exact")
+        others = (m for m in others if len(m.positions - scope.at("first", "last")) > 1 and m.quality == "full exact")
+        words -= Positions.union(m.positions for m in others)
         words -= scope.line_words.shifted(-1)
         words -= Positions.of(
             at for at in words if scope.sentence.word(at).endswith(("ed", "ing")) and name[-1:] != stems("booking")

@@ -13,7 +13,7 @@ from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.query.building import ROWS
+from tabletrace.query.building import MEASURED, ROWS
 from tabletrace.query.meaning import is_about_time
 from tabletrace.query.rolling_up import rolled_up
 from tabletrace.query.tree import Aggregate, Arithmetic, Column, Expression, Output, Query, Top
@@ -30,7 +30,7 @@ _MINOR_UNITS = frozenset({"cents", "pence", "pennies"})
 def at_its_grain(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tuple[Query, list[str]]:
     """The query, and what was assumed."""
     notes: list[str] = []
-    for lens in (_by_entity, _by_document, _by_period, _in_items, _on_one_date, _in_minor_units):
+    for lens in (_by_entity, _by_document, _by_period, _in_items, _without_copies, _on_one_date, _in_minor_units):
         if (found := lens(scope, rows, agg, query)) and found[0] != query:
             query = found[0]
             notes += filter(None, found[1:])
@@ -118,6 +118,11 @@ def _by_document(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[
         return adds_up(scope, expression) and not all(a.additivity == "ratio" for a in _attributes(scope, expression))
 
     query = rolled_up(query, key, is_of_lines)
+    if (top := query.top) and top.limit != 1 and query.columns == (key,) and columns_in(top.by):
+        # The latest orders are those with the latest lines.
+        by = statistic("max" if top.descending else "min", top.by)
+        query = replace(query, columns=(), distinct=False, dimensions=(key,), measures=(by,), shows="labels")
+        query = replace(query, top=replace(top, by=MEASURED))
     is_plural = any(scope.sentence.word(at).endswith("s") for at in words) or words.end in scope.at("count")
     if is_plural and not scope.line_words and not counted_items(scope):
         query = _counting(query, Output(f"{name}s", Aggregate("distinct", key.expression)))
@@ -167,6 +172,16 @@ def _in_items(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[Que
     return _counting(
         query, statistic("sum", quantity.value.output)
     ), f"Added up {quantity.name}, and did not count rows."
+
+
+def _without_copies(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[Query, str] | None:
+    """A customer who is listed twice is one customer."""
+    table = scope.view.source.table
+    link = next((link for link in scope.view.model.relationships if link.parent == table and link.has_duplicates), None)
+    if not link or scope.at("rows"):
+        return None
+    count = Output("count", Aggregate("distinct", Column(table, link.references)))
+    return _counting(query, count), f"Counted each {link.references} once, since {table} has copies of some rows."
 
 
 def _on_one_date(scope: Scope, rows: Rows, _: Aggregation, query: Query) -> tuple[Query, str | None] | None:

@@ -99,6 +99,8 @@ def _present(scope: Scope) -> Positions:
 def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Field, cue: Positions) -> Measure:
     if function == "range":
         return Measure.range(support, field)
+    if document := named_document(scope):
+        support = support.adding(covered=document[1])
     measure, additivity = Measure.of(function, support, field), field.attributes[0].additivity
     if len(field.attributes) > 1:
         return measure

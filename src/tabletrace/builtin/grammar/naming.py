@@ -78,3 +78,19 @@ def _is_near(linking: SchemaLinking, mention: Mention, owner: Positions) -> bool
     """ "the customer's region", "customers by region", "the region of the customer"."""
     telling = linking.sentence.everything - linking.sentence.common
     return telling.before(mention.start).end - 1 in owner or telling.since(mention.end).start in owner
+
+
+def settle_documents(
+    linking: SchemaLinking, mentions: dict[Attribute, list[Mention]]
+) -> dict[Attribute, list[Mention]]:
+    """On order lines, "orders" and "how many orders" are about orders, and not about Order Date or Qty."""
+    keys = [a for a in mentions if not a.path and a.profile.entity and a.profile.entity.is_document]
+    nouns = Positions.union(m.positions for a in keys for m in mentions[a] if m.extent != "part" and m.how != "hint")
+    nouns -= Positions.of(at for at in nouns if linking.sentence.word(at).endswith(("ed", "ing")))
+    if not nouns:
+        return mentions
+    nouns |= Positions.union(cue.positions for cue in linking.sentence.named("count") if cue.end in nouns)
+    return {
+        attribute: [m for m in found if attribute in keys or m.score == 1 or not m.positions.within(nouns)]
+        for attribute, found in mentions.items()
+    }

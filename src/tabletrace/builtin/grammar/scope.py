@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar
 
-from tabletrace.builtin.grammar.naming import needs_no_join, settle_measures
+from tabletrace.builtin.grammar.naming import needs_no_join, settle_documents, settle_measures
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.language.linking.formulas import Formula, find_formulas
 from tabletrace.language.linking.mentions import Mention
@@ -53,7 +53,7 @@ class Scope:
         """For a follow-up, the dates that the earlier plan keeps a period of, or groups by."""
         self.sentence = linking.sentence
         named_here = settle_measures(linking, {a: self._mentions_of(a) for a in view.attributes})
-        self.mentions = defaultdict[Attribute, list[Mention]](list, named_here)
+        self.mentions = defaultdict[Attribute, list[Mention]](list, settle_documents(linking, named_here))
         by_row = [
             a for a in view.attributes if not a.profile.is_defined or (self.mentions[a] and not a.profile.is_aggregate)
         ]
@@ -344,6 +344,10 @@ class Scope:
             for a in self.attributes
             if self.is_a_measure(a) and a not in self.mentioned and a.kind not in ("id", "period amount")
         ]
+        if self.view.meaning.grain.kind == "line":
+            # The size of an order is what its lines come to, and not its shipping or its unit prices.
+            takings = [a for a in self.own if a.additivity == "additive" and "income" in a.profile.roles]
+            others = [a for a in others if len(takings) != 1 or a in takings or a.name == self.view.meaning.quantity]
         chosen = [*self.mentioned, *sorted(others, key=likelihood)[:most_unnamed]]
         scores = [a.second_number for a in chosen if a.second_number and a.kind == "score"]
         return [

@@ -174,6 +174,10 @@ class SchemaLinking:
         dated = [p.positions for p in self.periods if len(p.positions) > 1 and not p.assumption]
         sentence.drop_cues([m.positions for m in phrases], ("share", "ratio", "product", "between", "week", "by"))
         sentence.drop_cues([*spelt_out, *dated], ("first", "last", "before", "after", "change", "difference", "spread"))
+        rates = (found for p, found in self.columns.items() if p.measure and p.measure.additivity == "ratio")
+        sentence.drop_cues([m.positions for found in rates for m in found if m in phrases], ("rate", "percent"))
+        per = (m.positions for m in clear if sentence.word(m.start - 1) in ("per", "each"))
+        sentence.drop_cues([positions | positions.shifted(1) for positions in per], ("order",))
         amounts = (m.positions for m in clear if sentence.word(m.end - 1) == "amount")
         sentence.drop_cues([positions | positions.shifted(1) for positions in amounts], ("count",))
         sentence.drop_cues(dated, ("half", "quarter", "week"))
