@@ -169,7 +169,8 @@ class Jobs:
     def earlier(self, job_id: str) -> Earlier | None:
         """What a follow-up followed."""
         with self._database.reading() as connection:
-            return connection.scalar(sa.select(jobs.c.earlier).filter_by(id=job_id))
+            found: Earlier | None = connection.scalar(sa.select(jobs.c.earlier).filter_by(id=job_id))
+            return found
 
     def with_queries(self, workspace: str, job_id: str) -> Job:
         """The job, with the queries behind its result and its alternatives. Polling has no need of those."""

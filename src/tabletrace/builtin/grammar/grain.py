@@ -10,7 +10,7 @@ from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
 from tabletrace.builtin.grammar.entities import counted_items, named_document, named_grain
 from tabletrace.builtin.grammar.measures import statistic
 from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import MEASURED, ROWS
@@ -95,7 +95,7 @@ def _by_entity(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tupl
     is_a_log = view.is_long and view.meaning.grain.kind != "entity"
     if not (is_a_log or any(a.measure and (a.measure.is_money or a.profile.roles & {"revenue"}) for a in scope.own)):
         return None
-    is_running = any(a.measure and a.measure.per is not None for a in _attributes(scope, query))
+    is_running = any(a.measure and a.measure.per is not None for a in _snapshots(scope))
     if _names_one_row(scope, rows) or (is_running and subject.day):
         return None
     # Of a voltage or a wait, "the highest" is a row's own, and only "the most" is a total.
@@ -120,7 +120,7 @@ def _by_document(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[
     query = rolled_up(query, key, is_of_lines)
     if (top := query.top) and top.limit != 1 and query.columns == (key,) and columns_in(top.by):
         # The latest orders are those with the latest lines.
-        by = statistic("max" if top.descending else "min", top.by)
+        by = replace(statistic("max" if top.descending else "min", top.by), name=top.by.name)
         query = replace(query, columns=(), distinct=False, dimensions=(key,), measures=(by,), shows="labels")
         query = replace(query, top=replace(top, by=MEASURED))
     is_plural = any(scope.sentence.word(at).endswith("s") for at in words) or words.end in scope.at("count")
@@ -184,9 +184,15 @@ def _without_copies(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tup
     return _counting(query, count), f"Counted each {link.references} once, since {table} has copies of some rows."
 
 
+@once
+def _snapshots(scope: Scope) -> list[Attribute]:
+    return [attribute for attribute in scope.view.attributes if attribute.additivity == "snapshot"]
+
+
 def _on_one_date(scope: Scope, rows: Rows, _: Aggregation, query: Query) -> tuple[Query, str | None] | None:
     """A balance that is read, tested or ranked is that of one date. The compiler sees to one that is added up."""
-    level = next((a for a in _attributes(scope, query) if a.additivity == "snapshot"), None)
+    levels = _snapshots(scope)
+    level = next((a for a in _attributes(scope, query) if a in levels), None) if levels else None
     if not (level and level.measure and isinstance(level.expression, Column)):
         return None
     model, texts = scope.view.model, scope.sentence.texts
