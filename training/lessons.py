@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tabletrace.builtin.decision import choose
+from tabletrace.builtin.learning.decision import choose
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.judge import Signs, Verdict, signs_of
 from tabletrace.builtin.learning.ranker import Weights

@@ -9,8 +9,8 @@ import pytest
 from tests.builtin.business import ROWS, business_tables
 from tests.builtin.shop import TODAY, plan_of, tidy
 
-from tabletrace.builtin.decision import choose
 from tabletrace.builtin.doubts import doubts
+from tabletrace.builtin.learning.decision import choose
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search

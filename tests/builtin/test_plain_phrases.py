@@ -6,7 +6,7 @@ import io
 import pytest
 from tests.builtin.shop import TODAY, plan_of, tidy
 
-from tabletrace.builtin.decision import choose
+from tabletrace.builtin.learning.decision import choose
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.search import search
 from tabletrace.plans.steps import Join

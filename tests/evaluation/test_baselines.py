@@ -5,7 +5,7 @@ from tabletrace.evaluation.baselines import prompt
 from tabletrace.evaluation.cases import Case
 from tabletrace.llm.tokens import estimate_prompt
 from tabletrace.options import Options
-from tabletrace.plans.errors import QueryError
+from tabletrace.plans.errors import ExecutionError
 from tabletrace.tables.reading import read_tables, table_from_rows
 
 
@@ -30,13 +30,13 @@ def test_a_query_reads_typed_data_rows_by_their_names(tmp_path):
     ],
 )
 def test_a_query_can_do_nothing_but_read_its_tables(tables, tmp_path, sql):
-    with pytest.raises(QueryError):
+    with pytest.raises(ExecutionError):
         run_select(sql.format(folder=tmp_path), tables)
     assert not (tmp_path / "copy.csv").exists()
 
 
 def test_an_endless_query_is_stopped(tables):
-    with pytest.raises(QueryError, match=r"more than 0\.2 seconds"):
+    with pytest.raises(ExecutionError, match=r"more than 0\.2 seconds"):
         run_select("SELECT sum(hash(n)) FROM range(1000000000000) t(n)", tables, seconds=0.2)
 
 

@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 from tests.app.running import TABLETRACE
 
-from tabletrace.builtin.decision import choose
+from tabletrace.builtin.learning.decision import choose
 from tabletrace.builtin.learning.judge import Verdict
 from tabletrace.builtin.learning.model import SHIPPED, Model
 from tabletrace.builtin.search import search

@@ -13,7 +13,7 @@ from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import roles_of
 from tabletrace.lexicon.words import name_words, stems
 from tabletrace.query.walking import columns_in
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _AS_WELL_NAMED = 0.05
 _LISTED_RIVALS = 3

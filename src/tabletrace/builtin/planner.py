@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from tabletrace.builtin import remarks
-from tabletrace.builtin.decision import Choice, choose
 from tabletrace.builtin.doubts import doubts
+from tabletrace.builtin.learning.decision import Choice, choose
 from tabletrace.builtin.learning.judge import Verdict, signs_of
 from tabletrace.builtin.learning.model import Model, shipped_model
 from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_measure

@@ -10,7 +10,7 @@ from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import runs, thesaurus
 from tabletrace.lexicon.opposites import denies
 from tabletrace.lexicon.words import name_words
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _STATE_CUES = ("net", "gross", "late", "missing", "staying", "won", "lost", "repeated", "negative", "weekend")
 _ADJUSTING = frozenset(

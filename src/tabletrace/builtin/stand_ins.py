@@ -8,7 +8,7 @@ from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import roles_of, thesaurus
 from tabletrace.lexicon.words import stems, words
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _SUFFIXES = frozenset(
     word.text

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
-from tabletrace.plans.errors import Interrupted, QueryError
+from tabletrace.plans.errors import ExecutionError, Interrupted
 from tabletrace.plans.sql import quoted
 from tabletrace.tables.table import ROW, Table, value_field
 
@@ -44,7 +44,7 @@ def run_select(sql: str, tables: Sequence[Table], seconds: float = SECONDS) -> l
                 connection.execute(f"CREATE TEMP VIEW {quoted(table.name)} AS {rows}")
             found = connection.execute(f"SELECT * FROM (\n{select}\n) LIMIT {_MOST_ROWS}")
         except Interrupted:
-            raise QueryError(f"the query took more than {seconds:g} seconds") from None
+            raise ExecutionError(f"the query took more than {seconds:g} seconds") from None
     return [_plain(cell) for row in found for cell in row if cell is not None or len(row) > 1]
 
 
@@ -53,9 +53,9 @@ def _one_select(sql: str, database: Database) -> str:
         with database.cursor() as cursor:
             statements = cursor.extract_statements(sql)
     except duckdb.Error as error:
-        raise QueryError(str(error).partition("\n")[0][:300]) from None
+        raise ExecutionError(str(error).partition("\n")[0][:300]) from None
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-        raise QueryError("only one SELECT may be run")
+        raise ExecutionError("only one SELECT may be run")
     return statements[0].query.rstrip("; \t\r\n")
 
 

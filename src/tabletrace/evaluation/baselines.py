@@ -23,7 +23,7 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
 from tabletrace.options import Options
-from tabletrace.plans.errors import QueryError
+from tabletrace.plans.errors import ExecutionError
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.replies import BadReply, object_of, read_json
 from tabletrace.result import Failure, Usage
@@ -69,7 +69,7 @@ async def ask_baseline(model: ModelClient, baseline: Baseline, case: Case, optio
             record.error = Failure(code=error.code, detail=error.detail)
         except BadReply as error:
             record.error = Failure(code="unusable_reply", detail=f"The model gave no answer: {error}.")
-        except QueryError as error:
+        except ExecutionError as error:
             record.error = Failure(code="sql_failed", detail=f"The model's query failed: {error.message}")
         except TimeoutError:
             record.error = Failure(code="timeout", detail=f"No answer within {options.timeout_seconds:g} seconds.")

@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Parts
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
@@ -15,7 +15,7 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.meaning import is_a_period
 from tabletrace.query.tree import Aggregate, DatePart, Expression, Output, Query
 from tabletrace.query.walking import columns_in, find
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 
 class Unfit(Exception):

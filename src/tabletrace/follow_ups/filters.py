@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.cells import flags, named_cells
-from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.periods import dated_by, in_context, relative_periods
@@ -26,7 +26,7 @@ from tabletrace.language.positions import Positions
 from tabletrace.query.building import any_of, conjuncts, negated
 from tabletrace.query.tree import Among, Between, Compare, During, Expression, IsBlank, Not, OneOf, Query
 from tabletrace.query.walking import columns_in, find, rewritten
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _OF_OTHER_ROWS = ("listed", "than row", "same")
 

@@ -15,7 +15,7 @@ from tabletrace.query.building import MEASURED, conjuncts
 from tabletrace.query.describing import name_of
 from tabletrace.query.tree import Aggregate, Function, Measured, Output, Query, Top
 from tabletrace.query.walking import find, rewritten
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 STATISTICS: tuple[Function, ...] = ("sum", "average", "median", "deviation", "max", "min")
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date
 from typing import TypeVar
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.follow_ups.edit import Setting, taking
 from tabletrace.follow_ups.predicates import about, predicates_in
 from tabletrace.language.positions import Positions

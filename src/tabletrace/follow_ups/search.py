@@ -6,13 +6,13 @@ from functools import cached_property, reduce
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
 from tabletrace.builtin.grammar.candidates import Candidate, conditions_of
-from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.grammar.conditions.relations import relations
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.measure_families import measures_of
+from tabletrace.builtin.grammar.relations import relations
+from tabletrace.builtin.grammar.row_measure_families import derived_terms
 from tabletrace.builtin.grammar.rows import Rows, conjunctions
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.follow_ups.comparisons import comparisons
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit
 from tabletrace.follow_ups.filters import filters, inclusions, ungrouped, widenings

@@ -3,10 +3,8 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 
 import Stemmer  # type: ignore[import-not-found]
 
@@ -73,20 +71,3 @@ def stems(text: str) -> tuple[str, ...]:
 def name_words(name: str) -> list[Word]:
     """The words of a header or a table's name, with camelCase taken apart."""
     return words(_CAMEL_JOINT.sub(" ", name))
-
-
-def span(start: int, end: int) -> int:
-    """The words from `start` up to `end`, as a bit for each position."""
-    return (1 << end) - (1 << start)
-
-
-def first_of(positions: int) -> int:
-    return (positions & -positions).bit_length() - 1
-
-
-def each_of(positions: int) -> list[int]:
-    return [at for at in range(positions.bit_length()) if positions >> at & 1]
-
-
-def union(spans: Iterable[int]) -> int:
-    return reduce(or_, spans, 0)

@@ -9,7 +9,7 @@ from tabletrace.plans.functions import check_arity
 from tabletrace.plans.terms import (
     MOMENTS,
     Binding,
-    Term,
+    CheckedExpression,
     as_condition,
     as_number,
     check_orderable,
@@ -39,34 +39,34 @@ WINDOW_FUNCTIONS = RANKINGS | {"row_number", "ntile", "lag", "lead", "first_valu
 
 
 @dataclass(frozen=True)
-class Call:
+class AggregateCall:
     """One call of an aggregate or a window function."""
 
     name: str
-    arguments: tuple[Term, ...]
+    arguments: tuple[CheckedExpression, ...]
     order: str
     """The rows' order, for functions whose result depends on it."""
     distinct: bool = False
-    only: Term | None = None
+    only: CheckedExpression | None = None
     """The condition of its FILTER."""
     over: str = ""
     """Its window, from ` OVER`."""
     partition: tuple[str, ...] = ()
     ignore_nulls: bool = False
-    ranked_by: Term | None = None
+    ranked_by: CheckedExpression | None = None
     """For a rank or a row number, the first key of its window's order."""
 
-    def sql(self, function: str, inside: str, also: Term | None = None) -> str:
+    def sql(self, function: str, inside: str, also: CheckedExpression | None = None) -> str:
         conditions = [term for term in (self.only, also) if term]
         only = f" FILTER (WHERE {connect(conditions, 'AND').sql})" if conditions else ""
         return f"{function}({'DISTINCT ' * self.distinct}{inside}){only}{self.over}"
 
     @property
-    def operands(self) -> list[Term]:
+    def operands(self) -> list[CheckedExpression]:
         return [*self.arguments, *([self.only] if self.only else [])]
 
 
-def aggregate(call: Call) -> Term:
+def aggregate(call: AggregateCall) -> CheckedExpression:
     if call.name in ("count", "count_if"):
         return _count(call)
     two = call.name in ("arg_min", "arg_max", "quantile_cont", "quantile_disc", *_PAIRS)
@@ -101,7 +101,7 @@ def aggregate(call: Call) -> Term:
     )
 
 
-def tie_check(call: Call) -> str | None:
+def tie_check(call: AggregateCall) -> str | None:
     """SQL that is true where the function had to choose among values that tie."""
     if call.name not in ("mode", "arg_min", "arg_max"):
         return None
@@ -114,7 +114,7 @@ def tie_check(call: Call) -> str | None:
     return " IS DISTINCT FROM ".join(ends)
 
 
-def window_function(call: Call) -> Term:
+def window_function(call: AggregateCall) -> CheckedExpression:
     name, arguments = call.name, call.arguments
     if name in RANKINGS or name in ("row_number", "ntile"):
         check_arity(name, len(arguments), name == "ntile", name == "ntile")
@@ -136,11 +136,11 @@ def window_function(call: Call) -> Term:
     return replace(value, sql=call.sql(name, f"{value.sql}{distance}"), text=text, binding=Binding.ATOM, literal=None)
 
 
-def _present(term: Term) -> Term:
+def _present(term: CheckedExpression) -> CheckedExpression:
     return condition(f"{term.within(Binding.SUM)} IS NOT NULL", [term])
 
 
-def _count(call: Call) -> Term:
+def _count(call: AggregateCall) -> CheckedExpression:
     if call.name == "count_if":
         check_arity(call.name, len(call.arguments), 1, 1)
         # DuckDB's own count_if gives null over no rows.
@@ -153,14 +153,14 @@ def _count(call: Call) -> Term:
     return replace(unitless(computed(sql, "integer", call.arguments, digits=10)), is_count=True)
 
 
-def _by_second_argument(call: Call) -> tuple[str, Term]:
+def _by_second_argument(call: AggregateCall) -> tuple[str, CheckedExpression]:
     key = call.arguments[1]
     if key.literal is not None or key.type == "null":
         raise StepError(f"the second argument of {call.name}() must be the column to compare")
     return f"{key.sql} {'DESC' if call.name == 'arg_max' else 'ASC'}", _present(key)
 
 
-def _pick(call: Call) -> Term:
+def _pick(call: AggregateCall) -> CheckedExpression:
     """An aggregate that gives one of its values. If that is a cell, it keeps the text that it was written in."""
     value = call.arguments[0]
     if call.name in ("min", "max"):
@@ -183,7 +183,7 @@ def _pick(call: Call) -> Term:
     return replace(value, sql=sql, text=text, binding=Binding.ATOM, literal=None, weight=weight)
 
 
-def _quantile(call: Call) -> Term:
+def _quantile(call: AggregateCall) -> CheckedExpression:
     value = call.arguments[0]
     share = ""
     if call.name != "median":

@@ -8,7 +8,7 @@ from tabletrace.plans.terms import (
     MOMENTS,
     NUMBERS,
     Binding,
-    Term,
+    CheckedExpression,
     TermType,
     as_number,
     computed,
@@ -21,7 +21,7 @@ _MAX_SCALE = 20
 _HUNDREDTH = Decimal("0.01")
 
 
-def add(left: Term, right: Term, sign: str) -> Term:
+def add(left: CheckedExpression, right: CheckedExpression, sign: str) -> CheckedExpression:
     """`left + right` or `left - right`."""
     if {left.type, right.type} & {"date", "datetime", "interval"}:
         return _add_to_moment(left, right, sign)
@@ -50,7 +50,7 @@ def add(left: Term, right: Term, sign: str) -> Term:
     )
 
 
-def multiply(left: Term, right: Term) -> Term:
+def multiply(left: CheckedExpression, right: CheckedExpression) -> CheckedExpression:
     left, right = as_number(left, "'*'"), as_number(right, "'*'")
     for factor, other in ((left, right), (right, left)):
         if factor.literal == _HUNDREDTH and (other.from_percent or other.unit == "%"):
@@ -74,7 +74,7 @@ def multiply(left: Term, right: Term) -> Term:
     )
 
 
-def divide(left: Term, right: Term) -> Term:
+def divide(left: CheckedExpression, right: CheckedExpression) -> CheckedExpression:
     left, right = as_number(left, "'/'"), as_number(right, "'/'")
     if right.literal == 100 and left.unit == "%":
         return _fraction(left)
@@ -96,7 +96,7 @@ def divide(left: Term, right: Term) -> Term:
     return replace(quotient, is_ratio=like_by_like and not left.hundredfold, is_money=is_money, amounts=amounts)
 
 
-def whole_division(left: Term, right: Term, sign: str) -> Term:
+def whole_division(left: CheckedExpression, right: CheckedExpression, sign: str) -> CheckedExpression:
     """`left // right` or `left % right`."""
     left, right = as_number(left, f"'{sign}'"), as_number(right, f"'{sign}'")
     sql = f"{left.within(Binding.PRODUCT)} {sign} {_divisor(right)}"
@@ -110,14 +110,14 @@ def whole_division(left: Term, right: Term, sign: str) -> Term:
     return computed(sql, "decimal", [left, right], binding=Binding.PRODUCT, digits=38, scale=scale)
 
 
-def negate(term: Term) -> Term:
+def negate(term: CheckedExpression) -> CheckedExpression:
     term = as_number(term, "'-'")
     if isinstance(term.literal, Decimal):
         return number_literal(term.literal.copy_negate())
     return rewritten(term, f"-{term.within(Binding.ATOM)}", Binding.SIGN)
 
 
-def in_unit(term: Term, unit: str | None) -> Term:
+def in_unit(term: CheckedExpression, unit: str | None) -> CheckedExpression:
     """The term with the unit that its step gives it, if any."""
     if not unit or term.type not in NUMBERS:
         return term
@@ -126,20 +126,20 @@ def in_unit(term: Term, unit: str | None) -> Term:
     return replace(term, unit=unit)
 
 
-def _kind(left: Term, right: Term) -> TermType:
+def _kind(left: CheckedExpression, right: CheckedExpression) -> TermType:
     kinds = {left.type, right.type}
     return "duration" if "duration" in kinds else "decimal" if "decimal" in kinds else "integer"
 
 
-def _divisor(term: Term) -> str:
+def _divisor(term: CheckedExpression) -> str:
     return term.within(Binding.SIGN) if term.literal else f"nullif({term.sql}, 0)"
 
 
-def _fraction(percentage: Term) -> Term:
+def _fraction(percentage: CheckedExpression) -> CheckedExpression:
     return _product(percentage, number_literal(_HUNDREDTH))
 
 
-def _widened(term: Term) -> Term:
+def _widened(term: CheckedExpression) -> CheckedExpression:
     """The term in 128 bits. DuckDB keeps arithmetic on small types in 64, and fails where that overflows."""
     if term.digits > 19 or term.type == "null":
         return term
@@ -147,7 +147,7 @@ def _widened(term: Term) -> Term:
     return rewritten(term, f"CAST({term.sql} AS {wide})")
 
 
-def _product(left: Term, right: Term) -> Term:
+def _product(left: CheckedExpression, right: CheckedExpression) -> CheckedExpression:
     scale = None if left.scale is None or right.scale is None else left.scale + right.scale
     digits = left.digits + right.digits
     first = left
@@ -164,7 +164,7 @@ def _product(left: Term, right: Term) -> Term:
     return computed(sql, kind, [left, right], binding=Binding.PRODUCT, digits=digits, scale=scale)
 
 
-def _add_to_moment(left: Term, right: Term, sign: str) -> Term:
+def _add_to_moment(left: CheckedExpression, right: CheckedExpression, sign: str) -> CheckedExpression:
     if sign == "+" and right.type in MOMENTS:
         left, right = right, left
     operands = [left, right]

@@ -11,14 +11,14 @@ from tabletrace.plans.aggregates import (
     RANKINGS,
     SYNONYMS,
     WINDOW_FUNCTIONS,
-    Call,
+    AggregateCall,
     aggregate,
     window_function,
 )
 from tabletrace.plans.errors import StepError, shown
 from tabletrace.plans.parsing import Node, function_name
 from tabletrace.plans.scope import Scope
-from tabletrace.plans.terms import Term, as_condition, sort_key
+from tabletrace.plans.terms import CheckedExpression, as_condition, sort_key
 
 
 class Compiler(Protocol):
@@ -31,13 +31,13 @@ class Compiler(Protocol):
     @property
     def optional(self) -> Self: ...
     def requiring(self, required: bool) -> Self: ...
-    def term(self, node: Node) -> Term: ...
-    def terms(self, nodes: Sequence[Node | None]) -> list[Term]: ...
+    def term(self, node: Node) -> CheckedExpression: ...
+    def terms(self, nodes: Sequence[Node | None]) -> list[CheckedExpression]: ...
     def within(self, function: str) -> Self: ...
-    def check_quoting(self, operands: Sequence[Term]) -> None: ...
+    def check_quoting(self, operands: Sequence[CheckedExpression]) -> None: ...
 
 
-def compile_call(walker: Compiler, node: Node) -> Term:
+def compile_call(walker: Compiler, node: Node) -> CheckedExpression:
     wrappers: dict[type[Node], Node] = {}
     while isinstance(node, exp.Window | exp.Filter | exp.WithinGroup | exp.IgnoreNulls):
         wrappers[type(node)], node = node, node.this
@@ -72,7 +72,7 @@ def compile_call(walker: Compiler, node: Node) -> Term:
     arguments = tuple(inner.requiring(name == "count_if").term(part) for part in nodes)
     walker.check_quoting(arguments[:1])
     order = ", ".join([*_sort_keys(inner, ordering), scope.relation.order_by])
-    call = Call(name, arguments, order, distinct, only, ignore_nulls=ignore_nulls)
+    call = AggregateCall(name, arguments, order, distinct, only, ignore_nulls=ignore_nulls)
     if window is not None:
         call = _with_window(inner, call, window)
     scope.calls.append(call)
@@ -107,7 +107,7 @@ def _sort_keys(walker: Compiler, ordering: list[Node]) -> list[str]:
     return keys
 
 
-def _with_window(walker: Compiler, call: Call, window: Node) -> Call:
+def _with_window(walker: Compiler, call: AggregateCall, window: Node) -> AggregateCall:
     if window.args.get("alias") or window.args.get("first") is not None:
         raise StepError("write the window out, as in OVER (PARTITION BY ... ORDER BY ...)")
     partition = tuple(term.sql for term in walker.terms(window.args.get("partition_by") or []))

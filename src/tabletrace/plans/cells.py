@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from tabletrace.plans.connection import Connection, Row
-from tabletrace.plans.relation import Field, Relation
+from tabletrace.plans.relation import Relation, RelationColumn
 from tabletrace.plans.results import ResultColumn
-from tabletrace.plans.terms import MOMENTS, MONTH, Term, written
+from tabletrace.plans.terms import MOMENTS, MONTH, CheckedExpression, written
 from tabletrace.tables.values import to_json
 
 _CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫฿"
@@ -62,16 +62,16 @@ def _rows(relation: Relation) -> str:
     return f"SELECT {', '.join(pairs)}, {relation.row} FROM {relation.name}"
 
 
-def _cells(fields: Sequence[Field], row: Row) -> list[Cell]:
+def _cells(fields: Sequence[RelationColumn], row: Row) -> list[Cell]:
     cells = zip(fields, row[::2], row[1::2], strict=False)
     return [Cell(json_value(field.term, value, text), _text(field, value, text)) for field, value, text in cells]
 
 
-def _text(field: Field, value: object, written: str | None) -> str | None:
+def _text(field: RelationColumn, value: object, written: str | None) -> str | None:
     return written if written is not None else display(field.term, value)
 
 
-def json_value(term: Term, value: object, text: str | None) -> JsonValue:
+def json_value(term: CheckedExpression, value: object, text: str | None) -> JsonValue:
     """An odd cell has no typed value, and gives its text."""
     if value is None:
         return text if term.has_odd else None
@@ -103,7 +103,7 @@ def _tidy(value: object) -> object:
     return value
 
 
-def display(term: Term, value: object, places: int | None = None) -> str | None:
+def display(term: CheckedExpression, value: object, places: int | None = None) -> str | None:
     """A computed value as text. With `places`, a long fraction is rounded to about that many."""
     if value is None or isinstance(value, str):
         return value
@@ -136,7 +136,7 @@ def _clock(seconds: Decimal, is_time_of_day: bool) -> str:
     return "-" * (seconds < 0) + f"{clock}.{fraction}".rstrip("0").removesuffix(".")
 
 
-def with_unit(term: Term, cell: Cell) -> str:
+def with_unit(term: CheckedExpression, cell: Cell) -> str:
     """A cell for a sentence: a figure is rounded for reading, and has its unit."""
     if cell.text is None:
         return "blank"

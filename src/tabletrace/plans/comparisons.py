@@ -14,8 +14,8 @@ from tabletrace.plans.terms import (
     SPELLING,
     USUAL,
     Binding,
+    CheckedExpression,
     Respelt,
-    Term,
     as_number,
     as_text,
     boolean_literal,
@@ -37,7 +37,7 @@ _CLOCK = re.compile(r"\d{1,6}(:\d\d){1,2}(\.\d{1,9})?", re.ASCII)
 _TIME_OF_DAY = re.compile(r"(\d\d?)(?::(\d\d)(?::(\d\d))?)? ?([ap]m)?", re.ASCII)
 
 
-def compare(left: Term, sign: str, right: Term) -> Term:
+def compare(left: CheckedExpression, sign: str, right: CheckedExpression) -> CheckedExpression:
     """`left sign right`. A year or a month compared with a date stands for all of its days."""
     if left.literal is not None and right.literal is None:
         left, sign, right = right, FLIPPED.get(sign, sign), left
@@ -53,7 +53,7 @@ def compare(left: Term, sign: str, right: Term) -> Term:
     return condition(f"{left.within(Binding.SUM)} {sign} {right.within(Binding.SUM)}", [left, right])
 
 
-def between(term: Term, low: Term, high: Term) -> Term:
+def between(term: CheckedExpression, low: CheckedExpression, high: CheckedExpression) -> CheckedExpression:
     if term.type in MOMENTS:
         low, high = (_period(low) or (low, low))[0], (_period(high) or (high, high))[1]
     (first, low), (second, high) = aligned(term, low, ordered=True), aligned(term, high, ordered=True)
@@ -63,7 +63,7 @@ def between(term: Term, low: Term, high: Term) -> Term:
     return condition(f"{first.within(Binding.SUM)} BETWEEN {bounds}", [first, low, high])
 
 
-def among(term: Term, choices: Sequence[Term]) -> Term:
+def among(term: CheckedExpression, choices: Sequence[CheckedExpression]) -> CheckedExpression:
     if not choices:
         raise StepError("IN needs a list of values in parentheses; to match another step's rows, use a semi join")
     if not (term.type in MOMENTS and any(map(_period, choices))):
@@ -75,7 +75,9 @@ def among(term: Term, choices: Sequence[Term]) -> Term:
     return connect([compare(term, "=", choice) for choice in choices], "OR")
 
 
-def like(term: Term, operator: str, pattern: Term, escape: Term | None) -> Term:
+def like(
+    term: CheckedExpression, operator: str, pattern: CheckedExpression, escape: CheckedExpression | None
+) -> CheckedExpression:
     subject = as_text(term)
     if term.type in MOMENTS and re.match(r"\d{4}[-%]", str(pattern.literal)):
         subject = computed(f"CAST({term.sql} AS VARCHAR)", "text", [term])
@@ -83,18 +85,20 @@ def like(term: Term, operator: str, pattern: Term, escape: Term | None) -> Term:
     return condition(f"{sql} ESCAPE {escape.within(Binding.ATOM)}" if escape else sql, [subject, pattern])
 
 
-def connect(terms: Sequence[Term], word: str) -> Term:
+def connect(terms: Sequence[CheckedExpression], word: str) -> CheckedExpression:
     if len(terms) == 1:
         return terms[0]
     binding = Binding.AND if word == "AND" else Binding.OR
     return condition(f" {word} ".join(term.within(binding) for term in terms), terms, binding)
 
 
-def negation(term: Term) -> Term:
+def negation(term: CheckedExpression) -> CheckedExpression:
     return condition(f"NOT {term.within(Binding.ATOM)}", [term], Binding.NOT)
 
 
-def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Term]:
+def aligned(
+    left: CheckedExpression, right: CheckedExpression, *, ordered: bool = False
+) -> tuple[CheckedExpression, CheckedExpression]:
     """The two terms in types that compare. `ordered` is for < and >, where text cannot stand in for a value."""
     if left.type == right.type == "text":
         if left.respelt and isinstance(right.literal, str) and not ordered:
@@ -119,7 +123,7 @@ def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Te
     raise StepError(f"cannot compare {left.name} ({left.type}) with {right.name} ({right.type}); {advice}")
 
 
-def unified(terms: Sequence[Term]) -> tuple[list[Term], Term]:
+def unified(terms: Sequence[CheckedExpression]) -> tuple[list[CheckedExpression], CheckedExpression]:
     """The branches of a CASE or coalesce in one type, and a term that describes whichever is taken."""
     typed = [term for term in terms if term.type != "null" and not isinstance(term.literal, str)]
     kinds = {term.type for term in typed}
@@ -147,7 +151,7 @@ def unified(terms: Sequence[Term]) -> tuple[list[Term], Term]:
     )
 
 
-def moment_literal(text: str) -> Term | None:
+def moment_literal(text: str) -> CheckedExpression | None:
     """A date or datetime in ISO 8601."""
     try:
         moment = datetime.fromisoformat(text.strip())
@@ -156,14 +160,14 @@ def moment_literal(text: str) -> Term | None:
     if len(text.strip()) <= 10:
         return _date_literal(moment.date())
     moment = (moment - (moment.utcoffset() or timedelta())).replace(tzinfo=None)
-    return Term(f"TIMESTAMP '{moment}'", "datetime")
+    return CheckedExpression(f"TIMESTAMP '{moment}'", "datetime")
 
 
-def _date_literal(day: date) -> Term:
-    return Term(f"DATE '{day}'", "date")
+def _date_literal(day: date) -> CheckedExpression:
+    return CheckedExpression(f"DATE '{day}'", "date")
 
 
-def _period(term: Term) -> tuple[Term, Term] | None:
+def _period(term: CheckedExpression) -> tuple[CheckedExpression, CheckedExpression] | None:
     """The first and last day of a literal such as 2024, '2024' or '2024-03'."""
     if not (match := _PERIOD.fullmatch(str(term.literal))):
         return None
@@ -172,7 +176,7 @@ def _period(term: Term) -> tuple[Term, Term] | None:
     return _date_literal(date(year, month if match[2] else 1, 1)), _date_literal(after - timedelta(days=1))
 
 
-def _through_lens(column: Term, literal: Term) -> Term:
+def _through_lens(column: CheckedExpression, literal: CheckedExpression) -> CheckedExpression:
     """`lower(x) = 'Paris'` could never hold, so the literal is lowered too."""
     text = literal.literal
     if not isinstance(text, str):
@@ -183,7 +187,7 @@ def _through_lens(column: Term, literal: Term) -> Term:
     return literal if is_folded else replace(literal, sql=cell_parts.folded(literal.sql))
 
 
-def _stored_label(column: Term, literal: Term) -> Term:
+def _stored_label(column: CheckedExpression, literal: CheckedExpression) -> CheckedExpression:
     """The coded value that a user's label stands for, such as 'S' for 'Shipped'."""
     if column.column is None or column.lens or not isinstance(literal.literal, str):
         return literal
@@ -194,7 +198,9 @@ def _stored_label(column: Term, literal: Term) -> Term:
     return text_literal(codes[0]) if len(codes) == 1 else literal
 
 
-def _convert(term: Term, other: Term, ordered: bool) -> tuple[Term, Term] | None:
+def _convert(
+    term: CheckedExpression, other: CheckedExpression, ordered: bool
+) -> tuple[CheckedExpression, CheckedExpression] | None:
     if isinstance(other.literal, str):
         other = _stored_label(term, other)
         if value := _typed_literal(term, other):
@@ -219,7 +225,7 @@ def _convert(term: Term, other: Term, ordered: bool) -> tuple[Term, Term] | None
     return None
 
 
-def _typed_literal(term: Term, literal: Term) -> Term | None:
+def _typed_literal(term: CheckedExpression, literal: CheckedExpression) -> CheckedExpression | None:
     text = str(literal.literal).strip()
     if term.type == "boolean":
         return boolean_literal(TRUTHS[text.lower()]) if text.lower() in TRUTHS else None
@@ -237,7 +243,7 @@ def _typed_literal(term: Term, literal: Term) -> Term | None:
     return None
 
 
-def _as_spelt(respelt: Respelt, literal: Term) -> Term:
+def _as_spelt(respelt: Respelt, literal: CheckedExpression) -> CheckedExpression:
     """`canonical(x) = 'york'` could never hold, so the literal takes the usual spelling too."""
     key = spelling_key(str(literal.literal))
     if usual := respelt.dimension.spellings.get(key):

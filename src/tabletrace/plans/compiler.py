@@ -8,7 +8,7 @@ from typing import Any
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import StepError, shown, unknown
 from tabletrace.plans.grouping import compile_group
-from tabletrace.plans.relation import Field, Origin, Relation
+from tabletrace.plans.relation import Origin, Relation, RelationColumn
 from tabletrace.plans.repeating_steps import check_counted_once, compile_join, compile_unpivot
 from tabletrace.plans.row_steps import compile_derive, compile_filter, compile_rank, compile_select, compile_shift
 from tabletrace.plans.scope import Scope
@@ -16,7 +16,7 @@ from tabletrace.plans.sources import read_source
 from tabletrace.plans.spellings import spelling_table
 from tabletrace.plans.sql import Names, quoted
 from tabletrace.plans.steps import Derive, Group, Rank, Step
-from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.semantics.resolving import model_of
 from tabletrace.tables.table import Table
@@ -157,7 +157,7 @@ class Place:
             raise StepError(f"{self.name} can read only what comes before it: {', '.join(map(shown, known))}")
         raise unknown("table or step", name, known)
 
-    def value_field(self, step: str, column: str | None) -> tuple[Relation, Field]:
+    def value_field(self, step: str, column: str | None) -> tuple[Relation, RelationColumn]:
         """What `value(step, column)` reads. Without a column, that is the step's only one, or the one that it made."""
         relation = self.relation(step)
         if column is None and len(relation.fields) > 1 and relation.step_index is not None:
@@ -171,7 +171,7 @@ class Place:
             raise StepError(f"{step} has {len(relation.fields)} columns; name one, as in value({step}, {example})")
         return relation, relation.fields[0] if column is None else relation.field(column)
 
-    def single_value(self, step: str, column: str | None) -> tuple[Relation, Term]:
+    def single_value(self, step: str, column: str | None) -> tuple[Relation, CheckedExpression]:
         relation, field = self.value_field(step, column)
         term = field.term
         rows = self.connection.row_count(relation)

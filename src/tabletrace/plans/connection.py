@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import duckdb
 
 from tabletrace.plans.database import Database, Held
-from tabletrace.plans.errors import Interrupted, QueryError
+from tabletrace.plans.errors import ExecutionError, Interrupted
 from tabletrace.plans.relation import Relation, ancestry
-from tabletrace.plans.sql import Query, kept, statement
+from tabletrace.plans.sql import Subquery, kept, statement
 from tabletrace.tables.table import Table
 
 Row = tuple[Any, ...]
@@ -148,20 +148,20 @@ class Connection:
         try:
             return action()
         except duckdb.OutOfMemoryException:
-            raise QueryError("the step needs more memory than the engine may use; filter or group first") from None
+            raise ExecutionError("the step needs more memory than the engine may use; filter or group first") from None
         except duckdb.Error as error:
             self.check()
-            raise QueryError(re.sub(r"^[\w ]+ Error: ", "", str(error)).partition("\n")[0][:300]) from None
+            raise ExecutionError(re.sub(r"^[\w ]+ Error: ", "", str(error)).partition("\n")[0][:300]) from None
         finally:
             with self._state:
                 self._running = False
 
 
 def _statement(final: str, relations: Iterable[Relation]) -> str:
-    queries: list[Query] = []
+    queries: list[Subquery] = []
     for relation in ancestry(relations, through_stored=False):
         if relation.stored:
-            queries.append(Query(relation.name, kept(o.name for o in relation.query.outputs), relation.stored))
+            queries.append(Subquery(relation.name, kept(o.name for o in relation.query.outputs), relation.stored))
         else:
             queries += [*relation.preludes, relation.query]
     return statement(queries, final)

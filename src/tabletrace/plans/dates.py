@@ -9,7 +9,16 @@ from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS
 from tabletrace.plans.comparisons import moment_literal
 from tabletrace.plans.errors import StepError, shown, unknown
 from tabletrace.plans.sql import string
-from tabletrace.plans.terms import MOMENTS, MONTH, Term, as_number, as_text, computed, string_literal, written
+from tabletrace.plans.terms import (
+    MOMENTS,
+    MONTH,
+    CheckedExpression,
+    as_number,
+    as_text,
+    computed,
+    string_literal,
+    written,
+)
 
 _CLOCK_PARTS = ("hour", "minute", "second")
 PARTS = (
@@ -26,7 +35,7 @@ _CALENDARS = {
 _INTERVAL = re.compile(r"\s*(-?\d{1,9})\s*([a-z]+)", re.ASCII)
 
 
-def as_moment(term: Term, use: str) -> Term:
+def as_moment(term: CheckedExpression, use: str) -> CheckedExpression:
     if term.type in MOMENTS:
         return term
     if isinstance(term.literal, str) and (moment := moment_literal(term.literal)):
@@ -40,7 +49,7 @@ def as_moment(term: Term, use: str) -> Term:
     raise StepError(f"{use} needs a date, but {term.name} is of type {term.type}; {advice}")
 
 
-def part(name: str, term: Term) -> Term:
+def part(name: str, term: CheckedExpression) -> CheckedExpression:
     name = {"dow": "dayofweek", "doy": "dayofyear"}.get(name, name.removesuffix("s"))
     if name == "epoch":
         return epoch(name, [term])
@@ -59,7 +68,7 @@ def part(name: str, term: Term) -> Term:
     return replace(computed(f"{name}({subject})", "integer", [term], digits=6), is_label=True)
 
 
-def named_part(name: str, terms: Sequence[Term]) -> Term:
+def named_part(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     return part(string_literal(terms[0], f"the first argument of {name}()").lower(), terms[1])
 
 
@@ -70,7 +79,7 @@ def _span(text: str) -> str:
     return span
 
 
-def truncate(name: str, terms: Sequence[Term]) -> Term:
+def truncate(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     span = _span(string_literal(terms[0], f"the first argument of {name}(), such as 'month',"))
     sql = f"date_trunc('{span}', {as_moment(terms[1], f'{name}()').sql})"
     if span in _CLOCK_PARTS:
@@ -78,24 +87,24 @@ def truncate(name: str, terms: Sequence[Term]) -> Term:
     return computed(f"CAST({sql} AS DATE)", "date", terms, unit=MONTH if span == "month" else None)
 
 
-def difference(name: str, terms: Sequence[Term]) -> Term:
+def difference(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     span = _span(string_literal(terms[0], f"the first argument of {name}(), such as 'day',"))
     start, end = (as_moment(term, f"{name}()").sql for term in terms[1:])
     return computed(f"{name}('{span}', {start}, {end})", "integer", terms, unit=f"{span}s", digits=12)
 
 
-def calendar_name(name: str, terms: Sequence[Term]) -> Term:
+def calendar_name(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     named = computed(f"{name}({as_moment(terms[0], f'{name}()').sql})", "text", terms)
     return replace(named, calendar=WEEKDAYS if name == "dayname" else MONTH_NAMES)
 
 
-def day(name: str, terms: Sequence[Term]) -> Term:
+def day(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     if name == "date":
         return cast(terms[0], "date")
     return computed(f"last_day({as_moment(terms[0], 'last_day()').sql})", "date", terms)
 
 
-def cast(term: Term, kind: Literal["date", "datetime"]) -> Term:
+def cast(term: CheckedExpression, kind: Literal["date", "datetime"]) -> CheckedExpression:
     if term.literal is not None:
         term = as_moment(term, "a cast")
     if term.type == kind:
@@ -105,14 +114,14 @@ def cast(term: Term, kind: Literal["date", "datetime"]) -> Term:
     return computed(f"TRY_CAST({term.sql} AS {'DATE' if kind == 'date' else 'TIMESTAMP'})", kind, [term])
 
 
-def _pattern(term: Term, name: str) -> str:
+def _pattern(term: CheckedExpression, name: str) -> str:
     pattern = string_literal(term, f"the format in {name}()")
     if len(pattern) > 100 or "%z" in pattern.lower():
         raise StepError(f"the format in {name}() may have at most 100 characters, and no time zone")
     return pattern
 
 
-def read(name: str, terms: Sequence[Term]) -> Term:
+def read(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     pattern = _pattern(terms[1], name)
     sql = f"try_strptime({as_text(terms[0]).sql}, {string(pattern)})"
     if re.search("%-?[HIMSTXcf]", pattern):
@@ -120,20 +129,20 @@ def read(name: str, terms: Sequence[Term]) -> Term:
     return computed(f"CAST({sql} AS DATE)", "date", terms)
 
 
-def write(name: str, terms: Sequence[Term]) -> Term:
+def write(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     moment, layout = terms[::-1] if "%" in str(terms[0].literal) else terms
     pattern = _pattern(layout, name)
     text = computed(f"strftime({as_moment(moment, 'strftime()').sql}, {string(pattern)})", "text", terms)
     return replace(text, calendar=_CALENDARS.get(pattern, ()))
 
 
-def make(name: str, terms: Sequence[Term]) -> Term:
+def make(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     numbers = " || '-' || ".join(f"CAST({as_number(term, 'make_date()').sql} AS INTEGER)" for term in terms)
     # make_date fails on 30 February, and try() cannot hold the subquery of a value().
     return computed(f"TRY_CAST({numbers} AS DATE)", "date", terms)
 
 
-def epoch(name: str, terms: Sequence[Term]) -> Term:
+def epoch(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     term = terms[0]
     if term.type == "duration":
         return computed(term.sql, "decimal", terms, binding=term.binding, digits=term.digits, scale=term.scale)
@@ -141,7 +150,7 @@ def epoch(name: str, terms: Sequence[Term]) -> Term:
     return computed(f"epoch({subject.sql})", "decimal", terms, scale=None)
 
 
-def interval(amount: Term, unit: str) -> Term:
+def interval(amount: CheckedExpression, unit: str) -> CheckedExpression:
     """An interval. Its unit is "days" when adding it to a date gives a date."""
     if amount.literal is None:
         spans = [_span(unit)]

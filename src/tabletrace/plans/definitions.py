@@ -8,7 +8,7 @@ from tabletrace.plans.expressions import Walker
 from tabletrace.plans.relation import MAX_NAME_LENGTH, Relation
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.sources import read_source
-from tabletrace.plans.terms import MOMENTS, NUMBERS, Source, SourceColumn, Term
+from tabletrace.plans.terms import MOMENTS, NUMBERS, CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import TableModel
 from tabletrace.tables.definitions import ColumnDefinition, Definitions
 from tabletrace.tables.table import ROW, Column, Table
@@ -29,7 +29,7 @@ class _NoPlan:
     def relation(self, name: str) -> Relation:
         raise StepError("a measure cannot use value()")
 
-    def single_value(self, step: str, column: str | None) -> tuple[Relation, Term]:
+    def single_value(self, step: str, column: str | None) -> tuple[Relation, CheckedExpression]:
         raise StepError("a measure cannot use value()")
 
     def spellings(self, column: SourceColumn) -> None:
@@ -108,7 +108,7 @@ def _relation(table: Table, definitions: Definitions) -> Relation:
 
 def _is_aggregate(relation: Relation, name: str) -> bool:
     errors = []
-    for keys in (None, list[Term]()):
+    for keys in (None, list[CheckedExpression]()):
         try:
             Walker(Scope(_NoPlan(), relation, keys)).named(name)
         except StepError as error:

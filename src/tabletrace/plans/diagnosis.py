@@ -8,7 +8,7 @@ from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import nearest, shown
 from tabletrace.plans.evidence import used_columns
 from tabletrace.plans.explanation import Narrator
-from tabletrace.plans.relation import NO_ROWS, Mention, Relation, ancestry
+from tabletrace.plans.relation import NO_ROWS, NamedValue, Relation, ancestry
 from tabletrace.plans.sources import stored_rows, stored_text
 from tabletrace.plans.sql import string
 from tabletrace.plans.steps import Filter, Rank
@@ -149,7 +149,7 @@ def _find_absent(connection: Connection, relation: Relation, is_filter: bool, re
             result.absent = result.absent or message
 
 
-def _is_held(connection: Connection, mention: Mention) -> bool:
+def _is_held(connection: Connection, mention: NamedValue) -> bool:
     column, source = mention.column, mention.column.source
     if not (mention.lens or source.totals or column.profile.has_text) and mention.value in column.profile.examples:
         return True
@@ -164,7 +164,7 @@ def _is_held(connection: Connection, mention: Mention) -> bool:
     return bool(connection.fact(source.table, f"SELECT 1 FROM {rows} AND {cell} = {value} LIMIT 1"))
 
 
-def _closest(connection: Connection, mention: Mention) -> list[str]:
+def _closest(connection: Connection, mention: NamedValue) -> list[str]:
     source, cell = mention.column.source, value_field(mention.column.index)
     wanted = f"lower({string(mention.value[:200])})"
     seen = f"lower(left({cell}, 200))"

@@ -13,7 +13,7 @@ from tabletrace.plans.compiler import Compiler
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
 from tabletrace.plans.diagnosis import diagnose, reader_notes
-from tabletrace.plans.errors import QueryError, StepError
+from tabletrace.plans.errors import ExecutionError, StepError
 from tabletrace.plans.evidence import gather_evidence, used_columns
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import Relation, ancestry
@@ -175,7 +175,7 @@ class Run:
 
     def _blamed(self, steps: Sequence[Step], last: int, error: StepError) -> StepError:
         """DuckDB runs steps together, so its error may belong to a step before the one that met it."""
-        if isinstance(error, QueryError):
+        if isinstance(error, ExecutionError):
             for index, relation in enumerate(self._compiler.compile(steps[:last])):
                 hashes = ", ".join(f"max(hash({field.term.sql}))" for field in relation.fields)
                 try:

@@ -14,7 +14,7 @@ class StepError(Exception):
         self.step_index = step_index
 
 
-class QueryError(StepError):
+class ExecutionError(StepError):
     """A step that passed the checks and then failed in DuckDB."""
 
 

@@ -9,7 +9,7 @@ from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Origin, Relation, ancestry
 from tabletrace.plans.results import Evidence, EvidenceCell
 from tabletrace.plans.sources import column_term, stored_text
-from tabletrace.plans.sql import Output, Query, kept
+from tabletrace.plans.sql import SelectItem, Subquery, kept
 from tabletrace.plans.terms import Source, SourceColumn
 from tabletrace.tables.table import ROW, value_field
 
@@ -84,13 +84,13 @@ def _members(connection: Connection, relation: Relation, id: str, groups: Relati
     clauses, preludes = [], []
     if grouping.keys and not all_left:
         names = before.names()
-        keys = [Output(names.fresh("key"), key.name) for key in grouping.keys]
-        preludes.append(Query(f"{name}_keys", keys, groups.name, left))
+        keys = [SelectItem(names.fresh("key"), key.name) for key in grouping.keys]
+        preludes.append(Subquery(f"{name}_keys", keys, groups.name, left))
         same = (f"({key.sql}) IS NOT DISTINCT FROM {copy.name}" for key, copy in zip(grouping.keys, keys, strict=True))
         clauses.append(f"SEMI JOIN {name}_keys ON {' AND '.join(same)}")
     if grouping.condition:
         clauses.append(f"WHERE {grouping.condition}")
-    members = before.follow(Query(name, kept(before.columns()), before.name, " ".join(clauses)))
+    members = before.follow(Subquery(name, kept(before.columns()), before.name, " ".join(clauses)))
     inputs = (before, groups, relation, *groups.inputs[1:])
     return replace(members, inputs=inputs, preludes=tuple(preludes), row_count=int(size or 0))
 

@@ -12,15 +12,15 @@ from tabletrace.plans.aggregates import AGGREGATES, SYNONYMS, WINDOW_FUNCTIONS
 from tabletrace.plans.calls import compile_call
 from tabletrace.plans.errors import StepError, nearest, shown
 from tabletrace.plans.parsing import Node, bare, column_name, parse
-from tabletrace.plans.relation import Field, Mention
+from tabletrace.plans.relation import NamedValue, RelationColumn
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.spellings import canonical
 from tabletrace.plans.terms import (
     NULL,
     NUMBERS,
     Binding,
+    CheckedExpression,
     Source,
-    Term,
     as_condition,
     boolean_literal,
     condition,
@@ -56,7 +56,7 @@ _ADVICE = {
 }
 
 
-def compile_expression(expression: str, scope: Scope) -> Term:
+def compile_expression(expression: str, scope: Scope) -> CheckedExpression:
     """The term of an expression. A column's name needs no quotes when it is the whole expression."""
     name = expression.strip()
     walker = Walker(scope)
@@ -65,16 +65,16 @@ def compile_expression(expression: str, scope: Scope) -> Term:
     return walker.named(name) if is_name and not name.isdigit() else walker.term(parse(expression))
 
 
-def compile_name(name: str, scope: Scope) -> Field:
+def compile_name(name: str, scope: Scope) -> RelationColumn:
     """What a step means by a name in a list of columns: a column, a measure, or failing those an expression."""
     if found := scope.column(name):
         return found
     if measure := scope.relation.measure(name):
-        return Field(measure[0].name, Walker(scope).named(name))
+        return RelationColumn(measure[0].name, Walker(scope).named(name))
     if len(name) > 2 and name[0] == name[-1] == '"' and (found := scope.column(name[1:-1].replace('""', '"'))):
         return found
     if "(" in name and name.endswith(")") and name.partition("(")[0].lower() in (*functions.FUNCTIONS, *_OWN):
-        return Field(name, compile_expression(name, scope))
+        return RelationColumn(name, compile_expression(name, scope))
     raise scope.missing(name)
 
 
@@ -89,7 +89,7 @@ class Walker:
     measures: tuple[str, ...] = ()
     """The measures being written out, outermost first."""
 
-    def term(self, node: Node) -> Term:
+    def term(self, node: Node) -> CheckedExpression:
         method = _METHODS.get(type(node))
         if method is None:
             raise StepError(_ADVICE.get(node.key, f"{shown(node.sql('duckdb'))} is not allowed in an expression"))
@@ -107,15 +107,15 @@ class Walker:
     def requiring(self, required: bool) -> "Walker":
         return self if required == self.required else replace(self, required=required)
 
-    def terms(self, nodes: Sequence[Node | None]) -> list[Term]:
+    def terms(self, nodes: Sequence[Node | None]) -> list[CheckedExpression]:
         return [self.optional.term(node) for node in nodes if node is not None]
 
-    def sides(self, node: Node) -> tuple[Term, Term]:
+    def sides(self, node: Node) -> tuple[CheckedExpression, CheckedExpression]:
         sides = self.optional.term(node.this), self.optional.term(node.expression)
         self.check_quoting(sides)
         return sides
 
-    def check_quoting(self, operands: Sequence[Term]) -> None:
+    def check_quoting(self, operands: Sequence[CheckedExpression]) -> None:
         """`sum(2024)` and `'Sales' > 5` are valid SQL, and with such columns at hand they are surely slips."""
         if all(isinstance(term.literal, str | Decimal) for term in operands):
             for term in operands:
@@ -125,7 +125,7 @@ class Walker:
     def within(self, function: str) -> "Walker":
         return replace(self, inside=function)
 
-    def named(self, name: str) -> Term:
+    def named(self, name: str) -> CheckedExpression:
         if found := self.scope.column(name, self.home):
             keys = self.scope.keys
             if (respelt := found.term.respelt) and respelt.dimension.is_partial and found.term.column:
@@ -147,17 +147,17 @@ class Walker:
             raise StepError(f"in the measure {shown(measure.name)}: {error.message}") from None
         return replace(term, unit=measure.unit or term.unit, from_percent=False) if term.type in NUMBERS else term
 
-    def _literal(self, node: exp.Literal) -> Term:
+    def _literal(self, node: exp.Literal) -> CheckedExpression:
         try:
             return text_literal(node.name) if node.is_string else number_literal(Decimal(node.name))
         except InvalidOperation:
             raise StepError(f"cannot read the number {shown(node.name)}") from None
 
-    def _connective(self, node: exp.And | exp.Or) -> Term:
+    def _connective(self, node: exp.And | exp.Or) -> CheckedExpression:
         word = node.key.upper()
         return comparisons.connect([as_condition(self.term(part), word) for part in _flattened(node)], word)
 
-    def _comparison(self, node: Node) -> Term:
+    def _comparison(self, node: Node) -> CheckedExpression:
         left, right = self.sides(node)
         sign = SIGNS[type(node)]
         result = comparisons.compare(left, sign, right)
@@ -168,7 +168,7 @@ class Walker:
             self._note_blanks(left)
         return result
 
-    def _mention(self, term: Term, other: Term, required: bool) -> None:
+    def _mention(self, term: CheckedExpression, other: CheckedExpression, required: bool) -> None:
         if term.column and term.type == "text" and isinstance(other.literal, str | Decimal):
             value = comparisons.aligned(term, other)[1].literal
             if value != "":
@@ -176,15 +176,15 @@ class Walker:
                 if term.respelt and spelling_key(str(value)) in term.respelt.dimension.spellings:
                     return
                 lens = "folded" if term.respelt and term.respelt.dimension.is_partial else lens
-                self.scope.mentions.append(Mention(term.column, lens, str(value), required, bool(term.respelt)))
+                self.scope.mentions.append(NamedValue(term.column, lens, str(value), required, bool(term.respelt)))
 
-    def _note_blanks(self, term: Term) -> None:
+    def _note_blanks(self, term: CheckedExpression) -> None:
         if term.column and term.column.profile.null_count and not term.has_odd:
             name = term.column.profile.name
             message = f"Rows where {name} is blank do not count as different from a value, so they are left out."
             self.scope.notes.append(Note(code="blanks_not_compared", message=message, columns=[name]))
 
-    def _in(self, node: exp.In) -> Term:
+    def _in(self, node: exp.In) -> CheckedExpression:
         if node.args.get("query"):
             raise StepError(_ADVICE["subquery"])
         term, *choices = self.terms([node.this, *node.expressions])
@@ -193,12 +193,12 @@ class Walker:
             self._mention(term, choice, self.required and len(choices) == 1)
         return result
 
-    def _between(self, node: exp.Between) -> Term:
+    def _between(self, node: exp.Between) -> CheckedExpression:
         if node.args.get("symmetric"):
             raise StepError("BETWEEN SYMMETRIC is not allowed; put the lower bound first")
         return comparisons.between(*self.terms([node.this, node.args["low"], node.args["high"]]))
 
-    def _like(self, node: exp.Like | exp.ILike | exp.Escape) -> Term:
+    def _like(self, node: exp.Like | exp.ILike | exp.Escape) -> CheckedExpression:
         escape = None
         if isinstance(node, exp.Escape):
             escape, node = self.term(node.expression), node.this
@@ -207,7 +207,7 @@ class Walker:
         term, pattern = self.sides(node)
         return comparisons.like(term, "NOT " * bool(node.args.get("negate")) + node.key.upper(), pattern, escape)
 
-    def _is(self, node: exp.Is, negated: bool = False) -> Term:
+    def _is(self, node: exp.Is, negated: bool = False) -> CheckedExpression:
         term, state = self.sides(node)
         if state.type != "null":
             as_condition(term, "IS TRUE")
@@ -216,7 +216,7 @@ class Walker:
         negated ^= bool(node.args.get("negate"))
         return condition(f"{term.within(Binding.SUM)} IS {'NOT ' * negated}{state.sql}", [term])
 
-    def _not(self, node: exp.Not) -> Term:
+    def _not(self, node: exp.Not) -> CheckedExpression:
         if isinstance(node.this, exp.Is):
             return self._is(node.this, negated=True)
         inner = bare(node.this)
@@ -225,7 +225,7 @@ class Walker:
             self._note_blanks(self.term(inner.this))
         return result
 
-    def _case(self, node: exp.Case | exp.If) -> Term:
+    def _case(self, node: exp.Case | exp.If) -> CheckedExpression:
         if isinstance(node, exp.If):
             subject, branches, default = None, [node], node.args.get("false")
         else:
@@ -246,12 +246,12 @@ class Walker:
             is_count=all(result.literal in (0, 1) or result.type == "null" for result in results),
         )
 
-    def _cast(self, node: exp.Cast) -> Term:
+    def _cast(self, node: exp.Cast) -> CheckedExpression:
         parameters = [int(part.name) for part in node.to.expressions if part.name.isdecimal()]
         # sqlglot fills in DuckDB's default for a bare DECIMAL, which would round to three places.
         return functions.cast(self.term(node.this), node.to.this.name, [] if parameters == [18, 3] else parameters)
 
-    def _function(self, node: exp.Anonymous) -> Term:
+    def _function(self, node: exp.Anonymous) -> CheckedExpression:
         name = node.name.lower()
         if name == "value":
             return self._value(node)
@@ -268,7 +268,7 @@ class Walker:
         hint = f"; nearest: {', '.join(close)}" if close else ""
         raise StepError(_ADVICE.get(name, f"the function {shown(name)} is not allowed{hint}"))
 
-    def _canonical(self, node: exp.Anonymous) -> Term:
+    def _canonical(self, node: exp.Anonymous) -> CheckedExpression:
         functions.check_arity("canonical", len(node.expressions), 1, 1)
         [term] = self.terms(node.expressions)
         if term.column is None or term.lens:
@@ -278,7 +278,7 @@ class Walker:
         self.scope.values.append(found[0])
         return canonical(term, *found)
 
-    def _value(self, node: exp.Anonymous) -> Term:
+    def _value(self, node: exp.Anonymous) -> CheckedExpression:
         step, column = value_arguments(node)
         relation, term = self.scope.context.single_value(step, column)
         self.scope.values.append(relation)
@@ -301,12 +301,12 @@ def _flattened(node: Node) -> Iterator[Node]:
         yield from _flattened(side) if type(side) is type(node) else [side]
 
 
-def _calling(name: str, *parts: str) -> Callable[[Walker, Node], Term]:
+def _calling(name: str, *parts: str) -> Callable[[Walker, Node], CheckedExpression]:
     """For syntax that stands for a function."""
     return lambda walker, node: functions.apply(name, walker.terms([node.args.get(part) for part in parts]))
 
 
-_METHODS: dict[type[Node], Callable[[Walker, Any], Term]] = {
+_METHODS: dict[type[Node], Callable[[Walker, Any], CheckedExpression]] = {
     exp.Column: lambda walker, node: walker.named(column_name(node)),
     exp.Literal: Walker._literal,
     exp.Boolean: lambda walker, node: boolean_literal(node.this),

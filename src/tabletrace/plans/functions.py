@@ -12,7 +12,7 @@ from tabletrace.plans.terms import (
     MOMENTS,
     NUMBERS,
     Binding,
-    Term,
+    CheckedExpression,
     TermType,
     as_number,
     as_text,
@@ -26,7 +26,7 @@ from tabletrace.plans.terms import (
 )
 from tabletrace.tables import cell_parts
 
-Build = Callable[[str, Sequence[Term]], Term]
+Build = Callable[[str, Sequence[CheckedExpression]], CheckedExpression]
 
 _READ_NUMBER = "DECIMAL(38, 10)"
 """Numbers read out of text are made exact, so that 83.4 - 83.1 is 0.3."""
@@ -39,14 +39,14 @@ class Function:
     build: Build
 
 
-def call(name: str, terms: Sequence[Term]) -> str:
+def call(name: str, terms: Sequence[CheckedExpression]) -> str:
     return f"{name}({', '.join(term.sql for term in terms)})"
 
 
 def _plain(kinds: str, result: TermType, optional: int = 0) -> Function:
     """A function whose arguments are each text (t), a number (n) or a whole number (i)."""
 
-    def build(name: str, terms: Sequence[Term]) -> Term:
+    def build(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
         given = [_coerced(name, kind, term) for kind, term in zip(kinds, terms, strict=False)]
         if result == "boolean":
             return condition(call(name, given), given, Binding.ATOM)
@@ -55,7 +55,7 @@ def _plain(kinds: str, result: TermType, optional: int = 0) -> Function:
     return Function(len(kinds) - optional, len(kinds), build)
 
 
-def _coerced(name: str, kind: str, term: Term) -> Term:
+def _coerced(name: str, kind: str, term: CheckedExpression) -> CheckedExpression:
     if kind == "t":
         return as_text(term)
     number = as_number(term, f"{name}()")
@@ -64,14 +64,14 @@ def _coerced(name: str, kind: str, term: Term) -> Term:
     return number
 
 
-def _real(name: str, terms: Sequence[Term]) -> Term:
+def _real(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     """A function with no answer for some numbers, such as the root of -1."""
     numbers = [as_number(term, f"{name}()") for term in terms]
     sql = call(name, numbers)
     return unitless(computed(f"CASE WHEN isfinite({sql}) THEN {sql} END", "decimal", numbers, scale=None))
 
 
-def _rounded(name: str, terms: Sequence[Term]) -> Term:
+def _rounded(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     number = as_number(terms[0], f"{name}()")
     if name == "abs":
         return rewritten(number, f"abs({number.sql})")
@@ -83,12 +83,12 @@ def _rounded(name: str, terms: Sequence[Term]) -> Term:
     return replace(rewritten(number, sql), scale=scale, is_money=number.is_money and places == 2)
 
 
-def _either(name: str, terms: Sequence[Term]) -> Term:
+def _either(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     branches, whichever = unified(terms)
     return replace(whichever, sql=call("coalesce" if name == "ifnull" else name, branches))
 
 
-def _nullif(name: str, terms: Sequence[Term]) -> Term:
+def _nullif(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     left, right = aligned(terms[0], terms[1])
     sql = call(name, [left, right])
     if left.sql != terms[0].sql:
@@ -96,14 +96,14 @@ def _nullif(name: str, terms: Sequence[Term]) -> Term:
     return replace(rewritten(terms[0], sql), weight=2 * left.weight + right.weight)
 
 
-def concatenate(name: str, terms: Sequence[Term]) -> Term:
+def concatenate(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     texts = [as_text(term) for term in terms]
     sql = " || ".join(text.within(Binding.ATOM) for text in texts) if name == "||" else call(name, texts)
     width = sum(text.width for text in texts) + (texts[0].width * len(texts) if name == "concat_ws" else 0)
     return replace(computed(sql, "text", texts, binding=Binding.SUM if name == "||" else Binding.ATOM), width=width)
 
 
-def _replace(name: str, terms: Sequence[Term]) -> Term:
+def _replace(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     texts = [as_text(term) for term in terms]
     new = string_literal(terms[2], f"the replacement in {name}()")
     old = terms[1].literal
@@ -116,7 +116,7 @@ def _replace(name: str, terms: Sequence[Term]) -> Term:
     return replace(computed(call(name, texts), "text", texts), width=texts[0].width * max(growth, 1))
 
 
-def _pad(name: str, terms: Sequence[Term]) -> Term:
+def _pad(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     length = whole_literal(terms[1], f"the length in {name}()")
     if not 0 <= length <= 100:
         raise StepError(f"the length in {name}() may be at most 100")
@@ -125,7 +125,7 @@ def _pad(name: str, terms: Sequence[Term]) -> Term:
 
 
 def _lens(lens: Literal["lower", "upper", "folded"]) -> Function:
-    def build(name: str, terms: Sequence[Term]) -> Term:
+    def build(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
         text = written(terms[0]) if lens == "folded" else as_text(terms[0])
         seen = computed(cell_parts.folded(text.sql) if lens == "folded" else call(lens, [text]), "text", [text])
         return replace(seen, column=terms[0].column, lens=lens) if terms[0].type == "text" else seen
@@ -133,12 +133,12 @@ def _lens(lens: Literal["lower", "upper", "folded"]) -> Function:
     return Function(1, 1, build)
 
 
-def _has(name: str, terms: Sequence[Term]) -> Term:
+def _has(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     texts = [written(term) for term in terms]
     return condition(f"contains({', '.join(cell_parts.folded(text.sql) for text in texts)})", texts, Binding.ATOM)
 
 
-def _part(name: str, terms: Sequence[Term]) -> Term:
+def _part(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     place = whole_literal(terms[2], "the position in part()")
     if place == 0:
         raise StepError("the position in part() counts from 1, or from -1 at the end")
@@ -147,7 +147,7 @@ def _part(name: str, terms: Sequence[Term]) -> Term:
     return computed(rf"nullif(regexp_replace({pieces}, '^[\s\x{{a0}}]+|[\s\x{{a0}}]+$', '', 'g'), '')", "text", texts)
 
 
-def _number(name: str, terms: Sequence[Term]) -> Term:
+def _number(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     """number(x[, n]) and seconds(x). A cell that the reader has typed keeps the value that it was given."""
     term = terms[0]
     position = whole_literal(terms[1], "the position in number()") if len(terms) > 1 else 1
@@ -167,7 +167,7 @@ def _number(name: str, terms: Sequence[Term]) -> Term:
     return computed(sql, kind, [term], unit=unit, digits=38, scale=10)
 
 
-def _moment_in(name: str, terms: Sequence[Term]) -> Term:
+def _moment_in(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     term = terms[0]
     read, typed = {
         "year_in": (cell_parts.year_in, f"year({term.sql})"),
@@ -237,13 +237,13 @@ def check_arity(name: str, count: int, fewest: int, most: int) -> None:
         raise StepError(f"{name}() takes {wanted} argument{'s' * (most != 1)}, not {count}")
 
 
-def apply(name: str, terms: Sequence[Term]) -> Term:
+def apply(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     function = FUNCTIONS[name]
     check_arity(name, len(terms), function.fewest, function.most)
     return function.build(name, terms)
 
 
-def cast(term: Term, target: str, parameters: Sequence[int]) -> Term:
+def cast(term: CheckedExpression, target: str, parameters: Sequence[int]) -> CheckedExpression:
     """A cast to one of sqlglot's types. It gives null where a value does not fit."""
     if target in ("TEXT", "VARCHAR", "CHAR"):
         return term if term.type == "text" else computed(f"CAST({term.sql} AS VARCHAR)", "text", [term])

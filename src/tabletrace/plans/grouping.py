@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tabletrace.plans.aggregates import Call, tie_check
+from tabletrace.plans.aggregates import AggregateCall, tie_check
 from tabletrace.plans.arithmetic import in_unit
 from tabletrace.plans.comparisons import connect
 from tabletrace.plans.errors import StepError
@@ -11,17 +11,17 @@ from tabletrace.plans.expressions import compile_expression, compile_name
 from tabletrace.plans.relation import (
     NO_ROWS,
     Check,
-    Field,
     Grouping,
     Relation,
+    RelationColumn,
     SortKey,
     check_distinct,
     new_field,
 )
 from tabletrace.plans.scope import Scope
-from tabletrace.plans.sql import Names, Output, Query, kept
+from tabletrace.plans.sql import Names, SelectItem, Subquery, kept
 from tabletrace.plans.steps import Group
-from tabletrace.plans.terms import Binding, Term, sort_key
+from tabletrace.plans.terms import Binding, CheckedExpression, sort_key
 from tabletrace.plans.wording import listed
 from tabletrace.tables.table import ROW
 
@@ -38,7 +38,7 @@ _FIGURES = {
 class _Groups:
     """The query of a step that merges rows, while it is being put together."""
 
-    def __init__(self, scope: Scope, keys: Sequence[Field], figure_names: Sequence[str] = ()) -> None:
+    def __init__(self, scope: Scope, keys: Sequence[RelationColumn], figure_names: Sequence[str] = ()) -> None:
         before = scope.relation
         if scope.has_window:
             raise StepError("a window cannot be a key; derive it first")
@@ -46,30 +46,30 @@ class _Groups:
         self.scope = scope
         self.names: Names = before.names(*(key.name for key in keys), *figure_names)
         self.row = self.names.fresh(f"{scope.context.name}{ROW}")
-        self.fields: list[Field] = []
-        self.outputs: list[Output] = []
-        self.keys: list[Output] = []
+        self.fields: list[RelationColumn] = []
+        self.outputs: list[SelectItem] = []
+        self.keys: list[SelectItem] = []
         self.sort_keys: list[str] = []
         self.checks: list[Check] = []
         for key in keys:
             self._add_key(key)
 
-    def add(self, name: str, term: Term) -> None:
+    def add(self, name: str, term: CheckedExpression) -> None:
         field, outputs = new_field(name, replace(term, grain=frozenset({self.row}), weight=1), self.names)
         self.fields.append(field)
         self.outputs += outputs
 
     def hide(self, name: str, sql: str) -> str:
-        self.outputs.append(Output(self.names.fresh(name), sql))
+        self.outputs.append(SelectItem(self.names.fresh(name), sql))
         return self.outputs[-1].name
 
-    def _add_key(self, key: Field) -> None:
+    def _add_key(self, key: RelationColumn) -> None:
         term = key.term
         if term.literal is not None or term.type == "null":
             raise StepError(f"cannot group by the constant {term.name}; put a column's name in double quotes")
         first_text = term.text and f"arg_min({term.text}, {self.scope.relation.row})"
         self.add(key.name, replace(term, text=first_text))
-        self.keys.append(Output(self.fields[-1].term.sql, term.sql))
+        self.keys.append(SelectItem(self.fields[-1].term.sql, term.sql))
         self.sort_keys.append(sort_key(term))
         if any(source.profile.null_count for source in term.sources):
             blank = f"{term.text if term.has_odd and term.text else term.within(Binding.SUM)} IS NULL"
@@ -78,14 +78,14 @@ class _Groups:
         if term.text and term.has_odd:
             # "DNF" and "DSQ" are both null, and still two groups.
             odd = f"CASE WHEN {term.sql} IS NULL THEN {term.text} END"
-            self.keys.append(Output(self.hide(f"{key.name} if odd", odd), odd))
+            self.keys.append(SelectItem(self.hide(f"{key.name} if odd", odd), odd))
             self.sort_keys.append(odd)
 
-    def relation(self, position: str, grouping: Grouping, source: Query | None = None) -> Relation:
+    def relation(self, position: str, grouping: Grouping, source: Subquery | None = None) -> Relation:
         before = self.scope.relation
         clauses = f"GROUP BY {', '.join(key.sql for key in self.keys)}" if self.keys else ""
-        outputs = [*self.outputs, Output(self.row, position)]
-        query = Query(self.scope.context.name, outputs, source.name if source else before.name, clauses)
+        outputs = [*self.outputs, SelectItem(self.row, position)]
+        query = Subquery(self.scope.context.name, outputs, source.name if source else before.name, clauses)
         return replace(
             before.follow(query),
             fields=tuple(self.fields),
@@ -121,22 +121,22 @@ def compile_group(step: Group, scope: Scope) -> Relation:
     return groups.relation(position, grouping)
 
 
-def distinct_rows(fields: Sequence[Field], scope: Scope) -> Relation:
+def distinct_rows(fields: Sequence[RelationColumn], scope: Scope) -> Relation:
     """One row for each combination of values, where it first appears."""
     before = scope.relation
     groups = _Groups(scope, fields)
     grouping = Grouping(tuple(groups.keys), groups.hide("rows", "count(*)"))
     if before.order == (SortKey(before.row),):
         return groups.relation(f"min({before.row})", grouping)
-    place = Output(groups.names.fresh("place"), f"row_number() OVER (ORDER BY {before.order_by}) - 1")
-    numbered = Query(f"{scope.context.name}_numbered", [*kept(before.columns()), place], before.name)
+    place = SelectItem(groups.names.fresh("place"), f"row_number() OVER (ORDER BY {before.order_by}) - 1")
+    numbered = Subquery(f"{scope.context.name}_numbered", [*kept(before.columns()), place], before.name)
     return groups.relation(f"min({place.name})", grouping, numbered)
 
 
-def _checks(groups: _Groups, calls: Sequence[Call]) -> tuple[Check, ...]:
+def _checks(groups: _Groups, calls: Sequence[AggregateCall]) -> tuple[Check, ...]:
     """Warnings about what the aggregates passed over, counted in the same scan as the aggregates themselves."""
     wanted: dict[tuple[str, str], str] = {}
-    leaving: dict[str, list[Call]] = {}
+    leaving: dict[str, list[AggregateCall]] = {}
     for call in calls:
         if tie := tie_check(call):
             message = f"Several values tie in {call.name}(), and the first is shown."
@@ -166,19 +166,19 @@ def _checks(groups: _Groups, calls: Sequence[Call]) -> tuple[Check, ...]:
     return tuple(Check(groups.hide("check", sql), code, message) for (code, sql), message in wanted.items())
 
 
-def _columns(*terms: Term) -> list[str]:
+def _columns(*terms: CheckedExpression) -> list[str]:
     return sorted({source.profile.name for term in terms for source in term.sources})
 
 
-def _from_which(leaving: Sequence[Call], calls: Sequence[Call]) -> str:
+def _from_which(leaving: Sequence[AggregateCall], calls: Sequence[AggregateCall]) -> str:
     """Each aggregate passes over its own blanks, so one sum of a ratio can hold a row that the other lacks."""
     columns = set(_columns(*leaving[0].arguments))
     keeping = [call for call in calls if call not in leaving and not columns & set(_columns(*call.operands))]
     return f" from {_figures(leaving)}" + (f", but not from {_figures(keeping)}" if keeping else "")
 
 
-def _figures(calls: Sequence[Call]) -> str:
-    def figure(call: Call) -> str:
+def _figures(calls: Sequence[AggregateCall]) -> str:
+    def figure(call: AggregateCall) -> str:
         columns = listed(_columns(*call.arguments))
         return f"the {_FIGURES.get(call.name, 'figure for')} {columns}" if columns else "the count of rows"
 

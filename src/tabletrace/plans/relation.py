@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from tabletrace.plans.aggregates import Call
+from tabletrace.plans.aggregates import AggregateCall
 from tabletrace.plans.errors import StepError, shown, unknown
-from tabletrace.plans.sql import Names, Output, Query, quoted
-from tabletrace.plans.terms import Binding, Source, SourceColumn, Term
+from tabletrace.plans.sql import Names, SelectItem, Subquery, quoted
+from tabletrace.plans.terms import Binding, CheckedExpression, Source, SourceColumn
 from tabletrace.tables.definitions import Measure
 from tabletrace.tables.table import Note
 
@@ -20,11 +20,11 @@ NO_ROWS = "no_rows"
 
 
 @dataclass(frozen=True)
-class Field:
+class RelationColumn:
     """A column of a state. Its term reads that column."""
 
     name: str
-    term: Term
+    term: CheckedExpression
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Mention:
+class NamedValue:
     """A text column that an expression compares with a literal."""
 
     column: SourceColumn
@@ -81,7 +81,7 @@ class Check:
 class Grouping:
     """How a group's rows relate to the rows that it read."""
 
-    keys: tuple[Output, ...]
+    keys: tuple[SelectItem, ...]
     size: str
     """The column with the number of rows in each group."""
     condition: str | None = None
@@ -95,8 +95,8 @@ class Grouping:
 
 @dataclass(eq=False)
 class Relation:
-    query: Query
-    fields: tuple[Field, ...]
+    query: Subquery
+    fields: tuple[RelationColumn, ...]
     row: str
     """The hidden column that `_row` stands for."""
     order: tuple[SortKey, ...]
@@ -118,7 +118,7 @@ class Relation:
     """Every relation that the query names, the one whose rows it takes first."""
     values: tuple["Relation", ...] = ()
     """The inputs that give a single value."""
-    preludes: tuple[Query, ...] = ()
+    preludes: tuple[Subquery, ...] = ()
     """Queries that come just before this one."""
     source: Source | None = None
     grouping: Grouping | None = None
@@ -127,11 +127,11 @@ class Relation:
     keeps_rows: bool = False
     """Whether it has exactly the rows of its first input."""
     reads: frozenset[SourceColumn] = frozenset()
-    mentions: tuple[Mention, ...] = ()
-    calls: tuple[Call, ...] = ()
-    ranked_by: Term | None = None
+    mentions: tuple[NamedValue, ...] = ()
+    calls: tuple[AggregateCall, ...] = ()
+    ranked_by: CheckedExpression | None = None
     """The first key of a ranking that keeps some places."""
-    joined_on: tuple[tuple[Term, Term], ...] = ()
+    joined_on: tuple[tuple[CheckedExpression, CheckedExpression], ...] = ()
     notes: tuple[Note, ...] = ()
     step_index: int | None = None
     stored: str | None = None
@@ -147,10 +147,10 @@ class Relation:
         return ", ".join(map(str, self.order))
 
     @cached_property
-    def _by_name(self) -> dict[str, Field]:
+    def _by_name(self) -> dict[str, RelationColumn]:
         return {name: field for field in self.fields for name in (field.name.casefold(), field.name)}
 
-    def find(self, name: str) -> Field | None:
+    def find(self, name: str) -> RelationColumn | None:
         """The column of that name, without regard to case, or as `table.column`."""
         plain = " ".join(name.split())
         for spelling in (name, name.casefold(), plain.casefold()):
@@ -162,7 +162,7 @@ class Relation:
                 return candidate
         return None
 
-    def field(self, name: str) -> Field:
+    def field(self, name: str) -> RelationColumn:
         if found := self.find(name):
             return found
         raise unknown("column", name, (field.name for field in self.fields))
@@ -179,7 +179,7 @@ class Relation:
         wanted = set(columns)
         return any(known <= wanted for known in self.unique)
 
-    def hidden(self, fields: Sequence[Field] | None = None) -> list[str]:
+    def hidden(self, fields: Sequence[RelationColumn] | None = None) -> list[str]:
         """The hidden columns that must be passed on with these fields."""
         names = [self.row, *(key.column for key in self.order)]
         for origin in self.origins:
@@ -198,7 +198,7 @@ class Relation:
         """A source of names for new hidden columns."""
         return Names([*(output.name for output in self.query.outputs), *map(quoted, more)])
 
-    def follow(self, query: Query) -> "Relation":
+    def follow(self, query: Subquery) -> "Relation":
         """A relation with the same rows and columns, for a step to alter."""
         return Relation(
             query,
@@ -236,18 +236,18 @@ def ancestry(relations: Iterable[Relation], *, through_stored: bool = True) -> l
     return list(seen)
 
 
-def new_field(name: str, term: Term, names: Names) -> tuple[Field, list[Output]]:
+def new_field(name: str, term: CheckedExpression, names: Names) -> tuple[RelationColumn, list[SelectItem]]:
     """A column that holds a term, and the outputs that compute it."""
     if term.type == "interval":
         raise StepError("a column cannot hold an interval; add it to a date, or use date_diff('day', start, end)")
     sql = "CAST(NULL AS VARCHAR)" if term.type == "null" else term.sql
-    outputs = [Output(quoted(name), sql)]
+    outputs = [SelectItem(quoted(name), sql)]
     text = None
     if term.text is not None:
         text = names.fresh(f"{name} as written")
-        outputs.append(Output(text, term.text))
+        outputs.append(SelectItem(text, term.text))
     held = replace(term, sql=quoted(name), binding=Binding.ATOM, literal=None, text=text, from_percent=False)
-    return Field(name, held), outputs
+    return RelationColumn(name, held), outputs
 
 
 def check_distinct(names: Iterable[str]) -> None:

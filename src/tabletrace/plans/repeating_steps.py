@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tabletrace.plans.aggregates import AGGREGATES, UNMOVED_BY_REPEATS, Call
+from tabletrace.plans.aggregates import AGGREGATES, UNMOVED_BY_REPEATS, AggregateCall
 from tabletrace.plans.comparisons import aligned, unified
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import StepError, shown
-from tabletrace.plans.relation import Field, Origin, Relation, SortKey, Unpivoted, check_distinct, new_field
+from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey, Unpivoted, check_distinct, new_field
 from tabletrace.plans.scope import Scope
-from tabletrace.plans.sql import Names, Output, Query, kept, string
+from tabletrace.plans.sql import Names, SelectItem, Subquery, kept, string
 from tabletrace.plans.steps import Join, Unpivot
-from tabletrace.plans.terms import Binding, Term, written
+from tabletrace.plans.terms import Binding, CheckedExpression, written
 from tabletrace.tables.table import Note
 
 MAX_ROWS = 100_000_000
@@ -36,12 +36,14 @@ def compile_join(step: Join, scope: Scope) -> Relation:
     on = " AND ".join(" = ".join(term.within(Binding.SUM) for term in pair) for pair in pairs)
     kind = "" if step.kind == "inner" else f"{step.kind.upper()} "
     columns = left.columns() + (right.columns() if step.kind in ("inner", "left", "full") else [])
-    query = Query(context.name, kept(columns), left.name, f"{kind}JOIN {right.name} ON {on}")
+    query = Subquery(context.name, kept(columns), left.name, f"{kind}JOIN {right.name} ON {on}")
     result = replace(left.follow(query), inputs=(left, right), in_order=False, joined_on=tuple(named))
     if step.kind == "anti":
         return result
     if step.kind == "semi":
-        matched = Query(f"{context.name}_matched", kept(right.columns()), right.name, f"SEMI JOIN {left.name} ON {on}")
+        matched = Subquery(
+            f"{context.name}_matched", kept(right.columns()), right.name, f"SEMI JOIN {left.name} ON {on}"
+        )
         return replace(result, supports=(*left.supports, replace(right.follow(matched), inputs=(right, left))))
 
     unique = [left.unique[0] | right.unique[0]]
@@ -79,7 +81,7 @@ def _renamed(right: Relation, left: Relation, step: str) -> tuple[Relation, dict
     for column in right.columns():
         plain = column[1:-1].replace('""', '"')
         renamed[column] = names.fresh(f"{label}.{plain}") if column in taken else column
-    query = Query(f"{step}_right", [Output(new, old) for old, new in renamed.items()], right.name)
+    query = Subquery(f"{step}_right", [SelectItem(new, old) for old, new in renamed.items()], right.name)
     terms = [_moved(field.term, renamed) for field in right.fields]
     origins = [
         Origin(renamed[o.id], o.parent, o.unpivoted and replace(o.unpivoted, position=renamed[o.unpivoted.position]))
@@ -87,7 +89,7 @@ def _renamed(right: Relation, left: Relation, step: str) -> tuple[Relation, dict
     ]
     moved = replace(
         right.follow(query),
-        fields=tuple(Field(term.sql[1:-1].replace('""', '"'), term) for term in terms),
+        fields=tuple(RelationColumn(term.sql[1:-1].replace('""', '"'), term) for term in terms),
         row=renamed[right.row],
         order=tuple(SortKey(renamed[key.column], key.descending) for key in right.order),
         origins=tuple(origins),
@@ -97,7 +99,7 @@ def _renamed(right: Relation, left: Relation, step: str) -> tuple[Relation, dict
     return moved, renamed
 
 
-def _moved(term: Term, renamed: dict[str, str]) -> Term:
+def _moved(term: CheckedExpression, renamed: dict[str, str]) -> CheckedExpression:
     grain = frozenset(renamed[column] for column in term.grain)
     return replace(term, sql=renamed[term.sql], text=term.text and renamed[term.text], grain=grain)
 
@@ -109,7 +111,9 @@ def _repeats(scope: Scope, relation: Relation, keys: Sequence[str], conditions: 
     return bool(scope.context.connection.select(final, relation, *scope.values))
 
 
-def _joined_size(connection: Connection, left: Relation, right: Relation, pairs: list[tuple[Term, Term]]) -> int:
+def _joined_size(
+    connection: Connection, left: Relation, right: Relation, pairs: list[tuple[CheckedExpression, CheckedExpression]]
+) -> int:
     sides = [
         f"(SELECT {', '.join(f'{pair[side].sql} AS k{n}' for n, pair in enumerate(pairs))}, count(*) AS n "
         f"FROM {relation.name} GROUP BY ALL)"
@@ -152,21 +156,21 @@ def compile_unpivot(step: Unpivot, scope: Scope) -> Relation:
         grain=whichever.grain | {position},
         weight=1,
     )
-    label = Term(chosen([string(field.name) for field in turned]), "text", grain=frozenset({position}))
+    label = CheckedExpression(chosen([string(field.name) for field in turned]), "text", grain=frozenset({position}))
     name_field, name_outputs = new_field(step.name_column, label, names)
     value_field, value_outputs = new_field(step.value_column, value, names)
     outputs = [
         *kept(field.term.sql for field in others),
         *name_outputs,
         *value_outputs,
-        Output(position, position),
+        SelectItem(position, position),
         *kept(before.hidden([*others, *(replace(field, term=replace(field.term, text=None)) for field in turned)])),
     ]
     positions = f"CROSS JOIN range({len(turned)}) AS positions({position})"
     scope.reads |= whichever.sources
     unpivoted = Unpivoted(position, tuple(term.sources for term in terms))
     return replace(
-        before.follow(Query(scope.context.name, outputs, before.name, positions)),
+        before.follow(Subquery(scope.context.name, outputs, before.name, positions)),
         fields=(*others, name_field, value_field),
         order=(*before.order, SortKey(position)),
         origins=tuple(replace(origin, unpivoted=unpivoted) for origin in before.origins),
@@ -194,7 +198,7 @@ def check_counted_once(scope: Scope) -> None:
             )
 
 
-def _repeated_for(scope: Scope, call: Call, grain: frozenset[str]) -> bool:
+def _repeated_for(scope: Scope, call: AggregateCall, grain: frozenset[str]) -> bool:
     keys = [*(key.sql for key in scope.keys or ()), *call.partition, *sorted(grain)]
     conditions = [f"{term.within(Binding.SUM)} IS NOT NULL" for term in call.arguments]
     # A left join leaves the ids of a missing row null.
@@ -203,7 +207,7 @@ def _repeated_for(scope: Scope, call: Call, grain: frozenset[str]) -> bool:
     return _repeats(scope, scope.relation, keys, conditions)
 
 
-def _check_row_count(scope: Scope, call: Call) -> None:
+def _check_row_count(scope: Scope, call: AggregateCall) -> None:
     """A count of joined rows is a count of one side's rows, unless both sides repeat."""
     relation = scope.relation
     first, *others = relation.origins

@@ -7,9 +7,9 @@ from tabletrace.plans.arithmetic import in_unit
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.expressions import compile_expression, compile_name
 from tabletrace.plans.grouping import distinct_rows
-from tabletrace.plans.relation import Field, Origin, Relation, SortKey, check_distinct, new_field
+from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey, check_distinct, new_field
 from tabletrace.plans.scope import Scope
-from tabletrace.plans.sql import Output, Query, kept
+from tabletrace.plans.sql import SelectItem, Subquery, kept
 from tabletrace.plans.steps import Derive, Filter, Rank, Select, Shift
 from tabletrace.plans.terms import Source, as_condition, check_orderable, sort_key
 
@@ -21,7 +21,7 @@ def compile_filter(step: Filter, scope: Scope) -> Relation:
     before = scope.relation
     test = as_condition(compile_expression(step.condition, scope), "a filter")
     clause = f"{'QUALIFY' if scope.has_window else 'WHERE'} {test.sql}"
-    return before.follow(Query(scope.context.name, kept(before.columns()), before.name, clause))
+    return before.follow(Subquery(scope.context.name, kept(before.columns()), before.name, clause))
 
 
 def compile_derive(step: Derive, scope: Scope) -> Relation:
@@ -51,13 +51,13 @@ def compile_select(step: Select, scope: Scope) -> Relation:
     return _with_fields(scope, fields, outputs)
 
 
-def _with_fields(scope: Scope, fields: Sequence[Field], new: Sequence[Output]) -> Relation:
+def _with_fields(scope: Scope, fields: Sequence[RelationColumn], new: Sequence[SelectItem]) -> Relation:
     before = scope.relation
     check_distinct(field.name for field in fields)
     computed = {output.name: output for output in new}
     names = dict.fromkeys([*(field.term.sql for field in fields), *before.hidden(fields)])
-    outputs = [computed.get(name, Output(name, name)) for name in names]
-    query = Query(scope.context.name, outputs, before.name)
+    outputs = [computed.get(name, SelectItem(name, name)) for name in names]
+    query = Subquery(scope.context.name, outputs, before.name)
     return replace(before.follow(query), fields=tuple(fields), keeps_rows=True)
 
 
@@ -78,8 +78,8 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
             # Equal figures can differ in a double's last bits; rounding keeps them tied.
             sql = f"CAST(printf('%.14e', {sql}) AS DOUBLE)" if before.size <= 100_000 and not term.is_cell else sql
         keys.append(SortKey(names.fresh(f"{name} key"), order.descending))
-        outputs.append(Output(keys[-1].column, sql))
-    ranked = Query(name, outputs, before.name)
+        outputs.append(SelectItem(keys[-1].column, sql))
+    ranked = Subquery(name, outputs, before.name)
     result = replace(before.follow(ranked), order=(*keys, *before.order), in_order=False, keeps_rows=True)
     if step.limit is None and not step.offset:
         return result
@@ -88,13 +88,13 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
     offset = f" OFFSET {min(step.offset, _FAR)}" if step.offset else ""
     present = f"WHERE {keys[0].column} IS NOT NULL " if step.limit else ""
     ordering = f"{present}ORDER BY {', '.join(map(str, keys))}{limit}{offset}"
-    places = Query(f"{name}_places", kept(key.column for key in keys), keyed.name, ordering)
+    places = Subquery(f"{name}_places", kept(key.column for key in keys), keyed.name, ordering)
     matches = " AND ".join(
         f"{keyed.name}.{key.column} {'=' if present and key is keys[0] else 'IS NOT DISTINCT FROM'} "
         f"{places.name}.{key.column}"
         for key in keys
     )
-    query = Query(name, kept(output.name for output in outputs), keyed.name, f"SEMI JOIN {places.name} ON {matches}")
+    query = Subquery(name, kept(output.name for output in outputs), keyed.name, f"SEMI JOIN {places.name} ON {matches}")
     return replace(
         result,
         query=query,
@@ -118,5 +118,5 @@ def compile_shift(step: Shift, scope: Scope) -> Relation:
         test = (
             f"{table.row} IN (SELECT {origin.id} {'+' if after else '-'} {min(step.distance, _FAR)} FROM {before.name})"
         )
-    query = Query(scope.context.name, kept(table.columns()), table.name, f"WHERE {test}")
+    query = Subquery(scope.context.name, kept(table.columns()), table.name, f"WHERE {test}")
     return replace(table.follow(query), inputs=(table, before), supports=(before,), in_order=False)

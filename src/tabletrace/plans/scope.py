@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from tabletrace.plans.aggregates import Call
+from tabletrace.plans.aggregates import AggregateCall
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import StepError, shown, unknown
-from tabletrace.plans.relation import Field, Mention, Relation, ancestry
-from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.plans.relation import NamedValue, Relation, RelationColumn, ancestry
+from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.tables.table import ROW, Note
 
@@ -27,7 +27,7 @@ class Context(Protocol):
     def relation(self, name: str) -> Relation:
         """A table or an earlier step."""
 
-    def single_value(self, step: str, column: str | None) -> tuple[Relation, Term]:
+    def single_value(self, step: str, column: str | None) -> tuple[Relation, CheckedExpression]:
         """An earlier step, and a term that gives its only value."""
 
     def spellings(self, column: SourceColumn) -> tuple[Relation, DimensionColumn] | None:
@@ -38,26 +38,28 @@ class Context(Protocol):
 class Scope:
     context: Context
     relation: Relation
-    keys: list[Term] | None = None
+    keys: list[CheckedExpression] | None = None
     """In a group, what its rows are grouped by."""
 
     reads: set[SourceColumn] = field(default_factory=set)
     values: list[Relation] = field(default_factory=list)
     """The other relations that the expressions read: steps that give one value, and tables of spellings."""
-    calls: list[Call] = field(default_factory=list)
-    mentions: list[Mention] = field(default_factory=list)
+    calls: list[AggregateCall] = field(default_factory=list)
+    mentions: list[NamedValue] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
     @property
     def has_window(self) -> bool:
         return any(call.over for call in self.calls)
 
-    def column(self, name: str, home: Source | None = None) -> Field | None:
+    def column(self, name: str, home: Source | None = None) -> RelationColumn | None:
         """A column by name. A measure means the columns of its `home`, whatever a join has renamed them to."""
         found = (home and self.relation.find(f"{home.name}.{name}")) or self.relation.find(name)
         if found is None and name.casefold() == ROW:
             row = self.relation.row
-            return Field(ROW, Term(row, "integer", digits=10, is_label=True, grain=frozenset({row})))
+            return RelationColumn(
+                ROW, CheckedExpression(row, "integer", digits=10, is_label=True, grain=frozenset({row}))
+            )
         if found:
             self.reads |= found.term.sources
         return found

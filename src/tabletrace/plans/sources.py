@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from tabletrace.plans.relation import Field, Origin, Relation, SortKey
-from tabletrace.plans.sql import Names, Output, Query, quoted
-from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey
+from tabletrace.plans.sql import Names, SelectItem, Subquery, quoted
+from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import TableModel
 from tabletrace.tables.table import ROW, Column, text_field, value_field
 
@@ -23,11 +23,11 @@ def stored_text(column: SourceColumn) -> str:
     return column.source.table.written_field(column.index)
 
 
-def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Term:
+def column_term(origin: SourceColumn, row: str, text: str | None = None) -> CheckedExpression:
     """A table's column, given the hidden columns with its row ids and its written cells."""
     column = origin.profile
     digits, scale = _precision(column, origin.source.totals)
-    return Term(
+    return CheckedExpression(
         quoted(column.name),
         column.type,
         column.grain or origin.definition.unit or column.unit,
@@ -55,11 +55,11 @@ def read_source(source: Source, name: str, stored: str, model: TableModel) -> Re
     for index, column in enumerate(columns):
         text = names.fresh(f"{column.name} as written") if column.has_text else None
         term = column_term(SourceColumn(source, index), row, text)
-        fields.append(Field(column.name, replace(term, is_money=True) if column.name in money else term))
-        outputs.append(Output(term.sql, value_field(index)))
-        texts += [Output(text, text_field(index))] if text else []
+        fields.append(RelationColumn(column.name, replace(term, is_money=True) if column.name in money else term))
+        outputs.append(SelectItem(term.sql, value_field(index)))
+        texts += [SelectItem(text, text_field(index))] if text else []
     return Relation(
-        Query(name, [*outputs, Output(row, ROW), *texts], stored, f"WHERE {stored_rows(source)}"),
+        Subquery(name, [*outputs, SelectItem(row, ROW), *texts], stored, f"WHERE {stored_rows(source)}"),
         tuple(fields),
         row,
         order=(SortKey(row),),

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tabletrace.plans.relation import Relation, SortKey
-from tabletrace.plans.sql import Names, Output, Query, string
+from tabletrace.plans.sql import Names, SelectItem, Subquery, string
 from tabletrace.plans.steps import Derive
-from tabletrace.plans.terms import SPELLING, USUAL, Binding, Respelt, SourceColumn, Term
+from tabletrace.plans.terms import SPELLING, USUAL, Binding, CheckedExpression, Respelt, SourceColumn
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.semantics.spellings import key_sql, preference_sql
 
@@ -18,11 +18,11 @@ def spelling_table(table: Relation, column: SourceColumn, dimension: DimensionCo
     if dimension.declared:
         whens = " ".join(f"WHEN {string(each)} THEN {string(spelt)}" for each, spelt in dimension.declared.items())
         usual = f"CASE {key} {whens} ELSE {usual} END"
-    query = Query(name, [Output(SPELLING, cell), Output(USUAL, usual)], table.name, f"GROUP BY {cell}")
+    query = Subquery(name, [SelectItem(SPELLING, cell), SelectItem(USUAL, usual)], table.name, f"GROUP BY {cell}")
     return Relation(query, (), SPELLING, (SortKey(SPELLING),), (), (), (), table.size, inputs=(table,), is_lookup=True)
 
 
-def canonical(term: Term, spellings: Relation, dimension: DimensionColumn) -> Term:
+def canonical(term: CheckedExpression, spellings: Relation, dimension: DimensionColumn) -> CheckedExpression:
     # Under names of its own, since the column may itself be called "spelling".
     names = Names([term.sql])
     spelling, usual = names.fresh("as written"), names.fresh("usual")

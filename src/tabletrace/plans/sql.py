@@ -39,7 +39,7 @@ class Names:
 
 
 @dataclass(frozen=True)
-class Output:
+class SelectItem:
     """One item of a select list. The name is quoted."""
 
     name: str
@@ -49,34 +49,34 @@ class Output:
         return self.name if self.sql == self.name else f"{self.sql} AS {self.name}"
 
 
-def kept(names: Iterable[str]) -> list[Output]:
+def kept(names: Iterable[str]) -> list[SelectItem]:
     """Outputs that pass columns on unchanged."""
-    return [Output(name, name) for name in names]
+    return [SelectItem(name, name) for name in names]
 
 
 @dataclass(frozen=True)
-class Query:
+class Subquery:
     """`name AS (SELECT outputs FROM source clauses)`."""
 
     name: str
-    outputs: Sequence[Output]
+    outputs: Sequence[SelectItem]
     source: str
     clauses: str = ""
 
 
-def pruned(queries: Sequence[Query], final: str) -> list[Query]:
+def pruned(queries: Sequence[Subquery], final: str) -> list[Subquery]:
     """The queries, each with only the outputs that a later one or the final statement names."""
     live = names_in(final)
     result = []
     for query in reversed(queries):
         outputs = [output for output in query.outputs if output.name in live] or list(query.outputs[:1])
-        result.append(Query(query.name, outputs, query.source, query.clauses))
+        result.append(Subquery(query.name, outputs, query.source, query.clauses))
         live |= names_in(" ".join([query.source, query.clauses, *(o.sql for o in outputs if o.sql != o.name)]))
         live.update(output.name for output in outputs)
     return result[::-1]
 
 
-def statement(queries: Sequence[Query], final: str) -> str:
+def statement(queries: Sequence[Subquery], final: str) -> str:
     """A statement for the engine. Left alone, DuckDB would copy a table that two queries read."""
     parts = [
         f"{query.name} AS NOT MATERIALIZED "
@@ -86,10 +86,10 @@ def statement(queries: Sequence[Query], final: str) -> str:
     return f"WITH {', '.join(parts)} {final}"
 
 
-def readable(queries: Sequence[Query], final: str) -> str:
+def readable(queries: Sequence[Subquery], final: str) -> str:
     """A statement for people."""
     parts = []
-    passed_on: dict[str, list[Output]] = {}
+    passed_on: dict[str, list[SelectItem]] = {}
     for query in pruned(queries, final):
         outputs, before = list(query.outputs), passed_on.get(query.source)
         items = [str(output) for output in outputs]

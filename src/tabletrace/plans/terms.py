@@ -80,7 +80,7 @@ class Respelt:
 
 
 @dataclass(frozen=True)
-class Term:
+class CheckedExpression:
     sql: str
     type: TermType
     unit: str | None = None
@@ -154,21 +154,21 @@ class Term:
         return self.sql if len(self.sql) <= 60 else self.sql[:59] + "…"
 
 
-NULL = Term("NULL", "null", width=0)
+NULL = CheckedExpression("NULL", "null", width=0)
 
 
 def computed(
     sql: str,
     type: TermType,
-    operands: Sequence[Term],
+    operands: Sequence[CheckedExpression],
     *,
     unit: str | None = None,
     binding: Binding = Binding.ATOM,
     digits: int = 19,
     scale: int | None = 0,
-) -> Term:
+) -> CheckedExpression:
     """A term made from others."""
-    return Term(
+    return CheckedExpression(
         sql,
         type,
         unit,
@@ -186,43 +186,45 @@ def computed(
     )
 
 
-def unitless(term: Term) -> Term:
+def unitless(term: CheckedExpression) -> CheckedExpression:
     """A number that is worked out from amounts and is not one itself, such as a count or a correlation."""
     return replace(term, is_money=False, amounts=frozenset())
 
 
-def condition(sql: str, operands: Sequence[Term], binding: Binding = Binding.COMPARISON) -> Term:
+def condition(
+    sql: str, operands: Sequence[CheckedExpression], binding: Binding = Binding.COMPARISON
+) -> CheckedExpression:
     """A test. Counting the rows that pass it is a count of rows, so it has no grain."""
     return replace(computed(sql, "boolean", operands, binding=binding), grain=frozenset())
 
 
-def rewritten(term: Term, sql: str, binding: Binding = Binding.ATOM) -> Term:
+def rewritten(term: CheckedExpression, sql: str, binding: Binding = Binding.ATOM) -> CheckedExpression:
     """A value of the same kind and unit that is no longer a cell or a literal."""
     plain = replace(term, is_cell=False, text=None, has_odd=False, column=None, lens=None, respelt=None)
     return replace(plain, sql=sql, binding=binding, literal=None)
 
 
-def text_literal(text: str) -> Term:
-    return Term(string(text), "text", literal=text, width=len(text) / 100)
+def text_literal(text: str) -> CheckedExpression:
+    return CheckedExpression(string(text), "text", literal=text, width=len(text) / 100)
 
 
-def number_literal(number: Decimal) -> Term:
+def number_literal(number: Decimal) -> CheckedExpression:
     binding = Binding.SIGN if number.is_signed() else Binding.ATOM
     if not number.is_finite() or abs(number.adjusted()) > 300:
         raise StepError(f"the number {shown(str(number))} is out of range")
     whole, _, fraction = f"{abs(number):f}".partition(".")
     digits = len(whole) + len(fraction)
     if digits > 38:
-        return Term(f"{float(number):.17e}", "decimal", binding=binding, literal=number, scale=None)
+        return CheckedExpression(f"{float(number):.17e}", "decimal", binding=binding, literal=number, scale=None)
     kind: TermType = "decimal" if fraction else "integer"
-    return Term(f"{number:f}", kind, binding=binding, literal=number, digits=digits, scale=len(fraction))
+    return CheckedExpression(f"{number:f}", kind, binding=binding, literal=number, digits=digits, scale=len(fraction))
 
 
-def boolean_literal(value: bool) -> Term:
-    return Term(str(value).upper(), "boolean", literal=value)
+def boolean_literal(value: bool) -> CheckedExpression:
+    return CheckedExpression(str(value).upper(), "boolean", literal=value)
 
 
-def written(term: Term) -> Term:
+def written(term: CheckedExpression) -> CheckedExpression:
     """A cell as it was written, and any other value as text."""
     if term.text is not None:
         return computed(term.text, "text", [term])
@@ -233,11 +235,11 @@ def written(term: Term) -> Term:
     return computed(f"CAST({term.sql} AS VARCHAR)", "text", [term])
 
 
-def as_text(term: Term) -> Term:
+def as_text(term: CheckedExpression) -> CheckedExpression:
     return term if term.type == "text" else written(term)
 
 
-def as_number(term: Term, use: str) -> Term:
+def as_number(term: CheckedExpression, use: str) -> CheckedExpression:
     """The term as a number; true counts as 1."""
     if term.type in NUMBERS or term.type == "null":
         return term
@@ -251,13 +253,13 @@ def as_number(term: Term, use: str) -> Term:
     raise StepError(f"{use} needs a number, but {term.name} is of type {term.type}; {advice}")
 
 
-def as_condition(term: Term, use: str) -> Term:
+def as_condition(term: CheckedExpression, use: str) -> CheckedExpression:
     if term.type not in ("boolean", "null"):
         raise StepError(f"{use} needs a condition, but {term.name} is of type {term.type}; compare it with a value")
     return term
 
 
-def parse_number(term: Term) -> Decimal | None:
+def parse_number(term: CheckedExpression) -> Decimal | None:
     """The number in a string literal such as '1,200'."""
     if not isinstance(term.literal, str):
         return None
@@ -269,20 +271,20 @@ def parse_number(term: Term) -> Decimal | None:
     return None
 
 
-def whole_literal(term: Term, use: str) -> int:
+def whole_literal(term: CheckedExpression, use: str) -> int:
     number = term.literal if isinstance(term.literal, Decimal) else parse_number(term)
     if number is None or number != number.to_integral_value() or abs(number) > 10**9:
         raise StepError(f"{use} must be a whole number, written out")
     return int(number)
 
 
-def string_literal(term: Term, use: str) -> str:
+def string_literal(term: CheckedExpression, use: str) -> str:
     if not isinstance(term.literal, str):
         raise StepError(f"{use} must be text in single quotes")
     return term.literal
 
 
-def check_orderable(term: Term) -> None:
+def check_orderable(term: CheckedExpression) -> None:
     """Refuses to put numbers in alphabetical order, where "9" comes after "12"."""
     if term.type != "text" or term.column is None or term.lens or term.column.profile.is_code:
         return
@@ -295,7 +297,7 @@ def check_orderable(term: Term) -> None:
         )
 
 
-def sort_key(term: Term) -> str:
+def sort_key(term: CheckedExpression) -> str:
     """SQL that puts the values in order, with weekdays and months as the calendar has them."""
     if term.calendar:
         return f"list_position([{', '.join(map(string, term.calendar))}], {term.sql})"

@@ -12,7 +12,7 @@ from dataclasses import replace
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.sources import stored_rows, stored_text
-from tabletrace.plans.sql import Output, Query, pruned, quoted, readable, string
+from tabletrace.plans.sql import SelectItem, Subquery, pruned, quoted, readable, string
 from tabletrace.plans.terms import MONTH, Source, SourceColumn
 from tabletrace.tables import cell_parts
 from tabletrace.tables.kinds.kind import narrowed
@@ -45,7 +45,7 @@ def _shown(name: str, is_month: bool) -> str:
     return f"strftime({name}, '%Y-%m') AS {name}" if is_month else name
 
 
-def _table_query(connection: Connection, relation: Relation, source: Source, query: Query) -> Query:
+def _table_query(connection: Connection, relation: Relation, source: Source, query: Subquery) -> Subquery:
     readings = {relation.row: "row_number() OVER () - 1"}
     wanted = {output.name for output in query.outputs}
     for index, field in enumerate(relation.fields):
@@ -53,7 +53,7 @@ def _table_query(connection: Connection, relation: Relation, source: Source, que
             readings[field.term.sql] = _reading(connection, SourceColumn(source, index))
         if field.term.text:
             readings[field.term.text] = f"CAST({field.term.sql} AS VARCHAR)"
-    outputs = [Output(output.name, readings[output.name]) for output in query.outputs]
+    outputs = [SelectItem(output.name, readings[output.name]) for output in query.outputs]
     return replace(query, outputs=outputs, source=quoted(source.table.name), clauses=_total_rows(connection, source))
 
 

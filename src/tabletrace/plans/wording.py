@@ -11,7 +11,7 @@ from tabletrace.plans.expressions import value_arguments
 from tabletrace.plans.idioms import is_literal, is_previous, is_total_of, plain, whole_period, without_hundred, year_of
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
 from tabletrace.plans.relation import Relation
-from tabletrace.plans.terms import MOMENTS, Term
+from tabletrace.plans.terms import MOMENTS, CheckedExpression
 
 _AGAIN = {exp.GT: "it is more", exp.LT: "it is less", exp.EQ: "they are equal"}
 _ARITHMETIC: dict[type[Node], tuple[str, int]] = {
@@ -156,7 +156,7 @@ class Wording:
             return self._case(node)
         return self._condition(node) or node.sql("duckdb")
 
-    def term(self, node: Node) -> Term | None:
+    def term(self, node: Node) -> CheckedExpression | None:
         found = self.relation.find(column_name(node)) if isinstance(node, exp.Column) else None
         return found.term if found else None
 

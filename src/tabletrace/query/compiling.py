@@ -11,7 +11,7 @@ from tabletrace.query.errors import QueryError
 from tabletrace.query.groups import grouped
 from tabletrace.query.meaning import is_a_period, is_converted, snapshot_of, with_taught_measures, with_years
 from tabletrace.query.paths import measure_of, stored
-from tabletrace.query.rows import Rows, State, Steps, own_expressions
+from tabletrace.query.rows import Chain, RowChain, Steps, own_expressions
 from tabletrace.query.sql import FUNCTIONS
 from tabletrace.query.tree import (
     Aggregate,
@@ -83,13 +83,13 @@ def _write(plan: Steps, query: Query, *, is_final: bool) -> tuple[str, list[str]
     return state.current, names
 
 
-def _measured(plan: Steps, query: Query) -> tuple[State, list[Output]]:
+def _measured(plan: Steps, query: Query) -> tuple[Chain, list[Output]]:
     """The groups with every aggregate that the query speaks of, and its measures."""
     measures, comparison = list(query.measures), query.comparison
     if comparison:
         measures = [_compared(query, comparison)]
     if not aggregates_in(tuple(measures)):
-        state = State(plan, query.source.table)
+        state = Chain(plan, query.source.table)
         sqls = [state.sql(measure.expression) for measure in measures]
         state.names = {measure.expression: state.fresh(measure.name) for measure in measures}
         aggregates = [
@@ -143,7 +143,7 @@ def _transformed(model: SemanticModel, query: Query, measure: Output) -> Output:
     return Output(f"running {name}", Opaque(f"sum(x) OVER ({over})", (*bound, *apart)), measure.unit)
 
 
-def _summed_up(state: State, summary: Output, has_groups: bool) -> tuple[str, list[str]]:
+def _summed_up(state: Chain, summary: Output, has_groups: bool) -> tuple[str, list[str]]:
     if not has_groups:
         name = state.column(summary)
         state.add(steps.Select(columns=[name]))
@@ -163,7 +163,7 @@ def _summed_up(state: State, summary: Output, has_groups: bool) -> tuple[str, li
 
 
 def _listed(plan: Steps, query: Query, is_final: bool) -> tuple[str, list[str]]:
-    rows = Rows(plan, query.source, own_expressions(query))
+    rows = RowChain(plan, query.source, own_expressions(query))
     rows.keep(query)
     rows.order(query.top)
     names = [rows.column(_in_its_unit(plan.model, column)) for column in query.columns]

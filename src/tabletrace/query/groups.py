@@ -11,7 +11,7 @@ from tabletrace.query.describing import name_of, words_for
 from tabletrace.query.errors import QueryError
 from tabletrace.query.meaning import Once, as_totalled, counted_once, is_converted, up_to_period_end
 from tabletrace.query.paths import conformed, measure_of, paths_from, stored
-from tabletrace.query.rows import Rows, State, Steps, own_expressions
+from tabletrace.query.rows import Chain, RowChain, Steps, own_expressions
 from tabletrace.query.tree import (
     Aggregate,
     Column,
@@ -29,7 +29,7 @@ from tabletrace.query.tree import (
 from tabletrace.query.walking import aggregates_in, find, rewritten
 
 
-def grouped(plan: Steps, query: Query, outputs: Sequence[Output]) -> State:
+def grouped(plan: Steps, query: Query, outputs: Sequence[Output]) -> Chain:
     """A row for each group, with its dimensions and these outputs."""
     leaves = aggregates_in(tuple(outputs))
     tables = list(dict.fromkeys(leaf.table for leaf in leaves if isinstance(leaf, Aggregate) and leaf.table))
@@ -49,7 +49,7 @@ def grouped(plan: Steps, query: Query, outputs: Sequence[Output]) -> State:
     return state
 
 
-def _one_table(plan: Steps, query: Query, outputs: Sequence[Output], *, once: bool = False) -> State:
+def _one_table(plan: Steps, query: Query, outputs: Sequence[Output], *, once: bool = False) -> Chain:
     model = plan.model
     query = up_to_period_end(model, query, aggregates_in(tuple(outputs)))
 
@@ -65,7 +65,7 @@ def _one_table(plan: Steps, query: Query, outputs: Sequence[Output], *, once: bo
         leaf: counted_once(model, leaf, query) if isinstance(leaf, Aggregate) else None
         for leaf in aggregates_in(tuple(meant))
     }
-    rows = Rows(plan, query.source, (own_expressions(query), tuple(meant)), once=once)
+    rows = RowChain(plan, query.source, (own_expressions(query), tuple(meant)), once=once)
     rows.keep(query)
     keys = [rows.column(dimension) for dimension in query.dimensions]
     if query.picks or query.summary or query.shows == "labels":
@@ -73,7 +73,7 @@ def _one_table(plan: Steps, query: Query, outputs: Sequence[Output], *, once: bo
         rows.where([Not(IsBlank(d.expression)) for d in query.dimensions if rows.may_be_blank(d.expression)])
     narrowed = _count_once(rows, rules)
     sqls = [rows.sql(rewritten(each, narrowed.get)) for each in meant]
-    state = State(plan, rows.current, keys)
+    state = Chain(plan, rows.current, keys)
     state.names = {dimension.expression: key for dimension, key in zip(query.dimensions, keys, strict=True)}
     aggregates = []
     for output, sql in zip(outputs, sqls, strict=True):
@@ -92,7 +92,7 @@ def _unit(plan: Steps, output: Output) -> str | None:
     return measure.unit if measure and (measure.parts or is_converted(plan.model, total.of)) else None
 
 
-def _count_once(rows: Rows, rules: dict[Aggregate | Metric, Once | None]) -> dict[object, object]:
+def _count_once(rows: RowChain, rules: dict[Aggregate | Metric, Once | None]) -> dict[object, object]:
     """Drops the rows that no aggregate may count, or else marks them, and gives the aggregates that heed the marks."""
     distinct = list(dict.fromkeys(rules.values()))
     rows.plan.assumptions += [rule.note for rule in distinct if rule]
@@ -144,7 +144,7 @@ def _on_table(plan: Steps, query: Query, table: str) -> Query:
     )
 
 
-def _meet(state: State, query: Query, table: str, outputs: Sequence[Output]) -> None:
+def _meet(state: Chain, query: Query, table: str, outputs: Sequence[Output]) -> None:
     """Adds the aggregates of another table to the groups, and any groups that only it has."""
     plan, model = state.plan, state.plan.model
     theirs = _on_table(plan, query, table)

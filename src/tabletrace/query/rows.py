@@ -42,7 +42,7 @@ class Steps:
         return f"s{len(self.steps)}"
 
 
-class State:
+class Chain:
     """The last step of a chain, and the columns that hold expressions there."""
 
     def __init__(self, plan: Steps, current: str, taken: Sequence[str] = ()) -> None:
@@ -89,7 +89,7 @@ class State:
         self.add(Rank(by=[order], limit=top.limit, offset=top.offset))
 
 
-class Rows(State):
+class RowChain(Chain):
     """A table's rows, with the columns of the tables that their keys lead to."""
 
     def __init__(self, plan: Steps, source: tree.Source, needs: object, *, once: bool = False) -> None:
@@ -109,7 +109,7 @@ class Rows(State):
         for column in columns_in(needs):
             self._bring(column)
 
-    def _open(self, state: State, table: str, once: bool) -> list[str]:
+    def _open(self, state: Chain, table: str, once: bool) -> list[str]:
         names = [column.name for column in self._model.tables[table].columns]
         if once:
             state.add(Select(columns=names, distinct=True))
@@ -143,7 +143,7 @@ class Rows(State):
         link = path[-1]
         if link.conflicts:
             raise QueryError(_conflicting(link))
-        parent = State(self.plan, link.parent)
+        parent = Chain(self.plan, link.parent)
         theirs = self._open(parent, link.parent, link.has_duplicates)
         left, right = self._joined[path[:-1]][link.column], link.references
         if link.ignores_case:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tabletrace.sources.dialects.dialect import Family, Field
+from tabletrace.sources.dialects.dialect import Family, RemoteColumn
 from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.choosing import TextKind
 from tabletrace.tables.kinds.durations import match_durations
@@ -79,7 +79,7 @@ class Survey:
     greatest: str = ""
 
 
-def settled(field: Field, types: set[type]) -> Field:
+def settled(field: RemoteColumn, types: set[type]) -> RemoteColumn:
     """A loose field, in the family that the Python types of its cells call for."""
     types = types - {type(None)}
     if not field.is_loose or not types:
@@ -94,7 +94,7 @@ def settled(field: Field, types: set[type]) -> Field:
     return field
 
 
-def survey_sql(field: Field, raw: str) -> dict[str, str]:
+def survey_sql(field: RemoteColumn, raw: str) -> dict[str, str]:
     """Aggregates, by the names in `Survey`: only those that this field's kind depends on."""
     fixed = f"FILTER (WHERE {matches(raw, _FIXED)})"
     found = {"filled": f"count({raw})"}
@@ -118,7 +118,7 @@ def survey_of(found: dict[str, Any]) -> Survey:
     return Survey(**{name: value for name, value in found.items() if value is not None})
 
 
-def choose_kind(field: Field, survey: Survey) -> Kind:
+def choose_kind(field: RemoteColumn, survey: Survey) -> Kind:
     family = field.family
     if field.is_loose and survey.filled and family in ("text", "unknown", "date", "datetime"):
         # SQLite has no type for dates, and keeps them as ISO text.
@@ -130,7 +130,7 @@ def choose_kind(field: Field, survey: Survey) -> Kind:
     return replace(kind, notes=(*kind.notes, _ABRIDGED)) if field.is_abridged else kind
 
 
-def respelled(field: Field, kind: Kind, raw: str) -> str:
+def respelled(field: RemoteColumn, kind: Kind, raw: str) -> str:
     """SQL for a cell as a user would expect to see it written."""
     if kind.type == "boolean":
         return f"CAST(CAST({raw} AS BOOLEAN) AS VARCHAR)"

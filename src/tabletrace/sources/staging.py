@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tabletrace.sources.dialects.dialect import Field, Rows
+from tabletrace.sources.dialects.dialect import RemoteColumn, Rows
 from tabletrace.sources.errors import query_refused
 from tabletrace.sources.watch import Watch
 from tabletrace.tables.errors import TableTooLarge
@@ -21,7 +21,7 @@ _MOST_BATCH_ROWS = 5000
 
 @dataclass(frozen=True)
 class StagedRows:
-    fields: list[Field]
+    fields: list[RemoteColumn]
     types: list[set[type]]
     """For each field, the Python types of its cells."""
     relation: str

@@ -9,7 +9,7 @@ from tabletrace.lexicon.words import stems
 from tabletrace.plans.sql import quoted, string
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Order, Plan, Rank, Select, Step
 from tabletrace.suggestions.suggestion import Kind
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 from tabletrace.views.joined import JoinedView
 
 _MOST_COLUMNS = 4

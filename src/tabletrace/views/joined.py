@@ -17,7 +17,7 @@ from tabletrace.semantics.model import SemanticModel, TableModel
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables import table as stored
 from tabletrace.tables.graph import CellNodes, Ints, TableGraph, graph_of, totals_graph_of
-from tabletrace.views.fields import Attribute, Field, Link
+from tabletrace.views.attributes import Attribute, Link, Variable
 from tabletrace.views.meant import as_meant
 from tabletrace.views.measures import with_measures
 from tabletrace.views.period_headers import period_header
@@ -35,7 +35,7 @@ class JoinedView:
     source: Source
     attributes: list[Attribute]
     model: SemanticModel
-    _variables: dict[tuple[Expression, bool], Field | None] = field(default_factory=dict)
+    _variables: dict[tuple[Expression, bool], Variable | None] = field(default_factory=dict)
 
     @property
     def form(self) -> str:
@@ -73,7 +73,7 @@ class JoinedView:
             column = Column(column.table, column.name, column.role)
         return self._by_expression.get(column) if isinstance(column, Column | Metric) else None
 
-    def variable(self, expression: Expression, *, numeric: bool = True) -> Field | None:
+    def variable(self, expression: Expression, *, numeric: bool = True) -> Variable | None:
         """The column, or the part of its cells, that an expression reads."""
         if (key := (expression, numeric)) not in self._variables:
             columns = columns_in(expression)

@@ -14,8 +14,8 @@ from tabletrace.query.meaning import as_totalled, is_a_period, repeated_for, sna
 from tabletrace.query.paths import conformed, measure_of
 from tabletrace.query.walking import aggregates_in, columns_in, find, restricted
 from tabletrace.tables.graph import SAMPLE_ROWS, Floats, Ints, Mask
+from tabletrace.views.attributes import Cell
 from tabletrace.views.calculating import aggregated, calculated, kept_places
-from tabletrace.views.fields import Cell
 from tabletrace.views.joined import JoinedView
 
 Values = tuple[Cell | None, ...]

@@ -16,18 +16,18 @@ from tabletrace.builtin.grammar.aggregations.aggregation import (
     Aggregation,
     Parts,
 )
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions import cells, composites, dates, gaps, numbers
-from tabletrace.builtin.grammar.conditions.condition import Condition
-from tabletrace.builtin.grammar.conditions.relations import relations
 from tabletrace.builtin.grammar.constraints import binding_words, is_ruled_out
 from tabletrace.builtin.grammar.grain import at_its_grain
 from tabletrace.builtin.grammar.measure_families import measures_of
+from tabletrace.builtin.grammar.relations import relations
+from tabletrace.builtin.grammar.row_measure_families import derived_terms
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.rows import Rows, conjunctions, moved_rows
 from tabletrace.builtin.grammar.scaled_ratios import scales
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grammar.term_families import derived_terms
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.linking.tokens import Token
 from tabletrace.language.positions import Positions
@@ -129,7 +129,7 @@ class Candidate:
         return "extremum" if picks else self.aggregation.operation
 
 
-def conditions_of(scope: Scope, terms: list[Term]) -> list[Condition]:
+def conditions_of(scope: Scope, terms: list[RowMeasure]) -> list[Condition]:
     simple = [*(condition for family in _CONDITIONS for condition in family(scope)), *numbers.comparisons(scope, terms)]
     supports = [*(condition.support for condition in simple), *(term.support for term in terms if term.support)]
     taken = scope.linking.waived | Positions.union(support.settles for support in supports)

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
-from tabletrace.builtin.grammar.conditions.condition import tests_its_cells
+from tabletrace.builtin.grammar.condition import tests_its_cells
 from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, named_document, ranked_entities
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.term import Term
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Compare, Scalar, Value
 from tabletrace.query.walking import find
@@ -315,7 +315,7 @@ def is_ruled_out(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     return any(rule(scope, rows, agg) for rule in _RULES)
 
 
-def binding_words(scope: Scope, terms: Sequence[Term]) -> Iterator[Positions]:
+def binding_words(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Positions]:
     """Sets of words that mean only one thing. If any reading accounts for them, the others are dropped."""
     yield from scope.relative_periods
     yield from (quantity.positions for _, quantity in ranked_entities(scope))

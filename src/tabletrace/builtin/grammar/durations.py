@@ -7,22 +7,22 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
-from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
 from tabletrace.query.building import arithmetic, call, days_between
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 
-def in_order(first: Attribute, second: Attribute) -> tuple[Field, Field]:
+def in_order(first: Attribute, second: Attribute) -> tuple[Variable, Variable]:
     assert first.day
     assert second.day
     later = np.nansum(np.sign(second.day.numbers - first.day.numbers)) >= 0
     return (first.day, second.day) if later else (second.day, first.day)
 
 
-def day_number(day: Field) -> Field:
+def day_number(day: Variable) -> Variable:
     """A date as a number, so that two can be taken from each other."""
     return replace(day, expression=days_between(date(1970, 1, 1), day.expression), name="day")
 
@@ -33,7 +33,7 @@ def _clock_unit(scope: Scope) -> tuple[str, float, Positions] | None:
     return next(((text, units()[text][1], Positions.at(at)) for at, text in said), None)
 
 
-def elapsed(scope: Scope) -> Iterator[Term]:
+def elapsed(scope: Scope) -> Iterator[RowMeasure]:
     """ "days from order to shipping"."""
     asked = _clock_unit(scope)
     cue = scope.at("elapsed") or (asked[2] if asked and asked[2] - scope.linking.named else NOWHERE)
@@ -55,7 +55,7 @@ def elapsed(scope: Scope) -> Iterator[Term]:
             yield derived(scope, "days", "days", days_between(start.expression, end.expression), support, "days")
 
 
-def years_between(scope: Scope) -> Iterator[Term]:
+def years_between(scope: Scope) -> Iterator[RowMeasure]:
     """ "how long did he serve", where the table has a first and a last year."""
     cue = scope.at("elapsed", "spread") | scope.at("year").when(scope.at("count", "max", "min", *COMPARATIVES))
     if not (cue or "longest" in scope.sentence.texts or "shortest" in scope.sentence.texts):

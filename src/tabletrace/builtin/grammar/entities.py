@@ -8,7 +8,7 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity
 from tabletrace.lexicon.lists import roles_of, runs, thesaurus
 from tabletrace.lexicon.words import stems
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _ENTITY_KINDS = ("category", "numbered category", "code", "id")
 _KEYS = ("id", "code", "name", "numbered name")

@@ -18,7 +18,7 @@ from tabletrace.query.meaning import is_about_time
 from tabletrace.query.rolling_up import rolled_up
 from tabletrace.query.tree import Aggregate, Arithmetic, Column, Expression, Output, Query, Top
 from tabletrace.query.walking import columns_in, find, rewritten
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _FLOWS = frozenset({"revenue", "quantity", "profit", "cost"})
 _AMOUNTS = frozenset({"most", "least", "fewest"})

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tabletrace.builtin.grammar.durations import in_order
+from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Bound, Quantity, comparison_at
 from tabletrace.query.building import days_between
 from tabletrace.query.tree import Branch, Case, IsBlank, Today
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _DAYS_IN = {"day": 1, "days": 1, "week": 7, "weeks": 7}
 _OPEN = (("overdue",), ("past", "due"))
@@ -21,7 +21,7 @@ _FROM_A_DATE = {"after": True, "past": True, "of": True, "from": True, "before":
 
 @dataclass(frozen=True)
 class Delay:
-    term: Term
+    term: RowMeasure
     bound: Bound | None
     """What the days are compared with, in days."""
     is_one_sided: bool
@@ -67,7 +67,7 @@ def _event(scope: Scope, dates: list[Attribute], origin: Attribute, taken: Posit
     return found[0] if len(found) == 1 else None
 
 
-def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, words: Positions) -> Term:
+def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, words: Positions) -> RowMeasure:
     start, end = (origin.day, event.day) if is_after else (event.day, origin.day)
     assert start
     assert end
@@ -76,7 +76,7 @@ def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, wor
     return derived(scope, "days", "days", days_between(start.expression, end.expression), support, "days")
 
 
-def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: Positions) -> Term:
+def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: Positions) -> RowMeasure:
     """What is overdue has not happened yet, so its days run until today."""
     due, done, today = deadline.day, event.day, scope.linking.question.today
     assert due
@@ -144,12 +144,12 @@ def delays(scope: Scope) -> Iterator[Delay]:
             yield found
 
 
-def days_late(scope: Scope) -> Iterator[Term]:
+def days_late(scope: Scope) -> Iterator[RowMeasure]:
     """ "average days late"."""
     return (delay.term for delay in delays(scope) if not delay.bound)
 
 
-def undone_deadlines(scope: Scope) -> Iterator[Term]:
+def undone_deadlines(scope: Scope) -> Iterator[RowMeasure]:
     """The days of "overdue invoices", where no column or cell has that word. "Were overdue" may mean paid late."""
     dates, texts = [a for a in scope.dates if a.kind == "date"], scope.sentence.texts
     deadlines = [a for a in dates if "deadline" in a.profile.roles]
@@ -164,7 +164,7 @@ def undone_deadlines(scope: Scope) -> Iterator[Term]:
             yield _days_open(scope, deadlines[0], event, words)
 
 
-def same_day(scope: Scope) -> Iterator[Term]:
+def same_day(scope: Scope) -> Iterator[RowMeasure]:
     """The days of "closed the same day", which is the day of the table's first date."""
     dates, texts = [a for a in scope.dates if a.kind == "date" and not a.path], scope.sentence.texts
     for at in (at for at in range(len(texts)) if texts[at : at + 2] == ["same", "day"] and len(dates) > 1):

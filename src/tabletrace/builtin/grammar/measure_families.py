@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.durations import day_number
 from tabletrace.builtin.grammar.entities import holds_kinds, named_document
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.other_tables import across_tables
+from tabletrace.builtin.grammar.row_measure_families import formula_support, named_pairs, pair_features
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
 from tabletrace.builtin.grammar.targets import attainments, gap_totals
-from tabletrace.builtin.grammar.term import Term
-from tabletrace.builtin.grammar.term_families import formula_support, named_pairs, pair_features
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import arithmetic
 from tabletrace.query.tree import Function
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _MOST_SHARES = 6
 _EXTREMES: tuple[Function, ...] = ("max", "min")
@@ -96,7 +96,7 @@ def _present(scope: Scope) -> Positions:
     return Positions.of(at for at, text in enumerate(scope.sentence.texts) if text in ("today", "now"))
 
 
-def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Field, cue: Positions) -> Measure:
+def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Variable, cue: Positions) -> Measure:
     if function == "range":
         return Measure.range(support, field)
     if document := named_document(scope):
@@ -115,7 +115,7 @@ def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Field, 
     return measure
 
 
-def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
+def aggregates(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Measure]:
     """ "total freight", "average age", "the worst delay"."""
     extremes = scope.at(*SUPERLATIVES, "first", "last")
     cues: dict[Any, Positions] = {
@@ -126,7 +126,7 @@ def aggregates(scope: Scope, terms: Sequence[Term]) -> Iterator[Measure]:
         "range": (scope.at("spread") or (extremes and scope.at("difference")))
         and scope.at("spread", "difference") | extremes,
     }
-    for term in (*map(Term, scope.measure_fields(3)), *terms):
+    for term in (*map(RowMeasure, scope.measure_fields(3)), *terms):
         use, kind = term.support_as(scope, "measured"), term.field.kind
         holder = _names_a_holder(scope, use.named.end)
         mention = use.uses[0].mention if term.support is None else None
@@ -252,7 +252,7 @@ def with_operands(scope: Scope, wholes: Sequence[Measure]) -> Iterator[Measure]:
             yield replace(whole, output=output, support=whole.support.settling(words))
 
 
-def measures_of(scope: Scope, terms: Sequence[Term], conditions: Sequence[Condition]) -> list[Measure]:
+def measures_of(scope: Scope, terms: Sequence[RowMeasure], conditions: Sequence[Condition]) -> list[Measure]:
     plain = [*counts(scope), *aggregates(scope, terms)]
     return [
         *plain,

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.query.building import COUNT, arithmetic, call, percentage
 from tabletrace.query.tree import Aggregate, Arithmetic, Call, Column, Expression, Function, Output
 from tabletrace.query.walking import columns_in, find, restricted, rewritten
-from tabletrace.views.fields import Field
+from tabletrace.views.attributes import Variable
 
 _NAMES = {"sum": "total", "min": "lowest", "max": "highest", "deviation": "standard deviation of"}
 
@@ -18,22 +18,22 @@ class Measure:
     """An aggregate function, or else range, ratio, percentage or defined."""
     support: Support
     output: Output = COUNT
-    fields: tuple[Field, ...] = ()
+    fields: tuple[Variable, ...] = ()
     part: Condition | None = None
     """Where it is a share, the rows that it is the share of."""
 
     @classmethod
-    def of(cls, function: Function, support: Support, field: Field) -> "Measure":
+    def of(cls, function: Function, support: Support, field: Variable) -> "Measure":
         return cls(function, support, statistic(function, field.output), (field,))
 
     @classmethod
-    def range(cls, support: Support, field: Field) -> "Measure":
+    def range(cls, support: Support, field: Variable) -> "Measure":
         spread = arithmetic(Aggregate("max", field.expression), "-", Aggregate("min", field.expression))
         return cls("range", support, Output(f"range of {field.name}", spread, field.unit), (field,))
 
     @classmethod
     def ratio(
-        cls, support: Support, top: Field, bottom: Field, *, scale: float = 1, unit: str | None = None
+        cls, support: Support, top: Variable, bottom: Variable, *, scale: float = 1, unit: str | None = None
     ) -> "Measure":
         """A ratio of totals. With the unit % it is a percentage, and with a scale it is "per 100 km"."""
         above, below, factor = (
@@ -58,7 +58,7 @@ class Measure:
         return f"share of {self.function}" if self.part else "sum" if self.function == "defined" else self.function
 
     @property
-    def field(self) -> Field | None:
+    def field(self) -> Variable | None:
         return self.fields[0] if self.fields else None
 
     def exceeds_cells(self, value: float) -> bool | None:

@@ -6,7 +6,7 @@ from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.words import stems
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 Mentions = Mapping[Attribute, list[Mention]]
 

@@ -10,7 +10,7 @@ from tabletrace.language.positions import Positions
 from tabletrace.query.building import arithmetic, percentage
 from tabletrace.query.paths import paths_from
 from tabletrace.query.tree import Aggregate, Output
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 
 def is_related(scope: Scope, other: Scope) -> bool:

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.term import Term
 from tabletrace.builtin.grammar.top_n import TopN, top_ns
 from tabletrace.query.building import conjuncts
 from tabletrace.query.tree import Expression, Output, Query, RowNumber
 from tabletrace.tables.graph import Ints
+from tabletrace.views.attributes import Variable
 from tabletrace.views.calculating import kept_places
-from tabletrace.views.fields import Field
 from tabletrace.views.joined import JoinedView
 from tabletrace.views.preview import Memo
 
@@ -31,7 +31,7 @@ class Move:
     """best (by `field`), end (of the table's order), before or after."""
     support: Support
     top_n: TopN | None = None
-    field: Field | None = None
+    field: Variable | None = None
 
 
 @dataclass(eq=False)
@@ -143,11 +143,11 @@ def conjunctions(scope: Scope, conditions: Sequence[Condition]) -> list[Rows]:
     return [Rows(scope.view, members, support) for _, members, support in found]
 
 
-def _by_field(scope: Scope, terms: Sequence[Term]) -> Iterator[Move]:
+def _by_field(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Move]:
     """ "the priciest product", "the latest order", "the 3 oldest"."""
     ranking = SUPERLATIVES if scope.at(*SUPERLATIVES) else ()
-    dates = [Term(a.moment) for a in scope.dates[:3] if a.moment and not a.number]
-    measures = [Term(measure) for measure in scope.measure_fields()]
+    dates = [RowMeasure(a.moment) for a in scope.dates[:3] if a.moment and not a.number]
+    measures = [RowMeasure(measure) for measure in scope.measure_fields()]
     timely = [
         t
         for t in measures
@@ -205,7 +205,7 @@ def _to_neighbour(scope: Scope, rows: Rows) -> Iterator[Move]:
             )
 
 
-def moved_rows(scope: Scope, row_sets: Sequence[Rows], terms: Sequence[Term]) -> Iterator[Rows]:
+def moved_rows(scope: Scope, row_sets: Sequence[Rows], terms: Sequence[RowMeasure]) -> Iterator[Rows]:
     ordered = scope.view.form == "table"
     moves = [*_by_field(scope, terms), *(_by_order(scope) if ordered else ())]
     bases = [rows for rows in row_sets if len(rows.indexes)]

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
 from tabletrace.lexicon.lists import units
 from tabletrace.query.building import arithmetic
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _MEASURE_KINDS = ("amount", "count", "level", "time", "number text")
 _REACH = 3
@@ -20,8 +20,8 @@ _REACH = 3
 
 @dataclass(frozen=True)
 class _Ratio:
-    top: Field
-    bottom: Field
+    top: Variable
+    bottom: Variable
     scale: float
     support: Support
 
@@ -71,7 +71,7 @@ def _ratios(scope: Scope) -> Iterator[_Ratio]:
         yield _Ratio(top.number, bottom.number, quantity.value, support.assuming(f'Computed "{said}" as {formula}.'))
 
 
-def scaled_terms(scope: Scope) -> Iterator[Term]:
+def scaled_terms(scope: Scope) -> Iterator[RowMeasure]:
     for ratio in _ratios(scope):
         each = arithmetic(arithmetic(ratio.scale, "*", ratio.top.expression), "/", ratio.bottom.expression)
         yield derived(scope, "ratio", f"{ratio.top.name} per {ratio.scale:g} {ratio.bottom.name}", each, ratio.support)

@@ -15,7 +15,7 @@ from tabletrace.language.operands import Operand, find_operands
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 from tabletrace.views.joined import JoinedView
 from tabletrace.views.preview import Preview
 from tabletrace.views.profile import Profile
@@ -26,7 +26,7 @@ _PRAISE = ("best", "better", "top", "bottom", "beat", "ahead", "behind", "leadin
 _MOST_MENTIONED = 9
 
 
-def runs_backward(field: Field | None, word: str) -> bool:
+def runs_backward(field: Variable | None, word: str) -> bool:
     """Whether the word may mean the smaller number, as "higher" does of a rank and "best" of a time or a cost."""
     if field is None:
         return False
@@ -67,7 +67,7 @@ class Scope:
         """The same question seen from other tables."""
         self.memo: dict[Hashable, Any] = {}
         self._weights: dict[Positions, float] = {}
-        self._uses: dict[tuple[str, Field, Positions], Support] = {}
+        self._uses: dict[tuple[str, Variable, Positions], Support] = {}
 
     def _mentions_of(self, attribute: Attribute) -> list[Mention]:
         found = self.linking.columns[attribute.profile]
@@ -146,7 +146,7 @@ class Scope:
 
         return max((m for m in self.mentions[attribute] if m.positions - near), key=merit, default=None)
 
-    def use(self, role: str, field: Field, near: Positions = NOWHERE, unnamed_cost: float = 0.6) -> Support:
+    def use(self, role: str, field: Variable, near: Positions = NOWHERE, unnamed_cost: float = 0.6) -> Support:
         """The support for a column in a role. `near` holds the value that it is compared with, if any."""
         key = (role, field, near)
         if key not in self._uses:
@@ -158,7 +158,7 @@ class Scope:
             else support._replace(cost=support.cost + unnamed_cost)
         )
 
-    def _use(self, role: str, field: Field, near: Positions) -> Support:
+    def _use(self, role: str, field: Variable, near: Positions) -> Support:
         attribute = field.attributes[0]
         profile, mention = attribute.profile, self._choose(attribute, near)
         said = mention.quality if mention else "unnamed"
@@ -223,7 +223,7 @@ class Scope:
             return Positions.of(at for at, (family, _) in said.items() if family == "money")
         return Positions.of(at for at, unit in said.items() if unit == attribute.profile.unit)
 
-    def polarity(self, field: Field | None, word: str, high: bool) -> tuple[str, ...]:
+    def polarity(self, field: Variable | None, word: str, high: bool) -> tuple[str, ...]:
         """Features for a word such as "worst" or "older" meaning the high or the low end of a field."""
         if field is None:
             return (f"polarity|{word}|{high}|count",)
@@ -317,7 +317,7 @@ class Scope:
             ]
         return ordered
 
-    def date_use(self, role: str, field: Field, near: Positions = NOWHERE) -> Support:
+    def date_use(self, role: str, field: Variable, near: Positions = NOWHERE) -> Support:
         attribute = field.attributes[0]
         place = min(self.dates.index(attribute), 2) if attribute in self.dates else 2
         support = self.use(role, field, near, unnamed_cost=0.1 + 0.1 * place)
@@ -327,7 +327,7 @@ class Scope:
         """Text that only begins with a number is no measure, unless the question names it in full."""
         return bool(attribute.number) and (not attribute.profile.has_mixed_units or self.score(attribute) >= 0.9)
 
-    def measure_fields(self, most_unnamed: int = 5) -> list[Field]:
+    def measure_fields(self, most_unnamed: int = 5) -> list[Variable]:
         """The numbers in the columns that are named, then those in the likeliest other columns."""
 
         def likelihood(attribute: Attribute) -> tuple[int, ...]:

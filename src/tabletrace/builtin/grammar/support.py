@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _Part = TypeVar("_Part")
 
@@ -15,7 +15,7 @@ class Use(NamedTuple):
     """A column in a role, such as the one to sort by."""
 
     role: str
-    field: Field
+    field: Variable
     mention: Mention | None
 
     @property

@@ -7,15 +7,15 @@ import numpy as np
 
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.other_tables import amounts, peers, total_of
+from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound
 from tabletrace.lexicon.words import stems
 from tabletrace.query.building import arithmetic, percentage
 from tabletrace.query.tree import Aggregate, Output, Query, Source
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _LIMITS = frozenset(stems("budget budgeted allocation allocated allowance limit"))
 _TARGETS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))
@@ -44,9 +44,9 @@ _ALIKE = 2.5
 class Gap:
     """How far a measure lies beyond its target, on the side that the question names."""
 
-    field: Field | None
+    field: Variable | None
     """The gap of each row, where the target is the row's own."""
-    target: Field
+    target: Variable
     total: Measure
     """The gap of the totals, as a percentage if `is_percentage`."""
     support: Support
@@ -242,10 +242,10 @@ def unmet_target(scope: Scope, support: Support) -> Positions:
     return NOWHERE
 
 
-def gap_sizes(scope: Scope) -> Iterator[Term]:
+def gap_sizes(scope: Scope) -> Iterator[RowMeasure]:
     """ "which department is most over budget", "how far under target"."""
     if (gap := gap_of(scope)) and gap.field and not gap.operator:
-        yield Term(gap.field, gap.support.adding(covered=scope.at("difference")))
+        yield RowMeasure(gap.field, gap.support.adding(covered=scope.at("difference")))
 
 
 def asks_for_the_gaps(scope: Scope) -> Positions:

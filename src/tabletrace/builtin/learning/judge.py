@@ -12,7 +12,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from tabletrace.builtin.decision import Choice
+from tabletrace.builtin.learning.decision import Choice
 from tabletrace.builtin.learning.features import hashed
 from tabletrace.builtin.learning.ranker import softmax
 from tabletrace.builtin.unmatched import UnmatchedWords

@@ -7,7 +7,7 @@ from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import formulas, role_phrases, runs, thesaurus
 from tabletrace.lexicon.words import stems
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _PER_ROW = stems("average avg unit max min target budget")
 
@@ -15,12 +15,12 @@ _PER_ROW = stems("average avg unit max min target budget")
 @dataclass(frozen=True)
 class Formula:
     positions: Positions
-    top: Field
-    bottom: Field
+    top: Variable
+    bottom: Variable
     is_percentage: bool
 
 
-def _only_column(name: str, attributes: Sequence[Attribute]) -> Field | None:
+def _only_column(name: str, attributes: Sequence[Attribute]) -> Variable | None:
     """The one column whose header is this name or a synonym, words such as "total" aside; or else a Link Clicks."""
     concepts = set(thesaurus().by_name[stems(name)])
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tabletrace.language.linking.mentions import Mention
-from tabletrace.language.periods.period import Period
+from tabletrace.language.periods.period import PeriodMention
 from tabletrace.lexicon.words import name_words
 from tabletrace.views.period_headers import period_header
 from tabletrace.views.profile import Profile
@@ -12,7 +12,7 @@ SURE = 0.9
 """The least score of a mention that names a period's column."""
 
 
-def period_mentions(profile: Profile, found: list[Mention], periods: Sequence[Period]) -> list[Mention]:
+def period_mentions(profile: Profile, found: list[Mention], periods: Sequence[PeriodMention]) -> list[Mention]:
     """2025-03 is named by "March 2025", and not by the 2025 of "May 2025"."""
     if profile.kind != "period amount" or not (header := period_header(profile.name)):
         return found

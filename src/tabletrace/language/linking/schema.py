@@ -14,7 +14,7 @@ from tabletrace.language.linking.names import column_mentions, mentions_of, sift
 from tabletrace.language.linking.notation import notation_of
 from tabletrace.language.linking.period_columns import period_mentions
 from tabletrace.language.linking.values import find_cells, is_one_token, strength_of
-from tabletrace.language.linking.waivers import Value, find_waivers
+from tabletrace.language.linking.waivers import LinkedValue, find_waivers
 from tabletrace.language.periods.finding import find_periods
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound, find_bounds, find_quantities
@@ -195,12 +195,12 @@ class SchemaLinking:
         self.sentence.take_as_names(Positions.union(m.positions for m in nouns))
 
     @cached_property
-    def _values(self) -> list[Value]:
+    def _values(self) -> list[LinkedValue]:
         found = []
         for profile, mentions in self.columns.items():
-            found += [Value(m.positions, profile) for m in mentions if profile.truth and m.score >= 0.5]
+            found += [LinkedValue(m.positions, profile) for m in mentions if profile.truth and m.score >= 0.5]
             links = self.cells.get(profile.nodes, ())
-            found += [Value(link.positions, profile) for link in links if self.strength(link) >= 0.7]
+            found += [LinkedValue(link.positions, profile) for link in links if self.strength(link) >= 0.7]
         return found
 
     def _settle_minus(self) -> None:

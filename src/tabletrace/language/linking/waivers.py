@@ -20,21 +20,21 @@ _INCLUDED = re.compile(r"(?:(?!not )\w+ )?(?:included|too|as well|or not)\b")
 
 
 @dataclass(frozen=True)
-class Value:
+class LinkedValue:
     """Words that name a cell or a yes/no column."""
 
     positions: Positions
     profile: Profile
 
 
-def _is_a_state(sentence: Sentence, value: Value) -> bool:
+def _is_a_state(sentence: Sentence, value: LinkedValue) -> bool:
     """ "including returned orders" widens, where "orders including oat milk" narrows."""
     end = value.positions.end
     is_worded_so = sentence.word(end - 1).endswith("ed") or sentence.word(end) == "ones"
     return bool(is_worded_so or value.profile.truth or _STATES.intersection(value.profile.stems))
 
 
-def _phrase(sentence: Sentence, first: Value, end: int) -> Positions:
+def _phrase(sentence: Sentence, first: LinkedValue, end: int) -> Positions:
     """The words of the waiver around the values that lie from `first` up to `end`, if there is one."""
     start = first.positions.start
     before = " ".join(sentence.texts[:start])
@@ -59,7 +59,7 @@ def _phrase(sentence: Sentence, first: Value, end: int) -> Positions:
     )
 
 
-def find_waivers(sentence: Sentence, values: Sequence[Value]) -> Iterator[Positions]:
+def find_waivers(sentence: Sentence, values: Sequence[LinkedValue]) -> Iterator[Positions]:
     for first in values:
         kin = sorted({value.positions for value in values if value.profile is first.profile})
         # Beside another value of its column it adds to that one, as in "Kent, including Medway".

@@ -7,17 +7,17 @@ from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.notation import Notation, date_order
-from tabletrace.language.periods.period import DAY, Period, whole_months
+from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.calendar import ANY_YEAR, MONTH_NAMES, MONTHS, MONTHS_IN, add_months
 
 
-def _days(year: int | None, month: int, day: int, positions: Positions) -> Iterator[Period]:
+def _days(year: int | None, month: int, day: int, positions: Positions) -> Iterator[PeriodMention]:
     if 1 <= month <= 12 and 1 <= day <= calendar.monthrange(year or ANY_YEAR, month)[1]:
         when = date(year or ANY_YEAR, month, day)
-        yield Period(when, when, "day", positions, year is not None)
+        yield PeriodMention(when, when, "day", positions, year is not None)
 
 
 def _is_a_bare_day(sentence: Sentence, at: int, match: re.Match[str]) -> bool:
@@ -27,7 +27,7 @@ def _is_a_bare_day(sentence: Sentence, at: int, match: re.Match[str]) -> bool:
     return is_marked and is_placed and not match[4] and max(len(match[1]), len(match[3])) <= 2
 
 
-def numeric_dates(reader: Reader, at: int) -> Iterator[Period]:
+def numeric_dates(reader: Reader, at: int) -> Iterator[PeriodMention]:
     sentence = reader.sentence
     typed = sentence.text[sentence.words[at].start :]
     match = re.match(r"(\d{1,4})([-/.])(\d{1,4})(?:\2(\d{1,4}))?(?!\d)", typed)
@@ -50,7 +50,7 @@ def numeric_dates(reader: Reader, at: int) -> Iterator[Period]:
         yield whole_months(date(max(first, second), min(first, second), 1), "month", positions)
 
 
-def named_months(reader: Reader, at: int) -> Iterator[Period]:
+def named_months(reader: Reader, at: int) -> Iterator[PeriodMention]:
     sentence, start = reader.sentence, at
     day = reader.day(at)
     if day is not None:
@@ -70,7 +70,7 @@ def named_months(reader: Reader, at: int) -> Iterator[Period]:
         yield whole_months(date(year or ANY_YEAR, month, 1), "month", Positions.span(start, end), year is not None)
 
 
-def quarters_and_halves(reader: Reader, at: int) -> Iterator[Period]:
+def quarters_and_halves(reader: Reader, at: int) -> Iterator[PeriodMention]:
     sentence, start = reader.sentence, at
     year = reader.year(at)
     at += year is not None
@@ -89,25 +89,25 @@ def quarters_and_halves(reader: Reader, at: int) -> Iterator[Period]:
         yield whole_months(first, grain, Positions.span(start, end), year is not None)
 
 
-def weeks(reader: Reader, at: int) -> Iterator[Period]:
+def weeks(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """A numbered ISO week."""
     number = reader.sentence.word(at + 1)
     if reader.sentence.word(at) in ("week", "wk", "w") and number.isdecimal():
         year, end = reader.year_after(at + 2)
         if year:
             monday = date.fromisocalendar(year, int(number), 1)
-            yield Period(monday, monday + 6 * DAY, "week", Positions.span(at, end))
+            yield PeriodMention(monday, monday + 6 * DAY, "week", Positions.span(at, end))
 
 
-def years(reader: Reader, at: int) -> Iterator[Period]:
+def years(reader: Reader, at: int) -> Iterator[PeriodMention]:
     if year := reader.year(at):
         if reader.sentence.word(at + 1) == "s" and year % 10 == 0:
-            yield Period(date(year, 1, 1), date(year + 9, 12, 31), "range", Positions.span(at, at + 2))
+            yield PeriodMention(date(year, 1, 1), date(year + 9, 12, 31), "range", Positions.span(at, at + 2))
         else:
             yield whole_months(date(year, 1, 1), "year", Positions.at(at))
 
 
-def fiscal(reader: Reader, at: int) -> Iterator[Period]:
+def fiscal(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """A fiscal year goes by the year in which it ends."""
     typed = " ".join(reader.sentence.texts[at : at + 7]) + " "
     marker = r"(?:fy|fiscal year|financial year|fiscal)"
@@ -134,7 +134,7 @@ def fiscal(reader: Reader, at: int) -> Iterator[Period]:
     yield replace(period, assumption=f'Took "{reader.sentence.quote(period.positions)}" as {first} to {period.last}.')
 
 
-def years_ending(reader: Reader, at: int) -> Iterator[Period]:
+def years_ending(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """ "the fiscal year ending 30 June 2024" is the twelve months up to that day, whatever the table's own year is."""
     sentence = reader.sentence
     ending = re.match(
@@ -146,4 +146,4 @@ def years_ending(reader: Reader, at: int) -> Iterator[Period]:
     if end := next((period for form in forms for period in form(reader, start) if period.has_year), None):
         first, positions = add_months(end.last + DAY, -12), Positions.span(at, end.positions.end)
         note = f'Took "{sentence.quote(positions)}" as {first} to {end.last}.'
-        yield Period(first, end.last, "range", positions, note=note, is_unclear=end.is_unclear)
+        yield PeriodMention(first, end.last, "range", positions, note=note, is_unclear=end.is_unclear)

@@ -15,7 +15,7 @@ from tabletrace.language.periods.dated import (
     years,
     years_ending,
 )
-from tabletrace.language.periods.period import DAY, Period, whole_months
+from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.portions import portions
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.periods.relative import ago, relative
@@ -25,12 +25,12 @@ from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
 from tabletrace.query.periods import UNITS, RelativeDay
 
-_FORMS: tuple[Callable[[Reader, int], Iterator[Period]], ...] = (
+_FORMS: tuple[Callable[[Reader, int], Iterator[PeriodMention]], ...] = (
     years_ending, fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves, weeks, relative, years,
 )  # fmt: skip
 
 
-def _with_neighbours_year(sentence: Sentence, periods: list[Period]) -> Iterator[Period]:
+def _with_neighbours_year(sentence: Sentence, periods: list[PeriodMention]) -> Iterator[PeriodMention]:
     """In "from January to March 2019", January is of 2019 too; in "from November to March 2019", November is not."""
     for index, period in enumerate(periods):
         dated = next((other for other in (*periods[index:], *reversed(periods[:index])) if other.has_year), None)
@@ -45,7 +45,7 @@ def _with_neighbours_year(sentence: Sentence, periods: list[Period]) -> Iterator
         yield period.in_year(dated.first.year + (-1 if opening is moved else 1)) if wraps else moved
 
 
-def _whole_week(sentence: Sentence, period: Period) -> Period:
+def _whole_week(sentence: Sentence, period: PeriodMention) -> PeriodMention:
     """ "the week of Monday 11 March 2024" is seven days, not one."""
     start = period.positions.start
     opening = re.search(
@@ -58,7 +58,7 @@ def _whole_week(sentence: Sentence, period: Period) -> Period:
     return replace(period, first=first, last=first + 6 * DAY, grain="week", positions=positions)
 
 
-def _most_recent(reader: Reader, period: Period) -> Period:
+def _most_recent(reader: Reader, period: PeriodMention) -> PeriodMention:
     """ "last March" is the latest March that is over, where "the last March" may be the table's."""
     sentence, today, start = reader.sentence, reader.today, period.positions.start
     is_last = sentence.word(start - 1) == "last" and sentence.before(start - 1) == start - 2
@@ -70,7 +70,7 @@ def _most_recent(reader: Reader, period: Period) -> Period:
     return replace(moved, positions=positions, assumption=said).moving("year", first_month=moved.last.month % 12 + 1)
 
 
-def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Period:
+def _a_year_earlier(reader: Reader, period: PeriodMention, periods: list[PeriodMention]) -> PeriodMention:
     """ "the same month last year", "Q1 2024 vs the same period in 2023", "this time last year"."""
     sentence, today, start = reader.sentence, reader.today, period.positions.start
     lead = re.search(
@@ -90,11 +90,11 @@ def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Pe
         model = model.moving(UNITS[unit])
     elif unit == "week":
         monday = today - today.weekday() * DAY
-        model = Period(monday, monday + 6 * DAY, "week", NOWHERE).moving("week")
+        model = PeriodMention(monday, monday + 6 * DAY, "week", NOWHERE).moving("week")
     elif unit in ("day", "date"):
-        model = Period(today, today, "day", NOWHERE).moving("day")
+        model = PeriodMention(today, today, "day", NOWHERE).moving("day")
     else:
-        model, is_unclear = Period(date(today.year, 1, 1), today, "range", NOWHERE).moving("year", "day"), True
+        model, is_unclear = PeriodMention(date(today.year, 1, 1), today, "range", NOWHERE).moving("year", "day"), True
     if model.grain == "week" and model.first.weekday() == 0:
         back = round((model.last.year - year) * 365.25 / 7) * 7 * DAY
         first, last = model.first - back, model.last - back
@@ -107,7 +107,7 @@ def _a_year_earlier(reader: Reader, period: Period, periods: list[Period]) -> Pe
     return replace(moved, assumption=said, note=said, is_unclear=is_unclear)
 
 
-def _of_a_moving_year(sentence: Sentence, period: Period) -> Period:
+def _of_a_moving_year(sentence: Sentence, period: PeriodMention) -> PeriodMention:
     """ "March last year" and "Q1 this year"."""
     closing = sentence.texts[max(period.positions.end - 2, 0) : period.positions.end]
     return (
@@ -115,7 +115,7 @@ def _of_a_moving_year(sentence: Sentence, period: Period) -> Period:
     )
 
 
-def _before_the_other(sentence: Sentence, period: Period, periods: list[Period]) -> Period:
+def _before_the_other(sentence: Sentence, period: PeriodMention, periods: list[PeriodMention]) -> PeriodMention:
     """Beside June 2024, "the previous month" is May 2024, and not the month before today."""
     others = [other for other in periods if other is not period and other.grain == period.grain and other.has_year]
     if sentence.word(period.positions.start) not in ("previous", "prior") or len(others) != 1:
@@ -125,7 +125,7 @@ def _before_the_other(sentence: Sentence, period: Period, periods: list[Period])
     return replace(earlier, positions=period.positions, assumption=said, note=None)
 
 
-def _parts(reader: Reader, period: Period) -> Iterator[Period]:
+def _parts(reader: Reader, period: PeriodMention) -> Iterator[PeriodMention]:
     year = Positions.union(q.positions for q in reader.quantities if q.form == "year") & period.positions
     if period.grain in ("month", "quarter", "half", "day") and period.has_year and year != period.positions:
         yield replace(
@@ -141,10 +141,10 @@ def _parts(reader: Reader, period: Period) -> Iterator[Period]:
 
 def find_periods(
     sentence: Sentence, quantities: list[Quantity], today: date, fiscal_start: int = 1, notation: Notation | None = None
-) -> list[Period]:
+) -> list[PeriodMention]:
     """The periods in the order of the question, then their parts. With no notation, 3/4/2024 is both of its days."""
     reader, at = Reader(sentence, quantities, today, fiscal_start, notation), 0
-    found: list[Period] = []
+    found: list[PeriodMention] = []
     while at < len(sentence.words):
         try:
             here = next((periods for form in _FORMS if (periods := list(form(reader, at)))), [])

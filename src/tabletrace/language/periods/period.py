@@ -13,7 +13,7 @@ DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Period:
+class PeriodMention:
     first: date
     last: date
     grain: str
@@ -34,7 +34,9 @@ class Period:
     fiscal: tuple[int, int] | None = None
     """For a fiscal period that is named outright, its year and its quarter, or 0."""
 
-    def moving(self, unit: Unit, end: Unit | None = None, *, first_month: int = 1, in_days: bool = False) -> "Period":
+    def moving(
+        self, unit: Unit, end: Unit | None = None, *, first_month: int = 1, in_days: bool = False
+    ) -> "PeriodMention":
         anchors = RelativeDay(unit, first_month=first_month), RelativeDay(end or unit, first_month=first_month)
         return replace(self, anchors=anchors, in_days=in_days or unit == "week")
 
@@ -47,7 +49,7 @@ class Period:
             last = closing.reaching(self.last + DAY, today, in_months=True).moved(days=-1)
         return periods.Period(self.first, self.last, self.has_year, first, last, phrase if first or last else "")
 
-    def in_year(self, year: int) -> "Period":
+    def in_year(self, year: int) -> "PeriodMention":
         def moved(day: date, to_month_end: bool) -> date:
             most = calendar.monthrange(year, day.month)[1]
             return date(year, day.month, most if to_month_end else min(day.day, most))
@@ -56,7 +58,7 @@ class Period:
             self, first=moved(self.first, False), last=moved(self.last, self.grain in MONTHS_IN), has_year=True
         )
 
-    def previous(self) -> "Period":
+    def previous(self) -> "PeriodMention":
         if self.grain in MONTHS_IN:
             first = add_months(self.first, -MONTHS_IN[self.grain])
             fiscal = self.fiscal and (
@@ -67,5 +69,5 @@ class Period:
         return replace(self, first=self.first - (self.last - self.first) - DAY, last=self.first - DAY)
 
 
-def whole_months(first: date, grain: str, positions: Positions, has_year: bool = True) -> Period:
-    return Period(first, add_months(first, MONTHS_IN[grain]) - DAY, grain, positions, has_year)
+def whole_months(first: date, grain: str, positions: Positions, has_year: bool = True) -> PeriodMention:
+    return PeriodMention(first, add_months(first, MONTHS_IN[grain]) - DAY, grain, positions, has_year)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.periods.dated import named_months, quarters_and_halves, years
-from tabletrace.language.periods.period import DAY, Period
+from tabletrace.language.periods.period import DAY, PeriodMention
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.periods.relative import relative
 from tabletrace.language.positions import Positions
@@ -18,7 +18,7 @@ _BOUNDING = frozenset(
 """After these, "the end of May" is a bound and not a stretch of days."""
 
 
-def _stretch(whole: Period, is_first: bool, count: int, unit: str) -> tuple[date, date]:
+def _stretch(whole: PeriodMention, is_first: bool, count: int, unit: str) -> tuple[date, date]:
     """The first or last days, weeks, months or half of a period."""
     start, after = whole.first, whole.last + DAY
     if unit == "half" and whole.grain == "month":
@@ -33,7 +33,7 @@ def _stretch(whole: Period, is_first: bool, count: int, unit: str) -> tuple[date
     return (start, min(cut, after) - DAY) if is_first else (max(cut, start), whole.last)
 
 
-def portions(reader: Reader, at: int) -> Iterator[Period]:
+def portions(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """ "the last two weeks of May", "the first half of March", "early June"."""
     sentence = reader.sentence
     one, third = sentence.word(at), _THIRDS.get(sentence.word(at))

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from tabletrace.language.periods.period import DAY, Period, whole_months
+from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN, add_months
 from tabletrace.query.periods import UNITS
 
 
-def relative(reader: Reader, at: int) -> Iterator[Period]:
+def relative(reader: Reader, at: int) -> Iterator[PeriodMention]:
     sentence, today = reader.sentence, reader.today
     one, end = sentence.word(at), at + 1
     count = next((int(q.value) for q in reader.quantities if q.start == end and q.is_count), None)
@@ -26,9 +26,9 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
 
     if one in ("today", "yesterday"):
         day = today - DAY * (one == "yesterday")
-        period = Period(day, day, "day", Positions.at(at)).moving("day", in_days=True)
+        period = PeriodMention(day, day, "day", Positions.at(at)).moving("day", in_days=True)
     elif to_date:
-        period = Period(opening(to_date), today, "range", Positions.span(at, at + (3 if one == to_date else 1)))
+        period = PeriodMention(opening(to_date), today, "range", Positions.span(at, at + (3 if one == to_date else 1)))
         period = period.moving(UNITS[to_date], "day")
     elif one not in ("this", "current", "last", "previous", "past", "prior", "next") or unit not in (
         *MONTHS_IN,
@@ -42,7 +42,7 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
             far = add_months(today, length * MONTHS_IN[unit])
         else:
             far = today + DAY * length * (7 if unit == "week" else 1)
-        period = Period(min(far, today) + DAY, max(far, today), "range", Positions.span(at, end + 1))
+        period = PeriodMention(min(far, today) + DAY, max(far, today), "range", Positions.span(at, end + 1))
         period = period.moving("day", in_days=unit not in MONTHS_IN)
     elif unit in ("day", "half"):
         return
@@ -50,7 +50,7 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
         step = 0 if one in ("this", "current") else 1 if one == "next" else -1
         if unit == "week":
             monday = today + DAY * (7 * step - today.weekday())
-            period = Period(monday, monday + 6 * DAY, "week", Positions.span(at, end + 1))
+            period = PeriodMention(monday, monday + 6 * DAY, "week", Positions.span(at, end + 1))
         else:
             period = whole_months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, Positions.span(at, end + 1))
         period = period.moving(UNITS[unit])
@@ -58,7 +58,7 @@ def relative(reader: Reader, at: int) -> Iterator[Period]:
     yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
 
 
-def ago(reader: Reader, at: int) -> Iterator[Period]:
+def ago(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """ "two months ago" is that whole month."""
     sentence, today = reader.sentence, reader.today
     count, end = next(((int(q.value), q.end) for q in reader.quantities if q.start == at and q.is_count), (0, at + 1))
@@ -73,7 +73,7 @@ def ago(reader: Reader, at: int) -> Iterator[Period]:
         period = whole_months(add_months(opening, -count * MONTHS_IN[unit]), unit, positions)
     else:
         first = today - DAY * (count if unit == "day" else 7 * count + today.weekday())
-        period = Period(first, first + 6 * DAY * (unit == "week"), unit, positions)
+        period = PeriodMention(first, first + 6 * DAY * (unit == "week"), unit, positions)
     period = period.moving(UNITS[unit], in_days=unit == "day")
     # "more than 30 days ago" points the other way from "more".
     if not sentence.cue_before(at, ("more", "less", "than", "at_least", "at_most"), 0):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Relation
 from tabletrace.plans.results import Violation
-from tabletrace.plans.terms import SourceColumn, Term
+from tabletrace.plans.terms import CheckedExpression, SourceColumn
 from tabletrace.plans.wording import listed
 from tabletrace.semantics.key_names import are_own_ids, key_columns
 from tabletrace.semantics.model import Relationship, SemanticModel
@@ -59,7 +59,9 @@ def _are_own_ids(model: SemanticModel, *columns: SourceColumn) -> bool:
     return len(keys) == 2 and are_own_ids(*keys)
 
 
-def _conflicting(connection: Connection, child: Relation, mine: Term, parent: Relation, theirs: Term) -> list[str]:
+def _conflicting(
+    connection: Connection, child: Relation, mine: CheckedExpression, parent: Relation, theirs: CheckedExpression
+) -> list[str]:
     """The keys that the child has, and for which the parent still has different rows."""
     home = theirs.column and theirs.column.source
     row = ", ".join(field.term.sql for field in parent.fields if any(c.source is home for c in field.term.sources))

@@ -6,7 +6,7 @@ from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Relation
 from tabletrace.plans.results import Violation
 from tabletrace.plans.sql import quoted, string
-from tabletrace.plans.terms import Source, SourceColumn, Term
+from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
 from tabletrace.plans.violations.tracing import Traced, Use, in_some_group, uses_in
 from tabletrace.semantics.model import DimensionColumn, TableModel
 from tabletrace.semantics.spellings import key_sql, spelling_key
@@ -35,7 +35,7 @@ def check_spellings(
             yield _violation(dimension, "matches only some of them")
 
 
-def _is_as_written(term: Term) -> bool:
+def _is_as_written(term: CheckedExpression) -> bool:
     return term.type == "text" and term.column is not None and not term.lens and not term.respelt
 
 
@@ -48,7 +48,11 @@ def _value(dimension: DimensionColumn, cell: str) -> str:
 
 
 def _misses(
-    connection: Connection, relation: Relation, term: Term, dimension: DimensionColumn, named: Sequence[str]
+    connection: Connection,
+    relation: Relation,
+    term: CheckedExpression,
+    dimension: DimensionColumn,
+    named: Sequence[str],
 ) -> bool:
     """Whether a row spells a named value in a way that the step does not name."""
     wanted = [cell for cell in named if dimension.is_partial or spelling_key(cell) in dimension.spellings]

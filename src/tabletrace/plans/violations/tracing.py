@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Relation
-from tabletrace.plans.terms import NUMBERS, Binding, Source, SourceColumn, Term
+from tabletrace.plans.terms import NUMBERS, Binding, CheckedExpression, Source, SourceColumn
 from tabletrace.tables.table import ROW, value_field
 
 
@@ -33,11 +33,11 @@ class Use:
     """An aggregate, a window or a ranking that brings the values of several rows together."""
 
     function: str
-    term: Term
+    term: CheckedExpression
     relation: Relation
     """The step."""
     keys: Sequence[str] = ()
-    only: Term | None = None
+    only: CheckedExpression | None = None
 
     @property
     def counted(self) -> str:

@@ -24,7 +24,7 @@ _FILLED = 0.85
 
 
 @dataclass(frozen=True)
-class Period:
+class PeriodColumn:
     """The column that dates a table's rows, and the year of one that names only a month, a quarter or a week."""
 
     column: ScannedColumn
@@ -56,43 +56,43 @@ class Period:
 
 @dataclass(frozen=True)
 class Panel:
-    period: Period
+    period: PeriodColumn
     things: list[ScannedColumn]
     """With the period, they tell the rows apart."""
     is_sparse: bool
     """Whether things are stated on dates of their own, and not all together."""
 
 
-def _all_periods(columns: list[ScannedColumn]) -> list[Period]:
-    found = [Period(column, "{}") for column in columns if column.is_date]
+def _all_periods(columns: list[ScannedColumn]) -> list[PeriodColumn]:
+    found = [PeriodColumn(column, "{}") for column in columns if column.is_date]
     texts = {column for column in columns if column.is_label and column.profile.type == "text"}
     years = [c for c in columns if c.is_year or (c in texts and c.header.has("year") and _spelt(c, _NUMBERED))]
     year = next((column for column in years if not _is_own(column)), None)
     for column in columns:
         if column in texts and _spelt(column, _MONTH_NAME):
-            found.append(Period(column, "month_in({})", year))
+            found.append(PeriodColumn(column, "month_in({})", year))
         elif column in texts and _spelt(column, _YEAR_AND_PART):
-            found.append(Period(column, "number({}) * 100 + number({}, 2)"))
+            found.append(PeriodColumn(column, "number({}) * 100 + number({}, 2)"))
         elif column in texts and _spelt(column, _PART_AND_YEAR):
-            found.append(Period(column, "number({}, 2) * 100 + number({})"))
+            found.append(PeriodColumn(column, "number({}, 2) * 100 + number({})"))
         elif column not in years and column.header.has("calendar") and not column.is_measure:
             if column.profile.type == "integer":
-                found.append(Period(column, "{}", year if column.bounds[1] < 100 else None))
+                found.append(PeriodColumn(column, "{}", year if column.bounds[1] < 100 else None))
             elif column in texts and _spelt(column, _NUMBERED):
-                found.append(Period(column, "number({})", year))
-    found += [Period(column, "{}" if column.is_year else "number({})") for column in years]
+                found.append(PeriodColumn(column, "number({})", year))
+    found += [PeriodColumn(column, "{}" if column.is_year else "number({})") for column in years]
     return found
 
 
-def period_of(table: Table, name: str) -> Period:
+def period_of(table: Table, name: str) -> PeriodColumn:
     """How to put in order the dates that a column holds, whether they are dates, years or the names of months."""
     columns = columns_of(table)
     column = next(each for each in columns if each.name == name)
-    plain = Period(column, "date_in({})" if column.profile.type == "text" else "{}")
+    plain = PeriodColumn(column, "date_in({})" if column.profile.type == "text" else "{}")
     return next((period for period in _all_periods(columns) if period.column is column), plain)
 
 
-def periods(scan: Scan) -> list[Period]:
+def periods(scan: Scan) -> list[PeriodColumn]:
     """The columns that may say as of when a row holds, the likeliest first."""
     found = _all_periods(scan.columns)
     varying = [p for p in found if any(column.profile.distinct_count > 1 for column in p.columns)]
@@ -148,7 +148,7 @@ def find_panel(scan: Scan) -> Panel | None:
     return next((panel for period in periods(scan) if (panel := _panel(scan, period))), None)
 
 
-def _panel(scan: Scan, period: Period) -> Panel | None:
+def _panel(scan: Scan, period: PeriodColumn) -> Panel | None:
     labels = thing_labels(scan)
     things = [column for column in labels[:1] if is_holder(column)]
     while (told_apart := scan.combinations([*period.columns, *things])) < scan.rows:
@@ -194,7 +194,7 @@ def find_series(scan: Scan) -> Panel | None:
     return None
 
 
-def _grids(scan: Scan, period: Period) -> Iterator[list[ScannedColumn]]:
+def _grids(scan: Scan, period: PeriodColumn) -> Iterator[list[ScannedColumn]]:
     """The sets of labels that have about as many combinations with the period as the table has rows."""
     if (dates := scan.combinations(period.columns)) < 3:
         return
@@ -205,7 +205,7 @@ def _grids(scan: Scan, period: Period) -> Iterator[list[ScannedColumn]]:
                 yield list(things)
 
 
-def _is_regular(scan: Scan, period: Period) -> bool:
+def _is_regular(scan: Scan, period: PeriodColumn) -> bool:
     if not period.column.is_date or period.column.profile.grain or not scan.labels:
         return True
     seconds = f"epoch({period.column.sql})"

@@ -7,7 +7,14 @@ from itertools import combinations
 import numpy as np
 
 from tabletrace.semantics.inference.measures import with_additivity
-from tabletrace.semantics.inference.panels import Period, find_panel, is_holder, lists_things, periods, thing_labels
+from tabletrace.semantics.inference.panels import (
+    PeriodColumn,
+    find_panel,
+    is_holder,
+    lists_things,
+    periods,
+    thing_labels,
+)
 from tabletrace.semantics.model import MeasureColumn, TableModel
 from tabletrace.semantics.scanning import Scan, ScannedColumn, listed
 from tabletrace.tables.table import ROW
@@ -62,12 +69,14 @@ def find_snapshots(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
         yield additive[column].model_copy(update=facts)
 
 
-def _runs_backwards(scan: Scan, period: Period | None) -> bool:
+def _runs_backwards(scan: Scan, period: PeriodColumn | None) -> bool:
     ends = f"SELECT arg_min({period.sql}, {ROW}) > arg_max({period.sql}, {ROW}) FROM cells" if period else None
     return bool(ends and scan.query(ends)[0][0])
 
 
-def _running_totals(scan: Scan, period: Period | None, columns: list[ScannedColumn]) -> dict[ScannedColumn, _Running]:
+def _running_totals(
+    scan: Scan, period: PeriodColumn | None, columns: list[ScannedColumn]
+) -> dict[ScannedColumn, _Running]:
     """The columns that move, from one row to the next, by another column or by the difference of two."""
     found: dict[ScannedColumn, _Running] = {}
     if len(columns) < 2 or scan.rows < 3:

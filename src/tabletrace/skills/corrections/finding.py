@@ -7,8 +7,8 @@ from itertools import islice
 
 from tabletrace.plans.engine import Run
 from tabletrace.query.tree import Query
-from tabletrace.skills.corrections.figures import Guess
 from tabletrace.skills.corrections.guesses import Guesser
+from tabletrace.skills.corrections.measures import Guess
 from tabletrace.skills.corrections.running import values_of
 from tabletrace.skills.corrections.target import Target, Wanted
 from tabletrace.skills.corrections.template import Slotted

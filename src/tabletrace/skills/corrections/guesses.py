@@ -20,8 +20,8 @@ from tabletrace.query.errors import QueryError
 from tabletrace.query.tree import Column, Expression, Opaque, Output, Query, Source
 from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.question import Question
-from tabletrace.skills.corrections import figures
-from tabletrace.skills.corrections.figures import Guess, Sweep
+from tabletrace.skills.corrections import measures
+from tabletrace.skills.corrections.measures import Guess, Sweep
 from tabletrace.skills.corrections.running import values_of
 from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.corrections.terms import own_phrases
@@ -106,7 +106,7 @@ class Guesser:
                 yield from guesses(Sweep(self._run, self._model, base, self._named))
 
     def _on_other_dates(self, query: Query) -> list[Query]:
-        dates = figures.dates_of(self._model.tables[query.source.table])
+        dates = measures.dates_of(self._model.tables[query.source.table])
         used = [date for date in dates if date in columns_in(query)]
         return [_swapped(query, used[0], other) for other in dates if other not in used] if len(used) == 1 else []
 
@@ -120,12 +120,12 @@ class Guesser:
     def _with_other_amounts(self) -> Iterator[Guess]:
         """Queries of the question's own shape, such as a ranking or a growth rate, with each amount in turn."""
         for table in self._linking.tables[:2]:
-            unnamed = [column for column in figures.numbers_of(table) if column.name not in self._named]
+            unnamed = [column for column in measures.numbers_of(table) if column.name not in self._named]
             for column in sorted(unnamed, key=lambda column: column.type != "decimal")[:1]:
                 seeds = (c.query for question in self._reworded(column.name) for c in self._ranked(question)[:_SEEDS])
                 shaped = (seed for seed in seeds if len(self._ran(seed).values) == len(self._target.wanted))
                 for seed in islice(shaped, 2):
-                    for amount in figures.amounts_of(table, self._named):
+                    for amount in measures.amounts_of(table, self._named):
                         yield self._ran(_swapped(seed, Column(table.name, column.name), amount))
 
     def _with_other_rows(self) -> Iterator[Guess]:
@@ -134,15 +134,15 @@ class Guesser:
             query, graph = candidate.query, candidate.rows.view.graph
             yield from map(self._ran, self._on_other_dates(query))
             cells = {Column(graph.table.name, nodes.column.name): nodes.values for nodes in graph.columns}
-            for split in figures.splits_of(graph.table):
+            for split in measures.splits_of(graph.table):
                 values = cells.get(split, ()) if isinstance(split, Column) else ()
-                for condition, _ in figures.conditions_on(split, list(dict.fromkeys(values))):
+                for condition, _ in measures.conditions_on(split, list(dict.fromkeys(values))):
                     yield self._ran(query, condition)
 
 
 def _restricted(sweep: Sweep) -> Iterator[Guess]:
     spoken_for = set(find(sweep.base, Column))
-    for split in figures.splits_of(sweep.table):
+    for split in measures.splits_of(sweep.table):
         if not spoken_for & set(find(split, Column)):
             yield from sweep.from_totals(split)
 

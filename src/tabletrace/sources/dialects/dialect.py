@@ -18,7 +18,7 @@ Family = Literal[
 
 
 @dataclass(frozen=True)
-class Field:
+class RemoteColumn:
     """A column, as the source declares it."""
 
     name: str
@@ -31,7 +31,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Rows:
-    fields: list[Field]
+    fields: list[RemoteColumn]
     fetch: Callable[[int], Sequence[Sequence[Any]]]
     """Up to that many more. A cell is null, bytes, or something whose `str` is its value as ISO SQL writes it."""
 

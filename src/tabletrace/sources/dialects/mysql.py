@@ -14,7 +14,7 @@ from pymysql.constants import FIELD_TYPE
 from pymysql.cursors import SSCursor
 
 from tabletrace.sources.addresses import Server
-from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, Family, Field, Rows, adopted
+from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, Family, RemoteColumn, Rows, adopted
 from tabletrace.sources.errors import query_refused
 from tabletrace.sources.watch import Watch
 
@@ -104,10 +104,12 @@ class MySQL:
                 self._driver._result.unbuffered_active = False
 
 
-def _field(column: Sequence[Any]) -> Field:
+def _field(column: Sequence[Any]) -> RemoteColumn:
     name, type, _, length, _, scale, _ = column
     if type in (FIELD_TYPE.TINY, FIELD_TYPE.BIT) and length == 1:
-        return Field(name, "boolean", is_loose=True)
+        return RemoteColumn(name, "boolean", is_loose=True)
     if type == FIELD_TYPE.NEWDECIMAL and scale == 0:
-        return Field(name, "integer")
-    return Field(name, _FAMILIES.get(type, "text"), is_abridged=type == FIELD_TYPE.FLOAT and scale >= _NO_FIXED_SCALE)
+        return RemoteColumn(name, "integer")
+    return RemoteColumn(
+        name, _FAMILIES.get(type, "text"), is_abridged=type == FIELD_TYPE.FLOAT and scale >= _NO_FIXED_SCALE
+    )

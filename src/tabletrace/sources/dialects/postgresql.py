@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from psycopg.types.string import TextLoader
 
 from tabletrace.sources.addresses import Server
-from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, OWN_TABLES, Family, Field, Rows, adopted
+from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, OWN_TABLES, Family, RemoteColumn, Rows, adopted
 from tabletrace.sources.errors import query_refused
 from tabletrace.sources.watch import Watch
 
@@ -126,7 +126,7 @@ class PostgreSQL:
             columns = cursor.description or []
             types = [_TYPE_NAMES.get(column.type_code, "") for column in columns]
             fields = [
-                Field(
+                RemoteColumn(
                     column.name, "integer" if column.scale == 0 and type == "numeric" else _FAMILIES.get(type, "text")
                 )
                 for column, type in zip(columns, types, strict=True)

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import sqlalchemy as sa
 
 from tabletrace.sources.addresses import File
-from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, OWN_TABLES, Family, Field, Rows, adopted
+from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, OWN_TABLES, Family, RemoteColumn, Rows, adopted
 from tabletrace.sources.watch import Watch
 
 # By a part of the declared type; the first that fits.
@@ -26,8 +26,8 @@ _STEPS_BETWEEN_LOOKS = 100_000
 
 @contextmanager
 def connect(file: File, watch: Watch) -> Iterator["SQLite"]:
-    patience = min(CONNECT_SECONDS, watch.seconds)
-    with closing(sqlite3.connect(f"{file.path.as_uri()}?mode=ro", uri=True, timeout=patience)) as driver:
+    timeout = min(CONNECT_SECONDS, watch.seconds)
+    with closing(sqlite3.connect(f"{file.path.as_uri()}?mode=ro", uri=True, timeout=timeout)) as driver:
         driver.text_factory = lambda data: data.decode(errors="replace")
         driver.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE_BYTES)
@@ -62,7 +62,7 @@ class SQLite:
         with closing(self._driver.execute(query)) as cursor:
             names = [column[0] for column in cursor.description or ()]
             yield Rows(
-                [Field(name, _family(declared.get(name, "")), is_loose=True) for name in names], cursor.fetchmany
+                [RemoteColumn(name, _family(declared.get(name, "")), is_loose=True) for name in names], cursor.fetchmany
             )
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support, in_turn
-from tabletrace.builtin.grammar.term import Term
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Query
 from tabletrace.question import Operation
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 # The row sets that an aggregation can follow, as bits.
 WHOLE, FILTERED, SINGLED, SEVERAL = 1, 2, 4, 8
@@ -45,7 +45,7 @@ class Parts:
 
     scope: Scope
     conditions: Sequence[Condition]
-    terms: Sequence[Term]
+    terms: Sequence[RowMeasure]
     measures: Sequence[Measure]
 
     def query(self, **parts: Any) -> Query:

@@ -21,7 +21,7 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import COUNT, RUN
 from tabletrace.query.tree import Aggregate, Measured, Output
 from tabletrace.question import Operation
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _MOST_UNNAMED = 8
 _NOT_MEASURES = ("how", "why", "where", "when")
@@ -29,14 +29,14 @@ _NOT_MEASURES = ("how", "why", "where", "when")
 
 
 def _reading(
-    parts: Parts, shape: str, fields: Sequence[Field], support: Support, follows: int = ANY_ROWS
+    parts: Parts, shape: str, fields: Sequence[Variable], support: Support, follows: int = ANY_ROWS
 ) -> Aggregation:
     operation: Operation = "arithmetic" if len(fields[0].attributes) > 1 else "lookup"
     query = parts.query(columns=tuple(field.output for field in fields), distinct=len(fields) == 1)
     return Aggregation("read", shape, operation, support, query, follows, fields[0].attributes[0])
 
 
-def _parts_of(scope: Scope, attribute: Attribute) -> Iterator[tuple[Field | None, Positions]]:
+def _parts_of(scope: Scope, attribute: Attribute) -> Iterator[tuple[Variable | None, Positions]]:
     """The parts of a cell that the question may ask for, each with the words that ask."""
     is_a_name = attribute.is_label and attribute.kind == "numbered name"
     if not (attribute.is_numeric or is_a_name) and (

@@ -14,7 +14,7 @@ from tabletrace.builtin.grammar.aggregations.aggregation import (
 from tabletrace.builtin.grammar.aggregations.dimensions import Dimension
 from tabletrace.builtin.grammar.aggregations.grouping import Grouping
 from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
-from tabletrace.builtin.grammar.conditions.condition import Condition, tests_its_cells
+from tabletrace.builtin.grammar.condition import Condition, tests_its_cells
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.targets import tested_total

@@ -23,7 +23,7 @@ from tabletrace.query.building import call, compare, value
 from tabletrace.query.comparisons import CHOICE
 from tabletrace.query.tree import Comparison, Measured, Output, Query, RowNumber
 from tabletrace.question import Operation
-from tabletrace.views.fields import Field
+from tabletrace.views.attributes import Variable
 
 _ORDERING = (*COMPARATIVES, *SUPERLATIVES, "first", "last", "before", "after", "won", "change", "fall")
 
@@ -38,7 +38,7 @@ def _contrast(parts: Parts, pair: Pair, measure: Measure, form: Form) -> Query:
 def _orders(scope: Scope) -> Iterator[Measure]:
     """Which comes first: by the table's order, or by a date."""
     if scope.view.form == "table":
-        position = Field(
+        position = Variable(
             "position", RowNumber(), "position", (scope.own[0],), "position", scope.view.everything.astype(float)
         )
         yield Measure.of("min", Support(cost=0.4, features=("contrast|position", "*contrast|position")), position)

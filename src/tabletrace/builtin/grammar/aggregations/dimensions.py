@@ -9,7 +9,7 @@ from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Expression
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _GRAINS = ("year", "half", "quarter", "month", "month name", "week", "weekday", "day", "hour")
 _ALIKE = 0.35
@@ -17,7 +17,7 @@ _ALIKE = 0.35
 
 @dataclass(frozen=True, eq=False)
 class Dimension:
-    fields: tuple[Field, ...]
+    fields: tuple[Variable, ...]
     support: Support
     predicates: tuple[Expression, ...] = ()
     """Where it has a value for only some rows, what keeps those."""

@@ -8,14 +8,14 @@ import numpy as np
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
 from tabletrace.builtin.grammar.aggregations.grouping import of_passing, ways_to_show
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.composites import rivals
-from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import compare, negated
 from tabletrace.query.tree import Aggregate, Expression, Output
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 
 _LEAVING_OUT = ("exc", "other", "besides", "apart", "aside", "outside", "ignor", "leav", "non", "minus")
 _TESTED = ("cell", "either", "period", "dates", "flag", "compared")

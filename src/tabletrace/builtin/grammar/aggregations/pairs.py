@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Parts
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.composites import negate, rivals
-from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import in_period
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.language.positions import NOWHERE
 from tabletrace.query.comparisons import FORMS
-from tabletrace.views.fields import Cell
+from tabletrace.views.attributes import Cell
 
 _MOST_PAIRS = 4
 

@@ -7,20 +7,20 @@ from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Par
 from tabletrace.builtin.grammar.aggregations.cells import operation_of
 from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimensions_of
 from tabletrace.builtin.grammar.aggregations.grouping import Grouping
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.composites import either, rivals
-from tabletrace.builtin.grammar.conditions.condition import Condition
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import value
 from tabletrace.query.tree import Branch, Case, Not
-from tabletrace.views.fields import Field
+from tabletrace.views.attributes import Variable
 
 _ASKS_FOR_MORE = (*COMPARATIVES, *SUPERLATIVES, "difference", "change", "fall", "percent", "ratio")
 _IN_ORDER = ("year", "half", "quarter", "month", "week", "day")
 
 
-def sides_field(scope: Scope, sides: Sequence[Condition]) -> Field:
+def sides_field(scope: Scope, sides: Sequence[Condition]) -> Variable:
     """The name of the side that each row is on."""
     attribute = sides[0].attribute
     if all(
@@ -31,7 +31,7 @@ def sides_field(scope: Scope, sides: Sequence[Condition]) -> Field:
     labels = [side.label if are_years and side.label else scope.sentence.quote(side.support.anchors) for side in sides]
     case = Case(tuple(Branch(side.predicate, value(label)) for side, label in zip(sides, labels, strict=True)))
     name, kind = ("period", "date year") if sides[0].period else ("group", "category")
-    return Field(name, case, kind, (attribute,), name)
+    return Variable(name, case, kind, (attribute,), name)
 
 
 def _sides(parts: Parts, cue: Positions) -> Iterator[list[Condition]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.tokens import bucket
@@ -10,7 +10,7 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.words import fold, stems
 from tabletrace.query.building import call, one_of
 from tabletrace.query.tree import Expression, IsBlank, Not
-from tabletrace.views.fields import Attribute
+from tabletrace.views.attributes import Attribute
 from tabletrace.views.meant import usual_spelling
 from tabletrace.views.profile import as_floats
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.conditions.condition import Condition, looked_up
+from tabletrace.builtin.grammar.condition import Condition, looked_up
 from tabletrace.builtin.grammar.conditions.numbers import directions
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.support import Support

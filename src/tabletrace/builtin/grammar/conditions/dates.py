@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.language.periods.period import Period
+from tabletrace.language.periods.period import PeriodMention
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import comparison_at, joins_a_range
 from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS
 from tabletrace.query.building import all_of, call, compare, one_of
 from tabletrace.query.tree import Column, DatePart, During
-from tabletrace.views.fields import Attribute, Cell
+from tabletrace.views.attributes import Attribute, Cell
 
 
 def years_of(attribute: Attribute) -> set[int]:
@@ -22,7 +22,7 @@ def years_of(attribute: Attribute) -> set[int]:
     return {day.year for day in days.values if day} if days else set()
 
 
-def _label(period: Period, attribute: Attribute) -> Cell:
+def _label(period: PeriodMention, attribute: Attribute) -> Cell:
     first = period.first
     if period.grain == "month":
         named = not period.has_year or attribute.profile.spells_months
@@ -31,7 +31,7 @@ def _label(period: Period, attribute: Attribute) -> Cell:
     return float(numbered[period.grain]) if period.grain in numbered else str(first)
 
 
-def _fiscal_columns(scope: Scope, period: Period) -> Condition | None:
+def _fiscal_columns(scope: Scope, period: PeriodMention) -> Condition | None:
     """A fiscal period by the table's own columns, whatever calendar they keep."""
     for table in dict.fromkeys(attribute.expression.table for attribute in scope.attributes) if period.fiscal else ():
         own = scope.view.model.models[table].time.fiscal_columns
@@ -55,7 +55,7 @@ def _fiscal_columns(scope: Scope, period: Period) -> Condition | None:
 
 
 def in_period(
-    scope: Scope, attribute: Attribute, period: Period, operator: str = "=", cue: Positions = NOWHERE
+    scope: Scope, attribute: Attribute, period: PeriodMention, operator: str = "=", cue: Positions = NOWHERE
 ) -> Condition | None:
     if operator == "=" and (own := _fiscal_columns(scope, period)):
         return own
@@ -99,7 +99,7 @@ def in_period(
     return Condition(kind, predicate, mask, attribute, support.assuming(assumption), label, period)
 
 
-def _ranges(scope: Scope) -> Iterator[tuple[Period, Positions]]:
+def _ranges(scope: Scope) -> Iterator[tuple[PeriodMention, Positions]]:
     whole = [period for period in scope.linking.periods if not period.is_part]
     parts = [period for period in scope.linking.periods if period.is_part and not period.has_year]
     for first, second in (*pairwise(whole), *pairwise(parts)):
@@ -110,7 +110,7 @@ def _ranges(scope: Scope) -> Iterator[tuple[Period, Positions]]:
             yield joined, cue | scope.at("inclusive")
 
 
-def _is_source(scope: Scope, period: Period, cue: Positions) -> bool:
+def _is_source(scope: Scope, period: PeriodMention, cue: Positions) -> bool:
     """ "revenue from July orders" is about July, where "from July on" and "from 3 July" start there."""
     goes_on = scope.sentence.word(period.positions.end) in ("on", "forward", "forwards", "to", "until")
     return scope.sentence.word(max(cue.start, 0)) == "from" and period.grain != "day" and not goes_on

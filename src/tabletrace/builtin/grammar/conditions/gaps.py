@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.numbers import compared
 from tabletrace.builtin.grammar.lateness import delays, same_day, undone_deadlines
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.targets import asks_for_the_gaps, gap_of
-from tabletrace.builtin.grammar.term import Term
 from tabletrace.query.building import all_of, compare, percentage
 
 
@@ -37,7 +37,7 @@ def on_the_same_day(scope: Scope) -> Iterator[Condition]:
         yield _by_days(scope, term, "=")
 
 
-def _by_days(scope: Scope, term: Term, operator: str) -> Condition:
+def _by_days(scope: Scope, term: RowMeasure, operator: str) -> Condition:
     assert term.support
     field, support = term.field, term.support.adding("columns|keeps=some")
     return Condition.of(scope, "columns", compare(field.expression, operator, 0), field.attributes[0], support)

@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.conditions.condition import Condition, looked_up
+from tabletrace.builtin.grammar.condition import Condition, looked_up
 from tabletrace.builtin.grammar.conditions.dates import years_of
+from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
-from tabletrace.builtin.grammar.term import Term
 from tabletrace.language.linking.period_columns import SURE
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
@@ -17,13 +17,13 @@ from tabletrace.lexicon.lists import units
 from tabletrace.query.building import compare
 from tabletrace.query.building import value as literal
 from tabletrace.query.tree import Between, Expression
-from tabletrace.views.fields import Attribute, Field
+from tabletrace.views.attributes import Attribute, Variable
 
 _MOST_UNNAMED = 3
 _TIMING = {"late": ">", "overdue": ">", "delayed": ">", "early": "<"}
 
 
-def _in_units_of(scope: Scope, field: Field, bound: Bound, quantity: Quantity, high: float) -> float:
+def _in_units_of(scope: Scope, field: Variable, bound: Bound, quantity: Quantity, high: float) -> float:
     """The quantity as the column would write it: 10% may be 0.1, 5 million may be 5, and 2 hours 120 minutes."""
     said = units().get(scope.sentence.word(bound.positions.end), ("", 0))
     attribute = field.attributes[0]
@@ -46,13 +46,13 @@ def _names_something_else(scope: Scope, attribute: Attribute, bound: Bound) -> b
     return attribute.kind == "id" and any(m.start == bound.positions.end for m in plurals)
 
 
-def _goes_against_age(field: Field, word: str, operator: str) -> bool:
+def _goes_against_age(field: Variable, word: str, operator: str) -> bool:
     """Older is a greater age, though it is an earlier year or date."""
     is_an_age = "age" in field.attributes[0].profile.roles and not field.kind.startswith(("year", "season", "date"))
     return is_an_age and (word, operator) in (("older", "<"), ("younger", ">"))
 
 
-def compared(scope: Scope, term: Term, bound: Bound, named: bool) -> Iterator[Condition]:
+def compared(scope: Scope, term: RowMeasure, bound: Bound, named: bool) -> Iterator[Condition]:
     field, attribute = term.field, term.field.attributes[0]
     numbers = field.numbers
     present = numbers[~np.isnan(numbers)]
@@ -126,7 +126,7 @@ def _implicitness(condition: Condition) -> tuple[bool, int]:
     return not obvious, len(attribute.path)
 
 
-def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
+def comparisons(scope: Scope, terms: list[RowMeasure]) -> Iterator[Condition]:
     """ "more than 15 minutes late", "order 10250", "between 20 and 30"."""
     for bound in scope.linking.bounds:
         if bound.quantity.form == "clock":
@@ -136,7 +136,7 @@ def comparisons(scope: Scope, terms: list[Term]) -> Iterator[Condition]:
         unnamed: list[Condition] = []
         for field in fields:
             named = field.attributes[0] in scope.mentioned
-            found = compared(scope, Term(field), bound, named)
+            found = compared(scope, RowMeasure(field), bound, named)
             if named:
                 yield from found
             else:
@@ -182,7 +182,7 @@ def signs(scope: Scope) -> Iterator[Condition]:
                 yield Condition("sign", predicate, mask, attribute, support)
 
 
-def directions(scope: Scope, field: Field, *cues: str) -> Iterator[tuple[str, Positions, tuple[str, ...]]]:
+def directions(scope: Scope, field: Variable, *cues: str) -> Iterator[tuple[str, Positions, tuple[str, ...]]]:
     """Each way that a comparing word may point in a field, with its positions and features for the pairing."""
     for cue in scope.sentence.named(*cues)[:2]:
         operators = {"at_least": (">=",), "at_most": ("<=",)}.get(cue.name, (">", "<"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from tabletrace.builtin.grammar.conditions.condition import Condition
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.language.positions import NOWHERE

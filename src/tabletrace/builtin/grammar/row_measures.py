@@ -1,4 +1,4 @@
-"""A term: a number for each row, read from one column or derived from several."""
+"""A row measure: a number for each row, read from one column or derived from several."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,12 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Expression
-from tabletrace.views.fields import Field
+from tabletrace.views.attributes import Variable
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
-    field: Field
+class RowMeasure:
+    field: Variable
     support: Support | None = None
     """None for a column, whose support depends on its role."""
 
@@ -23,6 +23,8 @@ class Term:
 
 def derived(
     scope: Scope, kind: str, name: str, expression: Expression, support: Support, unit: str | None = None
-) -> Term:
+) -> RowMeasure:
     attributes = tuple(use.attribute for use in support.uses)
-    return Term(Field(name, expression, kind, attributes, kind, scope.preview.numbers(expression), unit=unit), support)
+    return RowMeasure(
+        Variable(name, expression, kind, attributes, kind, scope.preview.numbers(expression), unit=unit), support
+    )

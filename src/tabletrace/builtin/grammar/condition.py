@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
-from tabletrace.language.periods.period import Period
+from tabletrace.language.periods.period import PeriodMention
 from tabletrace.query.tree import Aggregate, Compare, Expression, Function, OneOf, Output, Query, Scalar, Value
 from tabletrace.query.walking import columns_in
 from tabletrace.tables.graph import FEW_ROWS, Mask
-from tabletrace.views.fields import Attribute, Cell, Link
+from tabletrace.views.attributes import Attribute, Cell, Link
 
 _NOT_PLAIN = ("listed", "than row", "same", "average", "semi", "anti")
 
@@ -22,7 +22,7 @@ class Condition:
     support: Support
     label: Cell | None = None
     """What to call its rows, where it picks out one thing that can be set against another."""
-    period: Period | None = None
+    period: PeriodMention | None = None
     reference: "Condition | None" = None
     """The rows that it measures the others against."""
     link: Link | None = None

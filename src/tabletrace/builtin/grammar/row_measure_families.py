@@ -7,17 +7,17 @@ from itertools import permutations
 from tabletrace.builtin.grammar.durations import elapsed, years_between
 from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.lateness import days_late
+from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scaled_ratios import scaled_terms
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grammar.targets import gap_sizes
-from tabletrace.builtin.grammar.term import Term, derived
 from tabletrace.language.linking.formulas import Formula
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import unit_called, units
 from tabletrace.query.building import added, arithmetic, call, percent_change, percentage
 from tabletrace.query.tree import Expression
-from tabletrace.views.fields import Field
+from tabletrace.views.attributes import Variable
 from tabletrace.views.period_headers import period_header
 
 _NOT_MEASURES = ("id", "flag", "month")
@@ -25,7 +25,7 @@ _PERCENT = frozenset({"pct", "percent", "percentag", "%"})
 _ADDABLE = ("amount", "count", "level", "period amount")
 
 
-def _times(first: Field, second: Field) -> Expression:
+def _times(first: Variable, second: Variable) -> Expression:
     """The engine scales a percentage when it multiplies, but not one that only its header calls a percentage."""
     product = arithmetic(first.expression, "*", second.expression)
     for field in (first, second):
@@ -35,20 +35,20 @@ def _times(first: Field, second: Field) -> Expression:
     return product
 
 
-def _or_zero(field: Field) -> Expression:
+def _or_zero(field: Variable) -> Expression:
     """A blank adds or takes away nothing, where in SQL it would make the row's whole result blank."""
     has_blanks = field.attributes[0].profile.nodes.column.null_count
     return call("coalesce", field.expression, 0) if has_blanks else field.expression
 
 
-def _with_role(scope: Scope, role: str) -> list[Field]:
+def _with_role(scope: Scope, role: str) -> list[Variable]:
     found = [a for a in scope.attributes if role in a.profile.roles and a.is_numeric and a.kind not in _NOT_MEASURES]
     found = [a for a in found if role != "quantity" or not a.profile.roles & {"price", "cost", "discount"}]
     found = [a for a in found if not a.path or scope.score(a) > 0.7 or all(other.path for other in found)]
     return [a.value for a in sorted(found, key=lambda a: (len(a.path), -scope.score(a)))[:2]]
 
 
-def _discounted(scope: Scope, gross: Term) -> Iterator[Term]:
+def _discounted(scope: Scope, gross: RowMeasure) -> Iterator[RowMeasure]:
     assert gross.support
     for discount in _with_role(scope, "discount")[:1]:
         column, highest = discount.attributes[0].profile.nodes.column, discount.highest
@@ -64,7 +64,7 @@ def _discounted(scope: Scope, gross: Term) -> Iterator[Term]:
         yield derived(scope, "net amount", "net amount", net, support)
 
 
-def amounts(scope: Scope) -> Iterator[Term]:
+def amounts(scope: Scope) -> Iterator[RowMeasure]:
     """ "revenue", where the table has a price and a quantity."""
     said = scope.linking.role_words("revenue") | scope.at("net", "gross")
     ready = any("income" in a.profile.roles and "price" not in a.profile.roles and a.is_numeric for a in scope.own)
@@ -99,7 +99,7 @@ def amounts(scope: Scope) -> Iterator[Term]:
         assert gross.support
         yield from _discounted(scope, gross)
         before = scope.sentence.named("gross")
-        yield Term(
+        yield RowMeasure(
             gross.field,
             gross.support.adding(
                 covered=scope.at("gross") | (scope.linking.role_words("discount") if before else NOWHERE)
@@ -107,7 +107,7 @@ def amounts(scope: Scope) -> Iterator[Term]:
         )
 
 
-def named_pairs(scope: Scope) -> Iterator[tuple[Field, Field, Support]]:
+def named_pairs(scope: Scope) -> Iterator[tuple[Variable, Variable, Support]]:
     """Two named number columns in either order, with features for the words between them."""
     named = [
         a
@@ -136,13 +136,13 @@ def pair_features(scope: Scope, name: str, support: Support) -> tuple[str, ...]:
     return (f"*{name}|forward={forward}", f"{name}|gap={min(len(between), 5)}", *words)
 
 
-def _against_the_trend(scope: Scope, first: Field, second: Field) -> bool:
+def _against_the_trend(scope: Scope, first: Variable, second: Variable) -> bool:
     """Whether the difference is growth, where the question ranks by the biggest drop between two period columns."""
     is_growth = first.kind == second.kind == "period amount" and first.attributes[0].index > second.attributes[0].index
     return is_growth and bool(scope.at("fall") and scope.at("max"))
 
 
-def two_columns(scope: Scope) -> Iterator[Term]:
+def two_columns(scope: Scope) -> Iterator[RowMeasure]:
     """ "price times quantity", "budget minus actual", "market cap to EBITDA", "percent below the high"."""
     minus = scope.at("difference", "change", "fall", "subtracted") or scope.at(*COMPARATIVES).when(
         scope.at("wh", "percent")
@@ -173,7 +173,7 @@ def two_columns(scope: Scope) -> Iterator[Term]:
             yield derived(scope, kind, f"{a.name} {sign} {b.name}", expression, support, unit)
 
 
-def long_sums(scope: Scope) -> Iterator[Term]:
+def long_sums(scope: Scope) -> Iterator[RowMeasure]:
     """ "fares, tips and tolls together"."""
     named = [a for a in scope.mentioned if a.is_numeric and a.kind in _ADDABLE and scope.score(a) >= 0.7]
     uses = [scope.use("second term", attribute.value) for attribute in named]
@@ -193,7 +193,7 @@ def formula_support(scope: Scope, formula: Formula) -> Support:
     return support.adding(anchors=formula.positions).assuming(f'Computed "{said}" as {top.name} / {bottom.name}.')
 
 
-def known_ratios(scope: Scope) -> Iterator[Term]:
+def known_ratios(scope: Scope) -> Iterator[RowMeasure]:
     """ "the campaign with the best click-through rate"."""
     for formula in scope.formulas:
         top, bottom = formula.top.expression, formula.bottom.expression
@@ -204,7 +204,7 @@ def known_ratios(scope: Scope) -> Iterator[Term]:
         )
 
 
-def conversions(scope: Scope) -> Iterator[Term]:
+def conversions(scope: Scope) -> Iterator[RowMeasure]:
     """ "the length in minutes", where it is kept in seconds."""
     for at, text in enumerate(scope.sentence.texts):
         family, size = (unit_called if scope.sentence.word(at - 1) == "in" else units().get)(text) or ("", 0)
@@ -226,7 +226,7 @@ def conversions(scope: Scope) -> Iterator[Term]:
                 yield derived(scope, "converted", f"{field.name} in {text}", converted, support, text)
 
 
-def profits(scope: Scope) -> Iterator[Term]:
+def profits(scope: Scope) -> Iterator[RowMeasure]:
     """ "profit", where the table has takings and costs."""
     said = scope.linking.role_words("profit")
     if not said or any("profit" in a.profile.roles for a in scope.attributes):
@@ -245,7 +245,7 @@ def profits(scope: Scope) -> Iterator[Term]:
             yield derived(scope, "profit", "profit", arithmetic(income.expression, "-", spent), support)
 
 
-def margins(scope: Scope) -> Iterator[Term]:
+def margins(scope: Scope) -> Iterator[RowMeasure]:
     """ "won by the most points", where a score is written 3-1."""
     cue = scope.at("difference", "spread") | scope.at("by").when(scope.at("won", "lost"))
     for attribute in (a for a in scope.own if a.kind in ("score", "season")):
@@ -276,5 +276,5 @@ _FAMILIES = (
 )
 
 
-def derived_terms(scope: Scope) -> list[Term]:
+def derived_terms(scope: Scope) -> list[RowMeasure]:
     return [term for family in _FAMILIES for term in family(scope)]

@@ -30,7 +30,7 @@ _DATE_PARTS: dict[Grain, Callable[[date], Cell]] = {
 
 
 @dataclass(eq=False)
-class Field:
+class Variable:
     """Anything that has a value in each row: a column, a part of its cells, or a number worked out from several."""
 
     name: str
@@ -105,7 +105,7 @@ class Attribute:
     is_repeated: bool = False
     """Whether several of the view's rows share one of its cells."""
     fiscal_start: int = 1
-    _parts: dict[str, Field | None] = field(default_factory=dict)
+    _parts: dict[str, Variable | None] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -123,16 +123,16 @@ class Attribute:
     def additivity(self) -> str | None:
         return self.measure.additivity if self.measure else None
 
-    def _field(self, part: str, expression: Expression, values: Sequence[Any], name: str) -> Field:
+    def _field(self, part: str, expression: Expression, values: Sequence[Any], name: str) -> Variable:
         part = "" if expression == self.expression else part
         kind = f"{self.kind} {part.removeprefix('fiscal ')}".strip()
-        return Field(name if part else self.name, expression, kind, (self,), part, by_node=values)
+        return Variable(name if part else self.name, expression, kind, (self,), part, by_node=values)
 
-    def _extracted(self, part: str, extract: Extract | None, name: str) -> Field | None:
+    def _extracted(self, part: str, extract: Extract | None, name: str) -> Variable | None:
         return self._field(part, extract.read(self.expression), extract.values, name) if extract else None
 
     @cached_property
-    def value(self) -> Field:
+    def value(self) -> Variable:
         nodes = self.profile.nodes
         keeps_odd = nodes.column.odd_count > 0
         values = [
@@ -142,22 +142,22 @@ class Attribute:
         return self._field("", self.expression, values, self.name)
 
     @cached_property
-    def number(self) -> Field | None:
+    def number(self) -> Variable | None:
         return self._extracted("number", self.profile.number, f"number in {self.name}")
 
     @cached_property
-    def second_number(self) -> Field | None:
+    def second_number(self) -> Variable | None:
         return self._extracted("second number", self.profile.second_number, f"second number in {self.name}")
 
     @cached_property
-    def day(self) -> Field | None:
+    def day(self) -> Variable | None:
         """The date, as a number of days."""
         if not (days := self.profile.date):
             return None
         return self._field("date", days.read(self.expression), [day and day.toordinal() for day in days.values], "date")
 
     @cached_property
-    def moment(self) -> Field | None:
+    def moment(self) -> Variable | None:
         """The date with its time of day where there is one, in days."""
         if self.profile.nodes.column.type != "datetime":
             return self.day
@@ -165,7 +165,7 @@ class Attribute:
         return self._field("", self.expression, values, self.name)
 
     @cached_property
-    def time_of_day(self) -> Field | None:
+    def time_of_day(self) -> Variable | None:
         if self.profile.nodes.column.type != "datetime":
             return self.number if self.kind == "time" else None
         hours, minutes, seconds = (call(unit, self.expression) for unit in ("hour", "minute", "second"))
@@ -173,7 +173,7 @@ class Attribute:
         return self._field("time", clock, [when and _seconds(when) for when in self.profile.nodes.values], "time")
 
     @property
-    def order(self) -> Field | None:
+    def order(self) -> Variable | None:
         """What the column is sorted by."""
         return self.number or self.moment
 
@@ -181,13 +181,13 @@ class Attribute:
     def is_numeric(self) -> bool:
         return self.profile.nodes.column.type in NUMERIC_TYPES
 
-    def part(self, name: str) -> Field | None:
+    def part(self, name: str) -> Variable | None:
         """A part of each cell: its year, month, weekday, hour, first part and so on."""
         if name not in self._parts:
             self._parts[name] = self._make_part(name)
         return self._parts[name]
 
-    def _make_part(self, name: str) -> Field | None:
+    def _make_part(self, name: str) -> Variable | None:
         if name in self.profile.more:
             return self._extracted(name, self.profile.more[name], f"{name} of {self.name}")
         if name == "hour" and (time := self.time_of_day):
@@ -207,9 +207,9 @@ class Attribute:
             name, day if grain == "day" else DatePart(grain, of, first_month), values, name.removesuffix(" name")
         )
 
-    def variable(self, expression: Expression, *, numeric: bool) -> Field | None:
+    def variable(self, expression: Expression, *, numeric: bool) -> Variable | None:
         """What it holds for that expression: as numbers, with dates in days, or else as values."""
-        options: list[Field | None] = [self.number, self.second_number, self.moment, self.day, self.time_of_day]
+        options: list[Variable | None] = [self.number, self.second_number, self.moment, self.day, self.time_of_day]
         if not numeric or self.profile.truth:
             options = [self.value, *options[: 2 if numeric else 0]] if expression == self.expression else options[:2]
         if isinstance(expression, DatePart):
