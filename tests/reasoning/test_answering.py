@@ -11,11 +11,11 @@ from tabletrace.answering import Answerer
 from tabletrace.options import Options
 from tabletrace.plans.errors import Interrupted
 from tabletrace.plans.steps import Aggregate, Filter, Group, Plan
+from tabletrace.query.tree import Opaque, Output, Query, Source
 from tabletrace.question import Proposal, Question, Reading
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.tabrouge import tabrouge
 from tabletrace.result import Result
-from tabletrace.tables.table import Note
 from tabletrace.trace import Trace
 
 QUESTION = "total amount where region is North"
@@ -27,7 +27,8 @@ def total(condition):
 
 
 def reading(condition, confidence=0.9, **notes):
-    return Reading(total(condition), confidence, "aggregation", **notes)
+    query = Query(Source("sales"), predicates=(Opaque(condition),), measures=(Output("t", Opaque("sum(amount)")),))
+    return Reading(query, total(condition), confidence, "aggregation", **notes)
 
 
 @dataclass
@@ -43,7 +44,7 @@ def proposes(*readings):
 
 
 def test_the_first_reading_is_the_answer_with_its_notes_and_a_scored_trajectory(ask):
-    notes = {"assumptions": (Note(code="a", message="Assumed."),), "warnings": (Note(code="w", message="Warned."),)}
+    notes = {"assumptions": ("Assumed.",), "warnings": ("Warned.",)}
     answer, _ = ask(QUESTION, builtin=proposes(reading("region = 'North'", **notes)))
     result, (trajectory,) = answer.result, answer.trace.trajectories
     assert (result.values, result.planner, result.confidence, result.calibrated) == ([225], "builtin", 0.9, True)

@@ -117,7 +117,7 @@ def _other_basis(candidate: Candidate) -> Positions:
     for attribute, mention in _measures(candidate):
         synonyms = definition_of(attribute.graph.table, attribute.name).synonyms
         stated = {_basis([word.text for word in name_words(name)]) for name in (attribute.name, *synonyms)}
-        stated |= {"net"} if attribute.measure and attribute.measure.sign_column else set()
+        stated |= {"net"} if attribute.is_signed else set()
         for phrase in (mention.positions, *taxed):
             said = _basis([sentence.texts[at] for at in phrase])
             # Pay is gross before tax, where a price is net before tax.

@@ -24,13 +24,16 @@ _MONEY_ROLES = frozenset({"cost", "profit"})
 
 
 def _measured(candidate: Candidate) -> Iterator[Use]:
+    """The measures that are added up over several rows."""
+    if not candidate.aggregation.shape.endswith("sum") or candidate.scope.view.meaning.grain.kind == "entity":
+        return iter(())
     return (use for use in candidate.support.uses if use.role == "measured" and use.attribute.is_numeric)
 
 
 def _other_concept(candidate: Candidate) -> Iterator[str]:
     """ "Expenses" hints at Shipping, but is the name of something else."""
     linking, sentence = candidate.scope.linking, candidate.scope.sentence
-    for use in _measured(candidate) if candidate.aggregation.shape.endswith("sum") else ():
+    for use in _measured(candidate):
         if use.mention and use.mention.quality == "full hint" and len(use.field.attributes) == 1:
             said = [linking.stems[at] for at in use.mention.positions]
             is_a_name = any(
@@ -45,7 +48,7 @@ def _other_concept(candidate: Candidate) -> Iterator[str]:
 def _total_of_prices(candidate: Candidate) -> Iterator[str]:
     """Where rows have a quantity, their prices have no total."""
     scope = candidate.scope
-    for use in _measured(candidate) if candidate.aggregation.shape.endswith("sum") else ():
+    for use in _measured(candidate):
         is_a_price = use.field.attributes == (use.attribute,) and use.attribute.additivity == "non_additive"
         if is_a_price and scope.view.meaning.quantity and not (use.mention and use.mention.how == "exact"):
             yield f"Added up {use.attribute.name}, which is for one item, without regard to the quantity."
@@ -92,7 +95,7 @@ def _other_value(candidate: Candidate) -> Iterator[str]:
         if link.spelling != "prefix" or not link.positions.within(candidate.support.anchors):
             continue
         held = link.texts[0].lower().split()
-        whole_words = (sentence.word(at) for at in link.positions & sentence.real)
+        whole_words = (sentence.word(at) for at in link.positions & sentence.real if len(sentence.word(at)) > 4)
         if any(not any(word == each or _is_derived(word, each) for each in held) for word in whole_words):
             yield f'No {link.nodes.column.name} is "{sentence.quote(link.positions)}"; used {link.texts[0]}.'
 
@@ -117,7 +120,9 @@ def _rows_for_other_things(candidate: Candidate) -> Iterator[str]:
     if candidate.aggregation.shape != "count" or not cue or not scope.view.is_long:
         return
     noun = Positions.at(cue.end)
-    if scope.speaks_of_rows(scope.sentence.everything - noun) or noun.overlaps(candidate.support.anchors):
+    if scope.speaks_of_rows(scope.sentence.everything - noun) or noun.overlaps(
+        candidate.support.anchors | scope.at("rows")
+    ):
         return
     for attribute in (a for a in scope.mentioned if a.kind == "category" and a.profile.roles.isdisjoint({"generic"})):
         if any(m.positions == noun and m.how in ("hint", "synonym") for m in scope.mentions[attribute]):

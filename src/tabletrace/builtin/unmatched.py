@@ -54,6 +54,10 @@ def _unused_operations(candidate: Candidate, unused: Positions) -> Positions:
     cues = sentence.named("max", "min", "average", "median", "deviation")
     cues += [cue for cue in sentence.named("ratio") if sentence.word(cue.start) == "divided"]
     cues += sentence.named("change", "fall") if len(scope.linking.periods) > 1 else []
+    if candidate.aggregation.family == "breakdown" and not any(
+        u.attribute.kind == "percent" for u in candidate.support.uses
+    ):
+        cues += sentence.named("share", "percent")
     # One word of each kind is enough: "the most popular" ranks once.
     met = {cue.name for cue in cues if cue.positions.overlaps(candidate.covered)}
     return (Positions.union(cue.positions for cue in cues if cue.name not in met) & unused) - scope.linking.named
@@ -70,6 +74,16 @@ def _unused_measures(candidate: Candidate, unused: Positions) -> Positions:
             is_listed = mention.how == "exact" and mention.start in unused and mention.start - 1 in scope.at("plus")
             is_listed &= any(each.measure for each in used)
             found |= mention.positions.when(is_listed or (is_said and (counts or mention.quality == "full exact")))
+    for other in (
+        other for other in scope.others if other.table_mention and other.table_mention.quality == "full exact"
+    ):
+        # "Units on Returns", where the plan adds up the Units of Sales.
+        names = {attribute.name for attribute in used if attribute.measure and not attribute.path}
+        if other.table_mention and not scope.table_mention and names.intersection(a.name for a in other.own):
+            unused, found = (
+                unused | other.table_mention.positions - candidate.covered,
+                found | other.table_mention.positions,
+            )
     return found & unused
 
 

@@ -120,6 +120,13 @@ class Attribute:
         return self.profile.measure
 
     @property
+    def is_signed(self) -> bool:
+        """Whether it holds both sides of a ledger, so that its total is a net amount."""
+        column, measure = self.profile.nodes.column, self.measure
+        is_plain = self.profile.stems[-1:] in (("amount",), ("amt",)) and str(column.minimum).startswith("-")
+        return bool(measure and (measure.sign_column or is_plain))
+
+    @property
     def additivity(self) -> str | None:
         return self.measure.additivity if self.measure else None
 

@@ -64,6 +64,13 @@ def whole_row(scene: Scene) -> CaseOutline:
     return CaseOutline(scene.say("whole.row", e=name), scene.select(_all_columns(scene), test))
 
 
+def end_row(scene: Scene) -> CaseOutline:
+    columns, is_first = _all_columns(scene), scene.chance(0.5)
+    skipped = 0 if is_first else int(scene.figures(scene.select("count(*)"))[0]) - 1
+    text = scene.say("whole.end", end="first" if is_first else "last")
+    return CaseOutline(text, f"{scene.select(columns)} LIMIT 1 OFFSET {skipped}")
+
+
 def whole_rows(scene: Scene) -> CaseOutline:
     filters.narrow(scene, 0, 30, 70)
     require(0 < scene.figures(scene.select("count(*)"))[0] <= 12)

@@ -9,7 +9,7 @@ from tabletrace.builtin.grammar.condition import tests_its_cells
 from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, named_document, ranked_entities
 from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Compare, Scalar, Value
 from tabletrace.query.walking import find
@@ -272,12 +272,16 @@ def _mixes_calendars(scope: Scope, rows: Rows, _: Aggregation) -> bool:
 
 
 def _mistakes_the_documents(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
-    """Whether it takes "orders over 500" as their numbers, or "what share of orders" as one of their amounts."""
+    """Whether it takes "the largest order" by its number, or "what share of orders" as one of their amounts."""
     if not (document := named_document(scope)):
         return False
     key, words = document
     is_numbered = any(mention.extent == "full" for mention in scope.mentions[key])
     if not is_numbered and any(c.attribute is key and c.kind == "compared" for c in rows.conditions):
+        return True
+    move, top_n = rows.move, rows.move and rows.move.top_n
+    is_by_number = move and (not move.field or move.field.attributes == (key,))
+    if top_n and is_by_number and not is_numbered and top_n.cue in SUPERLATIVES:
         return True
     leads = (
         cue.end + (scope.sentence.word(cue.end) == "of") for cue in scope.sentence.named("percent", "share", "count")
@@ -321,6 +325,9 @@ def binding_words(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Positio
     yield from (quantity.positions for _, quantity in ranked_entities(scope))
     if any(counted_entities(scope, is_a_share=True)):
         yield scope.at("percent", "share")
+    yield scope.named_sheet
+    shares = (cue for cue in scope.sentence.named("share", "percent") if scope.sentence.word(cue.end) == "of")
+    yield from (cue.positions for cue in shares if scope.at("by").since(cue.end) and cue.start <= 3)
     rates = (a for a in scope.mentioned if a.additivity == "ratio")
     yield from (m.positions for a in rates for m in scope.mentions[a][:1] if m.extent != "part" and m.how == "exact")
     yield from (formula.positions for formula in scope.formulas)

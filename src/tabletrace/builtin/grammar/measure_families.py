@@ -104,7 +104,7 @@ def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Variabl
     measure, additivity = Measure.of(function, support, field), field.attributes[0].additivity
     if len(field.attributes) > 1:
         return measure
-    if (meaning := field.attributes[0].measure) and meaning.sign_column and function == "sum":
+    if field.attributes[0].is_signed and function == "sum":
         return replace(measure, support=support.adding(covered=scope.at("net") | _flow_words(scope)))
     if additivity == "snapshot" and function == "sum":
         return replace(measure, support=support.adding(covered=scope.at("first", "last") | _present(scope)))

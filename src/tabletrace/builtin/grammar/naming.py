@@ -13,6 +13,7 @@ Mentions = Mapping[Attribute, list[Mention]]
 _QUALIFIERS = frozenset(stems("annual yearly monthly weekly base basic gross net overall total usd eur gbp"))
 """Words of a header that leave it the same kind of measure, as "target" and "shipping" do not."""
 _MEASURE_KINDS = ("amount", "count", "level", "time")
+_SIZES = frozenset({"value", "worth", "valuable", "largest", "biggest", "smallest"})
 _CORE = 0.8
 
 
@@ -90,7 +91,18 @@ def settle_documents(
     if not nouns:
         return mentions
     nouns |= Positions.union(cue.positions for cue in linking.sentence.named("count") if cue.end in nouns)
-    return {
+    settled = {
         attribute: [m for m in found if attribute in keys or m.score == 1 or not m.positions.within(nouns)]
         for attribute, found in mentions.items()
     }
+    is_named = any(m.score >= 0.7 for attribute, found in settled.items() if attribute.measure for m in found)
+    if not is_named and (takings := takings_of(list(mentions))):
+        sizes = (at for at, text in enumerate(linking.sentence.texts) if text in _SIZES)
+        settled[takings] = [*(Mention(Positions.at(at), 0.75, "full", "synonym") for at in sizes), *settled[takings]]
+    return settled
+
+
+def takings_of(attributes: Sequence[Attribute]) -> Attribute | None:
+    """The one amount that an order's lines come to."""
+    found = [a for a in attributes if not a.path and a.additivity == "additive" and "income" in a.profile.roles]
+    return found[0] if len(found) == 1 else None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar
 
-from tabletrace.builtin.grammar.naming import needs_no_join, settle_documents, settle_measures
+from tabletrace.builtin.grammar.naming import needs_no_join, settle_documents, settle_measures, takings_of
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.language.linking.formulas import Formula, find_formulas
 from tabletrace.language.linking.mentions import Mention
@@ -23,6 +23,7 @@ from tabletrace.views.profile import Profile
 SUPERLATIVES = ("max", "min", "extreme")
 COMPARATIVES = ("more", "less", "comparative")
 _PRAISE = ("best", "better", "top", "bottom", "beat", "ahead", "behind", "leading", "winner")
+_CONTAINERS = ("sheet", "worksheet", "tab", "table", "file")
 _MOST_MENTIONED = 9
 
 
@@ -278,12 +279,19 @@ class Scope:
         return next(iter(self.linking.table_mentions[self.view.graph.table.name]), None)
 
     @cached_property
+    def named_sheet(self) -> Positions:
+        """The words of "the Returns sheet", which leave no doubt about the table."""
+        name = self.table_mention
+        is_said = name and name.quality == "full exact" and self.sentence.word(name.end) in _CONTAINERS
+        return Positions.span(name.start, name.end + 1) if name and is_said else NOWHERE
+
+    @cached_property
     def support(self) -> Support:
         """The support for reading the question from this view."""
         view, mention = self.view, self.table_mention
-        covered = NOWHERE
+        covered = self.named_sheet
         for each in self.linking.table_mentions[view.graph.table.name]:
-            covered |= each.positions
+            covered |= each.positions - self.at("share", "percent").when(each.how != "exact")
         if len(self.linking.views) == 1:
             return Support(covered)
         features = [f"frame|{view.form}", f"*frame|{view.form}"]
@@ -346,8 +354,8 @@ class Scope:
         ]
         if self.view.meaning.grain.kind == "line":
             # The size of an order is what its lines come to, and not its shipping or its unit prices.
-            takings = [a for a in self.own if a.additivity == "additive" and "income" in a.profile.roles]
-            others = [a for a in others if len(takings) != 1 or a in takings or a.name == self.view.meaning.quantity]
+            takings = takings_of(self.own)
+            others = [a for a in others if not takings or a is takings or a.name == self.view.meaning.quantity]
         chosen = [*self.mentioned, *sorted(others, key=likelihood)[:most_unnamed]]
         scores = [a.second_number for a in chosen if a.second_number and a.kind == "score"]
         return [

@@ -106,7 +106,7 @@ def stated_figures(parts: Parts) -> Iterator[Aggregation]:
 def totals_against_target(parts: Parts) -> Iterator[Aggregation]:
     """ "is Marketing over budget"."""
     if (gap := tested_total(parts.scope)) and gap.operator:
-        support = gap.support.adding("stated|yardstick", covered=parts.scope.at("sum"))
+        support = gap.support.adding("stated|target", covered=parts.scope.at("sum"))
         query = _reaching(parts, gap.total, gap.operator, gap.limit)
         yield Aggregation("claim", "stated sum", "comparison", support, query)
 

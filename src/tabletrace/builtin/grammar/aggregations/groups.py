@@ -176,7 +176,7 @@ def groups_where(parts: Parts) -> Iterator[Aggregation]:
     if (gap := tested_total(scope)) and gap.operator:
         # The gap's words are anchors, which only one of the two supports may hold.
         total = replace(gap.total, support=NOTHING)
-        havings = [(Having(total, gap.operator, gap.limit), gap.support.adding("having|yardstick"))]
+        havings = [(Having(total, gap.operator, gap.limit), gap.support.adding("having|target"))]
         ways = [("both", asked)] if (asked := asks_for_the_gaps(scope)) else ways
     for dimension in dimensions_of(scope, "tested key", unnamed=2)[:3] if havings else ():
         for having, support in havings:

@@ -48,5 +48,5 @@ def against_target(scope: Scope) -> Iterator[Condition]:
     if not (gap := gap_of(scope)) or not (gap.operator and gap.field) or asks_for_the_gaps(scope):
         return
     size = percentage(gap.field.expression, gap.target.expression) if gap.is_percentage else gap.field.expression
-    support = gap.support.adding("yardstick", "columns|keeps=some")
+    support = gap.support.adding("target", "columns|keeps=some")
     yield Condition.of(scope, "columns", compare(size, gap.operator, gap.limit), gap.field.attributes[0], support)
