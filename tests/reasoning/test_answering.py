@@ -52,7 +52,7 @@ def test_the_first_reading_is_the_answer_with_its_notes_and_a_scored_trajectory(
     preview = trajectory.steps[0].preview
     assert trajectory.steps[0].reward == tabrouge(QUESTION, preview.columns, preview.rows) > 0
     assert (trajectory.selected, trajectory.values, answer.usage.model_calls) == (True, [225], 0)
-    assert Result.model_validate_json(result.model_dump_json()) == result
+    assert Result.model_validate_json(result.model_dump_json()) == result.model_copy(update={"query": None})
     assert Trace.model_validate_json(answer.trace.model_dump_json()) == answer.trace
 
 

@@ -22,10 +22,10 @@ from tabletrace.views.cache import cached_views
 
 _MOST_CONFIDENCE = 0.99
 _REFUSE_BELOW = 0.1
-_REFUSE_ABOVE = 0.17
-"""Well under a half, since a made-up number costs a user far more than a refusal does."""
+_REFUSE_ABOVE = 0.3
+"""A reading that is less likely than this to lack something is offered, and withheld if it is unsure."""
 _ODDS_TO_ANSWER = 2.5
-_REFUSE_A_CONCEPT_ABOVE = 0.13
+_REFUSE_A_CONCEPT_ABOVE = 0.2
 """The bar where an unmatched word is one that tables often have as a header, such as "profit"."""
 _RELATED = 0.3
 _DOUBT_ABOVE = 0.05

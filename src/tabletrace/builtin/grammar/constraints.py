@@ -222,7 +222,7 @@ def _lists_dates_for_rows(scope: Scope, _: Rows, agg: Aggregation) -> bool:
         return False
     keys = (a for a in scope.own if a.kind in ("id", "code"))
     of_keys = Positions.union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)
-    of_keys |= scope.at("first", "last").when(scope.sentence.word(0) in ("list", "show", "which"))
+    of_keys |= scope.at("first", "last", *SUPERLATIVES).when(of_keys)
     return not any(mention.positions - of_keys for mention in scope.mentions[subject])
 
 

@@ -18,7 +18,7 @@ from tabletrace.builtin.learning.ranker import softmax
 from tabletrace.builtin.unmatched import UnmatchedWords
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import Positions
-from tabletrace.lexicon.lists import roles_of, thesaurus
+from tabletrace.lexicon.lists import roles_of, thesaurus, units
 from tabletrace.lexicon.vectors import vectors
 from tabletrace.lexicon.words import name_words
 from tabletrace.tables.graph import Floats, Ints
@@ -129,6 +129,7 @@ def _name_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
         assert use.mention
         mention, profile = use.mention, use.attribute.profile
         heard = {scope.linking.stems[at] for at in mention.positions}
+        heard |= {word.stem for word in name_words(profile.name) if word.text in units()}
         unsaid = [stem for stem in profile.stems if stem not in heard and "generic" not in roles_of([stem])]
         lacks = "head" if unsaid and unsaid[-1] == profile.stems[-1] else "modifier" if unsaid else "nothing"
         before, after = beside(mention.start - 1, mention.start), beside(mention.end, mention.end)

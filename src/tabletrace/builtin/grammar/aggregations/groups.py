@@ -81,7 +81,7 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
                 )
                 yield Having(tested, ">" if side.name == "more" else "<", None), support
         if scope.at("repeated") and tested.function == "count":
-            yield Having(tested, ">", 1), extra.adding("*having|repeated", covered=scope.at("repeated"), cost=0.1)
+            yield Having(tested, ">", 1), extra.adding("*having|repeated", anchors=scope.at("repeated"), cost=0.1)
 
 
 def group_top_ns(scope: Scope) -> list[TopN]:

@@ -48,7 +48,10 @@ def _with_blanks(scope: Scope, condition: Condition) -> Condition:
     others = scope.linking.named | Positions.of(scope.linking.best_cells) | scope.at(*COMPARATIVES)
     lacks = rest.start in scope.at("or") and scope.at("missing", "not").overlaps(rest)
     if lacks and not others.overlaps(rest - condition.support.covered - scope.at("missing")):
-        return replace(condition, support=condition.support.settling(Positions.at(rest.start)).adding(anchors=rest))
+        return replace(
+            condition,
+            support=condition.support.settling(Positions.at(rest.start)).adding(anchors=rest | condition.support.named),
+        )
     return condition
 
 
