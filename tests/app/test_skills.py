@@ -64,7 +64,7 @@ def test_a_correction_holds_at_once_is_counted_and_goes_when_it_is_withdrawn(ser
     assert ask(service, table_id)["result"]["values"] == [23]
     stats = settled(service)
     assert stats["uses"] >= 1
-    assert (stats["confirmed_plans"], stats["rejected_plans"]) == (1, int(job["result"]["outcome"] == "answered"))
+    assert (stats["confirmed_plans"], stats["rejected_plans"]) == (1, int(job["result"]["outcome"] != "unanswerable"))
     assert set(service.get(address).json()["skill_ids"]) > set(reply["skill_ids"])
 
     assert service.delete(address).status_code == 204

@@ -34,14 +34,14 @@ def test_a_wrong_key_is_explained_and_a_right_one_lasts_until_it_is_revoked(visi
 
 def test_a_reader_sees_and_exports_but_is_offered_no_change(visit, guarded):
     job = guarded.run(guarded.upload()["id"])
-    guarded.post(f"/v1/jobs/{job['id']}/feedback", json={"correct": False}).raise_for_status()
+    guarded.post(f"/v1/jobs/{job['id']}/feedback", json={"correct": True}).raise_for_status()
     saved = guarded.post("/v1/saved-questions", json={"job_id": job["id"], "name": "Freight"}).json()
     page = visit(guarded, f"jobs/{job['id']}", key=guarded.store.keys.create("default", "reader").secret)
 
     with page.expect_download() as download:
         choose(page, "Export", "CSV")
     assert "47.75" in download.value.path().read_text()
-    expect(page.get_by_label("Feedback")).to_contain_text("Marked as wrong")
+    expect(page.get_by_label("Feedback")).to_contain_text("Marked as right")
     for name in ("Save", "Withdraw", "Ask", "Delete the job"):
         expect(button(page, name)).to_have_count(0)
     expect(link(page, "Ask")).to_have_count(0)
