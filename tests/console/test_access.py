@@ -41,7 +41,7 @@ def test_a_reader_sees_and_exports_but_is_offered_no_change(visit, guarded):
     with page.expect_download() as download:
         choose(page, "Export", "CSV")
     assert "47.75" in download.value.path().read_text()
-    expect(page.get_by_label("Feedback")).to_contain_text("Marked as right")
+    expect(page.get_by_label("Feedback")).to_contain_text("Confirmed")
     for name in ("Save", "Withdraw", "Ask", "Delete the job"):
         expect(button(page, name)).to_have_count(0)
     expect(link(page, "Ask")).to_have_count(0)
