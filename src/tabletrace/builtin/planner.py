@@ -22,7 +22,7 @@ from tabletrace.views.cache import cached_views
 
 _MOST_CONFIDENCE = 0.99
 _REFUSE_BELOW = 0.1
-_REFUSE_ABOVE = 0.3
+_REFUSE_ABOVE = 0.4
 """A reading that is less likely than this to lack something is offered, and withheld if it is unsure."""
 _ODDS_TO_ANSWER = 2.5
 _REFUSE_A_CONCEPT_ABOVE = 0.2
@@ -86,10 +86,13 @@ def decide(found: Search, model: Model) -> Proposal:
     right, wrong, unanswerable = (float(verdicts[verdict]) for verdict in Verdict)
     if asked := beyond_reach(best.candidate):
         return Proposal(refusal=remarks.cannot_work_out(found.linking, asked), refusal_confidence=0.5)
-    finds_nothing = not len(best.candidate.rows.indexes) and not best.candidate.values
+    rows = best.candidate.rows
+    # A count of no rows is a true 0 in an empty table or period, where for a value it may mean that there is none such.
+    finds_nothing = not len(rows.indexes) and (not best.candidate.values or all(c.period for c in rows.conditions))
     if finds_nothing and not unmatched.unknown:
         # The engine says best which value or period is absent.
-        return Proposal((_reading(best, right + unanswerable, False),))
+        confidence = max(right + unanswerable, best.probability if best.candidate.values else 0)
+        return Proposal((_reading(best, confidence, False),))
     if change := missing_change(best.candidate):
         return Proposal(refusal=remarks.no_change(found.linking, change), refusal_confidence=0.5)
     explains_nothing = best.candidate.covered.within(found.linking.sentence.common)

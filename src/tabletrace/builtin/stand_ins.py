@@ -148,11 +148,24 @@ def _rows_of_snapshots(candidate: Candidate) -> Iterator[str]:
         yield f"Counted the rows, though each thing has one for every {dated.name}."
 
 
+def _made_up_measure(candidate: Candidate) -> Iterator[str]:
+    """ "Unique clicks" and "net revenue" are measures of their own, and cannot be had from Clicks and Revenue."""
+    scope, uses = candidate.scope, candidate.aggregation.support.uses
+    for use in (use for use in uses if use.mention and use.attribute.additivity == "additive"):
+        assert use.mention
+        lead = use.mention.positions.shifted(-1) - use.mention.positions
+        is_unique = use.role == "distinct" and scope.sentence.word(lead.start) == "unique"
+        is_loose = any(u.role.endswith("term") and not (u.mention and u.mention.how == "exact") for u in uses)
+        if is_unique or (use.role.endswith("term") and is_loose and lead.overlaps(scope.at("net"))):
+            yield f'No column is "{scope.sentence.quote(lead | use.mention.positions)}".'
+
+
 def stand_ins(candidate: Candidate) -> list[str]:
     kinds = (
         _other_concept,
         _total_of_prices,
         _other_kind,
+        _made_up_measure,
         _other_value,
         _state_of_another,
         _rows_for_other_things,

@@ -247,8 +247,9 @@ def _counts_for_a_verb(scope: Scope, _: Rows, agg: Aggregation) -> bool:
 
 
 def _lists_rates(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
-    """Whether it lists the rate of each row, where "the CTR of Search" has several."""
-    is_a_rate = agg.shape == "read" and agg.subject is not None and agg.subject.additivity == "ratio"
+    """Whether it lists a rate or a named measure for each row, where "the CTR of Search" has several."""
+    subject = agg.subject if agg.shape == "read" else None
+    is_a_rate = bool(subject and (subject.additivity == "ratio" or (subject.profile.is_defined and subject.is_numeric)))
     return is_a_rate and not rows.move and len(rows.indexes) > 1 and "list" not in scope.sentence.texts
 
 
@@ -291,7 +292,26 @@ def _mistakes_the_documents(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     return is_counted and agg.family != "having" and any(not use.mention for use in measured)
 
 
+def _lists_something_else(scope: Scope, _: Rows, agg: Aggregation) -> bool:
+    """Whether it answers "list the orders shipped to Spain" with a column that is unnamed, or named by "shipped"."""
+    sentence = scope.sentence
+    noun = (sentence.everything - sentence.common - scope.at("all")).since(1).start
+    tables = (m for found in scope.linking.table_mentions.values() for m in found if m.quality == "full exact")
+    if sentence.word(0) != "list" or agg.family not in ("read", "measure") or not any(m.start == noun for m in tables):
+        return False
+    participle = Positions.at(noun + 1).when(sentence.word(noun + 1).endswith("ed"))
+    rows_words = participle | Positions.at(noun)
+    unasked = (
+        u
+        for u in agg.support.uses
+        if not u.mention or (u.mention.positions.within(rows_words) and u.mention.score < 0.8)
+    )
+    keys = [a for a in scope.own if a.profile.unique and a.kind != "amount" and noun in scope.support.covered]
+    return any(use.attribute not in keys for use in unasked)
+
+
 _RULES = (
+    _lists_something_else,
     _mistakes_the_documents,
     _mixes_calendars,
     _groups_what_is_counted,
