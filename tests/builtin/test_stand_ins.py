@@ -52,6 +52,7 @@ def doubts_of(views, text, *columns):
         ("total expenses", ["Freight"], "expenses"),
         ("average freight time", ["Freight"], "freight time"),
         ("total diesel cost", ["Diesel (litres)"], "diesel cost"),
+        ("total freight in €", ["Freight"], "€"),
         ("total cost", ["Unit Price"], "one item"),
         ("total freight in the Northwest", ["Freight", "Area"], "Northwest"),
         ("total freight in the South East", ["Freight", "Area"], "South East"),
@@ -67,6 +68,7 @@ def test_a_stand_in_is_named(hires, text, columns, named):
     [
         ("total freight cost", ["Freight"]),
         ("total shipping in dollars", ["Freight"]),
+        ("total freight in $", ["Freight"]),
         ("total Canadian freight", ["Freight", "Area"]),
         ("total freight in the northern area", ["Freight", "Area"]),
         ("total freight in the South, East", ["Freight", "Area"]),

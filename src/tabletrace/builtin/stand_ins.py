@@ -1,12 +1,13 @@
 """Columns and cells that a reading uses in the place of something else which the question names."""
 
+import re
 from collections.abc import Iterator
 
 from tabletrace.builtin.grammar.aggregations.memberships import varies
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.positions import Positions
-from tabletrace.lexicon.lists import roles_of, thesaurus
+from tabletrace.lexicon.lists import roles_of, thesaurus, units
 from tabletrace.lexicon.words import stems, words
 from tabletrace.views.attributes import Attribute
 
@@ -20,6 +21,7 @@ _KINDS = {
     "score": frozenset(stems("score rating")),
 }
 _PERIODS = ("day", "week", "month", "quarter", "year")
+_CURRENCIES = {"$": "usd", "€": "eur", "£": "gbp"}
 _MONEY_ROLES = frozenset({"cost", "profit"})
 
 
@@ -160,11 +162,23 @@ def _made_up_measure(candidate: Candidate) -> Iterator[str]:
             yield f'No column is "{scope.sentence.quote(lead | use.mention.positions)}".'
 
 
+def _other_currency(candidate: Candidate) -> Iterator[str]:
+    """A currency's sign is no word, so "in €" is not among the unmatched ones."""
+    amounts = [use.attribute for use in candidate.aggregation.support.uses if use.attribute.measure]
+    for sign in re.findall(r"\bin ([$€£¥₹])(?! ?\d)", candidate.scope.sentence.text) if amounts else ():
+        size = units().get(_CURRENCIES.get(sign, ""))
+        if not any(
+            sign in (a.profile.nodes.column.unit or "") + a.name or (size and a.profile.unit == size) for a in amounts
+        ):
+            yield f"The table does not say that {amounts[0].name} is in {sign}."
+
+
 def stand_ins(candidate: Candidate) -> list[str]:
     kinds = (
         _other_concept,
         _total_of_prices,
         _other_kind,
+        _other_currency,
         _made_up_measure,
         _other_value,
         _state_of_another,
