@@ -32,6 +32,10 @@ def _merged(rows, keys):
     return groups
 
 
+def _in_key_order(groups):
+    return sorted(groups, key=lambda key: [(value is None, value or 0) for value in key])
+
+
 def _evidence(rows):
     return frozenset().union(*(row.evidence for row in rows))
 
@@ -57,7 +61,7 @@ FIGURES = {
 def group(rows, keys, figure, column):
     groups = _merged(rows, keys) if keys else {(): rows}
     result = []
-    for key in sorted(groups, key=lambda key: [(value is None, value or 0) for value in key]):
+    for key in _in_key_order(groups):
         values = [row.cells[column] for row in groups[key] if row.cells[column] is not None]
         result.append(Row({**dict(zip(keys, key, strict=True)), "x": FIGURES[figure](values)}, _evidence(groups[key])))
     return result
@@ -79,6 +83,11 @@ def rank(rows, by, limit, offset):
         return range(sum(compare(other, row) < 0 for other in rows), sum(compare(other, row) <= 0 for other in rows))
 
     return [row for row in sorted(rows, key=cmp_to_key(compare)) if wanted & set(places(row))]
+
+
+def rank_within(rows, partition, by, limit, offset):
+    groups = _merged(rows, partition)
+    return [row for key in _in_key_order(groups) for row in rank(groups[key], by, limit, offset)]
 
 
 def shift(rows, source, after, distance):

@@ -45,20 +45,32 @@ class Writer:
     def derive(self):
         if "group" in self.done:
             return None
+        return derive(*self.computed())
+
+    def computed(self):
+        """The name and the expression of a new column, which the oracle's rows now have."""
         a, b = self.chance.choices(self.numbers, k=2)
         sign, name = self.chance.choice(list(ARITHMETIC)), f"d{len(self.steps)}"
         self.rows = oracle.add(
             self.rows, name, lambda c: None if None in (c[a], c[b]) else ARITHMETIC[sign](c[a], c[b])
         )
         self.numbers.append(name)
-        return derive(name, f"{a.upper()} {sign} {b}")
+        return name, f"{a.upper()} {sign} {b}"
+
+    def items(self):
+        """Half of the time, a column that is to be computed in the list that names it."""
+        if "group" in self.done or self.chance.random() < 0.5:
+            return {}
+        name, expression = self.computed()
+        return {name: f"{expression} AS {name}"}
 
     def select(self):
-        self.numbers = self.chance.sample(self.numbers, self.chance.randint(1, len(self.numbers)))
+        old, items = list(self.numbers), self.items()
+        self.numbers = [*self.chance.sample(old, self.chance.randint(1, len(old))), *items]
         distinct = self.chance.random() < 0.6
         self.done |= {"merged"} if distinct else set()
         self.rows = oracle.select(self.rows, self.numbers + self.texts, distinct)
-        return select(*self.numbers, *self.texts, distinct=distinct)
+        return select(*(items.get(name, name) for name in self.numbers), *self.texts, distinct=distinct)
 
     def group(self):
         repeats = self.done & {"join", "unpivot"}
@@ -66,11 +78,13 @@ class Writer:
         figure, column = self.chance.choice(figures), self.chance.choice(self.numbers)
         choices = [name for name in self.texts + self.numbers if name != "x"]
         keys = self.chance.sample(choices, self.chance.randint(0, min(2, len(choices))))
+        items = self.items()
+        keys += items
         self.rows = oracle.group(self.rows, keys, figure, column)
         self.texts = [key for key in keys if key in self.texts]
         self.numbers = [key for key in keys if key in self.numbers] + ["x"]
         self.done.add("merged")
-        return group(figure.format(column), by=keys)
+        return group(figure.format(column), by=[items.get(key, key) for key in keys])
 
     def rank(self):
         columns = self.texts + self.numbers
@@ -79,8 +93,18 @@ class Writer:
             for c in self.chance.sample(columns, min(len(columns), self.chance.randint(1, 2)))
         ]
         limit, offset = self.chance.choice([None, 1, 1, 2, 4]), self.chance.choice([0, 0, 1, 2])
-        self.rows = oracle.rank(self.rows, by, limit, offset)
-        return Rank(by=[Order(expression=c, descending=d) for c, d in by], limit=limit, offset=offset)
+        partition = self.chance.sample(columns, min(len(columns), self.chance.choice([0, 0, 1, 1, 2])))
+        self.rows = oracle.rank_within(self.rows, partition, by, limit, offset)
+        order = [Order(expression=c, descending=d) for c, d in by]
+        return Rank(by=order, limit=limit, offset=offset, partition=partition)
+
+    def output(self):
+        """Gives the last step some columns to end with."""
+        if self.numbers and self.steps[-1].operator != "select":
+            items = self.items()
+            names = list(dict.fromkeys([self.chance.choice(self.texts + self.numbers), *items]))
+            self.rows = oracle.select(self.rows, names, distinct=False)
+            self.steps[-1] = self.steps[-1].model_copy(update={"output": [items.get(name, name) for name in names]})
 
     def shift(self):
         if self.done & {"merged", "join", "shift"}:
@@ -151,6 +175,8 @@ def test_random_plans_agree_with_the_oracle_and_with_their_own_sql(engine, world
         writer = Writer(chance, left, right)
         for name in [*chance.choices(OPERATORS, k=chance.randint(0, 3)), last]:
             writer.add(name)
+        if chance.random() < 0.3:
+            writer.output()
         with engine.open(tables) as run:
             result = run.execute(Plan(steps=writer.steps))
         expected = comparable(row.cells.values() for row in writer.rows)

@@ -54,6 +54,11 @@ def violations(ask, files):
         ("charges", [derive("place", "rank() OVER (ORDER BY Amount)")], "compares them"),
         ("charges", [group("sum(Amount)", by=["Shop"]), top("x")], "several currencies"),
         ("charges", [BY_CURRENCY, group("sum(x)")], "several currencies"),
+        ("charges", [top("Amount", partition=["Shop = 'A'"])], "compares them"),
+        ("stock", [group("sum(Stock)", by=["year(Date) AS year"])], "stated anew"),
+        ("stock", [select("sum(Stock) OVER () AS total")], "stated anew"),
+        ("gifts", [top("Amount", partition=["City"])], "counts them as different"),
+        ("gifts", [group("sum(Amount)", by=["City AS town"])], "counts them as different"),
         ("pantry", [group("max(Weight)")], "multiply g by 0.001"),
         ("ledger", [group("sum(Amount)")], "where Dr/Cr is DR"),
         ("gifts", [group("sum(Amount)", by=["City"])], 'canonical("City")'),
@@ -73,6 +78,9 @@ def test_a_plan_against_the_datas_meaning_runs_and_has_a_violation(violations, o
 @pytest.mark.parametrize(
     ("on", "steps"),
     [
+        ("charges", [top("Amount", partition=["canonical(Currency)"])]),
+        ("stock", [group("sum(Stock)", by=["month(Date) AS month"])]),
+        ("gifts", [group("sum(Amount)", by=["canonical(City) AS City"])]),
         ("stock", [group("sum(Sold)", "max(Stock)", "avg(Stock)", "sum(Stock) / count(DISTINCT Date)")]),
         ("stock", [top("Date"), group("sum(Stock)")]),
         ("stock", [LAST, group("sum(Stock) FILTER (WHERE last)", "sum(CASE WHEN last THEN Stock ELSE 0 END)")]),

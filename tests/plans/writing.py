@@ -21,8 +21,8 @@ def group(*expressions, by=(), source=None):
     return Group(keys=list(by), aggregates=aggregates, source=source)
 
 
-def top(expression, limit=1, offset=0, descending=True):
-    return Rank(by=[Order(expression=expression, descending=descending)], limit=limit, offset=offset)
+def top(expression, limit=1, offset=0, descending=True, **more):
+    return Rank(by=[Order(expression=expression, descending=descending)], limit=limit, offset=offset, **more)
 
 
 def join(right, left_key, right_key=None, kind="inner", source=None):

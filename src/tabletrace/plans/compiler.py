@@ -15,7 +15,7 @@ from tabletrace.plans.scope import Scope
 from tabletrace.plans.sources import read_source
 from tabletrace.plans.spellings import spelling_table
 from tabletrace.plans.sql import Names, quoted
-from tabletrace.plans.steps import Derive, Group, Rank, Step
+from tabletrace.plans.steps import Derive, Group, Rank, Select, Step
 from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.semantics.resolving import model_of
@@ -101,6 +101,8 @@ class Compiler:
         return found[0] if found else None
 
     def _compile(self, step: Step, place: "Place") -> Relation:
+        if not isinstance(step, Select) and step.output:
+            raise StepError("only the last step may have output; to keep some columns here, add a select step")
         before = place.earlier[-1] if place.earlier and not step.source else None
         scope = Scope(place, before or (place.relation(step.source) if step.source else self.given_table()))
         relation = scope.finish(_OPERATORS[step.operator](step, scope))

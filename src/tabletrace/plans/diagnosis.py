@@ -1,6 +1,6 @@
 """What a user should be warned of, and whether an empty or blank result leaves the question unanswerable."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tabletrace.plans.cells import Cell
@@ -12,7 +12,7 @@ from tabletrace.plans.relation import NO_ROWS, NamedValue, Relation, ancestry
 from tabletrace.plans.sources import stored_rows, stored_text
 from tabletrace.plans.sql import string
 from tabletrace.plans.steps import Filter, Rank
-from tabletrace.plans.terms import Source, SourceColumn
+from tabletrace.plans.terms import Binding, Source, SourceColumn
 from tabletrace.plans.wording import listed
 from tabletrace.tables import cell_parts
 from tabletrace.tables.notes import counted
@@ -60,7 +60,7 @@ def diagnose(connection: Connection, narrator: Narrator, relations: Sequence[Rel
             connection.row_count(relation)
         _find_absent(connection, relation, isinstance(step, Filter), result)
         if isinstance(step, Rank) and not relation.keeps_rows:
-            result.notes += _tie_notes(connection, relation, step)
+            result.notes += [*_tie_notes(connection, relation, step), *_blank_partition_notes(connection, relation)]
         result.notes += [*relation.notes, *group_notes.get(relation, ())]
     final = relations[-1]
     result.no_rows = narrator.why_empty(final) if any(each.row_count == 0 for each in relations) else None
@@ -109,12 +109,23 @@ def _group_notes(connection: Connection, relation: Relation) -> list[Note]:
 def _tie_notes(connection: Connection, relation: Relation, step: Rank) -> list[Note]:
     rows = connection.row_count(relation)
     places = step.limit or rows
-    if step.offset and rows > 1:
+    if (step.offset or step.partition) and rows > 1:
         unstored = replace(relation, stored=None)
         [(places,)] = connection.select(f"SELECT count(*) FROM {relation.preludes[-1].name}", unstored)
     if rows <= places:
         return []
     return [Note(code="tie", message=f"A tie at the cut keeps {counted(rows)} for {counted(places, 'place')}.")]
+
+
+def _blank_partition_notes(connection: Connection, relation: Relation) -> Iterator[Note]:
+    for term in relation.partition:
+        if names := sorted(source.profile.name for source in term.sources if source.profile.null_count):
+            blank = f"{term.text if term.has_odd and term.text else term.within(Binding.SUM)} IS NULL"
+            found = f"SELECT 1 FROM {relation.name} WHERE {blank} LIMIT 1"
+            if connection.select(found, relation, *relation.inputs[1:]):
+                yield Note(
+                    code="blank_key", message=f"Rows where {listed(names, 'or')} is blank are ranked as one group."
+                )
 
 
 def _lacks_value(connection: Connection, relation: Relation) -> bool:

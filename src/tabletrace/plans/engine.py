@@ -18,7 +18,7 @@ from tabletrace.plans.evidence import gather_evidence, used_columns
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Execution, Reach, State, Violation
-from tabletrace.plans.steps import Plan, Select, Step
+from tabletrace.plans.steps import Plan, Select, Step, with_output_selected
 from tabletrace.plans.user_sql import user_sql
 from tabletrace.plans.violations.finding import find_violations
 from tabletrace.tables.table import Table
@@ -85,6 +85,7 @@ class Run:
 
     def state(self, steps: Sequence[Step], window: int = 10, table: int = 0) -> State:
         """The state after the last step, with its first `window` rows. No steps give the run's `table`th table."""
+        steps = with_output_selected(steps)
         with self._compiled(steps) as relations:
             relation = relations[-1] if relations else self._compiler.given_table(table)
             rows, row_ids = read_texts(self._connection, relation, window)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tabletrace.plans.aliases import Aliased, aliased
 from tabletrace.plans.cells import Cell, with_unit
 from tabletrace.plans.compiler import Compiler, Place
 from tabletrace.plans.evidence import used_columns
@@ -37,6 +38,10 @@ def _with_article(figure: str) -> str:
 def _ordinal(number: int) -> str:
     suffix = "th" if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number:,}{suffix}"
+
+
+def _computed(items: Sequence[str], relation: Relation) -> list[Aliased]:
+    return [found for item in items if not relation.inputs[0].find(item) and (found := aliased(item))]
 
 
 class Narrator:
@@ -129,10 +134,11 @@ class Narrator:
         def made(name: str) -> Made | None:
             found = self._maker(before, name)
             # The sentence of a derive says what its name stands for.
-            if found is None or not (spelt_out or found[0].grouping):
+            is_figure = found is not None and found[0].grouping is not None and name not in self._keys(found[0])
+            if found is None or not (spelt_out or is_figure):
                 return None
             (maker, expression), words = found, self._figure(before, name)
-            keys = [key for key in self._keys(maker) if key not in own_keys] if maker.grouping else []
+            keys = [key for key in self._keys(maker) if key not in own_keys] if is_figure else []
             compound = not self._wording(maker).is_name(expression) and is_compound(parse(expression))
             return Made(words, compound, keys) if len(words) <= _LONGEST_FIGURE else None
 
@@ -164,11 +170,20 @@ class Narrator:
                         self._figures[relation, each.expression] = self._wording(relation).expression(each.expression)
         return self._figures[found]
 
-    def _made_by(self, relation: Relation) -> Sequence[Derive | Aggregate]:
+    def _made_by(self, relation: Relation) -> Sequence[Derive | Aggregate | Aliased]:
         step = self.step(relation)
         if isinstance(step, Derive) and is_respelling(step, relation):
             return []
-        return [step] if isinstance(step, Derive) else step.aggregates if isinstance(step, Group) else []
+        if isinstance(step, Group):
+            return [*_computed(step.keys, relation), *step.aggregates]
+        if isinstance(step, Select):
+            return _computed([*step.columns, *step.beside], relation)
+        return [step] if isinstance(step, Derive) else []
+
+    def _introduced(self, relation: Relation, names: Sequence[str], wording: Wording) -> str:
+        """Columns of a `select` or keys of a `group`, each computed one with what it stands for."""
+        words = {each.name: wording.expression(each.expression) for each in self._made_by(relation)}
+        return listed([name if words.get(name, name) == name else f"{name} ({words[name]})" for name in names])
 
     def _maker(self, state: Relation, name: str) -> tuple[Relation, str] | None:
         """The state in which a column was computed, and its expression."""
@@ -238,10 +253,15 @@ class Narrator:
         else:
             places = (
                 f"the {end}"
-                if step.limit == 1 or (counted_already and step.limit == relation.row_count)
+                if step.limit == 1 or (counted_already and step.limit == relation.row_count and not step.partition)
                 else f"the {step.limit:,} {end}"
             )
-        return f"in {places} {'place' if step.limit == 1 else 'places'}" if in_source_order else f"with {places}{by}"
+        kept = f"in {places} {'place' if step.limit == 1 else 'places'}" if in_source_order else f"with {places}{by}"
+        return kept + self._within(relation, step)
+
+    def _within(self, relation: Relation, step: Rank) -> str:
+        groups = [self._wording(relation).expression(each).removeprefix("the ") for each in step.partition]
+        return f" within each {listed(groups)}" if groups else ""
 
     def _sentence(self, index: int) -> str:
         step, relation = self._steps[index], self._relations[index]
@@ -263,7 +283,7 @@ class Narrator:
                 f"Work out {words}, and call it {step.name}" if " as " in words else f"Work out {step.name} as {words}"
             )
         if isinstance(step, Select):
-            names = listed([field.name for field in relation.fields])
+            names = self._introduced(relation, [field.name for field in relation.fields], wording)
             return (
                 f"List each different {names}"
                 if step.distinct and relation.inputs[0].row_count != 1
@@ -278,7 +298,7 @@ class Narrator:
             keys = [
                 f"{wording.expression(o.expression)}, {'descending' if o.descending else 'ascending'}" for o in step.by
             ]
-            return f"Sort by {', then by '.join(keys)}"
+            return f"Sort by {', then by '.join(keys)}{self._within(relation, step)}"
         count = self._compiler.connection.row_count(relation)
         rows = "the row" if count == 1 else f"the {counted(count)}"
         if isinstance(step, Filter):
@@ -319,4 +339,6 @@ class Narrator:
             articles = [figure if " if " in figure else _with_article(figure) for figure in figures]
             action = f"{'Check whether' if is_test else 'Work out'} {listed(articles)}"
         keys = [field.name for field in relation.fields[: -len(figures)]]
-        return f"For each {listed(keys)}, {action[0].lower()}{action[1:]}" if keys else action
+        return (
+            f"For each {self._introduced(relation, keys, wording)}, {action[0].lower()}{action[1:]}" if keys else action
+        )

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from tabletrace.plans import arithmetic, comparisons, dates, functions
 from tabletrace.plans.aggregates import AGGREGATES, SYNONYMS, WINDOW_FUNCTIONS
+from tabletrace.plans.aliases import aliased
 from tabletrace.plans.calls import compile_call
 from tabletrace.plans.errors import StepError, nearest, shown
 from tabletrace.plans.parsing import Node, bare, column_name, parse
@@ -27,6 +28,7 @@ from tabletrace.plans.terms import (
     number_literal,
     text_literal,
 )
+from tabletrace.plans.tokens import tokens
 from tabletrace.semantics.spellings import spelling_key
 from tabletrace.tables.table import Note
 
@@ -65,17 +67,29 @@ def compile_expression(expression: str, scope: Scope) -> CheckedExpression:
     return walker.named(name) if is_name and not name.isdigit() else walker.term(parse(expression))
 
 
-def compile_name(name: str, scope: Scope) -> RelationColumn:
-    """What a step means by a name in a list of columns: a column, a measure, or failing those an expression."""
+def compile_columns(items: Sequence[str], scope: Scope) -> list[RelationColumn]:
+    """The columns of a `select` or the keys of a `group`. One that is listed twice comes once."""
+    columns = (_compile_column(item, scope) for item in items)
+    return list({(column.name, column.term.sql): column for column in columns}.values())
+
+
+def _compile_column(name: str, scope: Scope) -> RelationColumn:
+    """A column, a measure, or failing those an expression. Only a function call can do without `AS`."""
     if found := scope.column(name):
         return found
     if measure := scope.relation.measure(name):
         return RelationColumn(measure[0].name, Walker(scope).named(name))
     if len(name) > 2 and name[0] == name[-1] == '"' and (found := scope.column(name[1:-1].replace('""', '"'))):
         return found
+    if computed := aliased(name):
+        scope.relation.check_new_name(computed.name)
+        return RelationColumn(computed.name, compile_expression(computed.expression, scope))
     if "(" in name and name.endswith(")") and name.partition("(")[0].lower() in (*functions.FUNCTIONS, *_OWN):
         return RelationColumn(name, compile_expression(name, scope))
-    raise scope.missing(name)
+    error, parts = scope.missing(name), tokens(name)
+    if len(parts) > 2 and any(part.kind in ("word", "quoted") and scope.relation.find(part.text) for part in parts):
+        raise StepError(f"{error.message}; an expression here needs a name, as in price * quantity AS sales")
+    raise error
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from tabletrace.plans.aggregates import AggregateCall, tie_check
 from tabletrace.plans.arithmetic import in_unit
 from tabletrace.plans.comparisons import connect
 from tabletrace.plans.errors import StepError
-from tabletrace.plans.expressions import compile_expression, compile_name
+from tabletrace.plans.expressions import compile_columns, compile_expression
 from tabletrace.plans.relation import (
     NO_ROWS,
     Check,
@@ -75,9 +75,7 @@ class _Groups:
             blank = f"{term.text if term.has_odd and term.text else term.within(Binding.SUM)} IS NULL"
             message = f"A blank, in {{rows}}, is counted as one value of {key.name}."
             self.checks.append(Check(self.hide("check", f"count(*) FILTER (WHERE {blank})"), "blank_key", message))
-        if term.text and term.has_odd:
-            # "DNF" and "DSQ" are both null, and still two groups.
-            odd = f"CASE WHEN {term.sql} IS NULL THEN {term.text} END"
+        if odd := odd_text(term):
             self.keys.append(SelectItem(self.hide(f"{key.name} if odd", odd), odd))
             self.sort_keys.append(odd)
 
@@ -99,8 +97,13 @@ class _Groups:
         )
 
 
+def odd_text(key: CheckedExpression) -> str | None:
+    """A second key for a column with odd cells: "DNF" and "DSQ" are both null, and still two groups."""
+    return f"CASE WHEN {key.sql} IS NULL THEN {key.text} END" if key.text and key.has_odd else None
+
+
 def compile_group(step: Group, scope: Scope) -> Relation:
-    keys = list({key.name: key for key in (compile_name(name, scope) for name in step.keys)}.values())
+    keys = compile_columns(step.keys, scope)
     for aggregate in step.aggregates:
         scope.relation.check_new_name(aggregate.name)
     groups = _Groups(scope, keys, [aggregate.name for aggregate in step.aggregates])

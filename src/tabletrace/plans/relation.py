@@ -131,6 +131,8 @@ class Relation:
     calls: tuple[AggregateCall, ...] = ()
     ranked_by: CheckedExpression | None = None
     """The first key of a ranking that keeps some places."""
+    partition: tuple[CheckedExpression, ...] = ()
+    """What that ranking keeps them in each of."""
     joined_on: tuple[tuple[CheckedExpression, CheckedExpression], ...] = ()
     notes: tuple[Note, ...] = ()
     step_index: int | None = None

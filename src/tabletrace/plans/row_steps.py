@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from tabletrace.plans.arithmetic import in_unit
 from tabletrace.plans.errors import StepError
-from tabletrace.plans.expressions import compile_expression, compile_name
-from tabletrace.plans.grouping import distinct_rows
+from tabletrace.plans.expressions import compile_columns, compile_expression
+from tabletrace.plans.grouping import distinct_rows, odd_text
 from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey, check_distinct, new_field
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.sql import SelectItem, Subquery, kept
 from tabletrace.plans.steps import Derive, Filter, Rank, Select, Shift
-from tabletrace.plans.terms import Source, as_condition, check_orderable, sort_key
+from tabletrace.plans.terms import CheckedExpression, Source, as_condition, check_orderable, sort_key
+from tabletrace.tables.table import ROW
 
 _FAR = 10**12
 """More rows than any state has. Larger distances and limits mean the same, and would overflow."""
@@ -36,14 +37,13 @@ def compile_derive(step: Derive, scope: Scope) -> Relation:
 
 def compile_select(step: Select, scope: Scope) -> Relation:
     before = scope.relation
-    named = (compile_name(name, scope) for name in (*step.columns, *step.beside))
-    chosen = list({field.name: field for field in named}.values())
+    chosen = compile_columns([*step.columns, *step.beside], scope)
     if step.distinct:
         return distinct_rows(chosen, scope)
     names = before.names(*(field.name for field in chosen))
     fields, outputs = [], []
     for field in chosen:
-        if before.find(field.name) is not field and field.term.sql != before.row:
+        if before.find(field.name) is not field and (field.name, field.term.sql) != (ROW, before.row):
             before.check_new_name(field.name)
             field, computing = new_field(field.name, field.term, names)
             outputs += computing
@@ -67,10 +67,7 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
     names = before.names()
     keys, terms, outputs = [], [], kept(before.columns())
     for order in step.by:
-        found = scope.column(order.expression)
-        term = found.term if found else compile_expression(order.expression, scope)
-        if term.literal is not None or term.type in ("null", "interval"):
-            raise StepError(f"cannot rank by the constant {term.name}; put a column's name in double quotes")
+        term = _rank_key(order.expression, "rank", scope)
         check_orderable(term)
         terms.append(term)
         sql = sort_key(term)
@@ -79,20 +76,25 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
             sql = f"CAST(printf('%.14e', {sql}) AS DOUBLE)" if before.size <= 100_000 and not term.is_cell else sql
         keys.append(SortKey(names.fresh(f"{name} key"), order.descending))
         outputs.append(SelectItem(keys[-1].column, sql))
+    partition = tuple(_rank_key(each, "partition", scope) for each in step.partition)
+    groups = []
+    for term in partition:
+        # The sort key puts months in the calendar's order, but need not tell all values apart.
+        for sql in dict.fromkeys(filter(None, (sort_key(term), term.sql, odd_text(term)))):
+            groups.append(SortKey(names.fresh(f"{name} group")))
+            outputs.append(SelectItem(groups[-1].column, sql))
     ranked = Subquery(name, outputs, before.name)
-    result = replace(before.follow(ranked), order=(*keys, *before.order), in_order=False, keeps_rows=True)
+    result = replace(before.follow(ranked), order=(*groups, *keys, *before.order), in_order=False, keeps_rows=True)
     if step.limit is None and not step.offset:
         return result
     keyed = replace(ranked, name=f"{name}_keyed")
-    limit = f" LIMIT {min(step.limit, _FAR)}" if step.limit else ""
-    offset = f" OFFSET {min(step.offset, _FAR)}" if step.offset else ""
     present = f"WHERE {keys[0].column} IS NOT NULL " if step.limit else ""
-    ordering = f"{present}ORDER BY {', '.join(map(str, keys))}{limit}{offset}"
-    places = Subquery(f"{name}_places", kept(key.column for key in keys), keyed.name, ordering)
+    wanted = present + _wanted_places(step, keys, groups)
+    places = Subquery(f"{name}_places", kept(key.column for key in (*groups, *keys)), keyed.name, wanted)
     matches = " AND ".join(
         f"{keyed.name}.{key.column} {'=' if present and key is keys[0] else 'IS NOT DISTINCT FROM'} "
         f"{places.name}.{key.column}"
-        for key in keys
+        for key in (*groups, *keys)
     )
     query = Subquery(name, kept(output.name for output in outputs), keyed.name, f"SEMI JOIN {places.name} ON {matches}")
     return replace(
@@ -101,7 +103,26 @@ def compile_rank(step: Rank, scope: Scope) -> Relation:
         preludes=(keyed, places),
         keeps_rows=False,
         ranked_by=None if scope.has_window else terms[0],
+        partition=() if scope.has_window else partition,
     )
+
+
+def _rank_key(expression: str, verb: str, scope: Scope) -> CheckedExpression:
+    found = scope.column(expression)
+    term = found.term if found else compile_expression(expression, scope)
+    if term.literal is not None or term.type in ("null", "interval"):
+        raise StepError(f"cannot {verb} by the constant {term.name}; put a column's name in double quotes")
+    return term
+
+
+def _wanted_places(step: Rank, keys: Sequence[SortKey], groups: Sequence[SortKey]) -> str:
+    """The clauses that keep one row for each wanted place, in each group if there are groups."""
+    ordering = f"ORDER BY {', '.join(map(str, keys))}"
+    limit, offset = min(step.limit or 0, _FAR), min(step.offset, _FAR)
+    if not groups:
+        return ordering + f" LIMIT {limit}" * bool(limit) + f" OFFSET {offset}" * bool(offset)
+    place = f"row_number() OVER (PARTITION BY {', '.join(map(str, groups))} {ordering})"
+    return f"QUALIFY {place} " + (f"BETWEEN {offset + 1} AND {offset + limit}" if limit else f"> {offset}")
 
 
 def compile_shift(step: Shift, scope: Scope) -> Relation:

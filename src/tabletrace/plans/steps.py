@@ -1,8 +1,11 @@
 """The plan language: eight steps, each of which turns one state into the next."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+_ITEMS = "Each is a column, a measure, or an expression with a name, such as `year(order_date) AS year`."
 
 
 class _Part(BaseModel):
@@ -17,14 +20,22 @@ class _Step(_Part):
     )
 
 
-class Filter(_Step):
+class _StepWithOutput(_Step):
+    output: list[str] = Field(
+        [],
+        description="On the last step, the answer's columns. It is short for one more step, a `select` of them.",
+        exclude_if=lambda columns: not columns,
+    )
+
+
+class Filter(_StepWithOutput):
     """Keeps the rows that meet a condition."""
 
     operator: Literal["filter"] = "filter"
     condition: str
 
 
-class Derive(_Step):
+class Derive(_StepWithOutput):
     """Adds a column."""
 
     operator: Literal["derive"] = "derive"
@@ -34,10 +45,10 @@ class Derive(_Step):
 
 
 class Select(_Step):
-    """Keeps some columns."""
+    """Keeps some columns, and computes others."""
 
     operator: Literal["select"] = "select"
-    columns: list[str] = Field(min_length=1)
+    columns: list[str] = Field(min_length=1, description=_ITEMS)
     distinct: bool = False
     beside: list[str] = Field(
         [],
@@ -52,11 +63,11 @@ class Aggregate(_Part):
     unit: str | None = Field(None, description="The figure's unit, where it does not follow from the expression.")
 
 
-class Group(_Step):
+class Group(_StepWithOutput):
     """Aggregates: one row for each combination of the keys, or a single row when there are none."""
 
     operator: Literal["group"] = "group"
-    keys: list[str] = []
+    keys: list[str] = Field([], description=_ITEMS)
     aggregates: list[Aggregate] = Field(min_length=1)
 
 
@@ -65,16 +76,21 @@ class Order(_Part):
     descending: bool = False
 
 
-class Rank(_Step):
+class Rank(_StepWithOutput):
     """Orders the rows. With a limit, keeps the places after `offset`, and every row that ties with one of them."""
 
     operator: Literal["rank"] = "rank"
     by: list[Order] = Field(min_length=1)
     limit: int | None = Field(None, ge=1)
     offset: int = Field(0, ge=0)
+    partition: list[str] = Field(
+        [],
+        description="Columns or expressions. The rows that share their values are ranked apart: the top N of each.",
+        exclude_if=lambda keys: not keys,
+    )
 
 
-class Shift(_Step):
+class Shift(_StepWithOutput):
     """Moves to the table's rows before or after the current ones, in source order."""
 
     operator: Literal["shift"] = "shift"
@@ -89,7 +105,7 @@ class JoinKey(_Part):
     right: str
 
 
-class Join(_Step):
+class Join(_StepWithOutput):
     """Adds the columns of matching rows, or keeps the rows that have a match (`semi`) or have none (`anti`)."""
 
     operator: Literal["join"] = "join"
@@ -98,7 +114,7 @@ class Join(_Step):
     kind: Literal["inner", "left", "full", "semi", "anti"] = "inner"
 
 
-class Unpivot(_Step):
+class Unpivot(_StepWithOutput):
     """Turns columns into rows, with each column's name beside its value."""
 
     operator: Literal["unpivot"] = "unpivot"
@@ -113,8 +129,20 @@ Step = Annotated[
 ]
 
 
+def with_output_selected(steps: Sequence[Step]) -> list[Step]:
+    """The steps, with the last one's `output` written out as the `select` that it stands for."""
+    if not steps or isinstance(last := steps[-1], Select) or not last.output:
+        return list(steps)
+    return [*steps[:-1], last.model_copy(update={"output": []}), Select(columns=last.output)]
+
+
 class Plan(_Part):
     """Steps whose last state is the answer."""
 
     format_version: Literal[1] = 1
     steps: list[Step] = Field(min_length=1)
+
+    @field_validator("steps")
+    @classmethod
+    def _select_output(cls, steps: list[Step]) -> list[Step]:
+        return with_output_selected(steps)

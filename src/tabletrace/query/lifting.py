@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from tabletrace.plans import steps
+from tabletrace.plans.aliases import Aliased, aliased
 from tabletrace.plans.definitions import is_aggregate_measure
 from tabletrace.plans.errors import DefinitionError, StepError
 from tabletrace.query.building import COUNT, MEASURED, ROWS, all_of, conjuncts
@@ -60,6 +61,10 @@ class _State:
         if output := self.names.get(name.strip().lower()) or self.names.get(name.strip('"` ').lower()):
             return output
         raise QueryError(f"It uses the column {name}, which the tables lack.")
+
+    def computed(self, item: str) -> Aliased | None:
+        """The expression and the name in an item of `keys` or `columns`, unless it is one of the state's columns."""
+        return None if item.strip().lower() in self.names else aliased(item)
 
     def changed(self, **parts: object) -> "_State":
         return replace(self, query=replace(self.query, **parts))  # type: ignore[arg-type]
@@ -180,18 +185,27 @@ class _Lifter:
             first = query.measures[0].expression
             inner = rewritten(measures[0], lambda node: _within_aggregate(node, first))
             return _State(replace(query, summary=inner, shows="both"), named)
-        dimensions = tuple(self._output(state, key) for key in step.keys)
+        keys = dict(self._dimension(state, key) for key in step.keys)
+        dimensions = tuple(keys.values())
         if query.distinct:
             if dimensions or len(query.columns) > 1 or measures != (COUNT,):
                 raise QueryError("It measures a list without repeats.")
             measures = (replace(measures[0], expression=Aggregate("distinct", query.columns[0].expression)),)
             named = {measures[0].name.lower(): measures[0]}
         query = replace(among_its_picks(query), top=None, columns=(), distinct=False)
-        names = (key.lower() if key.lower() in state.names else key.strip('"').lower() for key in step.keys)
-        keys = dict(zip(names, dimensions, strict=True))
         return _State(replace(query, dimensions=dimensions, measures=measures), keys | named)
 
+    def _dimension(self, state: _State, key: str) -> tuple[str, Output]:
+        """A key of a group, under the name by which later steps know it."""
+        if not (computed := state.computed(key)):
+            return key.lower() if key.lower() in state.names else key.strip('"').lower(), self._output(state, key)
+        output = self._output(state, computed.expression)
+        is_column = output in state.names.values()
+        return computed.name.lower(), output if is_column else Output(computed.name, output.expression)
+
     def _rank(self, state: _State, step: steps.Rank) -> _State:
+        if step.partition:
+            raise QueryError("It ranks the rows of each group apart.")
         order, query = step.by[0], state.query
         by = self._output(state, order.expression)
         if query.transform == "running total" and by.expression == Measured():
@@ -202,7 +216,15 @@ class _Lifter:
         )
 
     def _select(self, state: _State, step: steps.Select) -> _State:
-        query, outputs = state.query, tuple(self._output(state, name) for name in step.columns)
+        names = []
+        for item in step.columns:
+            if computed := state.computed(item):
+                if state.query.summary:
+                    raise QueryError("It goes on after summing up its groups.")
+                state = self._with_column(state, computed, is_alone=len(step.columns) == 1)
+            names.append(computed.name if computed else item)
+        query = state.query
+        outputs = tuple(state.names.get(name.lower()) or self._output(state, name) for name in names)
         if query.summary:
             return state
         if not query.measures:
@@ -221,6 +243,15 @@ class _Lifter:
             measures, top = (top.by,), replace(top, by=MEASURED)
         shows = "labels" if not shown else "both" if labels or not query.dimensions else "measures"
         return state.changed(measures=measures if shown else measures[:1], shows=shows, top=top)
+
+    def _with_column(self, state: _State, computed: Aliased, *, is_alone: bool) -> _State:
+        name = computed.name.lower()
+        if name in state.names and not is_alone:
+            # The step's other columns read the old one.
+            raise QueryError(f"It gives the name {computed.name} to another column.")
+        if renamed := state.names.get(computed.expression.strip('"').lower()):
+            return replace(state, names={**state.names, name: renamed})
+        return self._derive(state, steps.Derive(name=computed.name, expression=computed.expression))
 
     def _shift(self, state: _State, step: steps.Shift) -> _State:
         if step.distance != 1 or state.query.measures:

@@ -19,6 +19,7 @@ def check_spellings(
         return models[column.source].dimension(column.profile.name) if column else None
 
     keys = [key.sql for key in relation.grouping.keys] if relation.grouping else []
+    keys += [term.sql for term in relation.partition]
     fields = (
         [field.term for field in relation.inputs[0].fields if _is_as_written(field.term)] if relation.inputs else []
     )

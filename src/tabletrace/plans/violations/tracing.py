@@ -55,7 +55,7 @@ def uses_in(relation: Relation) -> Iterator[Use]:
             name = "rank" if call.ranked_by else f"{'distinct ' * call.distinct}{call.name.removeprefix('arg_')}"
             yield Use(name, term, relation, [*keys, *call.partition], call.only)
     if relation.ranked_by:
-        yield Use("rank", relation.ranked_by, relation)
+        yield Use("rank", relation.ranked_by, relation, [term.sql for term in relation.partition])
 
 
 def traced(
