@@ -16,6 +16,7 @@ install_services() {
     [[ -n $postgres_bin ]] || missing+=(postgresql)
     command -v redis-server >/dev/null || missing+=(redis-server)
     PATH=$PATH:/usr/sbin command -v mariadbd >/dev/null || missing+=(mariadb-server)
+    PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || missing+=(pgbouncer)
     command -v npm >/dev/null || missing+=(npm)
     command -v chromium >/dev/null || missing+=(chromium)
     command -v curl >/dev/null || missing+=(curl)
@@ -29,6 +30,18 @@ install_services() {
     $sudo apt-get update -qq
     $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
     find_postgres
+}
+
+# Only to render docker-compose.yml, which needs no engine. Debian 12's Compose is too old to read it.
+install_compose() {
+    PATH=$PATH:$PWD/.tools/compose/bin
+    docker compose version &>/dev/null && return 0
+    [[ $(docker-compose version --short 2>/dev/null) == [2-9].* ]] && return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "The tests need Docker Compose 2.24 or later, or micromamba to install it with." >&2
+        return 1
+    fi
+    micromamba create --yes --quiet --prefix "$PWD/.tools/compose" --channel conda-forge docker-compose
 }
 
 free_port() {

@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from tabletrace.settings import Settings
@@ -35,11 +34,14 @@ class Database:
         address = sa.make_url(url)
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.description = address.set(query={}).render_as_string(hide_password=True)
+        connect_args: dict[str, int | None]
         if self.is_sqlite:
             connect_args = {"timeout": _SQLITE_TIMEOUT_SECONDS}
         else:
             address = address.set(drivername="postgresql+psycopg")
             connect_args = {name: value for name, value in _POSTGRES_DEFAULTS.items() if name not in address.query}
+            # A pooler gives each transaction to any server connection, so nothing may be kept in a session.
+            connect_args["prepare_threshold"] = None
         self._engine = sa.create_engine(
             address,
             connect_args=connect_args,
@@ -53,7 +55,6 @@ class Database:
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
             self._reader = self._engine
         else:
-            sa.event.listen(self._engine, "connect", _prepare_postgres)
             sa.event.listen(self._engine, "checkout", self._check_alive)
             sa.event.listen(self._engine, "handle_error", _as_outage)
             self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
@@ -75,6 +76,8 @@ class Database:
         """A transaction, committed unless its block raises."""
         if not self.is_sqlite:
             with self._engine.begin() as connection:
+                # A process that froze or was cut off would otherwise keep its job's row locked for good.
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
                 yield connection
             return
         # SQLite waits for another writer by sleeping, so the threads of one process queue here instead. It also
@@ -84,7 +87,7 @@ class Database:
             yield connection
 
     def writing_once(self) -> AbstractContextManager[sa.Connection]:
-        """For a write that needs no transaction, which PostgreSQL then takes in one round trip and not three."""
+        """For a write that needs no transaction, which PostgreSQL then takes in one round trip and not four."""
         return self.writing() if self.is_sqlite else self._reader.connect()
 
     def ping(self) -> None:
@@ -112,12 +115,6 @@ def _has_spoken(socket: int) -> bool:
     poll = select.poll()
     poll.register(socket, select.POLLIN)
     return bool(poll.poll(0))
-
-
-def _prepare_postgres(connection: DBAPIConnection, _record: object) -> None:
-    # A process that froze or was cut off inside a transaction would otherwise keep its job's row locked for good.
-    connection.cursor().execute("SET idle_in_transaction_session_timeout = '30s'")
-    connection.commit()
 
 
 def _as_outage(context: sa.engine.ExceptionContext) -> Exception | None:
