@@ -10,8 +10,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from datetime import timedelta
 from functools import partial
 
-from docket import Docket, Worker
-from docket.execution import Disposition
+from docket import Docket, TaskCall, Worker
 from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
@@ -27,7 +26,7 @@ _TASK = "answer_job"
 _TOPICS = "tabletrace:ended"
 _TIMEOUT_SECONDS = 2
 _ADDED_AT_ONCE = 100
-_SAMPLED = 20
+_CHECKED_AT_ONCE = 20
 # Each polls, and holds three of the 100 connections that the Redis client allows, so there cannot be one to a slot.
 _FETCHERS = 3
 _SELDOM = timedelta(minutes=1)
@@ -87,23 +86,18 @@ class JobQueue:
 
     async def enqueue_many(self, job_ids: Sequence[str], lane: Lane) -> bool:
         """Adding a job that is in the queue already changes nothing."""
+        docket = self._dockets[lane]
         for start in range(0, len(job_ids), _ADDED_AT_ONCE):
-            if await self._add(job_ids[start : start + _ADDED_AT_ONCE], lane) is None:
+            if not await self._try(docket.add_many(_calls(docket, job_ids[start : start + _ADDED_AT_ONCE]))):
                 return False
         return True
 
     async def restore(self, job_ids: Sequence[str], lane: Lane) -> None:
-        """Adds waiting jobs, oldest first, unless the queue has the first few: it then has work until the next look."""
-        if job_ids and await self._add(job_ids[:_SAMPLED], lane):
-            await self.enqueue_many(job_ids[_SAMPLED:], lane)
-
-    async def _add(self, job_ids: Sequence[str], lane: Lane) -> int | None:
-        """How many of them were not in the queue; None if it is away."""
-        docket = self._dockets[lane]
-        adding = asyncio.ensure_future(docket.add_many(docket.call(_TASK, key=each)(each) for each in job_ids))
-        if not await self._try(adding):
-            return None
-        return sum(added.disposition is not Disposition.ALREADY_SCHEDULED for added in adding.result())
+        """Adds the waiting jobs that the queue lacks, oldest first, until it meets a run of them that it has."""
+        for start in range(0, len(job_ids), _CHECKED_AT_ONCE):
+            restoring = asyncio.ensure_future(_restore(self._dockets[lane], job_ids[start : start + _CHECKED_AT_ONCE]))
+            if not (await self._try(restoring) and restoring.result()):
+                return
 
     @asynccontextmanager
     async def consuming(self, handler: JobHandler, slots: Mapping[Lane, int]) -> AsyncIterator[None]:
@@ -219,6 +213,26 @@ class JobQueue:
         elif error is None and self._is_away:
             logger.warning("queue.recovered")
         self._is_away = error is not None
+
+
+def _calls(docket: Docket, job_ids: Sequence[str]) -> list[TaskCall]:
+    return [docket.call(_TASK, key=job_id)(job_id) for job_id in job_ids]
+
+
+async def _restore(docket: Docket, job_ids: Sequence[str]) -> bool:
+    """Whether any was lost.
+
+    pydocket keeps a record of each task, and an entry in a stream. Redis may evict either and keep the other, and
+    adding a task whose record is left does nothing. So the entry is looked for, and the task is replaced.
+    """
+    lost = []
+    async with docket.redis() as redis:
+        for job_id in job_ids:
+            entry = await redis.hget(docket.runs_key(job_id), "stream_id")
+            if not (entry and await redis.xrange(docket.stream_key, entry.decode(), entry.decode())):
+                lost.append(job_id)
+    await docket.replace_many(_calls(docket, lost))
+    return bool(lost)
 
 
 async def _hand_over(
