@@ -1,13 +1,14 @@
 """The client against real HTTP.
 
-The files in fixtures/ are responses of a real llama-server and a real vLLM. The responses that stand for Ollama are
-written here, from its known behaviour.
+The files in fixtures/ are responses of a real llama-server and a real vLLM. test_providers.py has the other servers.
 """
 
 import asyncio
 import json
+import os
 from pathlib import Path
 
+import httpx
 import pytest
 from tests.scripted_model import Http, ScriptedModel, Stall, in_order
 
@@ -15,6 +16,7 @@ from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError, ModelNotFound, ModelRejected, ModelUnavailable, PromptTooLong
 from tabletrace.llm.server import ASSUMED_CONTEXT_LENGTH
+from tabletrace.llm.transport import proxy_for
 from tabletrace.reasoning.replies import BadReply, read_reply
 
 HELLO = [Message(role="user", content="hello")]
@@ -46,9 +48,9 @@ def complete(server, messages=HELLO, n=1, temperature=0.0, **settings):
     [
         (recorded("models"), "smol", 8192),
         (recorded("models", "vllm"), "smol", 8192),
-        ({"data": [{"id": "qwen:latest"}]}, "qwen:latest", ASSUMED_CONTEXT_LENGTH),
+        ({"data": [{"id": "hosted"}]}, "hosted", ASSUMED_CONTEXT_LENGTH),
     ],
-    ids=["llama-server", "vllm", "ollama"],
+    ids=["llama-server", "vllm", "unstated"],
 )
 def test_the_only_model_and_its_context_length_are_found(models, name, length):
     with ScriptedModel([], models=models) as server:
@@ -142,14 +144,14 @@ def test_several_replies_are_never_asked_for_at_temperature_zero():
     assert "n" not in server.requests[0].body
 
 
-def test_a_server_with_too_few_slots_is_asked_for_one_reply_from_then_on():
+def test_a_server_with_too_few_slots_is_asked_for_each_reply_apart_from_then_on():
     async def twice(client):
         return [await client.complete(HELLO, SCHEMA, n=8, temperature=0.7) for _ in range(2)]
 
     with ScriptedModel(lambda request, _: recorded("too_many_replies") if "n" in request.body else "{}") as server:
         completions = use(server, twice)
-    assert [len(completion.choices) for completion in completions] == [1, 1]
-    assert [request.body.get("n") for request in server.requests] == [8, None, None]
+    assert [len(completion.choices) for completion in completions] == [8, 8]
+    assert [request.body.get("n") for request in server.requests] == [8] + [None] * 16
 
 
 def test_a_server_that_refuses_template_options_is_asked_without_them():
@@ -251,12 +253,75 @@ def test_a_password_in_the_url_is_sent_as_basic_authentication():
     assert server.requests[0].headers["Authorization"] == "Basic YWRhOm9wZW5Ac2VzYW1l"
 
 
-def test_calls_go_through_the_proxy_that_the_environment_names_unless_the_host_is_exempt(monkeypatch):
+@pytest.mark.parametrize("variable", ["http_proxy", "all_proxy"])
+def test_a_model_elsewhere_is_called_through_the_proxy_and_one_on_loopback_never_is(monkeypatch, variable):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
     with ScriptedModel(["{}"]) as server, ScriptedModel(["{}"]) as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
-        monkeypatch.setenv("no_proxy", "elsewhere")
+        monkeypatch.setenv(variable, proxy.url.removesuffix("/v1"))
         complete(server)
-        assert (len(server.requests), len(proxy.requests)) == (0, 1)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        complete(server)
-        assert (len(server.requests), len(proxy.requests)) == (1, 1)
+        complete(server, url=server.url.replace("127.0.0.1", "localhost"))
+        assert (len(server.requests), len(proxy.requests)) == (2, 0)
+        complete(server, url="http://model.invalid/v1")
+        assert (len(server.requests), len(proxy.requests)) == (2, 1)
+
+
+def test_every_spelling_of_this_host_is_spared_the_proxy_and_so_is_an_exempt_one(monkeypatch):
+    monkeypatch.setenv("http_proxy", "proxy.invalid:3128")
+    monkeypatch.setenv("no_proxy", "exempt.invalid")
+    spared = ["127.8.0.1", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0", "LOCALHOST.", "llm.localhost", "exempt.invalid"]
+    assert [host for host in spared if proxy_for(httpx.URL(f"http://{host}:8100/v1"))] == []
+    assert proxy_for(httpx.URL("http://localhost.invalid/v1")) == "http://proxy.invalid:3128"
+
+
+def test_an_error_that_only_quotes_the_request_teaches_nothing():
+    async def work(client):
+        with pytest.raises(ModelRejected):
+            await client.complete([Message(role="user", content="bad")], None)
+        await client.complete(HELLO, None)
+
+    def script(request, _):
+        return Http(400, {"message": f"Invalid input: {list(request.body)}"}) if request.text == "bad" else "{}"
+
+    with ScriptedModel(script) as server:
+        use(server, work)
+    assert server.requests[-1].body.keys() == server.requests[0].body.keys()
+
+
+def test_a_schema_that_is_refused_once_goes_in_the_prompt_and_the_next_is_enforced_again():
+    async def work(client):
+        return [await client.complete(HELLO, SCHEMA) for _ in range(2)]
+
+    refusal = Http(400, {"error": {"message": "The provided JSON schema contains features not supported by xgrammar."}})
+    with ScriptedModel(in_order(refusal, "{}")) as server:
+        use(server, work)
+    assert ["response_format" in request.body for request in server.requests] == [True, False, True]
+    assert server.requests[1].text.endswith('{"type":"object"}')
+
+
+@pytest.mark.parametrize("counts", [[2048], [2900, 2000]], ids=["to the context's length", "by dropping a turn"])
+def test_a_cut_of_less_than_half_is_noticed_where_no_context_length_is_known(counts):
+    opening = [Message(role="system", content="some words " * 1000), Message(role="user", content="cells " * 900)]
+
+    async def converse(client):
+        await client.complete(opening, SCHEMA)
+        await client.complete([*opening, Message(role="assistant", content="{}"), *HELLO], SCHEMA)
+
+    replies = [Http(200, {"choices": [{"message": {}}], "usage": {"prompt_tokens": count}}) for count in counts]
+    with ScriptedModel(replies, models={"data": [{"id": "behind-a-gateway"}]}) as server, pytest.raises(PromptTooLong):
+        use(server, converse)
+    assert len(server.requests) == len(counts)
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [
+        ('<think>{"a":1}</think>\n{"a":2}', '{"a":2}'),
+        ('{"a":1} or rather</think>{"a":2}', '{"a":2}'),
+        ('<think>perhaps {"a":1}', ""),
+        ('{"cell":"</think>"}', '{"cell":"</think>"}'),
+    ],
+)
+def test_a_draft_in_the_thinking_is_never_taken_for_the_reply(text, reply):
+    with ScriptedModel([text]) as server:
+        assert complete(server).choices[0].text == reply

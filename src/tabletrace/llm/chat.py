@@ -22,7 +22,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Completion:
-    """The outcome of one request."""
+    """The outcome of one call."""
 
     choices: tuple[Choice, ...]
     prompt_tokens: int
@@ -34,3 +34,5 @@ class Completion:
 class ServedModel:
     name: str
     context_length: int
+    """The tokens that a prompt and its reply may take."""
+    is_length_known: bool = True

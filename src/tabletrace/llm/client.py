@@ -11,9 +11,11 @@ from pydantic import JsonValue
 
 from tabletrace.llm.chat import Completion, Message, ServedModel
 from tabletrace.llm.conversation import Conversation, current_conversation
+from tabletrace.llm.dialect import Chat, Dialect
+from tabletrace.llm.endpoint import Away
 from tabletrace.llm.errors import ModelError, ModelUnavailable
 from tabletrace.llm.routing import Routing
-from tabletrace.llm.server import Away, ModelServer
+from tabletrace.llm.server import ModelServer
 
 _LONGEST_PAUSE_SECONDS = 4.0
 _LONGEST_ASKED_PAUSE_SECONDS = 30.0
@@ -67,8 +69,17 @@ class ModelClient:
         temperature: float = 0.0,
         max_tokens: int = 512,
     ) -> Completion:
-        """Makes one request for up to `n` replies, in free text if there is no schema. Ask again for any missing."""
-        return await self._on_any(lambda server: server.complete(messages, schema, n, temperature, max_tokens))
+        """Gives `n` replies, in free text if there is no schema. At temperature 0 it gives one, as all would be alike.
+
+        The replies hold no thinking, and `max_tokens` does not count it.
+        """
+        chat = Chat(messages, schema, n if temperature > 0 else 1, temperature, max_tokens)
+        return await self._on_any(lambda server: server.complete(chat))
+
+    @property
+    def dialects(self) -> list[Dialect]:
+        """What has been learned of each server so far."""
+        return [server.dialect for server in self._servers]
 
     async def probe(self) -> list[bool]:
         """Whether each server lists the model now. Calls keep away from those that do not."""

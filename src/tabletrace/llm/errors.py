@@ -29,6 +29,12 @@ class ModelRejected(ModelError):
     code = "model_rejected"
 
 
+class KeyRefused(ModelRejected):
+    def __init__(self, status: int) -> None:
+        super().__init__(f"The model server refused the API key (HTTP {status}). Check TABLETRACE_LLM_API_KEY.")
+        self.status = status
+
+
 class PromptTooLong(ModelError):
     """The prompt does not fit the model's context."""
 

@@ -1,188 +1,164 @@
 """One OpenAI-compatible chat server, with the differences between such servers evened out."""
 
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
-
-import httpx
-from pydantic import BaseModel, JsonValue, ValidationError
+import asyncio
+from dataclasses import replace
 
 from tabletrace.llm import wire
-from tabletrace.llm.chat import Choice, Completion, Message, ServedModel
-from tabletrace.llm.errors import ModelError, ModelNotFound, ModelRejected, ModelUnavailable, PromptTooLong
+from tabletrace.llm.chat import Choice, Completion, ServedModel
+from tabletrace.llm.cuts import Cuts
+from tabletrace.llm.dialect import Chat, Dialect, Request, is_about_schema
+from tabletrace.llm.endpoint import Endpoint
+from tabletrace.llm.errors import KeyRefused, ModelNotFound, ModelRejected, ModelUnavailable, PromptTooLong
+from tabletrace.llm.listing import Listed, Listing
+from tabletrace.llm.thinking import after_thinking
 from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
-from tabletrace.llm.transport import Reply, Silent, Transport, Unreachable
 
-ASSUMED_CONTEXT_LENGTH = 4096
-"""For a server that does not state one. Ollama is such a server, and silently cuts prompts that are too long."""
+ASSUMED_CONTEXT_LENGTH = 16_384
+"""For a server that does not state one."""
+OLLAMA_CONTEXT_LENGTH = 4096
+"""Its least default, assumed until it has loaded the model."""
+THINKING_TOKENS = 16_000
+"""Added to the limit of a reply if the model thinks, as far as the context has room."""
 
-_CUT_PROMPT_SHARE = 0.5
-"""A server that counts less than this share of our estimate has not read the whole prompt."""
-
-_Body = TypeVar("_Body", bound=BaseModel)
-
-
-class Away(ModelUnavailable):
-    """One try has failed in a way that another try, or another server, may not."""
-
-    def __init__(self, detail: str, *, retry_after: float | None = None, is_silent: bool = False) -> None:
-        super().__init__(detail)
-        self.retry_after = retry_after
-        self.is_silent = is_silent
+_THINKING_SHARE = 0.25
+"""Of a context whose length is known, prompts leave this much to a model that thinks."""
 
 
 class ModelServer:
-    """Each method tries once."""
+    """No method tries again after an outage."""
 
     def __init__(
         self, url: str, model: str | None, api_key: str | None, read_timeout: float, context_length: int | None
     ) -> None:
-        self._model = model or None
-        self._api_key = api_key = (api_key or "").strip()
-        if not (api_key.isascii() and api_key.isprintable()):
-            raise ValueError("The model's API key may hold only printable ASCII characters.")
-        self._read_timeout = read_timeout
-        self._context_length = context_length
-        self._served: ServedModel | None = None
-        self._takes_n = True
-        self._takes_template_options = True
-        self._transport = Transport(_address(url), api_key, read_timeout)
-        self.url = self._transport.url
+        self._endpoint = Endpoint(url, api_key, read_timeout)
+        self._listing = Listing(self._endpoint, model)
+        self._configured_length = context_length
+        self._listed: Listed | None = None
+        self._last_name: str | None = None
+        self._cuts = Cuts()
+        self.dialect = Dialect()
+        self.url = self._endpoint.url
 
     async def aclose(self) -> None:
-        await self._transport.aclose()
+        await self._endpoint.aclose()
 
     async def describe(self) -> ServedModel:
         """Asks the server for the model's name and context length."""
-        try:
-            listed = self._parse(await self._send("GET", "/models"), wire.ModelList).data or []
-        except ModelNotFound:
-            # Some gateways have no model list, which matters only when no model was named.
-            if self._model is None:
-                raise
-            listed = []
-        chosen = self._choose(listed)
-        length = self._context_length or chosen.context_length or ASSUMED_CONTEXT_LENGTH
-        self._served = ServedModel(chosen.id, length)
-        return self._served
+        return self._served(await self._find())
 
     async def served(self) -> ServedModel:
         """As `describe`, but remembered until a call fails in a way that suggests another model was loaded."""
-        return self._served or await self.describe()
+        return self._served(self._listed or await self._find())
 
-    async def complete(
-        self,
-        messages: Sequence[Message],
-        schema: Mapping[str, JsonValue] | None,
-        n: int,
-        temperature: float,
-        max_tokens: int,
-    ) -> Completion:
-        body: dict[str, JsonValue] = {
-            "model": (await self.served()).name,
-            "messages": [message.model_dump() for message in messages],
-            "temperature": temperature,
-            "max_tokens": max_tokens,
-        }
-        if schema is not None:
-            body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": dict(schema)}}
+    async def complete(self, chat: Chat) -> Completion:
+        listed = self._listed or await self._find()
         try:
-            # vLLM refuses several replies at temperature 0, where they would all be the same.
-            response = await self._post_chat(body, n if temperature > 0 else 1)
+            completion = await self._all_replies(listed, chat)
         except (ModelNotFound, ModelUnavailable, PromptTooLong):
-            self._served = None
+            self._listed = None
             raise
-        return _completion(self._parse(response, wire.ChatReply), messages, n)
+        if listed.is_ollama and listed.context_length is None:
+            # It has loaded the model now, and so can say.
+            self._listed = None
+        return completion
 
-    async def _post_chat(self, body: Mapping[str, JsonValue], n: int) -> Reply:
-        """Sends the request, and learns which of its optional parts this server refuses."""
-        extras: dict[str, JsonValue] = {}
-        if n > 1 and self._takes_n:
-            extras["n"] = n
-        if self._takes_template_options:
-            extras["chat_template_kwargs"] = {"enable_thinking": False}
-        try:
-            return await self._send("POST", "/chat/completions", {**body, **extras})
-        except ModelRejected as error:
-            if "chat_template_kwargs" in extras and "chat_template_kwargs" in error.detail:
-                self._takes_template_options = False
-                return await self._post_chat(body, n)
-            if "n" not in extras:
+    async def _find(self) -> Listed:
+        self._listed = listed = await self._listing.find()
+        if self._last_name not in (None, listed.name):
+            self.dialect, self._cuts = Dialect(), Cuts()
+        self._last_name = listed.name
+        return listed
+
+    def _served(self, listed: Listed) -> ServedModel:
+        if (length := self._length(listed)) is None:
+            return ServedModel(listed.name, ASSUMED_CONTEXT_LENGTH, is_length_known=False)
+        kept = min(THINKING_TOKENS, int(length * _THINKING_SHARE)) if self.dialect.thinks else 0
+        return ServedModel(listed.name, length - kept)
+
+    def _length(self, listed: Listed) -> int | None:
+        configured, stated = self._configured_length, listed.context_length
+        if listed.is_ollama:
+            # A longer setting than it runs with would have it cut prompts.
+            return min(filter(None, (configured, stated)), default=OLLAMA_CONTEXT_LENGTH)
+        return configured or stated
+
+    async def _all_replies(self, listed: Listed, chat: Chat) -> Completion:
+        """From one request where the server allows, and otherwise from several side by side."""
+        parts = [] if "n" in self.dialect.refused and chat.n > 1 else [await self._some_replies(listed, chat)]
+        if missing := chat.n - sum(len(part.choices) for part in parts):
+            self.dialect.refused.add("n")
+            calls = [asyncio.create_task(self._some_replies(listed, replace(chat, n=1))) for _ in range(missing)]
+            try:
+                parts += await asyncio.gather(*calls)
+            finally:
+                for call in calls:
+                    call.cancel()
+        return Completion(
+            tuple(choice for part in parts for choice in part.choices),
+            prompt_tokens=sum(part.prompt_tokens for part in parts),
+            cached_tokens=sum(part.cached_tokens for part in parts),
+            completion_tokens=sum(part.completion_tokens for part in parts),
+        )
+
+    async def _some_replies(self, listed: Listed, chat: Chat) -> Completion:
+        """Sends the request again for as long as each refusal shows how to mend it."""
+        dialect, refused_schema = self.dialect.on_trial(), None
+        if chat.schema is not None and not dialect.takes_schema(chat):
+            chat = chat.with_schema_in_prompt()
+        while True:
+            room = self._room_to_think(listed, chat, dialect)
+            request = dialect.request(listed.name, chat, room, listed.is_ollama)
+            try:
+                reply = await self._endpoint.call("/chat/completions", wire.ChatReply, request.body)
+            except KeyRefused:
                 raise
-        # llama-server refuses more replies than it has slots. If one reply is refused too, `n` was not the cause.
-        response = await self._post_chat(body, 1)
-        self._takes_n = False
-        return response
+            except ModelRejected as error:
+                if dialect.learns(request, error.detail):
+                    continue
+                if is_about_schema(request, error.detail):
+                    refused_schema, chat = chat, chat.with_schema_in_prompt()
+                elif "n" in request.body:
+                    # Servers word this in many ways. If one reply is refused too, `n` was not the cause.
+                    chat = replace(chat, n=1)
+                else:
+                    raise
+                continue
+            if refused_schema or chat.schema is not None:
+                dialect.note_schema(refused_schema or chat, is_taken=refused_schema is None)
+                refused_schema = None
+            dialect.thinks |= reply.shows_thinking
+            self.dialect.adopt(dialect)
+            completion = self._completion(listed, chat, request, reply)
+            is_cut_off = any(choice.cut_off for choice in completion.choices)
+            if not (is_cut_off and self._room_to_think(listed, chat, dialect) > room):
+                return completion
 
-    async def _send(self, method: str, path: str, body: Mapping[str, JsonValue] | None = None) -> Reply:
-        subject = f"The model server at {self.url}"
-        try:
-            response = await self._transport.send(method, path, body)
-        except Silent:
-            raise Away(f"{subject} sent nothing for {self._read_timeout:g} seconds", is_silent=True) from None
-        except Unreachable as error:
-            raise Away(f"{subject} cannot be reached ({error})") from None
-        if 200 <= response.status < 300:
-            return response
-        said = self._without_key(wire.complaint(response))
-        if response.status not in (408, 429) and response.status < 500:
-            raise wire.refusal(response, said)
-        asked = response.retry_after
-        raise Away(
-            f"{subject} answered HTTP {response.status} ({said})",
-            retry_after=float(asked) if asked.isdecimal() else None,
+    def _room_to_think(self, listed: Listed, chat: Chat, dialect: Dialect) -> int:
+        """Raises PromptTooLong if Ollama might cut the prompt."""
+        length = self._length(listed)
+        left = length - estimate_prompt(chat.messages) if length else None
+        if listed.is_ollama and left is not None and left < 0:
+            raise PromptTooLong(f"Ollama would cut the prompt to {length} tokens. Raise its OLLAMA_CONTEXT_LENGTH.")
+        if not dialect.thinks:
+            return 0
+        return THINKING_TOKENS if left is None else max(0, min(THINKING_TOKENS, left - chat.max_tokens))
+
+    def _completion(self, listed: Listed, chat: Chat, request: Request, reply: wire.ChatReply) -> Completion:
+        usage, estimate = reply.usage or wire.ChatUsage(), estimate_prompt(chat.messages)
+        if usage.prompt_tokens and self._cuts.is_cut(chat.messages, usage.prompt_tokens, listed):
+            raise PromptTooLong(
+                f"The model server read {usage.prompt_tokens} tokens of a prompt of about {estimate}. "
+                "Raise its context length, and set TABLETRACE_LLM_CONTEXT_LENGTH to match."
+            )
+        choices = []
+        for choice in reply.choices[: chat.n]:
+            text = after_thinking(choice.text)
+            choices.append(Choice(request.strict.restored(text) if request.strict else text, choice.is_cut_off))
+        details = usage.prompt_tokens_details
+        written = (usage.completion_tokens or 0) + usage.unlisted_tokens
+        return Completion(
+            tuple(choices),
+            prompt_tokens=usage.prompt_tokens or estimate,
+            cached_tokens=(details.cached_tokens if details else None) or 0,
+            completion_tokens=written or sum(estimate_tokens(choice.text) for choice in reply.choices),
         )
-
-    def _choose(self, listed: Sequence[wire.ListedModel]) -> wire.ListedModel:
-        names = ", ".join(model.id for model in listed[:10]) or "none"
-        if self._model is None:
-            if len(listed) != 1:
-                raise ModelNotFound(f"Set TABLETRACE_LLM_MODEL. The models at {self.url} are: {names}.")
-            return listed[0]
-        if not listed:
-            return wire.ListedModel(id=self._model)
-        # llama-server answers to any name, so a wrong one has to be caught here. Ollama lists "x" as "x:latest".
-        for model in listed:
-            if model.id in (self._model, f"{self._model}:latest"):
-                return model
-        raise ModelNotFound(f"The server at {self.url} has no model {self._model!r}. Its models are: {names}.")
-
-    def _parse(self, response: Reply, shape: type[_Body]) -> _Body:
-        try:
-            return shape.model_validate_json(response.content)
-        except ValidationError:
-            said = self._without_key(wire.complaint(response))
-            raise ModelError(f"The server at {self.url} does not answer in the OpenAI format: {said!r}") from None
-
-    def _without_key(self, text: str) -> str:
-        return text.replace(self._api_key, "***") if self._api_key else text
-
-
-def _address(url: str) -> httpx.URL:
-    problem = "The model URL must look like http://host:port/v1."
-    try:
-        address = httpx.URL(url.strip())
-    except httpx.InvalidURL:
-        raise ValueError(problem) from None
-    if address.scheme not in ("http", "https") or not address.host:
-        raise ValueError(problem)
-    return address
-
-
-def _completion(reply: wire.ChatReply, messages: Sequence[Message], n: int) -> Completion:
-    choices = tuple(Choice(c.message.content or "", c.finish_reason == "length") for c in reply.choices[:n])
-    usage = reply.usage or wire.ChatUsage()
-    estimate = estimate_prompt(messages)
-    # Text of digits or of other scripts can take far fewer tokens than estimated, but hardly 6 characters a token.
-    least = min(estimate * _CUT_PROMPT_SHARE, sum(len(message.content) for message in messages) / 6)
-    if usage.prompt_tokens and usage.prompt_tokens < least:
-        raise PromptTooLong(
-            f"The model server read {usage.prompt_tokens} tokens of a prompt of about {estimate}. "
-            "Raise its context length, and set TABLETRACE_LLM_CONTEXT_LENGTH to match."
-        )
-    details = usage.prompt_tokens_details
-    return Completion(
-        choices,
-        prompt_tokens=usage.prompt_tokens or estimate,
-        cached_tokens=(details.cached_tokens if details else None) or 0,
-        completion_tokens=usage.completion_tokens or sum(estimate_tokens(choice.text) for choice in choices),
-    )

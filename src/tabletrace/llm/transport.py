@@ -1,7 +1,9 @@
 """HTTP to a model server. It uses aiohttp, whose calls take a quarter of the CPU that httpx's do."""
 
 import base64
+import ipaddress
 import urllib.request
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -39,7 +41,9 @@ class Transport:
     """Cancelling a call closes its connection. Redirects are not followed."""
 
     def __init__(self, address: httpx.URL, api_key: str, read_timeout: float) -> None:
-        self.url = str(address.copy_with(username=None, password=None, query=None)).rstrip("/")
+        # Azure's portal shows a deployment's address with the route at its end.
+        whole = str(address.copy_with(username=None, password=None, query=None))
+        self.url = whole.rstrip("/").removesuffix("/chat/completions")
         """The address without credentials, fit for messages."""
         self._address = address
         self._query = address.params.multi_items()
@@ -52,7 +56,9 @@ class Transport:
             await self._session.close()
             self._session = None
 
-    async def send(self, method: str, path: str, body: object = None) -> Reply:
+    async def send(
+        self, method: str, path: str, body: object = None, headers: Mapping[str, str] | None = None
+    ) -> Reply:
         # Imported here, since it takes a third of a second and many processes never call a model.
         import aiohttp
 
@@ -60,7 +66,7 @@ class Transport:
         data = None if body is None else to_json(body)
         try:
             async with session.request(
-                method, self.url + path, params=self._query, data=data, allow_redirects=False
+                method, self.url + path, params=self._query, data=data, headers=headers, allow_redirects=False
             ) as response:
                 return Reply(response.status, await response.read(), response.headers.get("Retry-After", ""))
         except aiohttp.SocketTimeoutError:
@@ -78,21 +84,34 @@ class Transport:
         if address.username:
             credentials = f"{address.username}:{address.password}".encode()
             headers["Authorization"] = f"Basic {base64.b64encode(credentials).decode()}"
+        elif self._api_key and "/openai/deployments/" in address.path:
+            # Azure's older routes take a bearer token to be one of Entra's.
+            headers["api-key"] = self._api_key
         elif self._api_key:
             headers["Authorization"] = f"Bearer {self._api_key}"
         trust = httpx.create_ssl_context() if address.scheme == "https" else True
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS, ssl=trust),
             headers=headers,
-            proxy=_proxy(address),
+            proxy=proxy_for(address),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=self._read_timeout),
         )
 
 
-def _proxy(address: httpx.URL) -> str | None:
+def is_this_host(address: httpx.URL) -> bool:
+    """Such an address is never called through a proxy, which would be sent the cells and the key."""
+    try:
+        number = ipaddress.ip_address(address.host)
+    except ValueError:
+        return address.host.removesuffix(".").rpartition(".")[2] == "localhost"
+    number = getattr(number, "ipv4_mapped", None) or number
+    return number.is_loopback or number.is_unspecified
+
+
+def proxy_for(address: httpx.URL) -> str | None:
     """Read once: aiohttp's own `trust_env` reads the environment and `.netrc` on a thread, for every request."""
-    if urllib.request.proxy_bypass(address.netloc.decode()):
+    if is_this_host(address) or urllib.request.proxy_bypass(address.netloc.decode()):
         return None
     proxies = urllib.request.getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
