@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from tabletrace.evaluation.cases import Case, case_of
 from tabletrace.evaluation.grading import is_right
 from tabletrace.llm.chat import Choice
+from tabletrace.llm.thinking import OPENING, after_thinking
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan, Step
@@ -41,7 +42,7 @@ def tabrouge_reward(
     question: Sequence[str],
     tables: Sequence[_Files],
     steps: Sequence[str | None] | None = None,
-    **_: object,
+    **columns: object,
 ) -> list[float]:
     """RE-TAB's reward for each completion: the sum of 0.9^t * TabROUGE(state t) over the states that it adds.
 
@@ -50,8 +51,9 @@ def tabrouge_reward(
     that came before. A completion that cannot be read or run earns 0, and so does a state that was reached before.
     """
     rewards = []
-    for completion, asked, files, before in zip(completions, question, tables, _earlier(steps, tables), strict=True):
-        added = _proposed(completion)
+    replies = _replies(completions, columns.get("prompts"))
+    for reply, asked, files, before in zip(replies, question, tables, _earlier(steps, tables), strict=True):
+        added = _proposed(reply)
         with _opened(files) as run:
             try:
                 traced = trace_plan(run, asked, [*before, *added]) if isinstance(added, list) else []
@@ -77,14 +79,15 @@ def answer_reward(
     raises ValueError.
     """
     rewards = []
-    for row, (completion, files, before) in enumerate(zip(completions, tables, _earlier(steps, tables), strict=True)):
+    replies = _replies(completions, columns.get("prompts"))
+    for row, (reply, files, before) in enumerate(zip(replies, tables, _earlier(steps, tables), strict=True)):
         rules = {
             name: column[row]
             for name in ("width", "tags", "rules", "canon")
             if isinstance(column := columns.get(name), Sequence) and column[row] is not None
         }
         case = case_of({"id": "", "tables": (), "question": "", "answer": answer[row], **rules})
-        match _proposed(completion):
+        match _proposed(reply):
             case list(added):
                 earned = _computes(case, files, [*before, *added])
             case Finish(source=source):
@@ -109,10 +112,22 @@ def _earlier(steps: Sequence[str | None] | None, rows: Sequence[object]) -> list
     return [_STEPS.validate_json(text or "[]") for text in steps or [None] * len(rows)]
 
 
-def _proposed(completion: _Text) -> list[Step] | Finish | Decline | None:
-    """The steps that a completion adds, or how it ends the plan; None if it cannot be read."""
-    text = completion if isinstance(completion, str) else completion[-1].get("content") if completion else ""
-    choice = Choice(text if isinstance(text, str) else "")
+def _replies(completions: Sequence[_Text], prompts: object) -> list[Choice]:
+    """Each completion without its thinking, where a draft must earn nothing. The prompt may have opened that."""
+    given = prompts if isinstance(prompts, Sequence) else [""] * len(completions)
+    return [
+        Choice(after_thinking(_last_text(completion), is_opened=_last_text(prompt).rstrip().endswith(OPENING)))
+        for completion, prompt in zip(completions, given, strict=True)
+    ]
+
+
+def _last_text(turns: _Text) -> str:
+    text = turns if isinstance(turns, str) else turns[-1].get("content") if turns else ""
+    return text if isinstance(text, str) else ""
+
+
+def _proposed(choice: Choice) -> list[Step] | Finish | Decline | None:
+    """The steps that a reply adds, or how it ends the plan; None if it cannot be read."""
     try:
         step = read_reply(choice).step
     except BadReply:

@@ -44,6 +44,15 @@ def test_the_answer_reward_is_for_the_right_values_or_a_right_refusal(depots):
     assert rewards(answer_reward, depots, completions, answer=None) == [0, 0, 1, 0]
 
 
+def test_a_draft_in_the_thinking_earns_nothing_where_the_template_opened_it(depots):
+    right, wrong = plan(HULL, DEPOT), plan(DEPOT)
+    completions = [f"Maybe {right}</think>{wrong}", f"{wrong}</think>\n{right}", f"<think>{right}"]
+    assert rewards(answer_reward, depots, completions, answer="Cedar") == [0, 1, 0]
+    unfinished = [f"Maybe {right}"]
+    assert rewards(answer_reward, depots, unfinished, answer="Cedar", prompts="assistant\n<think>\n") == [0]
+    assert rewards(tabrouge_reward, depots, unfinished, prompts="assistant\n<think>\n") == [0]
+
+
 def test_an_answer_is_written_as_in_a_cases_file(depots):
     parcels = plan(HULL, step("select", columns=["Parcels"]))
     assert [rewards(answer_reward, depots, [parcels], answer=each) for each in (10, [10.0], "10", 4)] == [[1]] * 3 + [
