@@ -46,6 +46,10 @@ class Database:
             connection.commit()
             return rows
 
+    def set_zone(self, zone: str) -> None:
+        """Of a PostgreSQL database."""
+        self.run(f"ALTER DATABASE {sa.make_url(self.url).database} SET TimeZone = '{zone}'")
+
     def read(self, folder: Path, table: str | None = None, query: str | None = None, **settings: object) -> Table:
         chosen = Settings(data_dir=folder, **self.allowed, **settings)
         address, watch = allowed_address(self.url, chosen), Watch(chosen.source_timeout_seconds)

@@ -82,6 +82,7 @@ def test_decimals_stay_exact(kind, request, tmp_path):
 
 
 def test_postgresqls_own_types(postgresql, tmp_path):
+    postgresql.set_zone("UTC")
     query = """
         SELECT timestamptz '2024-03-01 01:30+02' AS sent, date 'infinity' AS due, interval '-1 day -00:30:01.5' AS late,
             time '13:08' AS opens, (-1234.5)::numeric::money AS fee, 'ab'::char(5) AS padded, '\\x00'::bytea AS photo,
@@ -106,12 +107,12 @@ def test_postgresqls_own_types(postgresql, tmp_path):
         "id": ["integer", "9223372036854775807"],
         "id 2": ["integer", 2],
     }
-    assert notes(table) == {"times_in_utc", "odd_cells", "binary_columns_skipped", "columns_renamed"}
+    assert notes(table) == {"times_in_source_zone", "odd_cells", "binary_columns_skipped", "columns_renamed"}
 
 
 def test_mysqls_own_types(mysql, tmp_path):
     mysql.run(
-        "SET sql_mode = '', time_zone = '+02:00'",
+        "SET sql_mode = ''",
         "CREATE TABLE `odd``% name` (sent TIMESTAMP, due DATE, late TIME, big BIGINT UNSIGNED, flag BIT(1), "
         "level TINYINT(1), size ENUM('S', 'L'), made YEAR, photo BLOB, extra JSON)",
         "INSERT INTO `odd``% name` VALUES ('2024-03-01 01:30', '0000-00-00', '-100:30:00', 18446744073709551615, 1, "
@@ -119,7 +120,7 @@ def test_mysqls_own_types(mysql, tmp_path):
     )
 
     assert columns(mysql.read(tmp_path, "odd`% name")) == {
-        "sent": ["datetime", "2024-02-29T23:30:00"],
+        "sent": ["datetime", "2024-03-01T01:30:00"],
         "due": ["date", None],
         "late": ["duration", "-PT100H30M"],
         "big": ["decimal", "18446744073709551615"],
@@ -166,6 +167,27 @@ def test_sqlites_cells_settle_what_its_types_leave_open(sqlite, tmp_path):
         "mixed": ["text", "1", "a"],
     }
     assert [note.columns for note in table.schema.notes if note.code == "odd_cells"] == [["n"]]
+
+
+def test_a_binary_cell_does_not_drop_its_column(sqlite, tmp_path):
+    sqlite.run(
+        "CREATE TABLE scans (city TEXT, bytes TEXT, n INTEGER, photo BLOB, junk TEXT)",
+        """INSERT INTO scans VALUES ('Oslo', CAST('é' AS BLOB), 1, x'ffd8', x'00'),
+            (x'ff00', CAST('b' AS BLOB), x'00', CAST('GIF' AS BLOB), NULL),
+            (CAST('Bern' AS BLOB), NULL, 3, '', NULL)""",
+    )
+
+    table = sqlite.read(tmp_path, "scans")
+    queried = sqlite.read(tmp_path, query="SELECT city FROM scans WHERE rowid < 3")
+
+    assert columns(table) == {
+        "city": ["text", "Oslo", None, "Bern"],
+        "bytes": ["text", "é", "b", None],
+        "n": ["integer", 1, None, 3],
+    }
+    warned = [note.columns for note in table.schema.notes if note.affects_answers]
+    assert warned == [["city"], ["n"]] and "'photo', 'junk'" in table.schema.notes[0].message
+    assert columns(queried) == {"city": ["text", "Oslo", None]}
 
 
 def test_many_rows_arrive_whole_and_in_order(source, tmp_path):

@@ -29,6 +29,7 @@ from tabletrace.plans.terms import (
 )
 from tabletrace.semantics.spellings import key_sql, spelling_key
 from tabletrace.tables import cell_parts
+from tabletrace.tables.kinds.dates import without_zone
 
 FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 TRUTHS = dict.fromkeys(("true", "yes", "y", "t", "1"), True) | dict.fromkeys(("false", "no", "n", "f", "0"), False)
@@ -152,15 +153,14 @@ def unified(terms: Sequence[CheckedExpression]) -> tuple[list[CheckedExpression]
 
 
 def moment_literal(text: str) -> CheckedExpression | None:
-    """A date or datetime in ISO 8601."""
+    """A date or datetime in ISO 8601. Like a cell, it keeps the day and time as written, whatever its offset."""
     try:
-        moment = datetime.fromisoformat(text.strip())
+        moment = datetime.fromisoformat(without_zone(text.strip()))
     except ValueError:
         return None
     if len(text.strip()) <= 10:
         return _date_literal(moment.date())
-    moment = (moment - (moment.utcoffset() or timedelta())).replace(tzinfo=None)
-    return CheckedExpression(f"TIMESTAMP '{moment}'", "datetime")
+    return CheckedExpression(f"TIMESTAMP '{moment.replace(tzinfo=None)}'", "datetime")
 
 
 def _date_literal(day: date) -> CheckedExpression:

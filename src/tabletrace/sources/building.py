@@ -7,7 +7,7 @@ from tabletrace.sources.kinds import choose_kind, respelled, settled, survey_of,
 from tabletrace.sources.staging import StagedRows
 from tabletrace.tables.cells import LIGHT_COLUMNS, CellStore, cell_store
 from tabletrace.tables.grid import Upload, raw_field
-from tabletrace.tables.notes import NO_ROWS, about, listed, odd_cells_note, renamed_note, spelling_note
+from tabletrace.tables.notes import NO_ROWS, about, counted, listed, odd_cells_note, renamed_note, spelling_note
 from tabletrace.tables.profile import count_cells, profile
 from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.table import Note, Schema, Table
@@ -17,18 +17,15 @@ _LIGHT_BYTES = 2**20
 
 def build_table(staged: StagedRows, name: str, notes: Sequence[Note], upload: Upload) -> Table:
     """The table's file is in the upload's scratch folder."""
-    is_light = staged.size <= _LIGHT_BYTES and len(staged.fields) <= LIGHT_COLUMNS
+    is_light = staged.size <= _LIGHT_BYTES and len(staged.columns) <= LIGHT_COLUMNS
     with cell_store(upload, is_light) as store:
         return _build(staged, name, list(notes), upload, store)
 
 
 def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, store: CellStore) -> Table:
-    binary = [field.name for field, types in zip(staged.fields, staged.types, strict=True) if bytes in types]
-    fields = {
-        raw_field(index): settled(field, types)
-        for index, (field, types) in enumerate(zip(staged.fields, staged.types, strict=True))
-        if bytes not in types
-    }
+    binary = [column.field.name for column in staged.columns if column.is_binary]
+    kept = {raw_field(index): column for index, column in enumerate(staged.columns) if not column.is_binary}
+    fields = {raw: settled(column.field, column.types) for raw, column in kept.items()}
     if not fields:
         raise SourceError("only_binary_columns", "Every column holds binary data. Import a query that makes it text.")
     if binary:
@@ -52,8 +49,11 @@ def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, sto
 
     headers = [field.name for field in fields.values()]
     columns = profile(store, column_names(headers), headers, count_cells(store), typed=[False] * len(headers))
-    for index, column in enumerate(columns):
+    for index, (column, read) in enumerate(zip(columns, kept.values(), strict=True)):
         notes += [about(note, column.name) for note in kinds[index].notes]
+        if read.unreadable:
+            message = f"Left {counted(read.unreadable, 'cell')} of {{column}} blank, for holding binary data."
+            notes.append(about(Note(code="binary_cells_skipped", message=message, affects_answers=True), column.name))
         if column.odd_count:
             notes.append(odd_cells_note(column, store.odd_cells(index)))
         if column.type == "text":

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tabletrace.sources.dialects.dialect import Family, RemoteColumn
-from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.choosing import TextKind
+from tabletrace.tables.kinds.dates import ZONE, without_zone_sql
 from tabletrace.tables.kinds.durations import match_durations
 from tabletrace.tables.kinds.kind import Kind, matches
 from tabletrace.tables.kinds.units import unit_in_header
@@ -19,11 +19,10 @@ _WHOLE = "-?[0-9]+"
 _FIXED = r"-?[0-9]+(\.[0-9]+)?"
 _NUMBER = _FIXED + "([eE][-+]?[0-9]+)?"
 _DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
-_MOMENT = _DAY + r"([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?Z?)?"
+_MOMENT = _DAY + rf"([ T][0-9]{{2}}:[0-9]{{2}}(:[0-9]{{2}}(\.[0-9]+)?)?( ?(?i:{ZONE}))?)?"
 _SPAN = r"-?[0-9]+:[0-9]{2}:[0-9]{2}(\.[0-9]+)?"
 _MOST_DIGITS = 38
 _MOST_FLOAT_PLACES = 12
-_IN_UTC = Note(code="times_in_utc", message="{column} has a time zone in the source, and is in UTC here.")
 _ROUNDED = Note(
     code="decimals_rounded",
     message=f"{{column}} needs more than {_MOST_DIGITS} digits, so it is held to about 16. Round it in a query.",
@@ -54,6 +53,16 @@ class _Cast(Kind):
 
 
 @dataclass(frozen=True, kw_only=True)
+class _Moment(Kind):
+    """The day and time as written, whatever the offset."""
+
+    castable: bool = True
+
+    def sql(self, cell: str) -> str:
+        return f"CASE WHEN {matches(cell, _MOMENT)} THEN TRY_CAST({without_zone_sql(cell)} AS TIMESTAMP) END"
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Span(Kind):
     def sql(self, cell: str) -> str:
         hours, minutes, seconds = (f"split_part(ltrim({cell}, '-'), ':', {place})" for place in (1, 2, 3))
@@ -81,7 +90,7 @@ class Survey:
 
 def settled(field: RemoteColumn, types: set[type]) -> RemoteColumn:
     """A loose field, in the family that the Python types of its cells call for."""
-    types = types - {type(None)}
+    types = types - {type(None), bytes}
     if not field.is_loose or not types:
         return field
     if float in types and (str not in types or field.family in ("integer", "boolean")):
@@ -127,6 +136,9 @@ def choose_kind(field: RemoteColumn, survey: Survey) -> Kind:
     if family == "boolean" and not survey.are_flags:
         family = "integer" if survey.whole_digits else "text"
     kind = _KINDS[family](field.name, survey)
+    if family == "instant":
+        message = f"{{column}} is in the source's time zone, {field.zone}."
+        return replace(kind, notes=(Note(code="times_in_source_zone", message=message),))
     return replace(kind, notes=(*kind.notes, _ABRIDGED)) if field.is_abridged else kind
 
 
@@ -135,7 +147,7 @@ def respelled(field: RemoteColumn, kind: Kind, raw: str) -> str:
     if kind.type == "boolean":
         return f"CAST(CAST({raw} AS BOOLEAN) AS VARCHAR)"
     if field.family == "instant":
-        return f"regexp_replace({raw}, {literal('[+]00$')}, '')"
+        return without_zone_sql(raw)
     return raw
 
 
@@ -183,7 +195,7 @@ _KINDS: dict[Family, Callable[[str, Survey], Kind]] = {
     "duration": _duration,
     "boolean": lambda *_: _Cast(type="boolean", sql_type="BOOLEAN", pattern="true|false", castable=False),
     "date": lambda *_: _Cast(type="date", sql_type="DATE", pattern=_DAY),
-    "datetime": lambda *_: _Cast(type="datetime", sql_type="TIMESTAMP", pattern=_MOMENT),
-    "instant": lambda *_: _Cast(type="datetime", sql_type="TIMESTAMP", pattern=_MOMENT, notes=(_IN_UTC,)),
+    "datetime": lambda *_: _Moment(type="datetime", sql_type="TIMESTAMP"),
+    "instant": lambda *_: _Moment(type="datetime", sql_type="TIMESTAMP"),
     "clock": lambda *_: _Span(type="duration", sql_type="DECIMAL(18,6)", is_clock=True, hours_first=True),
 }

@@ -29,6 +29,7 @@ _FAMILIES: dict[int, Family] = {
     FIELD_TYPE.TIME: "duration",
 }
 _NO_FIXED_SCALE = 31
+_ZONE = "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
 # A read-only transaction allows all of these. The last two are a comment that runs, and a hint that sets variables.
 _EFFECTFUL = re.compile(r"(?<![a-z_])(?:outfile|dumpfile|load_file|get_lock|sys_exec|sys_eval)\b|/\*m?!|/\*\+", re.I)
 
@@ -59,7 +60,7 @@ def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["MyS
                 limit = f"max_execution_time = {round(watch.server_seconds * 1000)}"
             # As the server has them, these two may cut the result, or a cell of it, short without an error.
             whole = f"sql_select_limit = {2**64 - 1}, group_concat_max_len = {2**30}"
-            connection.exec_driver_sql(f"SET SESSION {limit}, time_zone = '+00:00', {whole}")
+            connection.exec_driver_sql(f"SET SESSION {limit}, {whole}")
             connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
             connection.exec_driver_sql("START TRANSACTION READ ONLY")
             yield MySQL(connection, driver)
@@ -90,12 +91,13 @@ class MySQL:
 
     @contextmanager
     def rows(self, query: str, table: str | None) -> Iterator[Rows]:
+        zone = self.connection.exec_driver_sql(_ZONE).scalar_one()
         decoders = self._driver.decoders
         self._driver.decoders = {FIELD_TYPE.BIT: lambda bits: int.from_bytes(bits) if isinstance(bits, bytes) else bits}
         cursor = self._driver.cursor(SSCursor)
         try:
             cursor.execute(query)
-            yield Rows([_field(column) for column in cursor.description or ()], cursor.fetchmany)
+            yield Rows([_field(column, zone) for column in cursor.description or ()], cursor.fetchmany)
         finally:
             self._driver.decoders = decoders
             # The driver has no way to abandon a result: left alone, it reads every remaining row when collected.
@@ -104,12 +106,11 @@ class MySQL:
                 self._driver._result.unbuffered_active = False
 
 
-def _field(column: Sequence[Any]) -> RemoteColumn:
+def _field(column: Sequence[Any], zone: str) -> RemoteColumn:
     name, type, _, length, _, scale, _ = column
     if type in (FIELD_TYPE.TINY, FIELD_TYPE.BIT) and length == 1:
         return RemoteColumn(name, "boolean", is_loose=True)
     if type == FIELD_TYPE.NEWDECIMAL and scale == 0:
         return RemoteColumn(name, "integer")
-    return RemoteColumn(
-        name, _FAMILIES.get(type, "text"), is_abridged=type == FIELD_TYPE.FLOAT and scale >= _NO_FIXED_SCALE
-    )
+    is_abridged = type == FIELD_TYPE.FLOAT and scale >= _NO_FIXED_SCALE
+    return RemoteColumn(name, _FAMILIES.get(type, "text"), is_abridged=is_abridged, zone=zone)

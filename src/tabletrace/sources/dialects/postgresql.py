@@ -2,11 +2,13 @@
 
 import os
 import re
+import ssl
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import psycopg
@@ -39,36 +41,35 @@ _EFFECTFUL = """
         AND prorettype NOT IN ('trigger'::regtype, 'tsm_handler'::regtype)
 """
 _OWN = "SELECT 1 FROM pg_catalog.pg_class WHERE relname = ANY(%s) GROUP BY relnamespace HAVING count(*) = %s"
+_NOWHERE = str(Path(os.devnull, "none"))
 
 
 @contextmanager
 def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["PostgreSQL"]:
     # Each credential is stated, or libpq would offer the service's: PGPASSWORD, ~/.pgpass, a certificate, Kerberos.
-    nowhere = str(Path(os.devnull, "none"))
-    roots = str(ca_file or "system") if server.ssl_mode.startswith("verify") else nowhere
-    driver = psycopg.connect(
-        host=server.host,
-        hostaddr="",
-        port=server.port,
-        dbname=server.database,
-        user=server.user,
-        password=server.password,
-        passfile=nowhere,
-        sslmode=server.ssl_mode,
-        sslrootcert=roots,
-        sslcertmode="disable",
-        gssencmode="disable",
-        require_auth="!gss,!sspi",
-        options="",
-        client_encoding="utf8",
-        application_name="tabletrace",
-        connect_timeout=CONNECT_SECONDS,
-        prepare_threshold=None,
-    )
+    with _trusted(server.ssl_mode, ca_file) as roots:
+        driver = psycopg.connect(
+            host=server.host,
+            hostaddr="",
+            port=server.port,
+            dbname=server.database,
+            user=server.user,
+            password=server.password,
+            passfile=_NOWHERE,
+            sslmode=server.ssl_mode,
+            sslrootcert=roots,
+            sslcertmode="disable",
+            gssencmode="disable",
+            require_auth="!gss,!sspi",
+            options="",
+            client_encoding="utf8",
+            application_name="tabletrace",
+            connect_timeout=CONNECT_SECONDS,
+            prepare_threshold=None,
+        )
     driver.read_only = True
     session = {
         "statement_timeout": str(round(watch.server_seconds * 1000)),
-        "TimeZone": "UTC",
         "DateStyle": "ISO",
         "IntervalStyle": "postgres",
         "extra_float_digits": "1",
@@ -85,6 +86,28 @@ def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["Pos
             [list(session), list(session.values())],
         )
         yield PostgreSQL(connection, driver)
+
+
+@contextmanager
+def _trusted(mode: str, ca_file: Path | None) -> Iterator[str]:
+    """libpq's `sslrootcert`.
+
+    Its own `system` would look where the OpenSSL in psycopg's wheel was built, and it reads no folder. So it gets a
+    file with the certificates that Python's OpenSSL trusts.
+    """
+    if not mode.startswith("verify"):
+        yield _NOWHERE
+    elif ca_file or mode == "verify-ca":
+        # libpq refuses verify-ca with `system`, since anyone can get some certificate from a public authority.
+        yield str(ca_file or "system")
+    else:
+        paths = ssl.get_default_verify_paths()
+        files = [Path(paths.cafile)] if paths.cafile else []
+        files += Path(paths.capath).glob("[0-9a-f]" * 8 + ".[0-9]") if paths.capath else ()
+        with NamedTemporaryFile(suffix=".pem") as bundle:
+            bundle.writelines(file.read_bytes() + b"\n" for file in files if os.access(file, os.R_OK))
+            bundle.flush()
+            yield bundle.name
 
 
 class PostgreSQL:
@@ -114,7 +137,7 @@ class PostgreSQL:
 
     @contextmanager
     def rows(self, query: str, table: str | None) -> Iterator[Rows]:
-        [(cents,)] = self._driver.execute("SELECT scale(0::money::numeric)").fetchall()
+        [(cents, zone)] = self._driver.execute("SELECT scale(0::money::numeric), current_setting('TimeZone')")
         with self._driver.cursor("tabletrace") as cursor:
             # As text, since Python has no 'infinity' or year 0 and would fail the whole import on one.
             for info in psycopg.postgres.types:
@@ -127,7 +150,9 @@ class PostgreSQL:
             types = [_TYPE_NAMES.get(column.type_code, "") for column in columns]
             fields = [
                 RemoteColumn(
-                    column.name, "integer" if column.scale == 0 and type == "numeric" else _FAMILIES.get(type, "text")
+                    column.name,
+                    "integer" if column.scale == 0 and type == "numeric" else _FAMILIES.get(type, "text"),
+                    zone=zone,
                 )
                 for column, type in zip(columns, types, strict=True)
             ]

@@ -21,8 +21,20 @@ _SPACE = "[ \u00a0\n]+"
 _BEFORE_YEAR = f"(?: ?,(?:{_SPACE})?|{_SPACE}(?:de )?)"
 _BEFORE_TIME = "(?:t|,? +(?:at )?)"
 _TIME = _BEFORE_TIME + r"([0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?)" + f"{GAP}?(am|pm)?"
-_ZONE = "z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?"
-_MIDNIGHT = rf"(?:{_BEFORE_TIME}(?:0?0:00(?::00(?:\.0+)?)?(?:z|\+00:00)?|12:00(?::00)? am))?"
+_OFFSET = "[-+−](?:[0-9]{2}(?::?[0-9]{2}(?::[0-9]{2})?)?|[0-9]:[0-9]{2})"
+_ZONE_NAME = (
+    "(?:utc?|gmt|msk|(?:[acehmnp]|ak|a[cew]|nz|[ij])[sd]t|[cemp]t|[cemw]es?t|[bk]st|sast|[cew]at|(?:hk|sg|br|ph|pk|ic)t"
+    "|(?:africa|america|asia|atlantic|australia|europe|indian|pacific|us|etc)(?:/[a-z_-]+){1,2})"
+)
+ZONE = (
+    rf"(?:z|(?:utc|gmt) ?(?:{_OFFSET}|[-+−][0-9])|{_OFFSET}(?: {_ZONE_NAME})?|{_ZONE_NAME})"
+    r"(?:\[[a-z]+/[a-z_/-]+\]| \([a-z ]{3,40}\))?"
+)
+"""In lower case, what may follow a time: `Z`, `-08:00`, `PST`, `+01:00[Europe/Paris]`, `GMT-0800 (Pacific Time)`."""
+_UTC = "z|(?:utc|gmt)?[-+]00(?::?00)?(?: utc)?|utc|gmt"
+_MIDNIGHT = rf"(?:{_BEFORE_TIME}(?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? am)(?: ?(?:{_UTC}))?)?"
+_ZONED_TIME = rf"(?i)([ t][0-9]+:[0-9:.]+) ?{ZONE}$"
+_LONGEST = 90
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +68,7 @@ _SPELLINGS = (
     _Spelling(rf"{_YEAR}年{_SHORT}月", "Ym"),
 )
 _COMPILED = {
-    spelling: re.compile(f"{spelling.pattern}(?:{_TIME} ?({_ZONE})?)?{FOOTNOTE}")
+    spelling: re.compile(f"{spelling.pattern}(?:{_TIME} ?({ZONE})?)?{FOOTNOTE}")
     for spelling in (*_SPELLINGS, _COMPACT, _SHORT_MONTH)
 }
 _ANY_SPELLING = re.compile("|".join(pattern.pattern for pattern in _COMPILED.values()))
@@ -99,7 +111,7 @@ class DateKind(Kind):
 
     def sql(self, cell: str) -> str:
         cell = f"lower({cell})"
-        ending = (f"(?:{_TIME} ?(?:{_ZONE})?)?" if self.type == "datetime" else _MIDNIGHT) + FOOTNOTE
+        ending = (f"(?:{_TIME} ?(?:{ZONE})?)?" if self.type == "datetime" else _MIDNIGHT) + FOOTNOTE
         cases = (
             f"WHEN {matches(cell, spelling.pattern + ending)} THEN {self._value(cell, spelling, ending)}"
             for spelling in self.spellings
@@ -158,6 +170,16 @@ _EPOCH = re.compile("[1-9][0-9]{11}|[12][0-9]{12}")
 _DAY_MS = 86_400_000
 
 
+def without_zone(timestamp: str) -> str:
+    """An ISO timestamp's day and time as written."""
+    return re.sub(_ZONED_TIME, r"\1", timestamp)
+
+
+def without_zone_sql(timestamp: str) -> str:
+    """The same in SQL."""
+    return rf"regexp_replace({timestamp}, {literal(_ZONED_TIME)}, '\1')"
+
+
 def looks_like_date(cell: str) -> bool:
     found = _find(cell, _SPELLINGS)
     return found is not None and (found.is_valid(True) or found.is_valid(False))
@@ -193,7 +215,7 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
     if not found or (not has_day and "month" not in header_words(header) and all(map(_is_season, found))):
         return None
     timed = any(item.time and not _AT_MIDNIGHT[item.spelling].fullmatch(item.cell.lower()) for item in found)
-    if timed and len({item.zone for item in found if item.zone}) > 1:
+    if timed and len({"z" if re.fullmatch(_UTC, item.zone) else item.zone for item in found if item.zone}) > 1:
         message = "The times in {column} have different offsets. Each keeps the day and time that it was written with."
         notes.append(Note(code="times_as_written", message=message))
     if any("y" in item.parts for item in found):
@@ -215,8 +237,8 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
 
 
 def _find(cell: str, spellings: tuple[_Spelling, ...]) -> _Found | None:
-    lowered = cell[:61].lower()
-    if not 6 <= len(cell) <= 60 or not _ANY_SPELLING.fullmatch(lowered):
+    lowered = cell[:_LONGEST].lower()
+    if not 6 <= len(cell) <= _LONGEST or not _ANY_SPELLING.fullmatch(lowered):
         return None
     for spelling in spellings:
         if match := _COMPILED[spelling].fullmatch(lowered):
