@@ -60,6 +60,17 @@ def test_the_items_of_a_step_all_read_the_state_before_it(ask):
     assert (grouped.rows, grouped.evidence.row_count) == ([[1, 5]], 2)
 
 
+def test_groups_come_in_the_order_of_a_key_that_takes_its_columns_name(ask):
+    assert ask(group("count(*)", by=["-Quantity AS Quantity"]), select("Quantity")).values == [-3, -2, -1, 0]
+
+
+def test_usual_spellings_can_be_keys_and_partitions(ask, read):
+    gifts = [read("spelt", "City,Amount\nYork,1\nYork,2\nYORK,3\nLeeds,4\n")]
+    most = ask(group("sum(Amount)", by=["canonical(City) AS City"]), top("x"), on=gifts)
+    assert (most.rows, most.evidence.row_count) == ([["York", 6]], 3)
+    assert ask(top("Amount", partition=["canonical(City)"], output=["Amount"]), on=gifts).values == [4, 3]
+
+
 def test_a_key_can_compare_with_an_earlier_value(ask):
     result = ask(group("avg(Price)"), group("count(*)", by=["Price > value(s1) AS dear"], source="sales"), top("x"))
     assert result.rows == [[False, 4]]

@@ -91,7 +91,7 @@ def _phrases(step: Step, outliner: Outliner) -> Iterator[str]:
             elif "filter" not in parts.words and {">", "<", ">=", "<=", "="} & set(parts.signs):
                 yield "answer yes or no from that"
         case Rank():
-            yield _ranking(step, outliner)
+            yield _ranking(step, outliner) + ", in each group" * bool(step.partition)
         case Shift():
             yield f"move to {'the row' if step.distance else 'all the rows'} {step.direction} in the table"
         case Join():

@@ -14,16 +14,16 @@ from tabletrace.lexicon.words import Word, name_words, stems, words
 from tabletrace.plans.aggregates import AGGREGATES, SYNONYMS, WINDOW_FUNCTIONS
 from tabletrace.plans.dates import PARTS
 from tabletrace.plans.functions import FUNCTIONS
-from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
+from tabletrace.plans.steps import Step
 from tabletrace.plans.tokens import Token, tokens
-from tabletrace.reasoning.step_parts import expressions, listed_columns, made_columns, pieces
+from tabletrace.reasoning.step_parts import expressions, pieces
+from tabletrace.skills.notation import Notation
 from tabletrace.tables.table import ROW, Table
 
 GAP = "X"
 """Stands for any run of words that are not on the list."""
 
 _QUESTION_CHARACTERS = 400
-_STEP_CHARACTERS = 300
 _FUNCTIONS = frozenset({*FUNCTIONS, *AGGREGATES, *SYNONYMS, *WINDOW_FUNCTIONS, "value", "text", "cast", "try_cast"})
 _KEYWORDS = re.compile(
     "and|or|not|in|is|null|true|false|like|ilike|between|case|when|then|else|end|as|distinct|from|filter|where|over|"
@@ -52,7 +52,7 @@ def _rewritten(question: str, rewrite: Callable[[Word], str]) -> str:
     return " ".join(text for text, _ in groupby(map(rewrite, words(question[:_QUESTION_CHARACTERS]))))
 
 
-class Outliner:
+class Outliner(Notation):
     """Gives one question's columns and values their placeholders, the same in the question as in each plan."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
@@ -70,14 +70,6 @@ class Outliner:
         """How varied each of the tables' columns is that has a placeholder so far."""
         met = ((placeholder, self._profiles.get(name)) for name, placeholder in self._columns.items())
         return [f"{name} has {c.distinct_count:,} different values and {c.null_count:,} blanks" for name, c in met if c]
-
-    def pattern(self, steps: Sequence[Step]) -> str:
-        return "; ".join(self.step(step, is_first=not place) for place, step in enumerate(steps))
-
-    def step(self, step: Step, *, is_first: bool = False) -> str:
-        is_implied = is_first and len(self._tables) == 1
-        source = f" from {self._source(step.source)}" if step.source and not is_implied else ""
-        return f"{step.operator}{source} {self._arguments(step)}"[:_STEP_CHARACTERS]
 
     def trigger(self, question: str) -> str:
         """The question's outline, less any listed word that the plans so far took from a cell."""
@@ -106,26 +98,8 @@ class Outliner:
 
         return _rewritten(question, rewrite)
 
-    def _arguments(self, step: Step) -> str:
-        listed = ", ".join(map(self._column, listed_columns(step)[:4]))
-        match step:
-            case Filter():
-                return self._expression(step.condition)
-            case Derive() | Group():
-                made = (f"{self._expression(e)} AS {self._column(name)}" for name, e in made_columns(step).items())
-                return ", ".join(made) + (f" by {listed}" if listed else "")
-            case Select():
-                return f"distinct {listed}" if step.distinct else listed
-            case Rank():
-                by = ", ".join(self._expression(o.expression) + (" DESC" if o.descending else " ASC") for o in step.by)
-                offset = f" offset {_small(step.offset)}" if step.offset else ""
-                return f"by {by}" + (f" limit {_small(step.limit)}" if step.limit else "") + offset
-            case Shift():
-                return f"{step.direction} {_small(step.distance) if step.distance else 'all'}"
-            case Join():
-                return f"{step.kind} {self._source(step.right)} on {listed}"
-            case Unpivot():
-                return listed
+    def _has_one_table(self) -> bool:
+        return len(self._tables) == 1
 
     def _source(self, source: str) -> str:
         if _STATE.fullmatch(source):
@@ -173,10 +147,6 @@ class Outliner:
         if (opens_literal or word not in self._profiles) and (_TYPES.fullmatch(word) or _STATE.fullmatch(word)):
             return word.upper() if _TYPES.fullmatch(word) else word
         return self._column(word)
-
-
-def _small(number: int) -> str:
-    return str(number) if number <= 2 else "N"
 
 
 def functions_of(step: Step) -> set[str]:
