@@ -40,6 +40,8 @@ class Learner:
 
     async def learn(self) -> None:
         """Works off lessons while no question is under way. Otherwise takes one, if it has waited too long."""
+        # Only a model reads general skills, so a service without one has no reason to download anything.
+        self._store.embeddings.prepare(download=self._model is not None)
         while True:
             self._questions.arrival.clear()
             busy = self._questions.is_busy()
@@ -136,8 +138,6 @@ class Learner:
     async def _admit(self, lesson: Lesson, drafts: list[Draft]) -> None:
         store = self._store
         for position, draft in enumerate(drafts):
-            # Only a model reads general skills, so a service without one has no reason to download anything.
-            store.embeddings.prepare(download=self._model is not None)
             embedding = await to_thread.run_sync(store.embeddings.embed_one, draft.search_text)
             rewrite = await self._rewrite(lesson, draft, embedding)
             rest = drafts[position:]
