@@ -47,10 +47,13 @@ def test_offsets_may_be_mixed_however_late_they_come(service, write, filename, b
     ],
 )
 def test_any_way_of_writing_a_zone_is_read(service, zone):
-    table = service.upload(as_csv([(f"2024-01-31 23:30:00{zone}", 1), ("2024-02-01 00:30:00Z", 2)]), "sales.csv")
+    table = service.upload(
+        as_csv([(f"2024-01-31 23:30:00{zone}", 1), (f"2024-02-01 12:30:00{zone}", 2), ("2024-02-01 00:30:00Z", 3)]),
+        "sales.csv",
+    )
 
     rows = service.get(f"/v1/tables/{table['id']}/rows").json()["items"]
-    assert rows == [["2024-01-31T23:30:00", 1], ["2024-02-01T00:30:00", 2]]
+    assert rows == [["2024-01-31T23:30:00", 1], ["2024-02-01T12:30:00", 2], ["2024-02-01T00:30:00", 3]]
     assert bool(table["notes"]) == (zone != "+00:00")
 
 

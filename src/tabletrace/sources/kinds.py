@@ -147,7 +147,7 @@ def respelled(field: RemoteColumn, kind: Kind, raw: str) -> str:
     if kind.type == "boolean":
         return f"CAST(CAST({raw} AS BOOLEAN) AS VARCHAR)"
     if field.family == "instant":
-        return without_zone_sql(raw)
+        return f"regexp_replace({raw}, '[-+][0-9:]+$', '')"
     return raw
 
 

@@ -20,7 +20,10 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.? ?,? )?"
 _SPACE = "[ \u00a0\n]+"
 _BEFORE_YEAR = f"(?: ?,(?:{_SPACE})?|{_SPACE}(?:de )?)"
 _BEFORE_TIME = "(?:t|,? +(?:at )?)"
-_TIME = _BEFORE_TIME + r"([0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?)" + f"{GAP}?(am|pm)?"
+_CLOCK = _BEFORE_TIME + r"([0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?)" + f"{GAP}?"
+_TIME = f"{_CLOCK}(am|pm)?"
+_ANY_ENDING = f"(?:{_CLOCK}(?:america|(am|pm))?)?.*"
+"""Takes apart the end of a cell that is known to fit. A pattern with groups is slower for each zone that it names."""
 _OFFSET = "[-+−](?:[0-9]{2}(?::?[0-9]{2}(?::[0-9]{2})?)?|[0-9]:[0-9]{2})"
 _ZONE_NAME = (
     "(?:utc?|gmt|msk|(?:[acehmnp]|ak|a[cew]|nz|[ij])[sd]t|[cemp]t|[cemw]es?t|[bk]st|sast|[cew]at|(?:hk|sg|br|ph|pk|ic)t"
@@ -113,14 +116,14 @@ class DateKind(Kind):
         cell = f"lower({cell})"
         ending = (f"(?:{_TIME} ?(?:{ZONE})?)?" if self.type == "datetime" else _MIDNIGHT) + FOOTNOTE
         cases = (
-            f"WHEN {matches(cell, spelling.pattern + ending)} THEN {self._value(cell, spelling, ending)}"
+            f"WHEN {matches(cell, spelling.pattern + ending)} THEN {self._value(cell, spelling)}"
             for spelling in self.spellings
         )
         return f"CASE {' '.join(cases)} END"
 
-    def _value(self, cell: str, spelling: _Spelling, ending: str) -> str:
+    def _value(self, cell: str, spelling: _Spelling) -> str:
         def rewritten(template: str) -> str:
-            return f"regexp_replace({cell}, {literal(f'^{spelling.pattern}{ending}$')}, '{template}')"
+            return f"regexp_replace({cell}, {literal(f'^{spelling.pattern}{_ANY_ENDING}$')}, '{template}')"
 
         order = {"1": "d", "2": "m"} if self.day_first else {"1": "m", "2": "d"}
         group = {order.get(part, part): f"\\{index}" for index, part in enumerate(spelling.parts, 1)}
