@@ -16,7 +16,7 @@ from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError, ModelNotFound, ModelRejected, ModelUnavailable, PromptTooLong
 from tabletrace.llm.server import ASSUMED_CONTEXT_LENGTH
-from tabletrace.llm.transport import proxy_for
+from tabletrace.llm.transport import direct_mounts, proxy_for
 from tabletrace.reasoning.replies import BadReply, read_reply
 
 HELLO = [Message(role="user", content="hello")]
@@ -261,9 +261,11 @@ def test_a_model_elsewhere_is_called_through_the_proxy_and_one_on_loopback_never
         monkeypatch.setenv(variable, proxy.url.removesuffix("/v1"))
         complete(server)
         complete(server, url=server.url.replace("127.0.0.1", "localhost"))
-        assert (len(server.requests), len(proxy.requests)) == (2, 0)
+        with httpx.Client(mounts=direct_mounts(httpx.URL(server.url)), verify=False) as http:
+            http.post(f"{server.url}/chat/completions", json={"messages": []})
+        assert (len(server.requests), len(proxy.requests)) == (3, 0)
         complete(server, url="http://model.invalid/v1")
-        assert (len(server.requests), len(proxy.requests)) == (2, 1)
+        assert (len(server.requests), len(proxy.requests)) == (3, 1)
 
 
 def test_every_spelling_of_this_host_is_spared_the_proxy_and_so_is_an_exempt_one(monkeypatch):

@@ -171,6 +171,15 @@ def test_ollama_is_told_not_to_think_and_asked_for_the_length_that_it_runs_with(
     assert [body["max_tokens"] for body in server.accepted] == [400]
 
 
+def test_a_first_prompt_that_ollama_cuts_by_a_little_is_noticed():
+    class Cramped(Ollama):
+        context = 3000
+
+    with replying(Cramped) as server, pytest.raises(PromptTooLong, match="3000"):
+        complete(server, [Message(role="user", content="some words " * 1600)])
+    assert len(server.accepted) == 1
+
+
 def test_a_key_that_may_not_list_the_models_still_works():
     class Restricted(OpenAi):
         def models(self, headers):

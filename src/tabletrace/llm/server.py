@@ -53,14 +53,10 @@ class ModelServer:
     async def complete(self, chat: Chat) -> Completion:
         listed = self._listed or await self._find()
         try:
-            completion = await self._all_replies(listed, chat)
+            return await self._all_replies(listed, chat)
         except (ModelNotFound, ModelUnavailable, PromptTooLong):
             self._listed = None
             raise
-        if listed.is_ollama and listed.context_length is None:
-            # It has loaded the model now, and so can say.
-            self._listed = None
-        return completion
 
     async def _find(self) -> Listed:
         self._listed = listed = await self._listing.find()
@@ -106,6 +102,7 @@ class ModelServer:
         if chat.schema is not None and not dialect.takes_schema(chat):
             chat = chat.with_schema_in_prompt()
         while True:
+            self._check_fit(listed, chat)
             room = self._room_to_think(listed, chat, dialect)
             request = dialect.request(listed.name, chat, room, listed.is_ollama)
             try:
@@ -128,20 +125,25 @@ class ModelServer:
                 refused_schema = None
             dialect.thinks |= reply.shows_thinking
             self.dialect.adopt(dialect)
+            if listed.is_ollama and listed.context_length is None:
+                # It has loaded the model now, and so can say whether the prompt did fit.
+                listed = await self._find()
+                self._check_fit(listed, chat)
             completion = self._completion(listed, chat, request, reply)
             is_cut_off = any(choice.cut_off for choice in completion.choices)
             if not (is_cut_off and self._room_to_think(listed, chat, dialect) > room):
                 return completion
 
     def _room_to_think(self, listed: Listed, chat: Chat, dialect: Dialect) -> int:
-        """Raises PromptTooLong if Ollama might cut the prompt."""
-        length = self._length(listed)
-        left = length - estimate_prompt(chat.messages) if length else None
-        if listed.is_ollama and left is not None and left < 0:
-            raise PromptTooLong(f"Ollama would cut the prompt to {length} tokens. Raise its OLLAMA_CONTEXT_LENGTH.")
         if not dialect.thinks:
             return 0
-        return THINKING_TOKENS if left is None else max(0, min(THINKING_TOKENS, left - chat.max_tokens))
+        if (length := self._length(listed)) is None:
+            return THINKING_TOKENS
+        return max(0, min(THINKING_TOKENS, length - estimate_prompt(chat.messages) - chat.max_tokens))
+
+    def _check_fit(self, listed: Listed, chat: Chat) -> None:
+        if listed.is_ollama and (length := self._length(listed)) and estimate_prompt(chat.messages) > length:
+            raise PromptTooLong(f"Ollama cuts prompts to {length} tokens. Raise its OLLAMA_CONTEXT_LENGTH.")
 
     def _completion(self, listed: Listed, chat: Chat, request: Request, reply: wire.ChatReply) -> Completion:
         usage, estimate = reply.usage or wire.ChatUsage(), estimate_prompt(chat.messages)

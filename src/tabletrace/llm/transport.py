@@ -99,7 +99,7 @@ class Transport:
         )
 
 
-def is_this_host(address: httpx.URL) -> bool:
+def _is_this_host(address: httpx.URL) -> bool:
     """Such an address is never called through a proxy, which would be sent the cells and the key."""
     try:
         number = ipaddress.ip_address(address.host)
@@ -109,9 +109,14 @@ def is_this_host(address: httpx.URL) -> bool:
     return number.is_loopback or number.is_unspecified
 
 
+def direct_mounts(address: httpx.URL) -> dict[str, None]:
+    """The `mounts` that keep an httpx client off the environment's proxies, if it calls this host."""
+    return {f"{address.scheme}://{address.netloc.decode()}": None} if _is_this_host(address) else {}
+
+
 def proxy_for(address: httpx.URL) -> str | None:
     """Read once: aiohttp's own `trust_env` reads the environment and `.netrc` on a thread, for every request."""
-    if is_this_host(address) or urllib.request.proxy_bypass(address.netloc.decode()):
+    if _is_this_host(address) or urllib.request.proxy_bypass(address.netloc.decode()):
         return None
     proxies = urllib.request.getproxies()
     proxy = proxies.get(address.scheme) or proxies.get("all")
