@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+from tabletrace.plans.collating import collated
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.sql import string
 from tabletrace.plans.terms import (
@@ -102,11 +103,7 @@ def aligned(
 ) -> tuple[CheckedExpression, CheckedExpression]:
     """The two terms in types that compare. `ordered` is for < and >, where text cannot stand in for a value."""
     if left.type == right.type == "text":
-        if left.respelt and isinstance(right.literal, str) and not ordered:
-            return left, _as_spelt(left.respelt, _stored_label(left, right))
-        if right.respelt and isinstance(left.literal, str) and not ordered:
-            return _as_spelt(right.respelt, _stored_label(right, left)), right
-        return left, _through_lens(left, right) if left.lens else _stored_label(left, right)
+        return _texts(left, right, ordered) if ordered else collated(*_texts(left, right, ordered))
     if left.is_clock and isinstance(right.literal, Decimal) and 0 < right.literal <= 24:
         raise StepError(f"{left.name} is a time of day; compare it with a time such as '17:00', or use hour()")
     if left.type == right.type or "null" in (left.type, right.type) or {left.type, right.type} <= set(NUMBERS):
@@ -122,6 +119,16 @@ def aligned(
     else:
         advice = "compare it with a value of its own type"
     raise StepError(f"cannot compare {left.name} ({left.type}) with {right.name} ({right.type}); {advice}")
+
+
+def _texts(
+    left: CheckedExpression, right: CheckedExpression, ordered: bool
+) -> tuple[CheckedExpression, CheckedExpression]:
+    if left.respelt and isinstance(right.literal, str) and not ordered:
+        return left, _as_spelt(left.respelt, _stored_label(left, right))
+    if right.respelt and isinstance(left.literal, str) and not ordered:
+        return _as_spelt(right.respelt, _stored_label(right, left)), right
+    return left, _through_lens(left, right) if left.lens else _stored_label(left, right)
 
 
 def unified(terms: Sequence[CheckedExpression]) -> tuple[list[CheckedExpression], CheckedExpression]:

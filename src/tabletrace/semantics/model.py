@@ -80,7 +80,9 @@ class DimensionColumn(_Fact):
         {}, description="By a value in lower case and with single spaces, its usual spelling. Only where there are two."
     )
     is_partial: bool = Field(False, description="Whether there are more than are listed. `canonical` knows them all.")
-    declared: dict[str, str] = Field({}, description="Those of `spellings` that definitions gave.")
+    declared: dict[str, str] = Field(
+        {}, description="Those of `spellings` that definitions or the source's collation gave."
+    )
 
 
 class FiscalColumns(BaseModel):
@@ -137,6 +139,7 @@ class Relationship(_Fact):
     has_duplicates: bool = Field(False, description="Whether the parent has rows that are exact copies of others.")
     conflicts: tuple[str, ...] = Field((), description="The first keys whose rows in the parent disagree, if any do.")
     ignores_case: bool = Field(False, description="Whether some keys match only without regard to case and spaces.")
+    follows_collation: bool = Field(False, description="Whether every join matches the keys as their source does.")
 
 
 @dataclass(frozen=True)

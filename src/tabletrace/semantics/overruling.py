@@ -121,7 +121,7 @@ def _dimension(inferred: DimensionColumn | None, column: Column, said: ColumnDef
         origin="declared",
         column=column.name,
         spellings=(inferred.spellings if inferred else {}) | stated,
-        declared=stated,
+        declared=(inferred.declared if inferred else {}) | stated,
         # Where the column was taken for case-sensitive codes, its spellings were not listed.
         is_partial=inferred.is_partial if inferred else True,
     )

@@ -1,8 +1,9 @@
 """The keys between tables: those that were declared, and those that names and values agree on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tabletrace.semantics.collations import key_collation
 from tabletrace.semantics.key_names import Agreement, KeyColumn, agreement, are_own_ids, key_columns
 from tabletrace.semantics.model import Origin, Relationship, TableModel
 from tabletrace.semantics.scanning import connected, data_rows
@@ -128,7 +129,8 @@ def _may_match(child: KeyColumn, parent: KeyColumn, names: Agreement) -> bool:
     if names >= Agreement.ROLE:
         return True
     is_telling = bool(names) or (not mine.is_code and mine.distinct_count > 1)
-    return is_telling and parent.may_be_unique and mine.distinct_count <= 1.5 * theirs.distinct_count
+    may_fit = theirs.collation is not None or mine.distinct_count <= 1.5 * theirs.distinct_count
+    return is_telling and parent.may_be_unique and may_fit
 
 
 def _holds_examples(connection: Connection, child: KeyColumn, parent: KeyColumn, known: _Values) -> bool:
@@ -138,17 +140,25 @@ def _holds_examples(connection: Connection, child: KeyColumn, parent: KeyColumn,
         return True
     cells = {spelling_key(cell) for cell in mine.examples}
     values = f"SELECT DISTINCT {key_sql(f'CAST({parent.column.sql} AS VARCHAR)')} AS k {data_rows(parent.table)}"
+
+    def holds(keys: str, wanted: Iterable[str]) -> bool:
+        return bool(connection.execute(f"FROM ({keys}) WHERE k IN ({', '.join(wanted)}) LIMIT 1").fetchall())
+
+    if (collation := key_collation(mine, theirs)) and collation.letters:
+        keys = f"SELECT {collation.key_sql(parent.column.sql)} AS k {data_rows(parent.table)}"
+        return holds(keys, (literal(collation.key(cell)) for cell in mine.examples))
     if theirs.distinct_count > _LISTED_KEYS:
-        return bool(
-            connection.execute(f"FROM ({values}) WHERE k IN ({', '.join(map(literal, cells))}) LIMIT 1").fetchall()
-        )
+        return holds(values, map(literal, cells))
     if parent not in known:
         known[parent] = set(connection.execute(f"SELECT list(k) FROM ({values})").fetchall()[0][0])
     return not cells.isdisjoint(known[parent])
 
 
 def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names: Agreement, origin: Origin) -> _Match:
-    """Looks every value of the child up in the parent: as it is, and if some are missing, without regard to case."""
+    """Looks every value of the child up in the parent, by the source's collation.
+
+    With none, that is as it is, and if some are missing, without regard to case.
+    """
     mine, theirs = child.column, parent.column
     cast = "{}" if mine.profile.sql_type == theirs.profile.sql_type else "CAST({} AS VARCHAR)"
 
@@ -162,15 +172,17 @@ def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names
         [row] = connection.execute(f"SELECT {counts} FROM ({left}) l FULL JOIN ({right}) r ON l.k = r.k").fetchall()
         return tuple(count or 0 for count in row)
 
-    key, counts = cast, look_up(cast)
-    if counts[1] < counts[0] and mine.profile.type == theirs.profile.type == "text":
+    collation = key_collation(mine.profile, theirs.profile)
+    key = collation.key_sql("{}") if collation else cast
+    counts = look_up(key)
+    if not collation and counts[1] < counts[0] and mine.profile.type == theirs.profile.type == "text":
         folded = look_up(key_sql("{}"))
         # Keys that differ only in case may be different keys.
         if folded[2] > counts[2] and folded[4] == counts[4]:
             key, counts = key_sql("{}"), folded
     values, found, found_rows, most_rows, keys, most_parents = counts
     different, conflicts = (
-        _duplicates(connection, parent) if most_parents > 1 and (found or origin != "inferred") else (keys, [])
+        _duplicates(connection, parent, key) if most_parents > 1 and (found or origin != "inferred") else (keys, [])
     )
     relationship = Relationship(
         origin=origin,
@@ -182,15 +194,18 @@ def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names
         is_complete=found_rows == mine.rows,
         has_duplicates=most_parents > 1 and different < theirs.filled,
         conflicts=tuple(conflicts),
-        ignores_case=key != cast,
+        ignores_case=collation.ignores_case if collation else key != cast,
+        follows_collation=collation is not None,
     )
     return _Match(child, parent, names, found / (values or 1), keys / (different or 1), relationship)
 
 
-def _duplicates(connection: Connection, parent: KeyColumn) -> tuple[int, list[str]]:
+def _duplicates(connection: Connection, parent: KeyColumn, key: str) -> tuple[int, list[str]]:
     """The number of different rows that have a key, and the first keys that have several."""
     row = ", ".join(map(value_field, range(len(parent.table.columns))))
-    keys = f"SELECT {parent.column.sql} AS k, count(DISTINCT hash({row})) AS n {data_rows(parent.table)} GROUP BY 1"
+    cell = parent.column.sql
+    groups = f"{data_rows(parent.table)} GROUP BY {key.replace('{}', cell)}"
+    keys = f"SELECT min({cell}) AS k, count(DISTINCT hash({row})) AS n {groups}"
     first = f"CAST(min(k, {_NAMED_CONFLICTS}) FILTER (WHERE n > 1) AS VARCHAR[])"
     [(rows, conflicts)] = connection.execute(f"SELECT sum(n), {first} FROM ({keys}) WHERE k IS NOT NULL").fetchall()
     return rows, conflicts or []

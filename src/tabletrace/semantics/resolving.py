@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from pydantic import JsonValue
 
+from tabletrace.semantics.collations import with_collated_spellings
 from tabletrace.semantics.inference.table_model import infer
 from tabletrace.semantics.model import Relationship, SemanticModel, TableModel
 from tabletrace.semantics.overruling import overruled
@@ -60,7 +61,10 @@ def _defined(table: Table) -> Hashable:
 def inferred_model(table: Table) -> TableModel:
     """The model that was stored with the table, or else one from its cells."""
     stored = table.inferred
-    return _models.get(_version(table), lambda: infer(table) if stored is None else TableModel.model_validate(stored))
+    return _models.get(
+        _version(table),
+        lambda: with_collated_spellings(infer(table), table) if stored is None else TableModel.model_validate(stored),
+    )
 
 
 def stored_form(table: Table) -> dict[str, JsonValue]:

@@ -1,11 +1,12 @@
 """Builds a table from staged rows. Every row is data: none is taken for a title, a repeated header or a total."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tabletrace.sources.errors import SourceError
 from tabletrace.sources.kinds import choose_kind, respelled, settled, survey_of, survey_sql
 from tabletrace.sources.staging import StagedRows
 from tabletrace.tables.cells import LIGHT_COLUMNS, CellStore, cell_store
+from tabletrace.tables.collation import Collation
 from tabletrace.tables.grid import Upload, raw_field
 from tabletrace.tables.notes import NO_ROWS, about, counted, listed, odd_cells_note, renamed_note, spelling_note
 from tabletrace.tables.profile import count_cells, profile
@@ -13,19 +14,32 @@ from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.table import Note, Schema, Table
 
 _LIGHT_BYTES = 2**20
+_COLLATION_UNKNOWN = Note(
+    code="collation_unknown",
+    message="The source would not say whether {column} ignores case, so it is read as in a file.",
+)
 
 
-def build_table(staged: StagedRows, name: str, notes: Sequence[Note], upload: Upload) -> Table:
+def build_table(
+    staged: StagedRows, collations: Mapping[int, Collation | None], name: str, notes: Sequence[Note], upload: Upload
+) -> Table:
     """The table's file is in the upload's scratch folder."""
     is_light = staged.size <= _LIGHT_BYTES and len(staged.columns) <= LIGHT_COLUMNS
     with cell_store(upload, is_light) as store:
-        return _build(staged, name, list(notes), upload, store)
+        return _build(staged, collations, name, list(notes), upload, store)
 
 
-def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, store: CellStore) -> Table:
+def _build(
+    staged: StagedRows,
+    collations: Mapping[int, Collation | None],
+    name: str,
+    notes: list[Note],
+    upload: Upload,
+    store: CellStore,
+) -> Table:
     binary = [column.field.name for column in staged.columns if column.is_binary]
-    kept = {raw_field(index): column for index, column in enumerate(staged.columns) if not column.is_binary}
-    fields = {raw: settled(column.field, column.types) for raw, column in kept.items()}
+    kept = {index: column for index, column in enumerate(staged.columns) if not column.is_binary}
+    fields = {raw_field(index): settled(column.field, column.types) for index, column in kept.items()}
     if not fields:
         raise SourceError("only_binary_columns", "Every column holds binary data. Import a query that makes it text.")
     if binary:
@@ -49,7 +63,7 @@ def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, sto
 
     headers = [field.name for field in fields.values()]
     columns = profile(store, column_names(headers), headers, count_cells(store), typed=[False] * len(headers))
-    for index, (column, read) in enumerate(zip(columns, kept.values(), strict=True)):
+    for index, (column, (place, read)) in enumerate(zip(columns, kept.items(), strict=True)):
         notes += [about(note, column.name) for note in kinds[index].notes]
         if read.unreadable:
             message = f"Left {counted(read.unreadable, 'cell')} of {{column}} blank, for holding binary data."
@@ -58,6 +72,9 @@ def _build(staged: StagedRows, name: str, notes: list[Note], upload: Upload, sto
             notes.append(odd_cells_note(column, store.odd_cells(index)))
         if column.type == "text":
             notes += spelling_note(column.name, column.examples)
+        if column.type == "text" and place in collations:
+            columns[index] = column.model_copy(update={"collation": collations[place]})
+            notes += [] if collations[place] else [about(_COLLATION_UNKNOWN, column.name)]
     notes += renamed_note(columns)
     path = upload.new_path()
     content_hash = store.export(dict(enumerate(columns)), path)

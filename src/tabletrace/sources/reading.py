@@ -8,6 +8,7 @@ from tabletrace.settings import Settings
 from tabletrace.sources.addresses import Address
 from tabletrace.sources.building import build_table
 from tabletrace.sources.catalogue import Declaration, Selection, declare_table
+from tabletrace.sources.collating import find_collations
 from tabletrace.sources.dialects.dialect import Dialect
 from tabletrace.sources.errors import query_refused
 from tabletrace.sources.staging import stage
@@ -30,9 +31,11 @@ def read_source(
         declaration = _declare(dialect, selection)
         with dialect.rows(declaration.query, declaration.selection.table) as rows:
             staged = stage(rows, path, limits, watch)
+        collations = find_collations(dialect, declaration.query, staged.columns)
+        watch.check()
     name = " ".join((name or declaration.selection.table or "").split()) or "query"
     upload = Upload(path, name, folder, NO_HINTS, limits, time.monotonic() + limits.max_seconds)
-    return build_table(staged, name, declaration.notes, upload), declaration
+    return build_table(staged, collations, name, declaration.notes, upload), declaration
 
 
 def _declare(dialect: Dialect, selection: Selection) -> Declaration:

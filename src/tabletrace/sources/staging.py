@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ class StagedColumn:
 
     field: RemoteColumn
     types: set[type]
+    characters: set[str]
+    """Those of the cells that are not all ASCII, if the field `may_fold`."""
     filled: int = 0
     binary: int = 0
     unreadable: int = 0
@@ -51,7 +54,7 @@ def stage(rows: Rows, path: Path, limits: Limits, watch: Watch) -> StagedRows:
     if not rows.fields:
         raise query_refused("The query gives no columns.")
     limits.check_columns(len(rows.fields))
-    columns = [StagedColumn(field, set()) for field in rows.fields]
+    columns = [StagedColumn(field, set(), set()) for field in rows.fields]
     count = size = longest = 0
     wanted = _FIRST_BATCH_ROWS
     with path.open("wb") as file:
@@ -60,6 +63,7 @@ def stage(rows: Rows, path: Path, limits: Limits, watch: Watch) -> StagedRows:
             count += len(batch)
             limits.check_rows(count)
             batch, weight = _without_bytes(batch, columns, limits)
+            _note_characters(batch, columns)
             lines = io.StringIO()
             widest = max(map(csv.writer(lines, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow, batch))
             if widest > limits.max_cell_characters:
@@ -73,6 +77,13 @@ def stage(rows: Rows, path: Path, limits: Limits, watch: Watch) -> StagedRows:
     # A result that was cut off must never pass for a whole one.
     watch.check()
     return StagedRows(columns, csv_relation(path, len(columns), STAGED_OPTIONS, max(4 * longest, 2**18)), size)
+
+
+def _note_characters(batch: Sequence[Sequence[Any]], columns: list[StagedColumn]) -> None:
+    for index, column in enumerate(columns):
+        if column.field.may_fold:
+            unusual = [cell for row in batch if isinstance(cell := row[index], str) and not cell.isascii()]
+            column.characters.update(unicodedata.normalize("NFC", " ".join(unusual)))
 
 
 def _without_bytes(

@@ -15,7 +15,7 @@ from tabletrace.sources.dialects.dialect import Dialect
 from tabletrace.sources.errors import SourceError, SourceUnreachable, own_database
 from tabletrace.sources.watch import Watch
 
-_DRIVER_ERRORS = (psycopg.Error, pymysql.Error, sqlite3.Error, sa.exc.SQLAlchemyError)
+DRIVER_ERRORS = (psycopg.Error, pymysql.Error, sqlite3.Error, sa.exc.SQLAlchemyError)
 _MESSAGE_CHARACTERS = 500
 
 
@@ -29,7 +29,7 @@ def visit(address: Address, settings: Settings, watch: Watch) -> Iterator[Dialec
                 raise own_database()
             connected = True
             yield dialect
-    except (*_DRIVER_ERRORS, OSError) as error:
+    except (*DRIVER_ERRORS, OSError) as error:
         watch.check()
         if connected and isinstance(error, OSError):
             raise

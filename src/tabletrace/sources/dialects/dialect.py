@@ -27,6 +27,8 @@ class RemoteColumn:
     """Whether the source lets it hold values of other types."""
     is_abridged: bool = False
     """Whether the source prints fewer digits than it holds."""
+    may_fold: bool = False
+    """Whether it is text that the source may compare without regard to case or accents."""
     zone: str = ""
     """For an instant, the time zone in which the source prints it."""
 

@@ -113,4 +113,5 @@ def _field(column: Sequence[Any], zone: str) -> RemoteColumn:
     if type == FIELD_TYPE.NEWDECIMAL and scale == 0:
         return RemoteColumn(name, "integer")
     is_abridged = type == FIELD_TYPE.FLOAT and scale >= _NO_FIXED_SCALE
-    return RemoteColumn(name, _FAMILIES.get(type, "text"), is_abridged=is_abridged, zone=zone)
+    family = _FAMILIES.get(type, "text")
+    return RemoteColumn(name, family, is_abridged=is_abridged, may_fold=family == "text", zone=zone)

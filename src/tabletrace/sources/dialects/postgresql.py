@@ -41,6 +41,10 @@ _EFFECTFUL = """
         AND prorettype NOT IN ('trigger'::regtype, 'tsm_handler'::regtype)
 """
 _OWN = "SELECT 1 FROM pg_catalog.pg_class WHERE relname = ANY(%s) GROUP BY relnamespace HAVING count(*) = %s"
+_FOLDING_TYPES = """
+    SELECT oid FROM pg_catalog.pg_type WHERE typname = 'citext' OR typname IN ('text', 'varchar', 'bpchar')
+        AND EXISTS (SELECT FROM pg_catalog.pg_collation WHERE NOT collisdeterministic)
+"""
 _NOWHERE = str(Path(os.devnull, "none"))
 
 
@@ -138,6 +142,7 @@ class PostgreSQL:
     @contextmanager
     def rows(self, query: str, table: str | None) -> Iterator[Rows]:
         [(cents, zone)] = self._driver.execute("SELECT scale(0::money::numeric), current_setting('TimeZone')")
+        folding = {oid for (oid,) in self._driver.execute(_FOLDING_TYPES)}
         with self._driver.cursor("tabletrace") as cursor:
             # As text, since Python has no 'infinity' or year 0 and would fail the whole import on one.
             for info in psycopg.postgres.types:
@@ -152,6 +157,7 @@ class PostgreSQL:
                 RemoteColumn(
                     column.name,
                     "integer" if column.scale == 0 and type == "numeric" else _FAMILIES.get(type, "text"),
+                    may_fold=column.type_code in folding,
                     zone=zone,
                 )
                 for column, type in zip(columns, types, strict=True)

@@ -62,7 +62,8 @@ class SQLite:
         with closing(self._driver.execute(query)) as cursor:
             names = [column[0] for column in cursor.description or ()]
             yield Rows(
-                [RemoteColumn(name, _family(declared.get(name, "")), is_loose=True) for name in names], cursor.fetchmany
+                [RemoteColumn(name, _family(declared.get(name, "")), is_loose=True, may_fold=True) for name in names],
+                cursor.fetchmany,
             )
 
 
