@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from tabletrace.plans.cells import Cell
+from tabletrace.plans.collating import collation_of
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import nearest, shown
 from tabletrace.plans.evidence import used_columns
@@ -171,6 +172,8 @@ def _is_held(connection: Connection, mention: NamedValue) -> bool:
         cell, value = cell_parts.folded(stored_text(column)), cell_parts.folded(value)
     elif mention.lens:
         cell = f"{mention.lens}({cell})"
+    elif collation := collation_of(column):
+        cell, value = collation.key_sql(cell), string(collation.key(mention.value))
     rows = f"{connection.table_name(source.table)} WHERE {stored_rows(source)}"
     return bool(connection.fact(source.table, f"SELECT 1 FROM {rows} AND {cell} = {value} LIMIT 1"))
 

@@ -247,7 +247,7 @@ def cast(term: CheckedExpression, target: str, parameters: Sequence[int]) -> Che
     """A cast to one of sqlglot's types. It gives null where a value does not fit."""
     if target in ("TEXT", "VARCHAR", "CHAR"):
         return term if term.type == "text" else computed(f"CAST({term.sql} AS VARCHAR)", "text", [term])
-    if target in ("DATE", "TIMESTAMP", "TIMESTAMPNTZ", "DATETIME"):
+    if target in ("DATE", "TIMESTAMP", "TIMESTAMPNTZ", "TIMESTAMPTZ", "DATETIME"):
         return dates.cast(term, "date" if target == "DATE" else "datetime")
     if target == "BOOLEAN":
         return computed(f"TRY_CAST({term.sql} AS BOOLEAN)", "boolean", [term])

@@ -146,7 +146,7 @@ class RowChain(Chain):
         parent = Chain(self.plan, link.parent)
         theirs = self._open(parent, link.parent, link.has_duplicates)
         left, right = self._joined[path[:-1]][link.column], link.references
-        if link.ignores_case:
+        if link.ignores_case and not link.follows_collation:
             ours, key = self.fresh(f"{link.column} to match"), f"{link.references} to match in {link.parent}"
             self.add(Derive(name=ours, expression=f"folded(trim({quoted(left)}))"))
             parent.add(Derive(name=key, expression=f"folded(trim({quoted(right)}))"))

@@ -148,6 +148,7 @@ class CellStore:
             rows += f" UNION ALL SELECT {number}, {', '.join(fields)} FROM {self.typed_totals()} AS cells"
         # With these in the file, its hash tells apart tables that differ only in their headers or total rows.
         described = repr((self.row_count, [(column.name, column.type, column.unit) for column in columns.values()]))
+        described += "".join(f"{index} {column.collation}" for index, column in columns.items() if column.collation)
         options = f"FORMAT parquet, PARQUET_VERSION v2, KV_METADATA {{tabletrace: {literal(described)}}}"
         self.query(f"COPY ({rows}) TO {literal(path)} ({options})")
         with path.open("rb") as file:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from tabletrace.tables.collation import Collation
 from tabletrace.tables.definitions import Definitions
 
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
@@ -63,6 +64,9 @@ class Column(BaseModel):
     grain: Literal["month"] | None = Field(None, description="Set on dates that name a month; each is stored as day 1.")
     is_clock: bool = Field(False, description="A duration that is a time of day, in seconds since midnight.")
     hours_first: bool = Field(False, description="A duration in which 3:45 is hours and minutes.")
+    collation: Collation | None = Field(
+        None, description="Set on text whose source ignores case or accents.", exclude_if=lambda value: value is None
+    )
 
 
 class Schema(BaseModel):

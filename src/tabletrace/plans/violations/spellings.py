@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tabletrace.plans.collating import collation_of
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Relation
 from tabletrace.plans.results import Violation
@@ -32,6 +33,7 @@ def check_spellings(
                 yield _violation(dimension, "counts them as different values")
     for term in fields if relation.mentions else ():
         named = [m.value for m in relation.mentions if m.column == term.column and m.lens is None and not m.is_respelt]
+        named = [] if collation_of(term.column) else named
         if named and (dimension := dimension_of(term.column)) and _misses(connection, relation, term, dimension, named):
             yield _violation(dimension, "matches only some of them")
 

@@ -9,6 +9,7 @@ from tabletrace.tables.database import bulk_connection, file_literal
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import Figure, Grid, Row, Upload, raw_field
 from tabletrace.tables.kinds.kind import Conventions
+from tabletrace.tables.readers.arrow_zones import local_times
 
 PARQUET_MARK = b"PAR1"
 _CELLS_IN_MEMORY = 100_000
@@ -58,7 +59,8 @@ def _read(upload: Upload) -> Grid:
             if not name.startswith("__index_level_")
         ]
         limits.check_columns(len(leaves))
-        fields = [_printed(path, type) for path, type in leaves]
+        local = local_times(connection, path, [leaf for leaf, type in leaves if type == "timestamp with time zone"])
+        fields = [_printed(leaf, type, local.get(leaf, "{}")) for leaf, type in leaves]
         query = f"SELECT {', '.join(f'{sql} AS {raw_field(index)}' for index, sql in enumerate(fields))} FROM {source}"
         lengths = ", ".join(
             f"max(length({sql}))" for sql, (_, type) in zip(fields, leaves, strict=True) if type in _LONG
@@ -93,10 +95,9 @@ def _leaves(path: tuple[str, ...], type: duckdb.sqltypes.DuckDBPyType) -> Iterat
         yield from _leaves((*path, name), child)
 
 
-def _printed(path: tuple[str, ...], type: str) -> str:
+def _printed(path: tuple[str, ...], type: str, local: str) -> str:
     column = ".".join('"' + name.replace('"', '""') + '"' for name in path)
-    if type == "timestamp with time zone":
-        column = f"timezone('UTC', {column})"
-    elif type == "interval":
+    column = local.format(column)
+    if type == "interval":
         column = f"'PT' || epoch({column}) || 'S'"
     return f"nullif(CAST({column} AS VARCHAR), '')"
