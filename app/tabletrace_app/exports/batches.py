@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
 
 from fastapi.responses import StreamingResponse
 from pydantic import JsonValue
@@ -12,7 +11,7 @@ from tabletrace.resources import Job
 from tabletrace.store import batches, jobs
 from tabletrace.store.store import Store
 from tabletrace.tables.table import ColumnType
-from tabletrace_app.exports.downloads import MEDIA_TYPES, FormatName, download
+from tabletrace_app.exports.downloads import MEDIA_TYPES, Download, FormatName, download
 from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.jobs.corrections import without_rejected
 from tabletrace_app.schemas.batches import BatchExport
@@ -40,7 +39,7 @@ _COLUMNS: list[tuple[str, ColumnType, Callable[[jobs.Job], JsonValue]]] = [
 ]
 
 
-def download_batch(store: Store, held: ExitStack, batch: batches.Batch, format_name: FormatName) -> StreamingResponse:
+def download_batch(store: Store, held: Download, batch: batches.Batch, format_name: FormatName) -> StreamingResponse:
     """Blocks."""
     groups = (without_rejected(store, group) for group in store.batches.jobs(batch.id))
     if format_name == "json":

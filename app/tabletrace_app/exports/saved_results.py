@@ -4,11 +4,9 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from datetime import date
 from importlib.metadata import version
-from itertools import chain
 
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.reasoning.attempt import Executed
@@ -20,7 +18,7 @@ from tabletrace.saved.template import SavedError
 from tabletrace.skills.skill import Skill
 from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend
-from tabletrace_app.exports.text import Rows
+from tabletrace_app.exports.downloads import Content, Download
 from tabletrace_app.jobs.corrections import refuse_rejected
 from tabletrace_app.problems import Refusal
 from tabletrace_app.schemas.saved_questions import SavedResult
@@ -53,12 +51,12 @@ def is_unchanged(if_none_match: str | None, tag: str) -> bool:
 
 def compute(
     backend: Backend,
-    held: ExitStack,
+    held: Download,
     binding: Binding,
     versions: Sequence[TableVersion],
     skills: Sequence[Skill],
     today: date,
-) -> tuple[SavedResult, Iterable[Rows]]:
+) -> tuple[SavedResult, Content]:
     """Blocks."""
     try:
         return _compute(backend, held, binding, versions, skills, today)
@@ -73,14 +71,14 @@ def compute(
 
 def _compute(
     backend: Backend,
-    held: ExitStack,
+    held: Download,
     binding: Binding,
     versions: Sequence[TableVersion],
     skills: Sequence[Skill],
     today: date,
-) -> tuple[SavedResult, Iterable[Rows]]:
+) -> tuple[SavedResult, Content]:
     tables = held.enter_context(backend.store.cache.opened(versions))
-    with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
+    with held.open_run(tables, time.monotonic() + SECONDS) as run:
         prepared = prepare(run, tables, binding.plan, binding.replay)
         if prepared.obstacle or (plan := prepared.plan) is None:
             raise Refusal(409, "no_result", prepared.obstacle or "")
@@ -107,5 +105,4 @@ def _compute(
     if not execution.truncated:
         return head, [execution.rows]
     # With no deadline, since a slow client sets the pace from here on.
-    batches = held.enter_context(backend.engine.open(tables)).stream(plan)
-    return head, chain([next(batches, [])], batches)
+    return head, held.open_run(tables).whole(plan)

@@ -1,23 +1,25 @@
-"""JSON and CSV, written a batch of rows at a time."""
+"""JSON and CSV, a batch of rows at a time. The engine writes each row's line."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
 from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
+from tabletrace.plans.json_text import JsonColumn
 from tabletrace.plans.results import ResultColumn
+from tabletrace.plans.sql import string
+from tabletrace.plans.whole import Whole
 
 Rows = Sequence[Sequence[JsonValue]]
 
-FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# Listed, since DuckDB's \s is narrower than Python's.
+_SPACES = "\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
+FORMULA = re.compile(f"[{_SPACES}]*[=+@-]|[\t\r]")
 """The start of a text that a spreadsheet would run."""
 
-_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_NEEDS_QUOTES = '[",\r\n]'
 
 
 class WholeResult(BaseModel):
@@ -27,36 +29,71 @@ class WholeResult(BaseModel):
     rows: list[list[JsonValue]]
 
 
-def write_json(head: WholeResult, batches: Iterable[Rows]) -> Iterator[bytes]:
+def write_json(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[bytes]:
     yield head.model_dump_json(exclude={"rows"}).removesuffix("}").encode() + b',"rows":['
+    if isinstance(content, Whole):
+        batches = json_batches(content)
+    else:
+        batches = (json.dumps(batch, ensure_ascii=False, separators=(",", ":")) for batch in content if batch)
     separator = b""
-    for batch in filter(None, batches):
-        yield separator + json.dumps(batch, ensure_ascii=False, separators=(",", ":"))[1:-1].encode()
+    for batch in batches:
+        yield separator + batch[1:-1].encode()
         separator = b","
     yield b"]}"
 
 
-def write_csv(head: WholeResult, batches: Iterable[Rows]) -> Iterator[bytes]:
-    yield _csv_lines([[column.name for column in head.columns]])
-    yield from map(_csv_lines, batches)
+def json_batches(whole: Whole) -> Iterator[str]:
+    """Each is an array of rows."""
+    cells = (
+        f"coalesce(CASE WHEN {column.is_string} THEN CAST(to_json({column.text}) AS VARCHAR) ELSE {column.text} END,"
+        " 'null')"
+        for column in whole.columns
+    )
+    for rows in whole.texts(f"concat('[', {_with_commas(cells)}, ']')"):
+        yield f"[{','.join(rows)}]"
 
 
-def as_text(value: JsonValue) -> str:
-    """A number has no exponent."""
-    if isinstance(value, float):
-        text = repr(value)
-        return format(Decimal(text), "f") if "e" in text else text
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def write_csv(head: WholeResult, whole: Whole) -> Iterator[bytes]:
+    yield str(whole.constant(_csv_line([_csv_text(string(column.name)) for column in head.columns]))).encode()
+    cells = [
+        f"CASE WHEN {column.is_string} THEN {_csv_text(column.text)} ELSE {without_exponent(column)} END"
+        for column in whole.columns
+    ]
+    for lines in whole.texts(_csv_line(cells)):
+        yield "".join(lines).encode()
 
 
-def _csv_lines(rows: Rows) -> bytes:
-    lines = io.StringIO()
-    csv.writer(lines).writerows([_csv_cell(value) for value in row] for row in rows)
-    return lines.getvalue().encode()
+def without_exponent(column: JsonColumn) -> str:
+    """The SQL of a column's text, with 1.5e-07 as 0.00000015."""
+    text = column.text
+    if column.is_string == "true" or column.value_type not in ("DOUBLE", "VARCHAR"):
+        return text
+    sign, digits = f"regexp_extract({text}, '^-')", f"regexp_replace({text}, '^-|[.]|e.*', '', 'g')"
+    power = f"CAST(split_part({text}, 'e', 2) AS INTEGER)"
+    return (
+        f"CASE WHEN contains({text}, 'e') IS NOT true OR {column.is_string} OR {text} IN ('true', 'false') THEN {text}"
+        f" WHEN {power} < 0 THEN concat({sign}, '0.', repeat('0', -1 - {power}), {digits})"
+        f" ELSE concat({sign}, rpad({digits}, 1 + {power}, '0')) END"
+    )
 
 
-def _csv_cell(value: JsonValue) -> str | None:
-    if isinstance(value, str):
-        # A number too long for a double also comes as a string.
-        return f"'{value}" if FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value) else value
-    return None if value is None else as_text(value)
+def _with_commas(cells: Iterable[str]) -> str:
+    return ", ',', ".join(cells)
+
+
+def _csv_line(cells: Sequence[str]) -> str:
+    # Readers skip an empty line.
+    joined = f"""coalesce(nullif({cells[0]}, ''), '""')""" if len(cells) == 1 else _with_commas(cells)
+    return f"concat({joined}, '\r\n')"
+
+
+def _csv_text(text: str) -> str:
+    formula = f"^(?:{FORMULA.pattern})"
+    # A number too long for a double also comes as a string.
+    is_run = f"regexp_matches({text}, '{formula}') AND NOT regexp_full_match({text}, '-[0-9]+([.][0-9]+)?')"
+    kept = f"CASE WHEN {is_run} THEN '''' || {text} ELSE {text} END"
+    return (
+        f"CASE WHEN NOT regexp_matches({text}, '{formula}|{_NEEDS_QUOTES}') THEN {text}"
+        f""" WHEN regexp_matches({text}, '{_NEEDS_QUOTES}') THEN '"' || replace({kept}, '"', '""') || '"'"""
+        f" ELSE {kept} END"
+    )

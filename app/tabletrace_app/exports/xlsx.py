@@ -1,4 +1,7 @@
-"""A workbook of one sheet, written a row at a time. It has no way to write a formula: all text is an inline string."""
+"""A workbook of one sheet, written a row at a time. It has no way to write a formula: all text is an inline string.
+
+XlsxWriter takes over twice as long, and rounds a double to 16 digits. `benchmarks/speed.py exports` compares the two.
+"""
 
 import re
 import zipfile
@@ -16,7 +19,7 @@ from pydantic import JsonValue
 from tabletrace.plans.results import ResultColumn
 from tabletrace.tables.kinds.units import CURRENCY
 from tabletrace.tables.table import ColumnType
-from tabletrace_app.exports.text import FORMULA, Rows, WholeResult, as_text
+from tabletrace_app.exports.text import FORMULA, Rows, WholeResult
 from tabletrace_app.exports.typed import moment_in, seconds_in
 from tabletrace_app.problems import Refusal
 
@@ -181,7 +184,7 @@ def _cell(at: str, value: JsonValue, kind: ColumnType, unit: _Unit) -> str:
         style = unit.whole if isinstance(value, int) else unit.fraction
         # Excel's 12.5% is 0.125.
         return _number(at, float(Decimal(repr(value)).scaleb(-2)) if unit.is_percent else value, style)
-    text = as_text(value)
+    text = str(value)
     if kind in ("date", "datetime") and (moment := moment_in(text)) and moment >= _FIRST_SOUND_DAY:
         style = _Style.MOMENT if kind == "datetime" else _Style.MONTH if len(text) == 7 else _Style.DAY
         return _number(at, (moment - _EPOCH) / timedelta(1), style)

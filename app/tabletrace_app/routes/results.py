@@ -1,18 +1,15 @@
 """A job's whole result, as a file."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import chain
-
 from anyio import to_thread
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from tabletrace.plans.steps import Plan
+from tabletrace.plans.whole import Whole
 from tabletrace.store.errors import NotFound
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
-from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
-from tabletrace_app.exports.text import Rows, WholeResult
+from tabletrace_app.exports.downloads import Download, Format, Held, download, in_every_format
+from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.jobs.corrections import refuse_rejected_job
 from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal, documented
@@ -38,18 +35,16 @@ async def get_job_result(
         table, plan = job.result.table, job.result.plan
         head = WholeResult(columns=table.columns, row_count=table.row_count, truncated=False, rows=[])
         try:
-            batches = _replay(backend, held, job_id, plan) if table.truncated and plan else [table.rows]
+            content = _replay(backend, held, job_id, plan) if table.truncated and plan else [table.rows]
         except NotFound as error:
             detail = f"{error.detail} Only the {len(table.rows):,} rows in the job itself are left."
             raise Refusal(410, error.code, detail) from None
-        return download(backend.store, held, job_id, format_name, head, batches)
+        return download(backend.store, held, job_id, format_name, head, content)
 
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
 
-def _replay(backend: Backend, held: ExitStack, job_id: str, plan: Plan) -> Iterator[Rows]:
+def _replay(backend: Backend, held: Download, job_id: str, plan: Plan) -> Whole:
     """A job stores only its first rows. Its plan and its tables' versions are fixed, so they give the rest."""
     tables = held.enter_context(backend.store.cache.opened(backend.store.jobs.tables(job_id)))
-    batches = held.enter_context(backend.engine.open(tables)).stream(plan)
-    # The first batch is taken now, since an error can be reported only before the reply has begun.
-    return chain([next(batches, [])], batches)
+    return held.open_run(tables).whole(plan)

@@ -1,18 +1,20 @@
 """One run's connection to the database: its queries, its temporary tables, and its deadline."""
 
+import errno
 import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
 
 import duckdb
 
 from tabletrace.plans.database import Database, Held
 from tabletrace.plans.errors import ExecutionError, Interrupted
 from tabletrace.plans.relation import Relation, ancestry
-from tabletrace.plans.sql import Subquery, kept, statement
+from tabletrace.plans.sql import Subquery, kept, statement, string
 from tabletrace.tables.table import Table
 
 Row = tuple[Any, ...]
@@ -115,9 +117,26 @@ class Connection:
             relation.row_count = len(rows)
         return rows
 
-    def batches(self, final: str, relation: Relation, size: int) -> Iterator[list[Row]]:
-        """The same, a few rows at a time. No other query may run until the last has been read."""
-        self._guarded(lambda: self._cursor.execute(_statement(final, [relation])))
+    def types(self, final: str, relation: Relation) -> list[str]:
+        """Of a statement's columns, without running it."""
+        return [column[1] for column in self.execute(f"DESCRIBE {_statement(final, [relation])}")]
+
+    def parquet(self, final: str, relation: Relation | None) -> BinaryIO:
+        """A statement's rows in an open file, which is gone once it is closed. Raises OSError on a full disk."""
+
+        def copy(path: Path) -> None:
+            try:
+                self._cursor.execute(f"COPY ({_reading(final, relation)}) TO {string(str(path))} (FORMAT parquet)")
+            except duckdb.IOException as error:
+                raise OSError(errno.EIO, str(error).rpartition(": ")[2]) from None
+
+        with self._database.passing_file() as path:
+            self._guarded(lambda: copy(path))
+            return path.open("rb")
+
+    def batches(self, final: str, relation: Relation | None, size: int) -> Iterator[list[Row]]:
+        """A statement's rows, a few at a time. No other query may run until the last has been read."""
+        self._guarded(lambda: self._cursor.execute(_reading(final, relation)))
         while rows := self._guarded(lambda: self._cursor.fetchmany(size)):
             calls = self._calls
             yield rows
@@ -157,6 +176,10 @@ class Connection:
                 self._running = False
 
 
+def _reading(final: str, relation: Relation | None) -> str:
+    return _statement(final, [relation]) if relation else final
+
+
 def _statement(final: str, relations: Iterable[Relation]) -> str:
     queries: list[Subquery] = []
     for relation in ancestry(relations, through_stored=False):
@@ -164,4 +187,4 @@ def _statement(final: str, relations: Iterable[Relation]) -> str:
             queries.append(Subquery(relation.name, kept(o.name for o in relation.query.outputs), relation.stored))
         else:
             queries += [*relation.preludes, relation.query]
-    return statement(queries, final)
+    return statement(queries, final) if queries else final

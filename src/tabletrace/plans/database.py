@@ -1,12 +1,14 @@
 """The locked-down DuckDB database that holds the tables in use."""
 
 import os
+import secrets
 import shutil
 import tempfile
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -52,7 +54,7 @@ class Database:
                 **({"threads": threads} if threads else {}),
             }
         )
-        # The one folder that DuckDB may touch is our own, and a table's file is in it only while it loads.
+        # The one folder that DuckDB may touch is our own, and a file is in it only while it is read or written.
         self._root.execute(
             f"SET allowed_directories = [{string(str(self._folder))}]; SET max_temp_directory_size = '20GB';"
             "SET enable_external_file_cache = false; SET GLOBAL TimeZone = 'UTC';"
@@ -80,9 +82,7 @@ class Database:
             held.users -= 1
 
     def load(self, table: Table, held: Held, execute: Callable[[str], object]) -> None:
-        link = self._folder / f"{held.name}.parquet"
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        try:
+        with self.passing_file() as link:
             try:
                 # DuckDB follows a symbolic link out of the folder, and then refuses it.
                 os.link(table.path.resolve(), link)
@@ -90,9 +90,17 @@ class Database:
                 shutil.copyfile(table.path, link)
             source = f"read_parquet({string(str(link))}, hive_partitioning = false)"
             execute(f"CREATE OR REPLACE TABLE {held.name} AS FROM {source}")
-        finally:
-            link.unlink(missing_ok=True)
         held.loaded = True
+
+    @contextmanager
+    def passing_file(self) -> Iterator[Path]:
+        """A new name for a Parquet file that DuckDB may read or write, which is removed when the block ends."""
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        path = self._folder / f"{secrets.token_hex()}.parquet"
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
 
     def close(self) -> None:
         self._root.close()

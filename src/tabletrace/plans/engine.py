@@ -1,7 +1,7 @@
 """Running plans. An engine keeps tables warm; a run is one job's use of it."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Self
@@ -21,6 +21,7 @@ from tabletrace.plans.results import Execution, Reach, State, Violation
 from tabletrace.plans.steps import Plan, Select, Step, with_output_selected
 from tabletrace.plans.user_sql import user_sql
 from tabletrace.plans.violations.finding import find_violations
+from tabletrace.plans.whole import GivenCell, Whole, whole_relation, whole_rows
 from tabletrace.tables.table import Table
 
 MAX_ROWS = 10_000
@@ -54,6 +55,10 @@ class Engine:
             raise ValueError("a run needs at least one table")
         is_small = sum(table.schema.row_count * len(table.columns) for table in tables) <= _SMALL_CELLS
         return Run(tables, Connection(self._serial if is_small else self._database, deadline))
+
+    def open_empty(self) -> "Run":
+        """A run with no tables, for `Run.whole_of`."""
+        return Run([], Connection(self._serial, None))
 
     def close(self) -> None:
         self._database.close()
@@ -162,6 +167,16 @@ class Run:
         """The same, a row at a time."""
         for batch in self.stream(plan):
             yield from batch
+
+    def whole(self, plan: Plan) -> Whole:
+        """All of `execute(plan).rows`, left in the database for an export."""
+        with self._compiled(plan.steps) as relations:
+            return whole_relation(self._connection, self._turn, relations[-1])
+
+    def whole_of(self, width: int, batches: Iterable[Sequence[Sequence[GivenCell]]]) -> Whole:
+        """The same for rows that no plan gives."""
+        with self._turn:
+            return whole_rows(self._connection, self._turn, width, batches)
 
     @contextmanager
     def _compiled(self, steps: Sequence[Step]) -> Iterator[list[Relation]]:
