@@ -104,7 +104,7 @@ def test_a_plans_export_has_the_cells_of_its_result_in_every_format(engine, tabl
         assert list(map(repr, exported)) == list(map(repr, result.rows))
         expected = io.StringIO()
         csv.writer(expected).writerows([[c.name for c in head.columns], *(map(csv_cell, row) for row in result.rows)])
-        for source in (whole, given):
+        for source in (whole, [result.rows]):
             assert b"".join(write_csv(head, source)).decode().split("\r\n") == expected.getvalue().split("\r\n")
         types, rows = parquet_rows(head, whole, tmp_path)
         assert (types, rows) == parquet_rows(head, given, tmp_path)

@@ -43,6 +43,7 @@ MEDIA_TYPES: dict[FormatName, str] = {
 Content = Whole | Iterable[Rows]
 """A plan's rows, still in the engine, or batches of rows that are at hand."""
 
+_STREAMED = {"json": write_json, "csv": write_csv}
 _CHUNK_BYTES = 2**20
 
 
@@ -119,10 +120,8 @@ def download(
     headers = {**(headers or {}), "X-Content-Type-Options": "nosniff"}
     if format_name != "json":
         headers["Content-Disposition"] = f'attachment; filename="{name}.{format_name}"'
-    if format_name == "json":
-        chunks = _begun(write_json(head, content))
-    elif format_name == "csv":
-        chunks = _begun(write_csv(head, _in_engine(held, head, content)))
+    if format_name in _STREAMED:
+        chunks = _begun(_STREAMED[format_name](head, content))
     else:
         # These are finished on disk first, so that a cell which does not fit is refused before the reply has begun.
         try:

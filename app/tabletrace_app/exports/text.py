@@ -1,15 +1,21 @@
-"""JSON and CSV, a batch of rows at a time. The engine writes each row's line."""
+"""JSON and CSV, a batch of rows at a time.
 
+The engine writes the lines of a plan's rows. Rows that are at hand are few, and the standard library writes those
+sooner than the engine could plan its query.
+"""
+
+import csv
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
 from tabletrace.plans.json_text import JsonColumn
 from tabletrace.plans.results import ResultColumn
-from tabletrace.plans.sql import string
 from tabletrace.plans.whole import Whole
 
 Rows = Sequence[Sequence[JsonValue]]
@@ -19,6 +25,8 @@ _SPACES = "\t-\r\x1c- \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
 FORMULA = re.compile(f"[{_SPACES}]*[=+@-]|[\t\r]")
 """The start of a text that a spreadsheet would run."""
 
+_NEGATIVE_NUMBER = re.compile("-[0-9]+([.][0-9]+)?")
+"""A number too long for a double also comes as a string."""
 _NEEDS_QUOTES = '[",\r\n]'
 
 
@@ -53,8 +61,26 @@ def json_batches(whole: Whole) -> Iterator[str]:
         yield f"[{','.join(rows)}]"
 
 
-def write_csv(head: WholeResult, whole: Whole) -> Iterator[bytes]:
-    yield str(whole.constant(_csv_line([_csv_text(string(column.name)) for column in head.columns]))).encode()
+def write_csv(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[bytes]:
+    yield _csv_lines([[column.name for column in head.columns]])
+    yield from _csv_batches(content) if isinstance(content, Whole) else map(_csv_lines, content)
+
+
+def _csv_lines(rows: Rows) -> bytes:
+    lines = io.StringIO()
+    csv.writer(lines).writerows(map(_csv_cell, row) for row in rows)
+    return lines.getvalue().encode()
+
+
+def _csv_cell(value: JsonValue) -> object:
+    if isinstance(value, str):
+        return f"'{value}" if FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value) else value
+    if isinstance(value, float):
+        return f"{Decimal(text):f}" if "e" in (text := repr(value)) else text
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _csv_batches(whole: Whole) -> Iterator[bytes]:
     cells = [
         f"CASE WHEN {column.is_string} THEN {_csv_text(column.text)} ELSE {without_exponent(column)} END"
         for column in whole.columns
@@ -89,8 +115,7 @@ def _csv_line(cells: Sequence[str]) -> str:
 
 def _csv_text(text: str) -> str:
     formula = f"^(?:{FORMULA.pattern})"
-    # A number too long for a double also comes as a string.
-    is_run = f"regexp_matches({text}, '{formula}') AND NOT regexp_full_match({text}, '-[0-9]+([.][0-9]+)?')"
+    is_run = f"regexp_matches({text}, '{formula}') AND NOT regexp_full_match({text}, '{_NEGATIVE_NUMBER.pattern}')"
     kept = f"CASE WHEN {is_run} THEN '''' || {text} ELSE {text} END"
     return (
         f"CASE WHEN NOT regexp_matches({text}, '{formula}|{_NEEDS_QUOTES}') THEN {text}"

@@ -29,10 +29,6 @@ class Whole:
     _order: str = ""
     _relation: Relation | None = None
 
-    def constant(self, sql: str) -> object:
-        with self._turn:
-            return self._connection.execute(f"SELECT {sql}")[0][0]
-
     def aggregate(self, items: Sequence[str]) -> Row:
         with self._turn:
             final = f"SELECT {', '.join(items)} FROM {self._source}"
