@@ -17,8 +17,9 @@ from tabletrace.skills.outlines import outline
 from tabletrace.skills.retrieval import Branch, Hit
 from tabletrace.skills.skill import Match, Polarity, Retrieved, Skill
 from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS, BankEdit, read_skills
+from tabletrace.store.correction_cache import CorrectionCache
 from tabletrace.store.database import Database
-from tabletrace.store.schema import skill_removals, skill_tables, skills, workspaces
+from tabletrace.store.schema import skill_removals, skills, workspaces
 from tabletrace.tables.table import Schema, Table
 
 _EMBEDDED_AT_ONCE = 32
@@ -28,10 +29,6 @@ _KEYS = sa.bindparam("keys", expanding=True, type_=sa.Text)
 _REVISION = sa.select(workspaces.c.skill_revision).where(workspaces.c.id == sa.bindparam("workspace"))
 # The index gave these ids, and naming the workspace too would lead SQLite to read through all its skills.
 _BY_ID = SKILLS.where(skills.c.id.in_(_KEYS))
-_CORRECTIONS = sa.select(skill_tables.c.skill_id).where(
-    skill_tables.c.workspace_id == sa.bindparam("workspace"), skill_tables.c.table_key.in_(_KEYS)
-)
-_ACTIVE_CORRECTIONS = SKILLS.where(skills.c.id.in_(_CORRECTIONS), skills.c.status == "active").order_by(skills.c.id)
 
 
 def shape_key(schema: Schema) -> str:
@@ -78,6 +75,7 @@ class SkillSearch:
         self._database = database
         self._embeddings = embeddings
         self._settings = settings
+        self.corrections = CorrectionCache(database)
         self._indexes: dict[str, _Index] = {}
         self._embedded_at: dict[str, tuple[str, int]] = {}
 
@@ -117,11 +115,6 @@ class SkillSearch:
             for branch in hits
         )
         return Retrieved(successful, failed)
-
-    def corrections(self, workspace: str, keys: Sequence[str]) -> list[Skill]:
-        with self._database.reading() as connection:
-            rows = connection.execute(_ACTIVE_CORRECTIONS, {"workspace": workspace, "keys": list(keys)})
-            return [Skill.model_validate(dict(row)) for row in rows.mappings()]
 
     def embed_missing(self, workspace: str) -> int:
         """Gives vectors to a few of the skills that have none from the present model, and returns how many."""
@@ -195,4 +188,4 @@ class WorkspaceSkills:
 
     def corrections(self, table_ids: Sequence[str]) -> list[Skill]:
         shapes = [self.shapes[table_id] for table_id in table_ids if table_id in self.shapes]
-        return self.search.corrections(self.workspace, [*table_ids, *shapes])
+        return self.search.corrections.of(self.workspace, table_ids, shapes)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from pydantic import JsonValue
 
@@ -23,7 +23,7 @@ from tabletrace.skills.corrections.correction import LUCK_WARNING
 from tabletrace.skills.corrections.rejections import Rejection, Rejections
 from tabletrace.skills.corrections.running import faithful_query, give_the_same
 from tabletrace.skills.corrections.steps import nodes_of, with_nodes
-from tabletrace.skills.corrections.taught import Taught, defined, taught_about
+from tabletrace.skills.corrections.taught import Taught, defined, names_of, taught_about
 from tabletrace.skills.corrections.template import Slotted
 from tabletrace.skills.corrections.terms import (
     is_aggregated_again,
@@ -66,7 +66,6 @@ class Recall:
         earlier = question.earlier.query if question.earlier else None
         self.tables, self._terms = defined(tables, self._taught, f"{thread} {question.in_context}", earlier)
         self._rejections = Rejections(self.tables, self._taught, thread, question.today)
-        self._parsed: dict[tuple[str, ...], Parsed | None] = {}
 
     @cached_property
     def prompt_tables(self) -> list[Table]:
@@ -78,7 +77,7 @@ class Recall:
 
     def confirmed(self, run: Run, question: Question) -> Result | None:
         """The answer of a confirmed query: one for this very question if there is one, and else the newest."""
-        for fit in sorted(self._fits(run, question), key=lambda fit: not fit.is_same_question):
+        for fit in self._fits(run, question):
             taught, scratch = fit.taught, Trace()
             if not (taught.correction.spreads or (fit.is_same_question and taught.is_same_data)):
                 continue
@@ -98,25 +97,30 @@ class Recall:
         return None
 
     def _fits(self, run: Run, question: Question) -> Iterator[_Fit]:
-        for taught in self._taught:
-            correction, term = taught.correction, taught.term
-            if correction.verdict != "confirmed" or correction.task != question.task:
-                continue
-            # A definition that is declared, or taught later, has replaced the one that the query rests on.
-            if term and term not in self._terms and any(is_overruled(term, table) for table in self.tables):
-                continue
-            try:
-                if fit := self._fit(run, question, taught):
-                    yield fit
-            except (QueryError, StepError, DefinitionError):
-                continue  # The job lacks a table or a column that it needs.
+        """Those for this very question, and then the others, each newest first."""
+        parsed = {names: parse(question, tables) for names, tables in self._taught.table_sets.items()}
+        same, siblings = self._taught.like(question.text, {n: each.wording for n, each in parsed.items() if each})
 
-    def _fit(self, run: Run, question: Question, taught: Taught) -> _Fit | None:
+        @cache
+        def fit(age: int) -> _Fit | None:
+            taught = self._taught.by_age[age]
+            if taught.correction.task != question.task:
+                return None
+            # A definition that is declared, or taught later, has replaced the one that the query rests on.
+            if (term := taught.term) and term not in self._terms and any(is_overruled(term, t) for t in self.tables):
+                return None
+            try:
+                return self._fit(run, question, taught, parsed[names_of(taught)])
+            except (QueryError, StepError, DefinitionError):
+                return None  # The job lacks a table or a column that it needs.
+
+        yield from (each for each in map(fit, sorted(same)) if each and each.is_same_question)
+        yield from (each for each in map(fit, sorted(same | siblings)) if each and not each.is_same_question)
+
+    def _fit(self, run: Run, question: Question, taught: Taught, parsed: Parsed | None) -> _Fit | None:
         template, tables = taught.correction.template, list(taught.tables.values())
         is_same_text = taught.correction.question == question.text
-        if (key := tuple(table.name for table in tables)) not in self._parsed:
-            self._parsed[key] = parse(question, tables)
-        if template is None or (parsed := self._parsed[key]) is None:
+        if template is None or parsed is None:
             return _Fit(taught, taught.plan) if is_same_text else None
         if not (is_same_text or template.wording.reads_like(parsed.wording, total_is_implied=True)):
             return None

@@ -1,9 +1,11 @@
 """Whether a user has rejected an answer, by its query and whatever the words or the route that led to it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
+from typing import Literal
 
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import name_words, stems, words
@@ -14,16 +16,18 @@ from tabletrace.query.errors import QueryError
 from tabletrace.query.lifting import lift
 from tabletrace.query.meaning import with_taught_measures
 from tabletrace.query.periods import Period
-from tabletrace.query.tree import AllOf, AnyOf, Column, OneOf, Query, Value
+from tabletrace.query.tree import AllOf, AnyOf, Column, Metric, OneOf, Query, Value
 from tabletrace.query.walking import find, on_day, rewritten
 from tabletrace.semantics.model import SemanticModel
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.skills.corrections.correction import MOST_VALUES
-from tabletrace.skills.corrections.steps import on_tables
+from tabletrace.skills.corrections.steps import nodes_of, on_tables
 from tabletrace.skills.corrections.target import Target
-from tabletrace.skills.corrections.taught import Taught
+from tabletrace.skills.corrections.taught import Postings, Taught, Teachings
 from tabletrace.skills.corrections.wording import tokens_in
 from tabletrace.tables.table import Table
+
+_INDEXES_KEPT = 8
 
 
 @dataclass(frozen=True)
@@ -36,30 +40,50 @@ class Rejection:
 class Rejections:
     """`words` are all that led to the answers: a question, with those that it follows."""
 
-    def __init__(self, tables: Sequence[Table], taught: Sequence[Taught], words: str, today: date) -> None:
+    def __init__(self, tables: Sequence[Table], taught: Teachings, words: str, today: date) -> None:
         self._tables, self._taught, self._words, self._today = tables, taught, words, today
 
     def of(
         self, plan: Plan, query: Query | None, values: Sequence[object], *, since: Taught | None = None
     ) -> Rejection | None:
         """The rejection of this answer, or else of one like it. With `since`, only one that is newer. Blocks."""
-        taught = self._taught[: self._taught.index(since)] if since else self._taught
-        if all(each.correction.verdict == "confirmed" for each in taught):
+        rejected, oldest = self._taught.rejected, since.age if since else len(self._taught.by_age)
+        if not rejected or rejected[0].age >= oldest:
             return None
         model = semantic_model(self._tables)
         forms = _forms(model, on_tables(plan, {}, self._tables[0].name), query)
-        found = []
-        for place, each in enumerate(taught):
-            if each.correction.verdict == "rejected" and (rejection := self._judged(model, each, forms, values)):
-                unread = _unread_words(model, each, forms)
-                later = (other for other in taught[:place] if other.correction.verdict == "confirmed")
-                is_lifted = any(
-                    unread <= _said(other.correction.question)
-                    and _forms(model, other.plan, None) & _forms(model, each.plan, None)
-                    for other in later
-                )
-                found += [rejection] * (unread <= _said(self._words) and not is_lifted)
-        return max(found, key=lambda rejection: rejection.is_same, default=None)
+
+        @cache
+        def standing(age: int) -> Rejection | None:
+            taught = self._taught.by_age[age]
+            if age >= oldest or not (rejection := self._judged(model, taught, forms, values)):
+                return None
+            unread = _unread_words(model, taught, forms)
+            return rejection if unread <= _said(self._words) and not self._is_lifted(model, taught, unread) else None
+
+        same = self._found("rejected", [*forms, stems(self._words)])
+        alike = self._found("rejected", [("shape", _shape(form)) for form in forms])
+        exact = (each for each in map(standing, sorted(same)) if each and each.is_same)
+        return next(exact, None) or next(filter(None, map(standing, sorted(same | alike))), None)
+
+    def _is_lifted(self, model: SemanticModel, rejected: Taught, unread: set[str]) -> bool:
+        """Whether its plan has been confirmed since."""
+        forms = _forms(model, rejected.plan, None)
+        later = (self._taught.by_age[age] for age in self._found("confirmed", forms) if age < rejected.age)
+        return any(
+            unread <= _said(each.correction.question) and _forms(model, each.plan, None) & forms for each in later
+        )
+
+    def _found(self, verdict: Literal["confirmed", "rejected"], keys: Iterable[Hashable]) -> set[int]:
+        """The ages of the corrections with one of these keys, and of any whose keys this job's terms could change."""
+        teachings = self._taught
+        among = teachings.confirmed if verdict == "confirmed" else teachings.rejected
+        if (index := teachings.indexes.get((verdict, self._today))) is None:
+            if len(teachings.indexes) >= _INDEXES_KEPT:
+                teachings.indexes.clear()
+            index = teachings.indexes[verdict, self._today] = _index(teachings.tables, among, self._today)
+        terms = [m.name for table in self._tables for m in table.definitions.measures if m.origin == "taught"]
+        return index.under([*keys, *(("name", term.lower()) for term in terms)])
 
     def _judged(
         self, model: SemanticModel, taught: Taught, forms: set[Query | str], values: Sequence[object]
@@ -72,12 +96,40 @@ class Rejections:
         # The same query gives another answer once the definitions that it rests on have been put right.
         if taught.is_redefined or (rejected & forms and taught.is_same_data):
             return None
-        if query and (moved := on_day(query, self._today)) != query:
-            with suppress(QueryError):
-                rejected |= _forms(model, compile_query(moved, model).plan, moved)
+        rejected |= _moved_forms(model, query, self._today)
         if rejected & forms:
             return Rejection(taught, True)
         return Rejection(taught, False) if set(map(_shape, rejected)) & set(map(_shape, forms)) else None
+
+
+def _index(tables: Sequence[Table], among: Sequence[Taught], today: date) -> Postings:
+    """By the forms that they have with no taught definition, those forms' shapes, and their questions.
+
+    A taught measure changes only the forms that name it, so a correction is also found by each name in it.
+    """
+    model = semantic_model(tables)
+    setting = (today, *((table.name, table.content_hash, table.definitions.model_dump_json()) for table in tables))
+
+    def keys(taught: Taught) -> set[Hashable]:
+        stored, own = taught.stored, (setting, *taught.names.items())
+        if (known := stored.keys) is None or known[0] != own:
+            plan, query = taught.plan, taught.query
+            forms = _forms(model, plan, query) | _moved_forms(model, query, today)
+            named = (query, nodes_of(plan, tables))
+            names = [node.name for kind in (Column, Metric) for node in find(named, kind, nested=True)]
+            found = {*forms, *(("shape", _shape(form)) for form in forms), *(("name", n.lower()) for n in names)}
+            known = stored.keys = (own, found | {stems(taught.correction.question)})
+        return known[1]
+
+    return Postings((each, keys(each)) for each in among)
+
+
+def _moved_forms(model: SemanticModel, query: Query | None, today: date) -> set[Query | str]:
+    """Those of a query with a relative period, as it reads today."""
+    if query and (moved := on_day(query, today)) != query:
+        with suppress(QueryError):
+            return _forms(model, compile_query(moved, model).plan, moved)
+    return set()
 
 
 def _forms(model: SemanticModel, plan: Plan, query: Query | None) -> set[Query | str]:

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -49,11 +49,21 @@ class Slot(BaseModel):
     def period(self) -> Period:
         return Period(self.first, self.last, self.has_year, *self.rules, self.phrase)
 
+    @property
+    def keys(self) -> set[Hashable]:
+        """Two slots that name the same value, or the same relative period, share one of these."""
+        if self.kind == "cell":
+            return set(self.cells.items())
+        return {self._facts, *[self.rules] * all(self.rules)}
+
+    @property
+    def _facts(self) -> Hashable:
+        return self.kind, self.first, self.last, self.has_year, self.number, self.form
+
     def names_the_same(self, other: "Slot") -> bool:
         if self.kind == "cell":
             return bool(self.cells.items() & other.cells.items())
-        facts = ("kind", "first", "last", "has_year", "number", "form")
-        return all(getattr(self, fact) == getattr(other, fact) for fact in facts)
+        return self._facts == other._facts
 
 
 class Wording(BaseModel):
@@ -65,6 +75,11 @@ class Wording(BaseModel):
     slots: list[Slot]
     order: Literal["strict", "words", "free"]
     """What must keep its place in a rewording: everything, the words but not the slots, or nothing."""
+
+    @property
+    def key(self) -> Hashable:
+        """Wordings that read alike share it."""
+        return self.task, *sorted(token for token in self.tokens if token != TOTAL)
 
     def reads_like(self, other: "Wording", total_is_implied: bool) -> bool:
         """Whether the two differ only in the values of their slots and in words that change nothing."""
