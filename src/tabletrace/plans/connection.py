@@ -109,12 +109,16 @@ class Connection:
             limit = min(limit, relation.row_count)
         if limit <= 0:
             return []
-        final += f" ORDER BY {relation.order_by} LIMIT {limit}"
+        # Planning a sort costs more than a small query does.
+        final += "" if relation.row_count == 1 else f" ORDER BY {relation.order_by} LIMIT {limit}"
         if relation.source:
             return self.fact(relation.source.table, _statement(final, [relation]))
         rows = self.select(final, relation)
         if len(rows) < limit:
             relation.row_count = len(rows)
+            while relation.keeps_rows:
+                relation = relation.inputs[0]
+                relation.row_count = len(rows)
         return rows
 
     def types(self, final: str, relation: Relation) -> list[str]:

@@ -7,9 +7,10 @@ import tempfile
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -33,16 +34,23 @@ class Held:
 
 
 class Database:
-    def __init__(self, memory_limit: str, threads: int | None, warm_cells: int, warm_tables: int) -> None:
+    def __init__(self, memory_limit: str, warm_cells: int, warm_tables: int, tuning: Mapping[str, str | int]) -> None:
+        """`tuning` is further settings of DuckDB's."""
         self._folder = Path(tempfile.mkdtemp(prefix="tabletrace-")).resolve()
         self._remove_folder = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._warm_cells, self._warm_tables = warm_cells, warm_tables
         self._held: OrderedDict[str, Held] = OrderedDict()
         self._numbers = count(1)
         self._lock = threading.Lock()
-        self._root = duckdb.connect(
+        self._memory_limit, self._tuning = memory_limit, tuning
+
+    @cached_property
+    def _root(self) -> duckdb.DuckDBPyConnection:
+        """Opened on first use, under the lock, since a process may never need it."""
+        root = duckdb.connect(
             config={
-                "memory_limit": memory_limit,
+                **self._tuning,
+                "memory_limit": self._memory_limit,
                 "temp_directory": str(self._folder / "spill"),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -51,15 +59,15 @@ class Database:
                 # One query's internal error must not end the database that every job shares.
                 "disable_database_invalidation": True,
                 "python_enable_replacements": False,
-                **({"threads": threads} if threads else {}),
             }
         )
         # The one folder that DuckDB may touch is our own, and a file is in it only while it is read or written.
-        self._root.execute(
+        root.execute(
             f"SET allowed_directories = [{string(str(self._folder))}]; SET max_temp_directory_size = '20GB';"
             "SET enable_external_file_cache = false; SET GLOBAL TimeZone = 'UTC';"
             "SET enable_external_access = false; SET lock_configuration = true"
         )
+        return root
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
         with self._lock:
@@ -103,7 +111,8 @@ class Database:
             path.unlink(missing_ok=True)
 
     def close(self) -> None:
-        self._root.close()
+        if "_root" in vars(self):
+            self._root.close()
         self._remove_folder()
 
     def _drop_coldest(self) -> None:

@@ -27,6 +27,12 @@ from tabletrace.tables.table import Table
 MAX_ROWS = 10_000
 MAX_CELLS = 100_000
 _SMALL_CELLS = 100_000
+_FOR_SMALL_TABLES: dict[str, str | int] = {
+    # A second thread gains nothing, and handing a query to one costs a third again.
+    "threads": 1,
+    # These take longer to plan than they save.
+    "disabled_optimizers": "late_materialization,compressed_materialization",
+}
 
 
 class Engine:
@@ -45,9 +51,8 @@ class Engine:
         warm_cells: int = 120_000_000,
         warm_tables: int = 256,
     ) -> None:
-        self._database = Database(memory_limit, threads, warm_cells, warm_tables)
-        # A small table gains nothing from a second thread, and handing its queries to one costs a third again.
-        self._serial = Database(memory_limit, 1, min(warm_cells, 20 * _SMALL_CELLS), warm_tables)
+        self._database = Database(memory_limit, warm_cells, warm_tables, {"threads": threads} if threads else {})
+        self._serial = Database(memory_limit, min(warm_cells, 20 * _SMALL_CELLS), warm_tables, _FOR_SMALL_TABLES)
 
     def open(self, tables: Sequence[Table], deadline: float | None = None) -> "Run":
         """A run on some tables, which ends by a deadline on `time.monotonic()`. Close it, or use it in a `with`."""
@@ -98,6 +103,11 @@ class Run:
             looked_at = ancestry([relation]) if row_count == 0 else [relation]
             notes = diagnose(self._connection, Narrator(self._compiler, steps, relations), looked_at).notes
         return State(result_columns(relation), row_count, rows, row_ids, notes)
+
+    def size(self, steps: Sequence[Step]) -> tuple[int, int]:
+        """The rows and the columns of the state after the last step."""
+        with self._compiled(steps) as relations:
+            return self._connection.row_count(relations[-1]), len(relations[-1].fields)
 
     def execute(self, plan: Plan, max_rows: int = MAX_ROWS, window: int = 10) -> Execution:
         """The plan's answer, cut to `max_rows` rows and `MAX_CELLS` cells. `window` is for its `states`."""
