@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -46,6 +48,9 @@ def _root(
 
 
 def main() -> None:
+    # By default the collector would walk the imported modules many times while they load, and once more at the end.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A pipe on Windows, or a terminal in the C locale, cannot spell every cell.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -47,13 +47,15 @@ def ask(
     transpose: hint.Transpose = None,
 ) -> None:
     """Answer one question about some files, with no server."""
+    # NumPy's threads would spin for longer than one question's arithmetic takes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
     from tabletrace.options import Options
     from tabletrace.question import Question
     from tabletrace.tables.options import Hints
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.terminal.asking import answer_files
     from tabletrace_app.terminal.flags import from_flags
-    from tabletrace_app.terminal.printing import print_result
 
     if not question.strip():
         fail("the question is empty.", 2)
@@ -95,4 +97,6 @@ def ask(
     if as_json:
         typer.echo(answer.result.model_dump_json(indent=2).encode())
     else:
+        from tabletrace_app.terminal.printing import print_result
+
         print_result(answer.result, with_sql=sql)

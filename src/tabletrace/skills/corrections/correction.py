@@ -18,7 +18,7 @@ LUCK_WARNING = "This plan gives the values that a user expected, but may do so b
 
 
 class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class TaughtTable(_Value):

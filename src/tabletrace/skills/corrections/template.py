@@ -26,7 +26,7 @@ _DATED = re.compile(r"(?:19|20)\d\d(?:-\d\d.*)?")
 
 
 class Template(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     wording: Wording
     query: Query | None = None

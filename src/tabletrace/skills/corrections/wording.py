@@ -30,7 +30,7 @@ _SIGN = re.compile(r"""[^\w\s.,;:?!…'"`‘’“”()\[\]–—−-]|(?<=\s)[-
 class Slot(BaseModel):
     """A value that a question names."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     kind: Literal["cell", "period", "number"]
     cells: dict[str, str] = {}
@@ -67,7 +67,7 @@ class Slot(BaseModel):
 
 
 class Wording(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     task: Task
     tokens: list[str]
