@@ -7,7 +7,7 @@ import tempfile
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,15 +34,17 @@ class Held:
 
 
 class Database:
-    def __init__(self, memory_limit: str, warm_cells: int, warm_tables: int, tuning: Mapping[str, str | int]) -> None:
-        """`tuning` is further settings of DuckDB's."""
+    def __init__(
+        self, memory_limit: str, threads: int | None, warm_cells: int, warm_tables: int, disabled_optimizers: str = ""
+    ) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="tabletrace-")).resolve()
         self._remove_folder = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self._warm_cells, self._warm_tables = warm_cells, warm_tables
         self._held: OrderedDict[str, Held] = OrderedDict()
         self._numbers = count(1)
         self._lock = threading.Lock()
-        self._memory_limit, self._tuning = memory_limit, tuning
+        self._tuning: dict[str, str | int] = {"memory_limit": memory_limit, "disabled_optimizers": disabled_optimizers}
+        self._tuning |= {"threads": threads} if threads else {}
 
     @cached_property
     def _root(self) -> duckdb.DuckDBPyConnection:
@@ -50,7 +52,6 @@ class Database:
         root = duckdb.connect(
             config={
                 **self._tuning,
-                "memory_limit": self._memory_limit,
                 "temp_directory": str(self._folder / "spill"),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,

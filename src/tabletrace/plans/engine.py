@@ -27,12 +27,8 @@ from tabletrace.tables.table import Table
 MAX_ROWS = 10_000
 MAX_CELLS = 100_000
 _SMALL_CELLS = 100_000
-_FOR_SMALL_TABLES: dict[str, str | int] = {
-    # A second thread gains nothing, and handing a query to one costs a third again.
-    "threads": 1,
-    # These take longer to plan than they save.
-    "disabled_optimizers": "late_materialization,compressed_materialization",
-}
+_NO_GAIN_WHEN_SMALL = "late_materialization,compressed_materialization"
+"""Optimizers that take longer to plan than they save on a small table."""
 
 
 class Engine:
@@ -51,8 +47,9 @@ class Engine:
         warm_cells: int = 120_000_000,
         warm_tables: int = 256,
     ) -> None:
-        self._database = Database(memory_limit, warm_cells, warm_tables, {"threads": threads} if threads else {})
-        self._serial = Database(memory_limit, min(warm_cells, 20 * _SMALL_CELLS), warm_tables, _FOR_SMALL_TABLES)
+        self._database = Database(memory_limit, threads, warm_cells, warm_tables)
+        # A small table gains nothing from a second thread, and handing its queries to one costs a third again.
+        self._serial = Database(memory_limit, 1, min(warm_cells, 20 * _SMALL_CELLS), warm_tables, _NO_GAIN_WHEN_SMALL)
 
     def open(self, tables: Sequence[Table], deadline: float | None = None) -> "Run":
         """A run on some tables, which ends by a deadline on `time.monotonic()`. Close it, or use it in a `with`."""
