@@ -4,24 +4,35 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tabletrace.tables.cells import CellStore, written
+from tabletrace.tables.cells import CellStore, is_odd, written
 from tabletrace.tables.database import literal
-from tabletrace.tables.grid import SPARE_ROWS, Figure, Moment, PointedFigure, Row, Upload, staged_relation
+from tabletrace.tables.grid import (
+    SPARE_ROWS,
+    Figure,
+    MayHoldSeveral,
+    Moment,
+    PointedFigure,
+    Row,
+    Upload,
+    staged_relation,
+)
 from tabletrace.tables.kinds.choosing import choose_kinds
 from tabletrace.tables.kinds.dates import DATE_ORDER_ASSUMED
 from tabletrace.tables.kinds.kind import BLANKS, SPACES, Conventions, Kind
 from tabletrace.tables.kinds.locales import hinted
-from tabletrace.tables.notes import NO_ROWS, about, counted, listed, odd_cells_note, renamed_note, spelling_note
+from tabletrace.tables.notes import NO_ROWS, about, counted, odd_cells_note, renamed_note, spelling_note
 from tabletrace.tables.profile import Counts, count_cells, profile
+from tabletrace.tables.reports.body import Body
+from tabletrace.tables.reports.flattening import Flat, flatten
 from tabletrace.tables.shape.cell_classes import classify
 from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.shape.layout import Layout
-from tabletrace.tables.shape.totals import find_totals, is_total_label
+from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.transposition import names_a_field
 from tabletrace.tables.table import MAX_CAPTION, Column, Note, Schema, Table, value_field
 
 _SAMPLE_ROWS = 600
 _MAX_CONVERSIONS = 4
-_FULL_SEARCH_ROWS = 20_000
 
 
 @dataclass
@@ -32,36 +43,39 @@ class _Sample:
     conventions: list[Conventions]
     stored_typed: list[bool]
     is_whole: bool
-    has_total_labels: bool
 
 
-def build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
-    """The table's file is in the upload's scratch folder."""
+def build(layout: Layout, name: str, upload: Upload, store: CellStore, may_hold_several: bool) -> Table:
+    """The table's file is in the upload's scratch folder. Raises `MayHoldSeveral` only if allowed to."""
     notes = list(layout.notes)
     header = [cell.encode("utf-8", "replace").decode() for cell in layout.header]
     names = column_names(header)
-    sample = _sample(layout, hinted(layout.grid.conventions, upload.hints))
+    conventions = hinted(layout.grid.conventions, upload.hints)
+    sample = _sample(layout.rows, len(header), conventions, is_whole=layout.grid.bulk is None)
     store.load(_relation(layout, store, upload), choose_kinds(names, sample.columns, sample.conventions))
     counts = count_cells(store)
     if layout.grid.bulk:
         loaded = store.row_count
         notes += _drop_other_rows(store, layout, may_have_empty=all(count.values < loaded for count in counts))
         counts = counts if store.row_count == loaded else count_cells(store)
+        if may_hold_several and _has_a_row_of_labels(store, counts):
+            raise MayHoldSeveral
     if not sample.is_whole:
         counts = _verified(store, names, sample, counts)
 
-    totals = find_totals(
-        store, [count.values for count in counts], sample.has_total_labels or store.row_count <= _FULL_SEARCH_ROWS
-    )
-    if totals.rows:
-        store.set_aside(totals.rows)
+    repeats_header = any(note.code == "repeated_headers_skipped" for note in notes)
+    flat = flatten(Body(store, header, counts), layout.titles, repeats_header, upload.hints.flatten)
+    if flat.relation:
+        header, names = flat.header, column_names(flat.header)
+        sample, counts = _reloaded(store, flat, sample, conventions)
+    notes += [note.model_copy(update={"columns": [names[int(at)] for at in note.columns]}) for note in flat.notes]
+    indented = layout.grid.has_indents and [index for index, count in enumerate(counts) if count.respelled]
+    if indented:
+        store.unindent(indented)
+    if flat.total_rows:
+        store.set_aside(flat.total_rows)
+    if flat.total_rows or indented:
         counts = count_cells(store)
-        labels = listed(label or "no label" for label in totals.labels)
-        message = f"Set aside {counted(len(totals.rows), 'total row')} ({labels}), so that nothing is counted twice."
-        notes.append(Note(code="total_rows_set_aside", message=message))
-    if totals.doubtful:
-        message = f"Rows labelled {listed(totals.doubtful)} do not add up the rows beside them, so they count as data."
-        notes.append(Note(code="possible_total_rows", message=message, affects_answers=True))
     upload.limits.check_rows(store.row_count)
 
     upload.report("Checking", 1)
@@ -93,20 +107,36 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore) -> Table:
     return Table(schema, path, content_hash)
 
 
-def _sample(layout: Layout, conventions: Conventions) -> _Sample:
-    step = -(-len(layout.rows) // _SAMPLE_ROWS) or 1
-    rows = layout.rows[::step]
+def _reloaded(store: CellStore, flat: Flat, before: _Sample, conventions: Conventions) -> tuple[_Sample, list[Counts]]:
+    """Types a flattened report afresh, since its headings no longer stand among the values."""
+    step = -(-store.row_count // _SAMPLE_ROWS)
+    chosen = store.query(f"SELECT coalesce(COLUMNS(*), '') FROM {flat.relation} WHERE rowid % {step} = 0")
+    sample = _sample(list(map(list, chosen)), len(flat.header), conventions, is_whole=step == 1)
+    for index, origin in enumerate(flat.origins):
+        if origin is not None:
+            sample.conventions[index], sample.stored_typed[index] = (
+                before.conventions[origin],
+                before.stored_typed[origin],
+            )
+    names = column_names(flat.header)
+    store.load(str(flat.relation), choose_kinds(names, sample.columns, sample.conventions))
+    counts = count_cells(store)
+    return sample, counts if sample.is_whole else _verified(store, names, sample, counts)
+
+
+def _sample(rows: Sequence[Row], width: int, conventions: Conventions, is_whole: bool) -> _Sample:
+    step = -(-len(rows) // _SAMPLE_ROWS) or 1
+    rows = rows[::step]
     labelled = [any(map(is_total_label, row[:40])) for row in rows]
     if sum(labelled) * 2 <= len(rows):
         rows = [_figures(row) if has_label else row for row, has_label in zip(rows, labelled, strict=True)]
-    columns = list(zip(*rows, strict=True)) or [() for _ in layout.header]
+    columns = list(zip(*rows, strict=True)) or [() for _ in range(width)]
     pointed = replace(conventions, decimal_comma=False)
     return _Sample(
         columns=[dict(Counter(cell.strip(SPACES) for cell in column)) for column in columns],
         conventions=[pointed if any(map(_has_a_decimal_point, column)) else conventions for column in columns],
         stored_typed=[{isinstance(cell, Figure | Moment) for cell in column if cell} == {True} for column in columns],
-        is_whole=step == 1 and layout.grid.bulk is None,
-        has_total_labels=any(labelled),
+        is_whole=step == 1 and is_whole,
     )
 
 
@@ -129,6 +159,21 @@ def _relation(layout: Layout, store: CellStore, upload: Upload) -> str:
         [(count,)] = store.query(f"SELECT count(*) FROM (FROM {relation} LIMIT {limits.max_rows + SPARE_ROWS + 1})")
         limits.check_rows(count - SPARE_ROWS)
     return relation
+
+
+def _has_a_row_of_labels(store: CellStore, counts: Sequence[Counts]) -> bool:
+    """Whether some row has words in a column of figures or dates, and no figure or date at all."""
+    typed = [index for index, kind in enumerate(store.kinds) if kind.type != "text"][:50]
+    odd = [index for index in typed if counts[index].odd]
+    if not odd or any(counts[index].values == store.row_count for index in typed):
+        return False
+    no_value = " AND ".join(f"{value_field(index)} IS NULL" for index in typed)
+    cells = f"[{', '.join(map(written, range(min(len(counts), 50))))}]"
+    rows = store.query(
+        f"SELECT list_filter({cells}, lambda cell: cell IS NOT NULL) AS filled FROM cells "
+        f"WHERE {no_value} AND ({' OR '.join(map(is_odd, odd))}) AND len(filled) > 1 LIMIT 100"
+    )
+    return any(sum(map(names_a_field, row)) * 2 >= len(row) for (row,) in rows)
 
 
 def _drop_other_rows(store: CellStore, layout: Layout, may_have_empty: bool) -> list[Note]:

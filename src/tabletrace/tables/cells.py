@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
+from numpy.typing import NDArray
 
 from tabletrace.tables.database import Connection, bulk_connection, light_connection, literal
 from tabletrace.tables.errors import TableTooLarge
-from tabletrace.tables.grid import Upload, raw_field, staged_relation
+from tabletrace.tables.grid import INDENT, Upload, raw_field, staged_relation
 from tabletrace.tables.kinds.kind import Kind, is_blank, narrowed, trimmed
 from tabletrace.tables.table import ROW, Column, text_field, value_field
 
@@ -31,6 +33,13 @@ def is_odd(index: int) -> str:
     """SQL for whether a cell holds something that does not fit its column's kind."""
     text = text_field(index)
     return f"CASE WHEN {value_field(index)} IS NULL AND {text} IS NOT NULL THEN NOT {is_blank(trimmed(text))} END"
+
+
+def is_empty(index: int) -> str:
+    """SQL for whether a cell holds nothing but white space."""
+    return (
+        f"CASE WHEN {value_field(index)} IS NULL THEN coalesce({trimmed(text_field(index))} = '', true) ELSE false END"
+    )
 
 
 class CellStore:
@@ -72,6 +81,12 @@ class CellStore:
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         return self._connection.execute(sql).fetchall()
 
+    def arrays(self, fields: Sequence[str], size: int) -> list[NDArray[Any]]:
+        """The values of SQL on the first rows. It must never be null."""
+        named = ", ".join(f"{field} AS a{place}" for place, field in enumerate(fields))
+        found = self._connection.execute(f"SELECT {named} FROM cells WHERE rowid < {size}").fetchnumpy()
+        return [np.asarray(values) for values in found.values()]
+
     def load(self, relation: str, kinds: Sequence[Kind]) -> None:
         self.kinds = list(kinds)
         self.doing = "Converting"
@@ -90,11 +105,19 @@ class CellStore:
             return f"coalesce({text_field(index)}, {value_field(index)}) = {literal(label)}"
         return f"{text_field(index) if label[0].isalpha() else written(index)} = {literal(label)}"
 
+    def staged(self, labels: Mapping[int, str]) -> str:
+        """SQL for rows of a `position` and a `label`."""
+        rows = staged_relation(((str(row), label) for row, label in labels.items()), 2, self._upload.new_path())
+        return f"(SELECT r0::BIGINT AS position, coalesce(r1, '') AS label FROM {rows})"
+
     def mark(self, labels: Mapping[int, str]) -> None:
         """Fills the temporary table `marked` with row positions and their labels."""
-        rows = staged_relation(((str(row), label) for row, label in labels.items()), 2, self._upload.new_path())
-        fields = "r0::BIGINT AS position, coalesce(r1, '') AS label"
-        self.query(f"CREATE OR REPLACE TEMP TABLE marked AS SELECT {fields} FROM {rows}")
+        self.query(f"CREATE OR REPLACE TEMP TABLE marked AS FROM {self.staged(labels)}")
+
+    def unindent(self, columns: Sequence[int]) -> None:
+        for index in columns:
+            text = f"nullif(ltrim({text_field(index)}, {literal(INDENT)}), {value_field(index)}::VARCHAR)"
+            self.query(f"UPDATE cells SET {text_field(index)} = {text} WHERE {text_field(index)} IS NOT NULL")
 
     def drop(self, rows: Sequence[int]) -> None:
         self.mark(dict.fromkeys(rows, ""))

@@ -20,6 +20,9 @@ Row = list[str]
 Progress = Callable[[str, float], None]
 """Takes what is being done, and the share of that which is done, from 0 to 1."""
 
+INDENT = "\u2007"
+"""Stands before a cell for each step by which a workbook's style indents it, until the layout is known."""
+
 TAIL_ROWS = 50
 _CELLS_IN_MEMORY = 300_000
 _LEAST_ROWS_IN_MEMORY = 200
@@ -48,6 +51,10 @@ class Moment(str):
 
 class NeedsRowByRow(Exception):
     """DuckDB cannot read this file by itself, so Python has to go through it."""
+
+
+class MayHoldSeveral(Exception):
+    """A large grid has a row that may be the header of another table."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,9 @@ class Grid:
     """How many rows the header takes, when the format says so."""
     is_turned: bool = False
     """Whether its reader has already turned it upright."""
+    has_indents: bool = False
+    is_part: bool = False
+    """Whether it is one of several tables on its sheet."""
     conventions: Conventions = field(default_factory=Conventions)
     notes: list[Note] = field(default_factory=list)
 
@@ -166,13 +176,13 @@ def collect(rows: Iterable[Row], upload: Upload) -> Grid:
     if following is None:
         return Grid(head)
     path, count, longest = upload.new_path(), len(head), 0
-    tail, widths = deque(head, maxlen=TAIL_ROWS), set()
+    tail, widths, empty = deque(head, maxlen=TAIL_ROWS), set(), [""] * max(1, *map(len, head))
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         write = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
         for row in chain([following], source):
             tail.append(row)
-            if not row:
-                continue
+            # An empty row is kept, since it may part two tables.
+            row = row or empty
             length = write(row)
             longest = max(longest, length)
             if length > limits.max_cell_characters:
@@ -183,8 +193,6 @@ def collect(rows: Iterable[Row], upload: Upload) -> Grid:
             count += 1
             if count % 4096 == 0:
                 limits.check_rows(count - SPARE_ROWS)
-    if not widths:
-        return Grid(head)
     width = max(*widths, *map(len, head))
     return Grid(head, _StagedBulk(upload, head, path, list(tail), width, count, longest, widths != {width}))
 

@@ -22,6 +22,7 @@ class Hints(BaseModel):
     locale: str | None = Field(None, description="Settles the decimal mark and the order of dates: `de`, `en-GB`.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is the first of February.")
     transpose: bool | None = Field(None, description="Whether the table lies on its side, its header in a column.")
+    flatten: bool | None = Field(None, description="Whether it is a report, with sections or labels written once.")
 
 
 class Limits(BaseModel):

@@ -38,6 +38,11 @@ class Note(BaseModel):
     affects_answers: bool = Field(
         False, description="Whether a result that uses those columns repeats it as a warning."
     )
+    withholds: Literal["counts", "totals", "all"] | None = Field(
+        None,
+        description="Set where the layout is ambiguous. The answers that are withheld: counts of rows, those and any "
+        "figure over several rows of the columns, or all that use the columns.",
+    )
     rows: list[list[str]] = Field([], description="The first of the rows that it set aside, as they were written.")
 
 

@@ -15,7 +15,8 @@ _EXPONENT = "[eE][-+]?[0-9]{1,3}"
 _GROUP_MARKS = "'’ \u00a0\u2009\u202f"
 _TEMPERATURES = {"temperature", "temp", "kelvin", "boiling", "melting"}
 _DECIMAL_COMMA = Note(code="decimal_comma", message="{column} has decimal commas.")
-_DEBIT = r"[0-9] ?(?:DR|Dr|dr)\.?$"
+_SIDES = {"DR": r"[0-9] ?(?:DR|Dr|dr)\.?$", "CR": r"[0-9] ?(?:CR|Cr|cr)\.?$"}
+_AMOUNTS = {"amount", "amt", "balance", "value", "total", "net", "debit", "credit", "closing", "opening", "movement"}
 _MARK = r" ?(?:DR|Dr|dr|CR|Cr|cr)\.?"
 _CELL = re.compile(
     rf"'?(?P<open>\()?(?P<signs>{_SIGN}{GAP}?)?(?:(?P<before>{CURRENCY}){GAP}*)?(?P<inner>{_SIGN}|\()?"
@@ -61,8 +62,8 @@ class NumberKind(Kind):
     magnitudes: tuple[tuple[str, int], ...]
     has_dotted_sign: bool
     """Whether a sign such as "Rs." opens some cells, whose dot is no decimal mark."""
-    has_debits: bool = False
-    """Whether DR and CR follow the amounts in place of a sign."""
+    negative_side: str = ""
+    """DR or CR, where that mark follows an amount in place of a minus sign."""
 
     def sql(self, cell: str) -> str:
         text = cell
@@ -71,7 +72,7 @@ class NumberKind(Kind):
             marks = literal(f"[{'.' if self.decimal_comma else ','}{_GROUP_MARKS}]")
             undotted = rf"regexp_replace({cell}, '^[^0-9]*[a-z]\.', '')" if self.has_dotted_sign else cell
             digits = f"replace(regexp_replace(regexp_extract({undotted}, {figure}), {marks}, '', 'g'), ',', '.')"
-            negative = "^[^0-9]*[-−–(]|[0-9]-$" + f"|{_DEBIT}" * self.has_debits
+            negative = "^[^0-9]*[-−–(]|[0-9]-$" + (f"|{_SIDES[self.negative_side]}" if self.negative_side else "")
             text = f"CASE WHEN regexp_matches({cell}, '{negative}') THEN '-' ELSE '' END || {digits}"
         if self.magnitudes:
             powers = " ".join(
@@ -93,9 +94,8 @@ def looks_like_number(cell: str) -> bool:
 
 
 def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match | None:
-    # Without a debit beside it, "Cr" may be crore.
-    has_debits = any(re.search(_DEBIT, cell) for cell in cells)
-    unmarked = ((re.sub(f"{_MARK}$", "", cell) if has_debits else cell, rows) for cell, rows in cells.items())
+    negative_side = _negative_side(cells, header)
+    unmarked = ((re.sub(f"{_MARK}$", "", cell) if negative_side else cell, rows) for cell, rows in cells.items())
     spelled = [(spelling, rows) for cell, rows in unmarked if (spelling := _spelling(cell))]
     if not spelled:
         return None
@@ -109,10 +109,11 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
     if unit == "%" and any(not spelling.unit and spelling.digits.strip("0.,") for spelling in spellings):
         message = "Some numbers in {column} have no percent sign; they were read as percentages too."
         notes.append(Note(code="percent_sign_missing", message=message, affects_answers=True))
-    if has_debits:
-        notes.append(Note(code="debits_negative", message="The amounts of {column} that are marked DR are negative."))
+    if negative_side:
+        message = f"The amounts of {{column}} that are marked {negative_side} are negative, and the others positive."
+        notes.append(Note(code="debits_negative" if negative_side == "DR" else "credits_negative", message=message))
     sql_type, fraction = _storage(spellings, comma)
-    bare = not (comma or has_debits) and all(spelling.bare for spelling in spellings)
+    bare = not (comma or negative_side) and all(spelling.bare for spelling in spellings)
     exponent = sql_type == "DOUBLE" or any(spelling.exponent for spelling in spellings)
     kind = NumberKind(
         type="integer" if sql_type == "BIGINT" else "decimal",
@@ -120,8 +121,8 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
         unit=unit or None,
         notes=tuple(notes),
         castable=not comma or sql_type == "BIGINT",
-        pattern=_pattern(spellings, comma, fraction, bare, exponent) + f"(?:{_MARK})?" * has_debits,
-        has_debits=has_debits,
+        pattern=_pattern(spellings, comma, fraction, bare, exponent) + f"(?:{_MARK})?" * bool(negative_side),
+        negative_side=negative_side,
         may_round=exponent or (sql_type == "BIGINT" and fraction > 0) or any(s.magnitude for s in spellings),
         bare=bare,
         decimal_comma=comma,
@@ -130,6 +131,26 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
         has_dotted_sign=any(spelling.before.endswith(".") for spelling in spellings),
     )
     return Match(kind, sum(rows for _, rows in fitting))
+
+
+def _negative_side(cells: Cells, header: str) -> str:
+    """Which of the marks DR and CR stands for a minus sign; empty when the cells are not amounts so marked.
+
+    Among unmarked amounts, the marked ones are the exceptions. A balance is positive on its usual side. Otherwise
+    money out is negative, as on a bank statement.
+    """
+    marked = {cell: rows for cell, rows in cells.items() if cell.rstrip(".")[-1:] in "Rr"}
+    debits, credits = (sum(n for cell, n in marked.items() if re.search(side, cell)) for side in _SIDES.values())
+    words = header_words(header)
+    if not (debits or credits) or not (words & _AMOUNTS or any(re.search("[0-9][.,][0-9]", cell) for cell in marked)):
+        return ""
+    unmarked = sum(rows for cell, rows in cells.items() if cell not in marked and cell.strip("0.,"))
+    if not debits and not unmarked and "balance" not in words and not any("CR" in cell for cell in marked):
+        # "12.5 Cr" throughout is crore.
+        return ""
+    if not (debits and credits):
+        return "CR" if bool(credits) == bool(unmarked) else "DR"
+    return "CR" if "balance" in words and debits > credits else "DR"
 
 
 @lru_cache(maxsize=4096)

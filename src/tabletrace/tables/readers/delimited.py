@@ -12,10 +12,10 @@ from tabletrace.tables.database import literal
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import TAIL_ROWS, Grid, NeedsRowByRow, Row, Upload, collect, csv_relation
 from tabletrace.tables.kinds.kind import Conventions
-from tabletrace.tables.readers.dialects import NO_DELIMITER, Dialect, detect, named_delimiter
+from tabletrace.tables.readers.dialects import NO_DELIMITER, Dialect, detect, has_literal_quotes, named_delimiter
 from tabletrace.tables.readers.encodings import Text
 from tabletrace.tables.shape.footers import is_remark
-from tabletrace.tables.shape.totals import is_total_label
+from tabletrace.tables.shape.total_labels import is_total_label
 from tabletrace.tables.shape.transposition import MAX_FIELDS, TURNED, lean, turned
 from tabletrace.tables.table import Note
 
@@ -36,6 +36,8 @@ def read_delimited(text: Text, upload: Upload, row_by_row: bool) -> Grid:
     if text.size > _SAMPLE_BYTES:
         sample = sample[: sample.rfind("\n") + 1] or sample
     dialect = detect(sample, delimiter, upload.suffix)
+    if dialect.delimiter == "\t" and dialect.quote == '"' and not dialect.backslash and has_literal_quotes(text.path):
+        dialect = replace(dialect, quote=None)
     lines = _Lines(text, offset, upload)
     try:
         grid = collect(lines.rows(dialect), upload) if row_by_row else _sampled(lines, dialect)

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import mmap
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import Row
@@ -17,6 +19,8 @@ _USUAL = "\t,;|"
 _RARE = "#^~\x1f"
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 _SAMPLE_ROWS = 200
+_QUOTED_CELLS = 2_000
+_QUOTED = re.compile(rb'"((?:[^"]++|"")*+)"(?=[\t\r\n]|\Z)')
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,33 @@ def detect(sample: str, delimiter: str | None, suffix: str) -> Dialect:
     if suffix not in (".csv", ".tsv") and _is_spaced(sample):
         return Dialect(" ", padded=True)
     return _quoting(sample, NO_DELIMITER)
+
+
+def has_literal_quotes(path: Path) -> bool:
+    """Whether the quotes that begin cells of a tab-separated file are text, as in `"Blue Hour" study`.
+
+    Most programs quote nothing there. One that does closes each quote at the cell's end, and quotes either the cells
+    that need it, or all text, the header included.
+    """
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        at = data.find(b'"')
+        cells = needless = broken = 0
+        is_header_quoted = 0 <= at < data.find(b"\n")
+        while at >= 0 and cells < _QUOTED_CELLS:
+            end = at + 1
+            if not at or data[at - 1] in b"\t\r\n":
+                quoted = _QUOTED.match(data, at)
+                cells += 1
+                # A quote that runs over both a tab and a line break has swallowed rows.
+                if not quoted or (b"\t" in quoted[1] and b"\n" in quoted[1] and not is_header_quoted):
+                    broken += 1
+                else:
+                    needless, end = needless + (not re.search(rb'[\t\n\r",;]|^ | $|^$', quoted[1])), quoted.end()
+            at = data.find(b'"', end)
+        rows = data[: at if at >= 0 else len(data)].count(b"\n") if needless else 0
+    if broken:
+        return broken * 20 > cells
+    return needless == cells > 0 and not is_header_quoted and cells < rows - 1
 
 
 def _sample_rows(sample: str, dialect: Dialect) -> list[Row]:

@@ -1,4 +1,4 @@
-"""What calamine does not say about a sheet: number formats, error cells, and formulas that were never computed."""
+"""What calamine does not say about a sheet: number formats, indents, hidden rows, errors and uncomputed formulas."""
 
 import posixpath
 import zipfile
@@ -30,6 +30,11 @@ class SheetStyles:
     errors: dict[Place, str] = field(default_factory=dict)
     uncomputed: list[Place] = field(default_factory=list)
     merged: list[tuple[Place, Place]] = field(default_factory=list)
+    indents: dict[int, dict[int, int]] = field(default_factory=lambda: defaultdict(dict))
+    """Of text, by column and then row."""
+    outline: dict[int, int] = field(default_factory=dict)
+    """The level of each row that is in a group which can be folded away."""
+    hidden_rows: int = 0
 
 
 def read_styles(path: Path) -> dict[str, SheetStyles]:
@@ -68,7 +73,9 @@ def _elements(archive: zipfile.ZipFile, part: str) -> list[tuple[str, Attributes
 
 
 def _xlsx_styles(archive: zipfile.ZipFile) -> dict[str, SheetStyles]:
-    codes, formats, section = dict(_BUILT_IN), [], ""
+    codes, section = dict(_BUILT_IN), ""
+    formats: list[NumberFormat | None] = []
+    indents = {}
     for tag, attributes in _elements(archive, "xl/styles.xml"):
         if tag in ("numFmts", "cellStyleXfs", "cellXfs", "dxfs"):
             section = tag
@@ -76,6 +83,8 @@ def _xlsx_styles(archive: zipfile.ZipFile) -> dict[str, SheetStyles]:
             codes[int(attributes["numFmtId"])] = attributes.get("formatCode", "")
         elif tag == "xf" and section == "cellXfs":
             formats.append(number_format(codes.get(int(attributes.get("numFmtId", 0)), "")))
+        elif tag == "alignment" and section == "cellXfs" and attributes.get("horizontal") != "right":
+            indents[str(len(formats) - 1)] = int(attributes.get("indent", 0))
     by_style = {str(index): format for index, format in enumerate(formats) if format}
     parts = {link.get("Id"): link.get("Target", "") for _, link in _elements(archive, "xl/_rels/workbook.xml.rels")}
     sheets = {}
@@ -83,14 +92,16 @@ def _xlsx_styles(archive: zipfile.ZipFile) -> dict[str, SheetStyles]:
         if tag == "sheet":
             link = next((value for key, value in attributes.items() if key.endswith(":id")), None)
             part = posixpath.normpath(posixpath.join("/xl", parts.get(link, ""))).lstrip("/")
-            sheets[attributes["name"]] = _XlsxScan(archive, part, by_style).styles
+            sheets[attributes["name"]] = _XlsxScan(archive, part, by_style, indents).styles
     return sheets
 
 
 class _XlsxScan:
-    def __init__(self, archive: zipfile.ZipFile, part: str, formats: dict[str, NumberFormat]) -> None:
+    def __init__(
+        self, archive: zipfile.ZipFile, part: str, formats: dict[str, NumberFormat], indents: dict[str, int]
+    ) -> None:
         self.styles = SheetStyles()
-        self._formats = formats
+        self._formats, self._indents = formats, indents
         self._row = self._column = -1
         self._type = self._tag = self._value = ""
         self._formula = False
@@ -100,12 +111,17 @@ class _XlsxScan:
         self._tag = tag
         if tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
+            self.styles.hidden_rows += attributes.get("hidden") in ("1", "true")
+            if level := int(attributes.get("outlineLevel", 0)):
+                self.styles.outline[self._row] = level
         elif tag == "c":
             letters = attributes.get("r", "").rstrip("0123456789")
             self._column = _column_index(letters) if letters else self._column + 1
             self._type, self._value, self._formula = attributes.get("t", "n"), "", False
             if format := self._formats.get(attributes.get("s", "0")):
                 self.styles.formats[self._column][self._row] = format
+            if self._type != "n" and (indent := self._indents.get(attributes.get("s", "0"))):
+                self.styles.indents[self._column][self._row] = indent
         elif tag == "f":
             self._formula = True
 
@@ -146,6 +162,8 @@ class _OdsScan:
             self._name, self._rows = attributes.get("name", ""), range(0)
         elif tag == "table-row":
             self._rows, self._column = range(self._rows.stop, self._rows.stop + count("rows-repeated")), 0
+            if attributes.get("visibility") in ("collapse", "filter"):
+                self.sheets[self._name].hidden_rows += len(self._rows)
         elif tag in ("table-cell", "covered-table-cell"):
             styles, type = self.sheets[self._name], attributes.get("value-type")
             columns = range(self._column, self._column + count("columns-repeated"))
@@ -171,10 +189,14 @@ def _xls_styles(path: Path) -> dict[str, SheetStyles]:
     sheets = {}
     for sheet in book.sheets():
         styles = sheets[sheet.name] = SheetStyles()
+        styles.hidden_rows = sum(row.hidden for row in sheet.rowinfo_map.values())
+        styles.outline = {number: row.outline_level for number, row in sheet.rowinfo_map.items() if row.outline_level}
         for row in range(sheet.nrows):
             for column, cell in enumerate(sheet.row(row)):
                 if cell.ctype == xlrd.XL_CELL_ERROR:
                     styles.errors[row, column] = xlrd.error_text_from_code.get(cell.value, "#VALUE!")
                 elif cell.ctype == xlrd.XL_CELL_NUMBER and (format := formats[cell.xf_index]):
                     styles.formats[column][row] = format
+                elif cell.ctype == xlrd.XL_CELL_TEXT and (indent := book.xf_list[cell.xf_index].alignment.indent_level):
+                    styles.indents[column][row] = indent
     return sheets

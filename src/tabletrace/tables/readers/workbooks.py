@@ -1,13 +1,16 @@
 """XLSX, XLS and ODS. Each visible sheet becomes a grid."""
 
+import shutil
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import islice
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from tabletrace.tables.errors import TableError, TableTooLarge
-from tabletrace.tables.grid import SPARE_ROWS, Figure, Grid, Moment, Row, Upload, collect
+from tabletrace.tables.grid import INDENT, SPARE_ROWS, Figure, Grid, Moment, Row, Upload, collect
+from tabletrace.tables.notes import counted
 from tabletrace.tables.readers.number_formats import GENERAL, NumberFormat
 from tabletrace.tables.readers.sheet_styles import Place, SheetStyles, read_styles
 from tabletrace.tables.shape.cell_classes import is_year
@@ -22,9 +25,10 @@ def read_workbook(upload: Upload) -> list[Grid]:
         return _read(upload)
     except (TableError, MemoryError, KeyboardInterrupt):
         raise
-    except PasswordError as error:
-        raise TableError("encrypted_file", "The workbook is protected by a password. Save it without one.") from error
     except BaseException as error:
+        if _is_encrypted(upload):
+            detail = "The workbook is encrypted with a password. Save it without one."
+            raise TableError("encrypted_file", detail) from error
         if "alloc" in str(error).lower() or "memory" in str(error).lower():
             raise upload.too_heavy() from error
         if "limit exceeded" in str(error):
@@ -33,6 +37,20 @@ def read_workbook(upload: Upload) -> list[Grid]:
         # Three parsers read the file, each with errors of its own, and a panic in calamine is not an Exception.
         detail = f"The workbook is truncated or damaged, or is no workbook: {str(error)[:200]}."
         raise TableError("truncated_file", detail) from error
+
+
+def _is_encrypted(upload: Upload) -> bool:
+    """calamine tells of a password only when the file's extension tells it the format."""
+    for suffix in (".xlsx", ".xls", ".ods"):
+        named = upload.new_path().with_suffix(suffix)
+        shutil.copyfile(upload.path, named)
+        try:
+            CalamineWorkbook.from_path(named).close()
+        except PasswordError:
+            return True
+        except BaseException:
+            continue
+    return False
 
 
 def _read(upload: Upload) -> list[Grid]:
@@ -71,10 +89,16 @@ def _grid(sheet: CalamineSheet, styles: SheetStyles, upload: Upload) -> Grid:
     upload.limits.check_rows(sheet.height - SPARE_ROWS)
     merged = sheet.merged_cell_ranges or styles.merged
     grid = collect(_rows(sheet, styles, merged, upload), upload) if sheet.start else Grid([])
-    grid.name = sheet.name
+    grid.name, grid.has_indents = sheet.name, bool(styles.indents or styles.outline)
     if any(first[0] != last[0] for first, last in merged):
         message = "A label in merged cells was repeated in each of their rows; an amount was kept once."
         grid.notes.append(Note(code="merged_cells", message=message))
+    if styles.hidden_rows:
+        message = (
+            f"The sheet hides or filters out {counted(styles.hidden_rows)}. They were read like any other, "
+            "so a total may differ from the one that the sheet shows."
+        )
+        grid.notes.append(Note(code="hidden_rows", message=message, affects_answers=True))
     if styles.uncomputed:
         message = (
             f"{len(styles.uncomputed):,} formulas, the first in row {styles.uncomputed[0][0] + 1:,}, have no saved "
@@ -94,12 +118,16 @@ def _rows(
         if left <= column <= right:
             ends.setdefault(row, []).append((column - left, (last[0], min(last[1], right) - left)))
     carried: dict[int, tuple[str, int]] = {}
+    # A whole column may be indented for its looks.
+    indents = {column: rows for column, rows in styles.indents.items() if left <= column <= min(right, left + 8)}
+    indents = {c: rows for c, rows in indents.items() if len(set(rows.values())) > 1 or len(rows) < bottom - top}
     # The iterator starts at the sheet's first row, but at its first filled column.
     for number, values in enumerate(sheet.iter_rows()):
         cells = [
             styles.errors.get((number, column)) or cell_text(value, styles.formats[column].get(number))
             for column, value in enumerate(values, left)
         ]
+        _indent(cells, {c - left: rows.get(number, 0) for c, rows in indents.items()}, styles.outline.get(number, 0))
         for column, (text, last_row) in carried.items():
             if number <= last_row:
                 cells[column] = text
@@ -114,6 +142,16 @@ def _rows(
         if number % 4096 == 0:
             upload.report(f"Reading {sheet.name}", number / (bottom + 1))
         yield cells
+
+
+def _indent(cells: Row, indents: dict[int, int], outline_level: int) -> None:
+    """Writes a row's indents, or else its level in the sheet's outline, as spaces, the way a text export has them."""
+    if not indents and outline_level:
+        labels = (place for place, cell in enumerate(cells) if cell and not isinstance(cell, Figure | Moment))
+        indents = dict.fromkeys(islice(labels, 1), outline_level)
+    for place, indent in indents.items():
+        if indent and cells[place]:
+            cells[place] = INDENT * indent + cells[place]
 
 
 def cell_text(value: object, format: NumberFormat | None = None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
+from tabletrace.lexicon.calendar import MONTHS
 from tabletrace.tables.kinds.dates import looks_like_date
 from tabletrace.tables.kinds.durations import looks_like_duration
 from tabletrace.tables.kinds.kind import BLANKS, SPACES, narrow
@@ -14,6 +15,11 @@ from tabletrace.tables.kinds.numbers import looks_like_number
 CellClass = Literal["blank", "number", "date", "time", "truth", "text"]
 
 _YEAR = re.compile(r"(?:1[89]|20)[0-9]{2}")
+_PERIOD = re.compile(
+    r"(?:fy ?)?(?:1[89]|20)[0-9]{2}\b.{0,12}|(?:fy ?[0-9]{2}|q[1-4]|h[12])\b.{0,8}"
+    rf"|(?:{'|'.join(MONTHS)})\b.{{0,6}}",
+    re.IGNORECASE,
+)
 
 
 def classify(cell: str) -> CellClass:
@@ -48,6 +54,16 @@ def is_year(cell: str) -> bool:
     return bool(_YEAR.fullmatch(cell.strip()))
 
 
+def is_period(cell: str) -> bool:
+    """Whether a cell may name a column of figures by its year, quarter, month or day."""
+    return bool(_PERIOD.fullmatch(cell.strip())) or classify(cell) == "date"
+
+
 def filled(row: Iterable[str]) -> list[str]:
     """The cells that are not empty, trimmed."""
     return [text for cell in row if (text := cell.strip(SPACES))]
+
+
+def is_rule(row: Iterable[str]) -> bool:
+    """Whether a row is empty, or holds only lines such as "-----"."""
+    return all(len(cell) > 3 and not cell.strip("-=_ ") for cell in filled(row))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from tabletrace.tables.grid import Row
-from tabletrace.tables.shape.cell_classes import classify, column_class, filled
-from tabletrace.tables.shape.totals import is_total_label
+from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled
+from tabletrace.tables.shape.total_labels import is_total_label
 
 _REMARK = re.compile(
     r"[*†‡©¹²³]|# |\[\w\] |\(\d+ rows?|\d+ (?:rows?|records?)\b|(?:data )?(?:sources?|notes?|quelle|legend|key) ?[:.]"
@@ -25,6 +25,8 @@ def footer_start(rows: Sequence[Row]) -> int:
     used = [index for index, row in enumerate(rows) if index >= len(rows) - 4 * _MAX_ROWS and filled(row)]
     if len(used) < 2:
         return len(rows)
+    if (summary := _summary_start(rows, used)) is not None:
+        return summary
     usual = max(len(filled(rows[index])) for index in used)
     place = len(used)
     while place > max(1, len(used) - _MAX_ROWS) and _is_loose(rows[used[place - 1]], usual):
@@ -38,9 +40,29 @@ def footer_start(rows: Sequence[Row]) -> int:
     return len(rows)
 
 
+def _summary_start(rows: Sequence[Row], used: list[int]) -> int | None:
+    """Where lines such as "Orders, 12" start, after a gap: their figures stand under columns that have none."""
+    gaps = [index for index in used[2:][-_MAX_ROWS:] if not filled(rows[index - 1])]
+    for start in gaps:
+        table = [rows[index] for index in used if index < start and not any(map(is_total_label, rows[index]))]
+        classes = [column_class(column) for column in zip(*table, strict=True)]
+        lines = [rows[index] for index in used if index >= start]
+        valued = [row for row in lines if len(filled(row)) > 1]
+        if valued and len(classes) > 2 and all(len(filled(row)) == 2 and _misfits(row, classes) for row in valued):
+            return start
+    return None
+
+
+def _misfits(row: Row, classes: Sequence[CellClass]) -> bool:
+    (_, label), (place, value) = [(place, classify(cell)) for place, cell in enumerate(row) if filled([cell])]
+    return label == "text" and value != classes[place] and value != "blank"
+
+
 def _is_loose(row: Row, usual: int) -> bool:
     """Whether a row is one piece of text, perhaps cut at its commas or repeated across the table."""
     cells = filled(row)
+    if is_total_label(cells[0]) and any(classify(cell) == "number" for cell in cells[1:]):
+        return False
     if is_remark(cells[0]) and (len(cells) < usual or all(classify(cell) == "text" for cell in cells[1:])):
         return len(cells) < usual or usual == 1 or len(set(cells)) == 1 or row[1].startswith(" ")
     if usual == 1 or not row[0].strip() or (is_total_label(cells[0]) and len(cells) > 1):

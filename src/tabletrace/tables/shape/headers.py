@@ -9,14 +9,21 @@ from statistics import median
 
 from tabletrace.tables.grid import Row
 from tabletrace.tables.kinds.kind import SPACES
-from tabletrace.tables.kinds.units import is_unit
-from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled, is_year
-from tabletrace.tables.shape.totals import is_total_label
-from tabletrace.tables.shape.transposition import names_a_field
+from tabletrace.tables.kinds.units import CURRENCY, is_measure, is_unit
+from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled, is_period, is_year
+from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.transposition import has_a_field_word, names_a_field
 
 _MAX_TITLE_ROWS = 40
+_MAX_NOTE_ROWS = 15
 _BODY_ROWS = 30
 _MAX_NAME = 200
+_NO_UNIT = re.compile(r"(?:yy|dd|mm|hh|ss|tt|jj|[-/.: ]){6,}|units?:?|einheit|text", re.IGNORECASE)
+_UNIT = re.compile(
+    rf"{_NO_UNIT.pattern}|m|#|no\.|[a-zµ]{{1,3}}[23²³]|[kmt]?(?:{CURRENCY}) ?(?:['’]?000s?|[km]|mn|bn|thousands?|millions?)?"
+    rf"|(?:{CURRENCY}|\w{{1,5}}) ?(?:/| per )\w{{1,8}}|% \w+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,9 @@ def find_header(rows: Sequence[Row]) -> Header:
     if len(used) < 2:
         return Header(used[0], used[0] + 1) if used else Header(0, 0)
     titles = _count_titles(rows, used)
+    titles = _after_notes(rows, used, titles)
+    if (labels := _above_headings(rows, used, titles)) is not None:
+        return Header(labels, labels + 1)
     start, *later = used[titles:]
     body = [rows[index] for index in later[: _BODY_ROWS + 2]]
     if _is_data(rows[start], body) and not (len(body) > 1 and _continues(rows[start], body[0], body[1:])):
@@ -64,6 +74,59 @@ def _count_titles(rows: Sequence[Row], used: list[int]) -> int:
         elif place < 12 and _restarts(rows, used, place, counts, gap_follows):
             titles = place + 1
     return titles
+
+
+def _after_notes(rows: Sequence[Row], used: list[int], titles: int) -> int:
+    """Notes may fill as many cells as the header does. It is then the last row of labels before the first of data."""
+    body = [rows[index] for index in used[titles + 1 :][-_BODY_ROWS:]]
+    typed = [place for place, kind in enumerate(_classes(body[len(body) // 2 :])) if kind in ("number", "date")]
+    columns = [place for place, column in enumerate(zip(*body[len(body) // 2 :], strict=True)) if all(column)]
+    for place in range(min(titles + _MAX_NOTE_ROWS, len(used) - 3), titles, -1):
+        row, notes = rows[used[place]], [rows[index] for index in used[titles:place]]
+        cells = filled(row)
+        if not typed or len(set(cells)) < len(cells) or not all(row[index].strip() for index in columns):
+            continue
+        if all(classify(cell) == "text" or is_period(cell) for cell in cells) and _naming(row) >= 0.3:
+            is_set_off = used[place] > used[place - 1] + 1
+            fits = [all(classify(note[index]) in ("number", "date", "blank") for index in typed) for note in notes]
+            has_data = any(
+                fit and len(filled(note)) >= len(columns) and not _is_keyed(note)
+                for fit, note in zip(fits, notes, strict=True)
+            )
+            if not has_data and row not in notes and _labels_over_values(row, body[len(body) // 2 :]):
+                if _is_keyed(notes[0]) or _naming(notes[0]) < _naming(row) * (1 if is_set_off else 0.7):
+                    return place if is_set_off or not _continues(notes[-1], row, body) else titles
+    return titles
+
+
+def _naming(row: Row) -> float:
+    cells = filled(row)
+    return sum(has_a_field_word(cell) and len(cell.split()) <= 4 for cell in cells) / len(cells)
+
+
+def _is_keyed(row: Row) -> bool:
+    """Whether a row is such as "Site:, Leeds, Date, 2025-01-31": names with their values."""
+    cells = filled(row)
+    if any(cell.endswith(":") for cell in cells):
+        return not all(cell.endswith(":") for cell in cells)
+    names, values = cells[::2], cells[1::2]
+    is_paired = len(cells) % 2 == 0 and all(classify(name) == "text" and has_a_field_word(name) for name in names)
+    return is_paired and not any(map(has_a_field_word, values))
+
+
+def _above_headings(rows: Sequence[Row], used: list[int], titles: int) -> int | None:
+    """A header of one or two cells, such as ", Total", which was taken for a title as the headings below it were."""
+    body = [rows[index] for index in used[titles : titles + _BODY_ROWS] if len(filled(rows[index])) > 1]
+    figures = [place for place, kind in enumerate(_classes(body)) if kind == "number" and place]
+    if not figures or not any(
+        classify(body[0][place]) == "number" and not is_year(body[0][place]) for place in figures
+    ):
+        return None
+    for place in range(titles - 1, -1, -1):
+        row = rows[used[place]]
+        if all(row[index].strip() for index in figures) and not filled(row)[0].endswith(":"):
+            return used[place] if place < titles - 1 else None
+    return None
 
 
 def _restarts(rows: Sequence[Row], used: list[int], place: int, counts: list[int], gap_follows: bool) -> bool:
@@ -156,7 +219,15 @@ def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     if lower == upper or any(map(is_total_label, lower[:1])) or (len(set(cells)) == 1 and len(cells) > 2):
         return False
     labels = _labels_over_values(lower, body)
-    if labels and all(_is_unit(cell) for cell in cells if classify(cell) != "blank"):
+    if (
+        labels
+        and _are_units(cells)
+        and labels
+        == sum(
+            kind not in ("text", "blank") and classify(cell) != "blank"
+            for cell, kind in zip(lower, _classes(body), strict=True)
+        )
+    ):
         return True
     names = [cell.strip() for cell in upper]
     grouped = any(left == right != "" for left, right in pairwise(names)) or "" in names[1:]
@@ -172,16 +243,34 @@ def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     return len(cells) > 1 and (labels >= 2 or spanning > 0)
 
 
+def _are_units(cells: Sequence[str]) -> bool:
+    """Units may be any words, such as "crates", so long as they are short and most are known or in brackets."""
+    cells = [cell for cell in cells if classify(cell) != "blank"]
+    known = sum(map(_is_unit, cells))
+    return all(len(cell) <= 25 for cell in cells) and (
+        known == len(cells)
+        or (known > 1 and 2 * known >= len(cells))
+        or (len(cells) > 1 and any(map(is_measure, cells)))
+    )
+
+
 def _is_unit(cell: str) -> bool:
     bare = cell.strip("()[] ").removeprefix("in ")
-    return len(cell) <= 20 and (cell.startswith(("(", "[")) or is_unit(bare, spaced=True) or bare == "m")
+    return cell.startswith(("(", "[")) or is_unit(bare, spaced=True) or bool(_UNIT.fullmatch(bare))
 
 
 def joined(rows: Sequence[Row]) -> Row:
     """One header from several rows. A group's name also belongs to the blank cells after it."""
     *groups, last = [[cell.strip(SPACES) for cell in row] for row in rows]
-    if groups and all(_is_unit(cell) or classify(cell) == "blank" for cell in last) and all(groups[-1]):
-        last = [f"({cell.strip('()[]')})" if classify(cell) != "blank" else "" for cell in last]
+    if (
+        groups
+        and _are_units(last)
+        and all(groups[-1])
+        and (len(set(groups[-1])) == len(last) or all(map(_is_unit, filled(last))))
+    ):
+        last = [
+            "" if classify(cell) == "blank" or _NO_UNIT.fullmatch(cell) else f"({cell.strip('()[]')})" for cell in last
+        ]
     for group in groups:
         if not any(left == right != "" for left, right in pairwise(group)):
             for index in range(1, len(group)):

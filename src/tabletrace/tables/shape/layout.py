@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, groupby, islice
 
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import Grid, Row, Upload, collect
 from tabletrace.tables.kinds.kind import SPACES
 from tabletrace.tables.notes import NO_HEADER, counted, set_aside
-from tabletrace.tables.shape.cell_classes import classify, filled
+from tabletrace.tables.shape.cell_classes import classify, filled, is_rule
 from tabletrace.tables.shape.footers import footer_start
 from tabletrace.tables.shape.headers import Header, find_header, joined
 from tabletrace.tables.shape.noise import unmerge, unserialise
@@ -16,6 +16,13 @@ from tabletrace.tables.shape.transposition import TURNED, lean, turned
 from tabletrace.tables.table import Note
 
 _HEADER_SEARCH_ROWS = 160
+_VERSIONS = Note(
+    code="possible_versions",
+    message="The table starts again with the same rows and other figures, and no title says what each block is. "
+    "Upload one block, or give the hint flatten=true if they are to be added up.",
+    affects_answers=True,
+    withholds="totals",
+)
 
 
 @dataclass
@@ -28,8 +35,13 @@ class Layout:
     rows: list[Row]
     """The data rows, each as wide as the header. With a bulk, those of the grid's two ends."""
     footer_rows: int
-    title: str | None
+    titles: list[Row]
+    """The rows above the header."""
     notes: list[Note] = field(default_factory=list)
+
+    @property
+    def title(self) -> str | None:
+        return " ".join(cell for cell, _ in groupby(filled(self.titles[0])))[:300] if self.titles else None
 
 
 def lay_out(grid: Grid, upload: Upload) -> Layout:
@@ -60,30 +72,24 @@ def lay_out(grid: Grid, upload: Upload) -> Layout:
         )
     body = body + ending[:start] if grid.bulk else body[:start]
     data = _without_gaps(body, [*header_rows, *titles[:1]] if header_rows else [], [] if grid.bulk else notes)
-    if (
-        not grid.bulk
-        and grid.header_rows is None
-        and _has_another_table(titles, [row for row in body if row != header])
-    ):
-        message = "The file seems to hold more than one table, but was read as one. Save each table by itself."
-        notes.append(Note(code="several_tables", message=message, affects_answers=True))
+    if upload.hints.flatten is None and _has_versions(body, header):
+        notes.append(_VERSIONS)
     if header_rows and width > 1:
         notes += _raggedness(grid, place, len(rows) if grid.bulk else place.end + start, header)
-    title = " ".join(cell for cell, _ in groupby(filled(titles[0])))[:300] if titles else None
-    return Layout(grid, header, place.end, data, len(footer), title, notes)
+    return Layout(grid, header, place.end, data, len(footer), titles, notes)
 
 
-def _has_another_table(titles: list[Row], body: list[Row]) -> bool:
-    """Whether a row of labels over a row with figures was skipped as a title, or starts afresh after a gap."""
-
-    def starts_table(first: Row, second: Row) -> bool:
-        pairs = [(classify(above), classify(below)) for above, below in zip(first, second, strict=True)]
-        labels = [above for above, _ in pairs if above != "blank"]
-        return len(labels) > 1 and set(labels) == {"text"} and ("text", "number") in pairs
-
-    skipped = any(starts_table(*pair) for pair in pairwise(titles) if not pair[0][0].strip().endswith(":"))
-    gaps = [index for index, row in enumerate(body) if index and not any(row)]
-    return skipped or any(starts_table(*pair) for gap in gaps for pair in pairwise(body[gap + 1 : gap + 4]))
+def _has_versions(body: list[Row], header: Row) -> bool:
+    """Whether the table starts again after a gap, with no title, and lists the same things with other figures."""
+    starts = [at for at in range(1, len(body)) if body[at] == header and not filled(body[at - 1])]
+    if not starts or any(len(filled(row)) == 1 for row in body[max(starts[0] - 3, 0) : starts[0]]):
+        return False
+    blocks = [body[: starts[0]], body[starts[0] + 1 : (*starts, len(body))[1]]]
+    first, second = (
+        [tuple(c for c in row if classify(c) != "number") for row in block if filled(row)] for block in blocks
+    )
+    are_keys = all(len(set(block)) == len(block) > 1 for block in (first, second))
+    return are_keys and len(set(first) & set(second)) >= 0.8 * min(len(first), len(second))
 
 
 def _padded(rows: Sequence[Row], width: int) -> list[Row]:
@@ -146,7 +152,7 @@ def _without_gaps(rows: list[Row], headers: list[Row], notes: list[Note]) -> lis
     empty = pending = 0
     for row in rows:
         first = row[0].strip(SPACES)
-        if not first and not filled(row):
+        if not first.strip("-=_") and is_rule(row):
             pending += 1
             continue
         empty, pending = empty + pending, 0

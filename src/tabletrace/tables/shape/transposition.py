@@ -13,10 +13,9 @@ from functools import cache
 from importlib.resources import files
 from statistics import median
 
-from tabletrace.lexicon.calendar import MONTHS
 from tabletrace.tables.grid import Row
 from tabletrace.tables.kinds.kind import header_words
-from tabletrace.tables.shape.cell_classes import classify, filled
+from tabletrace.tables.shape.cell_classes import classify, filled, is_period
 from tabletrace.tables.table import Note
 
 MAX_FIELDS = 100
@@ -33,11 +32,6 @@ _STUB_WORDS = frozenset(
     + re.findall(r"\w+", "specification spec criterion criteria characteristic field")
 )
 _PERIOD_WORDS = frozenset(re.findall(r"\w+", "year years season date month quarter period week day"))
-_PERIOD = re.compile(
-    r"(?:fy ?)?(?:1[89]|20)[0-9]{2}\b.{0,12}|(?:fy ?[0-9]{2}|q[1-4]|h[12])\b.{0,8}"
-    rf"|(?:{'|'.join(MONTHS)})\b.{{0,6}}",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -88,10 +82,17 @@ def turned(rows: Sequence[Row]) -> Iterator[Row]:
 def _has_header_below(rows: Sequence[Row]) -> bool:
     """Whether the first row is a title, or names groups of the columns that the second row names."""
     top, second = rows[0], rows[1]
-    if len(filled(top)) <= 1:
+    if len(filled(top)) <= 1 or _is_under_notes(rows):
         return True
     grouped = len(set(filled(top))) < len(top)
     return grouped and (second[0].strip() in ("", top[0].strip()) or _naming(second[1:]) > 0.5)
+
+
+def _is_under_notes(rows: Sequence[Row]) -> bool:
+    """Whether short lines such as "Order date, 2025-09-15" come first. The first field of a record is seldom blank."""
+    widest = max(len(filled(row)) for row in rows)
+    top = rows[0]
+    return 2 * len(filled(top)) <= widest and not filled(top[widest * 2 // 3 :])
 
 
 def _is_cross_table(rows: Sequence[Row]) -> bool:
@@ -100,7 +101,7 @@ def _is_cross_table(rows: Sequence[Row]) -> bool:
     if corner & _STUB_WORDS:
         return True
     top = filled(rows[0][1 : 2 * _LONG_SERIES])
-    periods = sum(bool(_PERIOD.fullmatch(cell)) or classify(cell) == "date" for cell in top)
+    periods = sum(map(is_period, top))
     if periods < 0.7 * len(top) or len(set(top)) < len(top):
         return False
     wordy = sum(_is_wordy(row[1:_SAMPLE]) for row in rows[1:])
@@ -157,6 +158,10 @@ def names_a_field(cell: str) -> bool:
     """Whether a cell is made only of words that headers use."""
     words = header_words(cell[:80])
     return bool(words) and words <= _field_words() and not re.search("[0-9]", cell)
+
+
+def has_a_field_word(cell: str) -> bool:
+    return bool(header_words(cell[:80]) & _field_words())
 
 
 def _naming(cells: Sequence[str]) -> float:

@@ -1,0 +1,84 @@
+"""The depth of each row in an outline that shows in nothing but its figures, with each parent before its children."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tabletrace.tables.reports.body import Floats, Positions
+
+_MOST_LEVELS = 4
+_MOST_COLUMNS = 3
+_PROBED_ROWS = 200
+
+
+def depths_from_sums(amounts: Floats, units: Floats) -> Iterator[Positions]:
+    """Outlines that some column's figures allow. One may stop short, after the last group that it completes.
+
+    >>> next(depths_from_sums(np.array([[30.0], [10], [20], [9], [4], [5]]), np.ones(1))).tolist()
+    [0, 1, 1, 0, 1, 1]
+    """
+    fullest = np.argsort(-(amounts != 0).sum(axis=0)[::-1], kind="stable")[:_MOST_COLUMNS]
+    columns = [np.rint(amounts[:, -1 - place] / units[-1 - place]) for place in fullest]
+    if not amounts.all():
+        # Debits and credits each leave rows out.
+        columns.append(np.rint(amounts.sum(axis=1) / units.min()))
+    for column in columns:
+        values = column.tolist()
+        is_signed = bool((column < 0).any() and (column > 0).any())
+        for levels in range(1, _MOST_LEVELS + 1):
+            for slack in (0.0, 0.5):
+                if _closes(column, levels, slack) and (depths := _even(values, levels, slack, is_signed)):
+                    yield np.array(depths)
+        if any(_uneven(values[:_PROBED_ROWS])[:-1]) and np.mean(_uneven(values[:_PROBED_ROWS])) > 0.3:
+            yield np.array(_uneven(values))
+
+
+def _closes(column: Floats, levels: int, slack: float) -> bool:
+    """Whether the first row can be a parent: each level below it adds up to it once."""
+    gaps = abs(column[1:].cumsum() - levels * column[0])
+    return bool(column[0]) and bool((gaps <= slack * levels * np.arange(1, len(column))).any())
+
+
+def _even(values: list[float], levels: int, slack: float, is_signed: bool) -> list[int]:
+    """Depths if every leaf has that many parents. Each figure may have been rounded by `slack`."""
+    depths: list[int] = []
+    totals: list[float] = []
+    sums: list[float] = []
+    leaves: list[int] = []
+    complete = 0
+    for value in values:
+        depth = len(totals)
+        if not value and depths[-1:] == [levels]:
+            depths.append(levels)
+        elif depth < levels:
+            depths.append(depth)
+            totals.append(value), sums.append(0), leaves.append(0)
+        else:
+            depths.append(depth)
+            sums = [total + value for total in sums]
+            leaves = [count + 1 for count in leaves]
+            while totals and abs(totals[-1] - sums[-1]) <= min(slack * leaves[-1], abs(totals[-1]) * 0.005):
+                totals.pop(), sums.pop(), leaves.pop()
+            if totals and not is_signed and abs(sums[-1]) > abs(totals[-1]):
+                return []
+        complete = complete if totals else len(depths)
+    return depths[:complete]
+
+
+def _uneven(values: list[float]) -> list[int]:
+    """Depths if a row is the parent of whichever rows and groups after it add up to it, as in a chart of accounts."""
+    starts = [len(values)]
+    sums = [0.0]
+    heights = {0.0: 0}
+    changes = [0] * (len(values) + 1)
+    for row in range(len(values) - 1, -1, -1):
+        value = values[row]
+        height = heights.get(sums[-1] - value, len(sums))
+        if value and height < len(sums) - 1 and sums[height] == sums[-1] - value:
+            changes[row + 1] += 1
+            changes[starts[height]] -= 1
+            del starts[height + 1 :], sums[height + 1 :]
+        starts.append(row)
+        sums.append(sums[-1] + value)
+        heights[sums[-1]] = len(sums) - 1
+    return list(np.cumsum(changes[:-1]).tolist())

@@ -1,0 +1,219 @@
+"""Total and subtotal rows. A label makes a row a candidate; its figures, or its place and blanks, decide."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabletrace.tables.cells import written
+from tabletrace.tables.database import literal
+from tabletrace.tables.kinds.kind import SPACES, escaped
+from tabletrace.tables.reports.body import Body, Flags, Floats, Positions, agreement, running_sums
+from tabletrace.tables.shape import total_labels as words
+from tabletrace.tables.shape.cell_classes import filled
+from tabletrace.tables.table import text_field, value_field
+
+_MOST_COLUMNS = 40
+_MOST_LEVELS = 6
+_MOST_BACK = 50
+_FEW_CANDIDATES = 5_000
+_QUALIFIED = re.compile("grand|sub|sous|:|totals|zwischen|gesamterg|overall|eind|g[eé]n?[eé]?ral", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Total:
+    row: int
+    label: str
+    start: int | None = None
+    """The first of the rows above it that its figures add up, if they do."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    found: list[Total]
+    doubtful: list[str]
+    """Labels that say "total" on rows that were kept as data."""
+    unexplained: list[str]
+    """Those of them whose rows do not look like data either."""
+
+
+def find_totals(body: Body, headings: Collection[int]) -> Totals:
+    """`headings` are rows with no figures, which may be the headings of sections."""
+    labels = {row: label for row, label in _labelled(body).items() if row not in headings or words.is_plain(label)}
+    labels = dict.fromkeys(_unlabelled(body, labels), "") | labels
+    if body.size < 2 or not labels or len(labels) == body.size:
+        return Totals([], [], [])
+    every = _Candidates(body, labels, headings)
+    found = every.totals()
+    # A product called "Total Care" is left out of every sum above, which hides the totals that include it.
+    likely = every.stands_out | every.where(words.is_plain) | every.are_like(found)
+    if found.keys() < labels.keys() and (kept := set(every.rows[likely].tolist()) | found.keys()) < labels.keys():
+        found |= _Candidates(body, {row: labels[row] for row in kept}, headings).totals() if kept else {}
+    left = ~np.isin(every.rows, list(found)) & every.where(words.says_total)
+    doubtful = left & ((every.closes & every.is_largest) | every.where(words.is_plain))
+    unexplained = left & every.stands_out & (every.figures != 0).any(axis=1)
+    leading = body.cells(every.rows[unexplained], body.columns[:_MOST_COLUMNS])
+    unexplained[unexplained] = [filled(cells)[0] == labels[row] for row, cells in leading.items()]
+    return Totals(
+        [found[row] for row in sorted(found)], every.labels_of(doubtful | unexplained), every.labels_of(unexplained)
+    )
+
+
+def _labelled(body: Body) -> dict[int, str]:
+    fields = [
+        value_field(index) if body.is_text(index) else text_field(index)
+        for index in body.columns[:_MOST_COLUMNS]
+        if body.is_text(index) or body.counts[index].odd
+    ]
+    if not fields:
+        return {}
+    # Most labels repeat, so it is far cheaper to test each distinct one once.
+    stems = literal("(?i)" + "|".join(map(escaped, words.STEMS)))
+    distinct = " UNION ALL ".join(
+        f"SELECT {place}, cell FROM (SELECT DISTINCT {field} AS cell FROM cells) "
+        f"WHERE strlen(cell) <= {4 * words.LONGEST} AND regexp_matches(cell, {stems})"
+        for place, field in enumerate(fields)
+    )
+    first = fields[0] if fields[0] in (value_field(body.columns[0]), text_field(body.columns[0])) else None
+    by_field: dict[str, list[str]] = {}
+    for place, cell in set(body.store.query(distinct)):
+        # Stars mark a total at the start of a row. Elsewhere they mark footnotes.
+        if words.is_total_label(cell if fields[place] == first else cell.lstrip("* ")):
+            by_field.setdefault(fields[place], []).append(cell)
+    labels: dict[int, str] = {}
+    for field in sorted(by_field, key=fields.index):
+        body.store.mark(dict(enumerate(by_field[field])))
+        for row, cell in body.store.query(f"SELECT cells.rowid, label FROM cells JOIN marked ON {field} = label"):
+            if row not in labels or words.is_plain(cell):
+                labels[row] = cell.strip(SPACES)
+    return labels
+
+
+def _unlabelled(body: Body, labelled: Collection[int]) -> list[int]:
+    """Rows of nothing but figures, in a table whose other rows have labels."""
+    labels = [index for index in dict.fromkeys([*body.columns[:1], *body.labels]) if body.counts[index].values]
+    labels = labels[:_MOST_COLUMNS]
+    if not body.figures or not labels or not all(map(body.has_blanks, labels)):
+        return []
+    rows = body.store.rows_where(" AND ".join(f"{written(index)} IS NULL" for index in labels))
+    return rows if 2 * len(rows) <= body.size - len(labelled) else []
+
+
+class _Candidates:
+    """Rows that may be totals, in order, with what their figures add up. The other rows are taken as data."""
+
+    def __init__(self, body: Body, labels: dict[int, str], headings: Collection[int]) -> None:
+        self.body = body
+        self.rows: Positions = np.array(sorted(labels), np.int64)
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(labels.values()))}
+        self._labels = list(numbers)
+        self._numbers = np.array([numbers[labels[row]] for row in self.rows.tolist()], np.int64)
+        is_data = ~body.flags([*labels, *headings])
+        amounts = body.amounts()
+        self.figures: Floats = amounts[self.rows]
+        # The marks are the start of the table, each candidate, and its end.
+        self._marks = np.concatenate([[0], self.rows, [body.size]])
+        self._sums = running_sums(amounts * is_data[:, None])[self._marks]
+        self._counts = np.concatenate([[0], is_data.cumsum()])[self._marks]
+        self.closes: Flags = self._counts[1:-1] == self._counts[-1]
+        most = amounts[is_data].max(axis=0, initial=0)
+        self._comparable = (self.figures != 0) & (most != 0)
+        self.is_largest: Flags = (self._comparable & (self.figures >= most)).any(axis=1)
+        valued = body.valued([index for index in body.columns[:_MOST_COLUMNS] if body.has_blanks(index)])
+        self.stands_out: Flags = (~valued[self.rows][:, valued[is_data].all(axis=0)]).any(axis=1)
+        """Whether it is blank where data rows never are, or has its label among numbers or dates."""
+
+    def where(self, test: Callable[[str], object]) -> Flags:
+        return np.array([bool(test(label)) for label in self._labels])[self._numbers]
+
+    def labels_of(self, chosen: Flags) -> list[str]:
+        return [self._labels[number] for number in dict.fromkeys(self._numbers[chosen].tolist())]
+
+    def are_like(self, totals: dict[int, Total]) -> Flags:
+        """Which labels are worded as one of those totals is, whatever group they name."""
+        forms = {_form(label) for label in {total.label for total in totals.values()}}
+        return self.where(lambda label: _form(label) in forms)
+
+    def totals(self) -> dict[int, Total]:
+        if not self._counts[-1]:
+            return {}
+        share, rows, starts = self._agreements()
+        proven = (share >= 0.5) & (rows > 1)
+        among_totals = 2 * proven.sum() >= len(proven)
+        has_figures = (self.figures != 0).any(axis=1) | (not self.body.figures)
+        plausible = self.is_largest | ~self._comparable.any(axis=1)
+        plain = (
+            ((share > 0) & ((rows > 1) | among_totals | self.closes))
+            | self.where(_QUALIFIED.search)
+            | (self.stands_out & has_figures)
+            | (self.closes & plausible)
+        )
+        named_last = self.where(lambda label: label.lower().endswith(("total", "totals")))
+        worded = (
+            ((share >= 0.5) & among_totals)
+            | (self.stands_out & (share > 0) & (rows > 1))
+            | (
+                self.closes
+                & ((share > 0) | (self.stands_out & (self.is_largest | named_last)) | (named_last & plausible))
+            )
+        )
+        alike = among_totals & self.stands_out & (share >= 0.5)
+        chosen = np.where(self.where(words.is_plain), plain, proven | alike | (self.where(words.says_total) & worded))
+        chosen |= self._add_up_together() | (self.stands_out & (self.where(words.is_balance) | self._name_a_group()))
+        return {
+            row: Total(row, self._labels[number], start if start >= 0 else None)
+            for row, number, start in np.column_stack([self.rows, self._numbers, starts])[chosen].tolist()
+        }
+
+    def _runs(self) -> Iterator[tuple[Positions, Positions]]:
+        """For each candidate, the marks at the two ends of a run of rows that it may add up."""
+        here = np.arange(1, len(self._marks) - 1)
+        start = np.zeros_like(here)
+        for back in range(1, min(len(here), _MOST_BACK if len(here) <= _FEW_CANDIDATES else 2) + 1):
+            yield np.maximum(here - back, 0), here
+        # The second of two totals in a row closes a larger group, which began after the last such pair.
+        follows_data = np.diff(self._counts[:-1]) > 0
+        level = here - np.maximum.accumulate(np.where(follows_data, here, 0))
+        for least in range(1, min(level.max(), _MOST_LEVELS) + 1):
+            yield np.concatenate([[0], np.maximum.accumulate(np.where(level >= least, here, 0))[:-1]]), here
+        yield from ((start, here), (here, here + 1), (start, start + len(self._marks) - 1))
+
+    def _agreements(self) -> tuple[Floats, Positions, Positions]:
+        """The best share of each row's figures that add up a run, the rows of that run, and where one above starts."""
+        best, best_rows = np.zeros(len(self.rows)), np.zeros_like(self.rows)
+        starts = np.full_like(self.rows, -1)
+        is_mean = self.where(words.is_mean)
+        for first, last in self._runs():
+            rows = self._counts[last] - self._counts[first]
+            sums = (self._sums[last] - self._sums[first]) / np.where(is_mean, np.maximum(rows, 1), 1)[:, None]
+            share = agreement(self.figures, sums, rows, self.body.units) * (rows > 0)
+            is_above = (starts < 0) & (share >= 0.5) & (self._marks[last] == self.rows)
+            starts[is_above] = (self._marks[first] + (first > 0))[is_above]
+            better = (share > best) | ((share == best) & (share > 0) & (rows > best_rows))
+            best[better], best_rows[better] = share[better], rows[better]
+        return best, best_rows, starts
+
+    def _add_up_together(self) -> Flags:
+        """Labels such as "All regions" whose rows, wherever they stand, together add up the whole table."""
+        sums = np.zeros((len(self._labels), self.figures.shape[1]))
+        np.add.at(sums, self._numbers, self.figures)
+        rows = np.bincount(self._numbers)
+        adds_up = agreement(sums, self._sums[-1:], rows, self.body.units) >= 0.5
+        return np.asarray(adds_up & (rows > 1) & (rows < self._counts[-1]))[self._numbers]
+
+    def _name_a_group(self) -> Flags:
+        """Labels such as "North Total" in a table that has a "North". Their figures may be averages or counts."""
+        names = {label: name for label in self.labels_of(self.stands_out) if (name := words.group_named(label))}
+        fields = [value_field(index) for index in self.body.labels[:_MOST_COLUMNS] if self.body.is_text(index)]
+        if not names or not fields:
+            return np.zeros(len(self.rows), np.bool_)
+        self.body.store.mark(dict(enumerate(names.values())))
+        cells = f"SELECT unnest([{', '.join(fields)}]) FROM cells"
+        known = {name for (name,) in self.body.store.query(f"SELECT label FROM marked WHERE label IN ({cells})")}
+        return self.where(lambda label: names.get(label) in known)
+
+
+def _form(label: str) -> str:
+    name = words.group_named(label)
+    return label.replace(name, "{}") if name else label
