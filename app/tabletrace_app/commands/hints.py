@@ -18,3 +18,4 @@ Sheet = Annotated[str | None, _flag("One sheet of a workbook: its name, or its p
 Locale = Annotated[str | None, _flag("How numbers and dates are written, such as de or en-GB.")]
 DayFirst = Annotated[bool | None, _flag("How to read 03/04/2025.", "--day-first/--month-first")]
 Transpose = Annotated[bool | None, _flag("Whether the header is the first column.")]
+Flatten = Annotated[bool | None, _flag("Whether it is a report, with sections or labels written once.")]

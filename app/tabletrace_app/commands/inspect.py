@@ -31,6 +31,7 @@ def inspect(
     locale: hint.Locale = None,
     day_first: hint.DayFirst = None,
     transpose: hint.Transpose = None,
+    flatten: hint.Flatten = None,
 ) -> None:
     """Show how a file is read: its columns, their types, what the reader decided, and what the data means."""
     from tabletrace.semantics.resolving import semantic_model
@@ -50,6 +51,7 @@ def inspect(
         locale=locale,
         day_first=day_first,
         transpose=transpose,
+        flatten=flatten,
     )
     with tempfile.TemporaryDirectory(prefix="tabletrace-") as folder:
         first, *others = read_file(file, Path(folder), hints, read_settings().upload)

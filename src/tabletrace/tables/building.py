@@ -27,7 +27,7 @@ from tabletrace.tables.reports.flattening import Flat, flatten
 from tabletrace.tables.shape.cell_classes import classify
 from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.shape.layout import Layout
-from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.total_labels import has_total_label, is_total_label
 from tabletrace.tables.shape.transposition import names_a_field
 from tabletrace.tables.table import MAX_CAPTION, Column, Note, Schema, Table, value_field
 
@@ -127,7 +127,7 @@ def _reloaded(store: CellStore, flat: Flat, before: _Sample, conventions: Conven
 def _sample(rows: Sequence[Row], width: int, conventions: Conventions, is_whole: bool) -> _Sample:
     step = -(-len(rows) // _SAMPLE_ROWS) or 1
     rows = rows[::step]
-    labelled = [any(map(is_total_label, row[:40])) for row in rows]
+    labelled = list(map(has_total_label, rows))
     if sum(labelled) * 2 <= len(rows):
         rows = [_figures(row) if has_label else row for row, has_label in zip(rows, labelled, strict=True)]
     columns = list(zip(*rows, strict=True)) or [() for _ in range(width)]
@@ -215,7 +215,7 @@ def _verified(store: CellStore, names: Sequence[str], sample: _Sample, counts: l
                 scale = count.values / (
                     sum(rows for cell, rows in cells.items() if cell.lower() not in BLANKS and cell not in odd) or 1
                 )
-                late = {cell: rows for cell, rows in odd.items() if not is_total_label(cell)}
+                late = {cell: rows for cell, rows in odd.items() if not is_total_label(cell, not index)}
                 sample.columns[index] = {cell: rows * scale for cell, rows in cells.items()} | late
                 surprised = True
             elif seen < min(count.values, 20) and store.kinds[index].type == "text":

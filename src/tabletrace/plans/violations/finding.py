@@ -6,6 +6,7 @@ from tabletrace.plans.connection import Connection
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Violation
 from tabletrace.plans.violations.joins import check_join
+from tabletrace.plans.violations.layouts import check_layouts
 from tabletrace.plans.violations.measures import check_measures
 from tabletrace.plans.violations.spellings import check_spellings
 from tabletrace.semantics.resolving import model_of, semantic_model
@@ -15,7 +16,7 @@ from tabletrace.tables.table import Table
 def find_violations(connection: Connection, final: Relation, tables: Sequence[Table]) -> list[Violation]:
     relations = ancestry([final])
     models = {relation.source: model_of(relation.source.table) for relation in relations if relation.source}
-    found: list[Violation] = []
+    found = list(check_layouts(final))
     for relation in relations:
         found += check_measures(connection, relation, models)
         found += check_spellings(connection, relation, models)

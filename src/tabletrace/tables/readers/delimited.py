@@ -15,7 +15,7 @@ from tabletrace.tables.kinds.kind import Conventions
 from tabletrace.tables.readers.dialects import NO_DELIMITER, Dialect, detect, has_literal_quotes, named_delimiter
 from tabletrace.tables.readers.encodings import Text
 from tabletrace.tables.shape.footers import is_remark
-from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.total_labels import has_total_label
 from tabletrace.tables.shape.transposition import MAX_FIELDS, TURNED, lean, turned
 from tabletrace.tables.table import Note
 
@@ -195,7 +195,7 @@ def _refuse_cut_row(grid: Grid, text: Text) -> None:
         return
     with text.path.open("rb") as file:
         file.seek(-1, io.SEEK_END)
-        if file.read() in b"\r\n" or is_remark(last[0]) or any(map(is_total_label, last)):
+        if file.read() in b"\r\n" or is_remark(last[0]) or has_total_label(last):
             return
     detail = (
         f"The file looks truncated: it stops in its last row, after {len(last)} of {min(widths)} cells. "

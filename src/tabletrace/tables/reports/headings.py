@@ -112,9 +112,9 @@ class _Report:
             return
         amounts, stated = self.body.amounts(), self.body.filled(texts)[:, 0]
         self.body.store.mark({total.row: group_named(total.label) for total in totals})
+        cells = f"(SELECT rowid AS here, {value_field(texts[0])} AS cell FROM cells)"
         nearest = self.body.store.query(
-            "SELECT position, label, here FROM marked "
-            f"ASOF JOIN (SELECT rowid AS here, {value_field(texts[0])} AS cell FROM cells) ON label = cell AND position > here"
+            f"SELECT position, label, here FROM marked ASOF JOIN {cells} ON label = cell AND position > here"
         )
         for end, label, start in nearest:
             rows = self.is_data[start:end]

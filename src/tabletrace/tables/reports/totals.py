@@ -78,8 +78,7 @@ def _labelled(body: Body) -> dict[int, str]:
     first = fields[0] if fields[0] in (value_field(body.columns[0]), text_field(body.columns[0])) else None
     by_field: dict[str, list[str]] = {}
     for place, cell in set(body.store.query(distinct)):
-        # Stars mark a total at the start of a row. Elsewhere they mark footnotes.
-        if words.is_total_label(cell if fields[place] == first else cell.lstrip("* ")):
+        if words.is_total_label(cell, is_first=fields[place] == first):
             by_field.setdefault(fields[place], []).append(cell)
     labels: dict[int, str] = {}
     for field in sorted(by_field, key=fields.index):

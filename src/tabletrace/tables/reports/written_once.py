@@ -143,7 +143,8 @@ def _first_lines(body: Body, rows: Positions, once: Sequence[int], gapped: Seque
         starts = _run_starts(body.keys([key])[rows, 0])
         anchors = _anchors(body.filled(once)[rows], starts)
         # One such column may be what only a first row has, as only a weekend's first race has a pole position.
-        if anchors > 1 or (anchors and header_words(body.header[key]) & _DOCUMENTS):
+        is_proven = anchors > 1 and (starts[:-1] & ~starts[1:]).sum() > 1
+        if is_proven or anchors > 3 + starts.sum() // 10 or (anchors and header_words(body.header[key]) & _DOCUMENTS):
             columns = _only_on(body, rows, starts, gapped)
             return [Carried(columns, rows[starts])] if columns else []
     return []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tabletrace.tables.grid import Row
 from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled
-from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.total_labels import has_total_label, is_total_label
 
 _REMARK = re.compile(
     r"[*†‡©¹²³]|# |\[\w\] |\(\d+ rows?|\d+ (?:rows?|records?)\b|(?:data )?(?:sources?|notes?|quelle|legend|key) ?[:.]"
@@ -44,7 +44,7 @@ def _summary_start(rows: Sequence[Row], used: list[int]) -> int | None:
     """Where lines such as "Orders, 12" start, after a gap: their figures stand under columns that have none."""
     gaps = [index for index in used[2:][-_MAX_ROWS:] if not filled(rows[index - 1])]
     for start in gaps:
-        table = [rows[index] for index in used if index < start and not any(map(is_total_label, rows[index]))]
+        table = [rows[index] for index in used if index < start and not has_total_label(rows[index])]
         classes = [column_class(column) for column in zip(*table, strict=True)]
         lines = [rows[index] for index in used if index >= start]
         valued = [row for row in lines if len(filled(row)) > 1]

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 
 from tabletrace.tables.grid import Row
 from tabletrace.tables.kinds.kind import SPACES
 from tabletrace.tables.kinds.units import CURRENCY, is_measure, is_unit
 from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled, is_period, is_year
-from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.total_labels import has_total_label
 from tabletrace.tables.shape.transposition import has_a_field_word, names_a_field
 
 _MAX_TITLE_ROWS = 40
@@ -20,7 +20,8 @@ _BODY_ROWS = 30
 _MAX_NAME = 200
 _NO_UNIT = re.compile(r"(?:yy|dd|mm|hh|ss|tt|jj|[-/.: ]){6,}|units?:?|einheit|text", re.IGNORECASE)
 _UNIT = re.compile(
-    rf"{_NO_UNIT.pattern}|m|#|no\.|[a-zµ]{{1,3}}[23²³]|[kmt]?(?:{CURRENCY}) ?(?:['’]?000s?|[km]|mn|bn|thousands?|millions?)?"
+    rf"{_NO_UNIT.pattern}|m|#|no\.|[a-zµ]{{1,3}}[23²³]"
+    rf"|[kmt]?(?:{CURRENCY}) ?(?:['’]?000s?|[km]|mn|bn|thousands?|millions?)?"
     rf"|(?:{CURRENCY}|\w{{1,5}}) ?(?:/| per )\w{{1,8}}|% \w+",
     re.IGNORECASE,
 )
@@ -79,23 +80,26 @@ def _count_titles(rows: Sequence[Row], used: list[int]) -> int:
 def _after_notes(rows: Sequence[Row], used: list[int], titles: int) -> int:
     """Notes may fill as many cells as the header does. It is then the last row of labels before the first of data."""
     body = [rows[index] for index in used[titles + 1 :][-_BODY_ROWS:]]
-    typed = [place for place, kind in enumerate(_classes(body[len(body) // 2 :])) if kind in ("number", "date")]
-    columns = [place for place, column in enumerate(zip(*body[len(body) // 2 :], strict=True)) if all(column)]
-    for place in range(min(titles + _MAX_NOTE_ROWS, len(used) - 3), titles, -1):
-        row, notes = rows[used[place]], [rows[index] for index in used[titles:place]]
+    body = body[len(body) // 2 :]
+    typed = [place for place, kind in enumerate(_classes(body)) if kind in ("number", "date")]
+    full = [place for place, column in enumerate(zip(*body, strict=True)) if all(column)]
+
+    def is_data(row: Row) -> bool:
+        fits = all(classify(row[index]) in ("number", "date", "blank") for index in typed)
+        return fits and len(filled(row)) >= len(full) and not _is_keyed(row)
+
+    def is_header(row: Row) -> bool:
         cells = filled(row)
-        if not typed or len(set(cells)) < len(cells) or not all(row[index].strip() for index in columns):
-            continue
-        if all(classify(cell) == "text" or is_period(cell) for cell in cells) and _naming(row) >= 0.3:
-            is_set_off = used[place] > used[place - 1] + 1
-            fits = [all(classify(note[index]) in ("number", "date", "blank") for index in typed) for note in notes]
-            has_data = any(
-                fit and len(filled(note)) >= len(columns) and not _is_keyed(note)
-                for fit, note in zip(fits, notes, strict=True)
-            )
-            if not has_data and row not in notes and _labels_over_values(row, body[len(body) // 2 :]):
-                if _is_keyed(notes[0]) or _naming(notes[0]) < _naming(row) * (1 if is_set_off else 0.7):
-                    return place if is_set_off or not _continues(notes[-1], row, body) else titles
+        are_labels = all(classify(cell) == "text" or is_period(cell) for cell in cells) and _naming(row) >= 0.3
+        is_whole = len(set(cells)) == len(cells) and all(row[index].strip() for index in full)
+        return are_labels and is_whole and _labels_over_values(row, body) > 0
+
+    notes = list(takewhile(lambda row: not is_data(row), (rows[index] for index in used[titles:-2][:_MAX_NOTE_ROWS])))
+    for count in range(len(notes) - 1, 0, -1) if typed else ():
+        row, is_set_off = notes[count], used[titles + count] > used[titles + count - 1] + 1
+        if is_header(row) and row not in notes[:count]:
+            is_better = _is_keyed(notes[0]) or _naming(notes[0]) < _naming(row) * (1 if is_set_off else 0.7)
+            return titles + count * (is_better and (is_set_off or not _continues(notes[count - 1], row, body)))
     return titles
 
 
@@ -147,7 +151,7 @@ def _restarts(rows: Sequence[Row], used: list[int], place: int, counts: list[int
 
 
 def _classes(body: Sequence[Row]) -> list[CellClass]:
-    rows = [row for row in body if not any(map(is_total_label, row))] or body
+    rows = [row for row in body if not has_total_label(row)] or body
     return [column_class(column) for column in zip(*rows, strict=True)]
 
 
@@ -216,7 +220,7 @@ def _names_groups(row: Row) -> bool:
 def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     """Whether `lower` is a second row of the header."""
     cells = filled(lower)
-    if lower == upper or any(map(is_total_label, lower[:1])) or (len(set(cells)) == 1 and len(cells) > 2):
+    if lower == upper or has_total_label(lower[:1]) or (len(set(cells)) == 1 and len(cells) > 2):
         return False
     labels = _labels_over_values(lower, body)
     if (

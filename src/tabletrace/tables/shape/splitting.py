@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice, pairwise, takewhile, zip_longest
 
 from tabletrace.tables.grid import Grid, Row, Upload, collect
 from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled, is_period
-from tabletrace.tables.shape.total_labels import is_total_label
+from tabletrace.tables.shape.total_labels import has_total_label
 from tabletrace.tables.shape.transposition import names_a_field
 
 _NEAR_ROWS = 12
@@ -91,7 +91,7 @@ def _block(rows: Iterable[Row]) -> list[Row]:
 
 
 def _classes(rows: Sequence[Row]) -> list[CellClass]:
-    data = [row for row in rows if not any(map(is_total_label, row[:10]))] or rows
+    data = [row for row in rows if not has_total_label(row)] or rows
     return [column_class(column) for column in zip_longest(*data, fillvalue="")]
 
 

@@ -1,6 +1,8 @@
 """The labels of total rows. A label only makes a row a candidate: "Total Recall" has one too."""
 
 import re
+from collections.abc import Iterable
+from itertools import islice
 
 WORDS = (
     "totals?|totale|totaal|totaux|totalt|totais|summe|gesamt|gesamtsumme|insgesamt|zwischensumme|gesamtergebnis|"
@@ -37,9 +39,14 @@ STEMS = (
 """Every label holds one of these, in lower case. Looking for them is far cheaper than matching the patterns."""
 
 
-def is_total_label(cell: str) -> bool:
-    """Whether a cell may be the label of a total row."""
-    cell = cell.strip()
+def has_total_label(row: Iterable[str]) -> bool:
+    cells = filter(str.strip, islice(row, 40))
+    return any(is_total_label(cell, is_first=not place) for place, cell in enumerate(cells))
+
+
+def is_total_label(cell: str, is_first: bool = True) -> bool:
+    """Whether a cell may be the label of a total row. Stars mark one at the start of a row, and elsewhere a footnote."""
+    cell = cell.strip() if is_first else cell.lstrip("* ").strip()
     if len(cell) > LONGEST or not any(map(cell.lower().__contains__, STEMS)):
         return False
     return any(pattern.fullmatch(cell) for pattern in (_PLAIN, *_NAMING, _OTHER, _BALANCE))

@@ -1,0 +1,23 @@
+"""Results that depend on a part of a file's layout which the reader could not settle."""
+
+from collections.abc import Iterator
+
+from tabletrace.plans.evidence import used_columns
+from tabletrace.plans.relation import Relation, ancestry
+from tabletrace.plans.results import Violation
+from tabletrace.plans.violations.tracing import uses_in
+
+
+def check_layouts(final: Relation) -> Iterator[Violation]:
+    relations = ancestry([final])
+    sources = dict.fromkeys(relation.source for relation in relations if relation.source)
+    doubts = [(source, note) for source in sources for note in source.table.schema.notes if note.withholds]
+    if not doubts:
+        return
+    counts = any(call.name == "count" for relation in relations for call in relation.calls)
+    combined = {column for relation in relations for use in uses_in(relation) for column in use.term.sources}
+    for source, note in doubts:
+        columns = {"counts": [], "totals": combined, "all": used_columns(final)}[note.withholds or "all"]
+        names = {column.profile.name for column in columns if column.source is source}
+        if (counts and note.withholds != "all") or names & set(note.columns or names):
+            yield Violation(note.message)
