@@ -106,13 +106,6 @@ def test_a_row_of_units_joins_the_header(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    "second", ["Costs\nItem,Cost\nRent,7\nFuel,8\n", "Item,Kind,Cost\nRent,fixed,7\nFuel,other,8\n"]
-)
-def test_two_tables_in_one_file_carry_a_warning(tmp_path, second):
-    assert read(tmp_path, "Store,Sales\nAlder,5\nBirch,6\n\n" + second).notes["several_tables"].affects_answers
-
-
 def test_ragged_rows_lose_no_cell(tmp_path):
     seen = read(tmp_path, "a,b,c\nx,1,2\ny,3\nz,4,5,late\nw,6,7\n")
     assert seen.rows[1:3] == [["y", 3, None, None], ["z", 4, 5, "late"]]

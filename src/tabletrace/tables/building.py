@@ -110,8 +110,14 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore, may_hold_
 def _reloaded(store: CellStore, flat: Flat, before: _Sample, conventions: Conventions) -> tuple[_Sample, list[Counts]]:
     """Types a flattened report afresh, since its headings no longer stand among the values."""
     step = -(-store.row_count // _SAMPLE_ROWS)
-    chosen = store.query(f"SELECT coalesce(COLUMNS(*), '') FROM {flat.relation} WHERE rowid % {step} = 0")
-    sample = _sample(list(map(list, chosen)), len(flat.header), conventions, is_whole=step == 1)
+    chosen = store.query(f"SELECT rowid, coalesce(COLUMNS(*), '') FROM {flat.relation} WHERE rowid % {step} = 0")
+    totals = set(flat.total_rows)
+    sample = _sample(
+        [_figures(row) if at in totals else row for at, *row in chosen],
+        len(flat.header),
+        conventions,
+        is_whole=step == 1,
+    )
     for index, origin in enumerate(flat.origins):
         if origin is not None:
             sample.conventions[index], sample.stored_typed[index] = (

@@ -310,7 +310,13 @@ def _lists_something_else(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     return any(use.attribute not in keys for use in unasked)
 
 
+def _combines_total_rows(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it works on a report's total rows together. They overlap, so each can only be looked up."""
+    return scope.view.form == "totals" and len(rows.indexes) > 1 and not (rows.conditions and agg.family == "read")
+
+
 _RULES = (
+    _combines_total_rows,
     _lists_something_else,
     _mistakes_the_documents,
     _mixes_calendars,

@@ -13,6 +13,8 @@ from tabletrace.tables.table import Table
 from tabletrace.views.profile import Profile
 
 _STRONG = 0.75
+_PIVOTED = re.compile(r"^(?:sum of|summe von|somme de|suma de|som van) (.+)", re.IGNORECASE)
+"""A pivot table calls the column Sales "Sum of Sales"."""
 _DOER = re.compile(r"(?:[a-z]{4}(?:er|ist|ant|ee)|[a-z]{3}[st]or|[\s_]by|(?-i:[a-z]By))$", re.IGNORECASE)
 
 
@@ -39,7 +41,7 @@ def mentions_of(finder: MentionFinder, names: Sequence[str]) -> list[Mention]:
 
 def column_mentions(finder: MentionFinder, profile: Profile, table: Table) -> list[Mention]:
     definition, sentence = definition_of(table, profile.name), finder.sentence
-    found = mentions_of(finder, [profile.name, *definition.synonyms])
+    found = mentions_of(finder, [*_PIVOTED.findall(profile.name), profile.name, *definition.synonyms])
     if not found and profile.kind in ("name", "category") and _DOER.search(profile.name):
         found = [
             Mention(Positions.at(at), 0.4, "full", "hint") for at, text in enumerate(sentence.texts) if text == "who"

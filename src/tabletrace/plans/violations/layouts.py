@@ -1,4 +1,4 @@
-"""Results that depend on a part of a file's layout which the reader could not settle."""
+"""Results that depend on a part of a file's layout which the reader could not settle, or add up its totals."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,10 @@ from tabletrace.plans.violations.tracing import uses_in
 
 def check_layouts(final: Relation) -> Iterator[Violation]:
     relations = ancestry([final])
+    sums = (use for relation in relations for use in uses_in(relation) if use.function == "sum")
+    for source in (use.relation.inputs[0].source for use in sums if not use.only):
+        if source and source.totals and source.table.schema.total_row_count > 1:
+            yield Violation(f"The total rows of {source.table.name} may include one another. Add up its data rows.")
     sources = dict.fromkeys(relation.source for relation in relations if relation.source)
     doubts = [(source, note) for source in sources for note in source.table.schema.notes if note.withholds]
     if not doubts:

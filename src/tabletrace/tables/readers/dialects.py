@@ -78,8 +78,7 @@ def has_literal_quotes(path: Path) -> bool:
             if not at or data[at - 1] in b"\t\r\n":
                 quoted = _QUOTED.match(data, at)
                 cells += 1
-                # A quote that runs over both a tab and a line break has swallowed rows.
-                if not quoted or (b"\t" in quoted[1] and b"\n" in quoted[1] and not is_header_quoted):
+                if not quoted or (b"\n" in quoted[1] and _spans_whole_rows(data, at, quoted.end())):
                     broken += 1
                 else:
                     needless, end = needless + (not re.search(rb'[\t\n\r",;]|^ | $|^$', quoted[1])), quoted.end()
@@ -88,6 +87,19 @@ def has_literal_quotes(path: Path) -> bool:
     if broken:
         return broken * 20 > cells
     return needless == cells > 0 and not is_header_quoted and cells < rows - 1
+
+
+def _spans_whole_rows(data: mmap.mmap, start: int, end: int) -> bool:
+    """Whether each line that a quote runs over has as many cells as the file's first line."""
+    last = data.find(b"\n", end)
+    lines = data[data.rfind(b"\n", 0, start) + 1 : last if last >= 0 else len(data)].split(b"\n")
+    tabs = data[: data.find(b"\n")].count(b"\t")
+    return (
+        tabs > 0
+        and not re.search(rb'(?:^|\t)"', data[: data.find(b"\n")])
+        and {line.count(b"\t") for line in lines} == {tabs}
+        and b'""' not in data[start:end]
+    )
 
 
 def _sample_rows(sample: str, dialect: Dialect) -> list[Row]:

@@ -56,9 +56,8 @@ def find_sections(
     body: Body, bare: dict[int, Row], totals: Sequence[Total], above: Sequence[Row], insist: bool
 ) -> Headed:
     """`above` are the lines over the header, where the header is repeated under each heading."""
-    bare = {row: cells for row, cells in bare.items() if row not in {total.row for total in totals[-1:]}}
-    for total in totals:
-        bare.pop(total.row, None)
+    total_rows = {total.row for total in totals}
+    bare = {row: cells for row, cells in bare.items() if row not in total_rows}
     if not bare and len(totals) < 2:
         return Headed()
     report = _Report(body, bare, totals, above)
@@ -79,7 +78,13 @@ class _Report:
         self.used: Flags = self.filled[self.is_data].any(axis=0)
         self.bare = bare
         self.above = self._first_heading(above)
-        self.closing, self.own_postings = self._pairs()
+        self.closing = self._pairs()
+        column = next(filter(body.is_text, body.labels), None)
+        self.own_postings = [
+            Section(group_named(total.label), total.start or 0, total.row + 1, column)
+            for total in totals
+            if total.is_of_first_row
+        ]
 
     def _first_heading(self, above: Sequence[Row]) -> dict[int, Row]:
         """The first section's heading was taken for a title. It has as many lines as the next one has."""
@@ -88,8 +93,8 @@ class _Report:
         lines = above[-count:] if first and count else []
         return {place - len(lines): [line[index] for index in self.columns] for place, line in enumerate(lines)}
 
-    def _pairs(self) -> tuple[dict[int, int], list[Section]]:
-        """The total that closes each heading by name, and the sections whose first row has figures of its own."""
+    def _pairs(self) -> dict[int, int]:
+        """The total that closes each heading by name."""
         names = {total.row: name.casefold() for total in self.totals if (name := group_named(total.label))}
         lines = self.above | self.bare
         open_rows: dict[str, list[int]] = {}
@@ -101,27 +106,7 @@ class _Report:
             elif openers := [opener for opener in open_rows.pop(names[row], []) if opener not in closing]:
                 closing[openers[-1]] = row
                 open_rows[names[row]] = openers[:-1]
-        closed = set(closing.values())
-        others = [t for t in self.totals if t.row in names and t.row not in closed and t.start is not None]
-        return closing, list(self._opened_by_data(others))
-
-    def _opened_by_data(self, totals: Sequence[Total]) -> Iterator[Section]:
-        """An account with postings of its own has no heading: its row comes first, above its sub-accounts."""
-        texts = [index for index in self.body.labels if self.body.is_text(index)][:1]
-        if not totals or not texts:
-            return
-        amounts, stated = self.body.amounts(), self.body.filled(texts)[:, 0]
-        self.body.store.mark({total.row: group_named(total.label) for total in totals})
-        cells = f"(SELECT rowid AS here, {value_field(texts[0])} AS cell FROM cells)"
-        nearest = self.body.store.query(
-            f"SELECT position, label, here FROM marked ASOF JOIN {cells} ON label = cell AND position > here"
-        )
-        for end, label, start in nearest:
-            rows = self.is_data[start:end]
-            sums = amounts[start:end][rows].sum(axis=0, keepdims=True)
-            adds_up = agreement(amounts[end : end + 1], sums, np.array([rows.sum()]), self.body.units)[0] >= 0.5
-            if adds_up and rows.sum() > 1 and stated[start:end][rows].all():
-                yield Section(label, start, end + 1, texts[0])
+        return closing
 
     def headed(self, insist: bool) -> Headed:
         headings = self._certain()
@@ -145,8 +130,9 @@ class _Report:
         """The bare rows that something besides their blanks shows to be headings."""
         if not self.bare or not self.is_data.any():
             return []
-        always = self.filled[self.is_data].all(axis=0)
-        classes = self._data_classes()
+        sample = self.body.cells(np.flatnonzero(self.is_data)[:30], self.columns).values()
+        classes = [{classify(cell) for cell in column} - {"blank"} for column in zip(*sample, strict=True)]
+        data_is_keyed = any(_pairs_in(cells[:1]) for cells in sample)
         after_totals = sum(row - 1 in self.total_rows for row in self.bare)
         leads = 0 in self.bare or bool(self.above)
         certain = set(self.closing) & self.bare.keys()
@@ -154,8 +140,8 @@ class _Report:
             certain |= {row for row in self.bare if row == 0 or row - 1 in self.total_rows or self.above}
         for row, cells in self.bare.items() if leads or certain else ():
             place = next(place for place, cell in enumerate(cells) if cell)
-            is_keyed = len(self.bare) > 1 and bool(_pairs_in(cells)) and not always[place + 1 :].all()
-            is_foreign = classes[place] in ("number", "date") and classify(cells[place]) == "text"
+            is_keyed = len(self.bare) > 1 and bool(_pairs_in(cells)) and not data_is_keyed
+            is_foreign = classes[place] in ({"number"}, {"date"}) and classify(cells[place]) == "text"
             if not self.used[place] or is_foreign or is_keyed or self._rank(row) < self._rank(row + 1):
                 certain.add(row)
         for row in sorted(self.bare, reverse=True):
@@ -163,11 +149,6 @@ class _Report:
             if row + 1 in certain and (row == 0 or row - 1 in self.total_rows or row - 1 in certain):
                 certain.add(row)
         return sorted(certain)
-
-    def _data_classes(self) -> list[str]:
-        rows = self.body.cells(np.flatnonzero(self.is_data)[:30], self.columns).values()
-        found = [{classify(cell) for cell in column} - {"blank"} for column in zip(*rows, strict=True)]
-        return [min(classes) if len(classes) == 1 else "text" for classes in found]
 
     def _rank(self, row: int) -> tuple[int, int]:
         """The column in which a row begins, and its indent there."""

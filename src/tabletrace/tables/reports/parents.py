@@ -129,7 +129,8 @@ def find_parents(body: Body, is_data: Flags, totals: Sequence[Total], insist: bo
     for depths, is_indented in _written_depths(body, rows):
         forward, backward = _Outline(body, rows, depths), _Outline(body, rows[::-1], depths[::-1])
         for outline in (forward, backward):
-            if len(outline.parents) and (outline.shares > 0).all() and (is_indented or outline.bits >= _POSSIBLE):
+            adds_up = outline.depths[0] == depths.min() and len(outline.parents) and (outline.shares > 0).all()
+            if adds_up and (is_indented or outline.bits >= _POSSIBLE):
                 return _as_parents(outline)
         if is_indented and len(forward.parents):
             if is_pivot or insist or (len(forward.parents) > 1 and _names_a_mean(body) and forward.holds_averages()):
@@ -243,8 +244,9 @@ def _as_parents(outline: _Outline) -> Parents:
     columns = [
         index for index in body.columns[: body.columns.index(body.labels[0]) + _MOST_LABELS] if index in body.labels
     ]
-    cells = body.cells([*rows[outline.parents], *rows[outline.parents + 1]], columns)
-    pairs = [(cells[int(rows[at])], cells[int(rows[at + 1])]) for at in outline.parents]
+    own_rows, leaf_rows = rows[outline.parents].tolist(), rows[outline.ends - 1].tolist()
+    cells = body.cells([*own_rows, *leaf_rows], columns)
+    pairs = [(cells[own], cells[leaf]) for own, leaf in zip(own_rows, leaf_rows, strict=True)]
     # Of a code, a name and "Category", the name is the one that is spelled out and tells parents apart.
     merit = [
         (len({own[place] for own, _ in pairs}), sum(sum(map(str.isalpha, own[place])) for own, _ in pairs))
@@ -252,7 +254,7 @@ def _as_parents(outline: _Outline) -> Parents:
     ]
     parents = Parents()
     for at, end, (own, child) in zip(outline.parents.tolist(), outline.ends.tolist(), pairs, strict=True):
-        differing = [place for place, cell in enumerate(own) if cell and cell != child[place]]
+        differing = [place for place, cell in enumerate(own) if cell and (cell != child[place] or own == child)]
         place = max(differing, key=merit.__getitem__, default=None)
         label = without_indent(own[place] if place is not None else next(filter(None, reversed(own)), ""))
         parents.found.append(Total(int(rows[at]), label))

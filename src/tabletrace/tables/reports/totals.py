@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Total:
     label: str
     start: int | None = None
     """The first of the rows above it that its figures add up, if they do."""
+    is_of_first_row: bool = False
+    """Whether it is named after that row: an account with postings of its own, above its sub-accounts."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ def find_totals(body: Body, headings: Collection[int]) -> Totals:
     likely = every.stands_out | every.where(words.is_plain) | every.are_like(found)
     if found.keys() < labels.keys() and (kept := set(every.rows[likely].tolist()) | found.keys()) < labels.keys():
         found |= _Candidates(body, {row: labels[row] for row in kept}, headings).totals() if kept else {}
+    found |= {total.row: total for total in _of_first_rows(body, labels, found.keys() | headings)}
     left = ~np.isin(every.rows, list(found)) & every.where(words.says_total)
     doubtful = left & ((every.closes & every.is_largest) | every.where(words.is_plain))
     unexplained = left & every.stands_out & (every.figures != 0).any(axis=1)
@@ -58,6 +62,24 @@ def find_totals(body: Body, headings: Collection[int]) -> Totals:
     return Totals(
         [found[row] for row in sorted(found)], every.labels_of(doubtful | unexplained), every.labels_of(unexplained)
     )
+
+
+def _of_first_rows(body: Body, labels: dict[int, str], not_data: Collection[int]) -> Iterator[Total]:
+    columns = [index for index in body.labels if body.is_text(index)][:1]
+    names = {row: name for row, label in islice(labels.items(), _FEW_CANDIDATES) if (name := words.group_named(label))}
+    if not names or not columns:
+        return
+    body.store.mark(names)
+    cells = f"(SELECT rowid AS here, {value_field(columns[0])} AS cell FROM cells)"
+    spans = body.store.query(f"SELECT position, here FROM marked ASOF JOIN {cells} ON label = cell AND position > here")
+    is_data = ~body.flags([*not_data, *(end for end, _ in spans)])
+    amounts, is_named = body.amounts(), body.filled(columns)[:, 0]
+    for end, start in spans:
+        rows = start + np.flatnonzero(is_data[start:end])
+        if len(rows) > 1 and rows[0] == start and is_named[rows].all():
+            sums = amounts[rows].sum(axis=0, keepdims=True)
+            if agreement(amounts[[end]], sums, np.array([len(rows)]), body.units)[0] >= 0.5:
+                yield Total(end, labels[end], start, is_of_first_row=True)
 
 
 def _labelled(body: Body) -> dict[int, str]:
@@ -138,7 +160,10 @@ class _Candidates:
         if not self._counts[-1]:
             return {}
         share, rows, starts = self._agreements()
-        proven = (share >= 0.5) & (rows > 1)
+        names_a_group = self._name_a_group()
+        # Among many products called "Total…", some will have a small figure that is a sum by chance.
+        share *= self.stands_out | names_a_group | self._mostly((share >= 0.5) & (rows > 1))
+        proven = (share >= 0.5) & (rows > 1) & ((share > 0.5) | self.stands_out | self.is_largest | names_a_group)
         among_totals = 2 * proven.sum() >= len(proven)
         has_figures = (self.figures != 0).any(axis=1) | (not self.body.figures)
         plausible = self.is_largest | ~self._comparable.any(axis=1)
@@ -159,11 +184,17 @@ class _Candidates:
         )
         alike = among_totals & self.stands_out & (share >= 0.5)
         chosen = np.where(self.where(words.is_plain), plain, proven | alike | (self.where(words.says_total) & worded))
-        chosen |= self._add_up_together() | (self.stands_out & (self.where(words.is_balance) | self._name_a_group()))
+        chosen |= self._add_up_together() | (self.stands_out & (self.where(words.is_balance) | names_a_group))
         return {
             row: Total(row, self._labels[number], start if start >= 0 else None)
             for row, number, start in np.column_stack([self.rows, self._numbers, starts])[chosen].tolist()
         }
+
+    def _mostly(self, adding_up: Flags) -> Flags:
+        """Which labels are worded as few others are, or as others that often add up."""
+        forms = np.unique(list(map(_form, self._labels)), return_inverse=True)[1][self._numbers]
+        counts = np.bincount(forms)
+        return np.asarray((counts <= _MOST_BACK) | (np.bincount(forms, adding_up) >= counts / 5))[forms]
 
     def _runs(self) -> Iterator[tuple[Positions, Positions]]:
         """For each candidate, the marks at the two ends of a run of rows that it may add up."""
@@ -203,11 +234,11 @@ class _Candidates:
 
     def _name_a_group(self) -> Flags:
         """Labels such as "North Total" in a table that has a "North". Their figures may be averages or counts."""
-        names = {label: name for label in self.labels_of(self.stands_out) if (name := words.group_named(label))}
+        names = {label: name for label in self._labels if (name := words.group_named(label))}
         fields = [value_field(index) for index in self.body.labels[:_MOST_COLUMNS] if self.body.is_text(index)]
         if not names or not fields:
             return np.zeros(len(self.rows), np.bool_)
-        self.body.store.mark(dict(enumerate(names.values())))
+        self.body.store.mark(dict(enumerate(set(names.values()))))
         cells = f"SELECT unnest([{', '.join(fields)}]) FROM cells"
         known = {name for (name,) in self.body.store.query(f"SELECT label FROM marked WHERE label IN ({cells})")}
         return self.where(lambda label: names.get(label) in known)
