@@ -283,7 +283,8 @@ def test_a_summary_below_the_table_is_not_data(tmp_path):
 @pytest.mark.parametrize(
     "printed",
     [
-        "+-------+-------+\n| Store | Sales |\n+-------+-------+\n| Alder |     5 |\n| Birch |     6 |\n| Cedar |     8 |\n+-------+-------+\n",
+        "+-------+-------+\n| Store | Sales |\n+-------+-------+\n"
+        "| Alder |     5 |\n| Birch |     6 |\n| Cedar |     8 |\n+-------+-------+\n",
         "Store    Sales\n-------- -----\nAlder        5\nBirch        6\nCedar        8\n\n(3 rows affected)\n",
         "Store,Sales\n-----,-----\nAlder,5\nBirch,6\nCedar,8\n=====,=====\n",
     ],

@@ -121,12 +121,14 @@ def _rewrite(
     names = dict(enumerate(body.header))
     joins = []
     for number, each in enumerate(carried):
-        # A total row has its own labels, and takes none from the row above it.
-        starts = store.staged(dict.fromkeys(map(int, [*each.starts, *flat.total_rows]), ""))
+        starts = store.staged(dict.fromkeys(each.starts.tolist(), ""))
         cells = ", ".join(raw_field(index) for index in each.columns)
         first = f"(SELECT position, {cells} FROM {starts} JOIN report ON here = position)"
         joins.append(f"ASOF LEFT JOIN {first} AS first{number} ON own.here >= first{number}.position")
-        fields |= {index: f"coalesce({own[index]}, first{number}.{raw_field(index)})" for index in each.columns}
+        for index in each.columns:
+            fields[index] = (
+                f"coalesce({own[index]}, CASE WHEN NOT own.is_total THEN first{number}.{raw_field(index)} END)"
+            )
     if stairs:
         fields = {index: sql for index, sql in fields.items() if index not in stairs[1:]}
         fields[stairs[0]] = f"coalesce({', '.join(own[index] for index in reversed(stairs))})"
@@ -154,8 +156,9 @@ def _rewrite(
     cells = ", ".join(f"CASE WHEN NOT {is_empty(i)} THEN {written(i)} END AS {raw_field(i)}" for i in range(width))
     outputs = ", ".join(f"{sql} AS {raw_field(index)}" for index, (_, sql, _) in enumerate(columns))
     dropped = store.staged(dict.fromkeys(headings, ""))
+    is_total = f"rowid IN (SELECT position FROM {store.staged(dict.fromkeys(flat.total_rows, ''))})"
     store.query(
-        f"CREATE TEMP TABLE flat AS WITH report AS (SELECT rowid AS here, {cells} FROM cells) "
+        f"CREATE TEMP TABLE flat AS WITH report AS (SELECT rowid AS here, {is_total} AS is_total, {cells} FROM cells) "
         f"SELECT {outputs} FROM report AS own {' '.join(joins)} "
         f"WHERE own.here NOT IN (SELECT position FROM {dropped}) ORDER BY own.here"
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -50,7 +51,10 @@ def find_totals(body: Body, headings: Collection[int]) -> Totals:
     every = _Candidates(body, labels, headings)
     found = every.totals()
     # A product called "Total Care" is left out of every sum above, which hides the totals that include it.
-    likely = every.stands_out | every.where(words.is_plain) | every.are_like(found)
+    are_named = 2 * every.names_a_group[np.isin(every.rows, list(found))].sum() > len(found)
+    likely = (
+        every.stands_out | every.where(words.is_plain) | (every.names_a_group if are_named else every.are_like(found))
+    )
     if found.keys() < labels.keys() and (kept := set(every.rows[likely].tolist()) | found.keys()) < labels.keys():
         found |= _Candidates(body, {row: labels[row] for row in kept}, headings).totals() if kept else {}
     found |= {total.row: total for total in _of_first_rows(body, labels, found.keys() | headings)}
@@ -160,7 +164,7 @@ class _Candidates:
         if not self._counts[-1]:
             return {}
         share, rows, starts = self._agreements()
-        names_a_group = self._name_a_group()
+        names_a_group = self.names_a_group
         # Among many products called "Total…", some will have a small figure that is a sum by chance.
         share *= self.stands_out | names_a_group | self._mostly((share >= 0.5) & (rows > 1))
         proven = (share >= 0.5) & (rows > 1) & ((share > 0.5) | self.stands_out | self.is_largest | names_a_group)
@@ -232,7 +236,8 @@ class _Candidates:
         adds_up = agreement(sums, self._sums[-1:], rows, self.body.units) >= 0.5
         return np.asarray(adds_up & (rows > 1) & (rows < self._counts[-1]))[self._numbers]
 
-    def _name_a_group(self) -> Flags:
+    @cached_property
+    def names_a_group(self) -> Flags:
         """Labels such as "North Total" in a table that has a "North". Their figures may be averages or counts."""
         names = {label: name for label in self._labels if (name := words.group_named(label))}
         fields = [value_field(index) for index in self.body.labels[:_MOST_COLUMNS] if self.body.is_text(index)]

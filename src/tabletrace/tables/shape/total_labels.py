@@ -45,7 +45,7 @@ def has_total_label(row: Iterable[str]) -> bool:
 
 
 def is_total_label(cell: str, is_first: bool = True) -> bool:
-    """Whether a cell may be the label of a total row. Stars mark one at the start of a row, and elsewhere a footnote."""
+    """Whether a cell may be the label of a total row. Stars mark one only at the start of a row."""
     cell = cell.strip() if is_first else cell.lstrip("* ").strip()
     if len(cell) > LONGEST or not any(map(cell.lower().__contains__, STEMS)):
         return False
