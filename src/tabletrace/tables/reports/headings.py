@@ -75,7 +75,7 @@ class _Report:
         self.total_rows = {total.row for total in totals}
         self.is_data: Flags = ~body.flags([*bare, *self.total_rows])
         self.filled = body.filled(self.columns)
-        self.used: Flags = self.filled[self.is_data].any(axis=0)
+        self.used: Flags = np.asarray(self.filled[self.is_data].any(axis=0))
         self.bare = bare
         self.above = self._first_heading(above)
         self.closing = self._pairs()

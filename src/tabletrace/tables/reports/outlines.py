@@ -52,13 +52,13 @@ def _even(values: list[float], levels: int, slack: float, is_signed: bool) -> li
             depths.append(levels)
         elif depth < levels:
             depths.append(depth)
-            totals.append(value), sums.append(0), leaves.append(0)
+            totals, sums, leaves = [*totals, value], [*sums, 0], [*leaves, 0]
         else:
             depths.append(depth)
             sums = [total + value for total in sums]
             leaves = [count + 1 for count in leaves]
             while totals and abs(totals[-1] - sums[-1]) <= min(slack * leaves[-1], abs(totals[-1]) * 0.005):
-                totals.pop(), sums.pop(), leaves.pop()
+                del totals[-1], sums[-1], leaves[-1]
             if totals and not is_signed and abs(sums[-1]) > abs(totals[-1]):
                 return []
         complete = complete if totals else len(depths)

@@ -164,4 +164,4 @@ def _only_on(body: Body, rows: Positions, starts: Flags, columns: Sequence[int])
     labels = [i for i in columns if _is_label(body, i) and not header_words(body.header[i]) & _OF_A_LINE]
     filled = body.filled(labels)[rows]
     is_first_only = filled[starts].any(axis=0) & ~filled[~starts].any(axis=0)
-    return [index for index, is_so in zip(labels, is_first_only.tolist(), strict=True) if is_so]
+    return [labels[place] for place in np.flatnonzero(is_first_only)]
