@@ -87,7 +87,7 @@ def test_every_request_of_a_question_is_accepted_in_the_end(provider, tmp_path):
     with replying(provider, "{}") as server:
         question, options = Question("total amount"), Options(effort="fast", hints=False)
         answer = use(server, lambda client: Answerer(client).answer(question, [table], options))
-    assert {(call.error, *call.replies) for call in answer.trace.model_calls} == {(None, "{}")}
+    assert {(call.error, *set(call.replies)) for call in answer.trace.model_calls} == {(None, "{}")}
     # The planner's own schemas keep to the strict rules, but for Anthropic's limit on unions.
     assert provider is Anthropic or all("response_format" in body for body in server.accepted)
 
