@@ -1,12 +1,8 @@
-import re
-from collections import Counter
-from typing import get_args
+import json
 
 from tabletrace.evaluation.cases import Case
-from tabletrace.evaluation.warming import drafts_from
-from tabletrace.question import Operation
-from tabletrace.skills.outlines import outline
-from tabletrace.skills.starter import starter_drafts
+from tabletrace.evaluation.warming import drafts_from, write_skills
+from tabletrace.store.admission import Portable
 
 
 def test_cases_teach_only_where_a_plan_gives_their_answer(tmp_path):
@@ -21,15 +17,6 @@ def test_cases_teach_only_where_a_plan_gives_their_answer(tmp_path):
     [draft] = drafts_from(cases, report=said.append)
     assert (draft.operation, draft.trigger, draft.origin) == ("extremum", "which X has the most X", "warm")
     assert "gone.csv" in said[0] and "1 of 3 cases" in said[1]
-    assert drafts_from(cases[:1], least_tables=2) == []
-
-
-def test_the_starter_bank_covers_every_operation_and_holds_no_values():
-    drafts = starter_drafts()
-    branches = Counter((draft.operation, draft.polarity) for draft in drafts)
-    assert all(branches[operation, "successful"] for operation in get_args(Operation))
-    assert any(polarity == "failed" for _, polarity in branches)
-    for draft in drafts:
-        assert outline(draft.trigger) == draft.trigger
-        assert all(re.fullmatch(r"value_\d+|year|month|day|", text) for text in re.findall("'(.*?)'", draft.pattern))
-        assert not re.search(r"\d{4}", draft.rule + draft.pattern)
+    write_skills(cases, tmp_path / "skills.json", said.append)
+    [written] = json.loads((tmp_path / "skills.json").read_text())["skills"]
+    assert Portable(**written) == Portable(**dict(draft))

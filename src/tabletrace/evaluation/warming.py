@@ -1,6 +1,6 @@
-"""Warms a bank of skills from questions with known answers. The starter bank was made this way."""
+"""Warms a bank of skills from questions with known answers."""
 
-import random
+import json
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +15,7 @@ from tabletrace.builtin.learning.ranker import score, softmax
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.unmatched import unmatched_words
 from tabletrace.evaluation.candidates import TRAINING_DAY, closest_to_sql, right_candidates, typed_values
-from tabletrace.evaluation.cases import Case, read_wikitq
+from tabletrace.evaluation.cases import Case
 from tabletrace.evaluation.matching import Expected
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
@@ -27,16 +27,12 @@ from tabletrace.query.errors import QueryError
 from tabletrace.skills.distil import distil, method_of
 from tabletrace.skills.operations import classify
 from tabletrace.skills.outlines import Outliner, outline
-from tabletrace.skills.skill import Draft, Origin
+from tabletrace.skills.skill import Draft
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
 from tabletrace.views.joined import views_of
 
-STARTER_TABLES = 450
-STARTER_SUPPORT = 2
-
-_SEED = 1
 _PLAUSIBLE = 0.2
 """A plan that the ranker finds less likely than this has probably hit the answer by luck."""
 _TEMPTING = 0.05
@@ -61,30 +57,16 @@ class _Finding:
     """The question's operation type, and the words of its outline that bear on the method."""
     right: str
     wrong: str | None
-    tables: tuple[Path, ...]
 
 
-def write_starter(wikitq: Path, out: Path, report: Callable[[str], None] = print) -> None:
-    """Rebuilds the starter bank from a seeded sample of the tables in WikiTableQuestions' training split."""
-    cases = read_wikitq(wikitq, "random-split-1-train")
-    tables = sorted({case.tables for case in cases})
-    sample = set(random.Random(_SEED).sample(tables, min(STARTER_TABLES, len(tables))))
-    sampled = [case for case in cases if case.tables in sample]
-    drafts = drafts_from(sampled, least_tables=STARTER_SUPPORT, origin="starter", report=report)
-    out.write_text("".join(f"{draft.model_dump_json(exclude_none=True)}\n" for draft in drafts), encoding="utf-8")
+def write_skills(cases: Sequence[Case], out: Path, report: Callable[[str], None]) -> None:
+    """Writes the cases' skills in the form that an import takes, for someone to read first."""
+    skills = [draft.model_dump(mode="json", exclude_none=True) for draft in drafts_from(cases, report=report)]
+    out.write_text(json.dumps({"skills": skills}, indent=1), encoding="utf-8")
 
 
-def drafts_from(
-    cases: Sequence[Case],
-    *,
-    least_tables: int = 1,
-    origin: Origin = "warm",
-    report: Callable[[str], None] | None = None,
-) -> list[Draft]:
-    """Skills from the plans that give each case's answer, and from the likely plans that do not. Blocking.
-
-    A lesson is kept if it was found on `least_tables` different tables, which weeds out lucky plans.
-    """
+def drafts_from(cases: Sequence[Case], *, report: Callable[[str], None] | None = None) -> list[Draft]:
+    """Skills from the plans that give each case's answer, and from the likely plans that do not. Blocking."""
     say = report or (lambda _: None)
     by_tables: dict[tuple[Path, ...], list[Case]] = defaultdict(list)
     for case in cases:
@@ -100,7 +82,7 @@ def drafts_from(
                     say(f"Skipped {len(batch)} case(s) on {', '.join(path.name for path in paths)}: {error}")
     finally:
         engine.close()
-    drafts = [draft.model_copy(update={"origin": origin}) for draft in _supported(findings, least_tables)]
+    drafts = [draft.model_copy(update={"origin": "warm"}) for draft in _supported(findings)]
     solved = sum(finding.draft.polarity == "successful" for finding in findings)
     say(f"Found a plan for {solved:,} of {len(cases):,} cases, and distilled {len(drafts):,} skills.")
     return drafts
@@ -155,10 +137,10 @@ def _finding(case: Case, tables: Sequence[Table], right: Plan, wrong: Plan | Non
     question, outliner = case.asked(TRAINING_DAY), Outliner(tables)
     draft = distil(question, tables, wrong or right, wrong is None, instead=right if wrong else None)
     cue = (draft.operation, *sorted(set(draft.trigger.split()) - _FILLERS))
-    return _Finding(draft, cue, method_of(right, outliner), method_of(wrong, outliner) if wrong else None, case.tables)
+    return _Finding(draft, cue, method_of(right, outliner), method_of(wrong, outliner) if wrong else None)
 
 
-def _supported(findings: Sequence[_Finding], least_tables: int) -> Iterator[Draft]:
+def _supported(findings: Sequence[_Finding]) -> Iterator[Draft]:
     """The lessons that their cue predicts. Any other depends on words or cells that an outline hides."""
     lessons: dict[tuple[_Cue, str, str], list[_Finding]] = defaultdict(list)
     for finding in findings:
@@ -169,7 +151,7 @@ def _supported(findings: Sequence[_Finding], least_tables: int) -> Iterator[Draf
         is_predicted = solved[cue, right] >= _LEAST_SHARE * asked[cue] and len(found) >= _LEAST_RECURRENCE * asked[cue]
         # A method that is often right for this cue is no mistake to warn of.
         is_contrast = solved[cue, right] >= _LEAST_CONTRAST * solved[cue, wrong]
-        if is_predicted and is_contrast and len({finding.tables for finding in found}) >= least_tables:
+        if is_predicted and is_contrast:
             wordings = Counter(finding.draft.trigger for finding in found)
             commonest = sorted(wordings, key=lambda trigger: (-wordings[trigger], len(trigger), trigger))
             # An outline that has lost its operation's word would be retrieved for questions of another kind.

@@ -25,7 +25,9 @@ class Draft(BaseModel):
     operation: Operation
     polarity: Polarity
     trigger: Text = Field(
-        "", description="The kind of question that the skill is for, written as a question. Retrieval matches it."
+        "",
+        description="The kind of question that the skill is for, written as a question, which retrieval matches. "
+        "Or a trap that a question may have, such as `Trap: snapshot`.",
     )
     rule: Text = Field(description="What to do, or what to avoid, in words.")
     pattern: Text = Field("", description="The plan's shape, with no cell values.")
@@ -79,8 +81,8 @@ class Retrieved:
 class SkillSource(Protocol):
     """One workspace's active skills. Both calls block, and are safe from any thread."""
 
-    def retrieve(self, question: str, operation: Operation) -> Retrieved:
-        """The general skills that suit a question. Corrections are not among them."""
+    def retrieve(self, question: str, operation: Operation, traps: Sequence[str] = ()) -> Retrieved:
+        """The general skills that suit a question, those for its traps first. Corrections are not among them."""
         ...
 
     def corrections(self, table_ids: Sequence[str]) -> list[Skill]:

@@ -1,0 +1,1 @@
+"""Traps: the ways in which a model goes wrong that can be foreseen from a question and its tables."""
