@@ -16,12 +16,12 @@ from typing import get_args
 
 import numpy as np
 
+from tabletrace.evaluation.cases import read_cases
 from tabletrace.question import Operation
 from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embedding
 from tabletrace.skills.outlines import outline
 from tabletrace.skills.skill import Draft, Skill
-from tabletrace.skills.starter import starter_drafts
 from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
 from tabletrace.store.schema import skills, workspaces
@@ -32,7 +32,8 @@ from tabletrace_migrations.upgrade import upgrade
 SKILLS = 50_000
 QUESTIONS = 200
 CHANCE = random.Random(1)
-WORDS = [word for draft in starter_drafts() for word in draft.trigger.split()]
+WRITTEN = sorted(Path(__file__).parents[1].glob("training/written/*/cases.jsonl"))[:10]
+WORDS = [word for file in WRITTEN for case in read_cases(file) for word in outline(case.question).split()]
 
 
 def trigger() -> str:

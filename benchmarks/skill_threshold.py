@@ -1,4 +1,4 @@
-"""What each threshold retrieves from the starter bank: python benchmarks/skill_threshold.py CASES ...
+"""What each threshold retrieves from a warmed bank: python benchmarks/skill_threshold.py WARMING_CASES CASES ...
 
 "Any" is the share of questions that retrieve a skill. "Fits" is taken over the questions that retrieve a successful
 skill and that the built-in planner gets right: how often one of those skills has the method of that right plan.
@@ -14,13 +14,14 @@ from pathlib import Path
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.evaluation.cases import read_cases
 from tabletrace.evaluation.matching import Expected
+from tabletrace.evaluation.warming import drafts_from
 from tabletrace.plans.engine import Engine
 from tabletrace.plans.errors import StepError
 from tabletrace.settings import Settings
 from tabletrace.skills.distil import method_of
 from tabletrace.skills.operations import classify
 from tabletrace.skills.outlines import Outliner
-from tabletrace.skills.starter import starter_drafts
+from tabletrace.skills.skill import Draft
 from tabletrace.store.store import Store
 from tabletrace.tables.reading import read_tables
 from tabletrace_migrations.upgrade import upgrade
@@ -48,17 +49,17 @@ def right_methods(file: Path, folder: Path) -> list[tuple[str, str | None]]:
     return found
 
 
-def report(questions: list[tuple[str, str | None]], settings: Settings) -> None:
+def report(drafts: list[Draft], questions: list[tuple[str, str | None]], settings: Settings) -> None:
     with closing(Store(settings)) as store:
         upgrade(store.database)
-        store.admission.load_starter(starter_drafts())
+        store.admission.load_starter(drafts)
         store.embeddings.prepare(download=True)
         store.embeddings.wait()
         while store.keep_skills_ready():
             pass
         search = store.skill_search
         nearest = [search.nearest("default", search.probe(text), classify(text), 3) for text, _ in questions]
-        print(f"  {store.embeddings.model or 'lexical'}, {len(starter_drafts())} skills")
+        print(f"  {store.embeddings.model or 'lexical'}, {len(drafts)} skills")
     for threshold in THRESHOLDS:
         anything = sum(any(m.score >= threshold for m in (*near.successful, *near.failed)) for near in nearest)
         fits = [
@@ -71,11 +72,12 @@ def report(questions: list[tuple[str, str | None]], settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
+    if len(sys.argv) < 3:
         raise SystemExit(__doc__)
-    for name in sys.argv[1:]:
+    warmed = drafts_from(read_cases(Path(sys.argv[1])))
+    for name in sys.argv[2:]:
         with tempfile.TemporaryDirectory() as scratch:
             asked = right_methods(Path(name), Path(scratch))
             print(f"{name}: {len(asked)} questions")
             for model in (None, "none"):
-                report(asked, Settings(data_dir=Path(scratch), database_url=None, embeddings_model=model))
+                report(warmed, asked, Settings(data_dir=Path(scratch), database_url=None, embeddings_model=model))

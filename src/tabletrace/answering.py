@@ -32,6 +32,7 @@ from tabletrace.result import Failure, Result, Usage
 from tabletrace.skills.corrections.recall import Recall
 from tabletrace.skills.operations import classify
 from tabletrace.skills.skill import Retrieved, SkillSource
+from tabletrace.skills.traps.finding import find_traps
 from tabletrace.suggestions.checking import suggestions_for
 from tabletrace.suggestions.suggestion import MOST_SUGGESTIONS, Suggestion
 from tabletrace.tables.table import Table
@@ -288,7 +289,8 @@ class _Job:
     def _retrieved(self) -> Retrieved | None:
         if self.skills is None or (self.options.skills is None and self.options.effort == "fast"):
             return None
-        return self.skills.retrieve(self.question.text, classify(self.question.text))
+        traps = find_traps(self.question, self.recall.prompt_tables if self.recall else self.tables)
+        return self.skills.retrieve(self.question.text, classify(self.question.text), traps)
 
     def _hints(self, run: Run) -> Hints:
         # The refusal of a long question says nothing about the tables, so it must not count against the model.

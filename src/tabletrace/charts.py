@@ -7,6 +7,7 @@ from itertools import permutations
 from pydantic import JsonValue
 
 from tabletrace.lexicon.calendar import MONTH_NAMES
+from tabletrace.plans.aliases import column_of
 from tabletrace.plans.results import ResultColumn
 from tabletrace.plans.steps import Group, Plan, Rank, Unpivot
 from tabletrace.result import ResultTable
@@ -100,7 +101,7 @@ def _keys(plan: Plan) -> set[str]:
     """The columns that label the rows even if they hold numbers."""
     for step in reversed(plan.steps):
         if isinstance(step, Group):
-            return {key.strip('"').lower() for key in step.keys}
+            return {column_of(key).strip('"').lower() for key in step.keys}
         if isinstance(step, Unpivot):
             return {step.name_column.lower()}
     return set()

@@ -21,23 +21,27 @@ def warm(
         typer.Argument(exists=True, dir_okay=False, help="A cases file, as `eval` takes."),
     ] = None,
     wikitq: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="WikiTableQuestions, to make a starter bank from.")
+        Path | None, typer.Option(exists=True, file_okay=False, help="WikiTableQuestions, for its training split.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(dir_okay=False, help="Where to write that starter bank.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="A file to import later, in place of the bank.")
+    ] = None,
     workspace: Annotated[str, typer.Option(help="Whose bank the cases go to.")] = "default",
 ) -> None:
     """Distil skills from questions with known answers, and add them to the bank."""
-    if cases and not (wikitq or out):
-        _warm_bank(_read(cases), printable(workspace))
-    elif wikitq and out and not cases:
-        from tabletrace.evaluation.warming import write_starter
+    from tabletrace.evaluation.cases import read_wikitq
+    from tabletrace.evaluation.warming import write_skills
 
-        try:
-            write_starter(wikitq, out, _say)
-        except OSError as error:
-            fail(str(error))
-    else:
-        fail("give either a cases file, or both --wikitq and --out.", 2)
+    if bool(cases) == bool(wikitq):
+        fail("give either a cases file or --wikitq.", 2)
+    try:
+        known = _read(cases) if cases else read_wikitq(wikitq or Path(), "random-split-1-train")
+        if out:
+            write_skills(known, out, _say)
+        else:
+            _warm_bank(known, printable(workspace))
+    except OSError as error:
+        fail(str(error))
 
 
 def _say(line: str) -> None:

@@ -16,6 +16,7 @@ from tabletrace.skills.skill import Draft, Origin, Status, Text
 from tabletrace.store.bank_edit import BankEdit, draft_of
 from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict
+from tabletrace.store.retired_skills import remove_retired
 from tabletrace.store.schema import skill_tables, skills, tables, workspaces
 from tabletrace.store.skill_search import Probe, SkillSearch
 
@@ -152,6 +153,7 @@ class Admission:
                 mark = workspaces.update().where(workspaces.c.id == workspace, behind).values(starter_bank=edition)
                 if not connection.execute(mark).rowcount:
                     continue
+                remove_retired(edit)
                 sizes = _branch_sizes(edit)
                 held = set(connection.scalars(sa.select(skills.c.fingerprint).filter_by(workspace_id=workspace)))
                 for draft in drafts:

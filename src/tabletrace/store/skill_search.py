@@ -16,6 +16,7 @@ from tabletrace.skills.embeddings import Embedding, Embeddings
 from tabletrace.skills.outlines import outline
 from tabletrace.skills.retrieval import Branch, Hit
 from tabletrace.skills.skill import Match, Polarity, Retrieved, Skill
+from tabletrace.skills.traps.finding import TRIGGERS, trigger_of
 from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS, BankEdit, read_skills
 from tabletrace.store.correction_cache import CorrectionCache
 from tabletrace.store.database import Database
@@ -58,6 +59,8 @@ class _Index:
     model: str | None = None
     branches: defaultdict[tuple[str, str, bool], Branch] = field(default_factory=lambda: defaultdict(Branch))
     """By operation, polarity, and whether the triggers are outlines."""
+    traps: dict[str, str] = field(default_factory=dict)
+    """The triggers of the active skills that are for a trap, by id. These are in no branch."""
 
     def best(
         self, probe: Probe, operation: Operation, polarity: Polarity, count: int, weight: float, only_active: bool
@@ -90,13 +93,28 @@ class SkillSearch:
         of_outline, of_question = self._embeddings.embed([outlined or question, question]) or (None, None)
         return Probe(outlined, of_outline, question, of_question)
 
-    def retrieve(self, workspace: str, probe: Probe, operation: Operation) -> Retrieved:
-        nearest = self.nearest(workspace, probe, operation, self._settings.skill_top_k)
+    def retrieve(self, workspace: str, probe: Probe, operation: Operation, traps: Sequence[str] = ()) -> Retrieved:
+        count = self._settings.skill_top_k
+        nearest, trapped = self.nearest(workspace, probe, operation, count), self._for_traps(workspace, traps)
         successful, failed = (
-            tuple(match for match in matches if match.score >= self.threshold(match))
-            for matches in (nearest.successful, nearest.failed)
+            (
+                *[Match(skill, 1.0) for skill in trapped if skill.polarity == polarity][:count],
+                *(match for match in matches if match.score >= self.threshold(match)),
+            )
+            for polarity, matches in zip(_POLARITIES, (nearest.successful, nearest.failed), strict=True)
         )
         return Retrieved(successful, failed)
+
+    def _for_traps(self, workspace: str, traps: Sequence[str]) -> list[Skill]:
+        """In the traps' order, and the newest first."""
+        index, triggers = self._index(workspace), list(map(trigger_of, traps))
+        with index.lock:
+            ids = sorted((key for key, trigger in index.traps.items() if trigger in triggers), reverse=True)
+            ids.sort(key=lambda key: triggers.index(index.traps[key]))
+        if not ids:
+            return []
+        with self._database.reading() as connection:
+            return sorted(read_skills(connection, _BY_ID.params(keys=ids)), key=lambda skill: ids.index(skill.id))
 
     def nearest(
         self, workspace: str, probe: Probe, operation: Operation, count: int, *, only_active: bool = True
@@ -159,6 +177,7 @@ def _catch_up(index: _Index, connection: sa.Connection, workspace: str, model: s
     if not can_follow or any(branch.wasteful for branch in index.branches.values()):
         index.revision, index.model = 0, model
         index.branches.clear()
+        index.traps.clear()
     changed = sa.select(
         *skills.c["id", "operation", "polarity", "status", "trigger", "rule", "embedding_model", "vector"]
     ).where(_IN_WORKSPACE, skills.c.revision > index.revision, skills.c.correction.is_(None))
@@ -167,9 +186,15 @@ def _catch_up(index: _Index, connection: sa.Connection, workspace: str, model: s
         text = row.trigger or row.rule
         is_outline = outline(text) == text
         index.branches[row.operation, row.polarity, not is_outline].remove(row.id)
-        index.branches[row.operation, row.polarity, is_outline].put(row.id, text, vector, row.status == "active")
+        index.traps.pop(row.id, None)
+        if text in TRIGGERS:
+            index.branches[row.operation, row.polarity, is_outline].remove(row.id)
+            index.traps |= {row.id: text} if row.status == "active" else {}
+        else:
+            index.branches[row.operation, row.polarity, is_outline].put(row.id, text, vector, row.status == "active")
     removed = sa.select(skill_removals.c.skill_id).filter_by(workspace_id=workspace)
     for skill_id in connection.scalars(removed.where(skill_removals.c.revision > index.revision)):
+        index.traps.pop(skill_id, None)
         for branch in index.branches.values():
             branch.remove(skill_id)
     index.revision = revision
@@ -183,8 +208,8 @@ class WorkspaceSkills:
     workspace: str
     shapes: dict[str, str]
 
-    def retrieve(self, question: str, operation: Operation) -> Retrieved:
-        return self.search.retrieve(self.workspace, self.search.probe(question), operation)
+    def retrieve(self, question: str, operation: Operation, traps: Sequence[str] = ()) -> Retrieved:
+        return self.search.retrieve(self.workspace, self.search.probe(question), operation, traps)
 
     def corrections(self, table_ids: Sequence[str]) -> list[Skill]:
         shapes = [self.shapes[table_id] for table_id in table_ids if table_id in self.shapes]

@@ -25,7 +25,7 @@ class Office:
         self.engine, self.tables, self.skills = engine, tables, []
         self.retrieved = Retrieved()
 
-    def retrieve(self, question, operation):
+    def retrieve(self, question, operation, traps):
         return self.retrieved
 
     def corrections(self, table_ids):

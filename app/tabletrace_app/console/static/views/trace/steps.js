@@ -15,10 +15,11 @@ const ARGUMENTS = {
   group: ({ keys, aggregates }) =>
     aggregates.map(({ name, expression }) => `${name} = ${expression}`).join(", ") +
     (keys.length ? ` by ${keys.join(", ")}` : ""),
-  rank: ({ by, limit, offset }) =>
+  rank: ({ by, limit, offset, partition }) =>
     by.map(({ expression, descending }) => `${expression} ${descending ? "descending" : "ascending"}`).join(", ") +
     (offset ? `, skip ${offset}` : "") +
-    (limit ? `, keep ${limit}` : ""),
+    (limit ? `, keep ${limit}` : "") +
+    (partition?.length ? `, within each ${partition.join(", ")}` : ""),
   shift: ({ direction, distance }) => `${distance ?? "all"} ${direction}`,
   join: ({ kind, right, on }) => `${kind} ${right} on ${on.map((key) => `${key.left} = ${key.right}`).join(" and ")}`,
   unpivot: ({ columns, name_column, value_column }) => `${columns.join(", ")} into ${name_column}, ${value_column}`,
