@@ -34,6 +34,8 @@ DERIVED = {
     "mean": "took / 7",
     "month": "date_trunc('month', day)",
     "dear": "price > 500",
+    "fine": "price * 0.000000000000000001",
+    "vast": "long * 1000000000000000",
     "nothing": "NULL",
 }
 

@@ -1,12 +1,18 @@
 import csv
 import io
+import socket
+import threading
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
 import openpyxl
 from python_calamine import CalamineWorkbook
-from tests.app.running import refused
+from tests.app.running import PATIENCE, refused, until
+
+from tabletrace.plans.errors import Interrupted
+from tabletrace_app.exports import downloads
+from tabletrace_app.exports.xlsx import write_xlsx
 
 MANY = 10_500
 """Past the rows that a job holds, and more than one batch of a download."""
@@ -157,3 +163,27 @@ def test_the_export_of_a_ranking_has_the_figure_that_ranked_it(service):
     assert export(service, job, "json").json()["rows"] == rows
     assert sheet_rows(export(service, job, "xlsx")) == [["Region", "total Revenue"], *rows]
     assert csv_rows(export(service, job, "csv"))[::2] == [["Region", "total Revenue"], ["North", "12.75"]]
+
+
+def test_a_download_that_is_left_before_its_first_byte_stops_its_work(service, monkeypatch):
+    job = service.run(service.upload(b"n\n" + b"".join(b"%d\n" % n for n in range(MANY)))["id"], plan=select("n"))
+    begun, abandoned, endings = threading.Event(), threading.Event(), []
+    abandon = downloads.Download.abandon
+
+    def late_writer(*arguments):
+        begun.set()
+        abandoned.wait(PATIENCE)
+        try:
+            endings.append(write_xlsx(*arguments))
+        except Interrupted:
+            endings.append("stopped")
+            raise
+
+    monkeypatch.setattr(downloads, "write_xlsx", late_writer)
+    monkeypatch.setattr(downloads.Download, "abandon", lambda held: (abandon(held), abandoned.set()))
+    with socket.create_connection((service.base_url.host, service.base_url.port)) as leaving:
+        leaving.sendall(f"GET /v1/jobs/{job['id']}/result?format=xlsx HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        assert begun.wait(PATIENCE)
+
+    assert until(lambda: endings) == ["stopped"]
+    assert len(csv_rows(export(service, job, "csv"))) == MANY + 1

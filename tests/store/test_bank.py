@@ -14,6 +14,7 @@ from tabletrace.skills.verdict import Verdict
 from tabletrace.store import schema
 from tabletrace.store.admission import Admission
 from tabletrace.store.column_types import now
+from tabletrace.store.correction_cache import CorrectionCache
 from tabletrace.store.errors import NotFound
 from tabletrace.store.jobs import Submission
 from tabletrace.store.lessons import Lessons
@@ -244,3 +245,24 @@ def test_skills_never_reach_another_workspace(store, answered, table_id):
     assert store.skills.export("other") == store.skills.tallies("other") == store.skills.page("other", 10) == []
     assert list(store.admission.take_in("other", store.skills.export("default")).skipped) == [1]
     assert bank(store) == before
+
+
+def test_corrections_are_read_once_and_a_change_by_any_process_is_seen_at_once(store, answered, table_id):
+    other_process = CorrectionCache(store.database)
+
+    def seen():
+        return other_process.of("default", [table_id], [])
+
+    first_job = answered()
+    store.feedback.give("default", first_job, WRONG, [correction()])
+    [first] = before = seen()
+    answered()
+    teach(store, draft())
+    assert seen() is before
+    store.feedback.give("default", answered(), WRONG, [correction(trigger="another")])
+    kept, second = seen()
+    assert kept is first
+    store.skills.edit("default", second.id, {"status": "disabled"})
+    assert seen() == [first]
+    store.feedback.withdraw("default", first_job)
+    assert seen() == []

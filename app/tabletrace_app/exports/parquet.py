@@ -32,7 +32,7 @@ def _choice(kind: ColumnType, column: JsonColumn) -> str:
     if kind == "text":
         return "'VARCHAR'"
     value, text = column.value, column.text
-    cases = [f"WHEN bool_or(CASE WHEN {value} IS NULL THEN {text} IS NOT NULL END) THEN 'VARCHAR'"]
+    cases = [f"WHEN bool_or({column.is_odd}) THEN 'VARCHAR'"]
     if kind == "integer" and column.value_type == "BIGINT":
         cases.append("WHEN true THEN 'BIGINT'")
     elif kind == "integer":

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 from tabletrace.plans.terms import MONTH, CheckedExpression
 
@@ -12,7 +13,7 @@ _FAITHFUL_DIGITS = 15
 
 @dataclass(frozen=True)
 class JsonColumn:
-    """Three pieces of SQL over a row."""
+    """Pieces of SQL over a row."""
 
     value: str
     """Casts to the column's type. It is null for an odd cell, and may be rounded where a number is a string."""
@@ -20,6 +21,8 @@ class JsonColumn:
     """The JSON value, without a string's quotes and escapes."""
     is_string: str
     value_type: str = "VARCHAR"
+    is_odd: str = "false"
+    """Whether the cell has a text and no value."""
 
 
 class Stages:
@@ -47,8 +50,13 @@ def json_column(stages: Stages, term: CheckedExpression, sql_type: str, written:
     column = _typed(stages, term, value, sql_type)
     if not term.has_odd:
         return replace(column, text=stages.named(3, column.text))
-    text = f"CASE WHEN {value} IS NULL THEN {stages.named(0, written)} ELSE {column.text} END"
-    return replace(column, text=stages.named(3, text), is_string=f"({value} IS NULL OR {column.is_string})")
+    odd = stages.named(0, written)
+    return replace(
+        column,
+        text=stages.named(3, f"CASE WHEN {value} IS NULL THEN {odd} ELSE {column.text} END"),
+        is_string=f"({value} IS NULL OR {column.is_string})",
+        is_odd=f"({value} IS NULL AND {odd} IS NOT NULL)",
+    )
 
 
 def _typed(stages: Stages, term: CheckedExpression, value: str, sql_type: str) -> JsonColumn:
@@ -88,18 +96,19 @@ def _finite(term: CheckedExpression) -> str:
 
 
 def _is_long_integer(value: str) -> str:
-    return f"(CAST({value} AS DOUBLE) NOT BETWEEN -9e15 AND 9e15 AND abs(CAST({value} AS HUGEINT)) > {2**53})"
+    return f"({value} NOT BETWEEN {-(2**53)} AND {2**53})"
 
 
 def _fraction(stages: Stages, term: CheckedExpression, value: str, sql_type: str, scale: int) -> JsonColumn:
     exact = f"CAST({value} AS VARCHAR)"
     # A plain cast gives the nearest double only while all the stored digits fit in one.
-    is_short = f"abs(CAST({value} AS DOUBLE)) < 1e{_FAITHFUL_DIGITS - scale}" if scale <= _FAITHFUL_DIGITS else "false"
+    bound = f"{Decimal(10**_FAITHFUL_DIGITS - 1).scaleb(-scale):f}"
+    is_short = f"{value} BETWEEN -{bound} AND {bound}"
     double = stages.named(1, f"CASE WHEN {is_short} THEN CAST({value} AS DOUBLE) ELSE CAST({exact} AS DOUBLE) END")
     shortest = f"CAST({double} AS VARCHAR)"
     long_cases, text_cases = f"WHEN {is_short} THEN false", ""
     if not term.is_cell:
-        long_cases += f" WHEN {value} = trunc({value}) THEN {_is_long_integer(value)}"
+        long_cases += f" WHEN {value} = trunc({value}) THEN {_is_long_integer(f'trunc({value})')}"
         text_cases = f"WHEN {value} = trunc({value}) THEN CAST(CAST({value} AS HUGEINT) AS VARCHAR)"
     is_long = stages.named(2, f"CASE {long_cases} ELSE TRY_CAST({shortest} AS {sql_type}) IS DISTINCT FROM {value} END")
     with_zero = rf"regexp_replace({exact}, '^(-?)\.', '\10.')"

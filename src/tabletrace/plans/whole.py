@@ -13,7 +13,7 @@ from tabletrace.plans.sql import string
 from tabletrace.plans.terms import written
 
 GivenCell = tuple[str | None, str | None, bool]
-"""The value, as text, and the other two parts of a `JsonColumn`."""
+"""The `value`, as text, the `text` and the `is_string` of a `JsonColumn`."""
 
 _BATCH_CELLS = 100_000
 
@@ -73,6 +73,9 @@ def whole_rows(
     for batch in batches:
         rows = json.dumps([[part for cell in row for part in cell] for row in batch], separators=(",", ":"))
         connection.execute(f"""INSERT INTO given SELECT unnest(from_json({string(rows)}, '[["VARCHAR"]]'))""")
-    places = range(1, 3 * width, 3)
-    columns = [JsonColumn(f"cells[{at}]", f"cells[{at + 1}]", f"(cells[{at + 2}] = 'true')") for at in places]
+    parts = [[f"cells[{3 * place + part}]" for part in (1, 2, 3)] for place in range(width)]
+    columns = [
+        JsonColumn(value, text, f"({is_string} = 'true')", is_odd=f"({value} IS NULL AND {text} IS NOT NULL)")
+        for value, text, is_string in parts
+    ]
     return Whole(columns, connection, turn, "given")

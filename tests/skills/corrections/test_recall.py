@@ -3,6 +3,9 @@ from dataclasses import replace
 import pytest
 from tests.scripted_model import ScriptedModel, step
 
+from tabletrace.skills.corrections.recall import Recall
+from tabletrace.skills.corrections.rejections import Rejections
+from tabletrace.skills.corrections.taught import Corrections
 from tabletrace.skills.skill import Match, Retrieved, Skill
 from tabletrace.tables.definitions import Definitions, Measure
 
@@ -224,3 +227,23 @@ def test_a_models_plan_that_names_a_taught_measure_runs_without_it(taught, truth
 def test_a_condition_that_the_question_states_is_no_part_of_the_definition(office, truth):
     office.tell("What is the drag of expedited orders?", expected=truth("sum(units * freight)", "expedited"))
     assert office.ask("What is the drag for West?").values == close_to(truth("sum(units * freight)", "region = 'West'"))
+
+
+def test_a_question_meets_only_the_corrections_that_could_apply_to_it(office, truth, monkeypatch):
+    for units in range(1, 7):
+        office.tell(f"What is the total units for orders with a unit price above {10 * units}?", correct=True)
+        office.tell(f"What is the average unit price for orders with more than {units + 1} units?")
+    office.skills, met = Corrections(office.skills), []
+    for owner, name in ((Recall, "_fit"), (Rejections, "_judged")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *args, real=real, name=name: met.append(name) or real(*args))
+
+    def asked(text):
+        met.clear()
+        return office.ask(text), list(met)
+
+    assert asked("How many orders are there?")[1] == []
+    same, fitted = asked("What is the total units for orders with a unit price above 20?")
+    assert (same.confirmed_skill.id, same.values, fitted) == ("k2", truth("sum(units)", "unit_price > 20"), ["_fit"])
+    rejected, judged = asked("Average unit price for orders with more than 2 units")
+    assert (rejected.outcome, set(judged), len(judged) < 4) == ("ambiguous", {"_judged"}, True)
