@@ -4,7 +4,7 @@
 
 The right plans are the built-in planner's, on cases that it gets right, in equal numbers from each file. Half get one
 wrong step that still runs and gives a wrong answer. All are shuffled and reviewed as supplied plans, with hints off,
-since a hint would be the right plan. Nothing is printed until every review has ended.
+since the built-in planner would check each with the right plan. Nothing is printed until every review has ended.
 """
 
 import argparse
@@ -20,8 +20,6 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from planted_faults import FAULTS
-
 from tabletrace.answering import Answer, Answerer
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.evaluation.cases import Case, read_cases
@@ -32,6 +30,7 @@ from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.results import Execution
 from tabletrace.plans.steps import Plan
+from tabletrace.reasoning.planted_faults import FAULTS
 from tabletrace.result import Result
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table

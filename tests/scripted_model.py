@@ -65,6 +65,11 @@ def step(operator: str, *, last: bool = False, assumption: str | None = None, **
     return reply if assumption is None else {**reply, "assumption": assumption}
 
 
+def plan(*steps: dict[str, Any], **fields: Any) -> dict[str, Any]:
+    """A reply that proposes a whole plan, made of replies that `step` gave."""
+    return {**fields, "steps": [each["step"] for each in steps]}
+
+
 def decline(lacks: str) -> dict[str, Any]:
     return step("decline", lacks=lacks, last=True)
 

@@ -24,10 +24,10 @@ from tabletrace.question import Earlier, Proposal, Question
 from tabletrace.reasoning.budget import Budget
 from tabletrace.reasoning.critic.tree import TemplateTree, starter_tree
 from tabletrace.reasoning.engine_thread import EngineThread
-from tabletrace.reasoning.hints import Hints, run_hints
 from tabletrace.reasoning.model_planner import CUT_SHORT, ModelPlanner, reason_for
-from tabletrace.reasoning.outcomes import held_to
+from tabletrace.reasoning.outcomes import held_to, over
 from tabletrace.reasoning.readings import attempt_of, run_plan, run_proposal
+from tabletrace.reasoning.second_opinion import SecondOpinion, second_opinion
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.skills.corrections.recall import Recall
 from tabletrace.skills.operations import classify
@@ -149,7 +149,8 @@ class Answerer:
         model, options = self._model, job.options
         planner = options.planner or ("llm" if model else "builtin")
         if plan is not None:
-            return await job.vetted(await self._supplied(job, plan), insists)
+            supplied = await self._supplied(job, plan)
+            return supplied if isinstance(supplied, Failure) else await job.vetted(supplied, insists)
         if planner == "llm" and model is None:
             detail = 'The planner "llm" needs a model. Set TABLETRACE_LLM_URL, or use the planner "builtin".'
             return Failure(code="no_model", detail=detail)
@@ -158,16 +159,18 @@ class Answerer:
         if job.recall and not job.question.earlier and (confirmed := await job.compute(job.remember)):
             return confirmed
         if planner == "llm" and model:
-            return await job.ask(model, self._calibration)
+            asked = await job.ask(model, self._calibration)
+            return job.rather(await job.compute(job.read), asked) if job.has_conceded else asked
         builtin = await job.compute(job.read)
         is_confident = builtin.confidence >= max(options.auto_confidence, options.min_confidence)
         if planner == "builtin" or model is None or (is_confident and builtin.outcome == "answered"):
             return builtin
         try:
-            return await job.ask(model, self._calibration)
+            asked = await job.ask(model, self._calibration)
         except CUT_SHORT as error:
             warning = f"This is the built-in planner's answer, because the model gave none. {reason_for(error)}"
             return builtin.model_copy(update={"warnings": [*builtin.warnings, warning]})
+        return job.rather(builtin, asked) if job.has_conceded or asked.confidence < builtin.confidence else asked
 
     async def _supplied(self, job: "_Job", plan: Plan) -> Result | Failure:
         if not job.options.critic:
@@ -260,18 +263,32 @@ class _Job:
             self.proposal = self.builtin.propose(self.question, self.tables)
         return self.proposal
 
-    async def ask(self, model: ModelClient, calibration: Calibration | None) -> Result | Failure:
+    async def ask(self, model: ModelClient, calibration: Calibration | None) -> Result:
         return await self.vetted(await (await self.model_planner(model)).answer(calibration))
 
-    async def vetted(self, outcome: Result | Failure, insists: bool = False) -> Result | Failure:
-        if (recall := self.recall) is None or isinstance(outcome, Failure):
+    @property
+    def has_conceded(self) -> bool:
+        """Whether the model, comparing blind, chose the built-in planner's best reading over its own."""
+        best = [hint.plan for hint in self.trace.hints[:1]]
+        lost = (each for each in self.trace.comparisons if each.winner == "rival" and each.rival == "builtin")
+        return any(each.rival_plan in (*best, None) for each in lost)
+
+    def rather(self, builtin: Result, asked: Result) -> Result:
+        """The built-in planner's result, although the model gave one too."""
+        last = [each for each in self.trace.trajectories if each.planner != "llm"][-1:]
+        for trajectory in self.trace.trajectories:
+            trajectory.selected = any(trajectory is each for each in last)
+        return over(builtin, asked)
+
+    async def vetted(self, outcome: Result, insists: bool = False) -> Result:
+        if (recall := self.recall) is None:
             return outcome
         # The model may have used all the time, and a rejected answer must be held back even then.
         vet = recall.warned if insists else recall.served
         return await self._do(lambda run: vet(run, self.question, outcome))
 
     async def model_planner(self, model: ModelClient) -> ModelPlanner:
-        skills, hints = await self.compute(lambda run: (self._retrieved(), self._hints(run)))
+        skills, opinion = await self.compute(lambda run: (self._retrieved(), self._second_opinion(run)))
         return ModelPlanner(
             model,
             self.engine,
@@ -281,7 +298,7 @@ class _Job:
             self.budget,
             self.trace,
             skills,
-            hints,
+            opinion,
             self.critiques or starter_tree,
             self._report,
         )
@@ -292,19 +309,19 @@ class _Job:
         traps = find_traps(self.question, self.recall.prompt_tables if self.recall else self.tables)
         return self.skills.retrieve(self.question.text, classify(self.question.text), traps)
 
-    def _hints(self, run: Run) -> Hints:
+    def _second_opinion(self, run: Run) -> SecondOpinion:
         # The refusal of a long question says nothing about the tables, so it must not count against the model.
         if not self.options.hints or len(words(self.question.text)) > MOST_WORDS:
-            return Hints()
+            return SecondOpinion()
         if self.recall and self.recall.hides_a_term:
-            return Hints()
+            return SecondOpinion()
         try:
             proposal = self._proposal()
         except Exception:
-            # The model can do without hints, so a fault in the other planner must not end its job.
+            # The model can do without it, so a fault in the other planner must not end its job.
             logger.exception("hints.crashed")
-            return Hints()
-        return run_hints(run, proposal, self.recall.is_rejected if self.recall else lambda *_: False)
+            return SecondOpinion()
+        return second_opinion(run, proposal, self.recall.is_rejected if self.recall else lambda *_: False)
 
     def timed_out(self) -> Failure:
         detail = f"No answer within {self.options.timeout_seconds:g} seconds (the option timeout_seconds)."

@@ -30,8 +30,8 @@ class Options(BaseModel):
     )
     effort: Effort = Field(
         "standard",
-        description="`fast` is one trajectory. `standard` adds skills, and samples more and reviews when there is "
-        "doubt. `thorough` always samples and reviews.",
+        description="`fast` plans once. `standard` adds skills, and compares and reviews plans when there is doubt. "
+        "`thorough` plans step by step, and always samples and reviews.",
     )
     learn: bool = Field(True, description="Whether the job may change what the service has learned.")
     min_confidence: float = Field(
@@ -65,11 +65,11 @@ class Options(BaseModel):
     reasoner: bool | None = Field(
         None,
         description="Whether the model checks its plan's answer against the cells, at the cost of one more call. "
-        "By default it does, unless the effort is `fast`.",
+        "By default never at `fast` effort, when there is doubt at `standard`, and always at `thorough`.",
     )
     executor: Executor = Field(
         "joint",
-        description="`joint` asks for a step's operator and arguments in one model call, `separate` in two.",
+        description="`separate` plans step by step, and asks for each step's operator and its arguments in two calls.",
     )
     critic: bool | None = Field(
         None,
@@ -82,8 +82,7 @@ class Options(BaseModel):
     )
     hints: bool = Field(
         True,
-        description="Whether the built-in planner's best readings are shown to the model, and checked against its "
-        "answer.",
+        description="Whether the model's answer is checked against the built-in planner's, which it never sees.",
     )
     auto_confidence: float = Field(
         0.87, ge=0, le=1, description="The confidence at which `auto` takes a built-in answer."

@@ -12,6 +12,7 @@ from tabletrace.result import Author
 Ending = Literal["answered", "declined", "empty", "stalled", "drifted", "budget", "stuck", "outvoted", "failed"]
 Role = Literal["step", "planner", "executor", "reasoner", "judge", "router", "critic", "refiner"]
 Verdict = Literal["agrees", "disagrees", "ungrounded", "unusable"]
+Rival = Literal["builtin", "trajectory", "repair", "decoy"]
 ReviewEnding = Literal[
     "approved",
     "unusable",
@@ -68,6 +69,7 @@ class ModelCall(BaseModel):
 
     role: Role = Field("step", description="`step` is the Planner and the Executor in one call.")
     trajectories: list[int] = Field([], description="The trajectories that it served, by their place in the trace.")
+    round: int | None = Field(None, description="From 1. Calls of one round did not wait for each other.")
     continues: int | None = Field(None, description="The earlier call whose prompt opens this one's.")
     messages: list[Message] = Field([], description="The prompt, less that of the call which it continues.")
     replies: list[str] = []
@@ -110,7 +112,7 @@ class Reasoning(BaseModel):
 
 
 class Hint(BaseModel):
-    """A reading of the built-in planner that the model was shown."""
+    """A reading of the built-in planner that the model's answer was checked against."""
 
     plan: Plan
     confidence: float
@@ -123,6 +125,16 @@ class Judgement(BaseModel):
     verdict: Literal["correct", "incorrect", "unusable"]
     analysis: str = ""
     findings: list[str] = Field([], description="What the checks before it had found, which it was told.")
+
+
+class Comparison(BaseModel):
+    """The Judge's blind choice between two plans, which it is shown in both orders."""
+
+    trajectory: int = Field(description="The trajectory whose answer was at stake, by its place in the trace.")
+    rival: Rival = Field(description="Where the other plan came from. A `decoy` is the first with a fault put in.")
+    rival_plan: Plan | None = Field(None, description="Null where the rival declined the question.")
+    winner: Literal["answer", "rival", "neither"] = Field(description="`neither` unless both orders gave one winner.")
+    analyses: list[str] = Field([], description="The Judge's reasons, with the answer as plan A and then as plan B.")
 
 
 class Review(BaseModel):
@@ -154,5 +166,6 @@ class Trace(BaseModel):
     reasonings: list[Reasoning] = []
     hints: list[Hint] = []
     reviews: list[Review] = []
+    comparisons: list[Comparison] = []
     model_calls: list[ModelCall] = []
     trajectories: list[Trajectory] = []

@@ -19,7 +19,9 @@ from tabletrace.result import Result
 from tabletrace.trace import Trace
 
 QUESTION = "total amount where region is North"
-MODEL = [step("group", aggregates=[{"name": "n", "expression": "count(*) FILTER (WHERE region = 'North')"}], last=True)]
+MODEL = [
+    step("group", aggregates=[{"name": "n", "expression": "sum(amount) FILTER (WHERE region = 'North')"}], last=True)
+]
 
 
 def total(condition):

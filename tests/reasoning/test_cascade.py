@@ -1,61 +1,16 @@
-"""Hints, the cross-check, calibration, and the report of steps."""
+"""The cascade, calibration, and the report of steps."""
 
 import random
 
 import pytest
-from tests.reasoning.reviewing import CORRECT, QUESTION, figure, plan_of, roles
-from tests.reasoning.test_answering import Proposes, proposes, reading
-from tests.reasoning.test_prompting import assert_snapshot
+from tests.reasoning.reviewing import QUESTION, figure, plan_of, roles
+from tests.reasoning.test_answering import proposes, reading
 from tests.scripted_model import step
 
 from tabletrace.calibration import Calibration, CalibrationError, Curve
-from tabletrace.question import Proposal
 
 NORTH = [step("filter", condition="region = 'North'"), figure("sum(amount)")]
-ALONE = 0.75
-
-
-def test_the_built_in_readings_are_hints_without_their_answers_and_agreement_adds_confidence(ask):
-    builtin = proposes(reading("region = 'North'", 0.6), reading("nope = 1", 0.2), reading("rep = 'Ada'", 0.2))
-    answer, requests = ask(QUESTION, NORTH, builtin=builtin, hints=True)
-    assert_snapshot("hints", requests[0].messages)
-    assert [(hint.values, hint.confidence) for hint in answer.trace.hints] == [([225], 0.6), ([180], 0.2)]
-    assert (answer.result.confidence, len(answer.trace.trajectories)) == (0.825, 1)
-
-
-@pytest.mark.parametrize("planner", ["llm", "auto"])
-def test_a_likely_built_in_answer_that_differs_brings_samples_and_a_review_unless_hints_are_off(ask, planner):
-    script = roles(step=lambda request: NORTH[len(request.replies)], judge=CORRECT)
-    options = {"builtin": proposes(reading("rep = 'Di'", 0.7)), "planner": planner, "critic": None}
-    answer, _ = ask(QUESTION, script, hints=True, **options)
-    assert (answer.result.values, [other.values for other in answer.result.alternatives]) == ([225], [[300]])
-    assert "built-in planner has another answer" in answer.result.warnings[0]
-    assert answer.trace.reviews[0].judgement.findings == answer.result.warnings
-    assert sum(trajectory.planner == "llm" for trajectory in answer.trace.trajectories) == 3
-
-    answer, requests = ask(QUESTION, script, hints=False, **options)
-    assert (answer.result.confidence, answer.result.warnings, answer.trace.reviews) == (ALONE, [], [])
-    assert "simpler planner" not in requests[0].text
-
-
-@pytest.mark.parametrize(
-    ("builtin", "doubted"),
-    [
-        (proposes(reading("rep = 'Di'", 0.3)), False),
-        (Proposes(Proposal(refusal="There is no such column.", refusal_confidence=0.3)), False),
-        (Proposes(Proposal(refusal="There is no such column.", refusal_confidence=0.9)), True),
-        (object(), False),
-    ],
-)
-def test_only_a_sure_built_in_planner_counts_against_the_model(ask, builtin, doubted):
-    result = ask(QUESTION, NORTH, builtin=builtin, hints=True, effort="fast", min_confidence=0)[0].result
-    assert (result.values, result.confidence < ALONE) == ([225], doubted)
-
-
-def test_a_label_beside_the_figure_is_no_disagreement(ask):
-    script = [NORTH[0], step("group", keys=["region"], aggregates=[{"name": "t", "expression": "sum(amount)"}], last=1)]
-    result = ask(QUESTION, script, builtin=proposes(reading("region = 'North'")), hints=True)[0].result
-    assert (result.values, result.warnings, result.confidence > ALONE) == (["North", 225], [], True)
+AGREED = 0.875
 
 
 def test_auto_takes_the_built_in_answer_from_the_confidence_that_is_asked_for(ask):
@@ -68,15 +23,15 @@ def test_auto_takes_the_built_in_answer_from_the_confidence_that_is_asked_for(as
 
 @pytest.mark.parametrize(
     ("model", "effort", "confidence"),
-    [("scripted", "standard", 0.5), ("another", "standard", ALONE), ("scripted", "fast", ALONE)],
+    [("scripted", "standard", 0.5), ("another", "standard", AGREED), ("scripted", "fast", AGREED)],
 )
 def test_a_calibration_holds_only_for_its_model_and_effort_and_before_the_least_confidence(
     ask, model, effort, confidence
 ):
     calibration = Calibration(model=model, curves={effort: Curve(slope=0, intercept=0, cases=30)})
     result = ask(QUESTION, NORTH, calibration=calibration, min_confidence=0.6)[0].result
-    applies = confidence != ALONE
-    assert (result.confidence, result.raw_confidence, result.calibrated) == (confidence, ALONE, applies)
+    applies = confidence != AGREED
+    assert (result.confidence, result.raw_confidence, result.calibrated) == (confidence, AGREED, applies)
     assert result.outcome == ("ambiguous" if applies else "answered")
 
 

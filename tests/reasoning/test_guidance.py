@@ -27,9 +27,9 @@ def converse(ask):
         bank = SimpleNamespace(retrieve=lambda *_: retrieved, corrections=lambda _: [])
         count = step("group", aggregates=[{"name": "reps", "expression": "count(DISTINCT `rep`)"}], last=True)
         script = in_order({"operator": "group"}, count, {"path": [], "answer": [4]})
-        chosen |= {"executor": "separate", "reasoner": True}
+        chosen |= {"executor": "separate", "reasoner": True, "samples": 1}
         answer, requests = ask("How many reps are there?", script, skills_source=bank, **chosen)
-        return answer.trace, requests
+        return answer.trace, requests[:3]
 
     return converse
 

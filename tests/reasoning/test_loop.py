@@ -1,9 +1,11 @@
-"""One trajectory: feedback, repair, going back, stopping and failure."""
+"""One trajectory, step by step: feedback, repair, going back, stopping and failure."""
 
 import asyncio
+from functools import partial
 from itertools import pairwise
 
 import pytest
+from tests.reasoning.test_answering import proposes, reading
 from tests.scripted_model import CutOff, Http, ScriptedModel, Stall, decline, in_order, step
 
 from tabletrace.answering import Answerer
@@ -16,6 +18,13 @@ NORTH = step("filter", condition="`region` = 'North'")
 TOTAL = step("group", aggregates=[{"name": "total", "expression": "sum(amount)"}], last=True)
 
 
+@pytest.fixture
+def ask(ask):
+    """The built-in planner is sure of the same total, so no call is made but those of the loop."""
+    builtin = proposes(reading("region = 'North'"))
+    return partial(ask, effort="thorough", samples=1, builtin=builtin, hints=True, min_confidence=0)
+
+
 def told(requests, turn=-1):
     return requests[turn].messages[-1]["content"]
 
@@ -24,7 +33,7 @@ def test_the_answer_is_what_the_plan_computes(ask):
     answer, requests = ask(QUESTION, [NORTH, {**TOTAL, "thought": "It is 999."}])
     result = answer.result
     assert (result.outcome, result.values, result.planner) == ("answered", [225], "llm")
-    assert (result.operation, result.calibrated, result.warnings) == ("aggregation", False, [])
+    assert (result.operation, result.calibrated) == ("aggregation", False)
     assert result.evidence.row_count == 3
     assert answer.usage.model_calls == len(requests) == 2
     assert answer.usage.prompt_tokens == sum(len(request.text) // 4 for request in requests)
@@ -42,9 +51,8 @@ def test_the_trace_has_each_state_and_can_rebuild_each_prompt(ask):
 
 
 def test_the_new_state_and_its_reward_are_fed_back(ask):
-    answer, requests = ask(QUESTION, [NORTH, TOTAL])
-    reward = answer.trace.trajectories[0].steps[0].reward
-    assert told(requests).startswith(f"s1: 3 rows, reward {reward:.2g}\n")
+    _, requests = ask(QUESTION, [NORTH, TOTAL])
+    assert told(requests).startswith("s1: 3 rows, reward 2/4 (+2), yet to cover: amount, total\n")
     assert "Cy" in told(requests)
     assert "Bo" not in told(requests)
 
@@ -130,7 +138,7 @@ def test_finish_takes_an_earlier_state(ask):
 def test_a_claim_must_end_in_a_boolean(ask):
     verdict = step("group", aggregates=[{"name": "holds", "expression": "count(*) = 3"}], last=True)
     answer, requests = ask("North has 3 deals", [{**NORTH, "last": True}, verdict], task="verify")
-    assert "one boolean" in told(requests)
+    assert "one boolean" in told(requests, 1)
     assert answer.result.values == [True]
 
 
@@ -161,45 +169,45 @@ def padding(count):
 
 
 def test_a_drifting_trajectory_is_stopped_when_its_reward_has_fallen_three_times(ask):
-    answer, requests = ask(QUESTION, wander(NORTH, *padding(9)), effort="fast", min_confidence=0)
+    answer, requests = ask(QUESTION, wander(NORTH, *padding(9)))
     (trajectory,) = answer.trace.trajectories
     assert (trajectory.ending, len(requests)) == ("drifted", 5)
     assert answer.result.values == [225]
-    assert answer.result.warnings == ["The model was told to finish because the reward kept falling."]
+    assert answer.result.warnings == [
+        "The model was told to finish because its states kept drifting from the question."
+    ]
 
 
 def test_a_trajectory_goes_on_while_its_reward_rises(ask):
     columns = ["amount", "region", "rep", "product", "closed"]
     narrowing = [step("select", columns=columns[:count]) for count in (5, 4, 3, 2)]
-    answer, requests = ask(QUESTION, wander(NORTH, *narrowing, TOTAL), effort="fast")
+    answer, requests = ask(QUESTION, wander(NORTH, *narrowing, TOTAL))
     assert (answer.trace.trajectories[0].ending, len(requests)) == ("answered", 6)
 
 
 def test_a_step_that_leaves_fewer_rows_is_progress_whatever_its_reward(ask):
     script = wander(*padding(3), step("filter", condition="region <> 'North'"), *padding(5)[3:], TOTAL)
-    assert ask(QUESTION, script, effort="fast")[0].trace.trajectories[0].ending == "answered"
+    assert ask(QUESTION, script)[0].trace.trajectories[0].ending == "answered"
 
 
 def test_a_stalled_trajectory_is_stopped(ask):
-    answer, requests = ask(QUESTION, wander(NORTH), effort="fast")
+    answer, requests = ask(QUESTION, wander(NORTH))
     assert (answer.trace.trajectories[0].ending, len(requests)) == ("stalled", 6)
 
 
 def test_a_model_that_repeats_a_refused_step_is_stopped(ask):
-    answer, requests = ask(QUESTION, wander(step("filter", condition="nope = 1")), effort="fast")
+    answer, requests = ask(QUESTION, wander(step("filter", condition="nope = 1")), hints=False)
     assert (answer.trace.trajectories[0].ending, len(requests)) == ("stuck", 3)
 
 
 def test_a_model_that_repeats_a_step_which_matched_nothing_is_stopped(ask):
-    answer, requests = ask(QUESTION, wander(step("filter", source="deals", condition="amount < 0")), effort="fast")
+    answer, requests = ask(QUESTION, wander(step("filter", source="deals", condition="amount < 0")), hints=False)
     assert (answer.trace.trajectories[0].ending, len(requests)) == ("stalled", 3)
 
 
 def test_the_step_budget_ends_a_trajectory_that_keeps_starting_again(ask):
-    answer, requests = ask(
-        QUESTION, wander(step("filter", source="deals", condition="region = 'North'")), effort="fast"
-    )
-    assert (answer.trace.trajectories[0].ending, len(requests)) == ("budget", 11)
+    answer, requests = ask(QUESTION, wander(step("filter", source="deals", condition="region = 'North'")))
+    assert (answer.trace.trajectories[0].ending, len(requests)) == ("budget", 17)
 
 
 def test_the_token_budget_ends_a_trajectory_and_the_sampling(ask):
@@ -212,7 +220,7 @@ def test_the_token_budget_ends_a_trajectory_and_the_sampling(ask):
 
 
 def test_a_model_that_talks_nonsense_fails_the_job_with_its_trace(ask):
-    answer, requests = ask(QUESTION, ["I like tables."], effort="fast")
+    answer, requests = ask(QUESTION, ["I like tables."])
     assert (answer.result, answer.error.code, len(requests)) == (None, "no_usable_plan", 5)
     assert "not one JSON object" in answer.error.detail
     assert [call.replies for call in answer.trace.model_calls] == [["I like tables."]] * 5
@@ -235,7 +243,7 @@ def test_a_prompt_that_the_server_finds_too_long_is_shortened(ask, make_wide_tab
     table = make_wide_table([f"measure {n}" for n in range(300)])
     too_long = Http(400, {"error": {"type": "exceed_context_size_error"}})
     script = in_order(too_long, step("select", columns=["measure 7"], last=True))
-    answer, (refused, accepted) = ask("measure 7", script, tables=[table])
+    answer, (refused, accepted, *_) = ask("measure 7", script, tables=[table], hints=False)
     assert len(accepted.text) < 0.8 * len(refused.text)
     assert answer.result.values == [7]
 

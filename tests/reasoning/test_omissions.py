@@ -41,6 +41,10 @@ def test_a_period_a_measure_or_a_qualifier_that_is_left_out_is_named(left_out, q
     assert f'"{named}"' in message
 
 
+def test_a_column_that_is_named_to_be_left_out_is_no_omission(left_out):
+    assert left_out("cost/mile before revenue", None, 'sum("Cost/Mile")') == []
+
+
 @pytest.mark.parametrize(
     ("question", "condition", "measure", "cells"),
     [

@@ -52,8 +52,8 @@ def test_a_whole_conversation(ask):
         "Yes!!",
         step("group", aggregates=[{"name": "holds", "expression": "count(*) = 3"}], last=True),
     ]
-    _, requests = ask("North has 3 deals", script, task="verify", effort="fast")
-    assert_snapshot("conversation", requests[-1].messages)
+    _, requests = ask("North has 3 deals", script, task="verify", effort="thorough", samples=1)
+    assert_snapshot("conversation", requests[len(script) - 1].messages)
 
 
 def test_a_large_table_with_definitions(ask, shipments, deals):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tabletrace.llm.chat import Choice
 from tabletrace.plans.steps import Filter
-from tabletrace.reasoning.replies import BadReply, read_reply, reply_schema
+from tabletrace.reasoning.replies import BadReply, plan_schema, read_plan_or_step, read_reply, reply_schema
 
 FILTER = '{"step": {"operator": "filter", "condition": "x > 1"}, "last": true}'
 
@@ -68,9 +68,9 @@ def test_the_schema_lists_real_columns_unless_there_are_too_many():
     assert reply_schema([f"c{n}" for n in range(2000)], ["t"])["$defs"]["column"] == {"type": "string"}
 
 
-def test_the_schema_avoids_what_servers_refuse():
-    schema = reply_schema([], [])
-    assert not any({"uniqueItems", "multipleOf", "pattern"} & node.keys() for node in nodes(schema))
+@pytest.mark.parametrize("schema", [reply_schema([], []), plan_schema(may_keep=True, may_describe=True)])
+def test_the_schema_avoids_what_servers_refuse(schema):
+    assert not any({"minItems", "uniqueItems", "multipleOf", "pattern"} & node.keys() for node in nodes(schema))
     assert all(node["enum"] for node in nodes(schema) if "enum" in node)
     limited = {
         name for node in nodes(schema) for name, field in node.get("properties", {}).items() if "maxLength" in field
@@ -78,6 +78,12 @@ def test_the_schema_avoids_what_servers_refuse():
     assert limited == {"thought", "assumption", "lacks"}
 
 
+def test_a_plans_output_becomes_a_select_and_its_backticks_become_quotes():
+    group = {"operator": "group", "keys": ["year(`a b`) AS y"], "aggregates": [{"name": "n", "expression": "count(*)"}]}
+    grouped, selected = read_plan_or_step(Choice(json.dumps({"steps": [{**group, "output": ["`n` + 1 AS m"]}]}))).moves
+    assert (grouped.keys, grouped.output, selected.columns) == (['year("a b") AS y'], [], ['"n" + 1 AS m'])
+
+
 def test_a_closing_reply_can_only_end_the_trajectory():
-    assert len(operators(reply_schema(["a"], ["t"]))) == 10
+    assert len(operators(reply_schema(["a"], ["t"]))) == 11
     assert operators(reply_schema(["a"], ["t"], closing=True)) == {"select", "group", "finish", "decline"}

@@ -45,10 +45,16 @@ def test_a_repair_keeps_the_steps_before_the_wrong_one_and_is_all_in_the_trace(r
     assert (only.values_before, only.values_after, only.ending) == ([75], [225], "accepted")
     assert (only.trajectory, only.repair, only.wrong_step, only.templates) == (0, 1, 2, ["crt_calculation"])
     assert [trajectory.selected for trajectory in trace.trajectories] == [False, True]
-    assert [call.role for call in trace.model_calls] == ["judge", "router", "critic", "refiner", "judge", "judge"]
+    assert [call.role for call in trace.model_calls] == ["judge", "router", "critic", "refiner", *["judge"] * 3]
     assert Trace.model_validate_json(trace.model_dump_json()) == trace
-    for name, place in {"judge": 0, "router": 1, "critic": 2, "refiner": 3, "comparison": 5}.items():
+    for name, place in {
+        "judge": 0,
+        "router": 1,
+        "critic": 2,
+        "refiner": 3,
+    }.items():
         assert_snapshot(name, requests[place].messages)
+    assert_snapshot("comparison", [message.model_dump() for message in trace.model_calls[5].messages])
 
 
 def test_the_refiner_sees_nothing_that_followed_the_wrong_step_and_the_judge_sees_the_findings(review):

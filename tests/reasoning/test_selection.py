@@ -1,7 +1,7 @@
 """Several trajectories: when they are sampled, when they stop, and which one is chosen."""
 
 import pytest
-from tests.scripted_model import Http, Stall, decline, in_order, step
+from tests.scripted_model import Http, Stall, decline, in_order, plan, step
 
 QUESTION = "total amount where region is North"
 NORTH = step("filter", condition="region = 'North'")
@@ -41,7 +41,7 @@ def test_a_trajectory_that_disagrees_becomes_an_alternative(ask):
     assert alternative.values == [755]
     assert ask(QUESTION, plan=alternative.plan)[0].result.values == [755]
     # The rewards differ, and confidence must not show it.
-    assert result.confidence == alternative.confidence == 0.5
+    assert result.confidence == alternative.confidence < 0.5
 
 
 def test_agreement_raises_confidence(ask):
@@ -70,22 +70,21 @@ def test_a_majority_does_not_wait_for_the_rest(ask):
             return [NORTH, NORTH, LOOSE][sample]
         return Stall() if " OR " in request.replies[0] else TOTAL
 
-    answer, _ = ask(QUESTION, script, samples=3)
+    answer, _ = ask(QUESTION, script, samples=3, effort="fast")
     assert [trajectory.ending for trajectory in answer.trace.trajectories] == ["answered", "answered", "outvoted"]
-    assert answer.result.warnings == []
 
 
-def test_standard_effort_samples_again_only_on_doubt(ask):
-    assert len(ask(QUESTION, [NORTH, TOTAL])[0].trace.trajectories) == 1
-    answer, requests = ask(QUESTION, in_order(TOTAL, NORTH, NORTH, TOTAL), min_confidence=0)
-    assert [trajectory.values for trajectory in answer.trace.trajectories] == [[755], [225], [225]]
-    assert (answer.result.values, answer.result.warnings) == ([225], [])
-    assert [request.body["temperature"] > 0 for request in requests] == [False, True, True]
+def test_standard_effort_samples_again_only_where_there_is_no_majority(ask):
+    assert len(ask(QUESTION, [plan(NORTH, TOTAL)])[0].trace.trajectories) == 3
+    plans = [plan(first, TOTAL) for first in (NORTH, LOOSE, only("region = 'North' OR amount > 100"), NORTH, NORTH)]
+    answer, requests = ask(QUESTION, in_order(*plans), min_confidence=0)
+    assert [trajectory.values for trajectory in answer.trace.trajectories] == [[225], [755], [675], [225], [225]]
+    assert (answer.result.values, [request.body["n"] for request in requests[:2]]) == ([225], [3, 2])
 
 
 def test_fast_effort_keeps_a_doubtful_answer_and_says_why(ask):
     result = ask(QUESTION, [TOTAL], effort="fast")[0].result
-    assert result.warnings == ['The question mentions "North", which the plan does not use.']
+    assert result.warnings[0] == 'The question mentions "North", which the plan does not use.'
     assert result.confidence < 0.5
 
 
@@ -102,10 +101,10 @@ def test_agreeing_on_a_doubtful_plan_does_not_make_it_confident(ask):
 
 def test_an_outvoted_refusal_is_mentioned(ask):
     result = ask(QUESTION, in_order(decline("sales"), NORTH, NORTH, TOTAL), min_confidence=0)[0].result
-    assert (result.values, result.warnings) == ([225], ["Another trajectory found no answer: sales"])
+    assert (result.values, result.warnings[-1]) == ([225], "Another trajectory found no answer: sales")
 
 
 def test_an_answer_survives_the_model_going_down_during_sampling(ask):
-    result = ask(QUESTION, in_order(TOTAL, Http(503, "gone")), min_confidence=0)[0].result
+    result = ask(QUESTION, in_order(TOTAL, NORTH, NORTH, Http(503, "gone")), min_confidence=0)[0].result
     assert result.values == [755]
     assert any(warning.startswith("Not every trajectory finished.") for warning in result.warnings)

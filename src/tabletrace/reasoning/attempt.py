@@ -29,14 +29,18 @@ class Executed:
         rows = sorted(json.dumps([_comparable(cell) for cell in row[: execution.width]]) for row in execution.rows)
         return json.dumps([execution.row_count if execution.truncated else None, sorted(set(rows))])
 
+    def is_like(self, other: "Executed") -> bool:
+        """The same answer, though one may be rounded, or have its columns in another order, or have more of them."""
+        if self.answer_key == other.answer_key:
+            return True
+        narrow, wide = sorted((self._columns, other._columns), key=len)
+        return self.execution.row_count == other.execution.row_count and all(column in wide for column in narrow)
+
     @cached_property
-    def columns_of_cells(self) -> list[frozenset[str]]:
-        """The different values of each column that was asked for, as `answer_key` compares them."""
+    def _columns(self) -> list[frozenset[str]]:
+        """The different values of each column that was asked for."""
         columns = zip(*self.execution.rows, strict=True)
-        return [
-            frozenset(json.dumps(_comparable(cell)) for cell in column)
-            for column in islice(columns, self.execution.width)
-        ]
+        return [frozenset(json.dumps(_rounded(c)) for c in column) for column in islice(columns, self.execution.width)]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Attempt:
     """None where the model declined or failed."""
     assumptions: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    uncovered: tuple[str, ...] = ()
+    """The question's words that its plan does not account for."""
 
     def copy(self) -> "Attempt":
         """The same attempt with a trajectory of its own, since only one in a trace is selected."""
@@ -76,6 +82,10 @@ class Attempt:
         if self.is_refusal:
             return "unanswerable"
         return self.executed.answer_key if self.executed else None
+
+
+def _rounded(value: JsonValue) -> JsonValue:
+    return _comparable(round(value, 2 if abs(value) >= 1 else 4) if isinstance(value, float) else value)
 
 
 def _comparable(value: JsonValue) -> JsonValue:

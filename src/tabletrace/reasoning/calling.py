@@ -26,7 +26,7 @@ async def make_call(
     temperature: float = 0.0,
     max_tokens: int = REPLY_TOKENS,
 ) -> Sequence[Choice]:
-    started = time.monotonic()
+    started, call.round = time.monotonic(), budget.rounds + 1
     try:
         completion = await model.complete(messages, schema, n=n, temperature=temperature, max_tokens=max_tokens)
     except ModelError as error:
@@ -37,6 +37,7 @@ async def make_call(
         raise
     finally:
         call.seconds = round(time.monotonic() - started, 3)
+        budget.rounds = max(budget.rounds, call.round)
     budget.spend(completion)
     call.replies = [choice.text[:_RECORDED_CHARACTERS] for choice in completion.choices]
     call.prompt_tokens, call.cached_tokens = completion.prompt_tokens, completion.cached_tokens

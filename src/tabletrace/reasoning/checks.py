@@ -28,6 +28,9 @@ def _ungrounded_numbers(subject: Subject) -> Iterator[Doubt]:
     sources = {form for _, forms in asked_numbers(subject.question.text) for form in forms}
     sources |= {source + step for source in sources for step in (-1, 1, 9, 10, 99, 100) if source.is_integer()}
     sources |= {*WORD_LISTS["conversions"], *WORD_LISTS["scales"].values(), year - 1, year, year + 1}
+    sources |= {
+        n for word, numbers in WORD_LISTS["implied"].items() if word in subject.question.text.lower() for n in numbers
+    }
     sources |= numbers_in(f"{subject.seen} {measures}")
     for number in dict.fromkeys(subject.parts.numbers):
         is_small = number.is_integer() and number <= _SMALL

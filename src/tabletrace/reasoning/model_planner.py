@@ -1,4 +1,4 @@
-"""The model's path: search, the Reasoner's check and the review, as far as the effort asks for each."""
+"""The model's path: search, the Reasoner's check, the review and a blind comparison, each only where it is needed."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -11,18 +11,23 @@ from tabletrace.options import Options
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted
 from tabletrace.question import Question
+from tabletrace.reasoning.answer_checks import empty_states
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.budget import Budget
-from tabletrace.reasoning.critic.review import Reviewer, is_in_doubt
+from tabletrace.reasoning.corroboration import weighed
+from tabletrace.reasoning.critic.agents import Agents
+from tabletrace.reasoning.critic.review import Reviewer
 from tabletrace.reasoning.critic.tree import TemplateTree, starter_tree
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.guidance import Retrieved
-from tabletrace.reasoning.hints import Hints
 from tabletrace.reasoning.outcomes import alternative_of, result_of
-from tabletrace.reasoning.prompting import Prompts, view_tables
+from tabletrace.reasoning.overview import view_tables
+from tabletrace.reasoning.prompting import Prompts
 from tabletrace.reasoning.reasoner import Reasoner
 from tabletrace.reasoning.search import Search
+from tabletrace.reasoning.second_opinion import SecondOpinion
 from tabletrace.reasoning.selection import Candidate, rank_answers
+from tabletrace.reasoning.settling import Settlement
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.result import Result
 from tabletrace.tables.table import Table
@@ -53,7 +58,7 @@ class ModelPlanner:
     budget: Budget
     trace: Trace
     skills: Retrieved | None
-    hints: Hints
+    second_opinion: SecondOpinion
     critiques: Callable[[], TemplateTree]
     on_step: Callable[[StepEvent], None]
     _warnings: list[str] = field(default_factory=list)
@@ -63,11 +68,11 @@ class ModelPlanner:
         options, is_fast = self.options, self.options.effort == "fast"
         stepper = await self._prepare()
         candidates = await self._search(stepper)
-        if options.reasoner or (options.reasoner is None and not is_fast):
+        if self._is_wanted(options.reasoner, candidates):
             candidates = await self._reasoned(stepper, candidates, may_repair=not is_fast)
-        by_effort = options.effort == "thorough" or (not is_fast and is_in_doubt(candidates))
-        if by_effort if options.critic is None else options.critic:
+        if self._is_wanted(options.critic, candidates):
             candidates = await self._reviewed(stepper, candidates)
+        candidates = weighed(candidates if is_fast else await self._settled(stepper, candidates), self.second_opinion)
         result = self._result(candidates)
         result = result.model_copy(update={"raw_confidence": result.confidence})
         if calibration is None:
@@ -84,20 +89,30 @@ class ModelPlanner:
         except CUT_SHORT as error:
             self._warnings.append(f"The review did not finish. {reason_for(error)}")
             return self._result(candidates)
-        return self._result(await self._reviewed(stepper, candidates))
+        candidates = await self._reviewed(stepper, candidates)
+        if candidates[0].attempt.trajectory.planner == "llm":
+            candidates = await self._settled(stepper, candidates)
+        return self._result(weighed(candidates, self.second_opinion))
+
+    def _is_wanted(self, option: bool | None, candidates: Sequence[Candidate]) -> bool:
+        """Unless its option says, a part runs on doubt: where a check objects, or a step matched nothing."""
+        if option is not None or self.options.effort != "standard":
+            return self.options.effort == "thorough" if option is None else option
+        best = candidates[0].attempt
+        return bool(best.doubts or empty_states(best)) and not self.second_opinion.confirms(best)
 
     async def _prepare(self) -> Stepper:
         def prepare(run: Run) -> Stepper:
-            views = view_tables(run, self.question, self.tables)
-            prompts = Prompts(self.question, views, self.options, served.context_length, self.skills, self.hints)
-            return Stepper(self.question, views, prompts, self.budget, self.hints, self.on_step)
+            views = view_tables(run, self.question.in_context, self.tables)
+            prompts = Prompts(self.question, views, self.options, served.context_length, self.skills)
+            return Stepper(self.question, views, prompts, self.budget, self.second_opinion, self.on_step)
 
         async with asyncio.timeout(self.budget.seconds_left):
             served = await self.model.served()
             self.trace.model = served.name
             stepper = await self.engine.do(prepare)
         self.trace.skills += [use for use in stepper.prompts.guidance.uses if use not in self.trace.skills]
-        self.trace.hints = [reading.traced() for reading in self.hints.readings]
+        self.trace.hints = self.second_opinion.traced()
         return stepper
 
     async def _search(self, stepper: Stepper) -> list[Candidate]:
@@ -140,6 +155,17 @@ class ModelPlanner:
             self._warnings.append("The answer was not reviewed, since the Judge's reply could not be read.")
         return reviewer.candidates
 
+    async def _settled(self, stepper: Stepper, candidates: list[Candidate]) -> list[Candidate]:
+        if self._warnings or self.budget.out_of_tokens:
+            return candidates
+        agents = Agents(self.model, self.engine, stepper, self.trace)
+        try:
+            async with asyncio.timeout(self.budget.seconds_left):
+                return await Settlement(agents, stepper, self.options.selection == "vote").settled(candidates)
+        except CUT_SHORT as error:
+            self._warnings.append(f"The comparison with another plan did not finish. {reason_for(error)}")
+            return candidates
+
     def _result(self, candidates: Sequence[Candidate]) -> Result:
         best, *others = candidates
         attempt = best.attempt
@@ -152,14 +178,13 @@ class ModelPlanner:
                 warnings.append(f"Another trajectory found no answer: {other.attempt.trajectory.detail}")
             elif other.attempt.executed:
                 alternatives.append(alternative_of(other.attempt.executed, other.confidence))
-        if rival := self.hints.rival_of(attempt.answer, [other.attempt.answer for other in others]):
+        rival = self.second_opinion.objector(attempt)
+        if rival and rival.executed and not any(rival.agrees_with(other.attempt) for other in others):
             alternatives.append(alternative_of(rival.executed, min(rival.confidence, best.confidence)))
         planner = attempt.trajectory.planner
         if attempt.executed:
-            # The review may have changed the answer, so the built-in planner's agreement counts only now.
-            confidence = best.supported(self.hints.support(attempt.answer)).confidence
             result = result_of(
-                attempt.executed, planner, confidence, assumptions=attempt.assumptions, warnings=warnings
+                attempt.executed, planner, best.confidence, assumptions=attempt.assumptions, warnings=warnings
             )
         else:
             answer = f"The data cannot answer this. It lacks: {attempt.trajectory.detail}"

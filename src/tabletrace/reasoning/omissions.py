@@ -11,21 +11,20 @@ from tabletrace.plans.steps import Filter, Join, Rank, Shift
 from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_parts import made_columns, pieces
-from tabletrace.reasoning.subject import WORD_LISTS, Subject, asked_numbers, numbers_in, words_of
+from tabletrace.reasoning.subject import MONTHS, WORD_LISTS, Subject, asked_numbers, numbers_in, words_of
 from tabletrace.reasoning.tabrouge import tokenize
 
-_PLAIN = frozenset(WORD_LISTS["plain"].split())
+PLAIN = frozenset(WORD_LISTS["plain"].split())
 _NEGATING = frozenset(WORD_LISTS["negating"].split())
 _NEGATION = re.compile(rf"\b({WORD_LISTS['negations'].strip()})\b")
 _COMPARISON = re.compile(rf"\b({WORD_LISTS['comparisons']}) \W?\d")
-_MONTHS: list[str] = WORD_LISTS["months"].split()
 _NAME = re.compile(r"(?<=[^.?!:\s] )[A-ZÀ-Þ][\w'’]+(?: [A-ZÀ-Þ][\w'’]+)*|(?<=[\"“])[^\"“”]{2,60}(?=[\"”])")
 _SHARED_BY = 3
 _PERIOD = re.compile(rf"\b({WORD_LISTS['periods']})\b")
 _WHOLE_YEAR = re.compile(r"(year|years|ytd|fy)\b")
 _DATE_LIKE = re.compile(r"\d[-/ .][\dA-Za-z]|[A-Za-z][-/ ]?\d")
 _PRECISION = re.compile(r"\b\w+ (decimals?|dp)\b", re.I)
-_MONTH, _EDGE = rf"(?:{'|'.join(month[:3] for month in _MONTHS)})[a-z]*", r"(?:0?1|3[01])(?:st|th)?"
+_MONTH, _EDGE = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*", r"(?:0?1|3[01])(?:st|th)?"
 _EDGE_OF_A_MONTH = re.compile(rf"\b(?:{_EDGE} (?:of )?{_MONTH}|{_MONTH} {_EDGE})\b", re.I)
 _WITHIN_A_YEAR = frozenset(WORD_LISTS["within_a_year"].split())
 _NOT_MEASURES = frozenset(WORD_LISTS["not_measures"].split())
@@ -39,7 +38,7 @@ def omissions(subject: Subject) -> Iterator[Doubt]:
 
 def _unused_filter_values(subject: Subject) -> Iterator[str]:
     asked = set(tokenize(subject.question.text))
-    cells = {cell: set(tokenize(cell)) - _PLAIN for cell in subject.filter_values}
+    cells = {cell: set(tokenize(cell)) - PLAIN for cell in subject.filter_values}
     as_written = set(re.findall(r"\w+", subject.question.text))
     # Who writes one code in capitals means a word in small letters as a word.
     writes_codes = any(cell.isupper() and cell in as_written for cell in cells)
@@ -65,26 +64,31 @@ def _unused_names(subject: Subject) -> Iterator[str]:
     respelt = any(w.isalpha() and not asked.intersection(tokenize(t)) for t in subject.parts.texts for w in tokenize(t))
     if respelt or text.istitle() or text.isupper():
         return
-    known = _PLAIN | subject.title_words | subject.column_words | words_of(subject.filter_values)
-    known |= {spelling for month in _MONTHS for spelling in (month, month[:3])}
+    known = PLAIN | subject.title_words | subject.column_words | words_of(subject.filter_values)
+    known |= {spelling for month in MONTHS for spelling in (month, month[:3])}
     for name in _NAME.findall(text):
         words = {word for word in tokenize(name) if word.isalpha()} - known
         if words and not any(map(subject.uses, tokenize(name))):
             yield _unused(name)
 
 
-def _unused_months(subject: Subject) -> Iterator[str]:
+def _unused_figures(subject: Subject) -> Iterator[str]:
+    yield from (_unused(month.title()) for month in unused_months(subject))
+    yield from (f"The question mentions {number}, which the plan does not use." for number in unused_numbers(subject))
+
+
+def unused_months(subject: Subject) -> Iterator[str]:
     asked = set(tokenize(subject.question.text)) - subject.title_words
-    for number, month in enumerate(_MONTHS, 1):
+    for number, month in enumerate(MONTHS, 1):
         is_short = month[:3] in asked and f" {month[:3].title()}" in subject.question.text
         if is_short or (month in asked and month != "may"):
             # "Before March" may be written as up to February, and "after March" as from April.
             near = {number, number % 12 + 1, (number - 2) % 12 + 1}
             if not (near & subject.plan_numbers or {month, month[:3]} & subject.plan_words):
-                yield _unused(month.title())
+                yield month
 
 
-def _unused_numbers(subject: Subject) -> Iterator[str]:
+def unused_numbers(subject: Subject) -> Iterator[str]:
     accounted = subject.plan_numbers | numbers_in(" ".join(subject.title_words))
     text = _PRECISION.sub("", subject.question.text)
     if _has_range(subject) and any(map(_DATE_LIKE.search, subject.parts.texts)):
@@ -94,7 +98,7 @@ def _unused_numbers(subject: Subject) -> Iterator[str]:
         # "More than 5" is also "at least 6".
         forms |= {form + step for form in forms if form.is_integer() for step in (-1, 1) if _has_range(subject)}
         if not any(math.isclose(form, number) for form in forms for number in accounted) and not subject.uses(written):
-            yield f"The question mentions {written}, which the plan does not use."
+            yield written
 
 
 def _unused_negation(subject: Subject) -> Iterator[str]:
@@ -141,13 +145,15 @@ def _unused_columns(subject: Subject) -> Iterator[str]:
     made = {name for step in subject.plan.steps for name in made_columns(step)}
     shown = words_of(name for name in subject.answer_columns if name not in made)
     used = _singulars(subject.plan_words | shown)
-    known = used | _singulars(subject.title_words | _PLAIN)
+    known = used | _singulars(subject.title_words | PLAIN)
     for name, synonyms, written_out in _measures_and_flags(subject):
         if _singulars(tokenize(name)) <= used or (written_out and written_out <= subject.plan_words):
             continue
         for said in (name, *synonyms):
             words = [_singular(word.text) for word in name_words(said)]
-            if f" {' '.join(words)} " in asked and not set(words) <= known:
+            # "Sales before discounts" names a column in order to leave it out.
+            is_named = re.search(rf"(?<! before)(?<! ignoring) {re.escape(' '.join(words))} ", asked)
+            if is_named and not set(words) <= known:
                 yield _unused(said)
                 break
 
@@ -180,10 +186,12 @@ def _unused_qualifiers(subject: Subject) -> Iterator[str]:
         or any(isinstance(step, Join) and step.kind in ("semi", "anti") for step in subject.plan.steps)
     ):
         return
-    nouns = _singulars((subject.title_words | subject.column_words) - _PLAIN)
+    nouns = _singulars((subject.title_words | subject.column_words) - PLAIN)
+    # "New means a first order" is borne out by a filter, but "net means the amount" by nothing.
+    defined = words_of(subject.assumptions) if any(isinstance(step, Filter) for step in subject.plan.steps) else set()
     for word, noun in pairwise(asked):
         if (
-            word in _QUALIFIERS
+            word in _QUALIFIERS - defined
             and _singular(noun) in nouns
             and word not in subject.title_words
             and not subject.uses(word)
@@ -194,8 +202,7 @@ def _unused_qualifiers(subject: Subject) -> Iterator[str]:
 _CHECKS = (
     _unused_filter_values,
     _unused_names,
-    _unused_months,
-    _unused_numbers,
+    _unused_figures,
     _unused_periods,
     _unused_negation,
     _unused_comparison,

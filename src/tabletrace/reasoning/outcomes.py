@@ -57,12 +57,21 @@ def alternative_of(executed: Executed, confidence: float) -> Alternative:
     )
 
 
-def held_to(result: Result, min_confidence: float, tables: Sequence[Table]) -> Result:
-    """Below `min_confidence` an answer is withheld, and becomes the first alternative. Each gets its `reading`."""
-    result = result.model_copy(update={"alternatives": [_with_reading(each, tables) for each in result.alternatives]})
-    if result.outcome != "answered" or result.confidence >= min_confidence or result.plan is None:
-        return result
-    best = Alternative(
+def over(builtin: Result, asked: Result) -> Result:
+    """The built-in planner's result, with the model's as an alternative or a warning where it differs."""
+    if (asked.outcome, asked.values) == (builtin.outcome, builtin.values):
+        return builtin
+    if asked.outcome != "answered" or asked.plan is None:
+        return builtin.model_copy(update={"warnings": [*builtin.warnings, f"The model gave no answer: {asked.answer}"]})
+    other = _as_alternative(asked).model_copy(update={"confidence": min(asked.confidence, builtin.confidence)})
+    alternatives = [other, *(each for each in builtin.alternatives if each.values != other.values)]
+    warning = "The model had another answer, which was less sure. It is among the alternatives."
+    return builtin.model_copy(update={"warnings": [*builtin.warnings, warning], "alternatives": alternatives})
+
+
+def _as_alternative(result: Result) -> Alternative:
+    assert result.plan is not None
+    return Alternative(
         answer=result.answer,
         values=result.values,
         confidence=result.confidence,
@@ -70,7 +79,14 @@ def held_to(result: Result, min_confidence: float, tables: Sequence[Table]) -> R
         plan=result.plan,
         query=result.query,
     )
-    alternatives = [_with_reading(best, tables), *result.alternatives]
+
+
+def held_to(result: Result, min_confidence: float, tables: Sequence[Table]) -> Result:
+    """Below `min_confidence` an answer is withheld, and becomes the first alternative. Each gets its `reading`."""
+    result = result.model_copy(update={"alternatives": [_with_reading(each, tables) for each in result.alternatives]})
+    if result.outcome != "answered" or result.confidence >= min_confidence or result.plan is None:
+        return result
+    alternatives = [_with_reading(_as_alternative(result), tables), *result.alternatives]
     return Result(
         outcome="ambiguous",
         answer=f"{_why_withheld(result, min_confidence)} {_choice_of(alternatives)}",

@@ -6,40 +6,33 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-from tabletrace.language.linking.cells import linked_cells
 from tabletrace.llm.chat import Message
 from tabletrace.llm.errors import PromptTooLong
-from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
+from tabletrace.llm.tokens import estimate_prompt
 from tabletrace.options import Options
-from tabletrace.plans.engine import Run
 from tabletrace.plans.results import State
 from tabletrace.plans.steps import Step
 from tabletrace.question import Question
+from tabletrace.reasoning.coverage import missing_names
 from tabletrace.reasoning.guidance import Guidance, Retrieved, guidance_of
-from tabletrace.reasoning.hints import Hints
+from tabletrace.reasoning.overview import describe_links, described, overview
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.step_parts import expressions, listed_columns, made_columns, pieces
 from tabletrace.reasoning.step_text import step_line
-from tabletrace.reasoning.table_text import (
-    WHOLE_TABLE_CELLS,
-    WHOLE_TABLE_ROWS,
-    TableView,
-    describe_links,
-    describe_state,
-    describe_table,
-    rows_text,
-)
-from tabletrace.semantics.resolving import semantic_model
-from tabletrace.tables.table import Table
+from tabletrace.reasoning.table_text import TableView, describe_state, with_blanks
 
 REPLY_TOKENS = 400
 
-_TABLE_TOKENS = 2600
-_EXTRA_TABLE_TOKENS = 600
+_PLAN_TOKENS = 1200
+_TABLE_TOKENS = 1000
+_EXTRA_TABLE_TOKENS = 150
+_MOST_TABLE_TOKENS = 1400
+_WHOLE_TABLE_TOKENS = 2200
 _LINK_TOKENS = 200
-_SKILL_TOKENS = 700
-_HINT_TOKENS = 400
-_STATE_TOKENS = 600
+_SKILL_TOKENS = 320
+_STATE_TOKENS = 400
+_EXAMPLES_CONTEXT = 4000
+"""A shorter context leaves the tables too little room beside the worked examples."""
 _STATE_ROWS = 10
 _LEAST_TABLE_TOKENS = 100
 
@@ -53,6 +46,11 @@ class Turn:
     brief: str
     is_step: bool = True
     """False where the reply only named an operator, or was taken over from an earlier plan."""
+    data: str = ""
+    """The part of the feedback that came from the tables."""
+
+    def followed_by(self, note: str) -> "Turn":
+        return replace(self, feedback=f"{self.feedback}\n{note}", brief=f"{self.brief}\n{note}")
 
 
 @cache
@@ -75,17 +73,6 @@ def earlier_text(question: Question) -> str:
     return fill("earlier", question=inert(earlier.question, 2000), plan=plan)
 
 
-def view_tables(run: Run, question: Question, tables: Sequence[Table]) -> list[TableView]:
-    views, model = [], semantic_model(tables)
-    for place, table in enumerate(tables):
-        window = max(3, min(WHOLE_TABLE_ROWS, WHOLE_TABLE_CELLS // len(table.columns)))
-        first_rows = run.state([], window, table=place)
-        views.append(
-            TableView(table, first_rows, linked_cells(question.in_context, table), list(model.parents_of(table.name)))
-        )
-    return views
-
-
 class Prompts:
     """The prompts of one question, for a model with a given context length."""
 
@@ -96,38 +83,41 @@ class Prompts:
         options: Options,
         context_length: int,
         skills: Retrieved | None,
-        hints: Hints,
     ) -> None:
         self._question = question
         self.earlier = earlier_text(question)
         self._views = views
+        self._tables = [view.table for view in views]
         self._options = options
-        self._system = fill("system") + (f"\n{fill('reward')}" if options.reward_feedback else "")
+        self.shows_reward = options.reward_feedback
         self.separates_executor = options.executor == "separate"
-        if self.separates_executor:
-            self._system += f"\n{fill('separate')}"
+        self.is_stepwise = self.separates_executor or options.effort == "thorough"
         self._skills = skills
-        self._hints = hints
         self.guidance = Guidance()
-        self.hinted = ""
+        self.hides_columns = False
         self.context_length = context_length
-        self._room = context_length - REPLY_TOKENS
+        self._system = self._instructions()
+        self._missing = missing_names(question, self._tables, (c.text for view in views for c in view.linked))
+        self.reply_tokens = (
+            REPLY_TOKENS if self.is_stepwise else max(REPLY_TOKENS, min(_PLAN_TOKENS, context_length // 5))
+        )
+        self._room = context_length - self.reply_tokens
         free = self._room - estimate_prompt(self._opening(""))
-        if free < _LEAST_TABLE_TOKENS * len(views):
+        if free < _LEAST_TABLE_TOKENS:
             raise PromptTooLong(
                 f"A context of {context_length:,} tokens is too short for the instructions, the question and "
-                f"{len(views)} table(s). Serve the model with a longer one."
+                "a table. Serve the model with a longer one."
             )
         self._state_tokens = min(_STATE_TOKENS, free // 4)
-        self.data = self._data(min(free * 2 // 3, _TABLE_TOKENS + _EXTRA_TABLE_TOKENS * (len(views) - 1)))
+        self._data_room = free * 2 // 3
+        self.data = self._data()
         # Skills come after the tables and out of the turns' share, so they never change a table's text.
         self.guidance = guidance_of(skills, min(_SKILL_TOKENS, free // 6))
-        self.hinted = hints.text(min(_HINT_TOKENS, free // 12))
 
     def shorter_than(self, refused: Sequence[Message]) -> "Prompts":
         """For when the server finds a prompt too long: its context is shorter than it said, or its tokens are."""
         length = estimate_prompt(refused) * 3 // 4 + REPLY_TOKENS
-        return Prompts(self._question, self._views, self._options, length, self._skills, self._hints)
+        return Prompts(self._question, self._views, self._options, length, self._skills)
 
     def messages(self, turns: Sequence[Turn], instruction: str | None = None, after: int = 0) -> list[Message]:
         """The conversation so far, with an instruction `after` so many turns.
@@ -136,9 +126,7 @@ class Prompts:
         """
         opening, turns = self._opening(self.data, None if after else instruction), list(turns)
         if instruction and after:
-            last = turns[after - 1]
-            feedback, brief = f"{last.feedback}\n{instruction}", f"{last.brief}\n{instruction}"
-            turns[after - 1] = replace(last, feedback=feedback, brief=brief)
+            turns[after - 1] = turns[after - 1].followed_by(instruction)
         room = self._room - estimate_prompt(opening)
         said: list[Message] = []
         for turn in turns:
@@ -151,17 +139,22 @@ class Prompts:
             del said[:2]
         return [*opening, *said]
 
-    def state_feedback(self, steps: Sequence[Step], state: State, reward: float) -> tuple[str, str]:
-        """What the model is told of a new state: in full, and without its rows."""
-        headline = f"s{len(steps)}: {rows_text(state.row_count)}"
-        if self._options.reward_feedback:
-            headline += f", reward {reward:.2g}"
-        rows = self.state_rows(steps, state, self._state_tokens, _STATE_ROWS)
+    def state_data(self, steps: Sequence[Step], state: State) -> str:
         notes = "".join(f"\n{inert(note.message)}" for note in state.notes[:2])
-        return fill("state", headline=headline, rows=rows + notes), headline
+        return f"<data>\n{self.state_rows(steps, state, self._state_tokens, _STATE_ROWS)}{notes}\n</data>"
 
     def state_rows(self, steps: Sequence[Step], state: State, tokens: int, rows: int) -> str:
-        return describe_state(state, self._options.table_format, tokens, rows, self._named(steps, state))
+        shown = with_blanks(state, self._tables)
+        return describe_state(shown, self._options.table_format, tokens, rows, self._named(steps, state))
+
+    def described(self, names: Sequence[str]) -> str:
+        tokens = min(_WHOLE_TABLE_TOKENS, self._data_room // 2)
+        text = described(self._views, names, self._question.in_context, self._options.table_format, tokens)
+        return f"<data>\n{text}\n</data>"
+
+    def go_on(self, states: int) -> str:
+        """How to reply to feedback on a whole plan."""
+        return fill("go_on", states=states) if states else "Give the whole plan."
 
     def _named(self, steps: Sequence[Step], state: State) -> set[str]:
         """The state's columns that the plan or the question names."""
@@ -172,34 +165,44 @@ class Prompts:
         return {column.name for column in state.columns if (name := column.name.lower()) in used or name in asked}
 
     def for_reasoner(self, evidence: str) -> list[Message]:
-        return [Message(role="system", content=fill("reasoner")), Message(role="user", content=self._task(evidence))]
+        task = self._task(evidence, self._lessons())
+        return [Message(role="system", content=fill("reasoner")), Message(role="user", content=task)]
 
     def for_review(self, request: str) -> list[Message]:
-        """Without the skills and hints that led to the plan, so that a reviewer does not repeat their mistake."""
-        task = f"{self._task(self.data, with_skills=False)}\n{request}"
+        """Without the skills that led to the plan, so that a reviewer does not repeat their mistake."""
+        task = f"{self._task(self.data, [])}\n{request}"
         return [Message(role="system", content=fill("review")), Message(role="user", content=task)]
 
+    def _instructions(self) -> str:
+        parts = [fill("single_step" if self.is_stepwise else "whole_plan"), fill("language")]
+        if self.is_stepwise:
+            parts += [fill("reward")] * self.shows_reward + [fill("separate")] * self.separates_executor
+        elif self.context_length >= _EXAMPLES_CONTEXT:
+            parts.append(fill("examples"))
+        return "\n\n".join(parts)
+
     def _opening(self, data: str, instruction: str | None = None) -> list[Message]:
-        hints = fill("hints", readings=self.hinted) if self.hinted else None
-        task = "\n".join(filter(None, [self._task(data), hints, instruction]))
+        notes = [fill("describe")] * self.hides_columns + self._lessons()
+        notes += [fill("missing", words=inert(", ".join(self._missing)))] if self._missing else []
+        task = "\n".join(filter(None, [self._task(data, notes), instruction]))
         return [Message(role="system", content=self._system), Message(role="user", content=task)]
 
-    def _task(self, data: str, *, with_skills: bool = True) -> str:
+    def _lessons(self) -> list[str]:
+        return [fill("skills", lessons=self.guidance.text)] if self.guidance.uses else []
+
+    def _task(self, data: str, notes: Sequence[str]) -> str:
         question = self._question
         asked = fill("claim" if question.task == "verify" else "question", text=inert(question.text, 100_000))
         asked = f"{self.earlier}\n{asked}" if self.earlier else asked
-        skills = f"{fill('skills', lessons=self.guidance.text)}\n" if with_skills and self.guidance.uses else ""
-        return fill("opening", data=data, skills=skills, today=f"{question.today:%A} {question.today}", question=asked)
+        noted = "".join(f"{note}\n" for note in notes)
+        return fill("opening", data=data, notes=noted, today=f"{question.today:%A} {question.today}", question=asked)
 
-    def _data(self, tokens: int) -> str:
-        links = describe_links(self._views, min(_LINK_TOKENS, tokens // 5))
-        # A fixed share is held back for the links, so that a table's text is the same for every question.
-        tokens -= min(_LINK_TOKENS, tokens // 5)
-        parts = []
-        for place, view in enumerate(self._views):
-            share = tokens // (len(self._views) - place)
-            parts.append(describe_table(view, self._question.in_context, self._options.table_format, share))
-            tokens -= estimate_tokens(parts[-1])
-        if links:
-            parts.append(fill("links", cells="\n".join(links)))
-        return "\n\n".join(parts)
+    def _data(self) -> str:
+        question, views = self._question.in_context, self._views
+        link_tokens = min(_LINK_TOKENS, self._data_room // 5)
+        room = self._data_room - link_tokens
+        tokens = min(room, _MOST_TABLE_TOKENS, _TABLE_TOKENS + _EXTRA_TABLE_TOKENS * (len(views) - 1))
+        tables = overview(views, question, self._options.table_format, tokens, min(room, _WHOLE_TABLE_TOKENS))
+        self.hides_columns = tables.is_partial
+        links = describe_links(views, question, link_tokens)
+        return "\n\n".join([tables.text, *([fill("links", cells="\n".join(links))] if links else [])])

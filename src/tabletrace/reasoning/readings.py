@@ -85,25 +85,28 @@ def _split(reading: Reading, units: str | None, tables: Sequence[Table]) -> Read
 
 def _execute(run: Run, question: Question, plan: Plan, planner: Author, trace: Trace) -> Executed:
     try:
-        execution = run.execute(plan)
-        steps = trace_plan(run, question.in_context, plan.steps)
+        executed = Executed(plan, run.execute(plan))
+        trajectory = trajectory_of(run, question, executed, planner)
     except StepError as error:
         errors = {error.step_index: error.message}
         steps = [TracedStep(step=step, error=errors.get(place)) for place, step in enumerate(plan.steps)]
         trace.trajectories.append(Trajectory(planner=planner, ending="failed", detail=error.message, steps=steps))
         raise
-    trace.trajectories.append(
-        Trajectory(
-            planner=planner,
-            selected=True,
-            ending="empty" if execution.empty else "answered",
-            detail=execution.summary if execution.empty else None,
-            reward=discounted(step.reward or 0 for step in steps),
-            values=[] if execution.empty else list(execution.values),
-            steps=steps,
-        )
+    trajectory.selected = True
+    trace.trajectories.append(trajectory)
+    return executed
+
+
+def trajectory_of(run: Run, question: Question, executed: Executed, planner: Author) -> Trajectory:
+    execution, steps = executed.execution, trace_plan(run, question.in_context, executed.plan.steps)
+    return Trajectory(
+        planner=planner,
+        ending="empty" if execution.empty else "answered",
+        detail=execution.summary if execution.empty else None,
+        reward=discounted(step.reward or 0 for step in steps),
+        values=[] if execution.empty else list(execution.values),
+        steps=steps,
     )
-    return Executed(plan, execution)
 
 
 def _worth_running(readings: Sequence[Reading], best: float, tables: Sequence[Table]) -> Sequence[Reading]:

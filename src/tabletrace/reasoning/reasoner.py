@@ -12,6 +12,7 @@ from tabletrace.reasoning.agreement import agrees
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.calling import make_call
 from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.draft import OpenTrajectory
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert, literal, name, one_line
@@ -19,7 +20,7 @@ from tabletrace.reasoning.replies import BadReply, read_json, reasoner_schema
 from tabletrace.reasoning.search import Search
 from tabletrace.reasoning.selection import Candidate, in_order, rank_answers, trust
 from tabletrace.reasoning.step_text import chain_lines
-from tabletrace.reasoning.stepping import OpenTrajectory, Stepper
+from tabletrace.reasoning.stepping import Stepper
 from tabletrace.reasoning.subgraph import is_in_table, subgraph_of
 from tabletrace.trace import ModelCall, Reasoning, Trace, Triple, Verdict
 
@@ -77,7 +78,8 @@ class Reasoner:
         reasoning = await self._reason(best.attempt)
         self._doubt = _DOUBTS.get(reasoning.verdict)
         doubted = self.unrepaired(candidates)
-        if reasoning.verdict != "disagrees" or not may_repair or best.votes > _MOST_OVERRULED_VOTES:
+        is_outvoted = best.votes > _MOST_OVERRULED_VOTES and not best.attempt.doubts
+        if reasoning.verdict != "disagrees" or not may_repair or is_outvoted:
             return doubted
         reasoning.repair = len(self._trace.trajectories)
         search = Search(self._model, self._engine, self._stepper, self._trace)

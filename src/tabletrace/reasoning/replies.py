@@ -1,4 +1,8 @@
-"""What a model may reply: the JSON schema that constrains it, and the reading of a reply into a step."""
+"""What a model may reply: the JSON schema that constrains it, and the reading of a reply into steps.
+
+The schemas keep to what every server's grammar takes: no patterns, no `uniqueItems`, no empty enum, and a length limit
+only on prose, because vLLM forbids quotes in a string that has one.
+"""
 
 import json
 import re
@@ -9,17 +13,24 @@ from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, Json
 
 from tabletrace.llm.chat import Choice
 from tabletrace.plans.sql import quoted
-from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Unpivot
+from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot, with_output_selected
 from tabletrace.plans.tokens import requoted
 from tabletrace.reasoning.quoting import restore
 from tabletrace.reasoning.step_parts import rewrite_expressions
 
-Operator = Literal["filter", "derive", "rank", "shift", "join", "unpivot", "select", "group", "finish", "decline"]
+Operator = Literal[
+    "filter", "derive", "select", "group", "rank", "join", "shift", "unpivot", "describe", "decline", "finish"
+]
 _Shape = TypeVar("_Shape", bound=BaseModel)
 
-_CLOSING_OPERATORS = ("select", "group", "finish", "decline")
+_CLOSING_OPERATORS = ("select", "group", "decline", "finish")
+_MOST_STEPS = 40
 _MOST_ENUM_VALUES = 200
 """Longer lists make a server's grammar slow to compile, and hosted APIs refuse them."""
+_TEXT: dict[str, Any] = {"type": "string"}
+_WHOLE: dict[str, Any] = {"type": "integer"}
+_FLAG: dict[str, Any] = {"type": "boolean"}
+_NAMES: dict[str, Any] = {"type": "array", "items": _TEXT}
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 
@@ -42,16 +53,56 @@ class Decline(BaseModel):
     lacks: str = Field(min_length=1)
 
 
+class Describe(BaseModel):
+    """Asks to see tables or columns that the prompt left out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    operator: Literal["describe"]
+    names: list[str]
+
+
+class PlanReply(BaseModel):
+    """A whole plan, or the rest of one."""
+
+    model_config = ConfigDict(frozen=True)
+
+    thought: str | None = None
+    keep: int = Field(0, ge=0)
+    """How many states of its earlier plan come before these steps."""
+    steps: list[
+        Annotated[
+            Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Decline | Describe,
+            Field(discriminator="operator"),
+        ]
+    ] = Field(max_length=_MOST_STEPS)
+    assumption: str | None = None
+
+    @property
+    def moves(self) -> Sequence[Step | Decline | Describe]:
+        """The steps as the engine takes them. A plan that declines, or asks to see more, does nothing else."""
+        steps = [step for step in self.steps if not isinstance(step, Decline | Describe)]
+        if len(steps) < len(self.steps):
+            return [step for step in self.steps if isinstance(step, Decline | Describe)][:1]
+        return [rewrite_expressions(step, _double_quoted) for step in with_output_selected(steps)]
+
+
 class Reply(BaseModel):
+    """One step."""
+
     model_config = ConfigDict(frozen=True)
 
     thought: str | None = None
     step: Annotated[
-        Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Finish | Decline,
+        Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Finish | Decline | Describe,
         Field(discriminator="operator"),
     ]
     assumption: str | None = None
     last: bool = False
+
+
+class _Keys(BaseModel):
+    step: object = None
 
 
 class _Planned(BaseModel):
@@ -85,9 +136,13 @@ def read_operator(choice: Choice) -> Operator:
 
 def read_reply(choice: Choice) -> Reply:
     reply = read_json(choice, Reply, "a step")
-    if isinstance(reply.step, Finish | Decline):
+    if isinstance(reply.step, Finish | Decline | Describe):
         return reply
     return reply.model_copy(update={"step": rewrite_expressions(reply.step, _double_quoted)})
+
+
+def read_plan_or_step(choice: Choice) -> PlanReply | Reply:
+    return read_reply(choice) if read_json(choice, _Keys, "a plan").step else read_json(choice, PlanReply, "a plan")
 
 
 def without_thinking(text: str) -> str:
@@ -105,74 +160,86 @@ def operator_schema(*, closing: bool = False) -> dict[str, JsonValue]:
 
 
 def reasoner_schema(rows: Sequence[str], columns: Sequence[str], most_triples: int) -> dict[str, JsonValue]:
-    text = {"type": "string"}
-    triple = object_of({"row": _one_of(rows), "column": _one_of(columns), "value": text}, ["row", "column", "value"])
+    triple = object_of({"row": _one_of(rows), "column": _one_of(columns), "value": _TEXT}, ["row", "column", "value"])
     fields = {
-        "path": _array(triple, 0, most_triples),
+        "path": _array(triple, most_triples),
         "thought": prose(300),
         "sound": {"type": "boolean"},
         "fault": prose(200),
-        "answer": _array(text, 0),
+        "answer": _array(_TEXT, 24),
     }
     return object_of(fields, list(fields))
+
+
+def plan_schema(*, may_keep: bool = False, may_describe: bool = False) -> dict[str, JsonValue]:
+    """The schema of a whole plan. It names no column, so that it is short and a server compiles it once.
+
+    It has no `minItems`, which makes a model add steps that do nothing.
+    """
+    shapes = _step_shapes(_TEXT, _TEXT, with_output=True)
+    allowed = [shapes[each] for each in shapes if each != "finish" and (may_describe or each != "describe")]
+    fields = {"thought": prose(300), **({"keep": _WHOLE} if may_keep else {})}
+    fields["steps"] = {"type": "array", "items": {"anyOf": allowed}}
+    return {**object_of({**fields, "assumption": prose(200)}, [*fields]), "$defs": {"n": _NAMES}}
 
 
 def reply_schema(
     columns: Sequence[str], sources: Sequence[str], *, closing: bool = False, only: Operator | None = None
 ) -> dict[str, JsonValue]:
-    """The schema of the next reply. With `closing` it must be a last step, and with `only` have that operator.
-
-    It keeps to what every server's grammar takes: no patterns, no `uniqueItems`, no empty enum, and a length limit
-    only on prose, because vLLM forbids quotes in a string that has one.
-    """
-    column: dict[str, Any] = {"$ref": "#/$defs/column"}
-    source: dict[str, Any] = {"$ref": "#/$defs/source"}
-    text: dict[str, Any] = {"type": "string"}
-    flag: dict[str, Any] = {"type": "boolean"}
-
-    def step(operator: str, required: dict[str, Any], **optional: Any) -> dict[str, Any]:
-        fields = {"operator": {"const": operator}, "source": source, **required, **optional}
-        return object_of(fields, ["operator", *required])
-
-    figure = object_of({"name": text, "expression": text, "unit": text}, ["name", "expression"])
-    order = object_of({"expression": text, "descending": flag}, ["expression", "descending"])
-    whole = {"type": "integer"}
-    closers = [
-        step("select", {"columns": _array(column, 1)}, distinct=flag),
-        step("group", {"keys": _array(column, 0), "aggregates": _array(figure, 1)}),
-        step("finish", {}),
-    ]
-    others = [
-        step("filter", {"condition": text}),
-        step("derive", {"name": text, "expression": text}, unit=text),
-        step("rank", {"by": _array(order, 1)}, limit=whole, offset=whole),
-        step("shift", {"direction": {"enum": ["before", "after"]}}, distance={"type": ["integer", "null"]}),
-        step(
-            "join",
-            {"right": source, "on": _array(object_of({"left": column, "right": column}, ["left", "right"]), 1)},
-            kind={"enum": ["inner", "left", "semi", "anti"]},
-        ),
-        step("unpivot", {"columns": _array(column, 1, most=None)}, name_column=text, value_column=text),
-    ]
-    declining = object_of({"operator": {"const": "decline"}, "lacks": prose(200)}, ["operator", "lacks"])
-    allowed = [*([] if closing else others), *closers, declining]
-    chosen = [shape for shape in allowed if shape["properties"]["operator"]["const"] == only]
+    """The schema of one step. With `closing` it must be a last step, and with `only` have that operator."""
+    shapes = _step_shapes({"$ref": "#/$defs/column"}, {"$ref": "#/$defs/source"}, with_output=False)
+    allowed = _CLOSING_OPERATORS if closing else get_args(Operator)
     fields = {
         "thought": prose(200),
-        "step": {"anyOf": chosen or allowed},
-        "last": {"const": True} if closing else flag,
+        "step": {"anyOf": [shapes[each] for each in ([only] if only and only in allowed else allowed)]},
+        "last": {"const": True} if closing else _FLAG,
         "assumption": prose(200),
     }
-    names = {"column": _one_of(columns), "source": _one_of(sources)}
+    names = {"column": _one_of(columns), "source": _one_of(sources), "n": _NAMES}
     return {**object_of(fields, ["thought", "step", "last"]), "$defs": dict(names)}
+
+
+def _step_shapes(column: dict[str, Any], source: dict[str, Any], *, with_output: bool) -> dict[str, dict[str, Any]]:
+    """By operator. A grammar takes the fields only in this order, which is that of the prompt."""
+    names = {"$ref": "#/$defs/n"}
+    output = {"output": names} if with_output else {}
+
+    def shape(required: str, **fields: Any) -> dict[str, Any]:
+        # Grammars allow no other fields unless they are told to, and the reader refuses any that get through.
+        return {"type": "object", "properties": fields, "required": required.split()}
+
+    def several(item: dict[str, Any]) -> dict[str, Any]:
+        return {"type": "array", "items": item}
+
+    figure = shape("name expression", name=_TEXT, expression=_TEXT, unit=_TEXT)
+    order = shape("expression descending", expression=_TEXT, descending=_FLAG)
+    key, kind = shape("left right", left=column, right=column), {"enum": ["inner", "left", "semi", "anti"]}
+    distance = {"type": ["integer", "null"]}
+    steps: dict[str, tuple[str, dict[str, Any]]] = {
+        "filter": ("condition", {"condition": _TEXT, **output}),
+        "derive": ("name expression", {**figure["properties"], **output}),
+        "select": ("columns", {"columns": names, "distinct": _FLAG}),
+        "group": ("aggregates", {"keys": names, "aggregates": several(figure), **output}),
+        "rank": ("by", {"partition": names, "by": several(order), "limit": _WHOLE, "offset": _WHOLE, **output}),
+        "join": ("right on", {"right": source, "kind": kind, "on": several(key), **output}),
+        "shift": ("direction", {"direction": {"enum": ["before", "after"]}, "distance": distance, **output}),
+        "unpivot": ("columns", {"columns": names}),
+        "finish": ("", {}),
+    }
+    steps = {operator: (required, {"source": source, **fields}) for operator, (required, fields) in steps.items()}
+    steps |= {"describe": ("names", {"names": names}), "decline": ("lacks", {"lacks": prose(200)})}
+    return {
+        operator: shape(f"operator {required}", operator={"const": operator}, **fields)
+        for operator, (required, fields) in steps.items()
+    }
 
 
 def object_of(fields: dict[str, Any], required: list[str]) -> dict[str, Any]:
     return {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
 
 
-def _array(items: dict[str, Any], least: int, most: int | None = 24) -> dict[str, Any]:
-    return {"type": "array", "items": items, "minItems": least} | ({"maxItems": most} if most else {})
+def _array(items: dict[str, Any], most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "maxItems": most}
 
 
 def prose(most: int) -> dict[str, Any]:
@@ -181,4 +248,4 @@ def prose(most: int) -> dict[str, Any]:
 
 def _one_of(names: Sequence[str]) -> dict[str, Any]:
     distinct = list(dict.fromkeys(names))
-    return {"enum": distinct} if 0 < len(distinct) <= _MOST_ENUM_VALUES else {"type": "string"}
+    return {"enum": distinct} if 0 < len(distinct) <= _MOST_ENUM_VALUES else _TEXT

@@ -11,11 +11,13 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError, PromptTooLong
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.calling import make_call
+from tabletrace.reasoning.corroboration import needs_no_samples
+from tabletrace.reasoning.draft import OpenTrajectory
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import Prompts
-from tabletrace.reasoning.replies import BadReply, read_operator, read_reply
-from tabletrace.reasoning.selection import has_majority, is_beyond_doubt
-from tabletrace.reasoning.stepping import OpenTrajectory, Stepper
+from tabletrace.reasoning.selection import has_majority
+from tabletrace.reasoning.stepping import Stepper
+from tabletrace.reasoning.turns import advance, move_of, role_of, schema_of
 from tabletrace.trace import Ending, ModelCall, Role, StepEvent, Trace
 
 _SAMPLING_TEMPERATURE = 0.7
@@ -40,13 +42,13 @@ class Search:
         return [sample for sample in self._samples if isinstance(sample, Attempt)]
 
     async def run(self) -> None:
-        budget = self._stepper.budget
+        budget, opinion = self._stepper.budget, self._stepper.second_opinion
         with self._traced():
-            for size in budget.waves:
+            for size in budget.checked_waves if opinion.is_sure else budget.waves:
                 is_greedy = not self._samples and size == 1
                 await self._wave(size, 0.0 if is_greedy else _SAMPLING_TEMPERATURE, OpenTrajectory())
                 self._end_drafts("outvoted")
-                is_settled = is_beyond_doubt(self.attempts[0]) if is_greedy else self._agree()
+                is_settled = needs_no_samples(self.attempts[0], opinion) if is_greedy else self._agree()
                 if is_settled or budget.out_of_tokens:
                     return
 
@@ -92,13 +94,13 @@ class Search:
         self._branches.add(asyncio.create_task(self._turn(draft, members, temperature)))
 
     async def _turn(self, draft: OpenTrajectory, members: Sequence[int], temperature: float) -> None:
-        """A reply for each sample that shares a conversation. Those that propose the same step stay together."""
+        """A reply for each sample that shares a conversation. Those that propose the same steps stay together."""
         choices: list[Choice] = []
         while len(choices) < len(members):
             choices += await self._ask(draft, members[len(choices) :], temperature)
         cohorts: dict[str, tuple[Choice, list[int]]] = {}
         for member, choice in zip(members, choices, strict=True):
-            cohorts.setdefault(_move(choice, self._stepper.role(draft)), (choice, []))[1].append(member)
+            cohorts.setdefault(move_of(choice, role_of(self._stepper, draft)), (choice, []))[1].append(member)
         going_on = []
         for choice, cohort in cohorts.values():
             after = await self._advance(draft, choice, cohort)
@@ -111,7 +113,7 @@ class Search:
 
     async def _advance(self, draft: OpenTrajectory, choice: Choice, members: Sequence[int]) -> OpenTrajectory | Attempt:
         stepper = replace(self._stepper, taken=[])
-        after = await self._engine.do(partial(stepper.advance, draft=draft, choice=choice))
+        after = await self._engine.do(partial(advance, stepper=stepper, draft=draft, choice=choice))
         places = [self._first + member for member in members]
         for number, step in stepper.taken:
             stepper.on_step(StepEvent(**dict(step), planner="llm", trajectories=places, number=number))
@@ -122,10 +124,11 @@ class Search:
         while True:
             prompts = stepper.prompts
             messages = prompts.messages(draft.turns, draft.instruction, draft.kept)
-            call = self._record(messages, members, self._role or stepper.role(draft))
+            call = self._record(messages, members, self._role or role_of(stepper, draft))
             try:
+                schema, n = schema_of(stepper, draft), len(members)
                 return await make_call(
-                    self._model, call, stepper.budget, messages, stepper.schema(draft), len(members), temperature
+                    self._model, call, stepper.budget, messages, schema, n, temperature, prompts.reply_tokens
                 )
             except PromptTooLong as error:
                 await self._shorten(prompts, messages, error)
@@ -153,14 +156,5 @@ class Search:
 
     def _end_drafts(self, ending: Ending, detail: str | None = None) -> None:
         self._samples = [
-            Attempt(sample.trajectory(ending, detail)) if isinstance(sample, OpenTrajectory) else sample
-            for sample in self._samples
+            sample.ended(ending, detail) if isinstance(sample, OpenTrajectory) else sample for sample in self._samples
         ]
-
-
-def _move(choice: Choice, role: Role) -> str:
-    """The same for replies that differ only in their wording."""
-    try:
-        return read_operator(choice) if role == "planner" else read_reply(choice).model_dump_json(exclude={"thought"})
-    except BadReply as error:
-        return str(error)

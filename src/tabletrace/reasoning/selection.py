@@ -10,8 +10,6 @@ from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.doubt import Doubt
 
 _REWARD_WEIGHT = 0.5
-_ASSUMPTION_FACTOR = 0.95
-"""Mild enough that one trajectory which states an assumption is still sure enough to be answered."""
 
 
 @dataclass(frozen=True)
@@ -21,10 +19,14 @@ class Candidate:
     attempt: Attempt
     votes: int
     confidence: float
+    has_won: bool = False
+    """Whether the Judge chose it in a blind comparison."""
+    has_beaten_planner: bool = False
+    """Whether that comparison was with the built-in planner's answer."""
 
     def doubted(self, doubt: Doubt) -> "Candidate":
         attempt = replace(self.attempt, doubts=(*self.attempt.doubts, doubt))
-        return Candidate(attempt, self.votes, round(self.confidence * doubt.factor, 3))
+        return replace(self, attempt=attempt, confidence=round(self.confidence * doubt.factor, 3))
 
     def supported(self, share: float) -> "Candidate":
         """With a share of its distance from certainty made up, less as far as it is doubted."""
@@ -68,15 +70,10 @@ def has_majority(attempts: Sequence[Attempt], started: int) -> bool:
     return 2 * max(votes.values(), default=0) > started
 
 
-def is_beyond_doubt(attempt: Attempt) -> bool:
-    """Whether a first trajectory can stand alone: it answered, and no check objects."""
-    return attempt.trajectory.ending == "answered" and not attempt.doubts
-
-
 def _confidence(attempt: Attempt, votes: int, finished: int) -> float:
     """(votes + 1/2) / (finished + 1), lowered by each doubt. The reward says too little about truth to enter."""
     agreement = (votes + 0.5) / (finished + 1)
-    confidence = agreement * trust(attempt) * (_ASSUMPTION_FACTOR if attempt.assumptions else 1)
+    confidence = agreement * trust(attempt)
     return min(round(confidence, 3), attempt.most_confidence)
 
 

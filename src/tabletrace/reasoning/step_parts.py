@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from tabletrace.plans.aliases import aliased, column_of, rewrite_aliased
 from tabletrace.plans.parsing import bare, column_name, parse
 from tabletrace.plans.sql import quoted, string
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Step, Unpivot
@@ -54,19 +55,27 @@ def expressions(step: Step) -> list[str]:
         case Derive():
             return [step.expression]
         case Group():
-            return [aggregate.expression for aggregate in step.aggregates]
+            return [*(aggregate.expression for aggregate in step.aggregates), *_computed(step.keys).values()]
         case Rank():
-            return [order.expression for order in step.by]
+            return [*(order.expression for order in step.by), *step.partition]
+        case Select():
+            return list(_computed([*step.columns, *step.beside]).values())
     return []
+
+
+def _computed(items: Sequence[str]) -> dict[str, str]:
+    return {found.name: found.expression for item in items if (found := aliased(item))}
 
 
 def listed_columns(step: Step) -> list[str]:
     """The columns that a step names outside expressions."""
     match step:
-        case Select() | Unpivot():
+        case Unpivot():
             return step.columns
+        case Select():
+            return [item for item in step.columns if not aliased(item)]
         case Group():
-            return step.keys
+            return [item for item in step.keys if not aliased(item)]
         case Join():
             return [column for key in step.on for column in (key.left, key.right)]
     return []
@@ -78,7 +87,9 @@ def made_columns(step: Step) -> dict[str, str]:
         case Derive():
             return {step.name: step.expression}
         case Group():
-            return {aggregate.name: aggregate.expression for aggregate in step.aggregates}
+            return _computed(step.keys) | {aggregate.name: aggregate.expression for aggregate in step.aggregates}
+        case Select():
+            return _computed([*step.columns, *step.beside])
         case Unpivot():
             return {step.name_column: "", step.value_column: ""}
     return {}
@@ -92,10 +103,16 @@ def rewrite_expressions(step: Step, rewrite: Callable[[str], str]) -> Step:
             return step.model_copy(update={"expression": rewrite(step.expression)})
         case Group():
             aggregates = [a.model_copy(update={"expression": rewrite(a.expression)}) for a in step.aggregates]
-            return step.model_copy(update={"aggregates": aggregates})
+            keys = [rewrite_aliased(item, rewrite) for item in step.keys]
+            return step.model_copy(update={"aggregates": aggregates, "keys": keys})
+        case Select():
+            columns, beside = (
+                [rewrite_aliased(item, rewrite) for item in items] for items in (step.columns, step.beside)
+            )
+            return step.model_copy(update={"columns": columns, "beside": beside})
         case Rank():
             by = [order.model_copy(update={"expression": rewrite(order.expression)}) for order in step.by]
-            return step.model_copy(update={"by": by})
+            return step.model_copy(update={"by": by, "partition": [rewrite(each) for each in step.partition]})
     return step
 
 
@@ -151,6 +168,9 @@ def keep_steps(steps: Sequence[Step], kept: Sequence[int]) -> list[Step]:
         state, dot, rest = column.partition(".")
         return f"{in_source(state)}.{rest}" if dot else column
 
+    def in_items(items: Sequence[str]) -> list[str]:
+        return [item if aliased(item) else in_column(item) for item in items]
+
     def in_source(source: str) -> str:
         return f"s{renumbered[old]}" if (old := state_number(source)) in renumbered and old else source
 
@@ -162,9 +182,9 @@ def keep_steps(steps: Sequence[Step], kept: Sequence[int]) -> list[Step]:
             follows = renumbered.get(state_number(step.source) or 0) == renumbered[number] - 1
             changes["source"] = None if follows else in_source(step.source)
         if isinstance(step, Select | Unpivot):
-            changes["columns"] = [in_column(column) for column in step.columns]
+            changes["columns"] = in_items(step.columns)
         elif isinstance(step, Group):
-            changes["keys"] = [in_column(column) for column in step.keys]
+            changes["keys"] = in_items(step.keys)
         elif isinstance(step, Join):
             changes["right"] = in_source(step.right)
             changes["on"] = [
@@ -185,7 +205,7 @@ def with_ranking_beside(steps: Sequence[Step]) -> list[Step]:
     if not isinstance(last, Select) or last.beside or not isinstance(rank, Rank) or (last.distinct and not rank.limit):
         return list(steps)
     by = bare(parse(rank.by[0].expression))
-    taken = {ROW, *remade, *(name.strip('"` ').casefold() for name in last.columns)}
+    taken = {ROW, *remade, *(column_of(name).strip('"` ').casefold() for name in last.columns)}
     if not isinstance(by, exp.Column) or column_name(by).casefold() in taken:
         return list(steps)
     return [*steps[:-1], last.model_copy(update={"beside": [column_name(by)]})]

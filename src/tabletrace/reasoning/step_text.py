@@ -23,9 +23,10 @@ def chain_lines(steps: Sequence[TracedStep]) -> Iterator[str]:
         yield f"s{number}: {step_line(traced.step)} leaves {traced.row_count or 0:,} row(s)"
 
 
-def as_reply(step: Step) -> str:
-    """The reply that would have proposed the step."""
-    return inert(_compact({"step": {"operator": step.operator, **_arguments(step)}, "last": False}), 4000)
+def as_reply(steps: Sequence[Step], is_stepwise: bool) -> str:
+    """The reply that would have proposed the steps, or only the last of them."""
+    written: list[JsonValue] = [{"operator": step.operator, **_arguments(step)} for step in steps]
+    return inert(_compact({"step": written[-1], "last": False} if is_stepwise else {"steps": written}), 6000)
 
 
 def _arguments(step: Step) -> dict[str, JsonValue]:

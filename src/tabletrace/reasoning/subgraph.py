@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tabletrace.lexicon.words import stems
 from tabletrace.llm.tokens import estimate_tokens
@@ -12,7 +12,7 @@ from tabletrace.reasoning.agreement import same_text
 from tabletrace.reasoning.quoting import literal, name, one_line
 from tabletrace.reasoning.step_parts import made_columns
 from tabletrace.reasoning.step_text import chain_lines
-from tabletrace.reasoning.table_text import describe_heading
+from tabletrace.reasoning.table_text import describe_heading, rows_text
 from tabletrace.tables.rows import read_written_rows
 from tabletrace.tables.table import Table
 from tabletrace.trace import TracedStep, Triple
@@ -21,6 +21,7 @@ _MOST_ROWS = 12
 _MOST_COLUMNS = 12
 _LISTED_COLUMNS = 40
 _FIGURE_ROWS = 10
+_RESULT_COLUMNS = 5
 _CELL_CHARACTERS = 60
 _ROW_NAME = re.compile(r"(?:t([1-9]\d{0,3})\.)?r(\d{1,12})")
 
@@ -40,15 +41,22 @@ def subgraph_of(
     A row comes with columns that the plan did not read, since those are what show a condition left out.
     """
     headings = [_heading(table, question, tokens // (4 * len(tables))) for table in tables]
-    lines = [*headings, "Chain:", *chain_lines(steps), *_figures(steps)]
-    tokens -= estimate_tokens("\n".join(lines))
+    lines = [*headings, "Chain:", *chain_lines(steps), *_figures(steps), *_result(execution)]
+    triples = triples_of(question, tables, execution, tokens - estimate_tokens("\n".join(lines)))
+    return replace(triples, text="\n".join([*lines, triples.text]))
+
+
+def triples_of(
+    question: str, tables: Sequence[Table], execution: Execution, tokens: int, columns_shown: int = _MOST_COLUMNS
+) -> Subgraph:
+    """The evidence of an answer, as far as it fits."""
     reached = _reached(tables, execution)
     rows: list[str] = []
     columns: list[str] = []
     triples = []
     for place, (numbers, read) in reached.items():
         table, share = tables[place], tokens // len(reached)
-        shown = _columns(question, table, read)
+        shown = _columns(question, table, read, max(columns_shown, len(read)))
         columns += [table.columns[index].name for index in shown]
         for number in numbers[:_MOST_ROWS]:
             row = f"t{place + 1}.r{number}" if place else f"r{number}"
@@ -60,8 +68,8 @@ def subgraph_of(
                 break
             rows.append(row)
             triples.append(line)
-    lines += [f"Triples of {len(rows)} of the {execution.evidence.row_count:,} rows that it reached:", *triples]
-    return Subgraph("\n".join(lines), rows, columns)
+    heading = f"Triples of {len(rows)} of the {execution.evidence.row_count:,} rows that it reached:"
+    return Subgraph("\n".join([heading, *triples]), rows, columns)
 
 
 def is_in_table(triple: Triple, tables: Sequence[Table]) -> bool:
@@ -84,15 +92,23 @@ def _heading(table: Table, question: str, tokens: int) -> str:
 
 
 def _figures(steps: Sequence[TracedStep]) -> Iterator[str]:
-    """The last state that has a computed column. A model cannot be relied on to add or count."""
+    """The last state before the result that has a computed column. A model cannot be relied on to add or count."""
     made = {column for traced in steps for column in made_columns(traced.step)}
-    for number, traced in reversed(list(enumerate(steps, 1))):
+    for number, traced in reversed(list(enumerate(steps[:-1], 1))):
         if (preview := traced.preview) and made & set(preview.columns):
             places = sorted(range(len(preview.columns)), key=lambda at: preview.columns[at] not in made)[:5]
             yield f"Figures of s{number}:"
             for row in preview.rows[:_FIGURE_ROWS]:
                 yield ", ".join(f"{name(preview.columns[at])} = {literal(row[at] or '')}" for at in sorted(places))
             return
+
+
+def _result(execution: Execution) -> Iterator[str]:
+    yield f"Result, {rows_text(execution.row_count)}:"
+    columns = [column.name for column in execution.columns[:_RESULT_COLUMNS]]
+    for row in execution.rows[:_FIGURE_ROWS]:
+        cells = zip(columns, row, strict=False)
+        yield ", ".join(f"{name(column)} = {literal('' if cell is None else str(cell))}" for column, cell in cells)
 
 
 def _reached(tables: Sequence[Table], execution: Execution) -> dict[int, tuple[list[int], set[str]]]:
@@ -114,8 +130,8 @@ def _reached(tables: Sequence[Table], execution: Execution) -> dict[int, tuple[l
     return {place: (sorted(rows[place]), read[place]) for place in sorted(rows)}
 
 
-def _columns(question: str, table: Table, read: set[str]) -> list[int]:
+def _columns(question: str, table: Table, read: set[str], most: int) -> list[int]:
     asked = set(stems(question))
     names = [column.name for column in table.columns]
     by_need = sorted(range(len(names)), key=lambda at: (names[at] not in read, asked.isdisjoint(stems(names[at]))))
-    return sorted(by_need[:_MOST_COLUMNS])
+    return sorted(by_need[: min(most, _MOST_COLUMNS)])

@@ -15,6 +15,7 @@ from tabletrace.reasoning.tabrouge import tokenize
 from tabletrace.tables.table import Table
 
 WORD_LISTS = tomllib.loads(files("tabletrace.reasoning").joinpath("word_lists.toml").read_text(encoding="utf-8"))
+MONTHS: list[str] = WORD_LISTS["months"].split()
 _NUMBER = re.compile(r"(?<![\w.])(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?|\.\d+)(?:\s?([a-z]+|%))?", re.I)
 _DIGITS = re.compile(r"\d+")
 
@@ -31,6 +32,7 @@ class Subject:
     """Cells that the question names, and that tell some rows from others."""
     seen: str = ""
     """The data that the model was shown."""
+    assumptions: Sequence[str] = ()
 
     @cached_property
     def parts(self) -> Pieces:
@@ -39,9 +41,13 @@ class Subject:
     @cached_property
     def plan_words(self) -> set[str]:
         """The words of its literals and of the columns that it reads. Names that it made up prove nothing."""
-        made = {name for step in self.plan.steps for name in made_columns(step)}
-        listed = (column for step in self.plan.steps for column in listed_columns(step))
-        read = [name for name in (*self.parts.quoted, *listed) if name not in made]
+        real = {column.name.lower(): column.name for table in self.tables for column in table.columns}
+        made = {name.lower() for step in self.plan.steps for name in made_columns(step)} - real.keys()
+        listed = (column.strip('`"') for step in self.plan.steps for column in listed_columns(step))
+        # A bare word has lost its case, and with it the joints of a name such as MonthlyIncome.
+        bare = [real.get(word, word) for word in self.parts.words if word not in made]
+        read = [name for name in (*self.parts.quoted, *listed) if name.lower() not in made]
+        read += (word for word in bare if word.lower() in real)
         labels = (
             label
             for table in self.tables
@@ -52,7 +58,7 @@ class Subject:
         spoken = (tokenize(text.replace("/", slash)) for text in (*self.parts.texts, *read) for slash in (" ", " per "))
         initials = (_initials(words) for words in spoken if len(words) > 1)
         spelt_out = _spelt_out(self.parts.texts, tokenize(self.question.text))
-        return words_of([*self.parts.texts, *read, *self.parts.words, *labels, *initials, *spelt_out])
+        return words_of([*self.parts.texts, *read, *bare, *labels, *initials, *spelt_out])
 
     @cached_property
     def plan_numbers(self) -> set[float]:
@@ -66,26 +72,34 @@ class Subject:
 
     @cached_property
     def title_words(self) -> set[str]:
-        """Words that describe a whole table, and so call for no filter."""
-        return words_of(
-            text
-            for table in self.tables
-            for text in (table.name, table.schema.caption, table.definitions.description, *table.definitions.synonyms)
-        )
+        return title_words(self.tables)
 
     @cached_property
     def column_words(self) -> set[str]:
-        texts: list[str | None] = []
-        for table in self.tables:
-            texts += (text for column in table.columns for text in (column.name, column.unit))
-            texts += (word for column in table.definitions.columns.values() for word in column.synonyms)
-            texts += (word for measure in table.definitions.measures for word in (measure.name, *measure.synonyms))
-        return words_of(texts)
+        return column_words(self.tables)
 
     def uses(self, word: str) -> bool:
         """Whether the plan has the word, or one that differs only in its ending ("Germans", 'Germany')."""
         stem = word[: max(4, len(word) - 2)]
         return word in self.plan_words or (len(word) > 3 and any(own.startswith(stem) for own in self.plan_words))
+
+
+def title_words(tables: Sequence[Table]) -> set[str]:
+    """Words that describe a whole table, and so call for no filter."""
+    return words_of(
+        text
+        for table in tables
+        for text in (table.name, table.schema.caption, table.definitions.description, *table.definitions.synonyms)
+    )
+
+
+def column_words(tables: Sequence[Table]) -> set[str]:
+    texts: list[str | None] = []
+    for table in tables:
+        texts += (text for column in table.columns for text in (column.name, column.unit))
+        texts += (word for column in table.definitions.columns.values() for word in column.synonyms)
+        texts += (word for measure in table.definitions.measures for word in (measure.name, *measure.synonyms))
+    return words_of(texts)
 
 
 def words_of(texts: Iterable[str | None]) -> set[str]:
@@ -117,7 +131,7 @@ def asked_numbers(question: str) -> Iterator[tuple[str, set[float]]]:
         forms = {number, number * 60, number * 3600} if suffix.startswith(("min", "hour")) else {number}
         if suffix in WORD_LISTS["scales"]:
             forms |= {number * WORD_LISTS["scales"][suffix] / unit for unit in (1, 1e3, 1e6)}
-        elif suffix in ("%", "percent"):
+        elif suffix in ("%", "percent") or question[match.end() :].lower().startswith(" percentile"):
             forms |= {number / 100, 1 + number / 100, 1 - number / 100}
         elif question[match.end(1) : match.end(1) + 1] == ":" or question[: match.start()].endswith(":"):
             clock = next(m[0] for m in re.finditer(r"[\d:.]*\d", question) if m.end() >= match.end(1))

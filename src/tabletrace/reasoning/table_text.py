@@ -1,7 +1,7 @@
 """Describes tables and states for a prompt, within a number of tokens that does not depend on their size."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from tabletrace.language.linking.cells import LinkedCell
 from tabletrace.lexicon.calendar import MONTH_NAMES
@@ -10,67 +10,89 @@ from tabletrace.plans.results import State
 from tabletrace.reasoning.quoting import inert, literal, name
 from tabletrace.reasoning.tabrouge import tokenize
 from tabletrace.semantics.describing import describe_key, describe_model
-from tabletrace.semantics.model import Relationship
+from tabletrace.semantics.model import Relationship, TableModel
 from tabletrace.semantics.resolving import model_of
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.formats import TableFormat, render
+from tabletrace.tables.kinds.kind import BLANKS, BLANKS_IN_TEXT
 from tabletrace.tables.table import Column, Table
 
 WHOLE_TABLE_ROWS = 60
 WHOLE_TABLE_CELLS = 600
-_WHOLE_TABLE_TOKENS = 2000
-_SAMPLE_ROWS = 3
-_SAMPLE_TOKENS = 500
+_SAMPLE_ROWS = 2
+_SAMPLE_COLUMNS = 10
+_SAMPLE_TOKENS = 300
 _MOST_SHOWN_COLUMNS = 40
 _HIDDEN_NAME_TOKENS = 150
 _CELL_CHARACTERS = 120
 _SHORT_CELL_CHARACTERS = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TableView:
     """A table, its first rows, and the cells that the question names."""
 
     table: Table
     first_rows: State
     linked: Sequence[LinkedCell]
-    keys: Sequence[Relationship] = ()
+    keys: Sequence[Relationship]
+    relevance: Mapping[str, float]
+    """By column, how far the question points at it."""
 
 
-def describe_table(view: TableView, question: str, format: TableFormat, tokens: int) -> str:
-    """A small table whole; any other as a profile of its columns and a few rows."""
-    table, rows = view.table, view.first_rows
-    head = describe_heading(table, question, tokens // 3)
-    facts = [*(describe_key(key, name, literal) for key in view.keys), *describe_model(model_of(table), name, literal)]
-    head = "\n".join([head, *_fitting(facts, tokens // 4)])
-    tokens -= estimate_tokens(head)
+def filter_values(views: Iterable[TableView]) -> list[str]:
+    """The cells that the question names, and that tell some rows from others."""
+    return [cell.text for view in views for cell in view.linked if cell.row_count < view.table.schema.row_count]
+
+
+def describe_table(
+    view: TableView, question: str, format: TableFormat, tokens: int, whole_tokens: int, with_sample: bool
+) -> tuple[str, bool]:
+    """A table whole if it fits `whole_tokens`, or else a profile of its columns; and whether any went without one."""
+    table, rows, model = view.table, view.first_rows, model_of(view.table)
+    head = describe_heading(table, question, tokens // 2)
+    facts = [*_grain(model), *map(_key, view.keys), *describe_model(model, name, literal)]
+    # A fact that is left out becomes a wrong number, so facts may overrun the table's share.
+    head = "\n".join([head, *fitting(facts, max(tokens // 2, whole_tokens // 4))])
     if len(rows.rows) == table.schema.row_count:
         types = ", ".join(_typed(table, column) for column in table.columns)
-        whole = f"{types}\n{_render(rows, format, range(len(rows.columns)), len(rows.rows), _CELL_CHARACTERS)}"
-        if estimate_tokens(whole) <= min(tokens, _WHOLE_TABLE_TOKENS):
-            return f"{head}\n{whole}"
-    ranked = _by_relevance(view, question)
-    profile = _profile(table, ranked, tokens * 4 // 5)
-    spare = min(_SAMPLE_TOKENS, tokens - estimate_tokens(profile))
+        whole = f"{head}\n{types}\n{_render(rows, format, range(len(rows.columns)), len(rows.rows), _CELL_CHARACTERS)}"
+        if estimate_tokens(whole) <= whole_tokens:
+            return whole, False
+    tokens = max(tokens - estimate_tokens(head), tokens // 2)
+    ranked = sorted(table.columns, key=lambda column: -view.relevance[column.name])
+    profile, is_cut = _profile(view, ranked, tokens)
+    spare = (
+        min(_SAMPLE_TOKENS, tokens - estimate_tokens(profile)) if with_sample and len(ranked) <= _SAMPLE_COLUMNS else 0
+    )
     sample = describe_state(
         rows, format, spare, _SAMPLE_ROWS, [column.name for column in ranked[:12]], names_hidden=False
     )
-    return f"{head}\n{profile}\n{sample}".rstrip()
+    return f"{head}\n{profile}\n{sample}".rstrip(), is_cut
+
+
+def describe_columns(table: Table, columns: Iterable[Column]) -> Iterator[str]:
+    return (_column_line(table, column) for column in columns)
+
+
+def with_blanks(state: State, tables: Sequence[Table]) -> State:
+    """A cell such as "N/A" that was read as a blank is shown as one, since no condition would match its text."""
+    columns = {column.name: column for table in tables for column in table.columns if column.null_count}
+
+    def shown(header: str, cell: str | None) -> str | None:
+        column = columns.get(header) or columns.get(header.partition(".")[2])
+        if column is None or cell is None or (cell in column.examples and column.type == "text"):
+            return cell
+        is_blank = cell.strip() in (*BLANKS_IN_TEXT, "NA") if column.type == "text" else cell.strip().lower() in BLANKS
+        return None if is_blank else cell
+
+    headers = [column.name for column in state.columns]
+    return replace(state, rows=[list(map(shown, headers, row)) for row in state.rows])
 
 
 def describe_heading(table: Table, question: str, tokens: int) -> str:
     """A table's name and size, and what users have said about it."""
-    return "\n".join(_fitting([_title(table), *_definitions(table, question)], tokens) or [_title(table)])
-
-
-def describe_links(views: Sequence[TableView], tokens: int) -> list[str]:
-    lines = (
-        f"{name(cell.column)} = {literal(cell.text, _CELL_CHARACTERS)} ({rows_text(cell.row_count)}"
-        + (f" of {inert(view.table.name)})" if len(views) > 1 else ")")
-        for view in views
-        for cell in view.linked
-    )
-    return _fitting(lines, tokens)
+    return "\n".join(fitting([_title(table), *_definitions(table, question)], tokens) or [_title(table)])
 
 
 def describe_state(
@@ -94,7 +116,7 @@ def describe_state(
         if (spare := tokens - estimate_tokens(text)) >= 0:
             # Columns that a join renamed come first, since the model cannot know them from the tables.
             hidden = sorted((state.columns[place].name for place in every if place not in places), key=_is_plain)
-            named = _fitting(map(name, hidden), min(spare - 5, _HIDDEN_NAME_TOKENS)) if names_hidden else []
+            named = fitting(map(name, hidden), min(spare - 5, _HIDDEN_NAME_TOKENS)) if names_hidden else []
             return f"{text}\nNot shown: {', '.join(named)}" if named else text
     return ""
 
@@ -113,7 +135,7 @@ def _render(state: State, format: TableFormat, places: Sequence[int], rows: int,
     return render(format, columns, cells, state.row_ids[:rows] or None)
 
 
-def _fitting(lines: Iterable[str], tokens: int) -> list[str]:
+def fitting(lines: Iterable[str], tokens: int) -> list[str]:
     """As many of the first lines as fit."""
     kept = []
     for line in lines:
@@ -157,31 +179,32 @@ def _meaning(definition: ColumnDefinition) -> str:
     return "; ".join(inert(text, 600) for text in (definition.description, synonyms, labels) if text)
 
 
-def _by_relevance(view: TableView, question: str) -> list[Column]:
-    asked = {word[:5] if word.isalpha() else word for word in tokenize(question)}
-    linked = {cell.column for cell in view.linked}
-
-    def relevance(column: Column) -> float:
-        said = view.table.definitions.columns.get(column.name, ColumnDefinition())
-        names = [{w[:5] if w.isalpha() else w for w in tokenize(text)} for text in (column.name, *said.synonyms)]
-        return max(len(words & asked) / (len(words) or 1) for words in names) + (column.name in linked)
-
-    return sorted(view.table.columns, key=relevance, reverse=True)
+def _grain(model: TableModel) -> Iterator[str]:
+    if model.grain.key and model.grain.kind != "series":
+        yield f"One row for each {', '.join(map(name, model.grain.key))}."
 
 
-def _profile(table: Table, ranked: Sequence[Column], tokens: int) -> str:
-    """A line for every column if they fit. If not, lines for the most relevant, and the bare names of more."""
-    lines = _fitting((_column_line(table, column) for column in ranked), tokens)
-    if len(lines) < len(ranked):
-        lines = _fitting(lines, tokens // 2)
+def _key(key: Relationship) -> str:
+    cardinality = key.cardinality.replace("_", " ") + ("" if key.is_complete else "; some rows have no match")
+    return f"{describe_key(key, name, literal).removesuffix('.')} ({cardinality})."
+
+
+def _profile(view: TableView, ranked: Sequence[Column], tokens: int) -> tuple[str, bool]:
+    """A line for every column if they fit. If not, lines for the most relevant, and the bare names of the others."""
+    table, keys = view.table, {key.column for key in view.keys}
+    wanted = [column for column in ranked if column.name not in keys or view.relevance[column.name] >= 1]
+    names_tokens = min(sum(estimate_tokens(name(column.name)) + 1 for column in wanted), tokens * 2 // 3)
+    lines = fitting(describe_columns(table, wanted), tokens)
+    if len(lines) < len(wanted):
+        lines = fitting(lines, tokens - names_tokens * 2 // 3)
     places = {column.name: place for place, column in enumerate(table.columns)}
-    text = "\n".join(line for _, line in sorted(zip((places[c.name] for c in ranked), lines, strict=False)))
-    others = ranked[len(lines) :]
-    if named := _fitting((name(column.name) for column in others), tokens // 2 - 15):
-        text += f"\nOther columns: {', '.join(named)}"
+    parts = [line for _, line in sorted(zip((places[c.name] for c in wanted), lines, strict=False))]
+    others = wanted[len(lines) :]
+    if named := fitting((name(column.name) for column in others), max(names_tokens, _HIDDEN_NAME_TOKENS)):
+        parts.append(f"Other columns: {', '.join(named)}")
     if len(others) > len(named):
-        text += f"\n({len(others) - len(named):,} more columns are not shown)"
-    return text
+        parts.append(f"({len(others) - len(named):,} more columns are not shown)")
+    return "\n".join(parts), bool(others)
 
 
 def _typed(table: Table, column: Column) -> str:
@@ -202,7 +225,7 @@ def _column_line(table: Table, column: Column) -> str:
     elif is_listed:
         facts.append(", ".join(literal(cell, _SHORT_CELL_CHARACTERS) for cell in column.examples))
     elif column.examples:
-        examples = ", ".join(literal(cell, _SHORT_CELL_CHARACTERS) for cell in column.examples[:3])
+        examples = ", ".join(literal(cell, _SHORT_CELL_CHARACTERS) for cell in column.examples[:2])
         facts.append(f"{column.distinct_count:,} values such as {examples}")
     notes = (note for note in table.schema.notes if note.code == "odd_cells" and column.name in note.columns)
     facts += (inert(note.message, 160) for note in notes)

@@ -1,6 +1,6 @@
 """The model calls of a review. A reply that cannot be read never counts against an answer."""
 
-import zlib
+import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypeVar
 
@@ -16,7 +16,7 @@ from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.replies import BadReply, object_of, prose, read_json
 from tabletrace.reasoning.stepping import Stepper
-from tabletrace.trace import Judgement, ModelCall, Role, Trace
+from tabletrace.trace import Comparison, Judgement, ModelCall, Rival, Role, Trace
 
 _Reply = TypeVar("_Reply", bound=BaseModel)
 _PROSE_CHARACTERS = 500
@@ -45,10 +45,10 @@ class _Compared(BaseModel):
 class Agents:
     def __init__(self, model: ModelClient, engine: EngineThread, stepper: Stepper, trace: Trace) -> None:
         self._model = model
-        self._engine = engine
+        self.engine = engine
         self._budget = stepper.budget
         self._trace = trace
-        self.dossier = Dossier(stepper.prompts)
+        self.dossier = Dossier(stepper)
 
     async def judge(self, attempt: Attempt) -> Judgement:
         findings = findings_of(attempt)
@@ -77,21 +77,32 @@ class Agents:
             return None
         return Critique(critique=one_line(reply.critique, 600), wrong_step=reply.wrong_step)
 
-    async def prefers(self, repair: Attempt, original: Attempt) -> tuple[bool, str]:
-        """Whether the Judge chooses the repair, and why. It is not told which is which: models favour a revision."""
-        chains = [await self._chain(repair), await self._chain(original)]
-        # Models also favour one place in a pair, so the repair has neither for certain.
-        repair_is = "AB"[zlib.crc32("".join(chains).encode(errors="replace")) % 2]
-        order = 1 if repair_is == "A" else -1
-        messages = self.dossier.for_comparison(*chains[::order])
+    async def compare(self, attempt: Attempt, rival: Attempt, kind: Rival) -> Comparison:
+        """The Judge is not told whose plan is whose. Models favour one place in a pair, so it must choose twice."""
+        chains = [await self._chain(each, is_brief=True) for each in (attempt, rival)]
         fields = {"analysis": prose(_PROSE_CHARACTERS), "better": {"enum": ["A", "B", "neither"]}}
-        reply = await self._ask("judge", [repair, original][::order], messages, _Compared, fields)
-        if reply is None:
-            return False, "The Judge's reply could not be read."
-        return reply.better == repair_is, f"(The repair is {repair_is}.) {one_line(reply.analysis, 600)}".strip()
+        traced = [attempt, rival] if kind in ("trajectory", "repair") else [attempt]
+        prompts = (self.dossier.for_comparison(*chains[::order]) for order in (1, -1))
+        calls = [asyncio.ensure_future(self._ask("judge", traced, each, _Compared, fields)) for each in prompts]
+        try:
+            replies = await asyncio.gather(*calls)
+        finally:
+            for call in calls:
+                call.cancel()
+            await asyncio.gather(*calls, return_exceptions=True)
+        choices = [reply.better if reply else None for reply in replies]
+        comparison = Comparison(
+            trajectory=attempt.place_in(self._trace),
+            rival=kind,
+            rival_plan=rival.executed.plan if rival.executed else None,
+            winner="answer" if choices == ["A", "B"] else "rival" if choices == ["B", "A"] else "neither",
+            analyses=[one_line(reply.analysis, 600) if reply else "The reply could not be read." for reply in replies],
+        )
+        self._trace.comparisons.append(comparison)
+        return comparison
 
-    async def _chain(self, attempt: Attempt) -> str:
-        return await self._engine.do(lambda run: self.dossier.chain(run, attempt))
+    async def _chain(self, attempt: Attempt, *, is_brief: bool = False) -> str:
+        return await self.engine.do(lambda run: self.dossier.chain(run, attempt, is_brief=is_brief))
 
     async def _ask(
         self,

@@ -8,11 +8,14 @@ from tabletrace.plans.engine import Run
 from tabletrace.reasoning.answer_checks import empty_states
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.critic.tree import SHOWN_TEMPLATES, Branch, CritiqueTemplate
-from tabletrace.reasoning.prompting import REPLY_TOKENS, Prompts, fill
+from tabletrace.reasoning.prompting import REPLY_TOKENS, fill
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.step_text import chain_lines
+from tabletrace.reasoning.stepping import Stepper
+from tabletrace.reasoning.subgraph import triples_of
 
 _STATES_TOKENS = 1200
+_BRIEF_TOKENS = 330
 _TEMPLATES_TOKENS = 800
 _INSTRUCTION_TOKENS = 300
 _ROWS = 5
@@ -27,30 +30,43 @@ def findings_of(attempt: Attempt) -> list[str]:
 
 
 class Dossier:
-    def __init__(self, prompts: Prompts) -> None:
-        self._prompts = prompts
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
+        self._prompts = prompts = stepper.prompts
         used = estimate_prompt(prompts.for_review("")) + _INSTRUCTION_TOKENS + REPLY_TOKENS
         self._room = max(0, prompts.context_length - used)
 
-    def chain(self, run: Run, attempt: Attempt) -> str:
-        """Each step with the first rows of its state. Two chains fit in one prompt. Blocking."""
+    def chain(self, run: Run, attempt: Attempt, *, is_brief: bool = False) -> str:
+        """The steps, the result's rows and the evidence. Two chains fit in one prompt. Blocking.
+
+        Unless it `is_brief`, each earlier state shows its first rows too.
+        """
         traced = attempt.trajectory.steps
         steps, lines = [each.step for each in traced], list(chain_lines(traced))
-        tokens = min(_STATES_TOKENS, self._room // 2 - estimate_tokens("\n".join(lines)))
-        parts = []
-        for count, line in enumerate(lines, 1):
-            state = run.state(steps[:count], window=_ANSWER_ROWS)
-            most = _ANSWER_ROWS if count == len(steps) else _ROWS
-            share = tokens // (len(steps) - count + 1)
-            rows = self._prompts.state_rows(steps[:count], state, share, most) if state.row_count else ""
-            tokens -= estimate_tokens(rows)
-            parts += [line, rows]
+        tokens = min(_BRIEF_TOKENS if is_brief else _STATES_TOKENS, self._room // 2 - estimate_tokens("\n".join(lines)))
+        evidence = self._evidence(attempt, tokens // 3)
+        tokens -= estimate_tokens(evidence)
+        rows = [""] * len(steps)
+        # The result comes first, so that it never goes without.
+        for count in reversed(range(1, len(steps) + 1)[-1 if is_brief else 0 :]):
+            state, is_result = run.state(steps[:count], window=_ANSWER_ROWS), count == len(steps)
+            share, most = (tokens // (1 if is_brief else 2), _ANSWER_ROWS) if is_result else (tokens // count, _ROWS)
+            rows[count - 1] = self._prompts.state_rows(steps[:count], state, share, most) if state.row_count else ""
+            tokens -= estimate_tokens(rows[count - 1])
+        parts = [*(part for pair in zip(lines, rows, strict=True) for part in pair), evidence]
         if attempt.trajectory.ending == "declined":
             parts.append(f"s{len(steps) + 1}: decline, since the tables lack: {inert(attempt.trajectory.detail or '')}")
         elif attempt.is_refusal:
             parts.append(f"No answer: {inert(attempt.trajectory.detail or '')}")
-        parts += [f"It assumes: {inert(assumption)}" for assumption in attempt.assumptions]
+        # Only a model states assumptions, so they would tell the Judge of a blind comparison whose plan this is.
+        parts += [f"It assumes: {inert(assumption)}" for assumption in attempt.assumptions if not is_brief]
         return "\n".join(filter(None, parts))
+
+    def _evidence(self, attempt: Attempt, tokens: int) -> str:
+        if attempt.answer is None:
+            return ""
+        tables = [view.table for view in self._stepper.views]
+        return triples_of(self._stepper.question.in_context, tables, attempt.answer.execution, tokens, 0).text
 
     def for_judge(self, chain: str, findings: Sequence[str]) -> list[Message]:
         noted = fill("findings", findings="\n".join(map(inert, findings))) + "\n" if findings else ""

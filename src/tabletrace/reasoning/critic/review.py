@@ -6,11 +6,11 @@ comparison with the answer that it would replace, because a spoiled answer costs
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pydantic import JsonValue
 
 from tabletrace.llm.client import ModelClient
-from tabletrace.reasoning.answer_checks import empty_states
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.critic.agents import Agents, Critique
 from tabletrace.reasoning.critic.tree import TemplateTree
@@ -29,12 +29,6 @@ _APPROVAL = 0.3
 _UNREPAIRED = Doubt("A review found fault with this plan, and no repair was accepted.", 0.5, is_opinion=True)
 _DISPUTED = Doubt("A review questioned this plan, but found nothing to change.", 0.85, is_opinion=True)
 _REPLACED = Doubt("A review found fault with the first plan, and this is its repair.", 0.95, is_opinion=True)
-
-
-def is_in_doubt(candidates: Sequence[Candidate]) -> bool:
-    """Whether a check or the Reasoner objects, a step matched nothing, or the trajectories disagree."""
-    best = candidates[0].attempt
-    return bool(best.doubts or empty_states(best)) or len(candidates) > 1
 
 
 class Reviewer:
@@ -120,8 +114,9 @@ class Reviewer:
             return "more_doubts", repair
         if _answer(repair) == _answer(original):
             return "accepted", repair
-        is_better, review.comparison = await agents.prefers(repair, original)
-        return "accepted" if is_better else "not_preferred", repair
+        comparison = await agents.compare(original, repair, "repair")
+        review.comparison = f"(The repair is B.) {comparison.analyses[0]}".strip()
+        return "accepted" if comparison.winner == "rival" else "not_preferred", repair
 
     async def _refine(self, review: Review, attempt: Attempt, critique: Critique) -> Attempt:
         """The Refiner sees the steps before the wrong one, and that step, but nothing that followed from it."""
@@ -137,7 +132,7 @@ class Reviewer:
     def _conclude(self, review: Review, last: Attempt) -> None:
         if review.ending == "accepted":
             review.values_after, review.display_after = _answer(last)
-            repair = rank_answers([last], "vote")[0].doubted(_REPLACED)
+            repair = replace(rank_answers([last], "vote")[0], has_won=review.comparison is not None).doubted(_REPLACED)
             self._others = [each for each in (self.candidates[0], *self._others) if each.attempt.vote != last.vote]
             self._keep(repair)
         elif review.ending in ("no_fault", "repeated") and review.round == 1:

@@ -1,9 +1,10 @@
-"""Ways to make one step of a plan wrong, for benchmarks/critic.py."""
+"""Ways to make one step of a plan wrong: for the decoy of a blind comparison, and for the benchmarks."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
-from tabletrace.plans.steps import Filter, Group, Rank, Select, Shift, Step
+from tabletrace.plans.steps import Filter, Group, Plan, Rank, Select, Shift, Step
 from tabletrace.reasoning.step_parts import expressions, listed_columns, pieces, rewrite_expressions
 from tabletrace.tables.table import Table
 
@@ -77,10 +78,19 @@ def dropped_condition(step: Step, tables: Sequence[Table]) -> Iterator[Step]:
 
 
 FAULTS: tuple[Fault, ...] = (
-    wrong_value,
-    wrong_column,
-    wrong_comparison,
     wrong_calculation,
     wrong_direction,
+    wrong_value,
     dropped_condition,
+    wrong_comparison,
+    wrong_column,
 )
+
+
+def with_faults(plan: Plan, tables: Sequence[Table]) -> Iterator[Plan]:
+    """The plan with one step made wrong, in two ways at most for each fault and step."""
+    steps = plan.steps
+    for fault in FAULTS:
+        for place, step in enumerate(steps):
+            for wrong in islice(fault(step, tables), 2):
+                yield Plan(steps=[*steps[:place], wrong, *steps[place + 1 :]])
