@@ -36,14 +36,18 @@ def _steps(shop: str) -> list[dict]:
 CALLS_PER_JOB = len(_steps(""))
 
 
-def _completion(messages: list[dict]) -> dict:
+def _completion(request: dict) -> dict:
+    messages = request["messages"]
     text = "\n".join(message["content"] for message in messages)
     asked = re.findall(r"total amount for shop (s\d+)\?", text)
     steps = _steps(asked[-1] if asked else "")
     turn = min(sum(message["role"] == "assistant" for message in messages), len(steps) - 1)
     content = json.dumps({"step": steps[turn], "last": turn == len(steps) - 1})
     usage = {"prompt_tokens": len(text) // 4, "completion_tokens": len(content) // 4}
-    return {"choices": [{"message": {"content": content}, "finish_reason": "stop"}], "usage": usage}
+    return {
+        "choices": [{"message": {"content": content}, "finish_reason": "stop"}] * request.get("n", 1),
+        "usage": usage,
+    }
 
 
 class Model:
@@ -121,4 +125,4 @@ class Model:
                 await asyncio.sleep(self.seconds)
         finally:
             self.waiting[caller] -= 1
-        return _completion(json.loads(body)["messages"])
+        return _completion(json.loads(body))

@@ -18,7 +18,7 @@ from tabletrace.llm.thinking import OPENING, after_thinking
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan, Step
-from tabletrace.reasoning.replies import BadReply, Decline, Finish, read_json, read_reply
+from tabletrace.reasoning.replies import BadReply, Decline, Describe, Finish, PlanReply, read_plan_or_step
 from tabletrace.reasoning.rewards import trace_plan
 from tabletrace.reasoning.step_parts import state_number
 from tabletrace.reasoning.tabrouge import discounted
@@ -129,13 +129,12 @@ def _last_text(turns: _Text) -> str:
 def _proposed(choice: Choice) -> list[Step] | Finish | Decline | None:
     """The steps that a reply adds, or how it ends the plan; None if it cannot be read."""
     try:
-        step = read_reply(choice).step
+        reply = read_plan_or_step(choice)
     except BadReply:
-        try:
-            return list(read_json(choice, Plan, "a plan").steps)
-        except BadReply:
-            return None
-    return step if isinstance(step, Finish | Decline) else [step]
+        return None
+    moves = reply.moves if isinstance(reply, PlanReply) else [reply.step]
+    steps = [move for move in moves if not isinstance(move, Finish | Decline | Describe)]
+    return steps or next((move for move in moves if isinstance(move, Finish | Decline)), None)
 
 
 @contextmanager

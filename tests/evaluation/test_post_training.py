@@ -71,7 +71,7 @@ def test_finishing_is_rewarded_for_the_state_that_it_names(depots):
 
 def test_the_export_has_each_turn_with_its_reward_and_the_feedback(tabletrace, depots, tmp_path, database_url):
     store = {"data_dir": tmp_path / "data", "database_url": database_url}
-    options = {"effort": "fast", "hints": False}
+    options = {"effort": "fast", "hints": False, "samples": 1, "min_confidence": 0}
     with ScriptedModel([HULL, DEPOT]) as model, serving(**store, llm_url=model.url) as service:
         table = service.upload(depots.read_bytes())["id"]
         judged = service.ended(service.submit(table, question=QUESTION, options=options))["id"]

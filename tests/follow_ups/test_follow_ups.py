@@ -5,7 +5,7 @@ import random
 
 import pytest
 from tests.follow_ups.conftest import tidy
-from tests.scripted_model import ScriptedModel, in_order, step
+from tests.scripted_model import ScriptedModel, step
 
 from tabletrace.answering import Answerer
 from tabletrace.follow_ups.planner import read_follow_up
@@ -216,9 +216,7 @@ def test_any_jumble_of_words_is_read_or_refused(tables):
 
 
 def ask_a_model(tables, text, country):
-    replies = in_order(
-        step("filter", condition=f"ship_country = '{country}'"), step(**group("sum(revenue)"), last=True)
-    )
+    replies = [step("filter", condition=f"ship_country = '{country}'"), step(**group("sum(revenue)"), last=True)]
 
     async def answer(url):
         model = ModelClient(url)

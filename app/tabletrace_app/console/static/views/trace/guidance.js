@@ -41,6 +41,6 @@ async function named(use) {
 export function hints({ hints }) {
   const hint = ({ plan, confidence, values }) =>
     disclosure(`${valuesText(values)} (${percent(confidence)})`, () => planSteps(plan));
-  const about = "Readings of the built-in planner that the model was shown.";
+  const about = "Readings of the built-in planner that the model's answer was checked against.";
   return hints.length > 0 && card({ title: "Hints", about }, padded(h("div", hints.map(hint))));
 }
