@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
+from anyio import to_thread
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
@@ -17,6 +18,7 @@ from tabletrace_app.access.guard import Guard
 from tabletrace_app.backend import Backend
 from tabletrace_app.bodies.intake import Intake
 from tabletrace_app.console import serving as console
+from tabletrace_app.full_disk import FullDisk
 from tabletrace_app.monitoring.metrics import CountRequests
 from tabletrace_app.openapi import complete
 from tabletrace_app.problems import documented, handle_problems
@@ -57,12 +59,15 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
         async with AsyncExitStack() as running:
             # Known from the start, so that /healthz can answer to any Host while the database is away.
             await callers.has_keys()
-            engine = new_engine(settings)
+            with store.database.making_room():
+                engine = new_engine(settings)
             job_queue = await running.enter_async_context(JobQueue.open(settings))
             await running.enter_async_context(tidying(store))
             store.embeddings.prepare()
             if settings.embedded:
                 await running.enter_async_context(working(settings, store, job_queue, engine))
+            else:
+                await to_thread.run_sync(store.reseal)
             intake = Intake(settings, store)
             app.state.backend = Backend(settings, store, job_queue, engine, intake, callers, Answerer(engine=engine))
             yield
@@ -79,11 +84,12 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
     )
     asking = (tables, suggestions, jobs, results, events, batches, saved_questions, feedback)
     for resource in (*asking, sources, imports, skills, critiques, access, webhooks, queue):
-        app.include_router(resource.router, responses=documented(422, 503))
+        app.include_router(resource.router, responses=documented(422, 503, 507))
     app.include_router(health.router)
     app.include_router(console.router)
     handle_problems(app)
     app.add_middleware(Guard, settings, callers, store.audit)
+    app.add_middleware(FullDisk, store.database)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -15,6 +15,7 @@ from starlette.routing import Match
 
 from tabletrace.saved.template import SavedError
 from tabletrace.store.database import OUTAGE
+from tabletrace.store.disk import is_disk_full
 from tabletrace.store.errors import Conflict, NotFound, OverQuota, StoreError
 from tabletrace.tables.errors import TableError
 
@@ -37,7 +38,7 @@ _EXAMPLES = {
     502: ("source_unreachable", "The source database could not be reached."),
     503: ("database_unavailable", "The database is not available. Try again."),
     504: ("source_too_slow", "The source database did not answer in time."),
-    507: ("storage_full", "The data folder has no room for the file."),
+    507: ("storage_full", "The service's disk is full. Delete tables or jobs, or give it more room."),
 }
 
 
@@ -143,6 +144,9 @@ def problem_for(error: Exception) -> Response:
             return invalid(error.errors())
         case ClientDisconnect():
             return problem(400, "body_incomplete", "The connection closed before the whole body had arrived.")
+        case _ if is_disk_full(error):
+            logger.error("storage.full error=%s", error)
+            return problem(507, *_EXAMPLES[507])
         case _ if isinstance(error, OUTAGE):
             logger.warning("database.unavailable error=%s", error)
             return problem(503, "database_unavailable", "The database is not available. Try again.", headers=_RETRY)

@@ -1,5 +1,6 @@
 """The settings, read from `TABLETRACE_*` environment variables."""
 
+import math
 import os
 import re
 import sys
@@ -16,7 +17,8 @@ from tabletrace.calibration import Calibration
 from tabletrace.tables.options import Limits
 
 _PREFIX = "TABLETRACE_"
-_LEAST_KEY_CHARACTERS = 32
+LEAST_KEY_CHARACTERS = 32
+_SLOTS_WITHOUT_MODEL = 16
 _NAME_OR_ADDRESS = r"(?:[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\])"
 _ORIGIN = re.compile(rf"https?://{_NAME_OR_ADDRESS}(?::[0-9]{{1,5}})?")
 _HOST_PATTERN = re.compile(rf"(?:\*|(?:\*\.)?{_NAME_OR_ADDRESS})(?::[0-9]{{1,5}})?")
@@ -77,12 +79,14 @@ class Settings(BaseSettings):
     data_dir: _Path = Field(default_factory=_default_data_dir)
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
+    key_file: _Path | None = None
 
     llm_url: str | None = None
     llm_model: str | None = None
     llm_api_key: _ApiKey | None = None
     llm_timeout_seconds: float = Field(300, gt=0, le=86_400)
     llm_context_length: int | None = Field(None, ge=512)
+    llm_slots: int = Field(32, ge=1, le=512)
     calibration_file: _Path | None = None
 
     embeddings_model: str | None = None
@@ -134,7 +138,7 @@ class Settings(BaseSettings):
     retention_audit_days: _Days = None
 
     engine_memory_bytes: int = Field(3 * 2**30, ge=2**26, le=2**50)
-    worker_slots: int = Field(16, ge=1, le=1024)
+    worker_slots: int | None = Field(None, ge=1, le=1024)
     batch_slots: int = Field(4, ge=1, le=1024)
     max_attempts: int = Field(3, ge=1, le=1000)
     lease_seconds: float = Field(20, ge=1, le=3600)
@@ -187,8 +191,8 @@ class Settings(BaseSettings):
     @field_validator("source_keys")
     @classmethod
     def _long_keys(cls, keys: tuple[SecretStr, ...]) -> tuple[SecretStr, ...]:
-        if any(len(key.get_secret_value()) < _LEAST_KEY_CHARACTERS for key in keys):
-            raise ValueError(f"each key needs at least {_LEAST_KEY_CHARACTERS} characters")
+        if any(len(key.get_secret_value()) < LEAST_KEY_CHARACTERS for key in keys):
+            raise ValueError(f"each key needs at least {LEAST_KEY_CHARACTERS} characters")
         return keys
 
     @field_validator("calibration_file")
@@ -235,6 +239,11 @@ class Settings(BaseSettings):
     @property
     def llm_urls(self) -> list[str]:
         return _parts(self.llm_url or "")
+
+    @property
+    def interactive_slots(self) -> int:
+        """By default half as many again as the model's, since a job also spends time between its calls."""
+        return self.worker_slots or (math.ceil(1.5 * self.llm_slots) if self.llm_url else _SLOTS_WITHOUT_MODEL)
 
 
 def misspelt(variables: Iterable[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from tabletrace.settings import Settings
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.deliveries import Delivery
 from tabletrace.store.errors import NotFound
+from tabletrace.store.sealing import KeyMissing
 from tabletrace.store.store import Store
 from tabletrace_workers.chores import repeating
 from tabletrace_workers.webhook_post import Poster, signed_headers
@@ -87,7 +88,12 @@ class _Courier:
 
     async def _deliver(self, delivery: Delivery) -> None:
         try:
-            error, is_final = await self._attempt(delivery)
+            try:
+                error, is_final = await self._attempt(delivery)
+            except KeyMissing as missing:
+                logger.error("secrets.key_missing delivery=%s", delivery.id)
+                await to_thread.run_sync(self._store.deliveries.hand_back, delivery, missing.detail, self._lease / 4)
+                return
             pause = None if is_final else self._pause_after(delivery.attempts)
             await to_thread.run_sync(self._store.deliveries.finish, delivery, error, pause)
         except NotFound:
@@ -112,7 +118,7 @@ class _Courier:
             return "The receiver gave no valid HTTP reply.", False
         except (httpx.TransportError, OSError, UnicodeError) as error:
             return f"The receiver could not be reached: {str(error) or type(error).__name__}", False
-        except (NotFound, *OUTAGE):
+        except (NotFound, KeyMissing, *OUTAGE):
             raise
         except Exception:
             logger.exception("webhook.crashed delivery=%s", delivery.id)

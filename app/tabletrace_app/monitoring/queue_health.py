@@ -10,7 +10,7 @@ from tabletrace.store.presence import WorkerReport
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 
-Part = Literal["queue", "workers", "model"]
+Part = Literal["queue", "workers", "model", "storage", "secret_key"]
 
 
 class LaneHealth(BaseModel):
@@ -33,6 +33,12 @@ def parts_down(workers: list[WorkerReport] | None) -> list[Part]:
     if not workers:
         return ["workers"]
     return ["model"] if any(worker.model_servers and not worker.model_servers_up for worker in workers) else []
+
+
+def store_parts_down(store: Store) -> list[Part]:
+    """Blocks, and raises if the database is away."""
+    is_down: dict[Part, bool] = {"secret_key": store.lacks_key(), "storage": not store.has_room()}
+    return [part for part in is_down if is_down[part]]
 
 
 async def queue_health(store: Store, queue: JobQueue, workspace: str) -> QueueHealth:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from tabletrace.store.database import OUTAGE
 from tabletrace_app.backend import CurrentBackend
 from tabletrace_app.monitoring.metrics import note_backlog, note_workers
-from tabletrace_app.monitoring.queue_health import Part, parts_down
+from tabletrace_app.monitoring.queue_health import Part, parts_down, store_parts_down
 from tabletrace_app.problems import Refusal, documented
 
 router = APIRouter(tags=["service"])
@@ -25,7 +25,10 @@ class Readiness(Health):
     database: Literal["sqlite", "postgresql"]
     queue: Literal["memory", "redis"]
     workers: int = Field(description="The worker processes that are alive. With none, jobs wait.")
-    down: list[Part] = Field(description="`workers` or `model`. Jobs are accepted without them, and wait.")
+    down: list[Part] = Field(
+        description="`workers` or `model`: jobs are accepted, and wait. `storage`: a disk is full, so only reading and "
+        "deleting work. `secret_key`: some stored secret is under a key that this process does not have."
+    )
     retrieval: Literal["hybrid", "lexical"] = Field(description="How this process finds skills.")
     embedding_model: str | None
     retrieval_detail: str | None = Field(description="Why retrieval is lexical.")
@@ -39,11 +42,11 @@ async def get_health() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 async def get_readiness(backend: CurrentBackend) -> Readiness:
-    """503 if the database or the queue is down. The gateway can work without workers and the model: see `down`."""
+    """503 if the database or the queue is down. What the gateway can do without is named in `down`."""
     database = backend.store.database
     workers = await backend.queue.workers()
     try:
-        await to_thread.run_sync(database.ping)
+        down = await to_thread.run_sync(store_parts_down, backend.store)
     except OUTAGE:
         also = " Neither is Redis." if workers is None else ""
         raise Refusal(503, "database_unavailable", f"The database is not available.{also}") from None
@@ -56,7 +59,7 @@ async def get_readiness(backend: CurrentBackend) -> Readiness:
         database="sqlite" if database.is_sqlite else "postgresql",
         queue="memory" if backend.settings.embedded else "redis",
         workers=len(workers),
-        down=parts_down(workers),
+        down=[*parts_down(workers), *down],
         retrieval="hybrid" if model else "lexical",
         embedding_model=model,
         retrieval_detail=None if model else embeddings.absence,

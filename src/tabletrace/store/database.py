@@ -6,19 +6,22 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from tabletrace.settings import Settings
+from tabletrace.store.disk import Reserve, is_disk_full
 
 OUTAGE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The errors that mean that the database is away or too busy, rather than that the statement is wrong."""
 
 _SQLITE_TIMEOUT_SECONDS = 30
 _TRUSTED_SECONDS = 2
+_FULL_SECONDS = 60
 # Without the keepalives, a query to a host that has vanished waits for a quarter of an hour.
 _POSTGRES_DEFAULTS = {
     "connect_timeout": 5,
@@ -57,8 +60,11 @@ class Database:
         else:
             sa.event.listen(self._engine, "checkout", self._check_alive)
             sa.event.listen(self._engine, "handle_error", _as_outage)
+            sa.event.listen(self._engine, "handle_error", self._note_full)
             self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         self._sqlite_writer = threading.Lock()
+        self._reserve = Reserve(Path(address.database)) if self.is_sqlite and address.database else None
+        self._full_until = 0.0
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Database":
@@ -89,6 +95,18 @@ class Database:
     def writing_once(self) -> AbstractContextManager[sa.Connection]:
         """For a write that needs no transaction, which PostgreSQL then takes in one round trip and not four."""
         return self.writing() if self.is_sqlite else self._reader.connect()
+
+    def making_room(self) -> AbstractContextManager[None]:
+        """For work that must go on when the disk is full: deleting, and starting up."""
+        return self._reserve.lent() if self._reserve else nullcontext()
+
+    def has_room(self) -> bool:
+        """Also keeps up SQLite's reserve. PostgreSQL tells of its disk only by refusing a write."""
+        return self._reserve.fill() if self._reserve else time.monotonic() >= self._full_until
+
+    def _note_full(self, context: sa.engine.ExceptionContext) -> None:
+        if is_disk_full(context.sqlalchemy_exception or context.original_exception):
+            self._full_until = time.monotonic() + _FULL_SECONDS
 
     def ping(self) -> None:
         with self.reading() as connection:
@@ -130,6 +148,9 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     # Otherwise deleted cells stay readable in the file's free pages.
     connection.execute("PRAGMA secure_delete = ON")
     connection.execute(f"PRAGMA journal_size_limit = {2**25}")
+    # So that a deletion gives its room back to the disk. Only a new database can be told to.
+    if connection.execute("PRAGMA page_count").fetchone() == (0,):
+        connection.execute("PRAGMA auto_vacuum = FULL")
     give_up = time.monotonic() + _SQLITE_TIMEOUT_SECONDS
     while True:
         try:

@@ -13,6 +13,7 @@ from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict, NotFound
 from tabletrace.store.schema import deliveries, workspaces
+from tabletrace.store.sealing import KEY_ADVICE, KeyMissing, Seal
 
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 
@@ -47,8 +48,9 @@ def _update_held(delivery: Delivery) -> sa.Update:
 
 
 class Deliveries:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, seal: Seal) -> None:
         self._database = database
+        self._seal = seal
 
     def take(self, lease: timedelta, except_for: Collection[str] = ()) -> Delivery | None:
         """Begins an attempt at the delivery that is longest due, in any but those workspaces.
@@ -73,6 +75,12 @@ class Deliveries:
         again = None if retry_after is None else now() + retry_after
         with self._database.writing() as connection:
             connection.execute(_update_held(delivery).values(status=status, last_error=error, next_attempt_at=again))
+
+    def hand_back(self, delivery: Delivery, error: str, retry_after: timedelta) -> None:
+        """Ends an attempt that this worker could not make, and does not count it."""
+        changes = {"attempts": delivery.attempts - 1, "last_error": error, "next_attempt_at": now() + retry_after}
+        with self._database.writing() as connection:
+            connection.execute(_update_held(delivery).values(changes))
 
     def page(
         self, workspace: str, limit: int, before: str | None = None, status: DeliveryStatus | None = None
@@ -107,15 +115,22 @@ class Deliveries:
         if secret is None:
             first = workspaces.update().filter_by(id=workspace, webhook_secret=None)
             with self._database.writing() as connection:
-                connection.execute(first.values(webhook_secret=_new_secret()))
+                connection.execute(first.values(webhook_secret=self._seal.close(workspace, _new_secret())))
                 secret, former, changed_at = connection.execute(query).one()
-        return [secret, former] if former and now() - changed_at < _OVERLAP else [secret]
+        current = self._seal.open(workspace, secret)
+        if current is None:
+            cause = "The webhook secret is encrypted under a key that this process does not have."
+            raise KeyMissing("webhook_key_missing", f"{cause} {KEY_ADVICE} If the key is lost, rotate the secret.")
+        former = former and now() - changed_at < _OVERLAP and self._seal.open(workspace, former)
+        return [current, former] if former else [current]
 
     def rotate_secret(self, workspace: str) -> str:
         secret = _new_secret()
         update = workspaces.update().filter_by(id=workspace)
         update = update.values(
-            webhook_secret=secret, former_webhook_secret=workspaces.c.webhook_secret, webhook_secret_changed_at=now()
+            webhook_secret=self._seal.close(workspace, secret),
+            former_webhook_secret=workspaces.c.webhook_secret,
+            webhook_secret_changed_at=now(),
         )
         with self._database.writing() as connection:
             connection.execute(update)

@@ -1,4 +1,4 @@
-"""The databases that a workspace imports from. Their URLs come and go sealed."""
+"""The databases that a workspace imports from."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,6 +9,7 @@ from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.errors import NotFound
 from tabletrace.store.schema import sources
+from tabletrace.store.sealing import KEY_ADVICE, KeyMissing, Seal
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,9 @@ def no_source(source_id: str) -> NotFound:
 
 
 class Sources:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, seal: Seal) -> None:
         self._database = database
+        self._seal = seal
 
     def create(self, workspace: str, source_id: str, name: str, access: Access) -> Source:
         row = {"id": source_id, "workspace_id": workspace, "name": name, "created_at": now(), **vars(access)}
@@ -70,15 +72,15 @@ class Sources:
             if not connection.execute(sources.delete().filter_by(workspace_id=workspace, id=source_id)).rowcount:
                 raise no_source(source_id)
 
-    def of_all_workspaces(self) -> list[Source]:
-        with self._database.reading() as connection:
-            return [Source(*row) for row in connection.execute(_SOURCES)]
+    def sealed(self, source_id: str, url: str) -> str:
+        return self._seal.close(source_id, url)
 
-    def reseal(self, source: Source, sealed_url: str) -> None:
-        """Unless an admin has sent another URL meanwhile."""
-        update = sources.update().filter_by(id=source.id, sealed_url=source.sealed_url).values(sealed_url=sealed_url)
-        with self._database.writing() as connection:
-            connection.execute(update)
+    def url(self, workspace: str, source_id: str) -> str:
+        url = self._seal.open(source_id, self.get(workspace, source_id).sealed_url)
+        if url is None:
+            cause = "The source's URL is encrypted under a key that this process does not have."
+            raise KeyMissing("source_key_missing", f"{cause} {KEY_ADVICE} If the key is lost, send the URL again.")
+        return url
 
 
 def _get(connection: sa.Connection, workspace: str, source_id: str) -> Source:

@@ -1,5 +1,6 @@
 """The parts of the store, put together for one process."""
 
+import logging
 import shutil
 import tempfile
 import time
@@ -18,6 +19,7 @@ from tabletrace.store.cache import TableCache
 from tabletrace.store.critiques import Critiques
 from tabletrace.store.database import Database
 from tabletrace.store.deliveries import Deliveries
+from tabletrace.store.disk import is_nearly_full
 from tabletrace.store.erasure import empty_log
 from tabletrace.store.events import Events
 from tabletrace.store.feedback import JobFeedback
@@ -28,10 +30,13 @@ from tabletrace.store.keys import Keys
 from tabletrace.store.lessons import Lessons
 from tabletrace.store.retention import Retention
 from tabletrace.store.saved_questions import SavedQuestions
+from tabletrace.store.sealing import Seal
 from tabletrace.store.skill_search import SkillSearch
 from tabletrace.store.skills import Skills
 from tabletrace.store.sources import Sources
 from tabletrace.store.tables import Tables
+
+logger = logging.getLogger(__name__)
 
 _ABANDONED_AFTER = timedelta(hours=6)
 
@@ -44,14 +49,16 @@ class Store:
         # Beside the cache, since the system's temporary folder is often in memory and a move from it is a copy.
         self._scratch = settings.data_dir / "scratch"
         self.database = Database.from_settings(settings)
+        self._data_dir = settings.data_dir
+        self._seal = Seal.from_settings(settings)
         self.files = Files(self.database)
         self.tables = Tables(self.database, self.files)
         self.jobs = Jobs(self.database, self.files, settings.max_queued_jobs)
         self.batches = Batches(self.database, settings.max_queued_jobs)
         self.saved_questions = SavedQuestions(self.database)
-        self.sources = Sources(self.database)
+        self.sources = Sources(self.database, self._seal)
         self.imports = Imports(self.database, self.files, timedelta(seconds=settings.lease_seconds))
-        self.deliveries = Deliveries(self.database)
+        self.deliveries = Deliveries(self.database, self._seal)
         self.retention = Retention(self.database, self.files, self.batches, settings)
         self.keys = Keys(self.database)
         self.audit = Audit(self.database)
@@ -79,8 +86,22 @@ class Store:
         if self.database.is_sqlite:
             empty_log(self.database)
 
+    def reseal(self) -> None:
+        """Only a gateway or a worker does this: a command may be run on a machine that lacks their key."""
+        if self._seal.reseal(self.database):
+            self.scrub([])
+
+    def lacks_key(self) -> bool:
+        return self._seal.count_unreadable(self.database) > 0
+
+    def has_room(self) -> bool:
+        """Also keeps up SQLite's reserve."""
+        return self.database.has_room() and not is_nearly_full(self._data_dir)
+
     def tidy(self) -> None:
         """Clears away what killed processes left, and local copies of tables that were deleted elsewhere."""
+        if not self.has_room():
+            logger.error("storage.full")
         self.files.remove_abandoned(_ABANDONED_AFTER)
         self.scrub()
         self.cache.trim()
