@@ -16,15 +16,15 @@ class Jobs:
         for ended in self.running.values():
             ended.set()
 
-    async def _run(self, name: str, is_resumed: bool) -> None:
-        async with self.slots.turn("batch" if name[0] == "b" else "interactive", is_resumed=is_resumed) as may_start:
+    async def _run(self, name: str, is_ahead: bool) -> None:
+        async with self.slots.turn("batch" if name[0] == "b" else "interactive", is_ahead=is_ahead) as may_start:
             if may_start:
                 self.running[name] = asyncio.Event()
                 await self.running[name].wait()
                 del self.running[name]
 
-    async def after(self, start: str = "", end: str = "", is_resumed: bool = False) -> set[str]:
-        self._tasks += [asyncio.create_task(self._run(name, is_resumed)) for name in start.split()]
+    async def after(self, start: str = "", end: str = "", is_ahead: bool = False) -> set[str]:
+        self._tasks += [asyncio.create_task(self._run(name, is_ahead)) for name in start.split()]
         for name in end.split():
             self.running[name].set()
         for _ in range(5):
@@ -47,7 +47,7 @@ def test_a_resumed_job_starts_on_a_full_worker_and_new_ones_wait_for_it():
     async def main():
         jobs = Jobs()
         await jobs.after("q1 q2 q3")
-        assert await jobs.after("r1", is_resumed=True) == {"q1", "q2", "r1"}
+        assert await jobs.after("r1", is_ahead=True) == {"q1", "q2", "r1"}
         assert await jobs.after(end="q1") == {"q2", "r1"}
         assert await jobs.after(end="r1") == {"q2", "q3"}
 
@@ -59,7 +59,7 @@ def test_a_last_attempt_has_the_process_to_itself():
         jobs = Jobs()
         await jobs.after("q1 b1")
         async with jobs.slots.taken(notice_seconds=0.01):
-            await jobs.after("r1", is_resumed=True)
+            await jobs.after("r1", is_ahead=True)
             assert await jobs.after("q2 b2") == set()
             assert not jobs.slots.wants_jobs_back
         assert await jobs.after() == {"r1", "q2", "b2"}

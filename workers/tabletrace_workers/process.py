@@ -18,6 +18,11 @@ from tabletrace_workers.worker import working
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
+def beside(settings: Settings, vllm: Vllm) -> Settings:
+    """The settings of a worker that has this server as its first."""
+    return settings.model_copy(update={"llm_url": ",".join([vllm.url, *settings.llm_urls])})
+
+
 async def run_until_stopped(
     settings: Settings, store: Store, on_ready: Callable[[], None], vllm: Vllm | None = None
 ) -> None:
@@ -34,7 +39,7 @@ async def run_until_stopped(
             if stop.is_set():
                 return
             ready.result()
-            settings = settings.model_copy(update={"llm_url": ",".join([vllm.url, *settings.llm_urls])})
+            settings = beside(settings, vllm)
         queue = await running.enter_async_context(JobQueue.open(settings))
         await running.enter_async_context(tidying(store))
         await running.enter_async_context(working(settings, store, queue, new_engine(settings)))

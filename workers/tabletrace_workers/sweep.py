@@ -92,7 +92,7 @@ class Sweep:
         self._tasks[name].add_done_callback(forget)
 
     async def _resume(self, job: Abandoned) -> None:
-        async with self._slots.turn(job.lane, is_resumed=True) as may_start:
+        async with self._slots.turn(job.lane, is_ahead=True) as may_start:
             if may_start:
                 await self._answer_job.attempt(job.job_id, partial(self._attempts.begin, job.job_id, job.attempts))
 

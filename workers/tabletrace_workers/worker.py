@@ -1,7 +1,9 @@
 """A running worker: its slots, its sweep, its learner and its chores."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 from anyio import to_thread
@@ -14,6 +16,7 @@ from tabletrace.store.store import Store
 from tabletrace_workers.answer_job import AnswerJob
 from tabletrace_workers.answerer import new_answerer, open_model
 from tabletrace_workers.chores import repeating
+from tabletrace_workers.fair_share import FairShare
 from tabletrace_workers.learner import Learner
 from tabletrace_workers.refreshing import refreshing
 from tabletrace_workers.reporting import reporting
@@ -26,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 _LEARN_SECONDS = 0.5
 _INDEX_SECONDS = 1
+_SPARE_THREADS = 8
 
 
 @asynccontextmanager
@@ -36,16 +40,23 @@ async def working(settings: Settings, store: Store, queue: JobQueue, engine: Eng
         while await to_thread.run_sync(store.keep_skills_ready) and not slots.is_busy():
             pass
 
-    if settings.skill_starter:
-        await to_thread.run_sync(lambda: store.admission.load_starter(starter_drafts()))
-    if settings.embedded:
-        await to_thread.run_sync(store.attempts.end_leases)
-    slots = Slots({"interactive": settings.worker_slots, "batch": settings.batch_slots}, queue.wake_all)
+    def prepare() -> None:
+        with store.database.making_room():
+            store.reseal()
+            if settings.skill_starter:
+                store.admission.load_starter(starter_drafts())
+            if settings.embedded:
+                store.attempts.end_leases()
+
+    await to_thread.run_sync(prepare)
+    slots = Slots({"interactive": settings.interactive_slots, "batch": settings.batch_slots}, queue.wake_all)
+    _add_threads(sum(slots.sizes.values()))
     async with open_model(settings) as model:
         answer_job = AnswerJob(settings, store, queue, new_answerer(settings, engine, model), engine, slots)
         async with (
             reporting(queue, slots, model),
             Sweep(settings, store, queue, slots, answer_job).running(),
+            FairShare(store.attempts, slots, answer_job).running(),
             repeating(Learner(settings, store, model, answer_job).learn, _LEARN_SECONDS),
             repeating(index_skills, _INDEX_SECONDS),
             delivering_webhooks(settings, store),
@@ -59,3 +70,10 @@ async def working(settings: Settings, store: Store, queue: JobQueue, engine: Eng
             finally:
                 logger.info("worker.draining jobs=%d seconds=%g", slots.running, settings.drain_seconds)
                 slots.drain(settings.drain_seconds)
+
+
+def _add_threads(slots: int) -> None:
+    """Gives both shared pools a thread for each job that may run, so that no job waits for another's to end."""
+    most = 2 * slots
+    to_thread.current_default_thread_limiter().total_tokens += most
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(most + _SPARE_THREADS))

@@ -80,6 +80,7 @@ _UPDATE_HELD = jobs.update().where(
     jobs.c.id == sa.bindparam("job"), jobs.c.status == "running", jobs.c.attempts == sa.bindparam("number")
 )
 _INSERT_TRACE = traces.insert()
+_NEVER_STARTED = sa.and_(jobs.c.status == "queued", jobs.c.attempts == 0, jobs.c.leased_until.is_(None))
 
 
 def _update_held(connection: sa.Connection, attempt: JobAttempt, **changes: object) -> bool:
@@ -171,11 +172,20 @@ class Attempts:
         with self._database.writing() as connection:
             connection.execute(jobs.update().filter_by(status="running").values(leased_until=_LAPSED))
 
-    def never_started(self, lane: Lane, limit: int) -> list[str]:
-        """The ids of the oldest jobs that should be in the queue."""
-        query = sa.select(jobs.c.id).filter_by(status="queued", lane=lane, attempts=0, leased_until=None)
+    def never_started(self, lane: Lane, limit: int, workspace: str | None = None) -> list[str]:
+        """The ids of the oldest jobs that should be in the queue: of one workspace, or of all."""
+        query = sa.select(jobs.c.id).where(_NEVER_STARTED).filter_by(lane=lane)
+        if workspace is not None:
+            query = query.filter_by(workspace_id=workspace)
         with self._database.reading() as connection:
             return list(connection.scalars(query.order_by(jobs.c.id).limit(limit)))
+
+    def kept_waiting(self, wait: timedelta) -> list[tuple[Lane, str]]:
+        """Each lane and workspace with a job that has waited that long for its first attempt, longest wait first."""
+        query = sa.select(*jobs.c["lane", "workspace_id"]).where(_NEVER_STARTED, jobs.c.created_at < now() - wait)
+        query = query.group_by(*jobs.c["lane", "workspace_id"]).order_by(sa.func.min(jobs.c.created_at))
+        with self._database.reading() as connection:
+            return [(lane, workspace) for lane, workspace in connection.execute(query)]
 
     def abandoned(self) -> list[Abandoned]:
         """Oldest first. They are few: at most those that the workers were running."""
