@@ -3,11 +3,10 @@
 #   docker compose run --rm gateway keys create --workspace main --role admin
 #   docker compose up -d
 #
-# With vLLM on this host's GPU:
+# Settings go in a file named .env beside this one. For vLLM on this host's GPU:
 #
-#   TABLETRACE_LLM_URL=http://vllm:8000/v1 docker compose --profile gpu up -d
-#
-# Any TABLETRACE_* setting can go in a file named .env beside this one.
+#   COMPOSE_PROFILES=gpu
+#   TABLETRACE_LLM_URL=http://vllm:8000/v1
 name: tabletrace
 
 x-tabletrace: &tabletrace
@@ -17,14 +16,17 @@ x-tabletrace: &tabletrace
   env_file:
     - path: .env
       required: false
+  # These win over env_file, so each that .env may set must name its own variable.
   environment:
     TABLETRACE_DATA_DIR: /data
-    TABLETRACE_DATABASE_URL: postgresql://tabletrace@postgres/tabletrace
+    TABLETRACE_KEY_FILE: /keys/secret.key
+    TABLETRACE_DATABASE_URL: ${TABLETRACE_DATABASE_URL:-postgresql://tabletrace@postgres/tabletrace}
     # Apart from the URL, so that its signs need no escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:-tabletrace}
-    TABLETRACE_REDIS_URL: redis://redis:6379/0
+    TABLETRACE_REDIS_URL: ${TABLETRACE_REDIS_URL:-redis://redis:6379/0}
     TABLETRACE_LLM_URL: ${TABLETRACE_LLM_URL:-}
   volumes:
+    - keys:/keys
     - models:/models
   depends_on:
     postgres:
@@ -97,6 +99,8 @@ services:
       - --enable-prefix-caching
       - --enable-prompt-tokens-details
       - --max-model-len=32768
+      # vLLM refuses to start this model with more sequences than its cache holds.
+      - --max-num-seqs=${TABLETRACE_LLM_SLOTS:-32}
       - --language-model-only
       - --reasoning-parser=qwen3
     environment:
@@ -121,5 +125,6 @@ services:
 
 volumes:
   postgres:
+  keys:
   models:
   weights:

@@ -5,7 +5,7 @@ COPY . .
 RUN sh docker/install.sh /opt/tabletrace
 
 FROM python:3.11-slim
-RUN useradd --uid 10001 --create-home tabletrace && install -d -o tabletrace -g tabletrace /data /models
+RUN useradd --uid 10001 --create-home tabletrace && install -d -o tabletrace -g tabletrace /data /keys /models
 COPY --from=build /opt/tabletrace /opt/tabletrace
 ENV PATH=/opt/tabletrace/bin:$PATH \
     PYTHONUNBUFFERED=1 \
