@@ -89,7 +89,7 @@ def test_a_full_disk_refuses_writes_shows_in_readyz_and_is_mended_by_deleting_a_
     assert (disk.seen / "data/tabletrace.db").stat().st_size < MEBIBYTE
 
 
-def test_postgresqls_word_for_a_full_disk_gives_507_and_costs_a_job_no_attempt(tmp_path, postgres_url):
+def test_postgresqls_word_for_a_full_disk_gives_507_and_costs_a_job_no_attempt(tmp_path, postgres_url, caplog):
     """The server's disk is not ours to fill, so a trigger raises its error."""
 
     def run(statement):
@@ -99,7 +99,7 @@ def test_postgresqls_word_for_a_full_disk_gives_507_and_costs_a_job_no_attempt(t
     with serving(tmp_path, database_url=postgres_url) as client:
         table_id = client.upload()["id"]
         run("CREATE FUNCTION no_room() RETURNS trigger AS 'BEGIN RAISE disk_full; END' LANGUAGE plpgsql")
-        for table in ("file_chunks", "traces"):
+        for table in ("file_chunks", "traces", "audit_entries"):
             run(f"CREATE TRIGGER no_room BEFORE INSERT ON {table} EXECUTE FUNCTION no_room()")
 
         refused(client.post("/v1/tables", content=ORDERS), 507, "storage_full")
@@ -109,4 +109,6 @@ def test_postgresqls_word_for_a_full_disk_gives_507_and_costs_a_job_no_attempt(t
 
         run("DROP TRIGGER no_room ON traces")
         assert (client.ended(job_id)["status"], client.job(job_id)["attempts"]) == ("succeeded", 1)
+        refused(client.post("/v1/admin/webhooks/secret/rotate"), 507, "storage_full")
         assert client.delete(f"/v1/tables/{table_id}").status_code == 204
+        assert f"audit.deletion_not_stored workspace=default key_id=None target={table_id} status=204" in caplog.text
