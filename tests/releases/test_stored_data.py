@@ -8,13 +8,11 @@ import pytest
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
-from pydantic import SecretStr
 from tests.app.running import PATIENCE, refused, serving
 from tests.app.source_file import source_folder, source_url
 from tests.releases.record import RELEASES
 from tests.releases.stored import SOURCE_KEY, WORKSPACE
 
-from tabletrace.sources.sealing import Seal
 from tabletrace.store.column_types import Document
 from tabletrace.store.database import Database
 from tabletrace.store.schema import metadata
@@ -84,8 +82,7 @@ def test_everything_reads_as_it_did_and_no_stored_field_is_dropped(service, acco
     assert [loss for path, reply in replies.items() for loss in losses(reply, admin.get(path).json(), path)] == []
     assert admin.get("/v1/admin/webhooks/secret").json()["secret"] == account["webhook_secret"]
     refused(service.with_key(account["revoked_key"]).get("/v1/me"), 401, "key_revoked")
-    sealed = service.store.sources.get(WORKSPACE, account["source"]["id"]).sealed_url
-    assert Seal([SecretStr(SOURCE_KEY)]).open(account["source"]["id"], sealed).endswith(account["source"]["file"])
+    assert service.store.sources.url(WORKSPACE, account["source"]["id"]).endswith(account["source"]["file"])
 
     # The API shows only part of some documents, and a model reads past a field that it no longer has.
     columns = [each for table in metadata.tables.values() for each in table.c if isinstance(each.type, Document)]

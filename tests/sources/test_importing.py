@@ -168,24 +168,11 @@ def test_credentials_are_in_no_reply_no_log_and_no_file(mysql, tmp_path, caplog)
         assert user not in text and password[-16:] not in text
 
 
-def test_a_key_can_be_set_late_and_changed_and_a_folder_withdrawn(sqlite, tmp_path):
-    def importer(*keys, **allowed):
-        return Importer(Settings(data_dir=tmp_path, source_keys=keys, **allowed or sqlite.allowed), store)
-
-    def is_readable():
-        return any(sqlite.url.encode() in path.read_bytes() for path in tmp_path.glob("tabletrace.db*"))
-
-    # Closing any other handle on a SQLite file would drop its locks, so the store is closed for each look.
+def test_a_folder_can_be_withdrawn(sqlite, tmp_path):
     with closing(Store(Settings(data_dir=tmp_path))) as store:
         upgrade(store.database)
-        store.sources.create("default", "src_1", "shop", importer().admit("src_1", sqlite.url))
-    assert is_readable()
-    with closing(Store(Settings(data_dir=tmp_path))) as store:
-        importer(KEY).reseal()
-        importer(OTHER_KEY, KEY).reseal()
-        assert importer(OTHER_KEY).address("default", "src_1").kind == "sqlite"
-        with pytest.raises(SourceError, match="TABLETRACE_SOURCE_KEYS"):
-            importer(KEY).address("default", "src_1")
+        store.sources.create(
+            "default", "src_1", "shop", Importer(Settings(**sqlite.allowed), store).admit("src_1", sqlite.url)
+        )
         with pytest.raises(SourceError, match="TABLETRACE_SOURCE_FOLDERS"):
-            importer(OTHER_KEY, source_folders=[tmp_path]).address("default", "src_1")
-    assert not is_readable()
+            Importer(Settings(source_folders=[tmp_path]), store).address("default", "src_1")

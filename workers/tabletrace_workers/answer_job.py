@@ -18,6 +18,7 @@ from tabletrace.result import Failure, Usage
 from tabletrace.settings import Settings
 from tabletrace.store.attempts import JobAttempt
 from tabletrace.store.database import OUTAGE
+from tabletrace.store.disk import is_disk_full
 from tabletrace.store.errors import NotFound
 from tabletrace.store.jobs import Lane
 from tabletrace.store.queue import JobQueue
@@ -35,6 +36,7 @@ logger = logging.getLogger(__name__)
 _UNEXPECTED = Failure(
     code="internal_error", detail="An unexpected error ended the job. The worker's log has the cause."
 )
+_NO_ROOM = Failure(code="storage_full", detail="The worker's disk has no room for a copy of the table.")
 
 _T = TypeVar("_T")
 
@@ -71,7 +73,8 @@ class AnswerJob:
         with logged_as(job_id=job_id), self._queue.watching(job_id) as maybe_ended:
             try:
                 if attempt := await self._stored(begin):
-                    await self._hold(attempt, maybe_ended)
+                    with self._slots.held_by(attempt.lane, attempt.workspace):
+                        await self._hold(attempt, maybe_ended)
             except OUTAGE as error:
                 # Any lease on the job runs out, and a sweep resumes it.
                 logger.warning("job.left error=%s", error)
@@ -119,9 +122,9 @@ class AnswerJob:
             return _failed(Failure(code=error.code, detail=error.detail))
         except OUTAGE:
             raise
-        except Exception:
+        except Exception as error:
             logger.exception("job.crashed")
-            return _failed(_UNEXPECTED)
+            return _failed(_NO_ROOM if is_disk_full(error) else _UNEXPECTED)
 
     async def _answer(self, attempt: JobAttempt, on_cancel: Callable[[Answer], None]) -> Answer:
         store = self._store

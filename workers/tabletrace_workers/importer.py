@@ -16,7 +16,6 @@ from tabletrace.sources.addresses import Address, allowed_address
 from tabletrace.sources.catalogue import Selection
 from tabletrace.sources.errors import Interrupted
 from tabletrace.sources.reading import read_source
-from tabletrace.sources.sealing import Seal
 from tabletrace.sources.visiting import visit
 from tabletrace.sources.watch import Watch
 from tabletrace.store.database import OUTAGE
@@ -39,7 +38,6 @@ class Importer:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
         self._store = store
-        self._seal = Seal(settings.source_keys)
 
     def new_watch(self) -> Watch:
         return Watch(self._settings.source_timeout_seconds)
@@ -51,24 +49,11 @@ class Importer:
         """Connects once, so that a URL which does not work is never stored."""
         address = allowed_address(url, self._settings)
         with visit(address, self._settings, self.brief_watch()):
-            return Access(address.kind, address.location, self._seal.close(source_id, url))
+            return Access(address.kind, address.location, self._store.sources.sealed(source_id, url))
 
     def address(self, workspace: str, source_id: str) -> Address:
         """Judged at each use: the operator may have withdrawn a host, or a link may lead elsewhere by now."""
-        source = self._store.sources.get(workspace, source_id)
-        return allowed_address(self._seal.open(source.id, source.sealed_url), self._settings)
-
-    def reseal(self) -> None:
-        """Brings under the first key the URLs that were stored before it was set."""
-        sources = self._store.sources
-        stale = [each for each in sources.of_all_workspaces() if not self._seal.is_current(each.id, each.sealed_url)]
-        for source in stale:
-            try:
-                sources.reseal(source, self._seal.close(source.id, self._seal.open(source.id, source.sealed_url)))
-            except TableError as error:
-                logger.warning("source.not_resealed source=%s code=%s", source.id, error.code)
-        if stale:
-            self._store.scrub([])
+        return allowed_address(self._store.sources.url(workspace, source_id), self._settings)
 
     def create(
         self,

@@ -43,7 +43,5 @@ async def refreshing(settings: Settings, store: Store) -> AsyncIterator[None]:
                 await asyncio.wait([work], timeout=_HANDING_BACK_SECONDS)
                 raise
 
-    if settings.source_keys:
-        await to_thread.run_sync(importer.reseal)
     async with repeating(refresh_due, min(_LONGEST_PAUSE_SECONDS, settings.source_min_refresh_seconds / 4)):
         yield

@@ -8,6 +8,7 @@ from starlette.types import Message, Scope, Send
 
 from tabletrace.store.audit import Audit
 from tabletrace.store.database import OUTAGE
+from tabletrace.store.disk import is_disk_full
 from tabletrace_app.access.callers import Caller
 
 logger = logging.getLogger(__name__)
@@ -16,7 +17,13 @@ logger = logging.getLogger(__name__)
 async def audited(audit: Audit, caller: Caller, scope: Scope, send: Send) -> Send:
     """Returns a `send` that adds the outcome to the entry before the caller learns it."""
     request = f"{scope['method']} {scope['path']}"
-    entry_id = await to_thread.run_sync(audit.add, caller.workspace, caller.key_id, request)
+    try:
+        entry_id = await to_thread.run_sync(audit.add, caller.workspace, caller.key_id, request)
+    except OUTAGE as error:
+        if scope["method"] != "DELETE" or not is_disk_full(error):
+            raise
+        # Deleting is the way out of a full disk, so the process's own log stands in.
+        return _logging_outcome(caller, scope, send)
 
     async def noting_outcome(message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -28,6 +35,16 @@ async def audited(audit: Audit, caller: Caller, scope: Scope, send: Send) -> Sen
         await send(message)
 
     return noting_outcome
+
+
+def _logging_outcome(caller: Caller, scope: Scope, send: Send) -> Send:
+    async def logging_outcome(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            said = (caller.workspace, caller.key_id, _target(scope, message), message["status"])
+            logger.error("audit.deletion_not_stored workspace=%s key_id=%s target=%s status=%d", *said)
+        await send(message)
+
+    return logging_outcome
 
 
 def _target(scope: Scope, start: Message) -> str | None:

@@ -1,6 +1,5 @@
 """Reads uploaded files as tables, a few at a time and off the event loop."""
 
-import errno
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -14,7 +13,6 @@ from tabletrace.tables.options import Hints
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
 from tabletrace_app.bodies.uploads import Upload
-from tabletrace_app.problems import Refusal
 
 T = TypeVar("T")
 
@@ -35,10 +33,6 @@ class Intake:
         scratch = self._store.scratch()
         try:
             yield Path(scratch.name)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise
-            raise Refusal(507, "storage_full", "The service's data folder has no room for this upload.") from None
         finally:
             with CancelScope(shield=True):
                 await to_thread.run_sync(scratch.cleanup)

@@ -27,7 +27,7 @@ def worker(
     from tabletrace_app.monitoring.logs import start_log
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
-    from tabletrace_workers.process import run_until_stopped
+    from tabletrace_workers.process import beside, run_until_stopped
     from tabletrace_workers.vllm import DEFAULT_MODEL, Vllm, VllmFailed
 
     if not vllm and (vllm_model or vllm_arguments):
@@ -39,7 +39,8 @@ def worker(
     server = Vllm(vllm_model or DEFAULT_MODEL, vllm_port, tuple(vllm_arguments or ())) if vllm else None
     metrics = "" if metrics_port is None else f", and metrics at {_serve_metrics(metrics_host, metrics_port)}"
     with migrated_store(settings) as store:
-        greeting = f"Tabletrace's worker is ready, with {settings.worker_slots} slots on {store.database.description}"
+        slots = (beside(settings, server) if server else settings).interactive_slots
+        greeting = f"Tabletrace's worker is ready, with {slots} slots on {store.database.description}"
         greeting += metrics
         if store.database.is_sqlite:
             greeting += "\nThe gateway must use this same file. Across machines, set TABLETRACE_DATABASE_URL."

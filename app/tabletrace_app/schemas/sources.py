@@ -9,8 +9,8 @@ from tabletrace.resources import Resource
 from tabletrace.result import Failure
 from tabletrace.sources.addresses import SourceKind
 from tabletrace.sources.catalogue import Selection
-from tabletrace.sources.sealing import is_encrypted
 from tabletrace.store import imports, sources
+from tabletrace.store.sealing import is_encrypted
 from tabletrace_app.schemas.pages import Page
 from tabletrace_app.schemas.tables import TableName
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Self, TypeVar
 
+from tabletrace.cpu_turns import cpu_turn
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import Interrupted
 from tabletrace.tables.table import Table
@@ -20,6 +21,7 @@ class EngineThread:
     def __init__(self, engine: Engine, tables: Sequence[Table], deadline: float) -> None:
         self._open = partial(engine.open, tables, deadline)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="tabletrace-run")
+        self._in_order = asyncio.Lock()
         self._opened = ExitStack()
         self._run: Run | None = None
         self._abandoned = False
@@ -36,7 +38,8 @@ class EngineThread:
         self._thread.shutdown(wait=False)
 
     async def do(self, work: Callable[[Run], _T]) -> _T:
-        return await asyncio.wrap_future(self._thread.submit(self._do, work))
+        async with self._in_order, cpu_turn():
+            return await asyncio.wrap_future(self._thread.submit(self._do, work))
 
     def _do(self, work: Callable[[Run], _T]) -> _T:
         if self._run is None:

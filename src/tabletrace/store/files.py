@@ -97,11 +97,12 @@ class Files:
         with self._database.reading() as connection:
             unused = connection.execute(sa.select(files).where(condition, _UNUSED)).all()
         for file in unused:
-            for position in range(1, math.ceil(file.size / CHUNK_BYTES)):
+            with self._database.making_room():
+                for position in range(1, math.ceil(file.size / CHUNK_BYTES)):
+                    with self._database.writing() as connection:
+                        connection.execute(file_chunks.delete().filter_by(file_id=file.id, position=position))
                 with self._database.writing() as connection:
-                    connection.execute(file_chunks.delete().filter_by(file_id=file.id, position=position))
-            with self._database.writing() as connection:
-                connection.execute(files.delete().filter_by(id=file.id))
+                    connection.execute(files.delete().filter_by(id=file.id))
         return [file.content_hash for file in unused]
 
     def held_among(self, content_hashes: Sequence[str]) -> set[str]:

@@ -48,6 +48,7 @@ def parse_in_child(upload: Upload) -> list[Table]:
     # -P keeps the working folder, which may hold uploads, off the import path.
     command = [sys.executable, "-P", "-m", __name__, str(request_path)]
     tables = []
+    last_words = ""
     with (
         log_path.open("wb") as log,
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log) as child,
@@ -64,6 +65,8 @@ def parse_in_child(upload: Upload) -> list[Table]:
                         tables.append(Table(Schema.model_validate(schema), Path(path), digest))
                     case ["error", status, code, detail]:
                         raise (TableTooLarge if status == TableTooLarge.status else TableError)(code, detail)
+                    case ["crash", message]:
+                        last_words = message
                     case ["done"]:
                         return tables
             child.wait()
@@ -72,7 +75,7 @@ def parse_in_child(upload: Upload) -> list[Table]:
             child.kill()
     if time.monotonic() >= upload.deadline:
         raise upload.too_slow()
-    last_words = log_path.read_text(encoding="utf-8", errors="replace")
+    last_words = log_path.read_text(encoding="utf-8", errors="replace") + last_words
     if child.returncode == -signal.SIGKILL or "alloc" in last_words or "MemoryError" in last_words:
         raise upload.too_heavy()
     if child.returncode < 0:
@@ -110,6 +113,10 @@ def _main() -> None:
     except TableError as error:
         _say("error", error.status, error.code, error.detail)
         return
+    except Exception as error:
+        # On a full disk, the log cannot take it.
+        _say("crash", str(error)[:1000])
+        raise
     for table in tables:
         _say("table", table.schema.model_dump(mode="json"), str(table.path), table.content_hash)
     _say("done")
