@@ -1,5 +1,6 @@
 """What a user gets back: the answer, how it was computed, and how far to trust it."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue
@@ -55,6 +56,17 @@ class ConfirmedSkill(_Value):
     version: int
 
 
+class DataRead(_Value):
+    """A stored table that a result rests on."""
+
+    table_id: str
+    name: str
+    version: int
+    read_at: datetime = Field(description="When its rows were uploaded, or last read from their source.")
+    refresh_failed_at: datetime | None = Field(description="When a refresh failed, if none has succeeded since.")
+    left_behind: bool = Field(description="Whether it is a sheet that the latest upload of its workbook lacked.")
+
+
 class Result(_Value):
     outcome: Outcome
     answer: str = Field(description="The answer on one line; for `unanswerable`, what the table lacks.")
@@ -81,6 +93,8 @@ class Result(_Value):
     evidence: Evidence = Evidence()
     assumptions: list[str] = []
     warnings: list[str] = []
+    data_read_at: datetime | None = Field(None, description="The oldest `read_at` in `data`.")
+    data: list[DataRead] = Field([], description="The tables that its plan reads; with no plan, all of the job's.")
     alternatives: list[Alternative] = []
     understood_as: str | None = Field(
         None, description="For a follow-up that leans on the earlier question, the full question that was answered."

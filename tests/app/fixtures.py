@@ -33,6 +33,7 @@ BODIES: dict[str, Callable[[Ids], dict]] = {
     "create_table": lambda ids: _TABLE,
     "replace_table": lambda ids: _TABLE,
     "edit_table": lambda ids: {"caption": MARK},
+    "roll_back_table": lambda ids: {"version": 1},
     "create_job": lambda ids: {**_question(ids), "options": _QUIET},
     "create_batch": lambda ids: {"questions": [_question(ids)], "options": _QUIET},
     "save_question": lambda ids: {"job_id": ids["job_id"], "name": MARK},

@@ -149,8 +149,10 @@ def example_server(tmp_path_factory):
     """On a data folder that has two of the examples already, so that it loads one and leaves the others."""
     settings = Settings(data_dir=tmp_path_factory.mktemp("data"))
     with migrated_store(settings) as store:
-        load_examples(EXAMPLES, settings, store)
-        store.tables.delete("default", "tbl_example_orders")
+        others = tmp_path_factory.mktemp("examples")
+        for name in ("customers.csv", "products.csv"):
+            (others / name).write_bytes((EXAMPLES / name).read_bytes())
+        load_examples(others, settings, store)
     with Process("serve", "--port", "0", "--examples", str(EXAMPLES), data_dir=settings.data_dir) as server:
         yield server
 

@@ -120,4 +120,6 @@ def test_plans_saved_questions_corrections_and_waiting_work_give_the_same_answer
     assert retry.json().get("id") == retried["job"]
     assert admin.ended(queued["id"])["result"]["values"] == queued["values"]
     admin.patch(f"/v1/admin/sources/{source['id']}", json={"url": source_url()}).raise_for_status()
-    assert admin.post(f"/v1/tables/{source['table']}/refresh").json()["version"] == 2
+    path = f"/v1/tables/{source['table']}"
+    before = admin.get(path).json()
+    assert admin.post(f"{path}/refresh").json()["read_at"] > before["read_at"]

@@ -105,7 +105,7 @@ def test_a_refresh_makes_a_version_and_a_failed_one_keeps_the_last(service, sour
     assert service.run(table_id)["result"]["values"] == [1.3]
 
     source.run("ALTER TABLE gone RENAME TO loads")
-    assert service.post(refresh).json()["version"] == 3
+    assert service.post(refresh).json()["version"] == 2
     assert service.get(refresh).json()["error"] is None
     entries = service.get("/v1/admin/audit", params={"limit": 5}).json()["items"]
     assert [(entry["action"], entry["status"]) for entry in entries] == [
@@ -120,7 +120,7 @@ def test_a_schedule_refreshes_at_its_time_of_day(service, source_id):
     made_now = imported(service, source_id, query="SELECT 1 AS n", name="one", **schedule)
     path = f"/v1/admin/imports/{made_now['id']}"
 
-    until(lambda: service.get(f"/v1/tables/{made_now['table_id']}").json()["version"] == 2)
+    until(lambda: service.get(path).json()["refreshed_at"] != made_now["refreshed_at"])
 
     turn = service.get(path).json()["next_refresh_at"]
     assert turn.endswith("T06:00:00Z") and turn > made_now["created_at"]

@@ -45,7 +45,9 @@ def due(sqlite, store, importer):
     sqlite.run("DROP TABLE IF EXISTS goal", "CREATE TABLE goal AS SELECT 3 AS last")
     source_id = new_id("src")
     store.sources.create("default", source_id, "shop", importer.admit(source_id, sqlite.url))
-    yield importer.create("default", source_id, Selection(query=COUNTING), "count", (3600, now()))
+    made = importer.create("default", source_id, Selection(query=COUNTING), "count", (3600, now()))
+    sqlite.run("UPDATE goal SET last = 4")
+    yield made
     store.sources.delete("default", source_id)
 
 

@@ -4,12 +4,9 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from tabletrace.plans.definitions import check_definitions
-from tabletrace.plans.errors import DefinitionError
 from tabletrace.result import Failure
 from tabletrace.settings import Settings
 from tabletrace.sources.addresses import Address, allowed_address
@@ -20,12 +17,10 @@ from tabletrace.sources.visiting import visit
 from tabletrace.sources.watch import Watch
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.errors import NotFound, StoreError
-from tabletrace.store.imports import Import, Origin
+from tabletrace.store.imports import KEPT_VERSIONS, Import, Origin
 from tabletrace.store.sources import Access
 from tabletrace.store.store import Store
-from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.errors import TableError
-from tabletrace.tables.table import Note, Table
 from tabletrace_workers.imported_definitions import add_comments, link_keys
 
 logger = logging.getLogger(__name__)
@@ -62,13 +57,14 @@ class Importer:
         selection: Selection,
         name: str | None,
         schedule: tuple[int | None, datetime | None],
+        keep_versions: int | None = KEPT_VERSIONS,
     ) -> Import:
         store, address = self._store, self.address(workspace, source_id)
         with store.scratch() as folder:
             table, declared = read_source(address, selection, name, Path(folder), self._settings, self.new_watch())
             found = declared.selection
             origin = Origin(source_id, found.schema, found.table, found.query, declared.foreign_keys)
-            made = store.imports.create(workspace, origin, table, *schedule)
+            made = store.imports.create(workspace, origin, table, *schedule, keep_versions)
             store.cache.keep([table])
         add_comments(store, made, declared)
         link_keys(store, made, made.foreign_keys, inward=True)
@@ -76,7 +72,7 @@ class Importer:
         return made
 
     def refresh(self, held: Import, watch: Watch, key_id: str | None, request: str) -> None:
-        """Ends the lease, with a new version or with the reason why there is none, which it also raises."""
+        """Ends the lease, with the table up to date or with the reason why it is not, which it also raises."""
         store, status = self._store, 500
         entry_id = store.audit.add(held.workspace_id, key_id, request, "refresh_table", held.table_id)
         try:
@@ -104,9 +100,9 @@ class Importer:
         old = store.tables.get(held.workspace_id, held.table_id).content
         with store.scratch() as folder:
             table, declared = read_source(address, selection, old.schema.name, Path(folder), self._settings, watch)
-            table = _noting_misfit(table, old.definitions)
-            store.imports.succeed(held, table, declared.foreign_keys)
+            removed = store.imports.succeed(held, table, declared.foreign_keys)
             store.cache.keep([table])
+        store.cache.forget_deleted(removed)
         # Only the new ones, so that a key which a user removed stays removed.
         link_keys(store, held, [key for key in declared.foreign_keys if key not in held.foreign_keys], inward=False)
         logger.info("source.refreshed table=%s rows=%d", held.table_id, table.schema.row_count)
@@ -129,13 +125,3 @@ class Importer:
         finally:
             done.set()
             renewer.join()
-
-
-def _noting_misfit(table: Table, definitions: Definitions) -> Table:
-    try:
-        if definitions != Definitions():
-            check_definitions(table, definitions)
-    except DefinitionError as error:
-        note = Note(code="definitions_outdated", message=f"The table's definitions do not fit this version: {error}")
-        return replace(table, schema=table.schema.model_copy(update={"notes": [*table.schema.notes, note]}))
-    return table

@@ -4,6 +4,7 @@ import logging
 
 from anyio import to_thread
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.types import Message, Scope, Send
 
 from tabletrace.store.audit import Audit
@@ -28,8 +29,9 @@ async def audited(audit: Audit, caller: Caller, scope: Scope, send: Send) -> Sen
     async def noting_outcome(message: Message) -> None:
         if message["type"] == "http.response.start":
             action = getattr(scope.get("route"), "name", None)
+            outcome = (action, _target(scope, message), message["status"], scope.get("state", {}).get("changed"))
             try:
-                await to_thread.run_sync(audit.complete, entry_id, action, _target(scope, message), message["status"])
+                await to_thread.run_sync(audit.complete, entry_id, *outcome)
             except OUTAGE:
                 logger.warning("audit.outcome_not_stored entry=%s status=%d", entry_id, message["status"])
         await send(message)
@@ -45,6 +47,11 @@ def _logging_outcome(caller: Caller, scope: Scope, send: Send) -> Send:
         await send(message)
 
     return logging_outcome
+
+
+def note_changed(request: Request, fields: list[str]) -> None:
+    """Puts in the request's entry which fields it changed."""
+    request.state.changed = fields
 
 
 def _target(scope: Scope, start: Message) -> str | None:

@@ -7,7 +7,7 @@ from tabletrace.question import Earlier
 from tabletrace.result import Alternative, Result
 from tabletrace.saved.periods import is_relative
 from tabletrace.store.jobs import Job, Submission
-from tabletrace.store.pins import Alias
+from tabletrace.store.pins import Alias, tables_to_follow
 from tabletrace.store.store import Store
 from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal
@@ -32,10 +32,12 @@ def following(store: Store, workspace: str, body: JobRequest, submission: Submis
     is_new_day = plan is None and job.options.today is None and is_relative(submission.question)
     today = submission.options.today or (None if is_new_day else job.today)
     names = store.jobs.table_names(job.id)
+    with store.database.reading() as connection:
+        table_ids = tables_to_follow(connection, job.id)
     return replace(
         submission,
         question=body.question or question,
-        table_ids=submission.table_ids or ([] if body.table else list(names)),
+        table_ids=submission.table_ids or ([] if body.table else table_ids),
         aliases={table_id: Alias(name) for table_id, name in names.items()},
         task=body.task if "task" in body.model_fields_set or plan is None else job.task,
         options=submission.options.model_copy(update={"today": today}),

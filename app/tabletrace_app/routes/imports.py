@@ -10,6 +10,7 @@ from tabletrace.settings import Settings
 from tabletrace.store.column_types import now
 from tabletrace_app.backend import CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.changes.misfits import described
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.sources import Freshness, Import, ImportPage, ImportRequest, Schedule
@@ -26,7 +27,14 @@ async def create_import(
     """Copies a table or a query's rows into a new table, and answers when that is ready."""
     create, schedule = Importer(backend.settings, backend.store).create, _turns(body, backend.settings)
     made = await to_thread.run_sync(
-        create, workspace, source_id, body.selection(), body.name, schedule, limiter=backend.source_slots
+        create,
+        workspace,
+        source_id,
+        body.selection(),
+        body.name,
+        schedule,
+        body.keep_versions,
+        limiter=backend.source_slots,
     )
     response.headers["Location"] = f"/v1/admin/imports/{made.id}"
     return Import.of(made)
@@ -51,8 +59,13 @@ def get_import(import_id: str, backend: CurrentBackend, workspace: Workspace) ->
 
 @router.patch("/admin/imports/{import_id}", responses=documented(404, 413))
 def edit_import(import_id: str, body: Schedule, backend: CurrentBackend, workspace: Workspace) -> Import:
-    """Sets or ends its schedule."""
-    return Import.of(backend.store.imports.schedule(workspace, import_id, *_turns(body, backend.settings)))
+    """Sets or ends its schedule, or sets how many old versions it keeps. What is left out stays."""
+    imports = backend.store.imports
+    if "refresh_seconds" in body.model_fields_set:
+        imports.schedule(workspace, import_id, *_turns(body, backend.settings))
+    if "keep_versions" in body.model_fields_set:
+        imports.keep(workspace, import_id, body.keep_versions)
+    return Import.of(imports.get(workspace, import_id))
 
 
 @router.delete("/admin/imports/{import_id}", status_code=204, responses=documented(404))
@@ -63,13 +76,13 @@ def delete_import(import_id: str, backend: CurrentBackend, workspace: Workspace)
 
 @router.post("/tables/{table_id}/refresh", responses=documented(404, 409, 413, 502, 504))
 async def refresh_table(table_id: str, backend: CurrentBackend, caller: CurrentCaller) -> Table:
-    """Reads an imported table again, as a new version. If that fails, the table stays as it was."""
+    """Reads an imported table again, and makes a version if its rows have changed. A failure changes nothing."""
 
     def refresh() -> Table:
         store, importer = backend.store, Importer(backend.settings, backend.store)
         held = store.imports.take(store.imports.of_table(caller.workspace, table_id))
         importer.refresh(held, importer.new_watch(), caller.key_id, f"POST /v1/tables/{table_id}/refresh")
-        return Table.of(store.tables.get(caller.workspace, table_id))
+        return described(store, caller.workspace, store.tables.get(caller.workspace, table_id))
 
     return await to_thread.run_sync(refresh, limiter=backend.source_slots)
 

@@ -89,7 +89,8 @@ def get_job_trace(job_id: str, backend: CurrentBackend, workspace: Workspace) ->
     """How the answer was reached. It is empty until the job has ended."""
     trace = backend.store.jobs.trace(workspace, job_id)
     if not trace.trajectories and backend.store.jobs.has_lost_trace(job_id):
-        raise Refusal(410, "trace_expired", f"The trace of '{job_id}' was removed by the service's retention settings.")
+        detail = f"The trace of '{job_id}' was removed by the retention settings, or with a sheet whose cells it held."
+        raise Refusal(410, "trace_expired", detail)
     return trace
 
 

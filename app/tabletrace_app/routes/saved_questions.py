@@ -1,4 +1,4 @@
-"""Saved questions: save, list, rename, delete, run, and read as a file."""
+"""Saved questions: save, list, rename, move, delete, run, and read as a file."""
 
 import time
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from tabletrace.options import Options
 from tabletrace.plans.errors import Interrupted
 from tabletrace.resources import Job
 from tabletrace.saved.binding import bind
-from tabletrace.saved.matching import definitions_for, stand_ins
+from tabletrace.saved.changes import as_defined, check_columns
+from tabletrace.saved.matching import definitions_for, moved, stand_ins
 from tabletrace.saved.parameters import RESERVED_NAMES
 from tabletrace.saved.saving import make_template
 from tabletrace.saved.template import Template
@@ -24,7 +25,7 @@ from tabletrace.store.errors import NotFound
 from tabletrace.store.jobs import Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.store import Store
-from tabletrace.store.tables import TableVersion
+from tabletrace.store.tables import TableVersion, no_table
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
@@ -92,7 +93,11 @@ def get_saved_question(saved_question_id: str, backend: CurrentBackend, workspac
 def edit_saved_question(
     saved_question_id: str, body: SavedQuestionPatch, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
-    return SavedQuestion.of(backend.store.saved_questions.rename(workspace, saved_question_id, body.name))
+    """Renames it, or moves it to other tables. Its id stays, so a dashboard that fetches it need not change."""
+    store = backend.store
+    template = store.saved_questions.get(workspace, saved_question_id).template
+    elsewhere = _moved(store, workspace, template, body.table_ids) if body.table_ids else None
+    return SavedQuestion.of(store.saved_questions.edit(workspace, saved_question_id, body.name, elsewhere))
 
 
 @router.delete("/{saved_question_id}", status_code=204, responses=documented(404))
@@ -152,6 +157,7 @@ async def get_saved_question_result(
     versions = await to_thread.run_sync(_versions, store, workspace, saved.template, None)
     skills = await to_thread.run_sync(corrections_of, store, workspace, store.cache.described(versions))
     headers = {"ETag": entity_tag(binding, versions, skills, format_name), "Cache-Control": "private, no-cache"}
+    headers |= _age_headers(versions)
     if is_unchanged(if_none_match, headers["ETag"]):
         return Response(status_code=304, headers=headers)
 
@@ -161,6 +167,18 @@ async def get_saved_question_result(
         )
 
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
+
+
+def _age_headers(versions: Sequence[TableVersion]) -> dict[str, str]:
+    """A file has no other place for these. They hold no user's text."""
+    ages = [table.age for table in versions]
+    causes = {
+        "refresh_failed": any(age.refresh_failed_at for age in ages),
+        "sheet_left_behind": any(age.left_behind for age in ages),
+    }
+    headers = {"Tabletrace-Data-Read-At": min(age.read_at for age in ages).isoformat().replace("+00:00", "Z")}
+    stale = ", ".join(cause for cause, holds in causes.items() if holds)
+    return headers | ({"Tabletrace-Stale": stale} if stale else {})
 
 
 def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> stored.SavedQuestion:
@@ -196,7 +214,7 @@ def _versions(store: Store, workspace: str, template: Template, given: Sequence[
         table_ids = stand_ins(template, describe([each.content for each in named]), describe(list(siblings.values())))
     elif gone := next((table for table in known if table.id not in found), None):
         detail = f"The saved question's table '{gone.name}' ({gone.id}) has been deleted."
-        raise NotFound("table_deleted", f"{detail} A run can name another in `table_ids`.")
+        raise NotFound("table_deleted", f"{detail} Move it to another with `table_ids`, or give those to a run.")
     chosen = [found[table_id] for table_id in table_ids]
     stand_ins_as_saved = [
         replace(table, id=saved.id, definitions=defined)
@@ -209,6 +227,15 @@ def _versions(store: Store, workspace: str, template: Template, given: Sequence[
         replace(version, schema=version.schema.model_copy(update={"name": table.name}), definitions=now.definitions)
         for table, version, now in zip(known, chosen, taught, strict=True)
     ]
+
+
+def _moved(store: Store, workspace: str, template: Template, table_ids: Sequence[str]) -> Template:
+    tables = store.cache.described(_versions(store, workspace, template, table_ids))
+    latest = store.tables.latest(workspace, [table.id for table in tables])
+    if gone := next((table for table in tables if table.id not in latest), None):
+        raise no_table(gone.id)
+    check_columns([as_defined(saved, table) for saved, table in zip(template.read_tables, tables, strict=True)], tables)
+    return moved(template, tables, {table_id: table.definitions for table_id, table in latest.items()})
 
 
 def _submission(store: Store, workspace: str, saved_id: str, body: RunRequest) -> Submission:

@@ -3,34 +3,49 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from anyio import to_thread
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from tabletrace.plans.definitions import check_definitions
-from tabletrace.plans.errors import DefinitionError
+from tabletrace.plans.errors import shown
 from tabletrace.semantics.resolving import semantic_model
+from tabletrace.store.dependents import Dependents
+from tabletrace.store.erasure import erase_jobs_of_table
 from tabletrace.store.errors import NotFound
 from tabletrace.store.names import distinct_names
-from tabletrace.store.store import Store
-from tabletrace.store.tables import StoredTable, TableVersion, no_table
+from tabletrace.store.tables import no_table
 from tabletrace.tables import table as local
-from tabletrace.tables.definitions import Definitions
-from tabletrace.tables.options import Hints
 from tabletrace.tables.rows import read_rows, read_written_rows
+from tabletrace_app.access.auditing import note_changed
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.uploads import receive
+from tabletrace_app.changes.cancelling import while_connected
+from tabletrace_app.changes.misfits import described, refuse_new_misfits
+from tabletrace_app.changes.report import reported
 from tabletrace_app.problems import Refusal, documented
-from tabletrace_app.schemas.pages import Cursor, Limit, bad_cursor, last_seen
-from tabletrace_app.schemas.tables import RowPage, Table, TablePage, TablePatch, TableSemantics, UploadQuery
+from tabletrace_app.schemas.pages import Cursor, Limit, bad_cursor, last_seen, last_version
+from tabletrace_app.schemas.tables import (
+    RowPage,
+    Table,
+    TablePage,
+    TablePatch,
+    TableSemantics,
+    UploadQuery,
+    VersionQuery,
+)
+from tabletrace_app.schemas.versions import Rollback, TableDependents, TableVersion, TableVersionPage
+
+Hinted = TypeVar("Hinted", bound=UploadQuery)
+Saved = TypeVar("Saved")
 
 router = APIRouter(prefix="/v1/tables", tags=["tables"], route_class=JsonRoute)
 
 _PAGE_CELLS = 500_000
+_NAMED_DEPENDENTS = 10
 _ROW_CURSOR = re.compile(r"v([0-9]{1,9})r([0-9]{1,15})")
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
@@ -56,7 +71,8 @@ async def create_table(
     workspace: Workspace,
 ) -> Table:
     """Uploads a file. Each sheet of a workbook becomes a table; the reply describes the first."""
-    stored = await _take(request, query, backend, lambda sheets, _: backend.store.tables.create(workspace, sheets))
+    create = backend.store.tables.create
+    stored = await _take(request, query, backend, lambda sheets, _, confirm: create(workspace, sheets, confirm=confirm))
     response.headers["Location"] = f"{router.prefix}/{stored.content.id}"
     return Table.of(stored)
 
@@ -70,73 +86,119 @@ def list_tables(
     q: Annotated[str | None, Query(max_length=200, description="Words that its name or caption must all hold.")] = None,
 ) -> TablePage:
     found = backend.store.tables.page(workspace, limit + 1, last_seen(cursor, "tbl"), words=q)
-    return TablePage.of([Table.of(stored) for stored in found], limit)
+    return TablePage.of([described(backend.store, workspace, stored) for stored in found], limit)
 
 
 @router.get("/{table_id}", responses=documented(404))
-def get_table(table_id: str, backend: CurrentBackend, workspace: Workspace, version: Version = None) -> Table:
-    return Table.of(backend.store.tables.get(workspace, table_id, version))
+def get_table(
+    table_id: str, response: Response, backend: CurrentBackend, workspace: Workspace, version: Version = None
+) -> Table:
+    stored = backend.store.tables.get(workspace, table_id, version)
+    response.headers["ETag"] = _entity_tag(stored.revision)
+    return described(backend.store, workspace, stored)
 
 
 @router.put("/{table_id}", openapi_extra=_UPLOAD_BODY, responses=documented(404, 413))
 async def replace_table(
     table_id: str,
     request: Request,
-    query: Annotated[UploadQuery, Query()],
+    query: Annotated[VersionQuery, Query()],
     backend: CurrentBackend,
     workspace: Workspace,
 ) -> Table:
-    """Uploads a new version. The name and definitions carry over, and earlier jobs keep the version they pinned."""
+    """Uploads a new version, and reports what it did to each sheet. Earlier jobs keep the version they pinned."""
     tables = backend.store.tables
     await to_thread.run_sync(tables.get, workspace, table_id)
-    stored = await _take(
-        request, query, backend, lambda sheets, hints: tables.add_version(workspace, table_id, sheets, name=hints.name)
+    stored, renewals = await _take(
+        request,
+        query,
+        backend,
+        lambda sheets, given, confirm: tables.add_version(
+            workspace, table_id, sheets, name=given.name, trust=given.trust(), confirm=confirm
+        ),
     )
-    try:
-        await to_thread.run_sync(_check, backend.store, stored.content, stored.content.definitions)
-    except DefinitionError as error:
-        message = f"The table's definitions do not fit this version: {error}"
-        return Table.of(stored, local.Note(code="definitions_outdated", message=message))
-    return Table.of(stored)
+    return await to_thread.run_sync(reported, backend.store, workspace, stored, renewals)
+
+
+@router.get("/{table_id}/versions", responses=documented(404))
+def list_versions(
+    table_id: str, backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None
+) -> TableVersionPage:
+    """The versions that are still stored."""
+    found = backend.store.tables.history(workspace, table_id, limit + 1, last_version(cursor))
+    items = [TableVersion(**vars(each)) for each in found[:limit]]
+    return TableVersionPage(items=items, next_cursor=f"v{items[-1].version}" if len(found) > limit else None)
+
+
+@router.post("/{table_id}/rollback", responses=documented(404, 413))
+def roll_back_table(table_id: str, body: Rollback, backend: CurrentBackend, workspace: Workspace) -> Table:
+    """Makes a new version with an earlier one's rows. The other sheets of its workbook go back with it."""
+    return reported(backend.store, workspace, *backend.store.tables.roll_back(workspace, table_id, body.version))
 
 
 @router.patch("/{table_id}", responses=documented(404, 413))
-def edit_table(table_id: str, patch: TablePatch, backend: CurrentBackend, workspace: Workspace) -> Table:
+def edit_table(
+    table_id: str,
+    patch: TablePatch,
+    request: Request,
+    response: Response,
+    backend: CurrentBackend,
+    workspace: Workspace,
+    if_match: Annotated[
+        str | None, Header(alias="If-Match", description="The `ETag` that the edit was made on.")
+    ] = None,
+) -> Table:
     """Edits the name, caption and definitions. Later jobs use them; it makes no new version."""
-    tables = backend.store.tables
+    store = backend.store
     while True:
-        stored = tables.get(workspace, table_id)
-        content = stored.content
-        definitions = patch.applied_to(content.definitions)
-        if definitions != content.definitions:
-            try:
-                _check(backend.store, content, definitions)
-            except DefinitionError as error:
-                raise Refusal(422, "invalid_definitions", str(error)) from None
+        stored = store.tables.get(workspace, table_id)
+        content, tag = stored.content, _entity_tag(stored.revision)
+        # A weak tag counts, since a proxy that compresses a reply weakens its tag.
+        if if_match is not None and if_match.strip() != "*" and tag not in if_match:
+            detail = f"Table '{table_id}' has changed, and its ETag is now {tag}. Read it again, and redo the edit."
+            raise Refusal(412, "table_changed", detail)
+        try:
+            definitions = patch.applied_to(content.definitions)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+        refuse_new_misfits(store, workspace, stored, definitions)
         name = patch.name or content.schema.name
         caption = patch.caption if "caption" in patch.model_fields_set else content.schema.caption
-        if saved := tables.describe(workspace, table_id, stored.revision, name, caption, definitions):
-            return Table.of(saved)
+        if saved := store.tables.describe(workspace, table_id, stored.revision, name, caption, definitions):
+            before = {"name": content.schema.name, "caption": content.schema.caption, **vars(content.definitions)}
+            after = {"name": name, "caption": caption, **vars(definitions)}
+            note_changed(request, [field for field in after if after[field] != before[field]])
+            response.headers["ETag"] = _entity_tag(saved.revision)
+            return described(store, workspace, saved)
 
 
-@router.delete("/{table_id}", status_code=204, responses=documented(404))
+@router.get("/{table_id}/dependents", responses=documented(404))
+def get_dependents(table_id: str, backend: CurrentBackend, workspace: Workspace) -> TableDependents:
+    """What deleting the table would stop, break or take with it."""
+    return TableDependents(**vars(backend.store.tables.dependents(workspace, table_id)))
+
+
+@router.delete("/{table_id}", status_code=204, responses=documented(404, 409))
 def delete_table(
     table_id: str,
     backend: CurrentBackend,
     workspace: Workspace,
     jobs: Annotated[bool, Query(description="Also delete the jobs that used it, which hold some cells.")] = False,
+    if_unused: Annotated[
+        bool, Query(description="Refuse, and name them, if a saved question, a key or a correction depends on it.")
+    ] = False,
 ) -> None:
     """Deletes a table with all its versions. Its siblings stay, and by default so do the jobs that used it."""
     store = backend.store
     # Its jobs go even if the table has gone already, so that a request which was cut short can be sent again.
     try:
-        removed = store.tables.delete(workspace, table_id)
+        removed = store.tables.delete(workspace, table_id, _refuse_if_used if if_unused else None)
     except NotFound:
         if not (jobs and store.jobs.page(workspace, 1, table_id=table_id)):
             raise
         removed = []
     if jobs:
-        removed += store.jobs.delete_about(workspace, table_id)
+        removed += store.files.remove_unused(erase_jobs_of_table(store.database, workspace, table_id))
     store.scrub(removed)
 
 
@@ -209,19 +271,32 @@ def get_semantic_model(
 
 
 async def _take(
-    request: Request, query: UploadQuery, backend: Backend, save: Callable[[list[local.Table], Hints], StoredTable]
-) -> StoredTable:
+    request: Request,
+    query: Hinted,
+    backend: Backend,
+    save: Callable[[list[local.Table], Hinted, Callable[[], None]], Saved],
+) -> Saved:
     async with backend.intake.folder() as folder:
         upload = await receive(request, folder, backend.settings.upload.max_bytes)
         try:
-            query = UploadQuery.model_validate({**upload.fields, **query.model_dump(exclude_defaults=True)})
+            query = query.model_validate({**upload.fields, **query.model_dump(exclude_defaults=True)})
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
-        upload, hints = replace(upload, filename=query.filename or upload.filename), query.hints()
-        return await backend.intake.read(upload, hints, lambda sheets: save(sheets, hints))
+        upload = replace(upload, filename=query.filename or upload.filename)
+        async with while_connected(request) as confirm:
+            return await backend.intake.read(upload, query.hints(), lambda sheets: save(sheets, query, confirm))
 
 
-def _check(store: Store, content: TableVersion, definitions: Definitions) -> None:
-    if definitions != Definitions():
-        with store.cache.opened([content]) as (table,):
-            check_definitions(table, definitions)
+def _entity_tag(revision: int) -> str:
+    return f'"{revision}"'
+
+
+def _refuse_if_used(dependents: Dependents) -> None:
+    names = [
+        *(f"the saved question {shown(each.name)} ({each.id})" for each in dependents.saved_questions),
+        *(f"the key {shown(key.column)} of {shown(key.table_name)} ({key.table_id})" for key in dependents.keys),
+        *(f"the correction {skill_id}" for skill_id in dependents.correction_ids),
+    ]
+    if names:
+        more = f", and {rest:,} more" if (rest := len(names) - _NAMED_DEPENDENTS) > 0 else ""
+        raise Refusal(409, "table_in_use", f"These depend on the table: {', '.join(names[:_NAMED_DEPENDENTS])}{more}.")

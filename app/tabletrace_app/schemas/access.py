@@ -54,6 +54,7 @@ class AuditEntry(Resource):
     action: str | None = Field(description="The operation's id. Null if the request was refused before it was routed.")
     target: str | None = Field(description="The id of what it acted on.")
     status: int | None = Field(description="Null for the command line, and where no outcome could be recorded.")
+    changed: list[str] | None = Field(description="For an edit of a table, the names of the fields that it changed.")
     created_at: datetime
 
 

@@ -44,9 +44,15 @@ def last_seen(cursor: str | None, prefix: str) -> str | None:
     return cursor or None
 
 
+def last_version(cursor: str | None) -> int | None:
+    """The version at which the page before ended."""
+    if cursor and not re.fullmatch(r"v[0-9]{1,9}", cursor):
+        raise bad_cursor()
+    return int(cursor[1:]) if cursor else None
+
+
 def history_page(versions: Sequence[Version], limit: int, cursor: str | None) -> tuple[list[Version], str | None]:
     """A page of a whole history that is newest first, and the next page's cursor."""
-    if cursor and not re.fullmatch(r"v[0-9]{1,10}", cursor):
-        raise bad_cursor()
-    rest = [each for each in versions if not cursor or each.version < int(cursor[1:])]
+    before = last_version(cursor)
+    rest = [each for each in versions if before is None or each.version < before]
     return rest[:limit], f"v{rest[limit - 1].version}" if len(rest) > limit else None

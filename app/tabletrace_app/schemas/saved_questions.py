@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
 from tabletrace.resources import PinnedTable, Resource
+from tabletrace.result import DataRead
 from tabletrace.saved.binding import default_of, shown_value
 from tabletrace.saved.template import ParameterSpec
 from tabletrace.saved.values import ParameterType
@@ -34,7 +35,10 @@ class SavedQuestionRequest(BaseModel):
 class SavedQuestionPatch(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"name": "Monthly freight"}]})
 
-    name: Name
+    name: Name | None = None
+    table_ids: Annotated[TableIds, Field(min_length=1)] | None = Field(
+        None, description="Moves it to these tables, which are matched as for a run."
+    )
 
 
 class RunOptions(BaseModel):
@@ -110,5 +114,7 @@ class SavedResult(WholeResult):
     values: list[JsonValue] | None = Field(description="As in a job's result; null where a job's would be cut.")
     parameters: dict[str, JsonValue] = Field(description="The value that each parameter had.")
     tables: list[PinnedTable]
+    data_read_at: datetime | None = Field(None, description="The oldest `read_at` in `data`.")
+    data: list[DataRead] = Field([], description="The tables that it read, and how old their rows are.")
     assumptions: list[str]
     warnings: list[str]

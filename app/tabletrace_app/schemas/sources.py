@@ -69,9 +69,15 @@ class SourceTablePage(BaseModel):
 class Schedule(BaseModel):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"refresh_seconds": 3600}]})
 
-    refresh_seconds: int | None = Field(ge=1, le=MAX_REFRESH_SECONDS, description="Null for no schedule.")
+    refresh_seconds: int | None = Field(None, ge=1, le=MAX_REFRESH_SECONDS, description="Null for no schedule.")
     next_refresh_at: AwareDatetime | None = Field(
         None, description="The first turn, which sets the time of day. By default one period from now."
+    )
+    keep_versions: int | None = Field(
+        imports.KEPT_VERSIONS,
+        ge=1,
+        le=100_000,
+        description="How many old versions to keep, beside those that jobs used. Null keeps all.",
     )
 
     @model_validator(mode="after")
@@ -86,7 +92,6 @@ class Schedule(BaseModel):
 class ImportRequest(Schedule):
     model_config = ConfigDict(json_schema_extra={"examples": [{"table": "orders", "refresh_seconds": 3600}]})
 
-    refresh_seconds: int | None = Field(None, ge=1, le=MAX_REFRESH_SECONDS, description="Null for no schedule.")
     table: Identifier | None = Field(None, description="A table or a view, in place of `query`.")
     schema_name: Identifier | None = Field(None, alias="schema", description="By default the connection's.")
     query: str | None = Field(None, min_length=1, max_length=MAX_QUERY_CHARACTERS, description="In the source's SQL.")
@@ -125,6 +130,7 @@ class Import(Freshness, Resource):
     table: str | None
     schema_name: str | None = Field(alias="schema", description="Null for the connection's own.")
     query: str | None
+    keep_versions: int | None
     created_at: datetime
 
 

@@ -1,12 +1,15 @@
 """Tables in requests and replies."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, JsonValue, StringConstraints, Tag, model_validator
 
+from tabletrace.plans.definitions import DefinitionField, Misfit
 from tabletrace.resources import Resource
 from tabletrace.semantics.model import Relationship, TableModel
+from tabletrace.store.sheet_matching import Trust
 from tabletrace.store.tables import StoredTable
 from tabletrace.tables.definitions import (
     Additivity,
@@ -23,11 +26,16 @@ from tabletrace.tables.definitions import (
 from tabletrace.tables.options import Hints
 from tabletrace.tables.table import MAX_CAPTION, ColumnType, Note
 from tabletrace_app.schemas.pages import Page
+from tabletrace_app.schemas.versions import SheetChange
 
 TableName = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\r\n]*$")
 ]
 Caption = Annotated[str, StringConstraints(max_length=MAX_CAPTION)]
+
+_BY_SHAPE = Discriminator(lambda value: "object" if isinstance(value, dict) else "list")
+_OUTDATED = "definitions_outdated"
+_ENTRY_NAMES = {"measures": "name", "keys": "column"}
 
 
 class UploadQuery(Hints):
@@ -36,7 +44,16 @@ class UploadQuery(Hints):
     filename: str | None = Field(None, max_length=1000, description="Tells a raw body's format, and names the table.")
 
     def hints(self) -> Hints:
-        return Hints.model_validate(self.model_dump(exclude={"filename"}))
+        return Hints.model_validate(self.model_dump(include=set(Hints.model_fields)))
+
+
+class VersionQuery(UploadQuery):
+    force: bool = Field(False, description="Replaces the rows even if the file looks like another table.")
+
+    def trust(self) -> Trust:
+        """A file that is sent again with a hint about its layout is meant to come out with other columns."""
+        is_reread = any(hint is not None for hint in (self.header_row, self.transpose, self.delimiter, self.encoding))
+        return "caller" if self.force else "names" if is_reread else "columns"
 
 
 class JsonTable(BaseModel):
@@ -67,6 +84,12 @@ class TableColumn(BaseModel):
     odd_count: int = Field(description="Cells that hold something which does not fit the type.")
 
 
+class BrokenDefinition(BaseModel):
+    field: DefinitionField
+    name: str | None = Field(description="The column, the measure or the entity, or for a key its column.")
+    detail: str
+
+
 class Table(Resource):
     name: str
     caption: str | None
@@ -77,11 +100,21 @@ class Table(Resource):
     columns: list[TableColumn]
     notes: list[Note]
     definitions: Definitions
+    broken_definitions: list[BrokenDefinition] = Field(
+        description="Those that do not fit this version. An answer that depends on one is withheld."
+    )
+    revision: int = Field(description="Counts its edits and versions. In quotes, it is the table's `ETag`.")
+    read_at: datetime = Field(description="When its rows were uploaded, or last read from their source.")
+    left_behind: bool = Field(description="Whether it is a sheet that the latest upload of its workbook lacked.")
     created_at: datetime
     updated_at: datetime
+    changes: list[SheetChange] = Field(
+        default=[],
+        description="In the reply to a new version or a rollback, what it did to each sheet of the workbook.",
+    )
 
     @classmethod
-    def of(cls, stored: StoredTable, *extra_notes: Note) -> Self:
+    def of(cls, stored: StoredTable, misfits: Sequence[Misfit] = ()) -> Self:
         content, schema = stored.content, stored.content.schema
         units = {name.casefold(): column.unit for name, column in content.definitions.columns.items()}
         columns = [
@@ -95,6 +128,11 @@ class Table(Resource):
             )
             for column in schema.columns
         ]
+        # A refresh once stored this note with its version, where it outlived the repair.
+        notes = [note for note in schema.notes if note.code != _OUTDATED]
+        if misfits:
+            message = f"The table's definitions do not fit this version: {misfits[0].detail}"
+            notes.append(Note(code=_OUTDATED, message=message))
         return cls(
             id=content.id,
             name=schema.name,
@@ -104,8 +142,12 @@ class Table(Resource):
             set_aside_row_count=schema.total_row_count,
             siblings=stored.siblings,
             columns=columns,
-            notes=[*schema.notes, *extra_notes],
+            notes=notes,
             definitions=content.definitions,
+            broken_definitions=[BrokenDefinition.model_validate(each, from_attributes=True) for each in misfits],
+            revision=stored.revision,
+            read_at=content.age.read_at,
+            left_behind=content.age.left_behind,
             created_at=stored.created_at,
             updated_at=stored.updated_at,
         )
@@ -157,6 +199,24 @@ class ColumnPatch(BaseModel):
     spellings: dict[str, str | None] | bool | None = None
 
 
+class MeasurePatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = Field(None, description="To rename it.")
+    expression: str | None = None
+    description: str | None = None
+    synonyms: list[str] | None = None
+    unit: str | None = None
+
+
+class KeyPatch(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    column: str | None = Field(None, description="To move it to another column.")
+    table: str | None = None
+    references: str | None = None
+
+
 class TablePatch(BaseModel):
     """A JSON merge patch (RFC 7396): what is left out stays, null removes, objects merge, and lists are replaced."""
 
@@ -167,8 +227,16 @@ class TablePatch(BaseModel):
     description: str | None = None
     synonyms: list[str] | None = Field(None, description="What a row is called, such as 'deal'.")
     columns: dict[str, ColumnPatch | None] | None = None
-    measures: list[Measure] | None = None
-    keys: list[Key] | None = None
+    measures: (
+        Annotated[
+            Annotated[list[Measure], Tag("list")] | Annotated[dict[str, MeasurePatch | None], Tag("object")], _BY_SHAPE
+        ]
+        | None
+    ) = Field(None, description="A list replaces them all. An object by name changes just those that it names.")
+    keys: (
+        Annotated[Annotated[list[Key], Tag("list")] | Annotated[dict[str, KeyPatch | None], Tag("object")], _BY_SHAPE]
+        | None
+    ) = Field(None, description="A list replaces them all. An object by column changes just those that it names.")
     default_date_column: str | None = None
     fiscal_year_start: int | None = Field(None, ge=1, le=12, description="The month that opens the fiscal year.")
     use_fiscal_columns: bool | None = None
@@ -185,12 +253,26 @@ class TablePatch(BaseModel):
         return self
 
     def applied_to(self, definitions: Definitions) -> Definitions:
+        """Raises ValidationError if a new measure or key lacks a part."""
         patch = self.model_dump(exclude_unset=True, exclude={"name", "caption"})
         if columns := patch.get("columns"):
             # Columns are matched whatever their case, so a second spelling would be a rival definition.
             spellings = {name.casefold(): name for name in definitions.columns}
             patch["columns"] = {spellings.setdefault(name.casefold(), name): each for name, each in columns.items()}
-        return Definitions.model_validate(_merged(definitions.model_dump(), patch))
+        stored = definitions.model_dump()
+        for field, name in _ENTRY_NAMES.items():
+            if isinstance(patch.get(field), dict):
+                patch[field] = _merged_entries(stored[field], name, patch[field])
+        return Definitions.model_validate(_merged(stored, patch))
+
+
+def _merged_entries(entries: list[dict[str, Any]], name: str, patches: dict[str, Any]) -> list[object]:
+    """A list of objects, patched as though it were an object by each one's `name`."""
+    by_name = {key.casefold(): patch for key, patch in patches.items()}
+    known = {entry[name].casefold() for entry in entries}
+    entries = [*entries, *({name: key} for key in patches if key.casefold() not in known)]
+    patched = ((entry, by_name.get(entry[name].casefold(), {})) for entry in entries)
+    return [_merged(entry, patch) for entry, patch in patched if patch is not None]
 
 
 def _merged(target: object, patch: object) -> object:

@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 
 from tabletrace.settings import Settings
-from tabletrace.store.errors import NotFound
 from tabletrace.store.schema import DEFAULT_WORKSPACE
 from tabletrace.store.store import Store
 from tabletrace.tables.options import NO_HINTS
@@ -17,20 +16,20 @@ _QUESTIONS = "questions.jsonl"
 
 
 def load_examples(folder: Path, settings: Settings, store: Store) -> list[str]:
-    """Stores each CSV file that is not stored yet, and returns the ids of them all."""
+    """Stores each CSV file that has never been stored, and returns the ids of all that have not been deleted since."""
     paths: dict[str, Path] = {}
     for path in sorted(folder.glob("*.csv")):
         table_id = "tbl_example_" + re.sub(r"[^a-z0-9]+", "_", path.stem.lower())
         if (other := paths.setdefault(table_id, path)) != path:
             fail(f"the examples {other.name} and {path.name} would both be {table_id}. Rename one.", 2)
+    loaded = store.tables.loaded_examples()
     for table_id, path in paths.items():
-        try:
-            store.tables.get(DEFAULT_WORKSPACE, table_id)
-        except NotFound:
+        if table_id not in loaded:
             with store.scratch() as scratch:
                 sheets = read_file(path, Path(scratch), NO_HINTS, settings.upload)
-                store.tables.create(DEFAULT_WORKSPACE, sheets, table_id=table_id)
-    return list(paths)
+                store.tables.create(DEFAULT_WORKSPACE, sheets, example_id=table_id)
+    present = store.tables.latest(DEFAULT_WORKSPACE, list(paths))
+    return [table_id for table_id in paths if table_id in present]
 
 
 def curl_line(folder: Path, url: str) -> str | None:

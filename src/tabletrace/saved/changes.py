@@ -23,6 +23,14 @@ def check_columns(saved: Sequence[SavedTable], tables: Sequence[Table]) -> None:
         raise SavedError(faults[0][0], " ".join(detail for _, detail in faults[:10]))
 
 
+def as_defined(saved: SavedTable, table: Table) -> SavedTable:
+    """For a check that runs no plan: less the columns that may have been read only by a measure since redefined."""
+    now = {measure.name: measure.expression for measure in table.definitions.measures}
+    old = [each for each in saved.definitions.measures if now.get(each.name, each.expression) != each.expression]
+    dropped = " ".join(each.expression for each in old).casefold()
+    return saved.model_copy(update={"columns": [each for each in saved.columns if each.name.casefold() not in dropped]})
+
+
 def _faults(saved: SavedTable, table: Table) -> Iterator[tuple[str, str]]:
     present = {column.name.casefold(): column for column in table.columns}
     where = f"version {table.version} of {shown(table.name)}"

@@ -49,6 +49,7 @@ def definitions_for(template: Template, chosen: Sequence[Table], originals: Mapp
 
     def in_force(saved: SavedTable, table: Table) -> Definitions:
         latest = (originals.get(saved.id, saved) if table.definitions == Definitions() else table).definitions
+        latest = latest.over(saved.brought) if saved.brought else latest
         if template.query is None:
             return saved.definitions.model_copy(
                 update={"measures": latest.measures} if template.follows_measures else {}
@@ -57,6 +58,17 @@ def definitions_for(template: Template, chosen: Sequence[Table], originals: Mapp
         return latest.model_copy(update={"keys": keys})
 
     return [in_force(*pair) for pair in pairs]
+
+
+def moved(template: Template, tables: Sequence[Table], own: Mapping[str, Definitions]) -> Template:
+    """The template on other tables, which come as a run would see them. `own` has their own definitions, by id."""
+    new = {
+        saved.id: {"id": table.id, "brought": table.definitions.beyond(own[table.id])}
+        for saved, table in zip(template.read_tables, tables, strict=True)
+    }
+    return template.model_copy(
+        update={"tables": [each.model_copy(update=new.get(each.id)) for each in template.tables]}
+    )
 
 
 def _namesakes(saved: SavedTable, tables: Sequence[Table]) -> list[Table]:

@@ -102,6 +102,8 @@ class SavedTable(_Stored):
     """Those that the plan reads to their end."""
     measures: list[str] = []
     """The measures of its definitions that are named."""
+    brought: Definitions | None = None
+    """What held for the question when it was moved to this table, and the table itself did not say."""
 
 
 class _Answered(_Stored):

@@ -1,4 +1,4 @@
-"""The audit log: who changed a workspace's keys, secrets or learning, and who deleted what. It holds no body."""
+"""The audit log: who changed a workspace's keys, secrets, tables or learning, or deleted anything. It holds no body."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,6 +23,7 @@ class Entry:
     target: str | None
     status: int | None
     created_at: datetime
+    changed: list[str] | None
 
 
 def _fit(text: str | None) -> str | None:
@@ -45,8 +46,11 @@ class Audit:
             connection.execute(audit_entries.insert(), row | said)
         return entry_id
 
-    def complete(self, entry_id: str, action: str | None, target: str | None, status: int) -> None:
-        update = audit_entries.update().filter_by(id=entry_id).values(action=action, target=_fit(target), status=status)
+    def complete(
+        self, entry_id: str, action: str | None, target: str | None, status: int, changed: list[str] | None = None
+    ) -> None:
+        update = audit_entries.update().filter_by(id=entry_id)
+        update = update.values(action=action, target=_fit(target), status=status, changed=changed)
         with self._database.writing() as connection:
             connection.execute(update)
 

@@ -11,6 +11,7 @@ from tabletrace.skills.skill import Draft, Skill, Status
 from tabletrace.store.column_types import now
 from tabletrace.store.errors import NotFound
 from tabletrace.store.ids import new_id
+from tabletrace.store.reads import dependent_jobs
 from tabletrace.store.schema import (
     expired_pins,
     job_tables,
@@ -30,6 +31,7 @@ REMOVALS_KEPT = 10_000
 
 SKILLS = sa.select(*(skills.c[name] for name in Skill.model_fields))
 _REBUILT_FROM = 50
+_JOBS_AT_ONCE = 10_000
 
 
 def read_skills(connection: sa.Connection, query: sa.Executable) -> list[Skill]:
@@ -162,8 +164,11 @@ class BankEdit:
         about = sa.select(skill_tables.c.skill_id).filter_by(workspace_id=self.workspace, table_key=table_id)
         for skill_id in self.connection.scalars(about).all():
             self.remove(skill_id)
-        users = (sa.select(pins.c.job_id).filter_by(table_id=table_id) for pins in (job_tables, expired_pins))
-        self._forget(skill_sources.c.job_id.in_(sa.union_all(*users)), corrections=False)
+        has_taught = sa.exists().where(skill_sources.c.job_id == job_tables.c.job_id)
+        teachers = dependent_jobs(self.connection, table_id, has_taught)
+        teachers += self.connection.scalars(sa.select(expired_pins.c.job_id).filter_by(table_id=table_id))
+        for start in range(0, len(teachers), _JOBS_AT_ONCE):
+            self._forget(skill_sources.c.job_id.in_(teachers[start : start + _JOBS_AT_ONCE]), corrections=False)
 
     def _forget(self, which: sa.ColumnElement[bool], corrections: bool) -> None:
         which = sa.and_(skill_sources.c.workspace_id == self.workspace, which)

@@ -1,9 +1,10 @@
 """Which tables came from a source, when each is refreshed next, and who is refreshing it now.
 
 A refresh holds a lease, and stores its version only in a transaction that finds the lease still its own. So however
-many workers there are, and whichever of them stall, one refresh makes one version.
+many workers there are, and whichever of them stall, one refresh makes at most one version.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,12 +17,16 @@ from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict, NotFound
 from tabletrace.store.files import Files
 from tabletrace.store.ids import new_id
-from tabletrace.store.schema import imports, sources, tables
+from tabletrace.store.schema import files, imports, sources, table_versions, tables
 from tabletrace.store.sources import no_source
-from tabletrace.store.tables import insert_table, insert_version, no_table
-from tabletrace.tables.table import Table
+from tabletrace.store.tables import insert_table, no_table
+from tabletrace.store.versions import insert_version, next_edition, remove_old_imports
+from tabletrace.tables.table import Schema, Table
 
 ForeignKeys = list[tuple[str, str, str, str]]
+
+KEPT_VERSIONS = 10
+"""How many old versions an import keeps by default, beside those that jobs pinned."""
 
 _ABANDONED = Failure(code="refresh_abandoned", detail="The process that was refreshing the table stopped.")
 
@@ -48,6 +53,7 @@ class Import(Origin):
     failed_at: datetime | None
     error: Failure | None
     created_at: datetime
+    keep_versions: int | None
 
     @property
     def is_refreshing(self) -> bool:
@@ -86,16 +92,17 @@ class Imports:
         table: Table,
         refresh_seconds: int | None,
         next_refresh_at: datetime | None,
+        keep_versions: int | None = KEPT_VERSIONS,
     ) -> Import:
         """Stores the table and its origin together."""
         import_id, table_id = new_id("imp"), new_id("tbl")
         row = {"id": import_id, "workspace_id": workspace, "table_id": table_id, **vars(origin)}
-        row |= {"refresh_seconds": refresh_seconds, "next_refresh_at": next_refresh_at}
+        row |= {"refresh_seconds": refresh_seconds, "next_refresh_at": next_refresh_at, "keep_versions": keep_versions}
         source = sa.select(sources.c.id).filter_by(workspace_id=workspace, id=origin.source_id)
         with self._files.staged(workspace, [table]) as (staged,), self._database.writing() as connection:
             if connection.scalar(source.with_for_update(read=True)) is None:
                 raise no_source(origin.source_id)
-            insert_table(connection, workspace, table_id, table_id, staged)
+            insert_table(connection, workspace, table_id, table_id, staged, origin="import")
             connection.execute(imports.insert(), row | {"refreshed_at": now(), "created_at": now()})
             return _get(connection, workspace, import_id)
 
@@ -127,6 +134,13 @@ class Imports:
         update = imports.update().filter_by(workspace_id=workspace, id=import_id)
         with self._database.writing() as connection:
             connection.execute(update.values(refresh_seconds=seconds, next_refresh_at=next_refresh_at))
+            return _get(connection, workspace, import_id)
+
+    def keep(self, workspace: str, import_id: str, versions: int | None) -> Import:
+        """Sets how many old versions it keeps from its next refresh on. None keeps all."""
+        update = imports.update().filter_by(workspace_id=workspace, id=import_id)
+        with self._database.writing() as connection:
+            connection.execute(update.values(keep_versions=versions))
             return _get(connection, workspace, import_id)
 
     def delete(self, workspace: str, import_id: str) -> None:
@@ -178,18 +192,54 @@ class Imports:
         with self._database.writing() as connection:
             _end(connection, held, error=error, failed_at=now())
 
-    def succeed(self, held: Import, table: Table, foreign_keys: ForeignKeys) -> None:
-        workspace, moment = held.workspace_id, now()
-        with self._files.staged(workspace, [table]) as (staged,), self._database.writing() as connection:
-            # The table first, which is the order in which deleting it takes its locks.
-            latest = connection.scalar(sa.select(tables.c.version).filter_by(id=held.table_id).with_for_update())
-            if latest is None:
-                raise no_table(held.table_id)
-            if not _end(connection, held, error=None, failed_at=None, refreshed_at=moment, foreign_keys=foreign_keys):
-                raise Conflict("refresh_superseded", "The import was deleted, or another refresh took its place.")
-            insert_version(connection, workspace, held.table_id, latest + 1, staged)
-            changes = {"version": latest + 1, "revision": tables.c.revision + 1, "updated_at": moment}
-            connection.execute(tables.update().filter_by(id=held.table_id).values(changes))
+    def succeed(self, held: Import, table: Table, foreign_keys: ForeignKeys) -> list[str]:
+        """Stores a version if the rows have changed. Returns the content hashes of the old files that were removed."""
+        with self._database.writing() as connection:
+            latest = _locked_version(connection, held)
+            if is_unchanged := _has_rows_of(connection, held.table_id, latest, table):
+                read = table_versions.update().filter_by(table_id=held.table_id, version=latest)
+                connection.execute(read.values(read_at=now()))
+                file_ids = _end_well(connection, held, foreign_keys)
+        if not is_unchanged:
+            with self._files.staged(held.workspace_id, [table]) as (staged,), self._database.writing() as connection:
+                version, edition = _locked_version(connection, held) + 1, next_edition(connection, [held.table_id])
+                insert_version(connection, held.workspace_id, held.table_id, version, staged, edition, "import")
+                file_ids = _end_well(connection, held, foreign_keys, version=version, revision=tables.c.revision + 1)
+        return self._files.remove_unused(file_ids)
+
+
+def _locked_version(connection: sa.Connection, held: Import) -> int:
+    """Locks the table before the import, which is the order in which deleting it does."""
+    latest: int | None = connection.scalar(sa.select(tables.c.version).filter_by(id=held.table_id).with_for_update())
+    if latest is None:
+        raise no_table(held.table_id)
+    return latest
+
+
+def _has_rows_of(connection: sa.Connection, table_id: str, version: int, table: Table) -> bool:
+    """A file holds the cells alone, so the columns and notes are compared too."""
+
+    def described(schema: Schema) -> object:
+        columns = [(each.name, each.header, each.type, each.unit) for each in schema.columns]
+        return columns, schema.notes
+
+    query = sa.select(files.c.content_hash, table_versions.c.schema).join_from(table_versions, files)
+    stored = connection.execute(
+        query.where(table_versions.c.table_id == table_id, table_versions.c.version == version)
+    ).one()
+    return bool(stored.content_hash == table.content_hash and described(stored.schema) == described(table.schema))
+
+
+def _end_well(connection: sa.Connection, held: Import, foreign_keys: ForeignKeys, **changes: object) -> Sequence[str]:
+    """Returns the ids of the files of the versions that are past the import's limit."""
+    if not _end(connection, held, error=None, failed_at=None, refreshed_at=now(), foreign_keys=foreign_keys):
+        raise Conflict("refresh_superseded", "The import was deleted, or another refresh took its place.")
+    # An unchanged table is touched too, or it would expire while it is being refreshed.
+    connection.execute(
+        tables.update().filter_by(id=held.table_id).values(updated_at=now(), left_behind=False, **changes)
+    )
+    keep = connection.scalar(sa.select(imports.c.keep_versions).filter_by(id=held.id))
+    return [] if keep is None else remove_old_imports(connection, held.table_id, keep)
 
 
 def _end(connection: sa.Connection, held: Import, **outcome: object) -> bool:

@@ -1,5 +1,6 @@
 """The table versions, names and definitions that a job was accepted with."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,8 @@ import sqlalchemy as sa
 
 from tabletrace.store.errors import NotFound, no_job
 from tabletrace.store.names import distinct_names
-from tabletrace.store.schema import files, job_tables, jobs, table_versions, tables
+from tabletrace.store.reads import depends_on
+from tabletrace.store.schema import files, imports, job_tables, jobs, table_versions, tables
 from tabletrace.store.tables import TableVersion, no_table
 from tabletrace.tables.definitions import Definitions
 
@@ -17,10 +19,13 @@ _SAME_VERSION = sa.and_(
 _PINNED = (
     sa.select(
         *job_tables.c["table_id", "version", "name", "caption", "definitions"],
-        *table_versions.c["schema", "file_id", "inferred"],
+        *job_tables.c["position", "named", "has_siblings", "left_behind"],
+        *table_versions.c["schema", "file_id", "inferred", "read_at"],
         *files.c["content_hash", "size"],
+        imports.c.failed_at,
     )
     .select_from(job_tables.outerjoin(table_versions, _SAME_VERSION).outerjoin(files))
+    .outerjoin(imports, imports.c.table_id == job_tables.c.table_id)
     .where(job_tables.c.job_id == sa.bindparam("job"))
     .order_by(job_tables.c.position)
 )
@@ -68,7 +73,7 @@ def pin_rows(
     """
     families = sa.select(tables.c.family_id).where(tables.c.workspace_id == workspace, tables.c.id.in_(table_ids))
     # One statement, so that a workbook's sheets are all from before a new upload or all from after it.
-    query = sa.select(*tables.c["id", "version", "name", "caption", "definitions"])
+    query = sa.select(*tables.c["id", "family_id", "version", "name", "caption", "definitions", "left_behind"])
     query = query.where(tables.c.family_id.in_(families)).order_by(tables.c.created_at, tables.c.id)
     found = {row.id: row for row in connection.execute(query)}
     for table_id in table_ids:
@@ -77,6 +82,7 @@ def pin_rows(
     rows = [found[table_id] for table_id in dict.fromkeys([*table_ids, *found])]
     known = {row.id: (aliases or {}).get(row.id, Alias(row.name)) for row in rows}
     names = distinct_names([alias.name for alias in known.values()])
+    sizes = Counter(row.family_id for row in rows)
     return [
         {
             "position": position,
@@ -87,16 +93,34 @@ def pin_rows(
             "name": name,
             "caption": row.caption,
             "definitions": known[row.id].definitions or row.definitions,
+            "named": row.id in table_ids,
+            "has_siblings": sizes[row.family_id] > 1,
+            "left_behind": row.left_behind,
         }
         for position, (row, name) in enumerate(zip(rows, names, strict=True))
     ]
 
 
 def pinned_versions(connection: sa.Connection, job_id: str) -> list[TableVersion]:
+    """Less any deleted sheets that the job does not depend on."""
     rows = connection.execute(_PINNED, {"job": job_id}).all()
     if not rows:
         raise no_job(job_id)
-    for row in rows:
-        if row.file_id is None:
-            raise NotFound("table_deleted", f"The job's table '{row.name}' ({row.table_id}) has been deleted.")
-    return [TableVersion.from_row(row) for row in rows]
+    if gone := [row for row in rows if row.file_id is None]:
+        result = connection.scalar(sa.select(jobs.c.result).filter_by(id=job_id))
+        if needed := next((row for row in gone if depends_on(row, result)), None):
+            raise NotFound("table_deleted", f"The job's table '{needed.name}' ({needed.table_id}) has been deleted.")
+    return [TableVersion.from_row(row) for row in rows if row.file_id is not None]
+
+
+def tables_to_follow(connection: sa.Connection, job_id: str) -> list[str]:
+    """The ids that a job on the same tables names: less siblings, and deleted sheets that this one did not read."""
+    query = sa.select(
+        *job_tables.c["table_id", "name", "position", "named", "has_siblings"], tables.c.id.label("alive")
+    )
+    query = query.outerjoin_from(job_tables, tables, tables.c.id == job_tables.c.table_id)
+    pins = connection.execute(query.where(job_tables.c.job_id == job_id).order_by(job_tables.c.position)).all()
+    if all(pin.alive for pin in pins):
+        return [pin.table_id for pin in pins if pin.named]
+    result = connection.scalar(sa.select(jobs.c.result).filter_by(id=job_id))
+    return [pin.table_id for pin in pins if (pin.alive and pin.named) or depends_on(pin, result)]

@@ -131,11 +131,12 @@ class Retention:
         needed = _NEEDED.where(
             job_tables.c.table_id == table_versions.c.table_id, job_tables.c.version == table_versions.c.version
         )
-        query = sa.select(table_versions.c.file_id).where(replaced, ~needed.exists())
+        query = sa.select(*table_versions.c["table_id", "version", "file_id"]).where(replaced, ~needed.exists())
         with self._database.reading() as connection:
-            file_ids = connection.scalars(query.limit(_LARGE_THINGS_AT_ONCE)).all()
-        if file_ids:
+            expired = connection.execute(query.limit(_LARGE_THINGS_AT_ONCE)).all()
+        # By number and not by file, which a version that was rolled back to shares with its copy.
+        for table_id, version, file_id in expired:
             with self._database.writing() as connection:
-                connection.execute(table_versions.delete().where(table_versions.c.file_id.in_(file_ids)))
-            self._files.remove_unused(file_ids)
-        return len(file_ids)
+                connection.execute(table_versions.delete().filter_by(table_id=table_id, version=version))
+            self._files.remove_unused([file_id])
+        return len(expired)

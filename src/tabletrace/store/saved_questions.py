@@ -34,21 +34,15 @@ class SavedQuestions:
         self._database = database
 
     def create(self, workspace: str, name: str, job_id: str, task: Task, template: Template) -> SavedQuestion:
-        """A table that came inside a job becomes an ordinary one, since it would otherwise go with that job."""
         moment = now()
         saved = SavedQuestion(new_id("sq"), name, job_id, task, template, moment, moment)
-        table_ids = [table.id for table in template.read_tables]
         with self._database.writing() as connection:
             # The lock that deleting the job takes, so that the deletion either comes first or finds no table to take.
             job = sa.select(jobs.c.id).filter_by(workspace_id=workspace, id=job_id)
             if connection.scalar(job.with_for_update()) is None:
                 raise no_job(job_id)
             connection.execute(saved_questions.insert(), {**vars(saved), "workspace_id": workspace})
-            rows = [{"saved_question_id": saved.id, "table_id": each, "workspace_id": workspace} for each in table_ids]
-            connection.execute(saved_tables.insert(), rows)
-            owned = job_tables.update().where(job_tables.c.table_id.in_(table_ids), job_tables.c.owned)
-            connection.execute(owned.values(owned=False))
-            connection.execute(tables.update().where(tables.c.id.in_(table_ids), tables.c.inline).values(inline=False))
+            _hold_tables(connection, workspace, saved.id, template)
         return saved
 
     def get(self, workspace: str, saved_id: str) -> SavedQuestion:
@@ -58,7 +52,7 @@ class SavedQuestions:
     def page(
         self,
         workspace: str,
-        limit: int,
+        limit: int | None,
         before: str | None = None,
         *,
         table_id: str | None = None,
@@ -75,10 +69,14 @@ class SavedQuestions:
             rows = connection.execute(query.order_by(saved_questions.c.id.desc()).limit(limit))
             return [SavedQuestion(*row) for row in rows]
 
-    def rename(self, workspace: str, saved_id: str, name: str) -> SavedQuestion:
+    def edit(self, workspace: str, saved_id: str, name: str | None, moved: Template | None) -> SavedQuestion:
+        """Renames it, moves it to the tables of another template, or both."""
+        changes = {field: value for field, value in (("name", name), ("template", moved)) if value is not None}
         update = saved_questions.update().filter_by(workspace_id=workspace, id=saved_id)
         with self._database.writing() as connection:
-            connection.execute(update.values(name=name, updated_at=now()))
+            if connection.execute(update.values(**changes, updated_at=now())).rowcount and moved:
+                connection.execute(saved_tables.delete().filter_by(saved_question_id=saved_id))
+                _hold_tables(connection, workspace, saved_id, moved)
             return _get(connection, workspace, saved_id)
 
     def delete(self, workspace: str, saved_id: str) -> None:
@@ -86,6 +84,16 @@ class SavedQuestions:
         with self._database.writing() as connection:
             if not connection.execute(saved_questions.delete().filter_by(workspace_id=workspace, id=saved_id)).rowcount:
                 raise _no_saved_question(saved_id)
+
+
+def _hold_tables(connection: sa.Connection, workspace: str, saved_id: str, template: Template) -> None:
+    """A table that came inside a job becomes an ordinary one, since it would otherwise go with that job."""
+    table_ids = [table.id for table in template.read_tables]
+    rows = [{"saved_question_id": saved_id, "table_id": each, "workspace_id": workspace} for each in table_ids]
+    connection.execute(saved_tables.insert(), rows)
+    owned = job_tables.update().where(job_tables.c.table_id.in_(table_ids), job_tables.c.owned)
+    connection.execute(owned.values(owned=False))
+    connection.execute(tables.update().where(tables.c.id.in_(table_ids), tables.c.inline).values(inline=False))
 
 
 def _no_saved_question(saved_id: str) -> NotFound:

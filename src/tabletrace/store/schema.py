@@ -75,6 +75,8 @@ audit_entries = sa.Table(
     sa.Column("target", UserText),
     sa.Column("status", sa.Integer),
     sa.Column("created_at", Moment, nullable=False),
+    # The names of the fields that an edit changed, and none of their values.
+    sa.Column("changed", Document(list[str])),
     sa.Index(None, "workspace_id", "id"),
 )
 
@@ -114,8 +116,13 @@ tables = sa.Table(
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("updated_at", Moment, nullable=False),
+    # Whether it is a sheet that the latest upload of its workbook lacked.
+    sa.Column("left_behind", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "workspace_id", "inline", "id"),
 )
+
+# It outlives its table, so that an example which was deleted is not loaded again.
+loaded_examples = sa.Table("loaded_examples", metadata, sa.Column("table_id", sa.Text, primary_key=True), _workspace())
 
 table_versions = sa.Table(
     "table_versions",
@@ -128,6 +135,12 @@ table_versions = sa.Table(
     sa.Column("created_at", Moment, nullable=False),
     # The inferred semantic model. A version from before there were any gets it when it is first opened.
     sa.Column("inferred", Document(dict[str, JsonValue])),
+    # The sheets of one upload share an edition.
+    sa.Column("edition", sa.Integer, nullable=False, server_default="1"),
+    # When its rows were uploaded, or last found to be those of their source.
+    sa.Column("read_at", Moment),
+    sa.Column("origin", sa.Text),
+    sa.Column("restored_from", sa.Integer),
 )
 
 jobs = sa.Table(
@@ -228,6 +241,10 @@ job_tables = sa.Table(
     sa.Column("name", UserText, nullable=False),
     sa.Column("caption", UserText),
     sa.Column("definitions", Document(Definitions), nullable=False),
+    # False for a sheet that came along as the sibling of one that the job named.
+    sa.Column("named", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("has_siblings", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("left_behind", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "table_id", "job_id"),
 )
 
@@ -412,6 +429,7 @@ imports = sa.Table(
     sa.Column("leased_until", Moment),
     sa.Column("refreshed_at", Moment, nullable=False),
     sa.Column("failed_at", Moment),
+    sa.Column("keep_versions", sa.Integer),
     sa.Column("error", Document(Failure)),
     sa.Column("created_at", Moment, nullable=False),
     sa.Index(None, "workspace_id", "id"),

@@ -1,8 +1,8 @@
 """Stored tables: their immutable versions, their siblings, and what users have said about them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,15 +13,42 @@ from pydantic import JsonValue
 from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
-from tabletrace.store.errors import Mismatch, NotFound
+from tabletrace.store.dependents import DependentKey, Dependents, find_dependents, follow_rename, is_called, keys_to
+from tabletrace.store.errors import NotFound
 from tabletrace.store.files import Files, Staged, StoredFile
 from tabletrace.store.ids import new_id
-from tabletrace.store.schema import files, table_versions, tables
+from tabletrace.store.schema import files, imports, loaded_examples, table_versions, tables
 from tabletrace.store.searching import holds_words
+from tabletrace.store.sheet_matching import Sheet, Trust, match_sheets
+from tabletrace.store.versions import (
+    Origin,
+    VersionEntry,
+    contemporary,
+    insert_version,
+    mark_left_behind,
+    next_edition,
+    restore,
+)
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import Schema, Table
 
 AnyRow = sa.Row[*tuple[Any, ...]]
+
+_MOST_NAMESAKES = 20
+
+
+@dataclass(frozen=True)
+class Age:
+    """How old a version's rows are, and why they may be older than a user thinks."""
+
+    read_at: datetime
+    left_behind: bool
+    refresh_failed_at: datetime | None
+
+    @classmethod
+    def from_row(cls, row: AnyRow) -> "Age":
+        has_failed_since = row.failed_at is not None and row.failed_at > row.read_at
+        return cls(row.read_at, row.left_behind, row.failed_at if has_failed_since else None)
 
 
 @dataclass(frozen=True)
@@ -33,13 +60,15 @@ class TableVersion:
     schema: Schema
     definitions: Definitions
     file: StoredFile
+    age: Age = field(compare=False)
     inferred: dict[str, JsonValue] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def from_row(cls, row: AnyRow) -> "TableVersion":
         schema = row.schema.model_copy(update={"name": row.name, "caption": row.caption})
         file = StoredFile(row.file_id, row.content_hash, row.size)
-        return cls(row.table_id, row.version, schema, row.definitions, file, getattr(row, "inferred", None))
+        inferred = getattr(row, "inferred", None)
+        return cls(row.table_id, row.version, schema, row.definitions, file, Age.from_row(row), inferred)
 
     def at(self, path: Path) -> Table:
         return Table(self.schema, path, self.file.content_hash, self.id, self.version, self.definitions, self.inferred)
@@ -54,11 +83,20 @@ class StoredTable:
     updated_at: datetime
 
 
+@dataclass(frozen=True)
+class Renewal:
+    """What an upload or a rollback did to one sheet. `before` is None for a sheet that it added."""
+
+    before: TableVersion | None
+    after: TableVersion
+
+
 _VERSIONS = sa.select(
-    *table_versions.c["table_id", "version", "schema", "file_id"],
+    *table_versions.c["table_id", "version", "schema", "file_id", "edition", "read_at"],
     *files.c["content_hash", "size"],
-    *tables.c["family_id", "name", "caption", "definitions", "revision", "created_at", "updated_at"],
-).select_from(tables.join(table_versions).join(files))
+    *tables.c["family_id", "name", "caption", "definitions", "revision", "created_at", "updated_at", "left_behind"],
+    imports.c.failed_at,
+).select_from(tables.join(table_versions).join(files).outerjoin(imports, imports.c.table_id == tables.c.id))
 _LATEST = _VERSIONS.where(table_versions.c.version == tables.c.version)
 
 
@@ -71,39 +109,119 @@ class Tables:
         self._database = database
         self._files = files
 
-    def create(self, workspace: str, sheets: Sequence[Table], *, table_id: str | None = None) -> StoredTable:
-        """Stores the sheets of one file as siblings, and returns the first."""
-        table_id = table_id or new_id("tbl")
+    def create(
+        self,
+        workspace: str,
+        sheets: Sequence[Table],
+        *,
+        example_id: str | None = None,
+        confirm: Callable[[], None] = lambda: None,
+    ) -> StoredTable:
+        """Stores the sheets of one file as siblings, and returns the first. `confirm` may raise, to store nothing."""
+        table_id = example_id or new_id("tbl")
         with self._files.staged(workspace, sheets) as staged, self._database.writing() as connection:
             for position, sheet in enumerate(staged):
                 insert_table(connection, workspace, new_id("tbl") if position else table_id, table_id, sheet)
+            if example_id:
+                connection.execute(loaded_examples.insert(), {"table_id": example_id, "workspace_id": workspace})
+            confirm()
             return _get(connection, workspace, table_id)
 
+    def loaded_examples(self) -> set[str]:
+        """Their ids, whether or not they still exist."""
+        with self._database.reading() as connection:
+            return set(connection.scalars(sa.select(loaded_examples.c.table_id)))
+
     def add_version(
-        self, workspace: str, table_id: str, sheets: Sequence[Table], *, name: str | None = None
-    ) -> StoredTable:
-        """Gives a table a new version. A workbook also renews its siblings, by sheet name, and adds any new ones."""
+        self,
+        workspace: str,
+        table_id: str,
+        sheets: Sequence[Table],
+        *,
+        name: str | None = None,
+        trust: Trust = "columns",
+        confirm: Callable[[], None] = lambda: None,
+    ) -> tuple[StoredTable, list[Renewal]]:
+        """Gives a table a new version. A workbook also renews its siblings, and adds any new ones."""
         with self._files.staged(workspace, sheets) as staged, self._database.writing() as connection:
-            family_id = connection.scalar(sa.select(tables.c.family_id).filter_by(workspace_id=workspace, id=table_id))
-            # Locked in one order, so that two uploads can neither take the same version number nor deadlock.
-            connection.execute(sa.select(tables.c.id).filter_by(family_id=family_id).order_by("id").with_for_update())
-            family = connection.execute(_LATEST.where(tables.c.family_id == family_id)).all()
-            if family_id is None or table_id not in (member.table_id for member in family):
-                raise no_table(table_id)
-            for sheet, member in zip(staged, _match_sheets(staged, family, table_id), strict=True):
+            family = _locked_family(connection, workspace, table_id)
+            family_id = family[table_id].family_id
+            known = [Sheet(row.schema, row.content_hash, row.table_id, row.name) for row in family.values()]
+            matches = match_sheets(
+                [Sheet(each.schema, each.file.content_hash) for each in staged], known, table_id, trust
+            )
+            members = [family[match.table_id] if match else None for match in matches]
+            current = [row.edition for row in family.values() if not row.left_behind]
+            is_catching_up = current and all(member and member.left_behind for member in members)
+            edition = max(current) if is_catching_up else next_edition(connection, family)
+            for sheet, member in zip(staged, members, strict=True):
                 if member is None:
-                    insert_table(connection, workspace, new_id("tbl"), family_id, sheet)
+                    insert_table(connection, workspace, new_id("tbl"), family_id, sheet, edition=edition)
                     continue
-                insert_version(connection, workspace, member.table_id, member.version + 1, sheet)
-                changes = {
-                    "version": member.version + 1,
-                    "revision": member.revision + 1,
-                    "name": name if name and member.table_id == table_id else member.name,
-                    "caption": sheet.schema.caption or member.caption,
-                    "updated_at": now(),
-                }
-                connection.execute(tables.update().filter_by(id=member.table_id).values(changes))
-            return _get(connection, workspace, table_id)
+                if len(staged) == 1:
+                    # A file's name says nothing of what the sheet is called in its workbook.
+                    sheet = replace(sheet, schema=sheet.schema.model_copy(update={"name": member.schema.name}))
+                insert_version(connection, workspace, member.table_id, member.version + 1, sheet, edition, "upload")
+                new_name = name if name and member.table_id == table_id else _name_with(member, sheet.schema, family)
+                _advance(connection, member, new_name, sheet.schema.caption or member.caption)
+            mark_left_behind(connection, family_id, edition)
+            confirm()
+            return _get(connection, workspace, table_id), _renewals(connection, family_id, family)
+
+    def roll_back(self, workspace: str, table_id: str, version: int) -> tuple[StoredTable, list[Renewal]]:
+        """Gives a table that version's rows again, and its siblings those that went with them, as new versions."""
+        with self._database.writing() as connection:
+            family = _locked_family(connection, workspace, table_id)
+            query = sa.select(table_versions).filter_by(table_id=table_id, version=version).with_for_update()
+            if (wanted := connection.execute(query).first()) is None:
+                raise _no_version(table_id, version, family[table_id].version)
+            for member in family.values():
+                earlier = wanted if member.table_id == table_id else contemporary(connection, member.table_id, wanted)
+                if earlier is None or earlier.file_id == member.file_id:
+                    continue
+                restore(connection, earlier, member.version + 1)
+                caption = earlier.schema.caption if member.caption == member.schema.caption else member.caption
+                _advance(connection, member, _name_with(member, earlier.schema, family), caption)
+            family_id = family[table_id].family_id
+            mark_left_behind(connection, family_id, wanted.edition)
+            return _get(connection, workspace, table_id), _renewals(connection, family_id, family)
+
+    def history(self, workspace: str, table_id: str, limit: int, before: int | None = None) -> list[VersionEntry]:
+        """Newest first."""
+        query = sa.select(*table_versions.c["version", "schema", "origin", "restored_from", "read_at", "created_at"])
+        query = query.filter_by(table_id=table_id).order_by(table_versions.c.version.desc()).limit(limit)
+        if before is not None:
+            query = query.where(table_versions.c.version < before)
+        with self._database.reading() as connection:
+            _table_row(connection, workspace, table_id)
+            return [VersionEntry(row[0], row.schema.row_count, *row[2:]) for row in connection.execute(query)]
+
+    def last_schema_with(self, table: Table, column: str) -> Schema | None:
+        """That of the newest earlier version which had the column."""
+        query = sa.select(table_versions.c.schema).filter_by(table_id=table.id)
+        query = query.where(table_versions.c.version < table.version).order_by(table_versions.c.version.desc())
+        with self._database.reading() as connection, connection.execute(query) as rows:
+            having = (s for s in rows.scalars() if any(each.name.casefold() == column.casefold() for each in s.columns))
+            return next(having, None)
+
+    def meant_by(self, workspace: str, table: StoredTable, name: str) -> list[TableVersion]:
+        """The tables that a key of this one may mean by an id or a name: its sibling, or else the newest namesakes."""
+        listed = _LATEST.where(tables.c.workspace_id == workspace, tables.c.inline == sa.false())
+        meanings = (tables.c.id == name, sa.and_(tables.c.id.in_(table.siblings), is_called(name)), is_called(name))
+        with self._database.reading() as connection:
+            for meaning in meanings:
+                query = listed.where(meaning).order_by(tables.c.id.desc()).limit(_MOST_NAMESAKES)
+                if rows := connection.execute(query).all():
+                    return [TableVersion.from_row(row) for row in rows]
+        return []
+
+    def dependents(self, workspace: str, table_id: str) -> Dependents:
+        with self._database.reading() as connection:
+            return find_dependents(connection, _table_row(connection, workspace, table_id))
+
+    def keys_to(self, workspace: str, table_id: str) -> list[DependentKey]:
+        with self._database.reading() as connection:
+            return keys_to(connection, _table_row(connection, workspace, table_id))
 
     def get(self, workspace: str, table_id: str, version: int | None = None) -> StoredTable:
         with self._database.reading() as connection:
@@ -136,7 +254,12 @@ class Tables:
             name=name, caption=caption, definitions=definitions, revision=revision + 1, updated_at=now()
         )
         with self._database.writing() as connection:
-            return _get(connection, workspace, table_id) if connection.execute(update).rowcount else None
+            old = connection.execute(sa.select(tables).filter_by(workspace_id=workspace, id=table_id)).first()
+            if old is None or not connection.execute(update).rowcount:
+                return None
+            if old.name != name:
+                follow_rename(connection, old)
+            return _get(connection, workspace, table_id)
 
     def keep_inferred(self, version: TableVersion) -> None:
         """Stores the model of a version that had none."""
@@ -144,9 +267,12 @@ class Tables:
         with self._database.writing() as connection:
             connection.execute(update.values(inferred=version.inferred))
 
-    def delete(self, workspace: str, table_id: str) -> list[str]:
-        """Returns the content hashes of the files that went with it."""
+    def delete(self, workspace: str, table_id: str, check: Callable[[Dependents], None] | None = None) -> list[str]:
+        """Returns the content hashes of the files that went with it. `check` may raise, and is not told of jobs."""
         with self._database.writing() as connection:
+            if check:
+                BankEdit(connection, workspace)
+                check(find_dependents(connection, _table_row(connection, workspace, table_id), count_jobs=False))
             file_ids = delete_table(connection, workspace, table_id)
         if not file_ids:
             raise no_table(table_id)
@@ -154,7 +280,15 @@ class Tables:
 
 
 def insert_table(
-    connection: sa.Connection, workspace: str, table_id: str, family_id: str, sheet: Staged, *, inline: bool = False
+    connection: sa.Connection,
+    workspace: str,
+    table_id: str,
+    family_id: str,
+    sheet: Staged,
+    *,
+    inline: bool = False,
+    edition: int = 1,
+    origin: Origin = "upload",
 ) -> None:
     moment = now()
     row = {
@@ -171,7 +305,7 @@ def insert_table(
         "updated_at": moment,
     }
     connection.execute(tables.insert(), row)
-    insert_version(connection, workspace, table_id, 1, sheet)
+    insert_version(connection, workspace, table_id, 1, sheet, edition, origin)
 
 
 def delete_table(connection: sa.Connection, workspace: str, table_id: str) -> Sequence[str]:
@@ -183,37 +317,44 @@ def delete_table(connection: sa.Connection, workspace: str, table_id: str) -> Se
     return file_ids
 
 
-def insert_version(connection: sa.Connection, workspace: str, table_id: str, version: int, sheet: Staged) -> None:
-    row = {
-        "table_id": table_id,
-        "version": version,
-        "workspace_id": workspace,
-        "file_id": sheet.file.id,
-        "schema": sheet.schema,
-        "inferred": sheet.inferred,
-        "created_at": now(),
-    }
-    connection.execute(table_versions.insert(), row)
+def _table_row(connection: sa.Connection, workspace: str, table_id: str) -> AnyRow:
+    if (row := connection.execute(sa.select(tables).filter_by(workspace_id=workspace, id=table_id)).first()) is None:
+        raise no_table(table_id)
+    return row
 
 
-def _match_sheets(sheets: Sequence[Staged], family: Sequence[AnyRow], table_id: str) -> list[AnyRow | None]:
-    """For each sheet, the table that it renews, or None if it is new."""
-    target = next(member for member in family if member.table_id == table_id)
-    if len(sheets) == 1:
-        return [target]
-    # A table answers to the name that it was read under, and failing that to the one that a user gave it.
-    by_name = {member.name: member for member in family} | {member.schema.name: member for member in family}
-    matches: list[AnyRow | None] = []
-    for sheet in sheets:
-        member = by_name.get(sheet.schema.name)
-        matches.append(None if any(member is taken for taken in matches) else member)
-    if not any(member is target for member in matches):
-        names = ", ".join(f"'{sheet.schema.name}'" for sheet in sheets)
-        raise Mismatch(
-            "sheet_not_matched",
-            f"The file has no sheet called '{target.schema.name}'. Choose one of {names} with the hint `sheet`.",
-        )
-    return matches
+def _family(connection: sa.Connection, family_id: str) -> dict[str, AnyRow]:
+    query = _LATEST.where(tables.c.family_id == family_id).order_by(tables.c.created_at, tables.c.id)
+    return {row.table_id: row for row in connection.execute(query)}
+
+
+def _locked_family(connection: sa.Connection, workspace: str, table_id: str) -> dict[str, AnyRow]:
+    family_id = _table_row(connection, workspace, table_id).family_id
+    # Locked in one order, so that two uploads can neither take the same version number nor deadlock.
+    connection.execute(sa.select(tables.c.id).filter_by(family_id=family_id).order_by("id").with_for_update())
+    if table_id not in (family := _family(connection, family_id)):
+        raise no_table(table_id)
+    return family
+
+
+def _name_with(member: AnyRow, sheet: Schema, family: dict[str, AnyRow]) -> str:
+    """A sheet's table follows the sheet's name, unless a user has given it another."""
+    return sheet.name if len(family) > 1 and member.name == member.schema.name else str(member.name)
+
+
+def _advance(connection: sa.Connection, member: AnyRow, name: str, caption: str | None) -> None:
+    """Makes the version that was just inserted the latest."""
+    if name != member.name:
+        follow_rename(connection, connection.execute(sa.select(tables).filter_by(id=member.table_id)).one())
+    changes = {"version": member.version + 1, "revision": tables.c.revision + 1, "updated_at": now()}
+    connection.execute(tables.update().filter_by(id=member.table_id).values(name=name, caption=caption, **changes))
+
+
+def _renewals(connection: sa.Connection, family_id: str, before: dict[str, AnyRow]) -> list[Renewal]:
+    return [
+        Renewal(TableVersion.from_row(before[table_id]) if table_id in before else None, TableVersion.from_row(row))
+        for table_id, row in _family(connection, family_id).items()
+    ]
 
 
 def _get(connection: sa.Connection, workspace: str, table_id: str, version: int | None = None) -> StoredTable:
@@ -224,8 +365,11 @@ def _get(connection: sa.Connection, workspace: str, table_id: str, version: int 
         return _with_siblings(connection, rows)[0]
     if version is None:
         raise no_table(table_id)
-    latest = _get(connection, workspace, table_id).content.version
-    raise NotFound("version_not_found", f"Table '{table_id}' has no version {version}; its latest is {latest}.")
+    raise _no_version(table_id, version, _get(connection, workspace, table_id).content.version)
+
+
+def _no_version(table_id: str, version: int, latest: int) -> NotFound:
+    return NotFound("version_not_found", f"Table '{table_id}' has no version {version}; its latest is {latest}.")
 
 
 def _with_siblings(connection: sa.Connection, rows: Sequence[AnyRow]) -> list[StoredTable]:

@@ -131,3 +131,29 @@ class Definitions(_Definition):
     quantity_column: str | Literal[False] | None = _optional("The measure that counts the items of a row.")
     item_column: str | Literal[False] | None = _optional("The column that names those items.")
     unrelated_tables: list[str] = _optional("Ids or names of tables to which no key is to be inferred.", [])
+
+    def beyond(self, other: "Definitions") -> "Definitions":
+        """What it says about the columns, measures, keys and other facts on which the other is silent."""
+        columns, measures = (
+            {name.casefold() for name in each} for each in (other.columns, (m.name for m in other.measures))
+        )
+        keyed = {key.column.casefold() for key in other.keys}
+        entries = {
+            "columns": {name: each for name, each in self.columns.items() if name.casefold() not in columns},
+            "measures": [each for each in self.measures if each.name.casefold() not in measures],
+            "keys": [key for key in self.keys if key.column.casefold() not in keyed],
+        }
+        stated = other.model_dump(exclude_defaults=True)
+        return Definitions.model_validate({name: value for name, value in self if name not in stated} | entries)
+
+    def over(self, other: "Definitions") -> "Definitions":
+        """With what the other says where this is silent."""
+        rest = other.beyond(self)
+        entries = {
+            "columns": rest.columns | self.columns,
+            "measures": [*self.measures, *rest.measures],
+            "keys": [*self.keys, *rest.keys],
+        }
+        return self.model_copy(
+            update={name: getattr(rest, name) for name in rest.model_dump(exclude_defaults=True)} | entries
+        )
