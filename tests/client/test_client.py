@@ -20,6 +20,7 @@ from tabletrace.client import (
     AccessDenied,
     AsyncClient,
     Client,
+    Conflict,
     ConnectionFailed,
     InvalidRequest,
     Job,
@@ -311,3 +312,23 @@ def test_the_result_inside_a_job_stands_for_that_job(service):
     job = service.run(service.upload()["id"])
     with Client(str(service.base_url), "") as client:
         assert client.whole_table(client.job(job["id"]).result).rows == [[47.75]]
+
+
+def test_a_table_is_renewed_rolled_back_and_left_by_its_saved_question(client):
+    table, later = (client.upload(pandas.DataFrame({"country": ["Spain"], "freight": [n]})) for n in (2, 5))
+    saved = client.save(client.ask(table, "total", plan=TOTAL), "Freight")
+    client.edit_table(table, if_revision=table.revision, measures={"twice": {"expression": "freight * 2"}})
+    with pytest.raises(Conflict, match="table_changed"):
+        client.edit_table(table, if_revision=table.revision, measures=[])
+
+    renewed = client.upload(pandas.DataFrame({"country": ["Peru"], "postage": [3]}), replace=table)
+
+    assert [each.name for each in renewed.changes[0].broken] == ["twice", "Freight"]
+    assert client.roll_back(table, 1).broken_definitions == []
+    assert [each.origin for each in client.versions(table)] == ["rollback", "upload", "upload"]
+    assert [each["id"] for each in client.dependents(table).saved_questions] == [saved.id]
+    with pytest.raises(Conflict, match="table_in_use"):
+        client.delete_table(table, if_unused=True)
+    client.move_saved(saved, [later])
+    client.delete_table(table, if_unused=True, jobs=True)
+    assert client.run(saved).values == [5]

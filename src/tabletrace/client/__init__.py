@@ -15,7 +15,18 @@ from tabletrace.client.errors import (
     TabletraceError,
     WaitTimeout,
 )
-from tabletrace.client.replies import Feedback, Import, Job, Result, ResultTable, SavedQuestion, Source, Table
+from tabletrace.client.replies import (
+    Dependents,
+    Feedback,
+    Import,
+    Job,
+    Result,
+    ResultTable,
+    SavedQuestion,
+    Source,
+    Table,
+    TableVersion,
+)
 
 __all__ = [
     "AccessDenied",
@@ -24,6 +35,7 @@ __all__ = [
     "Client",
     "Conflict",
     "ConnectionFailed",
+    "Dependents",
     "Feedback",
     "Import",
     "InvalidRequest",
@@ -38,6 +50,7 @@ __all__ = [
     "ServerError",
     "Source",
     "Table",
+    "TableVersion",
     "TabletraceError",
     "WaitTimeout",
 ]

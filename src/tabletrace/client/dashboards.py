@@ -32,6 +32,12 @@ class Dashboards(Questions):
         return [SavedQuestion.model_validate(item) for item in (yield from self._all(_SAVED))]
 
     @Operation
+    def move_saved(self, saved: SavedRef, tables: Sequence[TableRef]) -> Steps[SavedQuestion]:
+        """Makes it read other tables from now on, under the same id."""
+        body = {"table_ids": [identity(table, "table_id") for table in tables]}
+        return SavedQuestion.model_validate((yield from self._call("PATCH", f"{_SAVED}/{segment(saved)}", body=body)))
+
+    @Operation
     def delete_saved(self, saved: SavedRef) -> Steps[None]:
         yield from self._send("DELETE", f"{_SAVED}/{segment(saved)}")
 

@@ -65,7 +65,7 @@ class NotFound(ApiError):
 
 
 class Conflict(ApiError):
-    """409."""
+    """409 or 412."""
 
 
 class InvalidRequest(ApiError):
@@ -86,7 +86,7 @@ _BY_STATUS: dict[int, type[ApiError]] = {
     **dict.fromkeys((401, 403), AccessDenied),
     **dict.fromkeys((404, 410), NotFound),
     **dict.fromkeys((400, 413, 415, 422), InvalidRequest),
-    409: Conflict,
+    **dict.fromkeys((409, 412), Conflict),
     429: RateLimited,
 }
 

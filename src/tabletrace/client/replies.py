@@ -29,6 +29,28 @@ class Failure(_Reply):
     detail: str
 
 
+class BrokenDefinition(_Reply):
+    field: str
+    name: str | None = None
+    detail: str
+
+
+class Breakage(_Reply):
+    kind: str
+    id: str
+    name: str
+    detail: str
+
+
+class SheetChange(_Reply):
+    table_id: str
+    name: str
+    status: str
+    version: int
+    columns: list[dict[str, Any]] = []
+    broken: list[Breakage] = []
+
+
 class Table(_Reply):
     id: str
     name: str
@@ -38,6 +60,25 @@ class Table(_Reply):
     siblings: list[str] = []
     notes: list[Note] = []
     definitions: dict[str, Any] = {}
+    broken_definitions: list[BrokenDefinition] = []
+    revision: int | None = None
+    read_at: datetime | None = None
+    changes: list[SheetChange] = Field([], description="After a new version or a rollback, what it did to each sheet.")
+
+
+class TableVersion(_Reply):
+    version: int
+    row_count: int
+    origin: str | None = None
+    read_at: datetime
+
+
+class Dependents(_Reply):
+    saved_questions: list[dict[str, Any]]
+    keys: list[dict[str, Any]]
+    correction_ids: list[str]
+    job_count: int
+    import_id: str | None = None
 
 
 class PinnedTable(_Reply):
@@ -99,6 +140,7 @@ class Result(_Reply):
     evidence: dict[str, Any] = {}
     assumptions: list[str] = []
     warnings: list[str] = []
+    data_read_at: datetime | None = None
     alternatives: list[Alternative] = []
 
     def to_pandas(self) -> Any:
@@ -180,5 +222,6 @@ class Import(_Reply):
     table_id: str
     refresh_seconds: int | None = None
     next_refresh_at: datetime | None = None
+    keep_versions: int | None = None
     refreshed_at: datetime
     error: Failure | None = None

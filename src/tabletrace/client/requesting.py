@@ -89,13 +89,14 @@ class Requesting:
         params: Mapping[str, Any] | None = None,
         file: tuple[str, IO[bytes]] | None = None,
         key: str | None = None,
+        if_match: str | None = None,
         repeatable: bool = False,
         extra_seconds: float = 0,
         sink: IO[bytes] | None = None,
     ) -> Steps[httpx.Response]:
         """`repeatable` says that doing a POST twice does no harm. `extra_seconds` adds to the reply's timeout."""
         repeatable = repeatable or key is not None or method != "POST"
-        headers = self._headers | given(**{"Idempotency-Key": key})
+        headers = self._headers | given(**{"Idempotency-Key": key, "If-Match": if_match})
         content = None if body is None else json.dumps(body, default=plain, allow_nan=False)
         if content is not None:
             headers["Content-Type"] = "application/json"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, Protocol
 
 from tabletrace.client import frames
-from tabletrace.client.replies import Import, Source, Table
+from tabletrace.client.replies import Dependents, Import, Source, Table, TableVersion
 from tabletrace.client.requesting import Requesting, given, identity, segment
 from tabletrace.client.steps import Compute, Operation, Steps
 
@@ -49,13 +49,35 @@ class Tables(Requesting):
         return [Table.model_validate(item) for item in (yield from self._all("/v1/tables"))]
 
     @Operation
-    def edit_table(self, /, table: TableRef, **patch: object) -> Steps[Table]:
-        """Edits its `name`, `description`, `synonyms`, `columns`, `measures` or `keys`. None removes."""
-        return Table.model_validate((yield from self._call("PATCH", table_path(table), body=patch)))
+    def edit_table(self, /, table: TableRef, *, if_revision: int | None = None, **patch: object) -> Steps[Table]:
+        """Edits its `name`, `description`, `synonyms`, `columns`, `measures` or `keys`. None removes.
+
+        A dict of `measures` or `keys` changes just those that it names. With `if_revision`, a table that has gone past
+        that `revision` raises `Conflict`.
+        """
+        tag = None if if_revision is None else f'"{if_revision}"'
+        return Table.model_validate((yield from self._call("PATCH", table_path(table), body=patch, if_match=tag)))
 
     @Operation
-    def delete_table(self, table: TableRef) -> Steps[None]:
-        yield from self._send("DELETE", table_path(table))
+    def versions(self, table: TableRef) -> Steps[list[TableVersion]]:
+        """Newest first."""
+        return [TableVersion.model_validate(item) for item in (yield from self._all(f"{table_path(table)}/versions"))]
+
+    @Operation
+    def roll_back(self, table: TableRef, version: int) -> Steps[Table]:
+        """Gives the table that version's rows again. The other sheets of its workbook go back with it."""
+        path = f"{table_path(table)}/rollback"
+        return Table.model_validate((yield from self._call("POST", path, body={"version": version}, repeatable=True)))
+
+    @Operation
+    def dependents(self, table: TableRef) -> Steps[Dependents]:
+        """What deleting the table would stop, break or take with it."""
+        return Dependents.model_validate((yield from self._call("GET", f"{table_path(table)}/dependents")))
+
+    @Operation
+    def delete_table(self, table: TableRef, *, jobs: bool = False, if_unused: bool = False) -> Steps[None]:
+        """With `if_unused`, a saved question, a key or a correction that depends on it raises `Conflict`."""
+        yield from self._send("DELETE", table_path(table), params=given(jobs=jobs or None, if_unused=if_unused or None))
 
     @Operation
     def suggested_questions(self, table: TableRef) -> Steps[list[str]]:
@@ -83,16 +105,17 @@ class Tables(Requesting):
         name: str | None = None,
         refresh_seconds: int | None = None,
         next_refresh_at: datetime | None = None,
+        keep_versions: int | None = None,
     ) -> Steps[Import]:
         """Imports a source's table, or a query with a name. Needs an admin's key."""
         body = given(table=table, schema=schema, query=query, name=name)
-        body |= given(refresh_seconds=refresh_seconds, next_refresh_at=next_refresh_at)
+        body |= given(refresh_seconds=refresh_seconds, next_refresh_at=next_refresh_at, keep_versions=keep_versions)
         path = f"/v1/admin/sources/{segment(source)}/imports"
         return Import.model_validate((yield from self._call("POST", path, body=body, extra_seconds=READING_SECONDS)))
 
     @Operation
     def refresh(self, table: TableRef) -> Steps[Table]:
-        """Reads an imported table from its source again, as a new version."""
+        """Reads an imported table from its source again, as a new version if its rows have changed."""
         path = f"{table_path(table)}/refresh"
         return Table.model_validate(
             (yield from self._call("POST", path, repeatable=True, extra_seconds=READING_SECONDS))
