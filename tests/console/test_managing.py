@@ -116,3 +116,43 @@ def test_a_learned_critique_is_removed_and_restored_and_the_queue_is_shown(visit
     link(page, "Queue").click()
     (worker,) = guarded.get("/v1/admin/queue").json()["workers"]
     expect(region(page, "Workers")).to_contain_text(worker["name"])
+
+
+def test_a_version_says_what_it_broke_and_a_deletion_what_it_would(visit, service):
+    table_id, later = (
+        service.upload(b"country,freight\nSpain,2\nPeru,3\n", f"{name}.csv")["id"] for name in ("old", "later")
+    )
+    service.patch(f"/v1/tables/{table_id}", json={"columns": {"freight": {"unit": "EUR"}}})
+    saved = service.post("/v1/saved-questions", json={"job_id": service.run(table_id)["id"], "name": "Haul"}).json()
+    page = visit(service, f"tables/{table_id}")
+    dialog = page.get_by_role("dialog")
+
+    button(page, "New version").click()
+    page.get_by_label("File").set_input_files(
+        {"name": "a.csv", "mimeType": "text/csv", "buffer": b"land,postage\nChad,4\n"}
+    )
+    fill_in(page, "Upload")
+    page.get_by_label("Replace the rows even so").check()
+    fill_in(page, "Upload")
+    expect(dialog).to_contain_text(re.compile("freight is now postage.*Definition freight.*Saved question Haul"))
+    button(page, "Close").click()
+    button(page, "Move to another column").click()
+    dialog.get_by_label("Column").select_option("postage")
+    fill_in(page, "Save")
+    expect(button(page, "Remove this definition")).to_have_count(0)
+    assert service.get(f"/v1/tables/{table_id}").json()["columns"][1]["unit"] == "EUR"
+
+    page.goto(address(service, f"tables/{table_id}?version=1"))
+    button(page, "Roll back to this version").click()
+    expect(dialog).to_contain_text("Version 3 is now in use")
+    button(page, "Close").click()
+    button(page, "Remove this definition").click()
+    expect(button(page, "Remove this definition")).to_have_count(0)
+
+    button(page, "Delete").click()
+    expect(dialog).to_contain_text("Haul will stop until it is moved.")
+    link(page, "Haul").click()
+    button(page, "Move").click()
+    dialog.get_by_label("Table").select_option(later)
+    fill_in(page, "Move")
+    until(lambda: service.get(f"/v1/saved-questions/{saved['id']}").json()["table_ids"] == [later])

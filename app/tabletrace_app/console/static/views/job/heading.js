@@ -58,6 +58,7 @@ export function jobPage(job, tables, { tab, actions }, ...content) {
     job.tables.length > tables.size && h("span", `+${job.tables.length - tables.size} more`),
     job.result && h("span", `${PLANNERS[job.result.planner]}, ${duration(job.usage.seconds)}`),
     moment(job.created_at),
+    job.result?.data_read_at && h("span", "Data read ", moment(job.result.data_read_at)),
   ];
   let back = ["Jobs", href("jobs")];
   if (job.follows) back = ["The question before", href(`jobs/${job.follows}`)];

@@ -1,4 +1,4 @@
-// One saved question: run it with other values, read it as a file, rename it or delete it.
+// One saved question: run it with other values, read it as a file, rename, move or delete it.
 
 import { get, patch, remove } from "../../api/client.js";
 import { curl } from "../../api/curl.js";
@@ -10,7 +10,7 @@ import { button, whileBusy } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { fill, h } from "../../ui/dom.js";
 import { explained } from "../../ui/faults.js";
-import { field, input } from "../../ui/fields.js";
+import { field, input, select } from "../../ui/fields.js";
 import { icon } from "../../ui/icons.js";
 import { card, padded, page } from "../../ui/layout.js";
 import { pagedList } from "../../ui/lists.js";
@@ -20,6 +20,7 @@ import { exportMenu } from "../job/actions.js";
 import { answerText, cautions } from "../job/answer.js";
 import { startJob } from "../job/starting.js";
 import { jobColumns } from "../jobs/list.js";
+import { tableNames } from "../tables/naming.js";
 import { planSteps } from "../trace/steps.js";
 import { parameterFields } from "./parameters.js";
 
@@ -30,6 +31,7 @@ export default async function savedQuestion({ id }) {
   const actions = can("member") && [
     button("Delete", () => confirmDeletion(saved, path), { icon: "trash" }),
     button("Rename", () => openRename(saved, path), { icon: "edit" }),
+    button("Move", () => openMove(saved, path), { icon: "table" }),
   ];
   const about = [
     saved.question !== saved.name && h("span", saved.question),
@@ -86,6 +88,14 @@ function openRename(saved, path) {
   const name = input(saved.name, { required: true, maxlength: 200 });
   const submit = () => patch(path, { name: name.value });
   openDialog({ title: "Rename", action: "Save", submit, done: refresh }, field("Name", name));
+}
+
+async function openMove(saved, path) {
+  const [, ...tables] = (await tableNames()).filter.choices;
+  const choosers = saved.table_ids.map((id) => select(tables, id));
+  const submit = () => patch(path, { table_ids: choosers.map((chooser) => chooser.value) });
+  const fields = choosers.map((chooser, place) => field(choosers[1] ? `Table ${place + 1}` : "Table", chooser));
+  openDialog({ title: "Move to other tables", action: "Move", submit, done: refresh }, fields);
 }
 
 function confirmDeletion(saved, path) {

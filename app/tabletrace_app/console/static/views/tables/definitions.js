@@ -10,12 +10,13 @@ import { figure } from "../../ui/numbers.js";
 import { notice } from "../../ui/states.js";
 import {
   definitionOf,
-  dropOutdated,
+  dropBroken,
   editColumn,
   editKey,
   editMeasure,
   editTable,
   MONTHS,
+  moveDefinition,
   removeEntry,
 } from "./editing.js";
 
@@ -30,10 +31,20 @@ const editor = (build) => can("member") && build();
 
 function outdated(table) {
   const names = new Set(table.columns.map(({ name }) => name.toLowerCase()));
-  const gone = Object.keys(table.definitions.columns).filter((name) => !names.has(name.toLowerCase()));
-  const drop = editor(() => button("Remove those definitions", () => dropOutdated(table, gone)));
-  return (
-    gone.length > 0 && notice("warn", h("p", `Some defined columns are not in this version: ${gone.join(", ")}.`), drop)
+  const tools = (broken) =>
+    h(
+      "div.row",
+      broken.field === "columns" &&
+        !names.has(broken.name.toLowerCase()) &&
+        button("Move to another column", () => moveDefinition(table, broken.name)),
+      button("Remove this definition", () => dropBroken(table, broken)),
+    );
+  return table.broken_definitions.map((broken) =>
+    notice(
+      "warn",
+      h("p", `Answers that depend on this are withheld until it is repaired: ${broken.detail}.`),
+      editor(() => tools(broken)),
+    ),
   );
 }
 

@@ -1,6 +1,6 @@
 // The forms that change a table's definitions. Each sends one merge patch.
 
-import { get, patch } from "../../api/client.js";
+import { patch } from "../../api/client.js";
 import { refresh } from "../../shell/router.js";
 import { button } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
@@ -31,16 +31,21 @@ function saved() {
 
 function openEditor(table, title, changes, ...fields) {
   openDialog(
-    { title, action: "Save", submit: async () => patch(`v1/tables/${table.id}`, await changes()), done: saved },
+    { title, action: "Save", submit: async () => patch(`v1/tables/${table.id}`, changes()), done: saved },
     fields,
   );
 }
 
-/** A patch replaces a list whole, so it is read again first, to keep what others have added meanwhile. */
-async function withEntry(table, list, old, ...entries) {
-  const items = (await get(`v1/tables/${table.id}`)).definitions[list];
-  const place = items.findIndex((item) => JSON.stringify(item) === JSON.stringify(old));
-  return { [list]: place < 0 ? [...items, ...entries] : items.toSpliced(place, 1, ...entries) };
+/** A patch of one measure or key, which leaves alone what others have edited meanwhile. Without `entry`, it removes. */
+function withEntry(table, list, old, entry = null) {
+  const nameOf = (item) => (list === "keys" ? item.column : item.name);
+  const name = nameOf(old ?? entry);
+  const others = table.definitions[list].filter((item) => item !== old);
+  // A column may have several keys, which a patch by name would change together.
+  if (others.some((item) => nameOf(item).toLowerCase() === name.toLowerCase())) {
+    return { [list]: entry ? [...others, entry] : others };
+  }
+  return { [list]: { [name]: entry } };
 }
 
 export function editTable(table) {
@@ -131,7 +136,7 @@ export function editMeasure(table, old) {
   });
   const submit = async () => {
     try {
-      return await patch(`v1/tables/${table.id}`, await withEntry(table, "measures", old, measure()));
+      return await patch(`v1/tables/${table.id}`, withEntry(table, "measures", old, measure()));
     } catch (error) {
       const isMisquoted = ({ name }) => [expression.value, error.message].every((text) => text.includes(`'${name}'`));
       const column = error.code === "invalid_definitions" && table.columns.find(isMisquoted);
@@ -185,12 +190,23 @@ export function editKey(table, old) {
 }
 
 export function removeEntry(table, list, item, name) {
-  const submit = async () => patch(`v1/tables/${table.id}`, await withEntry(table, list, item));
+  const submit = () => patch(`v1/tables/${table.id}`, withEntry(table, list, item));
   const form = { title: `Remove ${name}?`, action: "Remove", danger: true, submit, done: saved };
   openDialog(form, h("p", "Earlier answers and saved questions keep the definitions that they had."));
 }
 
-export async function dropOutdated(table, names) {
-  await patch(`v1/tables/${table.id}`, { columns: Object.fromEntries(names.map((name) => [name, null])) });
+/** Gives the definition of a column that has gone to another, as after a rename. */
+export function moveDefinition(table, gone) {
+  const free = table.columns.filter((column) => !(definitionOf(table, column).spelt in table.definitions.columns));
+  const column = select(free.map(({ name }) => name));
+  const changes = () => ({ columns: { [gone]: null, [column.value]: table.definitions.columns[gone] } });
+  openEditor(table, `Move the definition of ${gone}`, changes, field("Column", column));
+}
+
+/** @param {object} table @param {{field: string, name: string | null}} broken One of its `broken_definitions`. */
+export async function dropBroken(table, { field: place, name }) {
+  const others = table.definitions.entities?.filter((entity) => entity.name !== name);
+  const without = place === "entities" ? others : name === null ? null : { [name]: null };
+  await patch(`v1/tables/${table.id}`, { [place]: without });
   await saved();
 }

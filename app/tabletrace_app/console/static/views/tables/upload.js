@@ -4,11 +4,13 @@ import { upload } from "../../api/files.js";
 import { button } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { fill, h } from "../../ui/dom.js";
-import { field } from "../../ui/fields.js";
+import { checkbox, field } from "../../ui/fields.js";
 import { icon } from "../../ui/icons.js";
 import { percent } from "../../ui/numbers.js";
 import { toast } from "../../ui/toast.js";
 import { hintForm, withHintLabels } from "./hints.js";
+
+const FORCE = "send `force=true`";
 
 /**
  * A file that is given is sent at once. If the reader refuses it, the form stays open with the hints.
@@ -19,6 +21,8 @@ export function openUpload({ file, replaces, showsHints = false, done }) {
   const { element: hintFields, hints } = hintForm();
   hintFields.open = showsHints;
   const progress = h("div.stack.tight.optional", { role: "status" });
+  const force = checkbox("Replace the rows even so");
+  force.element.hidden = true;
   const cancelled = new AbortController();
   const onProgress = (share) => {
     const words = share < 1 ? `Sending, ${percent(share)}` : "Reading the file";
@@ -28,17 +32,20 @@ export function openUpload({ file, replaces, showsHints = false, done }) {
     const [method, path] = replaces ? ["PUT", `v1/tables/${replaces.id}`] : ["POST", "v1/tables"];
     onProgress(0);
     try {
-      return await upload(method, path, chooser.files[0], { hints: hints(), signal: cancelled.signal, onProgress });
+      const given = { ...hints(), force: force.box.checked || null };
+      return await upload(method, path, chooser.files[0], { hints: given, signal: cancelled.signal, onProgress });
     } catch (error) {
       hintFields.open ||= error.status === 422;
-      error.message = withHintLabels(error.message);
+      force.element.hidden &&= !error.message.includes(FORCE);
+      error.message = withHintLabels(error.message).replace(FORCE, "tick the box");
       throw error;
     } finally {
       fill(progress);
     }
   };
   const title = replaces ? `New version of ${replaces.name}` : "Upload a table";
-  const dialog = openDialog({ title, action: "Upload", submit, done }, field("File", chooser), hintFields, progress);
+  const fields = [field("File", chooser), hintFields, force.element, progress];
+  const dialog = openDialog({ title, action: "Upload", submit, done }, fields);
   dialog.addEventListener("close", () => cancelled.abort());
   if (file) {
     const given = new DataTransfer();
