@@ -187,3 +187,12 @@ def test_a_download_that_is_left_before_its_first_byte_stops_its_work(service, m
 
     assert until(lambda: endings) == ["stopped"]
     assert len(csv_rows(export(service, job, "csv"))) == MANY + 1
+
+
+def test_a_short_result_that_was_cut_for_its_width_is_exported_whole(service):
+    rows = [[number * place for place in range(125)] for number in range(900)]
+    names = [f"n{place}" for place in range(125)]
+    table_id = service.upload("\n".join(",".join(map(str, row)) for row in [names, *rows]).encode())["id"]
+    job = service.run(table_id, plan=select(*names))
+    assert job["result"]["table"]["truncated"]
+    assert csv_rows(export(service, job, "csv"))[1:] == [list(map(str, row)) for row in rows]

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -17,7 +18,8 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from tabletrace.plans.engine import Engine, Run
-from tabletrace.plans.errors import Interrupted
+from tabletrace.plans.errors import Interrupted, StepError
+from tabletrace.plans.steps import Plan
 from tabletrace.plans.whole import Whole
 from tabletrace.store.store import Store
 from tabletrace.tables.table import Table
@@ -40,9 +42,18 @@ MEDIA_TYPES: dict[FormatName, str] = {
     "parquet": "application/vnd.apache.parquet",
 }
 
-Content = Whole | Iterable[Rows]
-"""A plan's rows, still in the engine, or batches of rows that are at hand."""
 
+@dataclass(frozen=True)
+class Rerun:
+    run: Run
+    plan: Plan
+
+
+Content = Rerun | Iterable[Rows]
+"""A plan that gives the rows, or batches of rows that are at hand."""
+
+_SHORT_ROWS = 1_000
+"""The engine takes about as long to plan a column's text as Python takes to write this many cells."""
 _STREAMED = {"json": write_json, "csv": write_csv}
 _CHUNK_BYTES = 2**20
 
@@ -90,6 +101,8 @@ async def _download(request: Request, backend: CurrentBackend) -> AsyncIterator[
         if not held.is_abandoned:
             raise
         raise ClientDisconnect from None
+    except StepError as error:
+        raise Refusal(409, "plan_refused", f"The plan fails on rows past the first: {error.message}") from None
     finally:
         watching.cancel()
         with CancelScope(shield=True):
@@ -121,7 +134,7 @@ def download(
     if format_name != "json":
         headers["Content-Disposition"] = f'attachment; filename="{name}.{format_name}"'
     if format_name in _STREAMED:
-        chunks = _begun(_STREAMED[format_name](head, content))
+        chunks = _begun(_STREAMED[format_name](head, _rows(head, content)))
     else:
         # These are finished on disk first, so that a cell which does not fit is refused before the reply has begun.
         try:
@@ -137,14 +150,21 @@ def _finished(store: Store, held: Download, format_name: FormatName, head: Whole
     if format_name == "parquet":
         return write_parquet(head, _in_engine(held, head, content))
     path = Path(held.enter_context(store.scratch())) / "result.xlsx"
-    batches = map(json.loads, json_batches(content)) if isinstance(content, Whole) else content
+    rows = _rows(head, content)
+    batches = map(json.loads, json_batches(rows)) if isinstance(rows, Whole) else rows
     write_xlsx(head, held.while_wanted(batches), path)
     return path.open("rb")
 
 
-def _in_engine(held: Download, head: WholeResult, content: Content) -> Whole:
-    if isinstance(content, Whole):
+def _rows(head: WholeResult, content: Content) -> Whole | Iterable[Rows]:
+    if not isinstance(content, Rerun):
         return content
+    return content.run.whole(content.plan) if head.row_count > _SHORT_ROWS else content.run.stream(content.plan)
+
+
+def _in_engine(held: Download, head: WholeResult, content: Content) -> Whole:
+    if isinstance(content, Rerun):
+        return content.run.whole(content.plan)
     kinds = [column.type for column in head.columns]
     cells = ([list(map(given_cell, row, kinds)) for row in batch] for batch in content)
     return held.open_run([]).whole_of(len(kinds), cells)

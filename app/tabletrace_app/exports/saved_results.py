@@ -18,7 +18,7 @@ from tabletrace.saved.template import SavedError
 from tabletrace.skills.skill import Skill
 from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend
-from tabletrace_app.exports.downloads import Content, Download
+from tabletrace_app.exports.downloads import Content, Download, Rerun
 from tabletrace_app.jobs.corrections import refuse_rejected
 from tabletrace_app.problems import Refusal
 from tabletrace_app.schemas.saved_questions import SavedResult
@@ -105,4 +105,4 @@ def _compute(
     if not execution.truncated:
         return head, [execution.rows]
     # With no deadline, since a slow client sets the pace from here on.
-    return head, held.open_run(tables).whole(plan)
+    return head, Rerun(held.open_run(tables), plan)

@@ -1,7 +1,7 @@
 """JSON and CSV, a batch of rows at a time.
 
-The engine writes the lines of a plan's rows. Rows that are at hand are few, and the standard library writes those
-sooner than the engine could plan its query.
+The engine writes the lines of a long result. The standard library writes a short one sooner than the engine could
+plan that query.
 """
 
 import csv
@@ -63,7 +63,7 @@ def json_batches(whole: Whole) -> Iterator[str]:
 
 def write_csv(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[bytes]:
     yield _csv_lines([[column.name for column in head.columns]])
-    yield from _csv_batches(content) if isinstance(content, Whole) else map(_csv_lines, content)
+    yield from _csv_batches(head, content) if isinstance(content, Whole) else map(_csv_lines, content)
 
 
 def _csv_lines(rows: Rows) -> bytes:
@@ -80,11 +80,13 @@ def _csv_cell(value: JsonValue) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _csv_batches(whole: Whole) -> Iterator[bytes]:
-    cells = [
-        f"CASE WHEN {column.is_string} THEN {_csv_text(column.text)} ELSE {without_exponent(column)} END"
-        for column in whole.columns
-    ]
+def _csv_batches(head: WholeResult, whole: Whole) -> Iterator[bytes]:
+    cells = []
+    for named, column in zip(head.columns, whole.columns, strict=True):
+        # A negative duration begins with a minus sign. No other typed value needs a guard or quotes.
+        is_text = "true" if named.type in ("text", "duration") else column.is_odd
+        plain, text = without_exponent(column), _csv_text(column.text)
+        cells.append({"true": text, "false": plain}.get(is_text, f"CASE WHEN {is_text} THEN {text} ELSE {plain} END"))
     for lines in whole.texts(_csv_line(cells)):
         yield "".join(lines).encode()
 

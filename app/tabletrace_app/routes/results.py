@@ -5,10 +5,9 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from tabletrace.plans.steps import Plan
-from tabletrace.plans.whole import Whole
 from tabletrace.store.errors import NotFound
 from tabletrace_app.backend import Backend, CurrentBackend, Workspace
-from tabletrace_app.exports.downloads import Download, Format, Held, download, in_every_format
+from tabletrace_app.exports.downloads import Download, Format, Held, Rerun, download, in_every_format
 from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.jobs.corrections import refuse_rejected_job
 from tabletrace_app.jobs.replies import no_result
@@ -44,7 +43,7 @@ async def get_job_result(
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
 
-def _replay(backend: Backend, held: Download, job_id: str, plan: Plan) -> Whole:
+def _replay(backend: Backend, held: Download, job_id: str, plan: Plan) -> Rerun:
     """A job stores only its first rows. Its plan and its tables' versions are fixed, so they give the rest."""
     tables = held.enter_context(backend.store.cache.opened(backend.store.jobs.tables(job_id)))
-    return held.open_run(tables).whole(plan)
+    return Rerun(held.open_run(tables), plan)

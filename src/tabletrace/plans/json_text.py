@@ -63,10 +63,6 @@ def _typed(stages: Stages, term: CheckedExpression, value: str, sql_type: str) -
     as_text = f"CAST({value} AS VARCHAR)"
     if sql_type == "BOOLEAN":
         return JsonColumn(value, as_text, "false", sql_type)
-    if sql_type == "INTERVAL":
-        # A year of twelve 30-day months, as a Python timedelta is made.
-        seconds = f"epoch({value} - to_years(year({value})) + to_days(360 * year({value})))"
-        return _duration(stages, seconds)
     if sql_type == "DATE" or sql_type.startswith("TIMESTAMP"):
         return JsonColumn(value, _moment(term, value, sql_type), "true", sql_type)
     decimal = _DECIMAL.fullmatch(sql_type)
