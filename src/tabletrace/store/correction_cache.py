@@ -81,4 +81,4 @@ def _caught_up(entry: _Entry, connection: sa.Connection, workspace: str, keys: S
     rows = connection.execute(_BY_ID, {"keys": [each[0] for each in revisions if each not in known]})
     fresh = {row["id"]: Skill.model_validate(dict(row)) for row in rows.mappings()}
     found = {each: skill for each in revisions if (skill := known.get(each) or fresh.get(each[0]))}
-    return _Entry(keys, 0, list(found), Corrections(found.values(), entry.corrections))
+    return _Entry(keys, 0, list(found), Corrections(found.values()))

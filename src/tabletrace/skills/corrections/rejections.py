@@ -116,7 +116,8 @@ def _index(tables: Sequence[Table], among: Sequence[Taught], today: date) -> Pos
             plan, query = taught.plan, taught.query
             forms = _forms(model, plan, query) | _moved_forms(model, query, today)
             named = (query, nodes_of(plan, tables))
-            names = [node.name for kind in (Column, Metric) for node in find(named, kind, nested=True)]
+            names = [node.name for node in find(named, Column, nested=True)]
+            names += [node.name for node in find(named, Metric, nested=True)]
             found = {*forms, *(("shape", _shape(form)) for form in forms), *(("name", n.lower()) for n in names)}
             known = stored.keys = (own, found | {stems(taught.correction.question)})
         return known[1]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 from tabletrace.lexicon.words import stems
 from tabletrace.plans.steps import Plan
@@ -33,6 +34,10 @@ class Stored:
     correction: Correction
     keys: tuple[Hashable, set[Hashable]] | None = None
     """The tables and the day for which `rejections` last indexed it, and the keys that it had."""
+
+
+_in_use: WeakValueDictionary[int, Stored] = WeakValueDictionary()
+"""By the identity of their skills, so that a list made from another reads none again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,11 +166,9 @@ class Teachings:
 class Corrections(list[Skill]):
     """Skills with a correction, oldest first, that keep what jobs work out about them. Nobody may change the list."""
 
-    def __init__(self, skills: Iterable[Skill] = (), earlier: "Corrections | None" = None) -> None:
-        """What is known of the very skills that `earlier` also has is taken over."""
+    def __init__(self, skills: Iterable[Skill] = ()) -> None:
         super().__init__(skills)
-        known = {id(each.skill): each for each in earlier._stored} if earlier else {}
-        self._stored: list[Stored] = [each for skill in self if (each := known.get(id(skill)) or _read(skill))]
+        self._stored = [each for skill in self if (each := _in_use.get(id(skill)) or _read(skill))]
         self._teachings: list[Teachings] = []
 
     def about(self, tables: Sequence[Table]) -> Teachings:
@@ -203,7 +206,7 @@ def _slot_keys(wording: Wording) -> list[set[Hashable]]:
 
 def _read(skill: Skill) -> Stored | None:
     try:
-        return Stored(skill, Correction.model_validate(skill.correction))
+        return _in_use.setdefault(id(skill), Stored(skill, Correction.model_validate(skill.correction)))
     except ValueError:
         logger.warning("correction.unreadable skill=%s", skill.id)
         return None
