@@ -20,7 +20,7 @@ def corrections(bench: Bench) -> Iterator[Row]:
     table_ids = [_corrected(bench, count) for count in (many, few)]
     asks = {"HTTP": service.ask, "client": service.client.ask}
     for (kind, text), (interface, ask) in product(_ASKED.items(), asks.items()):
-        ours, theirs = in_turns(bench.scaled(20), *(partial(ask, table_id, text) for table_id in table_ids))
+        ours, theirs = in_turns(bench.scaled(15), *(partial(ask, table_id, text) for table_id in table_ids))
         yield Row(f"With {many} corrections, {kind}", interface, ours, f"{few} corrections", theirs, 1)
 
     def confirm(job_id: str) -> None:

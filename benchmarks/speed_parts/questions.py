@@ -36,7 +36,8 @@ def _check(sales: Sales, values: list, sql: str) -> None:
 
 
 def _against_sql(work: str, sales: Sales, ways: dict[str, Work], statements: list[str]) -> Iterator[Row]:
-    *seconds, theirs = in_turns(sales.rounds, *ways.values(), lambda: list(map(sales.sql, statements)))
+    rounds = max(2, sales.rounds // len(statements))
+    *seconds, theirs = in_turns(rounds, *ways.values(), lambda: list(map(sales.sql, statements)))
     for interface, ours in zip(ways, seconds, strict=True):
         yield Row(f"{work}, {sales.label}", interface, ours / len(statements), "SQL", theirs / len(statements))
 
@@ -116,17 +117,13 @@ def suggestions(bench: Bench) -> Iterator[Row]:
 def overhead(bench: Bench) -> Iterator[Row]:
     """All the CPU that the service spends on a question, less what the planner alone takes for it in this process.
 
-    No question is asked twice, so that no cache of results could flatter it.
+    No question is asked twice, so that no cache of results could flatter it. They come back to back, so most of the
+    learning that an idle worker does afterwards is left out.
     """
-    path, rounds, size = bench.sales_file(SMALL_ROWS), bench.scaled(5), 40
-    forms = (
-        "What is the total amount for Product {}?",
-        "How many orders have a price above {}?",
-        "What is the total amount by region where price is below {}?",
-        "Which customer has the highest total amount where price is above {}?",
-    )
-    products = bench.duck.execute("SELECT DISTINCT product[9:] FROM read_csv(?) ORDER BY 1", [str(path)]).fetchall()
-    texts = [form.format(number) for form, (number,) in zip(cycle(forms), products)]
+    path, rounds, size = bench.sales_file(SMALL_ROWS), bench.scaled(8), 25
+    forms = ("What is the total amount for {} in {}?", "How many orders are from {} in {}?")
+    pairs = "SELECT DISTINCT country, strftime(order_date, '%B %Y') FROM read_csv(?) ORDER BY 2, 1"
+    texts = [form.format(*pair) for form, pair in zip(cycle(forms), bench.duck.execute(pairs, [str(path)]).fetchall())]
     services = [bench.new_service(checkout) for checkout in dict.fromkeys([None, bench.earlier])]
     asks = [partial(service.ask, service.upload(path)["id"]) for service in services]
     planner, tables = BuiltinPlanner(), read_tables(path, path.parent)

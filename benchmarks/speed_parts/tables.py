@@ -49,7 +49,7 @@ def columns(bench: Bench) -> Iterator[Row]:
 
     first_use(10)
     few, many = bench.scaled(200) + 2 * (bench.share < 1), bench.scaled(2000)
-    rounds = [(*first_use(few), *first_use(many)) for _ in range(bench.scaled(3))]
+    rounds = [(*first_use(few), *first_use(many)) for _ in range(bench.scaled(2))]
     medians = [statistics.median(each) for each in zip(*rounds, strict=True)]
     for place, work in enumerate(("Upload", "First question")):
         yield Row(f"{work}, {many:,} columns", "HTTP", medians[2 + place], f"{few} columns", medians[place], 10)
