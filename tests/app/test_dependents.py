@@ -5,8 +5,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 from tests.app.running import PATIENCE, TOTAL, refused, serving, until
-from tests.app.test_tables import workbook
-from tests.app.test_versions import ORDERS, RETURNS
+from tests.app.test_versions import ORDERS, RETURNS, page_of
 from tests.scripted_model import ScriptedModel, step
 
 from tabletrace.settings import Settings
@@ -41,7 +40,7 @@ def holders(service, text):
 
 @pytest.mark.parametrize("jobs", [False, True])
 def test_deleting_one_sheet_leaves_the_jobs_and_corrections_of_the_others(service, jobs):
-    first = service.upload(workbook(Returns=RETURNS, Orders=ORDERS), "shop.xlsx")
+    first = service.upload(page_of(Returns=RETURNS, Orders=ORDERS), "shop.md")
     returns, (orders,) = first["id"], first["siblings"]
     corrected = ask(service, orders, HAULAGE)
     feedback = {"correct": False, "plan": total("sum(freight)", "Orders")}
@@ -69,7 +68,7 @@ def test_deleting_one_sheet_leaves_the_jobs_and_corrections_of_the_others(servic
 
 def test_a_job_that_stays_keeps_no_cell_of_the_deleted_sheet(service):
     refunds = [RETURNS[0], ["late", 40.25], ["broken", 3.5]]
-    first = service.upload(workbook(Returns=refunds, Orders=ORDERS), "shop.xlsx")
+    first = service.upload(page_of(Returns=refunds, Orders=ORDERS), "shop.md")
     job = ask(service, first["siblings"][0], HAULAGE)
     feedback = {"correct": False, "plan": total("sum(refund)", "Returns")}
     service.post(f"/v1/jobs/{job['id']}/feedback", json=feedback).raise_for_status()
@@ -84,7 +83,7 @@ def test_a_job_that_stays_keeps_no_cell_of_the_deleted_sheet(service):
 def test_a_job_that_stays_loses_the_prompt_that_showed_the_deleted_sheet(tmp_path, database_url):
     script = [step("group", aggregates=[{"name": "total", "expression": "sum(freight)"}], last=True)]
     with ScriptedModel(script) as model, serving(tmp_path, database_url=database_url, llm_url=model.url) as service:
-        first = service.upload(workbook(Orders=ORDERS, Returns=[*RETURNS, ["quokka", 1]]), "a.xlsx")
+        first = service.upload(page_of(Orders=ORDERS, Returns=[*RETURNS, ["quokka", 1]]), "a.md")
         job = service.ended(service.submit(first["id"], options={"effort": "fast", "learn": False}))
         assert "traces" in holders(service, "quokka")
 
@@ -95,7 +94,7 @@ def test_a_job_that_stays_loses_the_prompt_that_showed_the_deleted_sheet(tmp_pat
 
 
 def test_a_withheld_answer_takes_feedback_after_a_sheet_that_it_guessed_at_has_gone(service):
-    first = service.upload(workbook(Returns=RETURNS, Orders=ORDERS), "shop.xlsx")
+    first = service.upload(page_of(Returns=RETURNS, Orders=ORDERS), "shop.md")
     job = ask(service, first["siblings"][0], HAULAGE)
     assert "Returns" in str(job["result"]["alternatives"][0]["plan"])
     service.delete(f"/v1/tables/{first['id']}").raise_for_status()
@@ -106,10 +105,10 @@ def test_a_withheld_answer_takes_feedback_after_a_sheet_that_it_guessed_at_has_g
 
 
 def test_a_waiting_job_needs_the_sheets_that_it_named_and_no_other(tmp_path, database_url):
-    (tmp_path / "shop.xlsx").write_bytes(workbook(Orders=ORDERS, Returns=RETURNS))
+    (tmp_path / "shop.md").write_bytes(page_of(Orders=ORDERS, Returns=RETURNS))
     with closing(Store(Settings(data_dir=tmp_path, database_url=database_url))) as store:
         upgrade(store.database)
-        made = store.tables.create("default", read_tables(tmp_path / "shop.xlsx", tmp_path))
+        made = store.tables.create("default", read_tables(tmp_path / "shop.md", tmp_path))
         both = [made.content.id, *made.siblings]
         one, named = (store.jobs.accept("default", Submission("total?", ids)) for ids in (both[:1], both))
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.app.running import refused
 from tests.app.test_tables import put
+from tests.app.test_versions import CUSTOMERS, ORDERS, page_of
 
 DEFINED = {
     "columns": {"freight": {"unit": "EUR"}},
@@ -80,3 +81,22 @@ def test_of_two_edits_of_one_revision_the_second_is_refused(service):
     refused(late, 412, "table_changed")
     assert service.get(path).json() == kept.json()
     assert service.patch(path, json={"description": "x"}, headers={"If-Match": f"W/{kept.headers['etag']}"}).is_success
+
+
+def test_renames_uploads_rollbacks_and_edits_of_one_workbook_all_succeed_together(service):
+    first = service.upload(page_of(Orders=ORDERS, Customers=CUSTOMERS), "shop.md")
+    orders, customers = (f"/v1/tables/{each}" for each in (first["id"], *first["siblings"]))
+    key = {"keys": {"customer_id": {"table": "Customers", "references": "customer_id"}}}
+    service.patch(orders, json=key).raise_for_status()
+    changes = [
+        lambda n: service.patch(customers, json={"name": f"Clients {n}"}),
+        lambda n: service.post(f"{customers}/rollback", json={"version": 1}),
+        lambda n: service.patch(orders, json={"measures": {f"m{n}": {"expression": "freight"}}}),
+        lambda n: service.put(orders, json={"columns": ORDERS[0], "rows": [[n, "a", "Peru", 1]]}),
+    ]
+
+    with ThreadPoolExecutor(8) as pool:
+        statuses = set(pool.map(lambda n: changes[n % 4](n).status_code, range(24)))
+
+    table = service.get(orders).json()
+    assert (statuses, len(table["definitions"]["measures"]), table["broken_definitions"]) == ({200}, 6, [])

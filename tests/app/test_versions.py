@@ -22,6 +22,20 @@ RETURNS = [["reason", "refund"], ["late", 4], ["broken", 3]]
 RATES = [["currency", "day", "rate"], ["EUR", "2025-01-01", 1.1]]
 
 
+def page_of(**sheets):
+    """Several tables as Markdown. They are siblings as a workbook's are, and need no process of their own to read."""
+
+    def lines(name, header, *data):
+        return [
+            f"# {name}",
+            "",
+            *(f"| {' | '.join(map(str, row))} |" for row in (header, ["---"] * len(header), *data)),
+            "",
+        ]
+
+    return "\n".join(line for name, cells in sheets.items() for line in lines(name, *cells)).encode()
+
+
 def table(service, table_id):
     return service.get(f"/v1/tables/{table_id}").json()
 
@@ -92,7 +106,7 @@ def test_a_misread_file_is_sent_again_with_a_hint(service):
 
 
 def test_a_sheet_that_is_sent_by_itself_catches_up(service):
-    first = service.upload(workbook(Orders=ORDERS, Returns=RETURNS), "shop.xlsx")
+    first = service.upload(page_of(Orders=ORDERS, Returns=RETURNS), "shop.md")
 
     ahead = put(service, first["id"], b"order_id,customer_id,country,freight\n9,a,Spain,1\n")
     level = put(service, first["siblings"][0], b"reason,refund\nlate,1\n")

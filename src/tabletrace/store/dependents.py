@@ -9,6 +9,7 @@ from tabletrace.store.column_types import now
 from tabletrace.store.reads import dependent_jobs
 from tabletrace.store.schema import imports, saved_questions, saved_tables, skill_tables, tables
 from tabletrace.store.versions import AnyRow
+from tabletrace.tables.definitions import Definitions
 
 
 @dataclass(frozen=True)
@@ -60,22 +61,26 @@ def keys_to(connection: sa.Connection, table: AnyRow) -> list[DependentKey]:
 
 def follow_rename(connection: sa.Connection, table: AnyRow) -> None:
     """Definitions that know a table by the name in this row, which it is losing, know it by its id from now on."""
-    for other, names in list(_referrers(connection, table, lock=True)):
-        said = other.definitions
-        keys = [
-            key.model_copy(update={"table": table.id}) if key.table.casefold() in names else key for key in said.keys
-        ]
-        unrelated = [table.id if name.casefold() in names else name for name in said.unrelated_tables]
-        if (followed := said.model_copy(update={"keys": keys, "unrelated_tables": unrelated})) != said:
-            changes = {"definitions": followed, "revision": tables.c.revision + 1, "updated_at": now()}
-            connection.execute(tables.update().filter_by(id=other.id).values(changes))
+    for other, names in list(_referrers(connection, table)):
+        if _by_id(other.definitions, names, table.id) == other.definitions:
+            continue
+        # Only a table that changes is locked, and so has to be read again.
+        if said := connection.scalar(sa.select(tables.c.definitions).filter_by(id=other.id).with_for_update()):
+            changes = {"definitions": _by_id(said, names, table.id), "revision": tables.c.revision + 1}
+            connection.execute(tables.update().filter_by(id=other.id).values(**changes, updated_at=now()))
+
+
+def _by_id(said: Definitions, names: set[str], table_id: str) -> Definitions:
+    keys = [key.model_copy(update={"table": table_id}) if key.table.casefold() in names else key for key in said.keys]
+    unrelated = [table_id if name.casefold() in names else name for name in said.unrelated_tables]
+    return said.model_copy(update={"keys": keys, "unrelated_tables": unrelated})
 
 
 def is_called(name: str) -> sa.ColumnElement[bool]:
     return sa.or_(sa.func.lower(tables.c.name) == name.lower(), tables.c.name == name)
 
 
-def _referrers(connection: sa.Connection, table: AnyRow, *, lock: bool = False) -> Iterator[tuple[AnyRow, set[str]]]:
+def _referrers(connection: sa.Connection, table: AnyRow) -> Iterator[tuple[AnyRow, set[str]]]:
     """The other tables whose definitions refer to any table, each with the names that mean this one to it.
 
     A name that several tables have means a sibling, and otherwise none of them in particular.
@@ -86,7 +91,7 @@ def _referrers(connection: sa.Connection, table: AnyRow, *, lock: bool = False) 
     text = sa.type_coerce(tables.c.definitions, sa.Text)
     refers = sa.or_(text.contains('"keys":[{'), text.contains('"unrelated_tables":['))
     query = sa.select(*tables.c["id", "family_id", "name", "definitions"]).where(others, refers).order_by(tables.c.id)
-    if not (found := connection.execute(query.with_for_update() if lock else query).all()):
+    if not (found := connection.execute(query).all()):
         return
     has_namesake = connection.scalar(sa.select(tables.c.id).where(others, is_called(table.name)).limit(1))
     for other in found:

@@ -255,6 +255,9 @@ class Tables:
         )
         with self._database.writing() as connection:
             old = connection.execute(sa.select(tables).filter_by(workspace_id=workspace, id=table_id)).first()
+            if old and old.name != name:
+                # Its siblings' keys may change too, so it takes their locks in the order that an upload does.
+                _locked_family(connection, workspace, table_id)
             if old is None or not connection.execute(update).rowcount:
                 return None
             if old.name != name:
