@@ -1,11 +1,13 @@
 """From a question and tables to a result and its trace: the cascade of confirmed plans, planners and the model."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.calibration import Calibration
@@ -14,7 +16,6 @@ from tabletrace.follow_ups.planner import read_follow_up
 from tabletrace.follow_ups.restating import restated
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
-from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.options import Options
 from tabletrace.plans.engine import Engine, Run
@@ -22,21 +23,25 @@ from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Earlier, Proposal, Question
 from tabletrace.reasoning.budget import Budget
-from tabletrace.reasoning.critic.tree import TemplateTree, starter_tree
 from tabletrace.reasoning.engine_thread import EngineThread
-from tabletrace.reasoning.model_planner import CUT_SHORT, ModelPlanner, reason_for
 from tabletrace.reasoning.outcomes import held_to, over
 from tabletrace.reasoning.readings import attempt_of, run_plan, run_proposal
 from tabletrace.reasoning.second_opinion import SecondOpinion, second_opinion
 from tabletrace.result import Failure, Result, Usage
-from tabletrace.skills.corrections.recall import Recall
 from tabletrace.skills.operations import classify
-from tabletrace.skills.skill import Retrieved, SkillSource
 from tabletrace.skills.traps.finding import find_traps
 from tabletrace.suggestions.checking import suggestions_for
 from tabletrace.suggestions.suggestion import MOST_SUGGESTIONS, Suggestion
 from tabletrace.tables.table import Table
 from tabletrace.trace import StepEvent, Trace
+
+if TYPE_CHECKING:
+    # `tabletrace ask` with no model uses none of these, and loading them would take longer than its answer.
+    from tabletrace.llm.client import ModelClient
+    from tabletrace.reasoning.critic.tree import TemplateTree
+    from tabletrace.reasoning.model_planner import ModelPlanner
+    from tabletrace.skills.corrections.recall import Recall
+    from tabletrace.skills.skill import Retrieved, SkillSource
 
 logger = logging.getLogger(__name__)
 
@@ -103,6 +108,8 @@ class Answerer:
         skills = None if options.skills is False else skills
         trace, recall = Trace(), None
         if skills and (taught := await asyncio.to_thread(skills.corrections, [table.id for table in tables])):
+            from tabletrace.skills.corrections.recall import Recall
+
             recall = await asyncio.to_thread(Recall, question, thread or question.in_context, tables, taught, trace)
             tables = recall.tables
         with EngineThread(self._engine, tables, budget.deadline) as engine:
@@ -145,7 +152,7 @@ class Answerer:
             except Interrupted:
                 raise TimeoutError from None
 
-    async def _outcome(self, job: "_Job", plan: Plan | None, insists: bool) -> Result | Failure:
+    async def _outcome(self, job: _Job, plan: Plan | None, insists: bool) -> Result | Failure:
         model, options = self._model, job.options
         planner = options.planner or ("llm" if model else "builtin")
         if plan is not None:
@@ -165,6 +172,8 @@ class Answerer:
         is_confident = builtin.confidence >= max(options.auto_confidence, options.min_confidence)
         if planner == "builtin" or model is None or (is_confident and builtin.outcome == "answered"):
             return builtin
+        from tabletrace.reasoning.model_planner import CUT_SHORT, reason_for
+
         try:
             asked = await job.ask(model, self._calibration)
         except CUT_SHORT as error:
@@ -172,7 +181,7 @@ class Answerer:
             return builtin.model_copy(update={"warnings": [*builtin.warnings, warning]})
         return job.rather(builtin, asked) if job.has_conceded or asked.confidence < builtin.confidence else asked
 
-    async def _supplied(self, job: "_Job", plan: Plan) -> Result | Failure:
+    async def _supplied(self, job: _Job, plan: Plan) -> Result | Failure:
         if not job.options.critic:
             return await job.compute(lambda run: run_plan(run, job.question, plan, job.trace))
         if self._model is None:
@@ -288,6 +297,9 @@ class _Job:
         return await self._do(lambda run: vet(run, self.question, outcome))
 
     async def model_planner(self, model: ModelClient) -> ModelPlanner:
+        from tabletrace.reasoning.critic.tree import starter_tree
+        from tabletrace.reasoning.model_planner import ModelPlanner
+
         skills, opinion = await self.compute(lambda run: (self._retrieved(), self._second_opinion(run)))
         return ModelPlanner(
             model,

@@ -20,7 +20,7 @@ Operation = Literal["lookup", "comparison", "extremum", "aggregation", "arithmet
 class Earlier(BaseModel):
     """What a follow-up follows."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     question: str
     plan: Plan | None = None

@@ -1,13 +1,18 @@
 """The engine, the model and the answerer, as the settings describe them."""
 
+from __future__ import annotations
+
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from tabletrace.answering import Answerer
 from tabletrace.calibration import Calibration
-from tabletrace.llm.client import ModelClient
 from tabletrace.plans.engine import Engine
 from tabletrace.settings import Settings
+
+if TYPE_CHECKING:
+    from tabletrace.llm.client import ModelClient
 
 
 def new_engine(settings: Settings) -> Engine:
@@ -30,6 +35,8 @@ async def open_model(settings: Settings) -> AsyncIterator[ModelClient | None]:
     if settings.llm_url is None:
         yield None
         return
+    from tabletrace.llm.client import ModelClient
+
     model = ModelClient(
         settings.llm_urls,
         settings.llm_model,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from tabletrace.lexicon.words import stems, words
+from tabletrace.lexicon.words import has_words, stems, words
 
 LONGEST_PHRASE = 5
 
@@ -25,7 +25,7 @@ def _lines(name: str) -> Iterator[tuple[list[str], list[str]]]:
 
 
 def _phrases(text: str) -> list[str]:
-    return [phrase.strip() for phrase in text.split(",") if words(phrase)]
+    return [phrase.strip() for phrase in text.split(",") if has_words(phrase)]
 
 
 def runs(items: Sequence[str]) -> Iterator[tuple[int, int, tuple[str, ...]]]:
@@ -117,8 +117,9 @@ def thesaurus() -> Thesaurus:
     of_columns = list(_lines("concepts.txt"))
     found = Thesaurus([], {}, {}, len(of_columns))
     for concept, (names, hints) in enumerate((*of_columns, *_lines("values.txt"), *_lines("matches.txt"))):
-        found.names.append([" ".join(word.text for word in words(name)) for name in names])
-        for phrases, index in ((names, found.by_name), (hints, found.by_hint)):
-            for key in dict.fromkeys(stems(phrase) for phrase in phrases):
+        named = list(map(words, names))
+        found.names.append([" ".join([word.text for word in name]) for name in named])
+        for phrases, index in ((named, found.by_name), (map(words, hints), found.by_hint)):
+            for key in dict.fromkeys(tuple([word.stem for word in phrase]) for phrase in phrases):
                 index.setdefault(key, []).append(concept)
     return found

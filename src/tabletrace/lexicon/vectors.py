@@ -1,7 +1,7 @@
 """A vector for each common word, so that "timetabled" can be seen to be near "scheduled" with no model to run."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +18,13 @@ class Vectors:
     def __init__(self, words: Sequence[str], matrix: NDArray[np.int8]) -> None:
         self._matrix = matrix
         self._places = {word: place for place, word in enumerate(words)}
-        self._stem_places = {stem(word): self._places[word] for word in sorted(words, key=len, reverse=True)}
 
     def _place(self, word: str) -> int:
-        return self._places.get(word, self._stem_places.get(stem(word), -1))
+        return self._places[word] if word in self._places else self._stem_places.get(stem(word), -1)
+
+    @cached_property
+    def _stem_places(self) -> dict[str, int]:
+        return {stem(word): self._places[word] for word in sorted(self._places, key=len, reverse=True)}
 
     def knows(self, word: str) -> bool:
         """Whether it is a real word or a common name, rather than a slip or a code."""

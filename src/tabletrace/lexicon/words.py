@@ -64,6 +64,10 @@ def words(text: str) -> list[Word]:
     return found
 
 
+def has_words(text: str) -> bool:
+    return _WORD.search(text) is not None
+
+
 def stems(text: str) -> tuple[str, ...]:
     return tuple(word.stem for word in words(text))
 

@@ -22,10 +22,9 @@ _PREVIEW_CHARACTERS = 200
 
 def read_state(run: Run, steps: Sequence[Step]) -> State:
     """The state after the steps, with as many rows as its reward needs."""
-    state = run.state(steps, window=_PREVIEW_ROWS)
-    if state.row_count <= _PREVIEW_ROWS or state.row_count * len(state.columns) > _DILUTED_CELLS:
-        return state
-    return run.state(steps, window=max(_PREVIEW_ROWS, SCORED_CELLS // len(state.columns)))
+    rows, columns = run.size(steps)
+    scored_rows = 0 if rows * columns > _DILUTED_CELLS else SCORED_CELLS // columns
+    return run.state(steps, window=max(_PREVIEW_ROWS, scored_rows))
 
 
 def traced(question: str, steps: Sequence[Step], state: State, earlier: Sequence[TracedStep]) -> TracedStep:

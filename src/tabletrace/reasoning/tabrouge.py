@@ -8,14 +8,15 @@ DISCOUNT = 0.9
 
 _TOKEN = re.compile(r"[^\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_ASCII_FOLDED = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
 _UNMATCHABLE = ""
 
 
 def tokenize(text: str) -> list[str]:
     """Runs of letters and digits, without case or accents."""
-    if not text.isascii():
-        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    return _TOKEN.findall(text.casefold())
+    if text.isascii():
+        return text.translate(_ASCII_FOLDED).split()
+    return _TOKEN.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
 
 
 def lcs_length(short: Sequence[str], long: Iterable[str]) -> int:
@@ -24,8 +25,8 @@ def lcs_length(short: Sequence[str], long: Iterable[str]) -> int:
     for place, token in enumerate(short):
         places[token] = places.get(token, 0) | 1 << place
     unmatched = everything = (1 << len(short)) - 1
-    for token in long:
-        if matched := unmatched & places.get(token, 0):
+    for token in filter(places.__contains__, long):
+        if matched := unmatched & places[token]:
             unmatched = ((unmatched + matched) | (unmatched - matched)) & everything
     return len(short) - unmatched.bit_count()
 
@@ -65,6 +66,11 @@ def _encode(
 ) -> Iterator[str]:
     made = [name in made_columns for name in columns]
     headers = [[*tokenize(name), "is"] for name in columns]
+    if not any(made):
+        yield from tokenize(
+            " ".join([f"{n} is {cell or ''}" for row in rows for n, cell in zip(columns, row, strict=True)])
+        )
+        return
     for row in rows:
         for is_made, header, cell in zip(made, headers, row, strict=True):
             value = tokenize(cell) if cell else []

@@ -1,4 +1,4 @@
-"""The queue: pydocket, on Redis or in memory. It carries only job ids, so losing it loses nothing."""
+"""The queue: pydocket on Redis, or else asyncio's own. It carries only job ids, so losing it loses nothing."""
 
 import asyncio
 import logging
@@ -61,7 +61,10 @@ class JobQueue:
     @asynccontextmanager
     async def open(cls, settings: Settings) -> AsyncIterator["JobQueue"]:
         lease = timedelta(seconds=settings.lease_seconds)
-        url = settings.redis_url.get_secret_value() if settings.redis_url else f"memory://{secrets.token_hex(4)}"
+        if settings.redis_url is None:
+            yield _EmbeddedQueue(lease)
+            return
+        url = settings.redis_url.get_secret_value()
         async with AsyncExitStack() as opened:
             # The database keeps the outcome, so the queue need remember nothing of a task that has ended.
             # Nothing reads pydocket's heartbeats.
@@ -71,9 +74,6 @@ class JobQueue:
                 )
                 for lane, name in _DOCKETS.items()
             }
-            if settings.embedded:
-                yield cls(dockets, None, lease)
-                return
             redis = await opened.enter_async_context(Redis.from_url(url, socket_keepalive=True))
             queue = cls(dockets, redis, lease)
             opened.push_async_callback(_stop, [asyncio.create_task(queue._listen(redis))])
@@ -82,7 +82,7 @@ class JobQueue:
     async def enqueue(self, job_id: str, lane: Lane = "interactive") -> bool:
         """For a job that has just been accepted. False if the queue is away, in which case a later sweep adds it."""
         logger.info("job.accepted job=%s lane=%s", job_id, lane)
-        return await self._try(self._dockets[lane].add(_TASK, key=job_id)(job_id))
+        return await self.enqueue_many([job_id], lane)
 
     async def enqueue_many(self, job_ids: Sequence[str], lane: Lane) -> bool:
         """Adding a job that is in the queue already changes nothing."""
@@ -213,6 +213,30 @@ class JobQueue:
         elif error is None and self._is_away:
             logger.warning("queue.recovered")
         self._is_away = error is not None
+
+
+class _EmbeddedQueue(JobQueue):
+    """For one process. pydocket's imitation of Redis would take a tenth of a question's CPU, and polls when idle."""
+
+    def __init__(self, lease: timedelta) -> None:
+        super().__init__({}, None, lease)
+        self._lanes: dict[Lane, asyncio.Queue[str]] = {lane: asyncio.Queue() for lane in _DOCKETS}
+        self._waiting: set[str] = set()
+
+    async def enqueue_many(self, job_ids: Sequence[str], lane: Lane) -> bool:
+        for job_id in job_ids:
+            if job_id not in self._waiting:
+                self._waiting.add(job_id)
+                self._lanes[lane].put_nowait(job_id)
+        return True
+
+    async def restore(self, job_ids: Sequence[str], lane: Lane) -> None:
+        await self.enqueue_many(job_ids, lane)
+
+    async def _fetch(self, lane: Lane, name: str) -> None:
+        while True:
+            self._waiting.discard(job_id := await self._lanes[lane].get())
+            await self._handlers[lane](job_id)
 
 
 def _calls(docket: Docket, job_ids: Sequence[str]) -> list[TaskCall]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 from tabletrace.lexicon.calendar import MONTHS_IN_ANY_LANGUAGE
 from tabletrace.tables.database import literal
@@ -47,6 +48,15 @@ class _Spelling:
     """What each group holds: Year, two-digit year, month, name of the month, day, or 1 and 2 for day and month."""
     dotted: bool = False
 
+    # Compiled on first use, since all together take a fifth of a second.
+    @cached_property
+    def whole(self) -> re.Pattern[str]:
+        return re.compile(f"{self.pattern}(?:{_TIME} ?({ZONE})?)?{FOOTNOTE}")
+
+    @cached_property
+    def at_midnight(self) -> re.Pattern[str]:
+        return re.compile(self.pattern + _MIDNIGHT + FOOTNOTE)
+
 
 _COMPACT = _Spelling("((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})", "Ymd")
 _SHORT_MONTH = _Spelling(f"{_NAME}[- ]'?{_TWO}", "ny")
@@ -70,12 +80,7 @@ _SPELLINGS = (
     _Spelling(rf"{_NAME}(?:-|{_BEFORE_YEAR}){_YEAR}", "nY"),
     _Spelling(rf"{_YEAR}年{_SHORT}月", "Ym"),
 )
-_COMPILED = {
-    spelling: re.compile(f"{spelling.pattern}(?:{_TIME} ?({ZONE})?)?{FOOTNOTE}")
-    for spelling in (*_SPELLINGS, _COMPACT, _SHORT_MONTH)
-}
-_ANY_SPELLING = re.compile("|".join(pattern.pattern for pattern in _COMPILED.values()))
-_AT_MIDNIGHT = {spelling: re.compile(spelling.pattern + _MIDNIGHT + FOOTNOTE) for spelling in _COMPILED}
+_ANY_DAY = re.compile("|".join(spelling.pattern for spelling in (*_SPELLINGS, _COMPACT, _SHORT_MONTH)))
 
 
 @dataclass(frozen=True)
@@ -217,7 +222,7 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
     found = [item for item in found if item.has_day == has_day]
     if not found or (not has_day and "month" not in header_words(header) and all(map(_is_season, found))):
         return None
-    timed = any(item.time and not _AT_MIDNIGHT[item.spelling].fullmatch(item.cell.lower()) for item in found)
+    timed = any(item.time and not item.spelling.at_midnight.fullmatch(item.cell.lower()) for item in found)
     if timed and len({"z" if re.fullmatch(_UTC, item.zone) else item.zone for item in found if item.zone}) > 1:
         message = "The times in {column} have different offsets. Each keeps the day and time that it was written with."
         notes.append(Note(code="times_as_written", message=message))
@@ -241,10 +246,10 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
 
 def _find(cell: str, spellings: tuple[_Spelling, ...]) -> _Found | None:
     lowered = cell[:_LONGEST].lower()
-    if not 6 <= len(cell) <= _LONGEST or not _ANY_SPELLING.fullmatch(lowered):
+    if not 6 <= len(cell) <= _LONGEST or not _ANY_DAY.match(lowered):
         return None
     for spelling in spellings:
-        if match := _COMPILED[spelling].fullmatch(lowered):
+        if match := spelling.whole.fullmatch(lowered):
             *parts, time, _, zone = match.groups()
             return _Found(cell, spelling, dict(zip(spelling.parts, parts, strict=True)), time, zone)
     return None
