@@ -39,7 +39,7 @@ PLANS = [
 
 def load_typed(plain, table, path):
     columns = ", ".join(f"c{index} AS {quoted(column.name)}" for index, column in enumerate(table.columns))
-    rows = f"read_parquet('{table.path}') WHERE _row < {table.schema.row_count}"
+    rows = f"read_parquet('{table.path}') WHERE file_row_number < {table.schema.row_count}"
     plain.execute(f"CREATE TABLE {quoted(table.name)} AS SELECT {columns} FROM {rows}")
 
 

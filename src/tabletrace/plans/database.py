@@ -17,7 +17,7 @@ from pathlib import Path
 import duckdb
 
 from tabletrace.plans.sql import string
-from tabletrace.tables.table import Table
+from tabletrace.tables.table import ROW, Table, numbered
 
 
 @dataclass
@@ -97,8 +97,8 @@ class Database:
                 os.link(table.path.resolve(), link)
             except OSError:
                 shutil.copyfile(table.path, link)
-            source = f"read_parquet({string(str(link))}, hive_partitioning = false)"
-            execute(f"CREATE OR REPLACE TABLE {held.name} AS FROM {source}")
+            fields = ", ".join([ROW, *table.fields])
+            execute(f"CREATE OR REPLACE TABLE {held.name} AS SELECT {fields} FROM {numbered(string(str(link)))}")
         held.loaded = True
 
     @contextmanager

@@ -12,13 +12,14 @@ from typing import Any
 from tabletrace.semantics.headers import Header, header, phrases
 from tabletrace.tables.database import Connection, bulk_connection, file_literal, light_connection
 from tabletrace.tables.profile import EXACT_ROWS, FEW_VALUES
-from tabletrace.tables.table import ROW, Column, Table, value_field
+from tabletrace.tables.table import ROW, Column, Table, numbered, value_field
 
 MOST_COMPARED = 40
 """How many columns of one kind are compared with each other. Later ones are judged by their headers alone."""
 
 _MEMORY_BYTES = 1 << 30
 _COPIED_CELLS = 200_000
+_EARLY_ROWS = 20_000
 _LONGEST_LABEL = 80
 _ALSO_AMOUNTS = ("sale", "bill", "delivery", "check", "po", "purchase", "claim", "quote")
 
@@ -117,8 +118,10 @@ class Scan:
 
     def query(self, sql: str) -> list[tuple[Any, ...]]:
         if not self._results:
-            is_small = self.rows * len(self.columns) <= _COPIED_CELLS
-            self._connection.execute(f"CREATE TEMP {'TABLE' if is_small else 'VIEW'} cells AS {data_rows(self.table)}")
+            # Each query on a file reads the description of all its columns again.
+            is_small = self.rows * len(self.columns) <= _COPIED_CELLS * max(1, len(self.columns) // 50)
+            rows = f"SELECT {ROW}, {listed(self.columns)} {data_rows(self.table)}"
+            self._connection.execute(f"CREATE TEMP {'TABLE' if is_small else 'VIEW'} cells AS {rows}")
         if sql not in self._results:
             self._results[sql] = self._connection.execute(sql).fetchall()
         return self._results[sql]
@@ -138,10 +141,23 @@ class Scan:
     def is_unique(self, column: ScannedColumn) -> bool:
         """Whether every row has a value of its own."""
         may_be = column.filled == self.rows and 2 * column.profile.distinct_count > self.rows
-        return may_be and self.distinct(column) == self.rows
+        return may_be and (self._counts_rows(column) or self.distinct(column) == self.rows)
+
+    def _counts_rows(self, column: ScannedColumn) -> bool:
+        """Whether it goes up by one from row to row, which is far cheaper to see than that no value repeats."""
+        if self.rows <= EXACT_ROWS or column.profile.sql_type != "BIGINT":
+            return False
+        first = int(column.profile.minimum or 0)
+        is_dense = int(column.profile.maximum or 0) - first + 1 == self.rows
+        return is_dense and bool(self.query(f"SELECT bool_and({column.sql} - {first} = {ROW}) FROM cells")[0][0])
 
     def repeats(self, column: ScannedColumn) -> bool:
-        return 2 * column.profile.distinct_count <= column.filled or self.distinct(column) < column.filled
+        if 2 * column.profile.distinct_count <= column.filled:
+            return True
+        early = f"SELECT count(DISTINCT {column.sql}) < count({column.sql}) FROM cells WHERE {ROW} < {_EARLY_ROWS}"
+        if self.rows > EXACT_ROWS and self.query(early)[0][0]:
+            return True
+        return not self._counts_rows(column) and self.distinct(column) < column.filled
 
     def values(self, column: ScannedColumn) -> list[str]:
         """The different values of a column that has few, the commonest first."""
@@ -161,7 +177,7 @@ def listed(columns: Sequence[ScannedColumn]) -> str:
 
 
 def data_rows(table: Table) -> str:
-    rows = f"FROM read_parquet({file_literal(table.path)}, hive_partitioning = false)"
+    rows = f"FROM {numbered(file_literal(table.path))}"
     return f"{rows} WHERE {ROW} < {table.schema.row_count}" if table.schema.total_row_count else rows
 
 

@@ -48,7 +48,7 @@ def _suspects(scan: Scan, columns: list[ScannedColumn]) -> list[ScannedColumn]:
 def _may_differ(scan: Scan, column: ScannedColumn) -> bool:
     """Spares a large column the pattern of `key_sql`, and one of ids that are all in one case the grouping too."""
     cell, is_untidy = column.sql, r"regexp_matches({0}, '  |[\t\n\f\r\x{{a0}}]')".format
-    if column.profile.distinct_count > _TOGETHER_ROWS:
+    if 5 * column.profile.distinct_count > scan.rows:
         one_case = f"(bool_and({cell} = lower({cell})) OR bool_and({cell} = upper({cell})))"
         if scan.query(f"SELECT {one_case} AND NOT bool_or({is_untidy(cell)}) FROM cells")[0][0]:
             return False

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabletrace.tables.graph import CellNodes, arrays, query
-from tabletrace.tables.table import ROW, Table
+from tabletrace.tables.table import ROW, Table, numbered
 
 _MOST_CELLS = 200
 
@@ -40,7 +40,7 @@ def _written(table: Table, nodes: CellNodes) -> str:
 def _fingerprints_of(table: Table, nodes: CellNodes) -> _Fingerprints:
     if nodes not in _fingerprints:
         cells = (
-            f"SELECT {_written(table, nodes)} AS cell, min({ROW}) AS place FROM read_parquet(?) "
+            f"SELECT {_written(table, nodes)} AS cell, min({ROW}) AS place FROM {numbered('?')} "
             f"WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell"
         )
         sql = f"SELECT {_fingerprint('cell')}, CAST(place AS UINTEGER) FROM ({cells}) ORDER BY 1"
@@ -61,6 +61,6 @@ def cells_like(table: Table, nodes: CellNodes, texts: Sequence[str]) -> list[str
     if not rows:
         return []
     sql = (
-        f"SELECT {_written(table, nodes)} FROM read_parquet(?) WHERE {ROW} IN ({', '.join(map(str, rows))}) ORDER BY 1"
+        f"SELECT {_written(table, nodes)} FROM {numbered('?')} WHERE {ROW} IN ({', '.join(map(str, rows))}) ORDER BY 1"
     )
     return [text for (text,) in query(sql, str(table.path))]

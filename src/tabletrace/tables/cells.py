@@ -11,16 +11,18 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from tabletrace.tables.database import Connection, bulk_connection, light_connection, literal
+from tabletrace.tables.database import Connection, bulk_connection, file_literal, in_bands, light_connection, literal
 from tabletrace.tables.errors import TableTooLarge
 from tabletrace.tables.grid import INDENT, Upload, raw_field, staged_relation
 from tabletrace.tables.kinds.kind import Kind, is_blank, narrowed, trimmed
-from tabletrace.tables.table import ROW, Column, text_field, value_field
+from tabletrace.tables.table import Column, numbered, text_field, value_field
 
 LIGHT_COLUMNS = 200
 """A wider table is no small work, however few its rows."""
 
 _MAX_ODD_SHAPES = 400
+_PARQUET = "FORMAT parquet, PARQUET_VERSION v2"
+_FIELDS = "COLUMNS('^[ct]')"
 _MARKED = "(rowid IN (SELECT position FROM marked))"
 
 
@@ -35,6 +37,16 @@ def is_odd(index: int) -> str:
     return f"CASE WHEN {value_field(index)} IS NULL AND {text} IS NOT NULL THEN NOT {is_blank(trimmed(text))} END"
 
 
+def by_value(index: int, condition: str) -> str:
+    """SQL for the rows of `CellStore.grouped`, among those that meet a condition."""
+    value, text = value_field(index), text_field(index)
+    cell = f"least(min({text}), CASE WHEN count({text}) < count(*) THEN {value}::VARCHAR END)"
+    return (
+        f"SELECT {value}, {cell} AS cell, count(*) AS rows, min(rowid) AS first FROM cells WHERE {condition} "
+        f"GROUP BY {value} HAVING {value} IS NOT NULL"
+    )
+
+
 def is_empty(index: int) -> str:
     """SQL for whether a cell holds nothing but white space."""
     return (
@@ -43,14 +55,21 @@ def is_empty(index: int) -> str:
 
 
 class CellStore:
-    """The temporary table `cells`, in source order, and `totals`, for the rows that are set aside.
+    """The relation `cells`, in source order with a `rowid`, and `totals`, for the rows that are set aside.
 
     A text field is filled only where it differs from the printed value. So the cells as written are always at hand
     for another conversion, and a clean column pays nothing for them.
+
+    A long table is converted straight into a Parquet file. That is quicker than filling a table in memory, and when
+    nothing has to be changed afterwards, the file is already the table's own.
     """
 
-    def __init__(self, connection: Connection, upload: Upload) -> None:
-        self._connection, self._upload = connection, upload
+    def __init__(self, connection: Connection, upload: Upload, is_light: bool) -> None:
+        self._connection, self._upload, self._is_light = connection, upload, is_light
+        self._file: Path | None = None
+        self._file_rows = 0
+        self._grouped: set[int] = set()
+        self._estimates: list[int] = []
         self.kinds: list[Kind] = []
         self.row_count = 0
         self.total_row_count = 0
@@ -90,8 +109,60 @@ class CellStore:
     def load(self, relation: str, kinds: Sequence[Kind]) -> None:
         self.kinds = list(kinds)
         self.doing = "Converting"
-        [(self.row_count,)] = self.query(f"CREATE OR REPLACE TEMP TABLE cells AS {_conversion(relation, kinds)}")
+        self._replace(self._converted(relation))
         self.doing = "Checking"
+
+    def _converted(self, relation: str) -> str:
+        bands = in_bands(range(len(self.kinds)))
+        if len(self.kinds) <= LIGHT_COLUMNS:
+            return _conversion(relation, dict(enumerate(self.kinds)))
+        self.query(f"CREATE OR REPLACE TEMP TABLE raw AS FROM {relation}")
+        for number, band in enumerate(bands):
+            kinds = {index: self.kinds[index] for index in band}
+            self.query(f"CREATE OR REPLACE TEMP TABLE band{number} AS {_conversion('raw', kinds)}")
+        self.query("DROP TABLE raw")
+        return "FROM " + " POSITIONAL JOIN ".join(f"band{number}" for number in range(len(bands)))
+
+    def aggregates(self, by_column: Sequence[str]) -> list[Any]:
+        """One row of aggregates over the cells, given those of each column."""
+        return [
+            value for band in in_bands(by_column) for value in self.query(f"SELECT {', '.join(band)} FROM cells")[0]
+        ]
+
+    def _replace(self, rows: str) -> None:
+        self._grouped, self._estimates = set(), []
+        if not self._file and (self._is_light or len(self.kinds) > LIGHT_COLUMNS):
+            [(self.row_count,)] = self.query(f"CREATE OR REPLACE TEMP TABLE cells AS {rows}")
+            return
+        earlier, self._file = self._file, self._upload.new_path()
+        [(self._file_rows,)] = self.query(f"COPY ({rows}) TO {literal(self._file)} ({_PARQUET})")
+        self._keep_first(self._file_rows)
+        if earlier:
+            earlier.unlink()
+
+    def _keep_first(self, count: int) -> None:
+        self.row_count, self._grouped, self._estimates = count, set(), []
+        if self._file:
+            kept = f"WHERE rowid < {count}" if count < self._file_rows else ""
+            self.query(
+                f"CREATE OR REPLACE TEMP VIEW cells AS FROM {numbered(file_literal(self._file), 'rowid')} {kept}"
+            )
+        else:
+            self.query(f"DELETE FROM cells WHERE rowid >= {count}")
+
+    def estimate(self, index: int) -> int:
+        """About how many different values a column has."""
+        if not self._estimates:
+            fields = map(value_field, range(len(self.kinds)))
+            self._estimates = self.aggregates([f"approx_count_distinct({field})" for field in fields])
+        return self._estimates[index]
+
+    def grouped(self, index: int) -> str:
+        """A table of a column's values, each with one `cell` as written, its `rows` and its `first` row."""
+        if index not in self._grouped:
+            self.query(f"CREATE OR REPLACE TEMP TABLE values{index} AS {by_value(index, 'true')}")
+            self._grouped.add(index)
+        return f"values{index}"
 
     def convert_again(self, kinds: Sequence[Kind]) -> None:
         self.load(self._as_written("true"), kinds)
@@ -115,18 +186,19 @@ class CellStore:
         self.query(f"CREATE OR REPLACE TEMP TABLE marked AS FROM {self.staged(labels)}")
 
     def unindent(self, columns: Sequence[int]) -> None:
-        for index in columns:
-            text = f"nullif(ltrim({text_field(index)}, {literal(INDENT)}), {value_field(index)}::VARCHAR)"
-            self.query(f"UPDATE cells SET {text_field(index)} = {text} WHERE {text_field(index)} IS NOT NULL")
+        texts = ", ".join(
+            f"nullif(ltrim({text_field(i)}, {literal(INDENT)}), {value_field(i)}::VARCHAR) AS {text_field(i)}"
+            for i in columns
+        )
+        self._replace(f"SELECT * REPLACE ({texts}) FROM (SELECT {_FIELDS} FROM cells)")
 
     def drop(self, rows: Sequence[int]) -> None:
-        self.mark(dict.fromkeys(rows, ""))
         if rows[0] == self.row_count - len(rows):
-            self.query(f"DELETE FROM cells WHERE rowid >= {rows[0]}")
+            self._keep_first(rows[0])
         else:
             # Copying, unlike deleting, leaves the row ids without gaps.
-            self.query(f"CREATE OR REPLACE TEMP TABLE cells AS FROM cells WHERE NOT {_MARKED} ORDER BY rowid")
-        self.row_count -= len(rows)
+            self.mark(dict.fromkeys(rows, ""))
+            self._replace(f"SELECT {_FIELDS} FROM cells WHERE NOT {_MARKED} ORDER BY rowid")
 
     def set_aside(self, rows: Sequence[int]) -> None:
         """Moves total rows out of `cells`."""
@@ -157,25 +229,28 @@ class CellStore:
         return cells
 
     def typed_totals(self) -> str:
-        return f"({_conversion('totals', self.kinds)})"
+        return f"({self._converted('totals')})"
 
     def export(self, columns: Mapping[int, Column], path: Path) -> str:
         """Writes the columns at these indexes as a table's file, and gives its hash."""
         self.doing = "Writing"
-        places = list(enumerate(columns))
-        fields = [f"cells.{value_field(index)} AS {value_field(place)}" for place, index in places]
-        fields += [f"{written(index)} AS {text_field(place)}" for place, index in places if columns[index].has_text]
-        rows = f"SELECT rowid AS {ROW}, {', '.join(fields)} FROM cells"
-        if self.total_row_count:
-            number = f"{self.row_count} + row_number() OVER () - 1"
-            rows += f" UNION ALL SELECT {number}, {', '.join(fields)} FROM {self.typed_totals()} AS cells"
-        # With these in the file, its hash tells apart tables that differ only in their headers or total rows.
-        described = repr((self.row_count, [(column.name, column.type, column.unit) for column in columns.values()]))
-        described += "".join(f"{index} {column.collation}" for index, column in columns.items() if column.collation)
-        options = f"FORMAT parquet, PARQUET_VERSION v2, KV_METADATA {{tabletrace: {literal(described)}}}"
-        self.query(f"COPY ({rows}) TO {literal(path)} ({options})")
+        is_whole = len(columns) == len(self.kinds) and self.row_count == self._file_rows and not self.total_row_count
+        if self._file and is_whole and not any(column.has_text for column in columns.values()):
+            self._file.rename(path)
+        else:
+            places = list(enumerate(columns))
+            fields = [f"cells.{value_field(index)} AS {value_field(place)}" for place, index in places]
+            fields += [f"{written(index)} AS {text_field(place)}" for place, index in places if columns[index].has_text]
+            rows = f"SELECT {', '.join(fields)} FROM cells"
+            if self.total_row_count:
+                rows += f" UNION ALL SELECT {', '.join(fields)} FROM {self.typed_totals()} AS cells"
+            self.query(f"COPY ({rows}) TO {literal(path)} ({_PARQUET})")
+        # With these, the hash tells apart tables that differ only in their headers or total rows.
+        described = [(column.name, column.type, column.unit, column.collation) for column in columns.values()]
         with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            return hashlib.file_digest(
+                file, lambda: hashlib.sha256(repr((self.row_count, described)).encode())
+            ).hexdigest()
 
     def _as_written(self, condition: str) -> str:
         fields = ", ".join(f"{written(index)} AS {raw_field(index)}" for index in range(len(self.kinds)))
@@ -188,20 +263,20 @@ def cell_store(upload: Upload, is_light: bool) -> Iterator[CellStore]:
     memory = upload.limits.max_memory_bytes * 2 // 3
     try:
         with light_connection() if is_light else bulk_connection(upload.new_path(), memory) as connection:
-            store = CellStore(connection, upload)
+            store = CellStore(connection, upload, is_light)
             with store.watched():
                 yield store
     except (duckdb.OutOfMemoryException, MemoryError) as error:
         raise upload.too_heavy() from error
 
 
-def _conversion(relation: str, kinds: Sequence[Kind]) -> str:
+def _conversion(relation: str, kinds: Mapping[int, Kind]) -> str:
     """Most cells take their kind's shortcut, and only the `rest` are trimmed and matched against patterns.
 
     Each layer names what the next one uses more than once, since DuckDB shares no work inside a CASE.
     """
     layers: list[list[str]] = [[] for _ in range(5)]
-    for index, kind in enumerate(kinds):
+    for index, kind in kinds.items():
         raw, value = raw_field(index), value_field(index)
         quick, rest, cell = f"quick{index}", f"rest{index}", f"cell{index}"
         shortcut, is_exact = kind.shortcut(raw, quick)

@@ -1,16 +1,20 @@
 """The DuckDB databases in which files are converted. They run only SQL that this package writes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
 
 OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+_BAND = 100
+_Column = TypeVar("_Column")
 
 
 def literal(text: str | Path) -> str:
@@ -21,6 +25,11 @@ def literal(text: str | Path) -> str:
 def file_literal(path: Path) -> str:
     """A path for a DuckDB reader, which would take `*`, `?` and `[` for a pattern."""
     return literal("".join(f"[{character}]" if character in "*?[" else character for character in str(path)))
+
+
+def in_bands(columns: Sequence[_Column]) -> list[Sequence[_Column]]:
+    """A few at a time, since the time that DuckDB takes to plan a query grows with the square of its columns."""
+    return [columns[start : start + _BAND] for start in range(0, len(columns), _BAND)]
 
 
 @cache

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabletrace.tables.database import OFFLINE
-from tabletrace.tables.table import ROW, Column, Table, value_field
+from tabletrace.tables.table import ROW, Column, Table, numbered, value_field
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -111,7 +111,7 @@ def _typed(table: Table, index: int) -> str:
 
 def _read(table: Table, condition: str, *parameters: object) -> list[CellNodes]:
     fields = ", ".join(f"{table.written_field(i)}, {_typed(table, i)}" for i in range(len(table.columns)))
-    rows = query(f"SELECT {fields} FROM read_parquet(?) WHERE {condition} ORDER BY {ROW}", str(table.path), *parameters)
+    rows = query(f"SELECT {fields} FROM {numbered('?')} WHERE {condition} ORDER BY {ROW}", str(table.path), *parameters)
     return [
         CellNodes.of(column, (row[2 * i] for row in rows), (row[2 * i + 1] for row in rows))
         for i, column in enumerate(table.columns)
@@ -125,7 +125,7 @@ def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
     numbering = {text: node for node, text in enumerate(nodes.texts)}
     sql = (
         f"SELECT {table.written_field(index)} AS cell, any_value({_typed(table, index)}), count(*) "
-        f"FROM read_parquet(?) WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
+        f"FROM {numbered('?')} WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
     )
     for text, value, count in query(sql, str(table.path), table.schema.row_count):
         if text not in numbering:
@@ -142,7 +142,7 @@ def is_held_whole(table: Table) -> bool:
 
 def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
     """The rows that chance must not leave out, and the columns of which they hold every value."""
-    source, given = f"FROM read_parquet(?) WHERE {ROW} < ?", (str(table.path), table.schema.row_count)
+    source, given = f"FROM {numbered('?')} WHERE {ROW} < ?", (str(table.path), table.schema.row_count)
     stratified: set[str] = set()
     rows: set[int] = set()
     room = min(_STRATIFIED_ROWS, WHOLE_CELLS // len(table.columns))

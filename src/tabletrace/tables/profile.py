@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tabletrace.tables.cells import CellStore, is_odd, written
+from tabletrace.tables.cells import CellStore, by_value, is_odd
+from tabletrace.tables.database import in_bands
 from tabletrace.tables.kinds.kind import Kind
 from tabletrace.tables.table import Column, text_field, value_field
 
@@ -26,22 +27,27 @@ class Counts:
 
 
 def count_cells(store: CellStore) -> list[Counts]:
-    fields = [(value_field(index), text_field(index)) for index in range(len(store.kinds))]
-    aggregates = ", ".join(f"count({v}), count({t}), min({v})::VARCHAR, max({v})::VARCHAR" for v, t in fields)
-    [row] = store.query(f"SELECT {aggregates} FROM cells")
+    row = store.aggregates([_aggregates(store, index) for index in range(len(store.kinds))])
     found = {index: row[4 * index : 4 * index + 4] for index in range(len(store.kinds))}
     respelled = [index for index, counts in found.items() if counts[1]]
-    if respelled:
-        checks = ", ".join(_checks(index, store.kinds[index]) for index in respelled)
-        [row] = store.query(f"SELECT {checks} FROM cells")
-        for place, index in enumerate(respelled):
-            found[index] += row[2 * place : 2 * place + 2]
+    # Most cells that were written in another way have a value all the same, which spares them the test for a blank.
+    row = store.aggregates([_checks(i, store.kinds[i], found[i][0] < store.row_count) for i in respelled])
+    for place, index in enumerate(respelled):
+        found[index] += row[2 * place : 2 * place + 2]
     return [Counts(*counts) for counts in found.values()]
 
 
-def _checks(index: int, kind: Kind) -> str:
+def _aggregates(store: CellStore, index: int) -> str:
+    value, text = value_field(index), text_field(index)
+    if store.kinds[index].type == "text" and has_few_values(store, index):
+        least, most = (f"(SELECT {end}({value}) FROM {store.grouped(index)})" for end in ("min", "max"))
+        return f"(SELECT coalesce(sum(rows), 0) FROM {store.grouped(index)}), count({text}), {least}, {most}"
+    return f"count({value}), count({text}), min({value})::VARCHAR, max({value})::VARCHAR"
+
+
+def _checks(index: int, kind: Kind, has_blanks: bool) -> str:
     text, value = text_field(index), value_field(index)
-    odd = "0" if kind.type == "text" else f"count(CASE WHEN {is_odd(index)} THEN 1 END)"
+    odd = "0" if kind.type == "text" or not has_blanks else f"count(CASE WHEN {is_odd(index)} THEN 1 END)"
     return f"{odd}, bool_and({text} IS NULL OR coalesce(TRY_CAST({text} AS {kind.sql_type}) = {value}, false))"
 
 
@@ -91,35 +97,32 @@ def _frequencies(store: CellStore, counts: Sequence[Counts]) -> tuple[dict[int, 
     distinct: dict[int, int] = defaultdict(int)
     examples: dict[int, list[str]] = defaultdict(list)
     indexes = range(len(counts))
-    values = ", ".join(f"CAST({value_field(index)} AS VARCHAR)" for index in indexes)
-    texts = ", ".join(text_field(index) for index in indexes)
     sampled = EXACT_ROWS if store.row_count <= EXACT_ROWS else EXACT_ROWS // 10
     if store.row_count <= max(FEW_VALUES, min(5 * len(counts), EXACT_ROWS // 10)):
-        # One query for all columns: on a short table, planning is most of the cost.
-        for index, count, cells in store.query(
-            f"SELECT i, count(*), min_by(cell, first - n * {sampled}, {_EXAMPLES}) FROM ("
-            f"SELECT i, arg_min(coalesce(t, v), r) AS cell, count(*) AS n, min(r) AS first FROM ("
-            f"SELECT rowid AS r, unnest(range({len(counts)})) AS i, unnest([{values}]) AS v, unnest([{texts}]) AS t "
-            f"FROM cells) WHERE v IS NOT NULL GROUP BY i, v) GROUP BY i"
-        ):
-            distinct[index], examples[index] = count, cells
+        # One query for many columns: on a short table, planning is most of the cost.
+        for band in in_bands(indexes):
+            values = ", ".join(f"CAST({value_field(index)} AS VARCHAR)" for index in band)
+            texts = ", ".join(map(text_field, band))
+            for index, count, cells in store.query(
+                f"SELECT i, count(*), min_by(cell, first - n * {sampled}, {_EXAMPLES}) FROM ("
+                f"SELECT i, arg_min(coalesce(t, v), r) AS cell, count(*) AS n, min(r) AS first FROM ("
+                f"SELECT rowid AS r, unnest({list(band)}) AS i, unnest([{values}]) AS v, unnest([{texts}]) AS t "
+                f"FROM cells) WHERE v IS NOT NULL GROUP BY i, v) GROUP BY i"
+            ):
+                distinct[index], examples[index] = count, cells
         return distinct, examples
     for index in indexes:
-        distinct[index], examples[index] = _frequent(store, index, counts[index], f"rowid < {sampled}")
-        if sampled < store.row_count:
-            [(estimate,)] = store.query(f"SELECT approx_count_distinct({value_field(index)}) FROM cells")
-            distinct[index] = max(distinct[index], min(estimate, counts[index].values))
-            if estimate <= FEW_VALUES:
-                distinct[index], examples[index] = _frequent(store, index, counts[index], "true")
+        estimate = store.estimate(index) if sampled < store.row_count else 0
+        is_grouped = has_few_values(store, index) and (store.kinds[index].type == "text" or estimate <= FEW_VALUES)
+        rows = store.grouped(index) if is_grouped else f"({by_value(index, f'rowid < {sampled}')})"
+        [(count, cells)] = store.query(
+            f"SELECT count(*), min_by(cell, first - rows * {store.row_count}, {_EXAMPLES}) FROM {rows}"
+        )
+        distinct[index] = count if is_grouped else max(count, min(estimate, counts[index].values))
+        examples[index] = cells or []
     return distinct, examples
 
 
-def _frequent(store: CellStore, index: int, counts: Counts, condition: str) -> tuple[int, list[str]]:
-    value = value_field(index)
-    cell = f"min({written(index)})" if counts.respelled else value
-    [(distinct, cells)] = store.query(
-        f"SELECT count(*), min_by(cell, first - n * {store.row_count}, {_EXAMPLES})::VARCHAR[] FROM ("
-        f"SELECT {cell} AS cell, count(*) AS n, min(rowid) AS first FROM cells "
-        f"WHERE {condition} AND {value} IS NOT NULL GROUP BY {value})"
-    )
-    return distinct, cells or []
+def has_few_values(store: CellStore, index: int) -> bool:
+    """Whether a long table's column is best examined through its different values, since each stands for many rows."""
+    return store.row_count > EXACT_ROWS and 10 * store.estimate(index) <= store.row_count

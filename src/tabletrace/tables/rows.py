@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from tabletrace.tables.database import file_literal, light_connection
-from tabletrace.tables.table import ROW, Table, value_field
+from tabletrace.tables.table import ROW, Table, numbered, value_field
 from tabletrace.tables.values import to_json
 
 
@@ -29,7 +29,7 @@ def read_written_rows(table: Table, offset: int, limit: int) -> list[list[str | 
 def _fetch(table: Table, fields: list[str], start: int, end: int) -> list[tuple[Any, ...]]:
     if start >= end:
         return []
-    source = f"read_parquet({file_literal(table.path)}, hive_partitioning = false)"
+    source = numbered(file_literal(table.path))
     with light_connection() as connection:
         query = f"SELECT {', '.join(fields)} FROM {source} WHERE {ROW} >= {start:d} AND {ROW} < {end:d}"
         return connection.execute(query).fetchall()

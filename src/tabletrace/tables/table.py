@@ -12,7 +12,7 @@ from tabletrace.tables.definitions import Definitions
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
 
 ROW = "_row"
-"""The stored column that numbers the rows from zero. Total rows come after the last data row."""
+"""The column that numbers the rows from zero. Total rows come after the last data row."""
 
 MAX_CAPTION = 2_000
 
@@ -25,6 +25,11 @@ def value_field(index: int) -> str:
 def text_field(index: int) -> str:
     """The stored column with a column's cells as they were written; null where a cell is empty."""
     return f"t{index}"
+
+
+def numbered(file: str, row: str = ROW) -> str:
+    """SQL for the rows of a table's file, given SQL for its path. A row's number is its place in the file."""
+    return f"(SELECT file_row_number AS {row}, COLUMNS('^[ct]') FROM read_parquet({file}, hive_partitioning = false))"
 
 
 class Note(BaseModel):
@@ -58,7 +63,7 @@ class Column(BaseModel):
     header: str = Field("", description="The header as it was written.")
     sql_type: str = Field("VARCHAR", description="The DuckDB type of the typed values. A duration is in seconds.")
     odd_count: int = Field(0, description="Cells that hold something which does not fit the type.")
-    distinct_count: int = Field(0, description="An estimate on tables of more than 100,000 rows.")
+    distinct_count: int = Field(0, description="May be an estimate on tables of more than 100,000 rows.")
     minimum: str | None = None
     maximum: str | None = None
     examples: list[str] = Field([], description="Frequent cells as written; all of them when there are at most 12.")
@@ -92,8 +97,8 @@ class Schema(BaseModel):
 class Table:
     """One immutable version of a table, on local disk.
 
-    The file is in `ROW` order. It has `ROW`, `value_field(i)` for each column, and `text_field(i)` for each column
-    that `has_text`.
+    The file has `value_field(i)` for each column, and `text_field(i)` for each column that `has_text`. Read it with
+    `numbered`, which adds `ROW`.
     """
 
     schema: Schema
@@ -112,6 +117,12 @@ class Table:
     @property
     def columns(self) -> list[Column]:
         return self.schema.columns
+
+    @property
+    def fields(self) -> list[str]:
+        """Those of its file that hold anything."""
+        texts = (text_field(index) for index, column in enumerate(self.columns) if column.has_text)
+        return [*map(value_field, range(len(self.columns))), *texts]
 
     def written_field(self, index: int) -> str:
         """SQL on the file for a column's cells as they were written."""

@@ -57,7 +57,12 @@ class Body:
 
     def amounts(self, size: int | None = None) -> Floats:
         """The figures of the first rows, or of all, with 0 for a blank."""
-        return self._matrix([f"coalesce({value_field(i)}::DOUBLE, 0)" for i in self.figures], size, np.float64)
+        return self._matrix(list(map(_amount, self.figures)), size, np.float64)
+
+    def amounts_in(self, row: int) -> Floats:
+        return np.array(
+            self.store.query(f"SELECT {', '.join(map(_amount, self.figures))} FROM cells WHERE rowid = {row}")[0]
+        )
 
     def valued(self, columns: Sequence[int], size: int | None = None) -> Flags:
         """Which cells have a value of their column's type."""
@@ -105,6 +110,10 @@ class Body:
             self._arrays.update(zip(missing, self.store.arrays(missing, size), strict=True))
         columns = [self._arrays[field][:size] for field in fields]
         return np.column_stack(columns) if columns else np.zeros((size, 0), dtype)
+
+
+def _amount(column: int) -> str:
+    return f"coalesce({value_field(column)}::DOUBLE, 0)"
 
 
 def without_indent(label: str) -> str:

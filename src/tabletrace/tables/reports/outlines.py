@@ -1,6 +1,6 @@
 """The depth of each row in an outline that shows in nothing but its figures, with each parent before its children."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -23,23 +23,19 @@ def depths_from_sums(amounts: Floats, units: Floats) -> Iterator[Positions]:
         # Debits and credits each leave rows out.
         columns.append(np.rint(amounts.sum(axis=1) / units.min()))
     for column in columns:
-        values = column.tolist()
         is_signed = bool((column < 0).any() and (column > 0).any())
-        for levels in range(1, _MOST_LEVELS + 1):
-            for slack in (0.0, 0.5):
-                if _closes(column, levels, slack) and (depths := _even(values, levels, slack, is_signed)):
+        running, rounding = column[1:].cumsum(), np.arange(1, len(column)) / 2
+        for levels in range(1, _MOST_LEVELS + 1) if column[0] else ():
+            # If the first row is a parent, each level below it adds up to it once.
+            gaps = abs(running - levels * column[0])
+            for slack, may_close in ((0.0, not gaps.all()), (0.5, (gaps <= levels * rounding).any())):
+                if may_close and (depths := _even(map(float, column), levels, slack, is_signed)):
                     yield np.array(depths)
-        if any(_uneven(values[:_PROBED_ROWS])[:-1]) and np.mean(_uneven(values[:_PROBED_ROWS])) > 0.3:
-            yield np.array(_uneven(values))
+        if np.mean(_uneven(column[:_PROBED_ROWS].tolist())) > 0.3:
+            yield np.array(_uneven(column.tolist()))
 
 
-def _closes(column: Floats, levels: int, slack: float) -> bool:
-    """Whether the first row can be a parent: each level below it adds up to it once."""
-    gaps = abs(column[1:].cumsum() - levels * column[0])
-    return bool(column[0]) and bool((gaps <= slack * levels * np.arange(1, len(column))).any())
-
-
-def _even(values: list[float], levels: int, slack: float, is_signed: bool) -> list[int]:
+def _even(values: Iterable[float], levels: int, slack: float, is_signed: bool) -> list[int]:
     """Depths if every leaf has that many parents. Each figure may have been rounded by `slack`."""
     depths: list[int] = []
     totals: list[float] = []

@@ -176,8 +176,7 @@ def _written_depths(body: Body, rows: Positions) -> Iterator[tuple[Positions, bo
 
 def _outlines_from_sums(body: Body, rows: Positions) -> Iterator[_Outline]:
     """A large table is looked at whole only if its first rows begin an outline, in either direction."""
-    head = rows[:HEAD_ROWS]
-    if len(head) < len(rows) and not _may_begin_an_outline(body, head):
+    if len(rows) > HEAD_ROWS and not _may_begin_an_outline(body, rows):
         return
     amounts = body.amounts()
     for ordered in (rows, rows[::-1]):
@@ -186,24 +185,22 @@ def _outlines_from_sums(body: Body, rows: Positions) -> Iterator[_Outline]:
                 yield _Outline(body, ordered, depths)
 
 
-def _may_begin_an_outline(body: Body, head: Positions) -> bool:
+def _may_begin_an_outline(body: Body, rows: Positions) -> bool:
+    head = rows[:HEAD_ROWS]
     amounts = body.amounts(int(head[-1]) + 1)[head]
-    sizes = abs(amounts).sum(axis=0)
-    # The parent of a group that is longer than the head dwarfs the rows in it.
-    largest = np.array(
-        [max(abs(float(body.counts[i].maximum or 0)), abs(float(body.counts[i].minimum or 0))) for i in body.figures]
-    )
-    if ((sizes > 0) & (largest >= sizes / 5)).any():
+    sizes = abs(amounts)
+    # The parent of a group that is longer than the head dwarfs the rows in it, and is the first row or the last.
+    ends = np.maximum(sizes[0], abs(body.amounts_in(int(rows[-1]))))
+    are_measures = np.array([not body.is_identifier(index) for index in body.figures])
+    if (are_measures & (ends > sizes.sum(axis=0) / 5)).any():
         return True
-    for cut in (
-        amounts,
-        amounts[: int(abs(amounts).sum(axis=1)[len(head) // 2 :].argmax()) + len(head) // 2 + 1][::-1],
-    ):
-        order = head if cut is amounts else head[: len(cut)][::-1]
-        for depths in depths_from_sums(cut, body.units):
-            if _Outline(body, order[: len(depths)], depths).bits >= _SURE:
-                return True
-    return False
+    # Read backwards, an outline begins at a parent, such as the largest row.
+    largest = len(head) // 2 + int(sizes[len(head) // 2 :, -1].argmax())
+    return any(
+        _Outline(body, head[order][: len(depths)], depths).bits >= _SURE
+        for order in (slice(None), slice(largest, None, -1))
+        for depths in depths_from_sums(amounts[order], body.units)
+    )
 
 
 def _add_up_to(outline: _Outline, totals: Sequence[Total]) -> bool:

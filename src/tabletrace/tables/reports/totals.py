@@ -11,6 +11,7 @@ import numpy as np
 from tabletrace.tables.cells import written
 from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.kind import SPACES, escaped
+from tabletrace.tables.profile import has_few_values
 from tabletrace.tables.reports.body import Body, Flags, Floats, Positions, agreement, running_sums
 from tabletrace.tables.shape import total_labels as words
 from tabletrace.tables.shape.cell_classes import filled
@@ -87,24 +88,23 @@ def _of_first_rows(body: Body, labels: dict[int, str], not_data: Collection[int]
 
 
 def _labelled(body: Body) -> dict[int, str]:
-    fields = [
-        value_field(index) if body.is_text(index) else text_field(index)
-        for index in body.columns[:_MOST_COLUMNS]
-        if body.is_text(index) or body.counts[index].odd
-    ]
-    if not fields:
+    columns = [index for index in body.columns[:_MOST_COLUMNS] if body.is_text(index) or body.counts[index].odd]
+    if not columns:
         return {}
-    # Most labels repeat, so it is far cheaper to test each distinct one once.
+    fields = [value_field(index) if body.is_text(index) else text_field(index) for index in columns]
+    sources = [
+        body.store.grouped(index) if body.is_text(index) and has_few_values(body.store, index) else "cells"
+        for index in columns
+    ]
     stems = literal("(?i)" + "|".join(map(escaped, words.STEMS)))
-    distinct = " UNION ALL ".join(
-        f"SELECT {place}, cell FROM (SELECT DISTINCT {field} AS cell FROM cells) "
-        f"WHERE strlen(cell) <= {4 * words.LONGEST} AND regexp_matches(cell, {stems})"
-        for place, field in enumerate(fields)
+    cells = " UNION ALL ".join(
+        f"SELECT {place} AS place, {field} AS cell FROM {source}"
+        for place, (field, source) in enumerate(zip(fields, sources, strict=True))
     )
-    first = fields[0] if fields[0] in (value_field(body.columns[0]), text_field(body.columns[0])) else None
+    likely = f"strlen(cell) <= {4 * words.LONGEST} AND regexp_matches(cell, {stems})"
     by_field: dict[str, list[str]] = {}
-    for place, cell in set(body.store.query(distinct)):
-        if words.is_total_label(cell, is_first=fields[place] == first):
+    for place, cell in body.store.query(f"SELECT DISTINCT place, cell FROM ({cells}) WHERE {likely}"):
+        if words.is_total_label(cell, is_first=columns[place] == body.columns[0]):
             by_field.setdefault(fields[place], []).append(cell)
     labels: dict[int, str] = {}
     for field in sorted(by_field, key=fields.index):

@@ -37,17 +37,20 @@ STEMS = (
     *(*_MEANS.split("|"), "balance", "forward", "b/", "c/", "movement", "übertrag", "saldo"),
 )
 """Every label holds one of these, in lower case. Looking for them is far cheaper than matching the patterns."""
+_STEM = re.compile("|".join(map(re.escape, STEMS)))
 
 
 def has_total_label(row: Iterable[str]) -> bool:
-    cells = filter(str.strip, islice(row, 40))
-    return any(is_total_label(cell, is_first=not place) for place, cell in enumerate(cells))
+    cells = list(filter(str.strip, islice(row, 40)))
+    return bool(_STEM.search(" ".join(cells).lower())) and any(
+        is_total_label(cell, is_first=not place) for place, cell in enumerate(cells)
+    )
 
 
 def is_total_label(cell: str, is_first: bool = True) -> bool:
     """Whether a cell may be the label of a total row. Stars mark one only at the start of a row."""
     cell = cell.strip() if is_first else cell.lstrip("* ").strip()
-    if len(cell) > LONGEST or not any(map(cell.lower().__contains__, STEMS)):
+    if len(cell) > LONGEST or not _STEM.search(cell.lower()):
         return False
     return any(pattern.fullmatch(cell) for pattern in (_PLAIN, *_NAMING, _OTHER, _BALANCE))
 
