@@ -27,3 +27,21 @@ def test_the_pitfall_is_avoided(service, case):
     else:
         assert result["outcome"] == "answered"
         assert Expected.of(case).matches(result["values"]), result["answer"]
+
+
+def test_an_ambiguous_layout_withholds_only_the_answers_that_rest_on_it(service):
+    costs = b"Item,Cost\nStaff,900\n  of which overtime,120\nRent,400\n  of which parking,30\nFuel,70\n"
+    table = service.upload(costs, "costs.csv")["id"]
+    total = service.ended(service.submit(table, question="What is the total cost?"))["result"]
+    assert (total["outcome"], total["values"]) == ("ambiguous", [])
+    assert "'Staff', 'Rent' may be subtotals" in total["answer"] and "flatten=true" in total["answer"]
+    assert service.ended(service.submit(table, question="What is the cost of Fuel?"))["result"]["values"] == [70]
+
+
+def test_what_is_left_to_pay_on_open_invoices_adds_up(service):
+    invoices = (
+        "Date,Num,Customer,Amount,Open Balance\n2025-01-04,1,Ash,300,150\n2025-01-09,2,Elm,280,280\n"
+        "2025-01-15,3,Ash,260,260\n2025-02-02,4,Elm,440,40\n2025-02-11,5,Oak,120,120\n2025-02-20,6,Ash,90,90\n"
+    )
+    table = service.upload(invoices.encode(), "aging.csv")["id"]
+    assert service.ended(service.submit(table, question="What is the total Open Balance?"))["result"]["values"] == [940]

@@ -320,3 +320,43 @@ def test_quotes_that_a_spreadsheet_put_in_a_tab_separated_file_are_taken_off(tmp
     assert [
         row[0] for row in read(tmp_path, text([["Title", "Price"], *([t, 1] for t in titles)], "\t")).rows
     ] == titles
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        "Subtotal,Sum,,{sum}\n,Avg,,{sum}\n,Count,1,\n",
+        ",,Totals:,{sum}\n,,History Balance:,{sum}\n",
+        "Total for {stage},,,{sum}\n,,,Page 1 of 2\n",
+    ],
+)
+def test_the_lines_that_follow_a_total_are_not_data(tmp_path, between):
+    deals = [["Open", "Ada", "Mill", 70], ["Won", "Bo", "Quay", 45], ["Lost", "Cy", "Yard", 81]]
+    lines = "".join(text([deal]) + between.format(stage=deal[0], sum=deal[3]) for deal in deals)
+    assert read(tmp_path, "Stage,Owner,Deal,Amount\n" + lines + "Won,Di,Dock,9\nWon,Ed,Pier,8\n").rows[:3] == deals
+
+
+def test_a_heading_may_carry_a_balance_or_several_keys(tmp_path):
+    entries = {"Rent": [["Bill", "Ash", 500], ["Card", "Elm", 7]], "Fuel": [["Bill", "Oak", 40], ["Bill", "Elm", 3]]}
+    flat = [[account, *entry] for account, own in entries.items() for entry in own]
+    ledger = [["", "Type", "Name", "Amount", "Balance"]]
+    activity = []
+    for account, own in entries.items():
+        total = sum(entry[2] for entry in own)
+        ledger += [
+            [account, "", "", "", 99],
+            *(["", *entry, 1] for entry in own),
+            [f"Total {account}", "", "", total, 2],
+        ]
+        activity += [["Account:", account, "Balance:", f"{total}.00"], ["No", "Type", "Name", "Amount"]]
+        activity += [[7, *entry] for entry in own]
+    assert [row[:4] for row in read(tmp_path, text(ledger)).rows] == flat
+    assert [[row[0], *row[2:]] for row in read(tmp_path, text(activity)).rows] == flat
+
+
+@pytest.mark.parametrize("name", ["All districts", "Borduria"])
+def test_a_total_of_all_above_parents_is_set_aside_too(tmp_path, name):
+    rows = [[name, 21_709, 1_830], ["North", 11_475, 942], ["  Ardmore", 4_248, 630], ["  Brayton", 7_227, 312]]
+    rows += [["South", 10_234, 888], ["  Dunholm", 2_637, 134], ["  Eskdale", 7_597, 754]]
+    seen = read(tmp_path, text([["District", "Homes", "Area"], *rows]))
+    assert [row[1] for row in seen.rows] == ["Ardmore", "Brayton", "Dunholm", "Eskdale"]

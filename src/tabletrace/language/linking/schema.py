@@ -28,6 +28,7 @@ from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 _NAME_KINDS = ("name", "category", "code", "long")
+_LONG = 100
 _MINOR_UNITS = frozenset(stems("cents pence"))
 
 
@@ -66,6 +67,7 @@ class SchemaLinking:
             for profile, found in self.columns.items()
         }
         self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named, headers)
+        self._drop_bare_totals()
         self._drop_pieces_of_cells()
         self._drop_pieces_of_headers()
         for profile, table in owners.items():
@@ -81,6 +83,18 @@ class SchemaLinking:
         """The positions of phrases which say that there is no such filter."""
         for phrase in sentence.phrases(self.waived):
             sentence.set_aside(phrase)
+
+    def _drop_bare_totals(self) -> None:
+        """Of a report with subtotals, "the total amount" asks for a sum, and not for a row that is labelled so."""
+        reports = (
+            v
+            for v in self.views
+            if v.form == "totals" and (v.graph.row_count > 1 or v.graph.table.schema.row_count > _LONG)
+        )
+        for nodes in (attribute.profile.nodes for view in reports for attribute in view.attributes):
+            links = [link for link in self.cells.pop(nodes, ()) if not link.positions.within(self.sentence.at("sum"))]
+            if links:
+                self.cells[nodes] = links
 
     def _drop_pieces_of_cells(self) -> None:
         """The 2020 of "Vision 2020 Ltd" is no year, and the "sales" of sales@example.com is no column."""

@@ -50,7 +50,7 @@ def find_snapshots(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
         per: Sequence[ScannedColumn] | None
         if order and not (panel and panel.things and not panel.is_sparse and order.per):
             per = order.per
-        elif panel:
+        elif panel and not (panel.is_sparse and _is_left_to_pay(scan, column, list(additive)[:_MOST_AMOUNTS])):
             per, dated = panel.things if panel.is_sparse else None, panel.period
         elif period and column.header.only("running") and len(additive) > 1 and not lists_things(scan):
             # A statement that leaves some of its entries out.
@@ -67,6 +67,16 @@ def find_snapshots(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
             "is_opening": column.header.has("opening"),
         }
         yield additive[column].model_copy(update=facts)
+
+
+def _is_left_to_pay(scan: Scan, balance: ScannedColumn, amounts: Sequence[ScannedColumn]) -> bool:
+    """Whether it is what remains of each row's own amount, as in a list of open invoices: often all, and never more."""
+    tests = [
+        f"bool_and(abs({balance.sql}) <= abs({amount.sql})) AND avg(({balance.sql} = {amount.sql})::INTEGER) >= 0.2"
+        for amount in amounts
+        if not is_level(amount)
+    ]
+    return bool(tests) and any(scan.query(f"SELECT {', '.join(tests)} FROM cells")[0])
 
 
 def _runs_backwards(scan: Scan, period: PeriodColumn | None) -> bool:

@@ -18,6 +18,7 @@ from tabletrace.tables.table import Note
 
 XLS_MARK = b"\xd0\xcf\x11\xe0"
 _HEADER_ZONE = 10
+_PROBED_ROWS = 500
 
 
 def read_workbook(upload: Upload) -> list[Grid]:
@@ -118,6 +119,8 @@ def _rows(
         if left <= column <= right:
             ends.setdefault(row, []).append((column - left, (last[0], min(last[1], right) - left)))
     carried: dict[int, tuple[str, int]] = {}
+    first_rows = islice(sheet.iter_rows(), top + _PROBED_ROWS) if merged else ()
+    used = {place for values in first_rows for place, value in enumerate(values) if value != ""}
     # A whole column may be indented for its looks.
     indents = {column: rows for column, rows in styles.indents.items() if left <= column <= min(right, left + 8)}
     indents = {c: rows for c, rows in indents.items() if len(set(rows.values())) > 1 or len(rows) < bottom - top}
@@ -138,7 +141,9 @@ def _rows(
             if is_label or (column == 0 and text.isdigit()):
                 carried[column] = (text, last_row)
             if is_label and (heads_columns or column > 0) and number < top + _HEADER_ZONE:
-                cells[column : last_column + 1] = [text] * (last_column + 1 - column)
+                # Report writers merge cells across columns that are only there for the spacing.
+                for place in used.intersection(range(column, last_column + 1)):
+                    cells[place] = text
         if number % 4096 == 0:
             upload.report(f"Reading {sheet.name}", number / (bottom + 1))
         yield cells

@@ -10,8 +10,8 @@ from tabletrace.tables.grid import Row, raw_field
 from tabletrace.tables.kinds.kind import trimmed
 from tabletrace.tables.notes import counted, listed
 from tabletrace.tables.reports.body import Body, Flags
-from tabletrace.tables.reports.headings import bare_rows, find_sections
-from tabletrace.tables.reports.levels import Level, leaf_name, levels_of
+from tabletrace.tables.reports.headings import bare_rows, find_sections, page_furniture
+from tabletrace.tables.reports.levels import Level, leaf_default, leaf_name, levels_of
 from tabletrace.tables.reports.parents import find_parents
 from tabletrace.tables.reports.sections import by_level
 from tabletrace.tables.reports.totals import Total, Totals, find_totals
@@ -37,18 +37,27 @@ class Flat:
 
 def flatten(body: Body, titles: Sequence[Row], repeats_header: bool, hint: bool | None) -> Flat:
     bare = bare_rows(body) if hint is not False else {}
+    furniture = page_furniture(bare, titles)
     totals = find_totals(body, bare)
     flat = Flat([total.row for total in totals.found], body.header, list(range(len(body.header))))
     if hint is False or not body.size:
         flat.notes = _notes_on_totals(totals.found, Totals([], totals.doubtful, []))
         return flat
     insist = bool(hint)
+    bare = {row: cells for row, cells in bare.items() if row not in furniture}
     headed = find_sections(body, bare, totals.found, titles if repeats_header else [], insist)
+    headed.headings = sorted({*headed.headings, *furniture} - {total.row for total in totals.found})
     summaries = [*totals.found, *headed.results]
     is_data = ~body.flags([*headed.headings, *(total.row for total in summaries)])
     parents = find_parents(body, is_data, totals.found, insist)
-    summaries += parents.found
-    is_data &= ~body.flags(total.row for total in parents.found)
+    if parents.found:
+        # Only without the parents can a total of all be seen to add up.
+        totals = find_totals(body, [*bare, *(total.row for total in parents.found)])
+        summaries = list({total.row: total for total in (*totals.found, *summaries, *parents.found)}.values())
+        is_data &= ~body.flags(total.row for total in summaries)
+        of_all = find_parents(body, is_data, [], insist=False).found
+        summaries += of_all * (len(of_all) == 1)
+        is_data &= ~body.flags(total.row for total in summaries)
     nested = by_level([*headed.sections, *parents.sections])[:_MOST_LEVELS]
     stairs = _stairs(body, is_data) if nested else []
     levels = levels_of(body, nested, is_data, titles, stairs)
@@ -58,7 +67,7 @@ def flatten(body: Body, titles: Sequence[Row], repeats_header: bool, hint: bool 
     flat.total_rows = sorted(total.row for total in summaries)
     flat.notes = _notes_on_totals(sorted(summaries, key=lambda total: total.row), totals)
     if levels or carried or headed.headings:
-        _rewrite(flat, body, levels, carried, stairs, headed.headings)
+        _rewrite(flat, body, levels, carried, stairs, headed.headings, leaf_default(titles))
     figures = [str(flat.origins.index(index)) for index in body.figures if index in flat.origins]
     if parents.doubtful:
         message = f"Rows such as {listed(parents.doubtful)} may be subtotals of the rows beside them. {_EITHER_WAY}"
@@ -114,6 +123,7 @@ def _rewrite(
     carried: Sequence[Carried],
     stairs: Sequence[int],
     headings: Sequence[int],
+    leaf: str,
 ) -> None:
     store, width = body.store, len(body.header)
     own = [f"own.{raw_field(index)}" for index in range(width)]
@@ -142,11 +152,10 @@ def _rewrite(
             fields[level.column], names[level.column] = f"coalesce({own[level.column]}, {label})", level.name
         else:
             added.append((level.name, label if level.shared is None else f"coalesce({label}, {own[level.shared]})"))
-    labelled = {section.column for level in levels for section in level.sections if section.column in fields}
-    for index in filter(lambda index: index is not None, labelled):
-        assert index is not None
+    labelled = {section.column for level in levels for section in level.sections}
+    for index in (index for index in fields if index in labelled):
         fields[index] = trimmed(fields[index])
-        names[index] = leaf_name(names[index], levels)
+        names[index] = leaf_name(names[index], levels) or leaf
     # New columns follow those of outer levels, or else come first.
     place = max((list(fields).index(level.column) + 1 for level in levels if level.column is not None), default=0)
     columns = [(names[index], sql, index if sql == own[index] else None) for index, sql in fields.items()]
@@ -169,6 +178,10 @@ def _rewrite(
         columns_named = listed(level.name for level in levels)
         message = f"The rows were in sections, such as {examples}. Each row now has its section in {columns_named}."
         flat.notes.append(Note(code="sections_flattened", message=message))
+    if headings and not levels:
+        flat.notes.append(
+            Note(code="page_headings_skipped", message=f"Skipped {counted(len(headings), 'page heading')}.")
+        )
     if carried:
         filled_in = listed(body.header[index] for each in carried for index in each.columns)
         message = (

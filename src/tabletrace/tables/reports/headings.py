@@ -15,13 +15,14 @@ from tabletrace.tables.reports.sections import Section
 from tabletrace.tables.reports.totals import Total
 from tabletrace.tables.shape.cell_classes import classify, filled
 from tabletrace.tables.shape.total_labels import group_named
-from tabletrace.tables.table import value_field
+from tabletrace.tables.table import text_field, value_field
 
 _MOST_COLUMNS = 40
 _MOST_CELLS = 6
 _LOOSE_ROWS = 1_000
 _RECENT_TOTALS = 6
 _KEYED = re.compile(r"([^\W\d][^:]{0,30}?)(?: ?: +| {2,})(\S.*)")
+_PAGE = re.compile(r"-? ?(?:page|seite|página):? *[0-9]+(?: ?(?:of|von|de|sur|/) ?[0-9]+)? ?-?", re.I)
 _RESULT = re.compile(r"\b(?:net|gross|profit|loss|income|earnings|surplus|result|ebit|ebitda|margin)\b", re.I)
 
 
@@ -46,10 +47,23 @@ def bare_rows(body: Body) -> dict[int, Row]:
         return {}
     cells = " + ".join(f"(NOT {is_empty(index)})::INTEGER" for index in columns)
     no_figure = " AND ".join([f"{value_field(index)} IS NULL" for index in figures] or ["true"])
-    rows = body.store.rows_where(f"CASE WHEN {no_figure} THEN {cells} BETWEEN 1 AND {most} END")
+    is_keyed = f"suffix({text_field(columns[0])}, ':')" if body.counts[columns[0]].odd else "false"
+    rows = body.store.rows_where(f"CASE WHEN {no_figure} THEN {cells} BETWEEN 1 AND {most} END OR {is_keyed}")
     if len(rows) > _LOOSE_ROWS and rows[0] and len(rows) * 2 > body.size:
         return {}
     return body.cells(rows, columns)
+
+
+def page_furniture(bare: dict[int, Row], titles: Sequence[Row]) -> set[int]:
+    """The rows that number a page, or repeat a title of the report at the top of one."""
+    if not bare:
+        return set()
+    repeated = {_unnumbered(title) for title in titles[:1] if len(" ".join(title).split()) > 2 and not _pairs_in(title)}
+    return {row for row, cells in bare.items() if _unnumbered(cells) in repeated or any(map(_PAGE.fullmatch, cells))}
+
+
+def _unnumbered(cells: Row) -> str:
+    return re.sub(r"[0-9\s]+", " ", " ".join(cells)).strip()
 
 
 def find_sections(
@@ -79,11 +93,10 @@ class _Report:
         self.bare = bare
         self.above = self._first_heading(above)
         self.closing = self._pairs()
-        column = next(filter(body.is_text, body.labels), None)
         self.own_postings = [
-            Section(group_named(total.label), total.start or 0, total.row + 1, column)
+            Section(group_named(total.label), total.start or 0, total.row + 1, total.named_in)
             for total in totals
-            if total.is_of_first_row
+            if total.named_in is not None
         ]
 
     def _first_heading(self, above: Sequence[Row]) -> dict[int, Row]:
@@ -234,6 +247,11 @@ class _Report:
         """Sections whose names are written nowhere but in their totals, as in "Total Revenue" below some accounts."""
         taken = {section.end - 1 for section in headed.sections}
         named = [t for t in self.totals if t.row not in taken and t.start is not None and group_named(t.label)]
+        named = (
+            [t for t in named if self.is_data[t.start : t.row].sum() < self.is_data.sum()]
+            if len(named) < _LOOSE_ROWS
+            else named
+        )
         if headed.sections or len(named) < 2:
             return []
         starts = {total.row: total.start or 0 for total in named}
@@ -270,7 +288,13 @@ def _pairs_in(cells: Row) -> list[tuple[str, str]]:
     """The keys and labels of a heading such as "Vendor: Acme", in one cell or in two for each pair."""
     parts = filled(cells)
     if len(parts) % 2 == 0 and all(key.endswith(":") for key in parts[::2]):
-        return [(key.removesuffix(":").strip(), label) for key, label in zip(parts[::2], parts[1::2], strict=True)]
+        pairs = [(key.removesuffix(":").strip(), label) for key, label in zip(parts[::2], parts[1::2], strict=True)]
+        # An amount there, such as the account's balance, would be repeated on each row.
+        return [
+            (key, label)
+            for key, label in pairs
+            if label.isdigit() or not re.match(r"\W*[0-9][0-9 ,.]*[.,][0-9]{2}\b", label)
+        ]
     found = [_KEYED.fullmatch(part) for part in parts]
     return [(pair[1], pair[2]) for pair in found if pair] if all(found) else []
 

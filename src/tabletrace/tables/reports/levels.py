@@ -18,6 +18,7 @@ _GROUPED_BY = re.compile(
     re.I,
 )
 _SUBJECT = re.compile(r"\b(customer|client|vendor|supplier|employee|account|project)s?\b|\b(ledger)\b", re.I)
+_STATEMENT = re.compile(r"profit (?:and|&) loss|p ?& ?l\b|balance sheet|trial balance|income statement|cash flow", re.I)
 _PATH = re.compile(r" ?[/>›→] ?")
 _DEFAULT_NAMES = ("Group", "Subgroup")
 
@@ -69,7 +70,12 @@ def levels_of(
 def leaf_name(written: str, levels: Sequence[Level]) -> str:
     """What is left of a header such as "Region / Store" once the regions have a column."""
     path = _PATH.split(written.strip())
-    return path[-1] if path[:-1] == [level.name for level in levels] else written
+    return path[-1] if path[:-1] == [level.name for level in levels] else written.strip()
+
+
+def leaf_default(titles: Sequence[Row]) -> str:
+    """A name for the column of a report's own labels, where it has none."""
+    return "Account" if any(_STATEMENT.search(cell) for row in titles for cell in row) else "Item"
 
 
 def _names_in(titles: Sequence[Row], header: Row) -> list[str]:

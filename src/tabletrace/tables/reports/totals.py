@@ -30,8 +30,8 @@ class Total:
     label: str
     start: int | None = None
     """The first of the rows above it that its figures add up, if they do."""
-    is_of_first_row: bool = False
-    """Whether it is named after that row: an account with postings of its own, above its sub-accounts."""
+    named_in: int | None = None
+    """The column in which that row has its name, if it does: an account with figures of its own, above its sub-accounts or entries."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,11 @@ class Totals:
 
 def find_totals(body: Body, headings: Collection[int]) -> Totals:
     """`headings` are rows with no figures, which may be the headings of sections."""
-    labels = {row: label for row, label in _labelled(body).items() if row not in headings or words.is_plain(label)}
+    labels = {
+        row: label
+        for row, label in _labelled(body).items()
+        if row not in headings or words.is_plain(label) or words.is_statistic(label)
+    }
     labels = dict.fromkeys(_unlabelled(body, labels), "") | labels
     if body.size < 2 or not labels or len(labels) == body.size:
         return Totals([], [], [])
@@ -58,10 +62,15 @@ def find_totals(body: Body, headings: Collection[int]) -> Totals:
     )
     if found.keys() < labels.keys() and (kept := set(every.rows[likely].tolist()) | found.keys()) < labels.keys():
         found |= _Candidates(body, {row: labels[row] for row in kept}, headings).totals() if kept else {}
-    found |= {total.row: total for total in _of_first_rows(body, labels, found.keys() | headings)}
+    for column in list(filter(body.is_text, body.labels))[:3]:
+        found |= {total.row: total for total in _of_first_rows(body, column, labels, found.keys() | headings)}
     left = ~np.isin(every.rows, list(found)) & every.where(words.says_total)
     doubtful = left & ((every.closes & every.is_largest) | every.where(words.is_plain))
-    unexplained = left & every.stands_out & (every.figures != 0).any(axis=1)
+    unexplained = (
+        left
+        & (every.stands_out | (every.names_a_group & (every.is_largest | bool(found))))
+        & (every.figures != 0).any(axis=1)
+    )
     leading = body.cells(every.rows[unexplained], body.columns[:_MOST_COLUMNS])
     unexplained[unexplained] = [filled(cells)[0] == labels[row] for row, cells in leading.items()]
     return Totals(
@@ -69,22 +78,28 @@ def find_totals(body: Body, headings: Collection[int]) -> Totals:
     )
 
 
-def _of_first_rows(body: Body, labels: dict[int, str], not_data: Collection[int]) -> Iterator[Total]:
-    columns = [index for index in body.labels if body.is_text(index)][:1]
+def _of_first_rows(body: Body, column: int, labels: dict[int, str], not_data: Collection[int]) -> Iterator[Total]:
     names = {row: name for row, label in islice(labels.items(), _FEW_CANDIDATES) if (name := words.group_named(label))}
-    if not names or not columns:
+    if not names:
         return
     body.store.mark(names)
-    cells = f"(SELECT rowid AS here, {value_field(columns[0])} AS cell FROM cells)"
+    cells = f"(SELECT rowid AS here, {value_field(column)} AS cell FROM cells)"
     spans = body.store.query(f"SELECT position, here FROM marked ASOF JOIN {cells} ON label = cell AND position > here")
+    if not spans:
+        return
     is_data = ~body.flags([*not_data, *(end for end, _ in spans)])
-    amounts, is_named = body.amounts(), body.filled(columns)[:, 0]
+    amounts, filled = body.amounts(), body.filled(body.labels[:_MOST_COLUMNS])
+    is_named, others = body.filled([column])[:, 0], filled.sum(axis=1)
+    records_have_details = np.median(others[is_data]) > 1
     for end, start in spans:
         rows = start + np.flatnonzero(is_data[start:end])
-        if len(rows) > 1 and rows[0] == start and is_named[rows].all():
+        if records_have_details and is_data[start] and others[start] == 1 and not is_named[rows[1:]].any():
+            # A ledger prints an account's opening balance beside its heading.
+            yield from (Total(start, names[end]), Total(end, labels[end], start, column))
+        elif len(rows) > 1 and rows[0] == start and is_named[rows].all():
             sums = amounts[rows].sum(axis=0, keepdims=True)
             if agreement(amounts[[end]], sums, np.array([len(rows)]), body.units)[0] >= 0.5:
-                yield Total(end, labels[end], start, is_of_first_row=True)
+                yield Total(end, labels[end], start, column)
 
 
 def _labelled(body: Body) -> dict[int, str]:
@@ -137,11 +152,10 @@ class _Candidates:
         is_data = ~body.flags([*labels, *headings])
         amounts = body.amounts()
         self.figures: Floats = amounts[self.rows]
-        # The marks are the start of the table, each candidate, and its end.
-        self._marks = np.concatenate([[0], self.rows, [body.size]])
-        self._sums = running_sums(amounts * is_data[:, None])[self._marks]
-        self._counts = np.concatenate([[0], is_data.cumsum()])[self._marks]
-        self.closes: Flags = self._counts[1:-1] == self._counts[-1]
+        self._headings: Positions = np.array(sorted(headings), np.int64)
+        self._sums = running_sums(amounts * is_data[:, None])
+        self._counts = np.concatenate([[0], is_data.cumsum()])
+        self.closes: Flags = self._counts[self.rows] == self._counts[-1]
         most = amounts[is_data].max(axis=0, initial=0)
         self._comparable = (self.figures != 0) & (most != 0)
         self.is_largest: Flags = np.asarray((self._comparable & (self.figures >= most)).any(axis=1))
@@ -173,13 +187,16 @@ class _Candidates:
         plausible = self.is_largest | ~self._comparable.any(axis=1)
         plain = (
             ((share > 0) & ((rows > 1) | among_totals | self.closes))
-            | self.where(_QUALIFIED.search)
+            | (
+                self.where(_QUALIFIED.search)
+                & (self.stands_out | self.closes | (share > 0) | (len(self.body.labels) < 2))
+            )
             | (self.stands_out & has_figures)
             | (self.closes & plausible)
         )
         named_last = self.where(lambda label: label.lower().endswith(("total", "totals")))
         worded = (
-            ((share >= 0.5) & among_totals)
+            ((share >= 0.5) & (among_totals | names_a_group | self.where(lambda label: label.startswith("*"))))
             | (self.stands_out & (share > 0) & (rows > 1))
             | (
                 self.closes
@@ -189,6 +206,9 @@ class _Candidates:
         alike = among_totals & self.stands_out & (share >= 0.5)
         chosen = np.where(self.where(words.is_plain), plain, proven | alike | (self.where(words.says_total) & worded))
         chosen |= self._add_up_together() | (self.stands_out & (self.where(words.is_balance) | names_a_group))
+        follows = np.append(False, np.diff(self.rows) == 1) & self.stands_out & self.where(words.is_statistic)
+        for _ in range(_MOST_LEVELS if follows.any() else 0):
+            chosen |= follows & np.append(False, chosen[:-1])
         return {
             row: Total(row, self._labels[number], start if start >= 0 else None)
             for row, number, start in np.column_stack([self.rows, self._numbers, starts])[chosen].tolist()
@@ -201,17 +221,20 @@ class _Candidates:
         return np.asarray((counts <= _MOST_BACK) | (np.bincount(forms, adding_up) >= counts / 5))[forms]
 
     def _runs(self) -> Iterator[tuple[Positions, Positions]]:
-        """For each candidate, the marks at the two ends of a run of rows that it may add up."""
-        here = np.arange(1, len(self._marks) - 1)
-        start = np.zeros_like(here)
-        for back in range(1, min(len(here), _MOST_BACK if len(here) <= _FEW_CANDIDATES else 2) + 1):
-            yield np.maximum(here - back, 0), here
+        """For each candidate, the start and the end of a run of rows that it may add up."""
+        rows, count = self.rows, len(self.rows)
+        after, places = np.concatenate([[0], rows + 1]), np.arange(count)
+        most = _MOST_BACK if count <= _FEW_CANDIDATES else 2
+        for back in range(min(count, most)):
+            yield after[np.maximum(places - back, 0)], rows
+        for back in range(min(len(self._headings), most)):
+            yield np.append(0, self._headings)[np.maximum(np.searchsorted(self._headings, rows) - back, 0)], rows
         # The second of two totals in a row closes a larger group, which began after the last such pair.
-        follows_data = np.diff(self._counts[:-1]) > 0
-        level = here - np.maximum.accumulate(np.where(follows_data, here, 0))
+        level = places - np.maximum.accumulate(np.where(self._counts[rows] > self._counts[after[:-1]], places, 0))
         for least in range(1, min(level.max(), _MOST_LEVELS) + 1):
-            yield np.concatenate([[0], np.maximum.accumulate(np.where(level >= least, here, 0))[:-1]]), here
-        yield from ((start, here), (here, here + 1), (start, start + len(self._marks) - 1))
+            yield np.maximum.accumulate(np.append(0, np.where(level >= least, rows + 1, 0)))[:-1], rows
+        start, end = np.zeros_like(rows), np.full_like(rows, self.body.size)
+        yield from ((start, rows), (rows, np.append(rows[1:], self.body.size)), (start, end))
 
     def _agreements(self) -> tuple[Floats, Positions, Positions]:
         """The best share of each row's figures that add up a run, the rows of that run, and where one above starts."""
@@ -222,8 +245,8 @@ class _Candidates:
             rows = self._counts[last] - self._counts[first]
             sums = (self._sums[last] - self._sums[first]) / np.where(is_mean, np.maximum(rows, 1), 1)[:, None]
             share = agreement(self.figures, sums, rows, self.body.units) * (rows > 0)
-            is_above = (starts < 0) & (share >= 0.5) & (self._marks[last] == self.rows)
-            starts[is_above] = (self._marks[first] + (first > 0))[is_above]
+            is_above = (starts < 0) & (share >= 0.5) & (last == self.rows)
+            starts[is_above] = first[is_above]
             better = (share > best) | ((share == best) & (share > 0) & (rows > best_rows))
             best[better], best_rows[better] = share[better], rows[better]
         return best, best_rows, starts

@@ -22,7 +22,7 @@ _NO_UNIT = re.compile(r"(?:yy|dd|mm|hh|ss|tt|jj|[-/.: ]){6,}|units?:?|einheit|te
 _UNIT = re.compile(
     rf"{_NO_UNIT.pattern}|m|#|no\.|[a-zµ]{{1,3}}[23²³]"
     rf"|[kmt]?(?:{CURRENCY}) ?(?:['’]?000s?|[km]|mn|bn|thousands?|millions?)?"
-    rf"|(?:{CURRENCY}|\w{{1,5}}) ?(?:/| per )\w{{1,8}}|% \w+",
+    rf"|(?:{CURRENCY}|\w{{1,5}}) ?(?:/| per )\w{{1,8}}|% \w+|['’]000\b.*",
     re.IGNORECASE,
 )
 
@@ -91,7 +91,7 @@ def _after_notes(rows: Sequence[Row], used: list[int], titles: int) -> int:
     def is_header(row: Row) -> bool:
         cells = filled(row)
         are_labels = all(classify(cell) == "text" or is_period(cell) for cell in cells) and _naming(row) >= 0.3
-        is_whole = len(set(cells)) == len(cells) and all(row[index].strip() for index in full)
+        is_whole = len(set(cells)) == len(cells) and all(row[index].strip() for index in (*full, *typed))
         return are_labels and is_whole and _labels_over_values(row, body) > 0
 
     notes = list(takewhile(lambda row: not is_data(row), (rows[index] for index in used[titles:-2][:_MAX_NOTE_ROWS])))
@@ -223,15 +223,8 @@ def _continues(upper: Row, lower: Row, body: Sequence[Row]) -> bool:
     if lower == upper or has_total_label(lower[:1]) or (len(set(cells)) == 1 and len(cells) > 2):
         return False
     labels = _labels_over_values(lower, body)
-    if (
-        labels
-        and _are_units(cells)
-        and labels
-        == sum(
-            kind not in ("text", "blank") and classify(cell) != "blank"
-            for cell, kind in zip(lower, _classes(body), strict=True)
-        )
-    ):
+    typed_cells = [cell for cell, kind in zip(lower, _classes(body), strict=True) if kind not in ("text", "blank")]
+    if labels and _are_units(cells) and all(classify(c) in ("text", "blank") or _is_unit(c) for c in typed_cells):
         return True
     names = [cell.strip() for cell in upper]
     grouped = any(left == right != "" for left, right in pairwise(names)) or "" in names[1:]

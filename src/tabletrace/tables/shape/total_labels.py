@@ -24,9 +24,12 @@ _NAMING = (
     re.compile(rf"[-*= ]*(?P<name>.+?)(?:[-–:, ]+\(?{_WORD}|{_UNSPACED_WORDS}| (?:{_MEANS}|result))\W*", re.I),
     re.compile(rf"{_STARS} *(?P<name>[^*]*)"),
 )
-_OTHER = re.compile(rf"(?:all|overall|career|combined)(?: [\w ]{{1,20}})?:?|(?:{_MEANS})[.:]?|result", re.I)
+_OTHER = re.compile(rf"(?:all|overall|career|combined)(?: [\w ]{{1,20}})?:?|result", re.I)
 _BALANCE = re.compile(rf"(?:{_BALANCES})\b.{{0,30}}", re.I)
-_HAS_WORD = re.compile(f"{WORDS}|{_UNSPACED_WORDS}|^{_STARS}$", re.I)
+_STATISTIC = re.compile(
+    rf"(?:{_MEANS}|(?:record )?count|min(?:imum)?|max(?:imum)?|median)[.:]?|.{{0,30}}(?:balance|count):", re.I
+)
+_HAS_WORD = re.compile(rf"{WORDS}|{_UNSPACED_WORDS}|^\*", re.I)
 _IS_MEAN = re.compile(rf"(?:.* )?(?:{_MEANS})[.:]?", re.I)
 _SUB_ACCOUNTS = re.compile(r" with sub-\w+$")
 
@@ -35,6 +38,7 @@ STEMS = (
     *("tota", "sum", "somme", "gesamt", "ergebnis", "razem", "celkem", "yhteensä", "toplam", "итог", "всего"),
     *("합계", "소계", "총계", *_UNSPACED_WORDS.split("|"), "*", "all", "career", "combined", "result"),
     *(*_MEANS.split("|"), "balance", "forward", "b/", "c/", "movement", "übertrag", "saldo"),
+    *("count", "min", "max", "median"),
 )
 """Every label holds one of these, in lower case. Looking for them is far cheaper than matching the patterns."""
 _STEM = re.compile("|".join(map(re.escape, STEMS)))
@@ -52,7 +56,7 @@ def is_total_label(cell: str, is_first: bool = True) -> bool:
     cell = cell.strip() if is_first else cell.lstrip("* ").strip()
     if len(cell) > LONGEST or not _STEM.search(cell.lower()):
         return False
-    return any(pattern.fullmatch(cell) for pattern in (_PLAIN, *_NAMING, _OTHER, _BALANCE))
+    return any(pattern.fullmatch(cell) for pattern in (_PLAIN, *_NAMING, _OTHER, _BALANCE, _STATISTIC))
 
 
 def is_plain(label: str) -> bool:
@@ -66,6 +70,11 @@ def says_total(label: str) -> bool:
 
 def is_mean(label: str) -> bool:
     return bool(_IS_MEAN.fullmatch(label))
+
+
+def is_statistic(label: str) -> bool:
+    """Whether a label is such as "Count" or "Avg", whose row may follow a total."""
+    return bool(_STATISTIC.fullmatch(label))
 
 
 def is_balance(label: str) -> bool:
