@@ -86,13 +86,14 @@ class SchemaLinking:
 
     def _drop_bare_totals(self) -> None:
         """Of a report with subtotals, "the total amount" asks for a sum, and not for a row that is labelled so."""
+        asks_for_a_sum = self.sentence.at("sum") | self.named
         reports = (
             v
             for v in self.views
             if v.form == "totals" and (v.graph.row_count > 1 or v.graph.table.schema.row_count > _LONG)
         )
         for nodes in (attribute.profile.nodes for view in reports for attribute in view.attributes):
-            links = [link for link in self.cells.pop(nodes, ()) if not link.positions.within(self.sentence.at("sum"))]
+            links = [link for link in self.cells.pop(nodes, ()) if not link.positions.within(asks_for_a_sum)]
             if links:
                 self.cells[nodes] = links
 

@@ -35,6 +35,9 @@ BLANKS = frozenset(map(str.lower, BLANKS_IN_TEXT)).union(
 )
 """In lower case. Among numbers and dates these mean "no value", though in a text column some are real words."""
 
+IDENTIFYING = {"id", "sk", "key", "no", "nr", "num", "code", "ref", "zip", "phone", "year", "week", "month", "quarter"}
+"""Words of a header under which whole numbers name things or periods."""
+
 
 @dataclass(frozen=True)
 class Conventions:

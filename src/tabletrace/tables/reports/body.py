@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tabletrace.tables.cells import CellStore, is_empty, written
 from tabletrace.tables.database import literal
 from tabletrace.tables.grid import Row
-from tabletrace.tables.kinds.kind import SPACES, header_words, trimmed
+from tabletrace.tables.kinds.kind import IDENTIFYING, SPACES, header_words, trimmed
 from tabletrace.tables.profile import Counts
 from tabletrace.tables.table import value_field
 
@@ -26,7 +26,6 @@ _MOST_COLUMNS = 200
 _MOST_FIGURES = 40
 _MOST_AMOUNTS = 40_000_000
 _INDENT = f"^(?:[{SPACES}]+|[.·>–-]{{2,}} *|[·>–-] +)*"
-_IDENTIFYING = {"id", "sk", "key", "no", "nr", "num", "code", "ref", "zip", "phone", "year", "week", "month", "quarter"}
 
 
 class Body:
@@ -52,7 +51,7 @@ class Body:
         """Whether a column's whole numbers name things or periods, as an order's number does, and measure nothing."""
         name = self.header[column].strip().lower()
         words = header_words(self.header[column])
-        is_named = bool(words & _IDENTIFYING or "#" in name or name.endswith("number")) and "of" not in words
+        is_named = bool(words & IDENTIFYING or "#" in name or name.endswith("number")) and "of" not in words
         return self.store.kinds[column].type == "integer" and is_named and not words & {"per", "sum", "total"}
 
     def amounts(self, size: int | None = None) -> Floats:

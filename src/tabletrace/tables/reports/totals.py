@@ -31,7 +31,7 @@ class Total:
     start: int | None = None
     """The first of the rows above it that its figures add up, if they do."""
     named_in: int | None = None
-    """The column in which that row has its name, if it does: an account with figures of its own, above its sub-accounts or entries."""
+    """The column in which that row has its name, if it does, as an account with figures of its own has."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,10 @@ class Totals:
 
 def find_totals(body: Body, headings: Collection[int]) -> Totals:
     """`headings` are rows with no figures, which may be the headings of sections."""
-    labels = {
-        row: label
-        for row, label in _labelled(body).items()
-        if row not in headings or words.is_plain(label) or words.is_statistic(label)
-    }
+    labels = _labelled(body)
+    for row, cells in body.cells(labels.keys() & headings, body.columns[:_MOST_COLUMNS]).items():
+        if not (words.is_plain(labels[row]) or (words.is_statistic(labels[row]) and filled(cells)[0] == labels[row])):
+            del labels[row]
     labels = dict.fromkeys(_unlabelled(body, labels), "") | labels
     if body.size < 2 or not labels or len(labels) == body.size:
         return Totals([], [], [])

@@ -18,7 +18,7 @@ _MAX_TITLE_ROWS = 40
 _MAX_NOTE_ROWS = 15
 _BODY_ROWS = 30
 _MAX_NAME = 200
-_NO_UNIT = re.compile(r"(?:yy|dd|mm|hh|ss|tt|jj|[-/.: ]){6,}|units?:?|einheit|text", re.IGNORECASE)
+_NO_UNIT = re.compile(r"(?:yy|dd|mm|hh|ss|tt|jj|[-/.: ]){6,}|units?:?|einheit|text|number|count", re.IGNORECASE)
 _UNIT = re.compile(
     rf"{_NO_UNIT.pattern}|m|#|no\.|[a-zµ]{{1,3}}[23²³]"
     rf"|[kmt]?(?:{CURRENCY}) ?(?:['’]?000s?|[km]|mn|bn|thousands?|millions?)?"

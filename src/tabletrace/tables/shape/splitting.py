@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain, groupby, islice, pairwise, takewhile, zip_longest
 
 from tabletrace.tables.grid import Grid, Row, Upload, collect
+from tabletrace.tables.kinds.kind import IDENTIFYING, header_words
 from tabletrace.tables.shape.cell_classes import CellClass, classify, column_class, filled, is_period
 from tabletrace.tables.shape.total_labels import has_total_label
 from tabletrace.tables.shape.transposition import names_a_field
@@ -203,14 +204,14 @@ class _Block:
         self.body = [row for row in rows[self.top + 1 :] if len(filled(row)) > 1][: _SHORT_TABLE + 1]
         classes = _classes(self.body[:_NEAR_ROWS])
         is_headed = all(classify(cell) == "text" or is_period(cell) for cell in filled(self.header))
-        self.has_labels = classes[:1] in (["text"], ["date"])
+        self.has_labels = classes[:1] in (["text"], ["date"]) or bool(header_words(self.header[0]) & IDENTIFYING)
         self.has_figures = "number" in classes[1:]
         self.is_table = is_headed and len(self.body) > 1
 
     def is_apart_from(self, left: "_Block") -> bool:
         """An empty column may be a mere space inside one table, whose rows then run across it."""
         is_uneven = self.top != left.top or abs(self.bottom - left.bottom) > 0
-        if not (self.has_labels or is_uneven) or not (self.has_figures or left.has_figures):
+        if not (self.has_labels or self.top != left.top) or not (self.has_figures or left.has_figures):
             return False
         if self.bottom < left.bottom and not self._is_solid():
             return False

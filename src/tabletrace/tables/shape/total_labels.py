@@ -24,7 +24,7 @@ _NAMING = (
     re.compile(rf"[-*= ]*(?P<name>.+?)(?:[-–:, ]+\(?{_WORD}|{_UNSPACED_WORDS}| (?:{_MEANS}|result))\W*", re.I),
     re.compile(rf"{_STARS} *(?P<name>[^*]*)"),
 )
-_OTHER = re.compile(rf"(?:all|overall|career|combined)(?: [\w ]{{1,20}})?:?|result", re.I)
+_OTHER = re.compile(r"(?:all|overall|career|combined)(?: [\w ]{1,20})?:?|result", re.I)
 _BALANCE = re.compile(rf"(?:{_BALANCES})\b.{{0,30}}", re.I)
 _STATISTIC = re.compile(
     rf"(?:{_MEANS}|(?:record )?count|min(?:imum)?|max(?:imum)?|median)[.:]?|.{{0,30}}(?:balance|count):", re.I

@@ -60,6 +60,9 @@ def lean(rows: Sequence[Row]) -> float:
     if has_row_numbers(rows):
         named = _naming([row[0] for row in rows[1:]]) >= 0.3
         return math.inf if named or (len(rows) > 2 and _signs(rows).classes > 0.2) else -math.inf
+    # Each field has a name, where a report leaves its first column blank under a heading.
+    if 4 * len(filled(row[0] for row in rows[1:])) < 3 * (len(rows) - 1):
+        return -math.inf
     if _is_cross_table(rows) or _has_header_below(rows):
         return -math.inf
     signs = _signs(rows)
