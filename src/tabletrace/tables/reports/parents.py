@@ -140,7 +140,7 @@ def find_parents(body: Body, is_data: Flags, totals: Sequence[Total], insist: bo
                 doubtful = forward
     closing = [total for total in totals if total.row > rows[-1] or total.row < rows[0]]
     for outline in _outlines_from_sums(body, rows):
-        if not (outline.shares >= 0.5).all() or not _look_like_parents(outline):
+        if not (outline.shares >= 0.5).all() or not outline.bits or not _look_like_parents(outline):
             continue
         bits = outline.bits + _SURE * (is_pivot or _add_up_to(outline, closing))
         if (outline.leaves > 1).sum() == 1:

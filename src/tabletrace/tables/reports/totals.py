@@ -92,7 +92,8 @@ def _of_first_rows(body: Body, column: int, labels: dict[int, str], not_data: Co
     records_have_details = np.median(others[is_data]) > 1
     for end, start in spans:
         rows = start + np.flatnonzero(is_data[start:end])
-        if records_have_details and is_data[start] and others[start] == 1 and not is_named[rows[1:]].any():
+        is_bare = others[start] == 1 and np.count_nonzero(amounts[start]) <= 1
+        if records_have_details and is_data[start] and is_bare and not is_named[rows[1:]].any():
             # A ledger prints an account's opening balance beside its heading.
             yield from (Total(start, names[end]), Total(end, labels[end], start, column))
         elif len(rows) > 1 and rows[0] == start and is_named[rows].all():
