@@ -136,7 +136,7 @@ def roll_back_table(table_id: str, body: Rollback, backend: CurrentBackend, work
     return reported(backend.store, workspace, *backend.store.tables.roll_back(workspace, table_id, body.version))
 
 
-@router.patch("/{table_id}", responses=documented(404, 413))
+@router.patch("/{table_id}", responses=documented(404, 412, 413))
 def edit_table(
     table_id: str,
     patch: TablePatch,
