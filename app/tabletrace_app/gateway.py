@@ -95,8 +95,23 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
             CORSMiddleware,
             allow_origins=settings.cors_origins,
             allow_methods=("GET", "POST", "PUT", "PATCH", "DELETE"),
-            allow_headers=("Authorization", "Idempotency-Key", "If-None-Match", "Last-Event-ID", "X-Request-Id"),
-            expose_headers=("Content-Disposition", "ETag", "Location", "Retry-After", "X-Request-Id"),
+            allow_headers=(
+                "Authorization",
+                "Idempotency-Key",
+                "If-Match",
+                "If-None-Match",
+                "Last-Event-ID",
+                "X-Request-Id",
+            ),
+            expose_headers=(
+                "Content-Disposition",
+                "ETag",
+                "Location",
+                "Retry-After",
+                "Tabletrace-Data-Read-At",
+                "Tabletrace-Stale",
+                "X-Request-Id",
+            ),
         )
     app.add_middleware(CountRequests)
     return app

@@ -32,6 +32,7 @@ _EXAMPLES = {
     404: ("table_not_found", "There is no table 'tbl_1'."),
     409: ("job_not_ended", "Job 'job_1' is still running."),
     410: ("trace_expired", "The trace of 'job_1' was removed by the service's retention settings."),
+    412: ("table_changed", "Table 'tbl_1' has changed. Read it again, and redo the edit."),
     413: ("body_too_large", "The body is larger than 33,554,432 bytes."),
     422: ("invalid_request", "question: Field required"),
     429: ("queue_full", "The workspace may have 10,000 unfinished interactive jobs."),

@@ -5,17 +5,20 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from anyio import to_thread
 
 from tabletrace.answering import Answer, Answerer
+from tabletrace.caveats.adding import with_caveats
 from tabletrace.llm.conversation import Conversation, conversing
 from tabletrace.log_context import logged_as
 from tabletrace.plans.engine import Engine
 from tabletrace.result import Failure, Usage
 from tabletrace.settings import Settings
+from tabletrace.skills.skill import SkillSource
 from tabletrace.store.attempts import JobAttempt
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.disk import is_disk_full
@@ -23,6 +26,7 @@ from tabletrace.store.errors import NotFound
 from tabletrace.store.jobs import Lane
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
+from tabletrace.store.tables import TableVersion
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace
 from tabletrace_workers.metrics import count_end, count_start, count_usage
@@ -129,7 +133,8 @@ class AnswerJob:
     async def _answer(self, attempt: JobAttempt, on_cancel: Callable[[Answer], None]) -> Answer:
         store = self._store
         with ExitStack() as opened:
-            tables = await to_thread.run_sync(self._open_tables, attempt, opened)
+            versions, tables = await to_thread.run_sync(self._open_tables, attempt, opened)
+            skills = store.skill_search.source(attempt.workspace, tables)
             with conversing(_conversation(attempt, tables)):
                 async with step_feed(store, self._queue, attempt) as on_step:
                     answer = partial(
@@ -141,18 +146,38 @@ class AnswerJob:
                         follows=attempt.earlier,
                         thread=attempt.thread,
                         insists=attempt.replay is None,
-                        skills=store.skill_search.source(attempt.workspace, tables),
+                        skills=skills,
                         critiques=partial(store.critiques.tree, attempt.workspace),
                         on_step=on_step,
                         on_cancel=on_cancel,
                     )
                     if attempt.replay is None:
-                        return await answer()
-                    seconds = attempt.options.timeout_seconds
-                    return await replayed(self._engine, tables, attempt.plan, attempt.replay, seconds, answer)
+                        ended = await answer()
+                    else:
+                        seconds = attempt.options.timeout_seconds
+                        ended = await replayed(self._engine, tables, attempt.plan, attempt.replay, seconds, answer)
+            return await to_thread.run_sync(self._with_caveats, attempt, ended, versions, skills)
 
-    def _open_tables(self, attempt: JobAttempt, opened: ExitStack) -> list[Table]:
-        return opened.enter_context(self._store.cache.opened(self._store.jobs.tables(attempt.job_id)))
+    def _open_tables(self, attempt: JobAttempt, opened: ExitStack) -> tuple[list[TableVersion], list[Table]]:
+        versions = self._store.jobs.tables(attempt.job_id)
+        return versions, opened.enter_context(self._store.cache.opened(versions))
+
+    def _with_caveats(
+        self, attempt: JobAttempt, answer: Answer, versions: list[TableVersion], skills: SkillSource
+    ) -> Answer:
+        if answer.result is None:
+            return answer
+        question, is_given = None if attempt.replay else attempt.question.text, attempt.plan is not None
+        result = with_caveats(
+            answer.result,
+            self._store,
+            self._engine,
+            versions,
+            question=question,
+            is_given_plan=is_given,
+            skills=None if attempt.options.skills is False else skills,
+        )
+        return replace(answer, result=result)
 
     async def _finish(self, attempt: JobAttempt, answer: Answer) -> None:
         try:

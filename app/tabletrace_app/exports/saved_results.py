@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import date
 from importlib.metadata import version
 
+from tabletrace.caveats.adding import with_caveats
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.reasoning.attempt import Executed
 from tabletrace.reasoning.outcomes import result_of
@@ -39,6 +40,7 @@ def entity_tag(binding: Binding, versions: Sequence[TableVersion], skills: Seque
         [skill.id for skill in skills],
         binding.plan and binding.plan.model_dump_json(),
     ]
+    parts.append([repr(each.age) for each in versions] if format_name == "json" else None)
     # Only JSON says which day is today, so the other formats of "last month" stay the same all month.
     parts.append(binding.replay.model_dump_json(exclude=None if format_name == "json" else {"assumptions"}))
     return f'"{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]}"'
@@ -85,6 +87,8 @@ def _compute(
         execution = run.execute(plan)
     plain = result_of(Executed(plan, execution), "supplied", 1)
     result = as_replayed(plain, prepared)
+    is_given_plan = binding.plan is not None
+    result = with_caveats(result, backend.store, backend.engine, versions, question=None, is_given_plan=is_given_plan)
     # A list with no rows today is an empty table to a dashboard. A figure that cannot be computed is not a blank.
     is_empty_list = execution.row_count == 0 and result.answer == plain.answer
     if result.outcome != "answered" and not is_empty_list:
@@ -99,6 +103,8 @@ def _compute(
         values=None if execution.truncated else result.values,
         parameters=binding.replay.parameters,
         tables=[PinnedTable(id=each.id, version=each.version) for each in versions],
+        data_read_at=result.data_read_at,
+        data=result.data,
         assumptions=result.assumptions,
         warnings=result.warnings,
     )

@@ -30,6 +30,7 @@ class TableCache:
         self._folder = folder
         self._scratch = scratch
         self._cap_bytes = cap_bytes
+        self._added_bytes = 0
         # Jobs that want the same large file wait for one copy, and other files are seldom held up.
         self._fetching = [threading.Lock() for _ in range(64)]
 
@@ -59,10 +60,16 @@ class TableCache:
             with suppress(OSError):
                 self._folder.mkdir(parents=True, exist_ok=True)
                 if not target.exists():
-                    table.path.rename(target)
-        self.trim()
+                    self._added_bytes += table.path.rename(target).stat().st_size
+        self._trim_if_due()
+
+    def _trim_if_due(self) -> None:
+        """Trimming looks at every file, so it waits until this process has added a hundredth of the cap."""
+        if self._added_bytes > self._cap_bytes // 100:
+            self.trim()
 
     def trim(self) -> None:
+        self._added_bytes = 0
         entries = []
         for path in self._folder.glob("*.parquet"):
             with suppress(FileNotFoundError):
@@ -93,7 +100,8 @@ class TableCache:
                 self._fetch(file, path)
                 fetched = True
         if fetched:
-            self.trim()
+            self._added_bytes += file.size
+            self._trim_if_due()
         return handle
 
     def _fetch(self, file: StoredFile, path: Path) -> None:

@@ -16,7 +16,7 @@ from tabletrace.saved.template import Replay
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.endings import note_end
-from tabletrace.store.erasure import JOBS_AT_ONCE, erase_jobs
+from tabletrace.store.erasure import erase_jobs
 from tabletrace.store.errors import Conflict, no_job
 from tabletrace.store.files import Files
 from tabletrace.store.idempotency import Idempotency, first_made, idempotency_columns
@@ -264,17 +264,6 @@ class Jobs:
                 raise no_job(job_id)
             file_ids = erase_jobs(connection, workspace, [job_id], unlearn=True)
         return self._files.remove_unused(file_ids)
-
-    def delete_about(self, workspace: str, table_id: str) -> list[str]:
-        """Deletes every job that pinned the table. Returns the content hashes of their inline tables."""
-        users = sa.select(job_tables.c.job_id).filter_by(workspace_id=workspace, table_id=table_id).limit(JOBS_AT_ONCE)
-        removed: list[str] = []
-        while True:
-            with self._database.writing() as connection:
-                if not (job_ids := connection.scalars(users).all()):
-                    return removed
-                file_ids = erase_jobs(connection, workspace, job_ids, unlearn=True)
-            removed += self._files.remove_unused(file_ids)
 
 
 def _get(connection: sa.Connection, workspace: str, job_id: str) -> Job:
