@@ -1,4 +1,4 @@
-"""Stands in for `vllm serve`. It notes each start in the file that FAKE_VLLM_NOTES names, and has an engine process."""
+"""Stands in for vLLM or llama-server. It has an engine process, and notes each start where FAKE_VLLM_NOTES says."""
 
 import json
 import os
@@ -11,12 +11,18 @@ notes = Path(os.environ["FAKE_VLLM_NOTES"])
 
 
 class Handler(BaseHTTPRequestHandler):
+    error_message_format = "%(message)s"
+
     def do_GET(self) -> None:
         body = json.dumps({"data": [{"id": sys.argv[2]}]}).encode()
         self.send_response(500 if notes.with_name(f"sick-{os.getpid()}").exists() else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_error(400, "the stand-in has no model")
 
     def log_message(self, *_: object) -> None:
         pass

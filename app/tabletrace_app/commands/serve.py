@@ -1,16 +1,22 @@
 """`tabletrace serve`"""
 
 import signal
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tabletrace_app.terminal.messages import fail
+from tabletrace_app.terminal.messages import fail, warn
+
+if TYPE_CHECKING:
+    from tabletrace.settings import Settings
 
 
 def serve(
+    model_arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- SERVER_ARGUMENTS]", help="Passed on to the model's server.")
+    ] = None,
     host: Annotated[
         str, typer.Option(help="Any but a loopback address needs an API key to have been made.")
     ] = "127.0.0.1",
@@ -18,6 +24,10 @@ def serve(
     examples: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="A folder of CSV files to load, once.")
     ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="Also run this model: on vLLM where there is a GPU, else on llama-server.")
+    ] = None,
+    model_port: Annotated[int, typer.Option(min=1, max=65535, help="Its port, on loopback.")] = 8100,
 ) -> None:
     """Run the HTTP gateway; with no Redis set, a worker too."""
     from tabletrace_app.access.callers import CREATE_A_KEY
@@ -28,7 +38,13 @@ def serve(
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
 
+    if model_arguments and not model:
+        fail(f"'{model_arguments[0]}' is no option. Arguments for a model's server need --model.", 2)
     settings = read_settings()
+    if model and not settings.embedded:
+        fail("with Redis set, workers call the model. Start it with `tabletrace worker --vllm`.", 2)
+    if model and settings.llm_url:
+        fail("--model starts a server, and TABLETRACE_LLM_URL names another. Give only one of them.", 2)
     start_log(settings)
     if not is_loopback(host):
         with migrated_store(settings) as store:
@@ -43,7 +59,7 @@ def serve(
     url = url_of(listener)
     greeting = [f"Tabletrace is listening on {url} (API reference: {url}/docs)"]
 
-    with listener, migrated_store(settings) as store:
+    with listener, migrated_store(settings) as store, ExitStack() as running:
         greeting.append(f"Database: {store.database.description}")
         if has_keys := store.keys.exist():
             greeting.append("Requests under /v1 need an API key.")
@@ -57,4 +73,25 @@ def serve(
         # Uvicorn raises the signal again once it has shut down, and SIGTERM's default would skip all cleaning up.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
+            if model:
+                settings = _with_model(settings, model, model_port, tuple(model_arguments or ()), running)
+                check = "" if model_port == 8100 else f" --url {settings.llm_url}"
+                greeting.append(f"Model: {model}. Measure it from another terminal: tabletrace check-model{check}")
             Server(settings, store, on_ready=lambda: typer.echo("\n".join(greeting))).run([listener])
+
+
+def _with_model(
+    settings: "Settings", model: str, port: int, arguments: tuple[str, ...], running: ExitStack
+) -> "Settings":
+    """Starts the model's server, which lasts as long as `running`, and gives settings that name it."""
+    from tabletrace_workers.model_servers import StartFailed, server_for
+    from tabletrace_workers.supervisor import supervised
+
+    try:
+        server = server_for(model)(model, port, arguments)
+        server.command()
+        warn(f"starting {server.title} with {model}. A first start downloads the model, which can take minutes.")
+        running.enter_context(supervised(server, "--model-port"))
+    except StartFailed as error:
+        fail(str(error))
+    return settings.model_copy(update={"llm_url": server.url, "llm_model": None})

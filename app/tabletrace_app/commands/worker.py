@@ -27,8 +27,8 @@ def worker(
     from tabletrace_app.monitoring.logs import start_log
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
+    from tabletrace_workers.model_servers import DEFAULT_MODEL, StartFailed, Vllm
     from tabletrace_workers.process import beside, run_until_stopped
-    from tabletrace_workers.vllm import DEFAULT_MODEL, Vllm, VllmFailed
 
     if not vllm and (vllm_model or vllm_arguments):
         fail("--vllm-model and arguments for vLLM need --vllm.", 2)
@@ -46,7 +46,7 @@ def worker(
             greeting += "\nThe gateway must use this same file. Across machines, set TABLETRACE_DATABASE_URL."
         try:
             asyncio.run(run_until_stopped(settings, store, lambda: typer.echo(greeting), server))
-        except VllmFailed as error:
+        except StartFailed as error:
             fail(str(error))
 
 
