@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from tabletrace.options import Effort
+from tabletrace.options import CONFIDENCE_IN_DOUBT, Effort
 from tabletrace.result import Result
 
 LEAST_CASES = 30
@@ -17,6 +17,9 @@ _EDGE = 0.005
 _RIDGE = 0.01
 _STEEPEST = 15
 """Confidences that barely differ can part right from wrong by chance, and would make the curve a cliff."""
+_PRIOR_VARIANCES = (1.0, 4.0)
+"""Of a cautious curve's slope about 1, and of its shift about 0, in logits."""
+_ANSWERS_TO_RAISE = 3
 
 
 class CalibrationError(ValueError):
@@ -33,6 +36,7 @@ class Curve(_Value):
     slope: float = Field(ge=0, le=100)
     intercept: float = Field(ge=-100, le=100)
     cases: int = Field(ge=1, description="How many answers it was fitted on.")
+    raises_from: float = Field(0, ge=0, le=1, description="A raw confidence below this is never raised.")
 
     @classmethod
     def fit(cls, marks: Sequence[tuple[float, bool]]) -> Self:
@@ -54,12 +58,43 @@ class Curve(_Value):
         slope, at_mean = map(float, weights)
         return cls(slope=round(slope, 4), intercept=round(at_mean - slope * float(logits.mean()), 4), cases=len(marks))
 
+    @classmethod
+    def fit_cautiously(cls, marks: Sequence[tuple[float, bool]]) -> Self:
+        """For a few answers, to questions that are not the user's own.
+
+        It starts from the curve that changes nothing, may only get steeper, and is then lowered by one standard error.
+        It raises no confidence that is in doubt, or lower than those of all but two right answers.
+        """
+        logits, right = np.array([_logit(raw) for raw, _ in marks]), np.array([ok for _, ok in marks], dtype=float)
+        inputs = np.column_stack([logits - logits.mean(), np.ones(len(marks))])
+        prior, changes = 1 / np.array(_PRIOR_VARIANCES), np.zeros(2)
+        # The inputs are centred, so the bound on the curvature is diagonal.
+        step = 1 / ((inputs**2).sum(axis=0) / 4 + prior)
+        for _ in range(500):
+            predicted = 1 / (1 + np.exp(-(logits + inputs @ changes)))
+            changes -= step * (inputs.T @ (predicted - right) + prior * changes)
+            changes[0] = np.clip(changes[0], 0, _STEEPEST)
+        error = 1 / math.sqrt(float(predicted @ (1 - predicted) + prior[1]))
+        steeper, shift = map(float, changes)
+        borne_out = sorted(raw for raw, ok in marks if ok and raw > CONFIDENCE_IN_DOUBT)[_ANSWERS_TO_RAISE - 1 :]
+        return cls(
+            slope=round(1 + steeper, 4),
+            intercept=round(shift - error - steeper * float(logits.mean()), 4),
+            cases=len(marks),
+            raises_from=min(borne_out, default=1),
+        )
+
     def of(self, raw: float) -> float:
-        return round((1 + math.tanh((self.slope * _logit(raw) + self.intercept) / 2)) / 2, 3)
+        fitted = round((1 + math.tanh((self.slope * _logit(raw) + self.intercept) / 2)) / 2, 3)
+        return min(fitted, raw) if raw < self.raises_from else fitted
+
+
+class Calibrator(Protocol):
+    def applied(self, result: Result, model: str | None, effort: Effort, most: float = 1.0) -> Result: ...
 
 
 class Calibration(_Value):
-    """What TABLETRACE_CALIBRATION_FILE holds. Each effort has its own curve, since each gathers other evidence."""
+    """One model's curves, in a file or in the store. Each effort has its own, since each gathers other evidence."""
 
     format_version: Literal[1] = 1
     model: str = Field(min_length=1, description="The name that the model is served under.")
@@ -95,6 +130,21 @@ class Calibration(_Value):
             for other in result.alternatives
         ]
         return result.model_copy(update={"confidence": confidence, "calibrated": True, "alternatives": alternatives})
+
+
+class Calibrations:
+    """All that a process knows of. The first with a curve for the model and the effort is used."""
+
+    def __init__(self, configured: Calibration | None, stored: Sequence[Calibration] = ()) -> None:
+        self._configured = [configured] if configured else []
+        self.stored = stored
+        """Replaced as the store changes."""
+
+    def applied(self, result: Result, model: str | None, effort: Effort, most: float = 1.0) -> Result:
+        for calibration in (*self._configured, *self.stored):
+            if calibration.model == model and effort in calibration.curves:
+                return calibration.applied(result, model, effort, most)
+        return result
 
 
 def _logit(probability: float) -> float:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from tabletrace.calibration import Calibration
 from tabletrace.evaluation.cases import Case
 from tabletrace.evaluation.errors import EvaluationError
 from tabletrace.evaluation.journal import Journal
@@ -24,7 +25,7 @@ from tabletrace.evaluation.variants import variants_of, warm_up
 from tabletrace.settings import Settings
 from tabletrace_app.evaluating.output import JOURNAL, prepare_folder, progress_bars, write_report
 from tabletrace_app.evaluating.services import model_name, private_service, remote_service
-from tabletrace_workers.answerer import open_model
+from tabletrace_workers.answerer import open_model, stored_calibrations
 
 _WARMED_STORE = "warmed-store"
 
@@ -58,8 +59,9 @@ async def evaluate_questions(request: Request, settings: Settings) -> tuple[Repo
         name = await model_name(model) if model and is_asked else None
         prepare_folder(request.out)
         journal = stack.enter_context(Journal(request.out / JOURNAL, Record, fresh=request.fresh))
-        service = await _open_service(request, settings, journal, stack)
-        setting = (version("tabletrace"), service.name, name, request.warm, _bank_settings(settings))
+        calibrations = [] if request.url else stored_calibrations(settings)
+        service = await _open_service(request, settings, journal, calibrations, stack)
+        setting = (version("tabletrace"), service.name, name, request.warm, _bank_settings(settings), calibrations)
         runner = Runner(service, model, journal, setting, request.seed, request.concurrency)
         with progress_bars() as bar:
             if training:
@@ -116,7 +118,11 @@ def _check(request: Request, cases: Sequence[Case], settings: Settings) -> None:
 
 
 async def _open_service(
-    request: Request, settings: Settings, journal: Journal[Record], stack: AsyncExitStack
+    request: Request,
+    settings: Settings,
+    journal: Journal[Record],
+    calibrations: Sequence[Calibration],
+    stack: AsyncExitStack,
 ) -> Service:
     if request.url:
         return await stack.enter_async_context(remote_service(request.url, request.key))
@@ -128,7 +134,7 @@ async def _open_service(
     else:
         scratch = tempfile.TemporaryDirectory(prefix="tabletrace-eval-", ignore_cleanup_errors=True)
         data_dir = Path(stack.enter_context(scratch))
-    return await stack.enter_async_context(private_service(settings, data_dir, request.concurrency))
+    return await stack.enter_async_context(private_service(settings, data_dir, request.concurrency, calibrations))
 
 
 def _notes(

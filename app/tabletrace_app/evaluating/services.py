@@ -1,17 +1,20 @@
 """The service that an evaluation asks: a running one, or a private one inside this process."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
 from anyio import to_thread
 
+from tabletrace.calibration import Calibration
 from tabletrace.evaluation.errors import EvaluationError
 from tabletrace.evaluation.service import Service
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
+from tabletrace.llm.transport import direct_mounts
 from tabletrace.settings import Settings
+from tabletrace.store.calibrations import StoredCalibrations
 from tabletrace.store.store import Store
 from tabletrace_app.gateway import create_gateway
 from tabletrace_app.startup.store import migrated_store
@@ -35,19 +38,24 @@ async def remote_service(url: str, key: str | None) -> AsyncIterator[Service]:
         base_url=address.copy_with(path=address.path.rstrip("/").removesuffix("/v1")),
         headers={"Authorization": f"Bearer {key}"} if key else {},
         timeout=_TIMEOUT,
+        mounts=direct_mounts(address),
         limits=httpx.Limits(max_connections=None),
     ) as http:
         yield Service(http, str(address.copy_with(username=None, password=None, query=None)))
 
 
 @asynccontextmanager
-async def private_service(settings: Settings, data_dir: Path, concurrency: int) -> AsyncIterator[Service]:
+async def private_service(
+    settings: Settings, data_dir: Path, concurrency: int, calibrations: Sequence[Calibration] = ()
+) -> AsyncIterator[Service]:
     """The whole embedded service, on a store of its own and with no socket, so that it answers as a real one does."""
     own = {"data_dir": data_dir, "database_url": None, "redis_url": None, "rate_limit_per_minute": None}
     settings = settings.model_copy(
         update={**own, "worker_slots": concurrency, "drain_seconds": 0, "skill_approval": False}
     )
     with migrated_store(settings) as store:
+        for calibration in calibrations:
+            StoredCalibrations(store.database).put(calibration)
         gateway = create_gateway(settings, store)
         transport = httpx.ASGITransport(gateway, raise_app_exceptions=False)
         async with (

@@ -31,6 +31,7 @@ class Record(Entry):
     model: str | None = None
     job_id: str | None = None
     usage: Usage = Usage()
+    call_errors: list[str] = Field([], description="Why each model call that got no reply did not.")
     right_before_review: bool | None = Field(None, description="Null where the critic did not review it.")
     table_cut: bool = Field(False, description="Whether a baseline's prompt had no room for all the rows.")
 

@@ -92,6 +92,7 @@ class Runner:
     async def _read_trace(self, case: Case, job: Job, record: Record) -> None:
         trace = await self.service.trace(job.id)
         record.model = trace.model
+        record.call_errors = [call.error for call in trace.model_calls if call.error]
         if trace.reviews and job.result:
             first = trace.reviews[0]
             outcome = "answered" if first.values_before else "unanswerable"

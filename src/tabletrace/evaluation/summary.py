@@ -128,12 +128,12 @@ def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, b
             corrected=rate(record.right for record in reviewed if not record.right_before_review),
             degraded=rate(not record.right for record in reviewed if record.right_before_review),
         ),
-        cost=_cost(records),
+        cost=cost_of(records),
         tables_cut=sum(record.table_cut for record in records),
     )
 
 
-def _cost(records: Sequence[Record]) -> Cost:
+def cost_of(records: Sequence[Record]) -> Cost:
     def mean(name: str) -> float:
         return round(fmean(getattr(record.usage, name) for record in records), 2)
 

@@ -1,0 +1,1 @@
+"""What `tabletrace check-model` asks, and what it makes of the answers."""
