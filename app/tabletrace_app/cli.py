@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from tabletrace_app.commands.ask import ask
+from tabletrace_app.commands.check_model import check_model
 from tabletrace_app.commands.eval import evaluate
 from tabletrace_app.commands.formats import formats
 from tabletrace_app.commands.inspect import inspect
@@ -24,6 +25,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 for command in (ask, inspect, serve, worker, migrate, train):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command()(check_model)
 app.command()(formats)
 app.command()(trajectories)
 app.add_typer(keys, name="keys")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from tabletrace.builtin.planner import BuiltinPlanner
-from tabletrace.calibration import Calibration
+from tabletrace.calibration import Calibrator
 from tabletrace.charts import chart_of
 from tabletrace.follow_ups.planner import read_follow_up
 from tabletrace.follow_ups.restating import restated
@@ -71,7 +71,7 @@ class Answerer:
         engine: Engine | None = None,
         builtin: Proposer | None = None,
         *,
-        calibration: Calibration | None = None,
+        calibration: Calibrator | None = None,
     ) -> None:
         self._model = model
         self._calibration = calibration
@@ -272,7 +272,7 @@ class _Job:
             self.proposal = self.builtin.propose(self.question, self.tables)
         return self.proposal
 
-    async def ask(self, model: ModelClient, calibration: Calibration | None) -> Result:
+    async def ask(self, model: ModelClient, calibration: Calibrator | None) -> Result:
         return await self.vetted(await (await self.model_planner(model)).answer(calibration))
 
     @property

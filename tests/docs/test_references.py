@@ -88,7 +88,7 @@ def test_every_command_has_the_flags_that_it_is_shown_with(interface):
         flags = re.findall(r"(?<!\S)--?[a-z][\w-]*", re.split(r" -- |[|#)]", rest)[0])
         return command is not None and all(flag in command or flag == "--help" for flag in flags)
 
-    pattern = r"(?:^|(?<=[ (])|(?<=bin/))(?<!-U )tabletrace ([a-z]+)(.*)"
+    pattern = r"(?:^|(?<=[ (])|(?<=bin/))(?<!-U )tabletrace ([a-z][a-z-]*)(.*)"
     assert [f"{page}: {match[0]}" for page, match in named(pattern) if not exists(*match.groups())] == []
 
 

@@ -10,9 +10,11 @@ from tests.app.running import PATIENCE, TOTAL, Client, serving, until
 from tests.app.source_file import source_folder, source_url
 from tests.scripted_model import ScriptedModel, step
 
+from tabletrace.calibration import Calibration, Curve
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.settings import Settings
+from tabletrace.store.calibrations import StoredCalibrations
 from tabletrace.store.jobs import Submission
 from tabletrace.store.store import Store
 
@@ -75,6 +77,8 @@ def make(data_dir: Path) -> tuple[str, dict]:
         account["replies"] = {path: admin.get(path).raise_for_status().json() for path in _paths(admin)}
 
     with closing(Store(Settings(data_dir=data_dir))) as store:
+        curve = Curve(slope=1.5, intercept=-1, cases=60, raises_from=0.75)
+        StoredCalibrations(store.database).put(Calibration(model="checked", curves={"standard": curve}))
         waiting = Submission("total", [account["table"]], options=Options(learn=False), plan=Plan(**TOTAL))
         account["queued_job"] = {"id": store.jobs.accept(WORKSPACE, waiting).id, "values": [55]}
     with closing(sqlite3.connect(data_dir / "tabletrace.db")) as database:

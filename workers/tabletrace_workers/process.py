@@ -12,7 +12,8 @@ from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_workers.answerer import new_engine
 from tabletrace_workers.chores import tidying
-from tabletrace_workers.vllm import Vllm, supervising
+from tabletrace_workers.model_servers import Vllm
+from tabletrace_workers.supervisor import supervising
 from tabletrace_workers.worker import working
 
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000

@@ -14,7 +14,8 @@ from tabletrace.skills.starter import starter_drafts
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_workers.answer_job import AnswerJob
-from tabletrace_workers.answerer import new_answerer, open_model
+from tabletrace_workers.answerer import open_model
+from tabletrace_workers.calibrated import calibrated_answerer
 from tabletrace_workers.chores import repeating
 from tabletrace_workers.fair_share import FairShare
 from tabletrace_workers.learner import Learner
@@ -51,8 +52,8 @@ async def working(settings: Settings, store: Store, queue: JobQueue, engine: Eng
     await to_thread.run_sync(prepare)
     slots = Slots({"interactive": settings.interactive_slots, "batch": settings.batch_slots}, queue.wake_all)
     _add_threads(sum(slots.sizes.values()))
-    async with open_model(settings) as model:
-        answer_job = AnswerJob(settings, store, queue, new_answerer(settings, engine, model), engine, slots)
+    async with open_model(settings) as model, calibrated_answerer(settings, store, engine, model) as answerer:
+        answer_job = AnswerJob(settings, store, queue, answerer, engine, slots)
         async with (
             reporting(queue, slots, model),
             Sweep(settings, store, queue, slots, answer_job).running(),

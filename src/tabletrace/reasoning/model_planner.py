@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from tabletrace.calibration import Calibration
+from tabletrace.calibration import Calibrator
 from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.options import Options
@@ -63,7 +63,7 @@ class ModelPlanner:
     on_step: Callable[[StepEvent], None]
     _warnings: list[str] = field(default_factory=list)
 
-    async def answer(self, calibration: Calibration | None = None) -> Result:
+    async def answer(self, calibration: Calibrator | None = None) -> Result:
         """Raises ModelError, TimeoutError or Interrupted only if no trajectory had finished by then."""
         options, is_fast = self.options, self.options.effort == "fast"
         stepper = await self._prepare()

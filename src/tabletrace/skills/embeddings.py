@@ -13,6 +13,7 @@ import httpx
 import numpy as np
 from numpy.typing import NDArray
 
+from tabletrace.llm.transport import direct_mounts
 from tabletrace.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -90,7 +91,8 @@ class _EndpointEncoder:
     def __init__(self, url: str, model: str, api_key: str | None) -> None:
         self.name = model
         self._url = f"{url.rstrip('/')}/embeddings"
-        self._client = httpx.Client(headers={"Authorization": f"Bearer {api_key}"} if api_key else {})
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._client = httpx.Client(headers=headers, mounts=direct_mounts(httpx.URL(url)))
 
     def encode(self, texts: Sequence[str]) -> Vector:
         seconds = _QUESTION_SECONDS if len(texts) <= _QUESTION_TEXTS else _BATCH_SECONDS

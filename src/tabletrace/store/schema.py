@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from pydantic import JsonValue
 
+from tabletrace.calibration import Calibration
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.query.tree import Query
@@ -396,6 +397,16 @@ critique_trees = sa.Table(
     sa.Column("tree", Document(TemplateTree), nullable=False),
     sa.Column("change", sa.Text, nullable=False),
     sa.Column("job_id", sa.Text),
+    sa.Column("created_at", Moment, nullable=False),
+)
+
+# Every workspace has the same model, so its calibration is kept in the default one.
+calibrations = sa.Table(
+    "calibrations",
+    metadata,
+    sa.Column("workspace_id", sa.Text, sa.ForeignKey("workspaces.id"), primary_key=True),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("calibration", Document(Calibration), nullable=False),
     sa.Column("created_at", Moment, nullable=False),
 )
 
