@@ -127,14 +127,14 @@ def test_what_depends_on_a_table_is_named_before_it_goes(service):
     service.post(f"/v1/jobs/{job_id}/feedback", json={"correct": False, "plan": TOTAL})
 
     found = service.get(f"/v1/tables/{orders}/dependents").json()
-    detail = refused(service.delete(f"/v1/tables/{orders}?if_unused=true&jobs=true"), 409, "table_in_use")
+    detail = refused(service.delete(f"/v1/tables/{orders}?jobs=true"), 409, "table_in_use")
 
     assert found["saved_questions"] == [{"id": saved, "name": "Freight"}]
     assert found["keys"] == [{"table_id": other, "table_name": "rates", "column": "land", "references": "country"}]
     assert (len(found["correction_ids"]), found["job_count"], found["import_id"]) == (1, 2, None)
     assert all(each in detail for each in (saved, other, *found["correction_ids"]))
     assert service.get(f"/v1/tables/{orders}/dependents").json() == found
-    assert service.delete(f"/v1/tables/{other}?if_unused=true").status_code == 204
+    assert service.delete(f"/v1/tables/{other}").status_code == 204
 
 
 def test_a_saved_question_moves_with_its_measure_even_after_its_table_has_gone(service):

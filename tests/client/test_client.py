@@ -328,7 +328,7 @@ def test_a_table_is_renewed_rolled_back_and_left_by_its_saved_question(client):
     assert [each.origin for each in client.versions(table)] == ["rollback", "upload", "upload"]
     assert [each["id"] for each in client.dependents(table).saved_questions] == [saved.id]
     with pytest.raises(Conflict, match="table_in_use"):
-        client.delete_table(table, if_unused=True)
+        client.delete_table(table)
     client.move_saved(saved, [later])
-    client.delete_table(table, if_unused=True, jobs=True)
+    client.delete_table(table, jobs=True)
     assert client.run(saved).values == [5]

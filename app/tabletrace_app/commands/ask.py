@@ -45,6 +45,7 @@ def ask(
     locale: hint.Locale = None,
     day_first: hint.DayFirst = None,
     transpose: hint.Transpose = None,
+    flatten: hint.Flatten = None,
 ) -> None:
     """Answer one question about some files, with no server."""
     # NumPy's threads would spin for longer than one question's arithmetic takes.
@@ -84,6 +85,7 @@ def ask(
         locale=locale,
         day_first=day_first,
         transpose=transpose,
+        flatten=flatten,
     )
     asked = Question(question.strip().encode(errors="replace").decode(), "verify" if verify else "answer")
     answer = answer_files(files, asked, hints, options, read_settings())

@@ -184,15 +184,15 @@ def delete_table(
     backend: CurrentBackend,
     workspace: Workspace,
     jobs: Annotated[bool, Query(description="Also delete the jobs that used it, which hold some cells.")] = False,
-    if_unused: Annotated[
-        bool, Query(description="Refuse, and name them, if a saved question, a key or a correction depends on it.")
+    force: Annotated[
+        bool, Query(description="Delete it even if a saved question or another table's key depends on it.")
     ] = False,
 ) -> None:
     """Deletes a table with all its versions. Its siblings stay, and by default so do the jobs that used it."""
     store = backend.store
     # Its jobs go even if the table has gone already, so that a request which was cut short can be sent again.
     try:
-        removed = store.tables.delete(workspace, table_id, _refuse_if_used if if_unused else None)
+        removed = store.tables.delete(workspace, table_id, None if force else _refuse_if_used)
     except NotFound:
         if not (jobs and store.jobs.page(workspace, 1, table_id=table_id)):
             raise
@@ -297,6 +297,8 @@ def _refuse_if_used(dependents: Dependents) -> None:
         *(f"the key {shown(key.column)} of {shown(key.table_name)} ({key.table_id})" for key in dependents.keys),
         *(f"the correction {skill_id}" for skill_id in dependents.correction_ids),
     ]
-    if names:
+    # Its own corrections go with it, as its rows do. The others would outlive it, broken.
+    if dependents.saved_questions or dependents.keys:
         more = f", and {rest:,} more" if (rest := len(names) - _NAMED_DEPENDENTS) > 0 else ""
-        raise Refusal(409, "table_in_use", f"These depend on the table: {', '.join(names[:_NAMED_DEPENDENTS])}{more}.")
+        detail = f"These depend on the table: {', '.join(names[:_NAMED_DEPENDENTS])}{more}."
+        raise Refusal(409, "table_in_use", f"{detail} Move or delete them first, or give force=true.")

@@ -52,7 +52,8 @@ class VersionQuery(UploadQuery):
 
     def trust(self) -> Trust:
         """A file that is sent again with a hint about its layout is meant to come out with other columns."""
-        is_reread = any(hint is not None for hint in (self.header_row, self.transpose, self.delimiter, self.encoding))
+        hints = (self.header_row, self.transpose, self.flatten, self.delimiter, self.encoding)
+        is_reread = any(hint is not None for hint in hints)
         return "caller" if self.force else "names" if is_reread else "columns"
 
 

@@ -9,7 +9,8 @@ from decimal import Decimal
 from typing import IO, Any
 
 _DURATION = re.compile(r"(-?)PT(?:([0-9]+)H)?(?:([0-9]+)M)?(?:([0-9.]+)S)?")
-_AS_WRITTEN = {"encoding": "utf-8", "delimiter": "comma", "header_row": 1, "locale": "en", "transpose": False}
+_AS_LAID_OUT = {"transpose": False, "flatten": False}
+_AS_WRITTEN = {"encoding": "utf-8", "delimiter": "comma", "header_row": 1, "locale": "en", **_AS_LAID_OUT}
 _PANDAS_TYPES = {
     "text": "string",
     "integer": "Int64",
@@ -109,7 +110,7 @@ def write(frame: Any, file: IO[bytes]) -> tuple[str, dict[str, Any]]:
         polars = _library("polars")
         spelled = polars.selectors.duration().map_elements(iso_duration, return_dtype=polars.String)
         frame.with_columns(spelled).write_parquet(file)
-        return "table.parquet", {"transpose": False}
+        return "table.parquet", _AS_LAID_OUT
     # An index with a name, or with labels, is data. One that only numbers the rows is not.
     is_data = any(name is not None for name in frame.index.names) or frame.index.dtype.kind not in "iu"
     frame = frame.reset_index(drop=not is_data, allow_duplicates=True)

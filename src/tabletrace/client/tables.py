@@ -75,9 +75,9 @@ class Tables(Requesting):
         return Dependents.model_validate((yield from self._call("GET", f"{table_path(table)}/dependents")))
 
     @Operation
-    def delete_table(self, table: TableRef, *, jobs: bool = False, if_unused: bool = False) -> Steps[None]:
-        """With `if_unused`, a saved question, a key or a correction that depends on it raises `Conflict`."""
-        yield from self._send("DELETE", table_path(table), params=given(jobs=jobs or None, if_unused=if_unused or None))
+    def delete_table(self, table: TableRef, *, jobs: bool = False, force: bool = False) -> Steps[None]:
+        """Without `force`, a saved question or another table's key that depends on it raises `Conflict`."""
+        yield from self._send("DELETE", table_path(table), params=given(jobs=jobs or None, force=force or None))
 
     @Operation
     def suggested_questions(self, table: TableRef) -> Steps[list[str]]:

@@ -15,8 +15,8 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from tabletrace.tables.database import OFFLINE
-from tabletrace.tables.table import ROW, Column, Table, numbered, value_field
+from tabletrace.tables.database import OFFLINE, in_bands
+from tabletrace.tables.table import ROW, Column, Table, numbered, text_field, value_field
 
 Ints = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -109,6 +109,11 @@ def _typed(table: Table, index: int) -> str:
     return f"CAST({value_field(index)} AS DOUBLE)" if numeric else value_field(index)
 
 
+def _column(table: Table, index: int) -> str:
+    fields = [value_field(index), *[text_field(index)] * table.columns[index].has_text]
+    return numbered("?", fields=", ".join(fields))
+
+
 def _read(table: Table, condition: str, *parameters: object) -> list[CellNodes]:
     fields = ", ".join(f"{table.written_field(i)}, {_typed(table, i)}" for i in range(len(table.columns)))
     rows = query(f"SELECT {fields} FROM {numbered('?')} WHERE {condition} ORDER BY {ROW}", str(table.path), *parameters)
@@ -125,7 +130,7 @@ def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
     numbering = {text: node for node, text in enumerate(nodes.texts)}
     sql = (
         f"SELECT {table.written_field(index)} AS cell, any_value({_typed(table, index)}), count(*) "
-        f"FROM {numbered('?')} WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
+        f"FROM {_column(table, index)} WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
     )
     for text, value, count in query(sql, str(table.path), table.schema.row_count):
         if text not in numbering:
@@ -137,7 +142,9 @@ def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
 
 def is_held_whole(table: Table) -> bool:
     rows = table.schema.row_count
-    return rows <= WHOLE_ROWS and rows * len(table.columns) <= WHOLE_CELLS
+    # A sample takes a few rows for each column, which of a short and wide table would be all of them.
+    width = len(table.columns)
+    return rows <= WHOLE_ROWS and rows * width <= WHOLE_CELLS * (2 if rows <= width else 1)
 
 
 def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
@@ -149,7 +156,7 @@ def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
     for index, column in sorted(enumerate(table.columns), key=lambda each: each[1].distinct_count):
         if len(rows) + FEW_ROWS * column.distinct_count <= room:
             stratified.add(column.name)
-            sql = f"SELECT min({ROW}, {FEW_ROWS}) {source} GROUP BY {value_field(index)}"
+            sql = f"SELECT min({ROW}, {FEW_ROWS}) FROM {_column(table, index)} WHERE {ROW} < ? GROUP BY {value_field(index)}"
             rows.update(row for (found,) in query(sql, *given) for row in found)
     ends = [
         f"arg_{end}({ROW}, {value_field(index)}, {FEW_ROWS})"
@@ -157,8 +164,8 @@ def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
         for end in ("min", "max")
         if column.type != "text" and column.name not in stratified
     ]
-    for found in query(f"SELECT {', '.join(ends)} {source}", *given)[0] if ends else ():
-        rows.update(found or ())
+    for band in in_bands(ends):
+        rows.update(row for found in query(f"SELECT {', '.join(band)} {source}", *given)[0] for row in found or ())
     return frozenset(stratified), rows
 
 

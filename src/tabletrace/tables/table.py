@@ -27,9 +27,12 @@ def text_field(index: int) -> str:
     return f"t{index}"
 
 
-def numbered(file: str, row: str = ROW) -> str:
-    """SQL for the rows of a table's file, given SQL for its path. A row's number is its place in the file."""
-    return f"(SELECT file_row_number AS {row}, COLUMNS('^[ct]') FROM read_parquet({file}, hive_partitioning = false))"
+def numbered(file: str, row: str = ROW, fields: str = "COLUMNS('^[ct]')") -> str:
+    """SQL for the rows of a table's file, given SQL for its path. A row's number is its place in the file.
+
+    On a wide file, a query that names its `fields` is planned far sooner.
+    """
+    return f"(SELECT file_row_number AS {row}, {fields} FROM read_parquet({file}, hive_partitioning = false))"
 
 
 class Note(BaseModel):

@@ -61,7 +61,7 @@ export async function confirmDeletion({ id, name }) {
     ...keys.map((key) => [`The key ${key.column} of `, link(`tables/${key.table_id}`, key.table_name), " will break."]),
   ].filter(Boolean);
   const jobs = checkbox(`Also delete the ${count(job_count, "job")} that used it, with the cells in the results`);
-  const submit = () => remove(`v1/tables/${id}`, { jobs: jobs.box.checked });
+  const submit = () => remove(`v1/tables/${id}`, { jobs: jobs.box.checked, force: true });
   openDialog(
     { title: `Delete ${name}?`, action: "Delete", danger: true, submit, done: () => go("tables") },
     h("p", "All its versions go, with what was learned on it. This cannot be undone."),

@@ -16,6 +16,7 @@ const HINTS = {
   locale: { label: "Locale", placeholder: "Such as de" },
   day_first: { label: "Dates", choices: { true: "Day first", false: "Month first" } },
   transpose: { label: "Headers", choices: { true: "Down the first column", false: "Along a row" } },
+  flatten: { label: "Layout", choices: { true: "A report with groups", false: "Plain rows" } },
 };
 const MENTION = new RegExp(`(?<=the hint )(${Object.keys(HINTS).join("|")})\\b(?:=([\\w-]+))?`, "gi");
 
