@@ -156,7 +156,8 @@ def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
     for index, column in sorted(enumerate(table.columns), key=lambda each: each[1].distinct_count):
         if len(rows) + FEW_ROWS * column.distinct_count <= room:
             stratified.add(column.name)
-            sql = f"SELECT min({ROW}, {FEW_ROWS}) FROM {_column(table, index)} WHERE {ROW} < ? GROUP BY {value_field(index)}"
+            cells = f"{_column(table, index)} WHERE {ROW} < ?"
+            sql = f"SELECT min({ROW}, {FEW_ROWS}) FROM {cells} GROUP BY {value_field(index)}"
             rows.update(row for (found,) in query(sql, *given) for row in found)
     ends = [
         f"arg_{end}({ROW}, {value_field(index)}, {FEW_ROWS})"

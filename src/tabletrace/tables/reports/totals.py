@@ -160,7 +160,7 @@ class _Candidates:
         self._comparable = (self.figures != 0) & (most != 0)
         self.is_largest: Flags = np.asarray((self._comparable & (self.figures >= most)).any(axis=1))
         valued = body.valued([index for index in body.columns[:_MOST_COLUMNS] if body.has_blanks(index)])
-        self.stands_out: Flags = (~valued[self.rows][:, valued[is_data].all(axis=0)]).any(axis=1)
+        self.stands_out: Flags = np.asarray((~valued[self.rows][:, valued[is_data].all(axis=0)]).any(axis=1))
         """Whether it is blank where data rows never are, or has its label among numbers or dates."""
 
     def where(self, test: Callable[[str], object]) -> Flags:
