@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 from tests.console.browsing import button, link, region
-from tests.reasoning.reviewing import QUESTION, figure, roles
+from tests.reasoning.reviewing import QUESTION, figure, preferring, roles
 from tests.scripted_model import Stall, step
 
 SALES = b"region,amount\nNorth,10\nNorth,30\nSouth,5\n"
@@ -33,7 +33,9 @@ def test_the_trace_shows_trajectories_rewards_skills_reviews_and_tokens(visit, g
             return figure("sum(amount)")
         return figure("avg(amount)") if request.replies else NORTH
 
-    model.script = roles(step=plan)
+    model.script = roles(
+        step=plan, compare=lambda asked: {**preferring("sum(amount)")(asked), "analysis": "Only one adds."}
+    )
     skill = {"operation": "aggregation", "polarity": "successful", "trigger": QUESTION, "rule": "Filter, then add."}
     guarded.post("/v1/admin/skills/import", json={"skills": [skill]}).raise_for_status()
     options = {"critic": True, "samples": 2, "hints": False, "reasoner": False, "learn": False}
@@ -56,6 +58,10 @@ def test_the_trace_shows_trajectories_rewards_skills_reviews_and_tokens(visit, g
     expect(region(page, "The critic's rounds")).to_contain_text(
         re.compile("Accepted.*Add the amounts up.*Was 20.*is now 40")
     )
+    compared = region(page, "Blind comparisons")
+    expect(compared).to_contain_text(re.compile("Trajectory 1.*Lost.*Against a repair.*as plan A.*Only one adds"))
+    compared.get_by_text("The rival's plan").click()
+    expect(compared).to_contain_text("sum(amount)")
     expect(page.locator(".figures")).to_contain_text(f"Prompt tokens{job['usage']['prompt_tokens']:,}")
     button(region(page, "Model calls"), "Read").first.click()
     expect(page.get_by_role("dialog")).to_contain_text(QUESTION)

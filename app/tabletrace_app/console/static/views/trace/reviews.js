@@ -1,9 +1,10 @@
-// The checks on a model's plan: the critic's rounds, and the Reasoner's reading of the cells.
+// The checks on a model's plan: the critic's rounds, the Reasoner's reading of the cells, and blind comparisons.
 
 import { badge } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
-import { card, facts } from "../../ui/layout.js";
+import { card, disclosure, facts } from "../../ui/layout.js";
 import { clipped, label } from "../../ui/wording.js";
+import { planSteps } from "./steps.js";
 import { trajectoryName } from "./trajectories.js";
 
 const ENDINGS = {
@@ -53,6 +54,37 @@ function judged(judgement) {
     judgement.analysis,
     judgement.findings.map((each) => h("p.muted", each)),
   ];
+}
+
+const RIVALS = {
+  builtin: "the built-in planner's reading",
+  trajectory: "another trajectory",
+  repair: "a repair",
+  decoy: "a decoy, which is the same plan with a fault put in",
+};
+const WINNERS = { answer: "Won", rival: "Lost", neither: "Undecided" };
+
+/** @param {object} trace */
+export function comparisons({ comparisons }) {
+  const comparison = ({ trajectory, rival, rival_plan, winner, analyses }) =>
+    h(
+      "div.entry.stack",
+      h(
+        "div.row",
+        h("h3", trajectoryName(trajectory)),
+        badge(WINNERS[winner], winner === "answer" ? "good" : "warn"),
+        h("span.muted", `Against ${RIVALS[rival]}.`),
+      ),
+      facts([
+        ["Judge, with it as plan A", analyses[0]],
+        ["Judge, with it as plan B", analyses[1]],
+      ]),
+      rival_plan
+        ? disclosure("The rival's plan", () => planSteps(rival_plan))
+        : h("p.muted", "The rival declined the question."),
+    );
+  const about = "The Judge sees two plans in both orders, and not whose they are. A plan wins if chosen both times.";
+  return comparisons.length > 0 && card({ title: "Blind comparisons", about }, comparisons.map(comparison));
 }
 
 /** @param {object} trace */

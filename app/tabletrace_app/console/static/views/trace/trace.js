@@ -10,7 +10,7 @@ import { jobPage, pinnedTables } from "../job/heading.js";
 import { progress } from "../job/progress.js";
 import { modelCalls } from "./calls.js";
 import { hints, skillsUsed } from "./guidance.js";
-import { reasonings, reviews } from "./reviews.js";
+import { comparisons, reasonings, reviews } from "./reviews.js";
 import { rewardCurve, trajectories } from "./trajectories.js";
 
 /** @type {import("../../shell/router.js").View} */
@@ -36,6 +36,7 @@ async function content(job) {
     h("div.halves", rewardCurve(trace), skillsUsed(trace)),
     reviews(trace),
     reasonings(trace),
+    comparisons(trace),
     hints(trace),
     modelCalls(trace),
   ];
