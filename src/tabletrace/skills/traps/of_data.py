@@ -115,7 +115,7 @@ def distinct_count(asked: Subject) -> bool:
     return any(
         asked.follows(each.positions, "count", "distinct") and not each.profile.unique
         for each in asked.labels
-        if not any(each.positions.overlaps(words) for words in rows)
+        if each.profile.nodes.column.type != "boolean" and not any(each.positions.overlaps(words) for words in rows)
     )
 
 

@@ -10,6 +10,8 @@ from tabletrace.skills.traps.subject import Subject
 _PERIODS = ("year", "quarter", "month", "week", "day")
 _EACH = ("each", "every", "per", "within")
 _BEFORE_A_NOUN = frozenset({"which", "what", "whose", "many", "much", "the", "our", "of", "by", "per", "each"})
+_FORMATS = ("yyyy", "iso")
+_HEADS = ("method", "methods", "mode", "modes", "letter", "bill", "bills", "figure", "figures")
 _BEYOND_DATA = frozenset({"why", "predict", "will", "would", "should"})
 
 
@@ -112,7 +114,10 @@ def _qualifiers(asked: Subject) -> Positions:
 
 def missing(asked: Subject) -> bool:
     """A noun that nothing in the tables stands for, a period outside their dates, a cause or a forecast."""
-    sentence, unknown = asked.sentence, asked.unknown - _qualifiers(asked)
+    sentence, unknown = asked.sentence, asked.unknown - _qualifiers(asked) - _said(asked, *_FORMATS)
+    # The "method" of "payment method" asks for nothing beyond Payment.
+    heads = _said(asked, *_HEADS) & Positions.union(each.positions for each in asked.columns).shifted(1)
+    unknown -= _said(asked, *(sentence.word(at) for at in heads))
     nouns = (_said(asked, *_BEFORE_A_NOUN) | asked.cues("sum", "average")).shifted(1) | sentence.capitalised
     concepts = (Positions.span(a, b) for a, b, run in runs(asked.linking.stems) if run in thesaurus().by_name)
     return bool(unknown & (nouns | Positions.union(concepts)) or _said(asked, *_BEYOND_DATA) or _is_outside(asked))
@@ -124,5 +129,6 @@ def _is_outside(asked: Subject) -> bool:
     return bool(spans) and any(
         all(str(period.last) < first[:10] or str(period.first)[: len(last)] > last for first, last in spans)
         for period in asked.linking.periods
-        if period.has_year
+        # "A distance of more than 2,000" names no year.
+        if period.has_year and not (period.grain == "year" and f"{period.first.year:,}" in asked.sentence.text)
     )
