@@ -143,7 +143,8 @@ def test_a_model_that_guesses_is_seldom_served_wrong(ask):
 
     def guess(request, _):
         if role_of(request) != "step":
-            return {"better": chance.choice("AB"), **CORRECT}
+            # Calls that are made side by side arrive in any order, so they draw on no common source.
+            return {"better": random.Random(request.text).choice("AB"), **CORRECT}
         condition = chance.choice([NORTH, "region = 'South'", "product = 'Desk'", "rep = 'Bo'", "amount > 0"])
         return total(condition, chance.choice(["sum(amount)", "avg(amount)", "count(*)", "max(amount)"]))
 

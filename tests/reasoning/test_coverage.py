@@ -29,6 +29,21 @@ def test_the_words_that_a_plan_has_yet_to_cover(deals, question, steps, uncovere
     assert coverage(Subject(Question(question), [deals], Plan(steps=steps), [], ["North"])).uncovered == uncovered
 
 
+@pytest.mark.parametrize(
+    ("question", "missing"),
+    [
+        ("amount of the rep named Ada, ranked, as a running total", []),
+        ("what amount does each rep account for, company-wide", []),
+        ("amount on the lines of each seller (rep), including contractors", []),
+        ("amount bill for all branches together", []),
+        ("amount of each branch", ["branch"]),
+        ("rating and amount tax", ["rating", "tax"]),
+    ],
+)
+def test_a_word_is_missing_only_where_it_could_name_a_column(deals, question, missing):
+    assert missing_names(Question(question), [deals], []) == missing
+
+
 def test_an_assumption_accounts_only_for_a_word_that_no_column_has(deals):
     subject = Subject(
         Question("tax by region"), [deals], Plan(steps=[figure("sum(amount)")]), [], assumptions=["Tax by region."]

@@ -41,6 +41,20 @@ def test_a_period_a_measure_or_a_qualifier_that_is_left_out_is_named(left_out, q
     assert f'"{named}"' in message
 
 
+@pytest.mark.parametrize(
+    ("question", "measure", "is_left_out"),
+    [
+        ("revenue, highest first as rank 1", "rank() OVER (ORDER BY revenue)", False),
+        ("revenue in zone 1", "rank() OVER (ORDER BY revenue)", True),
+        ("revenue in 2025 against 2024", "lag(revenue) OVER (ORDER BY sent)", False),
+        ("revenue in 2025 against 2024", "sum(revenue)", True),
+        ("revenue from 2024 to 2025", "lag(revenue) OVER (ORDER BY sent)", True),
+    ],
+)
+def test_a_window_stands_for_the_first_place_and_for_the_period_before(left_out, question, measure, is_left_out):
+    assert bool(left_out(question, "year(sent) = 2025" if "2025" in question else None, measure)) == is_left_out
+
+
 def test_a_column_that_is_named_to_be_left_out_is_no_omission(left_out):
     assert left_out("cost/mile before revenue", None, 'sum("Cost/Mile")') == []
 

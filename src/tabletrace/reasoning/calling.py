@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 
 from pydantic import JsonValue
 
@@ -43,3 +44,13 @@ async def make_call(
     call.prompt_tokens, call.cached_tokens = completion.prompt_tokens, completion.cached_tokens
     call.completion_tokens = completion.completion_tokens
     return completion.choices
+
+
+@asynccontextmanager
+async def side_by_side() -> AsyncIterator[asyncio.TaskGroup]:
+    """Runs what is started to its end. Unlike a task group, it raises the first error as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

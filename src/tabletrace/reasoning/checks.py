@@ -35,7 +35,8 @@ def _ungrounded_numbers(subject: Subject) -> Iterator[Doubt]:
     for number in dict.fromkeys(subject.parts.numbers):
         is_small = number.is_integer() and number <= _SMALL
         if not is_small and not any(math.isclose(number, source) for source in sources):
-            yield Doubt(f"The plan uses {number:.15g}, which is in neither the question nor the cells shown.", 0.55)
+            message = f"The plan uses {number:.15g}, which is in neither the question nor the cells shown."
+            yield Doubt(message, 0.55, is_heuristic=True)
 
 
 def _typed_in_answer(subject: Subject) -> Iterator[Doubt]:

@@ -3,18 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tabletrace.lexicon.lists import thesaurus
 from tabletrace.lexicon.words import stem
 from tabletrace.plans.steps import Join, Rank
 from tabletrace.question import Question
-from tabletrace.reasoning.omissions import PLAIN, unused_months, unused_numbers
+from tabletrace.reasoning.omissions import PLAIN, singular, unused_months, unused_numbers
 from tabletrace.reasoning.step_parts import made_columns
 from tabletrace.reasoning.subject import MONTHS, WORD_LISTS, Subject, asked_numbers, column_words, title_words, words_of
 from tabletrace.reasoning.tabrouge import tokenize
+from tabletrace.semantics.resolving import model_of
 from tabletrace.tables.table import Table
 
 _NOT_NAMES = frozenset([*MONTHS, *WORD_LISTS["not_names"].split()])
+_ROW_WORDS = frozenset(WORD_LISTS["row_words"].split())
+_MEASURE_HEADS = frozenset(WORD_LISTS["measure_heads"].split())
+_IDIOM = re.compile(rf"\b(?:{WORD_LISTS['idioms']})\b")
+_INCLUSION = re.compile(rf"\b(?:{WORD_LISTS['inclusions']})\b")
+_IDENTIFIER = re.compile(r"(?:id|no|number|key)$", re.I)
+_GLOSS = re.compile(r"(\w+) \(([^()]+)\)")
 _OPERATIONS = [
     (re.compile(rf"\b(?:{each['asked']})\b"), frozenset(each["done"].split())) for each in WORD_LISTS["operations"]
 ]
@@ -47,8 +55,8 @@ def missing_names(question: Question, tables: Sequence[Table], cells: Iterable[s
     in_cells = _stems(words_of(cells))
     return [
         word
-        for word in _asked(question)
-        if _is_a_header(word) and stem(word) not in in_cells and not names_any(word, known)
+        for word in _asked(question, tables)
+        if is_a_header(word) and stem(word) not in in_cells and not names_any(word, known)
     ]
 
 
@@ -59,14 +67,28 @@ def names_any(word: str, others: Iterable[str]) -> bool:
     return key[0] in stems or any(meant.intersection(concepts.by_name.get((other,), ())) for other in stems)
 
 
-def _asked(question: Question) -> list[str]:
-    words = (word for word in tokenize(question.text) if word.isalpha() and len(word) > 1 and word not in PLAIN)
-    return [word for word in dict.fromkeys(words) if word not in _NOT_NAMES]
-
-
-def _is_a_header(word: str) -> bool:
+def is_a_header(word: str) -> bool:
+    """In this very form or its singular: "rating" is one, and "named" is not."""
     concepts = thesaurus()
-    return any(concept < concepts.first_value for concept in concepts.by_name.get((stem(word),), ()))
+    found = (concept for concept in concepts.by_name.get((stem(word),), ()) if concept < concepts.first_value)
+    forms = {word, singular(word), word.removesuffix("es")}
+    return word not in _ROW_WORDS and any(forms.intersection(concepts.names[concept]) for concept in found)
+
+
+def _asked(question: Question, tables: Sequence[Table]) -> list[str]:
+    """The words that may call for a column or a cell."""
+    columns = [column for table in tables for column in table.columns]
+    names = {column.name.lower() for column in columns}
+    measures = {column.name.lower() for column in columns if column.type in ("integer", "decimal")}
+    in_measures = words_of(column.name for column in columns if column.name.lower() in measures)
+    text = _IDIOM.sub(" ", question.text.lower())
+    # "Including leavers" asks for no step, though "including tax" may.
+    text = _INCLUSION.sub(lambda match: match[0] if (match[1] or match[2]) in in_measures else " ", text)
+    said = tokenize(text)
+    explained = {word for word, gloss in _GLOSS.findall(text) if gloss in names and word not in names}
+    explained |= {word for before, word in pairwise(said) if before in measures and word in _MEASURE_HEADS - names}
+    words = (word for word in said if word.isalpha() and len(word) > 1 and word not in PLAIN)
+    return [word for word in dict.fromkeys(words) if word not in _NOT_NAMES and word not in explained]
 
 
 def _stems(words: Iterable[str]) -> set[str]:
@@ -78,15 +100,15 @@ def _names(subject: Subject) -> Iterator[tuple[str, bool]]:
     cells = words_of(cell for cell in subject.filter_values if set(tokenize(cell)) <= asked)
     in_tables = _stems(subject.title_words | subject.column_words | cells)
     read, assumed = _words_read(subject), _stems(words_of(subject.assumptions))
-    for word in _asked(subject.question):
+    for word in _asked(subject.question, subject.tables):
         if stem(word) in in_tables:
             yield word, subject.uses(word) or names_any(word, read)
-        elif _is_a_header(word):
+        elif is_a_header(word):
             yield word, subject.uses(word) or names_any(word, read) or stem(word) in assumed
 
 
 def _words_read(subject: Subject) -> set[str]:
-    """Those of the plan, of the tables that it reads, and the synonyms of the columns and measures that it names."""
+    """Those of the plan, of the tables and rows that it reads, and the synonyms of its columns and measures."""
     steps, tables = subject.plan.steps, subject.tables
     sources = {steps[0].source or tables[0].name, *(step.source or "" for step in steps)}
     sources = {name.casefold() for name in (*sources, *(step.right for step in steps if isinstance(step, Join)))}
@@ -97,7 +119,10 @@ def _words_read(subject: Subject) -> set[str]:
         named = [(name, column.synonyms) for name, column in table.definitions.columns.items()]
         named += [(measure.name, measure.synonyms) for measure in table.definitions.measures]
         synonyms += (synonym for name, others in named if set(tokenize(name)) <= words for synonym in others)
-    return words | words_of(synonyms) | title_words([table for table in tables if table.name.casefold() in sources])
+    read = [table for table in tables if table.name.casefold() in sources]
+    # Where there is one row for each Invoice ID, to read the rows is to read invoices.
+    things = (key for table in read if len(grain := model_of(table).grain.key) == 1 for key in grain)
+    return words | words_of(synonyms) | title_words(read) | words_of(key for key in things if _IDENTIFIER.search(key))
 
 
 def _figures(subject: Subject) -> Iterator[tuple[str, bool]]:

@@ -13,3 +13,5 @@ class Doubt:
     """Whether it comes from a model or another planner, and not from a check."""
     is_omission: bool = False
     """Whether the plan leaves out a part of the question. No agreement makes up for that."""
+    is_heuristic: bool = False
+    """Whether it rests on the question's wording alone, so that a hearing may dismiss it."""

@@ -37,6 +37,8 @@ class OpenTrajectory:
     """What was wrong with an earlier plan, in a trajectory that is to repair it."""
     kept: int = 0
     """How many of its first states and turns it took over from that plan."""
+    output: int = 0
+    """The state that a step's `output` made, which the model did not write as a step."""
     doubted: Attempt | None = None
     """A finished plan whose doubts the model has been told of. It stands unless the model gives another."""
 
@@ -50,9 +52,8 @@ class OpenTrajectory:
 
     def cut_to(self, states: int) -> "OpenTrajectory":
         states = min(states, len(self.states))
-        return replace(
-            self, states=self.states[:states], current=states, dropped=(*self.dropped, *self.states[states:])
-        )
+        dropped, output = (*self.dropped, *self.states[states:]), self.output if self.output <= states else 0
+        return replace(self, states=self.states[:states], current=states, dropped=dropped, output=output)
 
     def trajectory(self, ending: Ending, detail: str | None = None, last: int | None = None) -> Trajectory:
         """The steps that a state rests on (by default the current one), with the rest as discarded."""

@@ -20,6 +20,7 @@ from tabletrace.reasoning.critic.review import Reviewer
 from tabletrace.reasoning.critic.tree import TemplateTree, starter_tree
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.guidance import Retrieved
+from tabletrace.reasoning.hearing import Hearing, hear, may_be_heard
 from tabletrace.reasoning.outcomes import alternative_of, result_of
 from tabletrace.reasoning.overview import view_tables
 from tabletrace.reasoning.prompting import Prompts
@@ -31,7 +32,7 @@ from tabletrace.reasoning.settling import Settlement
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.result import Result
 from tabletrace.tables.table import Table
-from tabletrace.trace import StepEvent, Trace
+from tabletrace.trace import Judgement, Reasoning, StepEvent, Trace
 
 CUT_SHORT = (ModelError, TimeoutError, Interrupted)
 
@@ -68,11 +69,20 @@ class ModelPlanner:
         options, is_fast = self.options, self.options.effort == "fast"
         stepper = await self._prepare()
         candidates = await self._search(stepper)
-        if self._is_wanted(options.reasoner, candidates):
-            candidates = await self._reasoned(stepper, candidates, may_repair=not is_fast)
-        if self._is_wanted(options.critic, candidates):
-            candidates = await self._reviewed(stepper, candidates)
-        candidates = weighed(candidates if is_fast else await self._settled(stepper, candidates), self.second_opinion)
+        heard, hearing = candidates[0].attempt, None if is_fast else await self._heard(stepper, candidates)
+        if hearing and hearing.cleared:
+            candidates = await self._reviewed(stepper, [hearing.cleared], hearing.judgement)
+            self._warnings += (f"A review dismissed this doubt: {doubt.message}" for doubt in heard.doubts)
+        else:
+            if self._is_wanted(options.reasoner, candidates):
+                reasoning = hearing.reasoning if hearing else None
+                candidates = await self._reasoned(stepper, candidates, reasoning, may_repair=not is_fast)
+            if self._is_wanted(options.critic, candidates):
+                # The Judge is asked again if the Reasoner has since objected, or replaced the plan.
+                judgement = hearing.judgement if hearing and candidates[0].attempt is heard else None
+                candidates = await self._reviewed(stepper, candidates, judgement)
+            candidates = candidates if is_fast else await self._settled(stepper, candidates)
+        candidates = weighed(candidates, self.second_opinion)
         result = self._result(candidates)
         result = result.model_copy(update={"raw_confidence": result.confidence})
         if calibration is None:
@@ -130,17 +140,33 @@ class ModelPlanner:
             raise NoUsablePlan(f"The model gave no plan that could be run. The last problem: {problem}")
         return candidates
 
-    async def _reasoned(self, stepper: Stepper, candidates: list[Candidate], *, may_repair: bool) -> list[Candidate]:
+    async def _heard(self, stepper: Stepper, candidates: list[Candidate]) -> Hearing | None:
+        is_wanted = all(self._is_wanted(part, candidates) for part in (self.options.reasoner, self.options.critic))
+        if not (is_wanted and may_be_heard(candidates)) or self._warnings or self.budget.out_of_tokens:
+            return None
+        parts = self.model, self.engine, stepper, self.trace
+        try:
+            async with asyncio.timeout(self.budget.seconds_left):
+                return await hear(candidates[0], Reasoner(*parts), Settlement(Agents(*parts), stepper, False))
+        except CUT_SHORT as error:
+            self._warnings.append(f"The hearing of the doubts did not finish. {reason_for(error)}")
+            return None
+
+    async def _reasoned(
+        self, stepper: Stepper, candidates: list[Candidate], reasoning: Reasoning | None, *, may_repair: bool
+    ) -> list[Candidate]:
         reasoner = Reasoner(self.model, self.engine, stepper, self.trace)
         try:
             async with asyncio.timeout(self.budget.seconds_left):
-                return await reasoner.checked(candidates, may_repair=may_repair)
+                return await reasoner.checked(candidates, reasoning, may_repair=may_repair)
         except CUT_SHORT as error:
             self._warnings.append(f"The check of the answer against the cells did not finish. {reason_for(error)}")
             return reasoner.unrepaired(candidates)
 
-    async def _reviewed(self, stepper: Stepper, candidates: list[Candidate]) -> list[Candidate]:
-        if self._warnings or self.budget.out_of_tokens:
+    async def _reviewed(
+        self, stepper: Stepper, candidates: list[Candidate], judgement: Judgement | None = None
+    ) -> list[Candidate]:
+        if self._warnings or (self.budget.out_of_tokens and not judgement):
             # The model has just failed, or the time has gone: another try would only add the same wait.
             self._warnings.append("The answer was not reviewed.")
             return candidates
@@ -148,7 +174,7 @@ class ModelPlanner:
         reviewer = Reviewer(self.model, self.engine, stepper, self.trace, candidates, read_tree)
         try:
             async with asyncio.timeout(self.budget.seconds_left):
-                await reviewer.run(self.options.critic_rounds)
+                await reviewer.run(self.options.critic_rounds, judgement)
         except CUT_SHORT as error:
             self._warnings.append(f"The review did not finish. {reason_for(error)}")
         if self.trace.reviews[0].ending == "unusable" and not self.trace.reviews[0].route:

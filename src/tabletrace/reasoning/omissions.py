@@ -24,6 +24,11 @@ _PERIOD = re.compile(rf"\b({WORD_LISTS['periods']})\b")
 _WHOLE_YEAR = re.compile(r"(year|years|ytd|fy)\b")
 _DATE_LIKE = re.compile(r"\d[-/ .][\dA-Za-z]|[A-Za-z][-/ ]?\d")
 _PRECISION = re.compile(r"\b\w+ (decimals?|dp)\b", re.I)
+_PLACES = frozenset({"rank", "dense_rank", "row_number"})
+_FIRST_PLACE = re.compile(
+    r"(?<![\w.,])1(?= ?(?:=|is\b|being\b|for\b|means\b))|\b(?:as|is|being) (?:\w+ |#)?1(?![.,]?\w)"
+)
+_BASE_YEAR = re.compile(r"\b(?:against|from|over|than|versus|vs\.?|compared \w+) (?:\w+ )?(\d{4})\b(?! (?:to|through))")
 _MONTH, _EDGE = rf"(?:{'|'.join(month[:3] for month in MONTHS)})[a-z]*", r"(?:0?1|3[01])(?:st|th)?"
 _EDGE_OF_A_MONTH = re.compile(rf"\b(?:{_EDGE} (?:of )?{_MONTH}|{_MONTH} {_EDGE})\b", re.I)
 _WITHIN_A_YEAR = frozenset(WORD_LISTS["within_a_year"].split())
@@ -33,7 +38,9 @@ _CHOOSES_ROWS = frozenset({"filter", "case", "if", "count_if", "arg_max", "arg_m
 
 
 def omissions(subject: Subject) -> Iterator[Doubt]:
-    return (Doubt(message, 0.55, is_omission=True) for check in _CHECKS for message in check(subject))
+    return (
+        Doubt(message, 0.55, is_omission=True, is_heuristic=True) for check in _CHECKS for message in check(subject)
+    )
 
 
 def _unused_filter_values(subject: Subject) -> Iterator[str]:
@@ -91,6 +98,11 @@ def unused_months(subject: Subject) -> Iterator[str]:
 def unused_numbers(subject: Subject) -> Iterator[str]:
     accounted = subject.plan_numbers | numbers_in(" ".join(subject.title_words))
     text = _PRECISION.sub("", subject.question.text)
+    if _PLACES.intersection(subject.parts.words):
+        text = _FIRST_PLACE.sub("", text)
+    if "lag" in subject.parts.words:
+        # The period that a change is measured from is reached without being named.
+        accounted |= {year for year in map(float, _BASE_YEAR.findall(text)) if year + 1 in accounted}
     if _has_range(subject) and any(map(_DATE_LIKE.search, subject.parts.texts)):
         # "Before 1 May" is also "up to 30 April".
         text = _EDGE_OF_A_MONTH.sub("", text)
@@ -141,7 +153,7 @@ def _unused_periods(subject: Subject) -> Iterator[str]:
 
 def _unused_columns(subject: Subject) -> Iterator[str]:
     """Measures and yes/no columns that the question names in full, and that the plan never reads."""
-    asked = f" {' '.join(_singular(word.text) for word in name_words(subject.question.text))} "
+    asked = f" {' '.join(singular(word.text) for word in name_words(subject.question.text))} "
     made = {name for step in subject.plan.steps for name in made_columns(step)}
     shown = words_of(name for name in subject.answer_columns if name not in made)
     used = _singulars(subject.plan_words | shown)
@@ -150,7 +162,7 @@ def _unused_columns(subject: Subject) -> Iterator[str]:
         if _singulars(tokenize(name)) <= used or (written_out and written_out <= subject.plan_words):
             continue
         for said in (name, *synonyms):
-            words = [_singular(word.text) for word in name_words(said)]
+            words = [singular(word.text) for word in name_words(said)]
             # "Sales before discounts" names a column in order to leave it out.
             is_named = re.search(rf"(?<! before)(?<! ignoring) {re.escape(' '.join(words))} ", asked)
             if is_named and not set(words) <= known:
@@ -192,7 +204,7 @@ def _unused_qualifiers(subject: Subject) -> Iterator[str]:
     for word, noun in pairwise(asked):
         if (
             word in _QUALIFIERS - defined
-            and _singular(noun) in nouns
+            and singular(noun) in nouns
             and word not in subject.title_words
             and not subject.uses(word)
         ):
@@ -215,13 +227,13 @@ def _unused(value: str) -> str:
     return f'The question mentions "{one_line(value, 60)}", which the plan does not use.'
 
 
-def _singular(word: str) -> str:
+def singular(word: str) -> str:
     """Not a stem, since "who was picked" does not name the column Pick."""
     return word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
 
 
 def _singulars(words: Iterable[str]) -> set[str]:
-    return set(map(_singular, words))
+    return set(map(singular, words))
 
 
 def _has_range(subject: Subject) -> bool:

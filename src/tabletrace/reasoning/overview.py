@@ -7,10 +7,10 @@ from rapidfuzz import fuzz
 
 from tabletrace.language.linking.cells import LinkedCell, linked_cells
 from tabletrace.lexicon.lists import runs
-from tabletrace.lexicon.words import stem
+from tabletrace.lexicon.words import name_words, stem
 from tabletrace.llm.tokens import estimate_tokens
 from tabletrace.plans.engine import Run
-from tabletrace.reasoning.coverage import names_any
+from tabletrace.reasoning.coverage import is_a_header, names_any
 from tabletrace.reasoning.omissions import PLAIN
 from tabletrace.reasoning.quoting import inert, literal, name
 from tabletrace.reasoning.subject import column_words, title_words, words_of
@@ -37,6 +37,7 @@ _SMALL_TABLE_TOKENS = 250
 _LISTED_TOKENS = 900
 _CELL_CHARACTERS = 120
 _ALIKE = 75
+_CODE_LETTERS = 3
 
 
 @dataclass(frozen=True)
@@ -117,13 +118,25 @@ def _is_named(cell: LinkedCell, question: str, headers: set[str]) -> bool:
     asked, own = tokenize(question), tokenize(cell.text)
     if set(own) <= PLAIN:
         return cell.text in question and not cell.text.islower() and not question.startswith(cell.text + " ")
+    if cell.text.isupper() and len(cell.text) <= _CODE_LETTERS and {stem(word) for word in own} <= headers:
+        # The ID of "its ID" is no code for Idaho, unless the question also names the column that holds it.
+        return any(word.text in asked and word.text not in own for word in name_words(cell.column)[-1:])
     if _is_exact(cell, question) or "".join(own) in ("".join(run) for _, _, run in runs(asked)):
         return True
     telling = [word for word in asked if word.isalpha() and word not in PLAIN and stem(word) not in headers]
     initials = "".join(word[0] for word in own if word not in PLAIN)
-    return initials in asked or any(
-        word.startswith(said) or fuzz.ratio(said, word) >= _ALIKE for said in telling for word in own
-    )
+    capitalised = words_of(word for word in question.split()[1:] if not word.islower())
+    return initials in asked or any(_is_near(said, own, said in capitalised) for said in telling)
+
+
+def _is_near(said: str, own: Sequence[str], is_capitalised: bool) -> bool:
+    """A word in small letters may misspell or start a name. A kind of thing, such as "company", does not end one."""
+    if is_capitalised:
+        return any(word.startswith(said) or fuzz.ratio(said, word) >= _ALIKE for word in own)
+    if len(said) <= _CODE_LETTERS:
+        return any(stem(said) == stem(word) for word in own)
+    is_alike = any(fuzz.ratio(said, word) >= _ALIKE for word in (own[:1] if is_a_header(said) else own))
+    return is_alike or any(word.startswith(said) for word in own[:1])
 
 
 def _relevance(table: Table, column: Column, asked: set[str], cells: Sequence[LinkedCell], question: str) -> float:

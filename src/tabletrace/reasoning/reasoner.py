@@ -70,12 +70,14 @@ class Reasoner:
         self._tables = [view.table for view in stepper.views]
         self._doubt: Doubt | None = None
 
-    async def checked(self, candidates: Sequence[Candidate], *, may_repair: bool) -> list[Candidate]:
-        """The candidates, with the best one doubted or replaced if the Reasoner disagrees with it."""
+    async def checked(
+        self, candidates: Sequence[Candidate], reasoning: Reasoning | None, *, may_repair: bool
+    ) -> list[Candidate]:
+        """The candidates, with the best one doubted or replaced if the Reasoner disagrees, or did in `reasoning`."""
         best = candidates[0]
         if best.attempt.is_refusal or self._stepper.budget.out_of_tokens:
             return list(candidates)
-        reasoning = await self._reason(best.attempt)
+        reasoning = reasoning or await self.reason(best.attempt)
         self._doubt = _DOUBTS.get(reasoning.verdict)
         doubted = self.unrepaired(candidates)
         is_outvoted = best.votes > _MOST_OVERRULED_VOTES and not best.attempt.doubts
@@ -106,10 +108,10 @@ class Reasoner:
             return False
         if agrees(objection.answer, repair.executed.execution):
             return True
-        second = await self._reason(repair)
+        second = await self.reason(repair)
         return second.verdict == "agrees" and all(triple.in_table for triple in second.path)
 
-    async def _reason(self, attempt: Attempt) -> Reasoning:
+    async def reason(self, attempt: Attempt) -> Reasoning:
         assert attempt.executed is not None
         stepper, execution, steps = self._stepper, attempt.executed.execution, attempt.trajectory.steps
         prompts = stepper.prompts

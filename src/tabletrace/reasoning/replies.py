@@ -16,7 +16,7 @@ from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot, with_output_selected
 from tabletrace.plans.tokens import requoted
 from tabletrace.reasoning.quoting import restore
-from tabletrace.reasoning.step_parts import rewrite_expressions
+from tabletrace.reasoning.step_parts import rewrite_expressions, with_bare_names
 
 Operator = Literal[
     "filter", "derive", "select", "group", "rank", "join", "shift", "unpivot", "describe", "decline", "finish"
@@ -79,12 +79,17 @@ class PlanReply(BaseModel):
     assumption: str | None = None
 
     @property
+    def has_output(self) -> bool:
+        """Whether its last step names the answer's columns, which makes one more state."""
+        return len(self.moves) > len(self.steps)
+
+    @property
     def moves(self) -> Sequence[Step | Decline | Describe]:
         """The steps as the engine takes them. A plan that declines, or asks to see more, does nothing else."""
         steps = [step for step in self.steps if not isinstance(step, Decline | Describe)]
         if len(steps) < len(self.steps):
             return [step for step in self.steps if isinstance(step, Decline | Describe)][:1]
-        return [rewrite_expressions(step, _double_quoted) for step in with_output_selected(steps)]
+        return [_for_the_engine(step) for step in with_output_selected(steps)]
 
 
 class Reply(BaseModel):
@@ -138,7 +143,7 @@ def read_reply(choice: Choice) -> Reply:
     reply = read_json(choice, Reply, "a step")
     if isinstance(reply.step, Finish | Decline | Describe):
         return reply
-    return reply.model_copy(update={"step": rewrite_expressions(reply.step, _double_quoted)})
+    return reply.model_copy(update={"step": _for_the_engine(reply.step)})
 
 
 def read_plan_or_step(choice: Choice) -> PlanReply | Reply:
@@ -149,9 +154,9 @@ def without_thinking(text: str) -> str:
     return _THINKING.sub("", text)
 
 
-def _double_quoted(expression: str) -> str:
+def _for_the_engine(step: Step) -> Step:
     """Models are asked for backticks around names, since double quotes would need escaping inside JSON."""
-    return requoted(expression, quoted)
+    return rewrite_expressions(with_bare_names(step), lambda expression: requoted(expression, quoted))
 
 
 def operator_schema(*, closing: bool = False) -> dict[str, JsonValue]:

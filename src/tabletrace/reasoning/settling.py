@@ -1,6 +1,6 @@
 """Chooses the rival for a blind comparison, and holds one only where its outcome matters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -15,9 +15,9 @@ from tabletrace.reasoning.readings import trajectory_of
 from tabletrace.reasoning.second_opinion import Opinion
 from tabletrace.reasoning.selection import Candidate, in_order
 from tabletrace.reasoning.stepping import Stepper
-from tabletrace.trace import Comparison, Rival, Trajectory
+from tabletrace.trace import Rival, Trajectory
 
-_DECOY_TRIES = 12
+_DECOY_TRIES = 20
 
 
 @dataclass
@@ -32,8 +32,8 @@ class Settlement:
         best, *others = candidates
         opinion = self.stepper.second_opinion
         if objector := opinion.objector(best.attempt):
-            comparison = await self._compare(best, "builtin", objector)
-            has_won = comparison.winner == "answer"
+            rival = await self.agents.engine.do(lambda run: self._attempt_of(run, objector))
+            has_won = (await self.agents.compare(best.attempt, rival, "builtin")).winner == "answer"
             return [replace(best, has_won=has_won, has_beaten_planner=has_won), *others]
         as_it_is, at_best = (weighed([each], opinion)[0] for each in (best, replace(best, has_won=True)))
         if best.attempt.is_refusal or not as_it_is.confidence < SURE_ENOUGH <= at_best.confidence:
@@ -44,36 +44,41 @@ class Settlement:
                 return in_order(others[0], [best, *others[1:]])
         elif others:
             return list(candidates)
-        elif (reading := self._unsure_reading(best.attempt)) is not None:
-            winner = (await self._compare(best, "builtin", reading)).winner
-        elif decoy := await self.agents.engine.do(lambda run: self._decoy(run, best.attempt)):
-            winner = (await self._compare(best, "decoy", Opinion(0, decoy))).winner
+        elif rivals := await self.rivals(best.attempt, 1):
+            [(kind, rival)] = rivals
+            winner = (await self.agents.compare(best.attempt, rival, kind)).winner
         else:
             return list(candidates)
         return [replace(best, has_won=winner == "answer"), *others]
 
-    def _unsure_reading(self, attempt: Attempt) -> Opinion | None:
-        opinions = self.stepper.second_opinion.opinions
-        return next((each for each in opinions if each.executed and not each.agrees_with(attempt)), None)
+    async def rivals(self, attempt: Attempt, count: int) -> list[tuple[Rival, Attempt]]:
+        """Up to `count` plans with other answers: the built-in planner's, its objection first, and then decoys."""
 
-    async def _compare(self, best: Candidate, kind: Rival, opinion: Opinion) -> Comparison:
+        def find(run: Run) -> list[tuple[Rival, Attempt]]:
+            opinion = self.stepper.second_opinion
+            objector = opinion.objector(attempt)
+            own = (e for e in opinion.opinions if e is objector or (e.executed and not e.agrees_with(attempt)))
+            found: list[tuple[Rival, Opinion]] = [("builtin", each) for each in islice(own, count)]
+            known = [each.executed for _, each in found if each.executed]
+            found += (("decoy", Opinion(0, e)) for e in islice(self._decoys(run, attempt, known), count - len(found)))
+            return [(kind, self._attempt_of(run, each)) for kind, each in found]
+
+        return await self.agents.engine.do(find)
+
+    def _attempt_of(self, run: Run, opinion: Opinion) -> Attempt:
         if (executed := opinion.executed) is None:
-            rival = Attempt(Trajectory(planner="builtin", ending="declined", detail=opinion.refusal))
-        else:
-            question = self.stepper.question
-            trajectory = await self.agents.engine.do(lambda run: trajectory_of(run, question, executed, "builtin"))
-            rival = Attempt(trajectory, executed)
-        return await self.agents.compare(best.attempt, rival, kind)
+            return Attempt(Trajectory(planner="builtin", ending="declined", detail=opinion.refusal))
+        return Attempt(trajectory_of(run, self.stepper.question, executed, "builtin"), executed)
 
-    def _decoy(self, run: Run, attempt: Attempt) -> Executed | None:
-        """The plan with one fault that changes its answer. A model that approves of anything cannot tell them apart."""
+    def _decoys(self, run: Run, attempt: Attempt, known: Sequence[Executed]) -> Iterator[Executed]:
+        """The plan with one fault that gives a new answer. A model that approves of anything cannot tell them apart."""
         assert attempt.answer is not None
-        tables = [view.table for view in self.stepper.views]
+        tables, seen = [view.table for view in self.stepper.views], [attempt.answer, *known]
         for plan in islice(with_faults(attempt.answer.plan, tables), _DECOY_TRIES):
             try:
                 decoy = Executed(plan, run.execute(plan))
             except StepError:
                 continue
-            if not decoy.execution.empty and not decoy.is_like(attempt.answer):
-                return decoy
-        return None
+            if not decoy.execution.empty and not any(map(decoy.is_like, seen)):
+                seen.append(decoy)
+                yield decoy

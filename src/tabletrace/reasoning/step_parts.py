@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
+from pydantic import BaseModel
 from sqlglot import exp
 
 from tabletrace.plans.aliases import aliased, column_of, rewrite_aliased
@@ -15,6 +17,9 @@ from tabletrace.plans.tokens import Kind, Token, tokens, with_replaced
 from tabletrace.tables.table import ROW
 
 _STATE = re.compile(r"s([1-9]\d{0,5})", re.I)
+_NAMING_FIELDS = frozenset(
+    {"source", "name", "columns", "beside", "keys", "aggregates", "output", "on", "left", "right"}
+)
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,30 @@ def rewrite_expressions(step: Step, rewrite: Callable[[str], str]) -> Step:
             by = [order.model_copy(update={"expression": rewrite(order.expression)}) for order in step.by]
             return step.model_copy(update={"by": by, "partition": [rewrite(each) for each in step.partition]})
     return step
+
+
+def with_bare_names(step: Step) -> Step:
+    """The step with no quotes around the names that it holds outside expressions."""
+
+    def bare_names(value: object) -> object:
+        if isinstance(value, str):
+            return _unquoted(value)
+        if isinstance(value, list):
+            return list(map(bare_names, value))
+        if isinstance(value, BaseModel):
+            return value.model_copy(update={key: bare_names(each) for key, each in value if key in _NAMING_FIELDS})
+        return value
+
+    return cast(Step, bare_names(step))
+
+
+def _unquoted(name: str) -> str:
+    """Also `table`.`column`. Anything else, such as an expression, is left as it is."""
+    found = tokens(name)
+    kinds = [token.kind for token in found[::2]]
+    is_name = len(found) == 1 or (len(found) == 3 and found[1].text == ".")
+    is_quoted = is_name and "quoted" in kinds and set(kinds) <= {"quoted", "word"}
+    return "".join(token.text for token in found) if is_quoted else name
 
 
 def state_number(source: str | None) -> int | None:

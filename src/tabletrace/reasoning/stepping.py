@@ -18,7 +18,7 @@ from tabletrace.reasoning.prompting import Prompts, Turn
 from tabletrace.reasoning.quoting import inert, one_line
 from tabletrace.reasoning.rewards import read_state, traced
 from tabletrace.reasoning.second_opinion import SecondOpinion
-from tabletrace.reasoning.step_parts import keep_steps, needed_steps, source_number, with_ranking_beside
+from tabletrace.reasoning.step_parts import keep_steps, needed_steps, with_ranking_beside
 from tabletrace.reasoning.step_text import as_reply
 from tabletrace.reasoning.subject import Subject
 from tabletrace.reasoning.table_text import TableView, filter_values, rows_text
@@ -86,8 +86,8 @@ class Stepper:
         headline = f"s{number}: {rows_text(draft.states[number - 1].row_count or 0)}"
         if not self.prompts.shows_reward:
             return headline
-        now, source = self._coverage(draft, number), source_number(draft.steps, number)
-        change = len(now.covered) - (len(self._coverage(draft, source).covered) if source else 0)
+        now, earlier = self._coverage(draft, number), (n for n in needed_steps(draft.steps, number) if n != number)
+        change = len(now.covered) - len({word for each in earlier for word in self._coverage(draft, each).covered})
         headline += f", reward {len(now.covered)}/{len(now.covered) + len(now.uncovered)} ({change:+})"
         return headline + (f", yet to cover: {inert(', '.join(now.uncovered))}" if now.uncovered else "")
 

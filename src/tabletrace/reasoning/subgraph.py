@@ -112,8 +112,8 @@ def _result(execution: Execution) -> Iterator[str]:
 
 
 def _reached(tables: Sequence[Table], execution: Execution) -> dict[int, tuple[list[int], set[str]]]:
-    """By each table's place, the rows of the evidence and the columns that the plan read."""
-    rows: dict[int, set[int]] = defaultdict(set)
+    """By each table's place, the rows of the evidence in its order, and the columns that the plan read."""
+    rows: dict[int, list[int]] = defaultdict(list)
     read: dict[int, set[str]] = defaultdict(set)
     for cell in execution.evidence.cells:
         # Tables that were never stored have no id, and are told apart by their columns.
@@ -125,9 +125,9 @@ def _reached(tables: Sequence[Table], execution: Execution) -> dict[int, tuple[l
             and any(column.name == cell.column for column in table.columns)
         )
         if (place := next(owners, None)) is not None:
-            rows[place].add(cell.row)
+            rows[place].append(cell.row)
             read[place].add(cell.column)
-    return {place: (sorted(rows[place]), read[place]) for place in sorted(rows)}
+    return {place: (list(dict.fromkeys(rows[place])), read[place]) for place in sorted(rows)}
 
 
 def _columns(question: str, table: Table, read: set[str], most: int) -> list[int]:

@@ -27,8 +27,10 @@ class PlanTurn:
             return self.refused(draft, f"there is no state s{reply.keep} to keep")
         told = draft
         draft = with_assumption(replace(draft, assumptions=draft.assumptions * bool(reply.keep)), reply.assumption)
-        draft = draft.cut_to(reply.keep)
-        for move in reply.moves:
+        # Who keeps every step that they wrote, and adds none, means to keep its `output` too.
+        draft = draft.cut_to(draft.output if not reply.steps and 0 < reply.keep == draft.output - 1 else reply.keep)
+        moves = reply.moves
+        for place, move in enumerate(moves, 1):
             if isinstance(move, Decline):
                 return declined(draft, move.lacks)
             if isinstance(move, Describe):
@@ -37,7 +39,8 @@ class PlanTurn:
             draft, state = self.stepper.take(self.run, draft, move)
             if isinstance(state, StepError):
                 return self.refused(draft, state.message, f"s{len(draft.states) + 1}")
-            draft = replace(draft, current=len(draft.states))
+            output = len(draft.states) if reply.has_output and place == len(moves) else draft.output
+            draft = replace(draft, current=len(draft.states), output=output)
             if not state.row_count and not _is_known_to_be_empty(draft, told):
                 return self._found_nothing(draft, [note.message for note in state.notes])
         return self._finished(draft, told)
@@ -75,11 +78,14 @@ class PlanTurn:
         if is_repeat or draft.replies + 1 >= stepper.budget.plans or stepper.budget.out_of_tokens:
             return draft.ended("failed", draft.problem or "it gave no steps")
         lines = [stepper.headline(draft, number) for number in range(1, len(draft.states) + 1)]
-        ending = [note, stepper.prompts.go_on(len(draft.states))]
+        legend = [fill("output", state=draft.output, step=draft.output - 1)] if draft.output else []
+        legend += [fill("reward")] if lines and stepper.prompts.shows_reward else []
+        ending = [*legend, note, stepper.prompts.go_on(len(draft.states))]
         brief = "\n".join([*lines, *ending])
         if shown := max((number for number, state in enumerate(draft.states, 1) if state.row_count), default=0):
-            steps = draft.steps[:shown]
-            lines.insert(shown, stepper.prompts.state_data(steps, self.run.state(steps)))
+            # The step that was refused or matched nothing says which columns are needed next.
+            planned = [*draft.steps, *(each.step for each in draft.dropped[-1:])]
+            lines.insert(shown, stepper.prompts.state_data(planned, self.run.state(draft.steps[:shown])))
             data += lines[shown]
         return replace(draft, turns=(*draft.turns, Turn(self.said, "\n".join([*lines, *ending]), brief, data=data)))
 

@@ -1,6 +1,5 @@
 """The model calls of a review. A reply that cannot be read never counts against an answer."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypeVar
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
 from tabletrace.reasoning.attempt import Attempt
-from tabletrace.reasoning.calling import make_call
+from tabletrace.reasoning.calling import make_call, side_by_side
 from tabletrace.reasoning.critic.dossier import Dossier, findings_of, for_router
 from tabletrace.reasoning.critic.tree import CritiqueTemplate, Route, TemplateTree
 from tabletrace.reasoning.engine_thread import EngineThread
@@ -83,13 +82,9 @@ class Agents:
         fields = {"analysis": prose(_PROSE_CHARACTERS), "better": {"enum": ["A", "B", "neither"]}}
         traced = [attempt, rival] if kind in ("trajectory", "repair") else [attempt]
         prompts = (self.dossier.for_comparison(*chains[::order]) for order in (1, -1))
-        calls = [asyncio.ensure_future(self._ask("judge", traced, each, _Compared, fields)) for each in prompts]
-        try:
-            replies = await asyncio.gather(*calls)
-        finally:
-            for call in calls:
-                call.cancel()
-            await asyncio.gather(*calls, return_exceptions=True)
+        async with side_by_side() as group:
+            calls = [group.create_task(self._ask("judge", traced, each, _Compared, fields)) for each in prompts]
+        replies = [call.result() for call in calls]
         choices = [reply.better if reply else None for reply in replies]
         comparison = Comparison(
             trajectory=attempt.place_in(self._trace),

@@ -53,10 +53,11 @@ class Reviewer:
         self._tried = [_moves(self._best.attempt)]
         self.candidates = list(candidates)
 
-    async def run(self, rounds: int) -> None:
+    async def run(self, rounds: int, judgement: Judgement | None) -> None:
+        """`judgement` is the Judge's on the best candidate, if it has given one already."""
         attempt = self._best.attempt
         review = self._open(attempt)
-        judgement = review.judgement = await self._agents.judge(attempt)
+        judgement = review.judgement = judgement or await self._agents.judge(attempt)
         if judgement.verdict != "incorrect":
             review.ending = "approved" if judgement.verdict == "correct" else "unusable"
             if judgement.verdict == "correct":
