@@ -44,6 +44,11 @@ def test_a_word_is_missing_only_where_it_could_name_a_column(deals, question, mi
     assert missing_names(Question(question), [deals], []) == missing
 
 
+def test_a_bare_name_may_be_that_of_a_company(make_table):
+    listed = make_table("listed", ["Name", "Price"], [["Acme", 1], ["Bolt", 2]])
+    assert missing_names(Question("price and tax of the companies"), [listed], []) == ["tax"]
+
+
 def test_an_assumption_accounts_only_for_a_word_that_no_column_has(deals):
     subject = Subject(
         Question("tax by region"), [deals], Plan(steps=[figure("sum(amount)")]), [], assumptions=["Tax by region."]

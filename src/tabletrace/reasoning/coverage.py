@@ -87,6 +87,11 @@ def _asked(question: Question, tables: Sequence[Table]) -> list[str]:
     said = tokenize(text)
     explained = {word for word, gloss in _GLOSS.findall(text) if gloss in names and word not in names}
     explained |= {word for before, word in pairwise(said) if before in measures and word in _MEASURE_HEADS - names}
+    if "name" in names:
+        # A bare Name names the rows, which may be companies though no header says so.
+        concepts, known = thesaurus(), _stems(column_words(tables) | title_words(tables))
+        named = set(concepts.by_hint.get((stem("name"),), ()))
+        explained |= {w for w in said if stem(w) not in known and named & set(concepts.by_name.get((stem(w),), ()))}
     words = (word for word in said if word.isalpha() and len(word) > 1 and word not in PLAIN)
     return [word for word in dict.fromkeys(words) if word not in _NOT_NAMES and word not in explained]
 
