@@ -52,3 +52,18 @@ def test_an_everyday_word_brings_up_no_cell(make_table, plan_engine, question, c
     with plan_engine.open([table]) as run:
         [view] = view_tables(run, question, [table])
     assert sorted(cell.text for cell in view.linked) == cells
+
+
+def test_rows_are_shown_as_a_condition_must_write_them(ask, make_table):
+    table = make_table("bills", ["day", "paid", "sum"], [["2/25/2019", "Yes", "1,200"], ["3/1/2019", "No", "7"]])
+    _, requests = ask("bills", [plan(step("select", columns=["day"]))], tables=[table])
+    assert all(
+        shown in requests[0].text for shown in ('["2019-02-25", "2019-03-01"]', '["true", "false"]', "[1200, 7]")
+    )
+
+
+def test_the_reasoner_sees_the_rows_of_the_result_before_those_of_its_window(ask):
+    before = step("derive", name="change", expression="amount - lag(amount) OVER (ORDER BY closed)")
+    reply = plan(before, step("filter", condition="product = 'Chair'", output=["change"]))
+    _, requests = ask("change in amount for Chair", [reply], reasoner=True)
+    assert "that it reached:\n(r4, " in requests[-1].text

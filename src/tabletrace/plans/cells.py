@@ -38,11 +38,10 @@ def read_cells(connection: Connection, relation: Relation, limit: int) -> list[l
     return [_cells(relation.fields, row) for row in connection.first_rows(_rows(relation), relation, limit)]
 
 
-def read_texts(connection: Connection, relation: Relation, limit: int) -> tuple[list[list[str | None]], list[int]]:
-    """The first rows as text alone, and the `_row` of each."""
+def read_window(connection: Connection, relation: Relation, limit: int) -> tuple[list[list[Cell]], list[int]]:
+    """The first rows, and the `_row` of each."""
     rows = connection.first_rows(_rows(relation), relation, limit)
-    texts = [list(map(_text, relation.fields, row[::2], row[1::2])) for row in rows]
-    return texts, [row[-1] for row in rows]
+    return [_cells(relation.fields, row) for row in rows], [row[-1] for row in rows]
 
 
 def stream_values(connection: Connection, relation: Relation, size: int) -> Iterator[list[list[JsonValue]]]:

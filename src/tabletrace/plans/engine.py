@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from tabletrace.plans.cells import Cell, read_cells, read_texts, result_columns, stream_values
+from tabletrace.plans.cells import Cell, read_cells, read_window, result_columns, stream_values
 from tabletrace.plans.compiler import Compiler
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
@@ -95,11 +95,12 @@ class Run:
         steps = with_output_selected(steps)
         with self._compiled(steps) as relations:
             relation = relations[-1] if relations else self._compiler.given_table(table)
-            rows, row_ids = read_texts(self._connection, relation, window)
+            cells, row_ids = read_window(self._connection, relation, window)
             row_count = self._connection.row_count(relation)
             looked_at = ancestry([relation]) if row_count == 0 else [relation]
             notes = diagnose(self._connection, Narrator(self._compiler, steps, relations), looked_at).notes
-        return State(result_columns(relation), row_count, rows, row_ids, notes)
+        rows, values = [[c.text for c in row] for row in cells], [[c.value for c in row] for row in cells]
+        return State(result_columns(relation), row_count, rows, values, row_ids, notes)
 
     def size(self, steps: Sequence[Step]) -> tuple[int, int]:
         """The rows and the columns of the state after the last step."""

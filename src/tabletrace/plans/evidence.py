@@ -38,17 +38,25 @@ def used_columns(final: Relation) -> list[SourceColumn]:
 def gather_evidence(connection: Connection, final: Relation) -> Evidence:
     trails: dict[Source, list[_Trail]] = {}
     numbers = count(1)
-    roots = [final]
+    roots, own = [final], dict[Source, list[_Trail]]()
     for root in roots:
         roots += [support for support in root.supports if support not in roots]
         for source, trail in _trails(connection, root, numbers):
             trails.setdefault(source, []).append(trail)
+            if root is final:
+                own.setdefault(source, []).append(trail)
     used = used_columns(final)
     share = max(1, MAX_CELLS // max(1, len(trails)))
     row_count, cells, truncated = 0, [], False
     for source, found in trails.items():
         columns = [column for column in used if column.source is source] or [SourceColumn(source, 0)]
         total, rows = _first_rows(connection, source, found, share)
+        if 0 < len(own.get(source, ())) < len(found):
+            # The result's own rows come before those that it was only measured against.
+            rows = {
+                row: rows.get(row, skipped)
+                for row, skipped in _first_rows(connection, source, own[source], share)[1].items()
+            } | rows
         picked = [(row, column) for row, skipped in rows.items() for column in columns if column not in skipped]
         row_count += total
         truncated |= total > len(rows) or len(picked) > share

@@ -44,6 +44,8 @@ class State:
     row_count: int
     rows: list[list[str | None]]
     """The first rows as text, with None for a blank."""
+    values: list[list[JsonValue]]
+    """The same rows, typed."""
     row_ids: list[int]
     """The `_row` of each."""
     notes: list[Note]

@@ -18,11 +18,11 @@ from tabletrace.reasoning.table_text import (
     WHOLE_TABLE_CELLS,
     WHOLE_TABLE_ROWS,
     TableView,
+    as_typed,
     describe_columns,
     describe_table,
     fitting,
     rows_text,
-    with_blanks,
 )
 from tabletrace.reasoning.tabrouge import tokenize
 from tabletrace.semantics.resolving import semantic_model
@@ -53,7 +53,7 @@ def view_tables(run: Run, question: str, tables: Sequence[Table]) -> list[TableV
     headers = {stem(word) for word in title_words(tables) | column_words(tables)}
     for place, table in enumerate(tables):
         window = max(3, min(WHOLE_TABLE_ROWS, WHOLE_TABLE_CELLS // len(table.columns)))
-        first_rows = with_blanks(run.state([], window, table=place), [table])
+        first_rows = as_typed(run.state([], window, table=place), [table])
         cells = [cell for cell in linked_cells(question, table) if _is_named(cell, question, headers)]
         scores = {column.name: _relevance(table, column, asked, cells, question) for column in table.columns}
         views.append(TableView(table, first_rows, cells, list(model.parents_of(table.name)), scores))

@@ -19,7 +19,7 @@ from tabletrace.reasoning.overview import describe_links, described, overview
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.step_parts import expressions, listed_columns, made_columns, pieces
 from tabletrace.reasoning.step_text import step_line
-from tabletrace.reasoning.table_text import TableView, describe_state, with_blanks
+from tabletrace.reasoning.table_text import TableView, as_typed, describe_state
 
 REPLY_TOKENS = 400
 
@@ -144,7 +144,7 @@ class Prompts:
         return f"<data>\n{self.state_rows(steps, state, self._state_tokens, _STATE_ROWS)}{notes}\n</data>"
 
     def state_rows(self, steps: Sequence[Step], state: State, tokens: int, rows: int) -> str:
-        shown = with_blanks(state, self._tables)
+        shown = as_typed(state, self._tables)
         return describe_state(shown, self._options.table_format, tokens, rows, self._named(steps, state))
 
     def described(self, names: Sequence[str]) -> str:

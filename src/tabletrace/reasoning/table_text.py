@@ -1,12 +1,15 @@
 """Describes tables and states for a prompt, within a number of tokens that does not depend on their size."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+from pydantic import JsonValue
 
 from tabletrace.language.linking.cells import LinkedCell
 from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.llm.tokens import estimate_tokens
-from tabletrace.plans.results import State
+from tabletrace.plans.results import ResultColumn, State
 from tabletrace.reasoning.quoting import inert, literal, name
 from tabletrace.reasoning.tabrouge import tokenize
 from tabletrace.semantics.describing import describe_key, describe_model
@@ -19,6 +22,7 @@ from tabletrace.tables.table import Column, Table
 
 WHOLE_TABLE_ROWS = 60
 WHOLE_TABLE_CELLS = 600
+_TYPED = ("integer", "decimal", "boolean", "date", "datetime")
 _SAMPLE_ROWS = 2
 _SAMPLE_COLUMNS = 10
 _SAMPLE_TOKENS = 300
@@ -75,19 +79,22 @@ def describe_columns(table: Table, columns: Iterable[Column]) -> Iterator[str]:
     return (_column_line(table, column) for column in columns)
 
 
-def with_blanks(state: State, tables: Sequence[Table]) -> State:
-    """A cell such as "N/A" that was read as a blank is shown as one, since no condition would match its text."""
+def as_typed(state: State, tables: Sequence[Table]) -> State:
+    """Cells as a condition must write them: ISO dates, true and false, bare numbers, and a blank for "N/A"."""
     columns = {column.name: column for table in tables for column in table.columns if column.null_count}
 
-    def shown(header: str, cell: str | None) -> str | None:
+    def shown(result: ResultColumn, cell: str | None, value: JsonValue) -> str | None:
+        if result.type in _TYPED and value is not None:
+            return value if isinstance(value, str) else json.dumps(value)
+        header = result.name
         column = columns.get(header) or columns.get(header.partition(".")[2])
         if column is None or cell is None or (cell in column.examples and column.type == "text"):
             return cell
         is_blank = cell.strip() in (*BLANKS_IN_TEXT, "NA") if column.type == "text" else cell.strip().lower() in BLANKS
         return None if is_blank else cell
 
-    headers = [column.name for column in state.columns]
-    return replace(state, rows=[list(map(shown, headers, row)) for row in state.rows])
+    rows = zip(state.rows, state.values, strict=True)
+    return replace(state, rows=[list(map(shown, state.columns, cells, values)) for cells, values in rows])
 
 
 def describe_heading(table: Table, question: str, tokens: int) -> str:
