@@ -88,7 +88,7 @@ def _with_model(
     from tabletrace_workers.supervisor import supervised
 
     try:
-        server = server_for(model)(model, port, arguments)
+        server = server_for(model)(model, port, arguments, settings.llm_slots)
         server.command()
         warn(f"starting {server.title} with {model}. A first start downloads the model, which can take minutes.")
         running.enter_context(supervised(server, "--model-port"))

@@ -36,7 +36,8 @@ def worker(
     if settings.embedded:
         fail("a worker needs TABLETRACE_REDIS_URL. Without Redis, `tabletrace serve` answers its own jobs.", 2)
     start_log(settings)
-    server = Vllm(vllm_model or DEFAULT_MODEL, vllm_port, tuple(vllm_arguments or ())) if vllm else None
+    arguments = tuple(vllm_arguments or ())
+    server = Vllm(vllm_model or DEFAULT_MODEL, vllm_port, arguments, settings.llm_slots) if vllm else None
     metrics = "" if metrics_port is None else f", and metrics at {_serve_metrics(metrics_host, metrics_port)}"
     with migrated_store(settings) as store:
         slots = (beside(settings, server) if server else settings).interactive_slots

@@ -109,18 +109,20 @@ def _typed(table: Table, index: int) -> str:
     return f"CAST({value_field(index)} AS DOUBLE)" if numeric else value_field(index)
 
 
-def _column(table: Table, index: int) -> str:
-    fields = [value_field(index), *[text_field(index)] * table.columns[index].has_text]
-    return numbered("?", fields=", ".join(fields))
+def _columns(table: Table, *indexes: int) -> str:
+    texts = (text_field(index) for index in indexes if table.columns[index].has_text)
+    return numbered("?", fields=", ".join([*map(value_field, indexes), *texts]))
 
 
-def _read(table: Table, condition: str, *parameters: object) -> list[CellNodes]:
-    fields = ", ".join(f"{table.written_field(i)}, {_typed(table, i)}" for i in range(len(table.columns)))
-    rows = query(f"SELECT {fields} FROM {numbered('?')} WHERE {condition} ORDER BY {ROW}", str(table.path), *parameters)
-    return [
-        CellNodes.of(column, (row[2 * i] for row in rows), (row[2 * i + 1] for row in rows))
-        for i, column in enumerate(table.columns)
-    ]
+def _read(table: Table, condition: str, *parameters: object, tested: Sequence[int] = ()) -> list[CellNodes]:
+    """`tested` are the columns that the condition reads."""
+    nodes = []
+    for band in in_bands(range(len(table.columns))):
+        fields = ", ".join(f"{table.written_field(index)}, {_typed(table, index)}" for index in band)
+        sql = f"SELECT {fields} FROM {_columns(table, *{*band, *tested})} WHERE {condition} ORDER BY {ROW}"
+        cells = list(zip(*query(sql, str(table.path), *parameters), strict=True)) or [()] * (2 * len(band))
+        nodes += map(CellNodes.of, (table.columns[index] for index in band), cells[::2], cells[1::2])
+    return nodes
 
 
 def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
@@ -130,7 +132,7 @@ def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
     numbering = {text: node for node, text in enumerate(nodes.texts)}
     sql = (
         f"SELECT {table.written_field(index)} AS cell, any_value({_typed(table, index)}), count(*) "
-        f"FROM {_column(table, index)} WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
+        f"FROM {_columns(table, index)} WHERE {ROW} < ? AND cell IS NOT NULL GROUP BY cell ORDER BY cell"
     )
     for text, value, count in query(sql, str(table.path), table.schema.row_count):
         if text not in numbering:
@@ -156,7 +158,7 @@ def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:
     for index, column in sorted(enumerate(table.columns), key=lambda each: each[1].distinct_count):
         if len(rows) + FEW_ROWS * column.distinct_count <= room:
             stratified.add(column.name)
-            cells = f"{_column(table, index)} WHERE {ROW} < ?"
+            cells = f"{_columns(table, index)} WHERE {ROW} < ?"
             sql = f"SELECT min({ROW}, {FEW_ROWS}) FROM {cells} GROUP BY {value_field(index)}"
             rows.update(row for (found,) in query(sql, *given) for row in found)
     ends = [
@@ -182,7 +184,8 @@ def _build(table: Table, wanted: Mapping[str, Collection[str]]) -> TableGraph:
     tests = [f"hash({ROW}) % {stride} = 0", f"CAST({ROW} AS VARCHAR) IN {cells}"]
     tests += [f"{table.written_field(names.index(name))} IN {cells}" for name in wanted]
     listed = ("\x01".join(sorted(texts)[: WHOLE_CELLS // width]) for texts in wanted.values())
-    columns = _read(table, f"{ROW} < {rows} AND ({' OR '.join(tests)})", "\x01".join(map(str, {0, *telling})), *listed)
+    condition, chosen = f"{ROW} < {rows} AND ({' OR '.join(tests)})", "\x01".join(map(str, {0, *telling}))
+    columns = _read(table, condition, chosen, *listed, tested=list(map(names.index, wanted)))
     for index, nodes in enumerate(columns):
         _add_unsampled(table, index, nodes)
     return TableGraph(table, columns, len(columns[0].edges), sampled=True, stratified=stratified)

@@ -24,6 +24,7 @@ from tabletrace.views.period_headers import period_header
 from tabletrace.views.profile import NUMERIC_TYPES, Profile, profile_columns
 
 _LONG_ROWS = 50
+_UNPIVOTED_CELLS = 10_000_000
 _UNPIVOTED_ROWS = 200_000
 
 _Profiled = tuple[TableGraph, list[Profile]]
@@ -143,9 +144,9 @@ def _period_columns(graph: TableGraph) -> list[CellNodes]:
 
 def _unpivoted(model: SemanticModel, graph: TableGraph) -> Iterator[JoinedView]:
     periods = _period_columns(graph)
-    if len(periods) < 3 or len(periods) * graph.row_count > _UNPIVOTED_ROWS:
-        return
     kept = [nodes for nodes in graph.columns[: len(graph.table.columns)] if nodes not in periods]
+    if len(periods) < 3 or len(periods) * graph.row_count > min(_UNPIVOTED_ROWS, _UNPIVOTED_CELLS // (len(kept) + 2)):
+        return
     taken = {nodes.column.name.lower() for nodes in graph.columns}
     header = period_header(periods[0].column.name)
     assert header
