@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 import xlwt
 from tests.tables.files import read, read_all, refusal
+from xlwt.CompoundDoc import XlsDoc
 
 from tabletrace.tables.options import Limits
 from tabletrace.tables.rows import read_written_rows
@@ -160,3 +161,12 @@ def test_a_title_is_the_caption_once_and_without_padding(tmp_path, title):
     rows = [title, [], ["Region", "Units", "Fee", "Tax"], ["East", 1, 2, 3], ["West", 5, 7, 9]]
     seen = read(tmp_path, saved(workbook(Sales=rows)), "t.xlsx")
     assert (seen.table.schema.caption, seen.notes["title_rows_skipped"].rows) == ("Sales in May", [title])
+
+
+def test_a_workbook_with_a_password_is_called_encrypted(tmp_path):
+    # Excel wraps such a workbook in the container of the old format, as a stream of this name.
+    XlsDoc().save(container := io.BytesIO(), bytes(4096))
+    entry, name = container.getvalue().index("Workbook".encode("utf-16-le")), "EncryptedPackage\0".encode("utf-16-le")
+    container.getbuffer()[entry : entry + 66] = name.ljust(64, b"\0") + len(name).to_bytes(2, "little")
+    error = refusal(tmp_path, container.getvalue(), "salaries.xlsx")
+    assert error.code == "encrypted_file" and "encrypted with a password" in error.detail

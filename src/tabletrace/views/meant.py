@@ -10,12 +10,14 @@ from tabletrace.views.profile import as_floats
 
 
 def as_meant(graph: TableGraph, meaning: TableModel) -> TableGraph:
+    measures = {measure.column: measure for measure in meaning.measures}
+
     def meant(nodes: CellNodes) -> CellNodes:
         if document := meaning.document_of(nodes.column.name):
             nodes = _on_every_line(nodes, next(each for each in graph.columns if each.column.name == document.key))
         if dimension := meaning.dimension(nodes.column.name):
             return _respelt(nodes, dimension.spellings)
-        measure = meaning.measure(nodes.column.name)
+        measure = measures.get(nodes.column.name)
         is_converted = measure and (measure.scale != 1 or (measure.unit_column and measure.unit_column.factors))
         return _converted(graph, nodes, measure) if measure and is_converted else nodes
 

@@ -256,6 +256,7 @@ def profile_columns(
 ) -> list[Profile]:
     """`row_count` is that of the whole table, where the columns hold a sample of it."""
     parsed, profiles, meaning = _parse(columns), [], meaning or TableModel()
+    measures = {measure.column: measure for measure in meaning.measures}
     for nodes in columns:
         column = nodes.column
         header = tuple(word.stem for word in name_words(column.name))
@@ -268,9 +269,7 @@ def profile_columns(
             )
         entity = next((entity for entity in meaning.entities if entity.key == column.name), None)
         is_unique = filled > 0 and distinct >= 0.9 * filled and not (entity and entity.is_document)
-        profile = Profile(
-            nodes, header, roles_of(header), is_unique, measure=meaning.measure(column.name), entity=entity
-        )
+        profile = Profile(nodes, header, roles_of(header), is_unique, measure=measures.get(column.name), entity=entity)
         if nodes.column.type in NUMERIC_TYPES:
             _profile_number(profile)
         elif nodes.column.type == "boolean":
