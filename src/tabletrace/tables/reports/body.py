@@ -25,6 +25,7 @@ HEAD_ROWS = 2_000
 _MOST_COLUMNS = 200
 _MOST_FIGURES = 40
 _MOST_AMOUNTS = 40_000_000
+_TELLING = 1_000
 _INDENT = f"^(?:[{SPACES}]+|[.·>–-]{{2,}} *|[·>–-] +)*"
 
 
@@ -131,7 +132,12 @@ def agreeing(figures: Floats, sums: Floats, rows: Positions, units: Floats) -> F
 
 
 def agreement(figures: Floats, sums: Floats, rows: Positions, units: Floats) -> Floats:
-    """For each row, the share of its figures that are those sums. Two that agree are no chance, so they give half."""
-    count = agreeing(figures, sums, rows, units).sum(axis=1)
-    share = count / np.maximum((figures != 0).sum(axis=1), 1)
-    return np.asarray(np.where(count > 1, np.maximum(share, 0.5), share))
+    """For each row, the share of its figures that are those sums.
+
+    Two that agree are no chance, so they give at least half. A small one may well be, so alone it gives less.
+    """
+    agrees, given = agreeing(figures, sums, rows, units), (figures != 0).sum(axis=1)
+    count = agrees.sum(axis=1)
+    share = count / np.maximum(given, 1)
+    is_slight = (given > 1) & ~(agrees & (abs(figures) >= _TELLING * units)).any(axis=1)
+    return np.asarray(np.where(count > 1, np.maximum(share, 0.5), np.where(is_slight, share / 2, share)))

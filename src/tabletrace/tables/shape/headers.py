@@ -66,7 +66,7 @@ def _count_titles(rows: Sequence[Row], used: list[int]) -> int:
     for place, index in enumerate(used[: min(_MAX_TITLE_ROWS, len(used) - 1)]):
         row, cells = rows[index], filled(rows[index])
         remark = cells[0].startswith(("# ", "//")) and len(cells) < usual
-        labelled = len(cells) <= 2 and cells[0].endswith(":")
+        labelled = all(name.endswith(":") for name in cells[::2])
         sparse = len(cells) < usual and (len(cells) == 1 or (len(cells) * 2 <= usual and bool(row[0].strip())))
         sparse = sparse and (classify(cells[0]) != "number" or len(cells) == 1)
         gap_follows = used[place + 1] > index + 1
