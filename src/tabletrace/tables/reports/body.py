@@ -1,5 +1,6 @@
 """The rows below a header, as arrays, so that a layout is found in the same way at any size."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from tabletrace.tables.cells import CellStore, is_empty, written
 from tabletrace.tables.database import literal
 from tabletrace.tables.grid import Row
-from tabletrace.tables.kinds.kind import IDENTIFYING, SPACES, header_words, trimmed
+from tabletrace.tables.kinds.kind import IDENTIFYING, SPACES, trimmed
 from tabletrace.tables.profile import Counts
 from tabletrace.tables.table import value_field
 
@@ -25,6 +26,7 @@ HEAD_ROWS = 2_000
 _MOST_COLUMNS = 200
 _MOST_FIGURES = 40
 _MOST_AMOUNTS = 40_000_000
+_PERIODS = {"year": (1800, 2200), "quarter": (1, 4), "month": (1, 12), "week": (0, 53)}
 _TELLING = 1_000
 _INDENT = f"^(?:[{SPACES}]+|[.·>–-]{{2,}} *|[·>–-] +)*"
 
@@ -38,7 +40,8 @@ class Body:
         self.columns = [i for i, count in enumerate(counts[:_MOST_COLUMNS]) if count.values or count.respelled]
         """The columns that hold anything."""
         numeric = [i for i, kind in enumerate(store.kinds) if kind.type in ("integer", "decimal", "duration")]
-        self.figures = numeric[-min(_MOST_FIGURES, max(_MOST_AMOUNTS // max(self.size, 1), 4)) :]
+        measures = [index for index in numeric if not self.is_identifier(index)]
+        self.figures = measures[-min(_MOST_FIGURES, max(_MOST_AMOUNTS // max(self.size, 1), 4)) :]
         self.labels = [index for index in self.columns if index not in set(numeric)]
         self._arrays: dict[str, NDArray[Any]] = {}
 
@@ -50,14 +53,17 @@ class Body:
 
     def is_identifier(self, column: int) -> bool:
         """Whether a column's whole numbers name things or periods, as an order's number does, and measure nothing."""
-        name = self.header[column].strip().lower()
-        words = header_words(self.header[column])
-        is_named = bool(words & IDENTIFYING or "#" in name or name.endswith("number")) and "of" not in words
-        return self.store.kinds[column].type == "integer" and is_named and not words & {"per", "sum", "total"}
+        name, count = self.header[column].strip().lower(), self.counts[column]
+        last = re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.header[column]).lower().strip(" .:"))[-1]
+        if self.store.kinds[column].type != "integer" or not count.values:
+            return False
+        least, most = _PERIODS.get(last, (-math.inf, math.inf))
+        is_named = last in IDENTIFYING or name.endswith(("#", " number"))
+        return is_named and least <= int(count.minimum or 0) <= int(count.maximum or 0) <= most
 
-    def amounts(self, size: int | None = None) -> Floats:
+    def amounts(self, size: int | None = None, columns: Sequence[int] = ()) -> Floats:
         """The figures of the first rows, or of all, with 0 for a blank."""
-        return self._matrix(list(map(_amount, self.figures)), size, np.float64)
+        return self._matrix(list(map(_amount, columns or self.figures)), size, np.float64)
 
     def amounts_in(self, row: int) -> Floats:
         return np.array(

@@ -43,12 +43,15 @@ def bare_rows(body: Body) -> dict[int, Row]:
     figures = [index for index in body.figures if index not in columns[:1]]
     most = max(1, min(_MOST_CELLS, len(columns) * 2 // 3)) if figures else 1
     full = [index for index in columns if not body.has_blanks(index)]
-    if len(columns) < 2 or len(full) > most or any(index in full for index in figures):
-        return {}
-    cells = " + ".join(f"(NOT {is_empty(index)})::INTEGER" for index in columns)
-    no_figure = " AND ".join([f"{value_field(index)} IS NULL" for index in figures] or ["true"])
-    is_keyed = f"suffix({text_field(columns[0])}, ':')" if body.counts[columns[0]].odd else "false"
-    rows = body.store.rows_where(f"CASE WHEN {no_figure} THEN {cells} BETWEEN 1 AND {most} END OR {is_keyed}")
+    tests = []
+    if len(columns) > 1 and len(full) <= most and not any(index in full for index in figures):
+        cells = " + ".join(f"(NOT {is_empty(index)})::INTEGER" for index in columns)
+        no_figure = " AND ".join([f"{value_field(index)} IS NULL" for index in figures] or ["true"])
+        tests.append(f"CASE WHEN {no_figure} THEN {cells} BETWEEN 1 AND {most} END")
+    if len(columns) > 1 and body.counts[columns[0]].odd:
+        # "Account:" among numbers or dates begins a heading, whatever follows it.
+        tests.append(f"suffix({text_field(columns[0])}, ':')")
+    rows = body.store.rows_where(" OR ".join(tests)) if tests else []
     if len(rows) > _LOOSE_ROWS and rows[0] and len(rows) * 2 > body.size:
         return {}
     return body.cells(rows, columns)

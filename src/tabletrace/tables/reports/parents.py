@@ -106,7 +106,6 @@ class _Outline:
         each = np.log2(np.maximum(abs(figures) / steps / freedom, 1))
         # A lone child proves nothing: both sides of a journal entry have one amount.
         each *= self.agrees & (self.leaves > 1)[:, None]
-        each[:, [self.body.is_identifier(index) for index in self.body.figures]] = 0
         # Nor does the same sum over again.
         each = each[np.unique(figures * (each > 0), axis=0, return_index=True)[1]]
         return float(each.max(axis=1, initial=0).sum() + np.sort(each, axis=1)[:, :-1].sum() / 2)
@@ -191,8 +190,7 @@ def _may_begin_an_outline(body: Body, rows: Positions) -> bool:
     sizes = abs(amounts)
     # The parent of a group that is longer than the head dwarfs the rows in it, and is the first row or the last.
     ends = np.maximum(sizes[0], abs(body.amounts_in(int(rows[-1]))))
-    are_measures = np.array([not body.is_identifier(index) for index in body.figures])
-    if (are_measures & (ends > sizes.sum(axis=0) / 5)).any():
+    if (ends > sizes.sum(axis=0) / 5).any():
         return True
     # Read backwards, an outline begins at a parent, such as the largest row.
     largest = len(head) // 2 + int(sizes[len(head) // 2 :, -1].argmax())

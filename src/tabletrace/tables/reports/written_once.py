@@ -92,10 +92,10 @@ def _leading_labels(
 
 
 def _counts_rows(body: Body, column: int, rows: Positions) -> bool:
+    """Whether a column numbers the rows."""
     head = rows[:HEAD_ROWS]
-    if column not in body.figures:
-        return False
-    return bool((np.diff(body.amounts(int(head[-1]) + 1)[head, body.figures.index(column)]) == 1).all())
+    is_whole = body.store.kinds[column].type == "integer"
+    return is_whole and bool((np.diff(body.amounts(int(head[-1]) + 1, [column])[head, 0]) == 1).all())
 
 
 def _chance(body: Body, rows: Positions, column: int, starts: Flags, item: int | None, together: int) -> float:

@@ -262,7 +262,7 @@ def joined(rows: Sequence[Row]) -> Row:
     if (
         groups
         and _are_units(last)
-        and all(groups[-1])
+        and all(name or not unit for name, unit in zip(groups[-1], last, strict=True))
         and (len(set(groups[-1])) == len(last) or all(map(_is_unit, filled(last))))
     ):
         last = [
