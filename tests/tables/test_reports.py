@@ -3,7 +3,7 @@
 import io
 import os
 import random
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import openpyxl
 import pytest
@@ -36,6 +36,13 @@ def test_a_report_gives_the_table_that_it_was_made_from(tmp_path, layout, seed):
 )
 def test_so_does_one_whose_groups_are_longer_than_any_sample(tmp_path, layout):
     data = sales(3, lines=7_000)
+    assert read(tmp_path, layout(data)).rows == as_rows(data)
+
+
+@pytest.mark.parametrize("layout", [reports.headings_and_totals] if len(SEEDS) == 2 else LAYOUTS)
+def test_so_does_one_with_thousands_of_groups(tmp_path, layout):
+    copies = ((number, sale) for number in range(900) for sale in sales(number))
+    data = [replace(sale, region=f"{sale.region} {n}", store=f"{sale.store}-{n}") for n, sale in copies]
     assert read(tmp_path, layout(data)).rows == as_rows(data)
 
 
@@ -349,9 +356,9 @@ def test_a_heading_may_carry_a_balance_or_several_keys(tmp_path):
             [f"Total {account}", "", "", total, 2],
         ]
         activity += [["Account:", account, "Balance:", f"{total}.00"], ["No", "Type", "Name", "Amount"]]
-        activity += [[7, *entry] for entry in own]
+        activity += [[7, *entry] for entry in own] * 2
     assert [row[:4] for row in read(tmp_path, text(ledger)).rows] == flat
-    assert [[row[0], *row[2:]] for row in read(tmp_path, text(activity)).rows] == flat
+    assert [[row[0], *row[2:]] for row in read(tmp_path, text(activity)).rows] == [*flat[:2] * 2, *flat[2:] * 2]
 
 
 @pytest.mark.parametrize("name", ["All districts", "Borduria"])

@@ -23,7 +23,8 @@ from tabletrace.tables.kinds.locales import hinted
 from tabletrace.tables.notes import NO_ROWS, about, counted, odd_cells_note, renamed_note, spelling_note
 from tabletrace.tables.profile import Counts, count_cells, profile
 from tabletrace.tables.reports.body import Body
-from tabletrace.tables.reports.flattening import Flat, flatten
+from tabletrace.tables.reports.flattening import flatten
+from tabletrace.tables.reports.rewriting import Flat
 from tabletrace.tables.shape.cell_classes import classify
 from tabletrace.tables.shape.headers import column_names
 from tabletrace.tables.shape.layout import Layout
@@ -64,11 +65,11 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore, may_hold_
         counts = _verified(store, names, sample, counts)
 
     repeats_header = any(note.code == "repeated_headers_skipped" for note in notes)
-    flat = flatten(Body(store, header, counts), layout.titles, repeats_header, upload.hints.flatten)
+    flat, said = flatten(Body(store, header, counts), layout.titles, repeats_header, upload.hints.flatten)
     if flat.relation:
         header, names = flat.header, column_names(flat.header)
         sample, counts = _reloaded(store, flat, sample, conventions)
-    notes += [note.model_copy(update={"columns": [names[int(at)] for at in note.columns]}) for note in flat.notes]
+    notes += said
     indented = layout.grid.has_indents and [index for index, count in enumerate(counts) if count.respelled]
     if indented:
         store.unindent(indented)

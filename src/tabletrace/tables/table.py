@@ -10,6 +10,7 @@ from tabletrace.tables.collation import Collation
 from tabletrace.tables.definitions import Definitions
 
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
+Withheld = Literal["counts", "totals", "all"]
 
 ROW = "_row"
 """The column that numbers the rows from zero. Total rows come after the last data row."""
@@ -46,7 +47,7 @@ class Note(BaseModel):
     affects_answers: bool = Field(
         False, description="Whether a result that uses those columns repeats it as a warning."
     )
-    withholds: Literal["counts", "totals", "all"] | None = Field(
+    withholds: Withheld | None = Field(
         None,
         description="Set where the layout is ambiguous. The answers that are withheld: counts of rows, those and any "
         "figure over several rows of the columns, or all that use the columns.",
