@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import islice
 
 WORDS = (
@@ -82,6 +83,7 @@ def is_balance(label: str) -> bool:
     return bool(_BALANCE.fullmatch(label))
 
 
+@lru_cache(maxsize=2**16)
 def group_named(label: str) -> str:
     """The "North" of "Total for North", "North Total" and "* North"; empty when a label names no group."""
     found = None if is_plain(label) else next(filter(None, (pattern.fullmatch(label) for pattern in _NAMING)), None)
