@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tabletrace.builtin.grammar.aggregations.memberships import listed_entities, varies
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grammar.entities import bare_verb
+from tabletrace.builtin.grammar.entities import FEW_KINDS, bare_verb
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.linking.mentions import Mention
@@ -17,7 +17,6 @@ from tabletrace.views.attributes import Attribute
 
 _AS_WELL_NAMED = 0.05
 _LISTED_RIVALS = 3
-_FEW = 12
 _ALIKE = 0.2
 _OBJECTS = frozenset(
     stems(
@@ -178,7 +177,7 @@ def _kinds_or_rows(candidate: Candidate) -> Iterator[str]:
     scope = candidate.scope
     for use in () if scope.at("distinct") or _CLASSES.intersection(scope.linking.stems) else candidate.support.uses:
         profile = use.attribute.profile
-        is_of_few = use.attribute.kind == "category" and len(profile.nodes.texts) <= _FEW
+        is_of_few = use.attribute.kind == "category" and len(profile.nodes.texts) <= FEW_KINDS
         if use.role == "distinct" and is_of_few and _OBJECTS.intersection(profile.stems[-1:]):
             yield f"Counted the different values of {use.field.name}, and not the rows."
 

@@ -52,10 +52,10 @@ class BuiltinPlanner:
             return Proposal(refusal=str(error), refusal_confidence=0.5)
 
 
-def _reading(choice: Choice, confidence: float, doubts_the_unknown: bool) -> Reading:
+def _reading(choice: Choice, unmatched: UnmatchedWords, confidence: float, doubts_the_unknown: bool) -> Reading:
     """Raises QueryError where the data has no answer to the candidate's query."""
     candidate = choice.candidate
-    linking, unmatched = candidate.scope.linking, unmatched_words(candidate)
+    linking = candidate.scope.linking
     qualifiers = dropped_qualifiers(candidate, unmatched.unknown) - unmatched.values
     left_out = remarks.left_out(linking, unmatched, qualifiers)
     return Reading.of(
@@ -92,7 +92,7 @@ def decide(found: Search, model: Model) -> Proposal:
     if finds_nothing and not unmatched.unknown:
         # The engine says best which value or period is absent.
         confidence = max(right + unanswerable, best.probability if best.candidate.values else 0)
-        return Proposal((_reading(best, confidence, False),))
+        return Proposal((_reading(best, unmatched, confidence, False),))
     if change := missing_change(best.candidate):
         return Proposal(refusal=remarks.no_change(found.linking, change), refusal_confidence=0.5)
     explains_nothing = best.candidate.covered.within(found.linking.sentence.common)
@@ -109,11 +109,11 @@ def decide(found: Search, model: Model) -> Proposal:
         unmatched.concepts or unmatched.unknown.overlaps(found.linking.sentence.capitalised)
     )
     close = [choice for choice in choices[1:_MOST_READINGS] if choice.probability >= _CLOSE_READING]
-    readings = [_reading(best, right, is_wary)]
+    readings = [_reading(best, unmatched, right, is_wary)]
     for choice in close:
         with suppress(QueryError):
             confidence = min(wrong * choice.probability / (1 - best.probability + 0.1), readings[0].confidence)
-            readings.append(_reading(choice, confidence, is_wary))
+            readings.append(_reading(choice, unmatched_words(choice.candidate), confidence, is_wary))
     if right < _REFUSE_BELOW:
         return Proposal(
             tuple(readings[: _MOST_READINGS - 1]), remarks.too_unsure(found.linking), round(unanswerable, 3)

@@ -30,6 +30,7 @@ _ORDINAL = re.compile(r"\s*[T=]?-?\d+(st|nd|rd|th)\b")
 _COUNTED = re.compile(r"[\d\W]+?([^\W\d_]+)")
 _TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 
+MEASURE_KINDS = ("amount", "count", "level", "time")
 NUMERIC_TYPES = ("integer", "decimal", "duration")
 
 

@@ -9,14 +9,13 @@ from tabletrace.builtin.grammar.condition import tests_its_cells
 from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, named_document, ranked_entities
 from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.rows import Rows
-from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
+from tabletrace.builtin.grammar.scope import PERIOD_CUES, SUPERLATIVES, Scope
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Compare, Scalar, Value
 from tabletrace.query.walking import find
 
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""
-_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
 def _is_idle(_: Scope, rows: Rows, agg: Aggregation) -> bool:
@@ -92,7 +91,7 @@ def _counted_measure(scope: Scope) -> Positions:
     for attribute in (a for a in scope.mentioned if a.kind in ("count", "level") and not a.is_repeated):
         for mention in (m for m in scope.mentions[attribute] if m.start == at and m.score >= 0.7):
             is_plural = sentence.word(mention.end - 1).endswith("s") and not mention.positions.overlaps(
-                scope.at(*_PERIODS)
+                scope.at(*PERIOD_CUES)
             )
             is_its_header = mention.quality == "full exact" and attribute.name.lower().endswith("s")
             if is_plural and (is_its_header or (scope.view.is_series and mention.extent != "part")):
@@ -218,7 +217,7 @@ def _lists_dates_for_rows(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     subject = agg.subject
     if agg.shape != "read" or not (subject and subject.day and scope.mentions[subject]):
         return False
-    if scope.sentence.asks == "when" or scope.at(*_PERIODS) or {"date", "dates"}.intersection(scope.sentence.texts):
+    if scope.sentence.asks == "when" or scope.at(*PERIOD_CUES) or {"date", "dates"}.intersection(scope.sentence.texts):
         return False
     keys = (a for a in scope.own if a.kind in ("id", "code"))
     of_keys = Positions.union(m.positions for a in keys for m in scope.mentions[a] if m.score >= 0.7)

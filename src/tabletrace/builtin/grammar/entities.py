@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tabletrace.builtin.grammar.scope import Scope, once
+from tabletrace.builtin.grammar.scope import PERIOD_CUES, Scope, once
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity
@@ -12,15 +12,14 @@ from tabletrace.views.attributes import Attribute
 
 _ENTITY_KINDS = ("category", "numbered category", "code", "id")
 _KEYS = ("id", "code", "name", "numbered name")
-_FEW = 12
+FEW_KINDS = 12
 _GRAINS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter"}
-_PERIODS = ("hour", "day", "week", "month", "quarter", "year")
 
 
 def holds_kinds(scope: Scope, attribute: Attribute) -> bool:
     """Whether its cells are kinds of what its header names, as Car and Van are under Vehicle, and not individuals."""
     profile = attribute.profile
-    if scope.at("distinct") or len(profile.nodes.texts) > _FEW:
+    if scope.at("distinct") or len(profile.nodes.texts) > FEW_KINDS:
         return False
     concepts = set(thesaurus().by_name.get(profile.stems, ()))
     return sum(not concepts.isdisjoint(thesaurus().by_name.get(stems(text), ())) for text in profile.nodes.texts) > 1
@@ -30,7 +29,7 @@ def named_entities(scope: Scope) -> Iterator[tuple[Attribute, Mention]]:
     """Each column that repeats, with the plural that names its values and does not also name the rows."""
     keys = (a for a in scope.own if a.profile.unique and a.kind in _KEYS)
     of_rows = Positions.union(m.positions for a in keys for m in scope.mentions[a])
-    of_rows |= scope.at("rows", *_PERIODS)
+    of_rows |= scope.at("rows", *PERIOD_CUES)
     table = scope.table_mention.positions if scope.table_mention and scope.table_mention.extent != "part" else NOWHERE
     for attribute in (a for a in scope.mentioned if a.kind in _ENTITY_KINDS and not a.path):
         profile = attribute.profile

@@ -19,11 +19,12 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import arithmetic
 from tabletrace.query.tree import Function
 from tabletrace.views.attributes import Attribute, Variable
+from tabletrace.views.profile import MEASURE_KINDS
 
 _MOST_SHARES = 6
 _EXTREMES: tuple[Function, ...] = ("max", "min")
+_ADDED_UP = (*MEASURE_KINDS, "period amount", "period value")
 _PERIODS = ("day", "week", "month", "quarter", "year", "rows")
-_MEASURE_KINDS = ("amount", "count", "level", "time", "period amount", "period value")
 
 
 def _counted(scope: Scope) -> Iterator[tuple[Attribute, str]]:
@@ -59,7 +60,7 @@ def counts(scope: Scope) -> Iterator[Measure]:
         features.append(f"count|{near}|{attribute.kind}|one each={one_each}|clear={mention.score >= 0.7}")
         # In a long table, rows are seldom what is meant by the name of a column that repeats.
         is_a_kind = attribute.kind == "category" and mention.score == 1 and scope.view.graph.row_count > 100
-        if attribute.kind not in _MEASURE_KINDS and near != "follows 2" and not is_a_kind:
+        if attribute.kind not in _ADDED_UP and near != "follows 2" and not is_a_kind:
             nouns |= mention.positions
     nouns |= Positions.union(
         m.positions for a in scope.own if a.kind in ("id", "code") and a.profile.unique for m in scope.mentions[a][:1]
@@ -215,7 +216,7 @@ def shares(scope: Scope, conditions: Sequence[Condition], wholes: Sequence[Measu
     cue = scope.at("percent", "share", "rate")
     parts = [c for c in conditions if (c.is_plain or c.kind == "average") and c.support.anchors - cue]
     # "percent of revenue" is a share of an amount, where "percent of orders" is one of rows.
-    amounts = (m for a in scope.mentioned if a.kind in _MEASURE_KINDS for m in scope.mentions[a])
+    amounts = (m for a in scope.mentioned if a.kind in _ADDED_UP for m in scope.mentions[a])
     measures = Positions.union(m.positions for m in amounts if scope.distance(m, cue) in ("follows 1", "follows 2"))
     measures -= scope.support.covered
     parts = in_turn(scope.likeliest(parts), lambda part: part.support.anchors)

@@ -7,12 +7,12 @@ from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.words import stems
 from tabletrace.views.attributes import Attribute
+from tabletrace.views.profile import MEASURE_KINDS
 
 Mentions = Mapping[Attribute, list[Mention]]
 
 _QUALIFIERS = frozenset(stems("annual yearly monthly weekly base basic gross net overall total usd eur gbp"))
 """Words of a header that leave it the same kind of measure, as "target" and "shipping" do not."""
-_MEASURE_KINDS = ("amount", "count", "level", "time")
 _SIZES = frozenset({"value", "worth", "valuable", "largest", "biggest", "smallest"})
 _CORE = 0.8
 
@@ -20,7 +20,7 @@ _CORE = 0.8
 def _says_its_core(linking: SchemaLinking, attribute: Attribute, mention: Mention) -> bool:
     """As "salary" does of Annual Base Salary."""
     said, header = {linking.stems[at] for at in mention.positions}, set(attribute.profile.stems)
-    return attribute.kind in _MEASURE_KINDS and bool(header - _QUALIFIERS) and header - _QUALIFIERS <= said <= header
+    return attribute.kind in MEASURE_KINDS and bool(header - _QUALIFIERS) and header - _QUALIFIERS <= said <= header
 
 
 def settle_measures(linking: SchemaLinking, mentions: Mentions) -> dict[Attribute, list[Mention]]:
@@ -43,7 +43,7 @@ def settle_measures(linking: SchemaLinking, mentions: Mentions) -> dict[Attribut
         is_loose = mention.extent == "part" or mention.how in ("hint", "inside")
         is_a_piece = any(m.positions != mention.positions for _, m in cores if m.positions.overlaps(mention.positions))
         is_loose |= mention.how == "synonym" and is_a_piece
-        return None if attribute.kind in _MEASURE_KINDS and is_claimed and is_loose else mention
+        return None if attribute.kind in MEASURE_KINDS and is_claimed and is_loose else mention
 
     return {
         attribute: sorted(filter(None, (settled(attribute, m) for m in found)), key=lambda m: -m.score)

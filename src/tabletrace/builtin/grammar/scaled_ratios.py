@@ -13,8 +13,8 @@ from tabletrace.language.quantities import Quantity
 from tabletrace.lexicon.lists import units
 from tabletrace.query.building import arithmetic
 from tabletrace.views.attributes import Attribute, Variable
+from tabletrace.views.profile import MEASURE_KINDS
 
-_MEASURE_KINDS = ("amount", "count", "level", "time", "number text")
 _REACH = 3
 
 
@@ -45,7 +45,10 @@ def _ratios(scope: Scope) -> Iterator[_Ratio]:
     for quantity in scales(scope):
         per = quantity.start - 1 - (scope.sentence.word(quantity.start - 1) == "every")
         measures = [
-            (m, a) for a in scope.mentioned if a.kind in _MEASURE_KINDS and not a.is_repeated for m in scope.mentions[a]
+            (m, a)
+            for a in scope.mentioned
+            if a.kind in (*MEASURE_KINDS, "number text") and not a.is_repeated
+            for m in scope.mentions[a]
         ]
         if any(m.start <= per < m.end for m, _ in measures):
             continue  # A column holds the ratio.

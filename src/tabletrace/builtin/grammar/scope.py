@@ -20,6 +20,7 @@ from tabletrace.views.joined import JoinedView
 from tabletrace.views.preview import Preview
 from tabletrace.views.profile import Profile
 
+PERIOD_CUES = ("hour", "day", "week", "month", "quarter", "year")
 SUPERLATIVES = ("max", "min", "extreme")
 COMPARATIVES = ("more", "less", "comparative")
 _PRAISE = ("best", "better", "top", "bottom", "beat", "ahead", "behind", "leading", "winner")

@@ -16,6 +16,7 @@ from tabletrace.lexicon.words import stems
 from tabletrace.query.building import arithmetic, percentage
 from tabletrace.query.tree import Aggregate, Output, Query, Source
 from tabletrace.views.attributes import Attribute, Variable
+from tabletrace.views.profile import MEASURE_KINDS
 
 _LIMITS = frozenset(stems("budget budgeted allocation allocated allowance limit"))
 _TARGETS = _LIMITS | frozenset(stems("target quota goal plan planned forecast estimate estimated"))
@@ -35,7 +36,6 @@ _SPENDING = {"overspent": ">", "overspend": ">", "overspending": ">", "underspen
 _REACHING = frozenset(stems("reach achieve attain hit meet met close use spend spent"))
 _MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _DENIED = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}
-_MEASURE_KINDS = ("amount", "count", "level", "time")
 _ALIKE = 2.5
 """The most that a measure and its target typically differ by, as a factor."""
 
@@ -162,7 +162,7 @@ def _is_elsewhere(scope: Scope, attribute: Attribute) -> bool:
 @once
 def gap_of(scope: Scope) -> Gap | None:
     sentence = scope.sentence
-    measures = [a for a in scope.attributes if a.is_numeric and a.kind in _MEASURE_KINDS and not a.is_repeated]
+    measures = [a for a in scope.attributes if a.is_numeric and a.kind in MEASURE_KINDS and not a.is_repeated]
     elsewhere = ((other, [a for a in amounts(other) if _is_elsewhere(scope, a)]) for other in peers(scope))
     phrases = [(owner, *phrase) for owner, held in ((scope, measures), *elsewhere) for phrase in _phrases(owner, held)]
     found = sorted(phrases, key=lambda each: -each[0].score(each[1]))
@@ -219,7 +219,7 @@ def attainments(scope: Scope) -> Iterator[Measure]:
         for name in names:
             cue = sentence.cue_before(name.start, ("percent",), 3)
             words = said | name if said else Positions.span(cue.start, name.end) if cue else NOWHERE
-        measures = [a for a in scope.own if a.is_numeric and a.kind in _MEASURE_KINDS]
+        measures = [a for a in scope.own if a.is_numeric and a.kind in MEASURE_KINDS]
         if words and (actual := _actual(scope, measures, target, words)):
             ours, theirs = (total_of(scope, each, NOTHING).expression for each in (actual, target))
             support = scope.use("first term", actual.value, unnamed_cost=0)

@@ -28,7 +28,7 @@ from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 _NAME_KINDS = ("name", "category", "code", "long")
-_LONG = 100
+_LONG_ROWS = 100
 _MINOR_UNITS = frozenset(stems("cents pence"))
 
 
@@ -90,7 +90,7 @@ class SchemaLinking:
         reports = (
             v
             for v in self.views
-            if v.form == "totals" and (v.graph.row_count > 1 or v.graph.table.schema.row_count > _LONG)
+            if v.form == "totals" and (v.graph.row_count > 1 or v.graph.table.schema.row_count > _LONG_ROWS)
         )
         for nodes in (attribute.profile.nodes for view in reports for attribute in view.attributes):
             links = [link for link in self.cells.pop(nodes, ()) if not link.positions.within(asks_for_a_sum)]
