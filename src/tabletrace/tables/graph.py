@@ -116,7 +116,7 @@ def _columns(table: Table, *indexes: int) -> str:
 
 def _read(table: Table, condition: str, *parameters: object, tested: Sequence[int] = ()) -> list[CellNodes]:
     """`tested` are the columns that the condition reads."""
-    nodes = []
+    nodes: list[CellNodes] = []
     for band in in_bands(range(len(table.columns))):
         fields = ", ".join(f"{table.written_field(index)}, {_typed(table, index)}" for index in band)
         sql = f"SELECT {fields} FROM {_columns(table, *{*band, *tested})} WHERE {condition} ORDER BY {ROW}"
