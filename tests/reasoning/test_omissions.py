@@ -15,10 +15,11 @@ def left_out(make_table):
     ]
     table = make_table("shipments", columns, rows)
 
-    def left_out(question, condition, measure, cells=()):
+    def left_out(question, condition, measure, cells=(), rows=1):
         steps = [Filter(condition=condition)] if condition else []
         plan = Plan(steps=[*steps, Group(aggregates=[Aggregate(name="revenue", expression=measure)])])
-        return [doubt.message for doubt in omissions(Subject(Question(question), [table], plan, ["revenue"], cells))]
+        subject = Subject(Question(question), [table], plan, ["revenue"], cells, answer_rows=rows)
+        return [doubt.message for doubt in omissions(subject)]
 
     return left_out
 
@@ -55,8 +56,15 @@ def test_a_window_stands_for_the_first_place_and_for_the_period_before(left_out,
     assert bool(left_out(question, "year(sent) = 2025" if "2025" in question else None, measure)) == is_left_out
 
 
-def test_a_column_that_is_named_to_be_left_out_is_no_omission(left_out):
-    assert left_out("cost/mile before revenue", None, 'sum("Cost/Mile")') == []
+@pytest.mark.parametrize("wording", ["before revenue", "leaving revenue out", "with revenue excluded"])
+def test_a_column_that_is_named_to_be_left_out_is_no_omission(left_out, wording):
+    assert left_out(f"cost/mile {wording}", None, 'sum("Cost/Mile")') == []
+
+
+@pytest.mark.parametrize("question", ["revenue at each of the four hubs", "revenue by hub, numbered 1 to 4"])
+def test_a_number_may_describe_the_rows_of_the_answer(left_out, question):
+    assert left_out(question, None, "sum(revenue)", rows=4) == []
+    assert left_out(question, None, "sum(revenue)", rows=6) != []
 
 
 @pytest.mark.parametrize(

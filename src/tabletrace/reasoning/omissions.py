@@ -98,6 +98,10 @@ def unused_months(subject: Subject) -> Iterator[str]:
 def unused_numbers(subject: Subject) -> Iterator[str]:
     accounted = subject.plan_numbers | numbers_in(" ".join(subject.title_words))
     text = _PRECISION.sub("", subject.question.text)
+    if subject.answer_rows > 1 and not any(isinstance(step, Rank) and step.limit for step in subject.plan.steps):
+        # "Each of the three airports" and "quarters 1 to 4" describe the answer, if it has that many rows.
+        text = re.sub(rf"\b1(?: to |-){subject.answer_rows}\b", "", text)
+        accounted |= {subject.answer_rows}
     if _PLACES.intersection(subject.parts.words):
         text = _FIRST_PLACE.sub("", text)
     if "lag" in subject.parts.words:
@@ -164,7 +168,8 @@ def _unused_columns(subject: Subject) -> Iterator[str]:
         for said in (name, *synonyms):
             words = [singular(word.text) for word in name_words(said)]
             # "Sales before discounts" names a column in order to leave it out.
-            is_named = re.search(rf"(?<! before)(?<! ignoring) {re.escape(' '.join(words))} ", asked)
+            phrase = re.escape(" ".join(words))
+            is_named = f" {' '.join(words)} " in re.sub(WORD_LISTS["leaving_out"].format(phrase), " ", asked)
             if is_named and not set(words) <= known:
                 yield _unused(said)
                 break

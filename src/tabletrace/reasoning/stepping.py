@@ -77,7 +77,8 @@ class Stepper:
         shown = [column.name for column in executed.execution.columns[: executed.execution.width]]
         # Only rows count as seen: a doubt about a number names that number.
         seen = "\n".join([self.prompts.data, self.prompts.earlier, *(turn.data for turn in turns)])
-        subject = replace(self._subject(executed.plan, attempt.assumptions), answer_columns=shown, seen=seen)
+        subject = self._subject(executed.plan, attempt.assumptions)
+        subject = replace(subject, answer_columns=shown, seen=seen, answer_rows=executed.execution.row_count)
         doubts = (*find_doubts(subject), *answer_doubts(run, self.question, executed), *attempt.doubts)
         return replace(attempt, doubts=doubts, uncovered=coverage(subject).uncovered)
 

@@ -33,6 +33,7 @@ class Subject:
     seen: str = ""
     """The data that the model was shown."""
     assumptions: Sequence[str] = ()
+    answer_rows: int = 0
 
     @cached_property
     def parts(self) -> Pieces:
