@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -13,7 +14,7 @@ import duckdb
 
 from tabletrace.plans.database import Database, Held
 from tabletrace.plans.errors import ExecutionError, Interrupted
-from tabletrace.plans.relation import Relation, ancestry
+from tabletrace.plans.relation import Relation, SortKey, ancestry
 from tabletrace.plans.sql import Subquery, kept, statement, string
 from tabletrace.tables.table import Table
 
@@ -104,16 +105,15 @@ class Connection:
         return rows
 
     def first_rows(self, final: str, relation: Relation, limit: int) -> list[Row]:
-        """The first rows of a statement that has a row for each of a relation's."""
+        """The first rows of a statement that has a row for each of a relation's, which ends with its `_row`."""
         if relation.row_count is not None:
             limit = min(limit, relation.row_count)
         if limit <= 0:
             return []
         # Planning a sort costs more than a small query does.
-        final += "" if relation.row_count == 1 else f" ORDER BY {relation.order_by} LIMIT {limit}"
-        if relation.source:
-            return self.fact(relation.source.table, _statement(final, [relation]))
-        rows = self.select(final, relation)
+        if limit == relation.row_count and (limit == 1 or relation.order == (SortKey(relation.row),)):
+            return sorted(self._rows_of(final, relation), key=itemgetter(-1))
+        rows = self._rows_of(f"{final} ORDER BY {relation.order_by} LIMIT {limit}", relation)
         if len(rows) < limit:
             relation.row_count = len(rows)
             while relation.keeps_rows:
@@ -162,6 +162,11 @@ class Connection:
             else:
                 relation.row_count = int(self.select(f"SELECT count(*) FROM {relation.name}", relation)[0][0])
         return relation.row_count
+
+    def _rows_of(self, final: str, relation: Relation) -> list[Row]:
+        if relation.source:
+            return self.fact(relation.source.table, _statement(final, [relation]))
+        return self.select(final, relation)
 
     def _guarded(self, action: Callable[[], _T]) -> _T:
         with self._state:

@@ -94,7 +94,9 @@ def _group_notes(connection: Connection, relation: Relation) -> list[Note]:
     assert grouping is not None
     if not grouping.reads_rows or (before.row_count is not None and not grouping.checks):
         return []
-    sums = ", ".join(f"coalesce(sum({name}), 0)" for name in (grouping.size, *(c.column for c in grouping.checks)))
+    # One row needs no adding up, which takes longer to plan than to do.
+    total = "coalesce({}, 0)" if relation.row_count == 1 else "coalesce(sum({}), 0)"
+    sums = ", ".join(map(total.format, (grouping.size, *(check.column for check in grouping.checks))))
     [(size, *counts)] = connection.select(f"SELECT {sums} FROM {relation.name}", relation)
     before.row_count = size
     while before.keeps_rows:

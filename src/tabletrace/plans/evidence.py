@@ -15,6 +15,7 @@ from tabletrace.tables.table import ROW, value_field
 
 MAX_CELLS = 100
 _FEW_ROWS = 100_000
+_NEAR_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,9 @@ def _first_rows(
     relations = [trail.relation for trail in trails]
     ids = " UNION ALL ".join(f"SELECT {trail.origin.id} AS id FROM {trail.relation.name}" for trail in trails)
     if len(trails) == 1 and sizes:
-        final = f"SELECT id, {sizes[trails[0]]} FROM ({ids}) ORDER BY id LIMIT {limit}"
-        found = connection.select(final, *relations)
-        total, first = sizes[trails[0]], [row[0] for row in found]
+        total = sizes[trails[0]]
+        found = connection.select(ids if total <= limit else f"{ids} ORDER BY id LIMIT {limit}", *relations)
+        first = sorted(row[0] for row in found)
     elif source.row_count <= _FEW_ROWS:
         final = f"SELECT id, count(*) OVER () FROM (SELECT DISTINCT id FROM ({ids}) WHERE id IS NOT NULL)"
         found = connection.select(f"{final} ORDER BY id LIMIT {limit}", *relations)
@@ -148,10 +149,11 @@ def _read(connection: Connection, source: Source, picked: Sequence[tuple[int, So
     columns = {column: place for place, column in enumerate(dict.fromkeys(column for _, column in picked))}
     ids = sorted({row for row, _ in picked})
     outputs = ", ".join(f"{value_field(column.index)}, {stored_text(column)}" for column in columns)
-    where = f"{ROW} BETWEEN {ids[0]} AND {ids[-1]}"
     listed = ", ".join(map(str, ids))
     # DuckDB plans a long IN as a join, which pays off only over many rows.
-    where += f" AND {ROW} IN ({listed})" if ids[-1] - ids[0] > 10_000 else f" AND list_contains([{listed}], {ROW})"
+    where = f"{ROW} IN ({listed})" if ids[-1] - ids[0] > _NEAR_ROWS else f"list_contains([{listed}], {ROW})"
+    if table.schema.row_count > _NEAR_ROWS:
+        where = f"{ROW} BETWEEN {ids[0]} AND {ids[-1]} AND {where}"
     found = connection.execute(f"SELECT {outputs}, {ROW} FROM {connection.table_name(table)} WHERE {where}")
     rows = {row[-1]: row for row in found}
     terms = {column: column_term(column, "") for column in columns}
