@@ -81,6 +81,12 @@ _UPDATE_HELD = jobs.update().where(
 )
 _INSERT_TRACE = traces.insert()
 _NEVER_STARTED = sa.and_(jobs.c.status == "queued", jobs.c.attempts == 0, jobs.c.leased_until.is_(None))
+_KEPT_WAITING = (
+    sa.select(*jobs.c["lane", "workspace_id"])
+    .where(_NEVER_STARTED, jobs.c.created_at < _UNTIL)
+    .group_by(*jobs.c["lane", "workspace_id"])
+    .order_by(sa.func.min(jobs.c.created_at))
+)
 
 
 def _update_held(connection: sa.Connection, attempt: JobAttempt, **changes: object) -> bool:
@@ -182,10 +188,8 @@ class Attempts:
 
     def kept_waiting(self, wait: timedelta) -> list[tuple[Lane, str]]:
         """Each lane and workspace with a job that has waited that long for its first attempt, longest wait first."""
-        query = sa.select(*jobs.c["lane", "workspace_id"]).where(_NEVER_STARTED, jobs.c.created_at < now() - wait)
-        query = query.group_by(*jobs.c["lane", "workspace_id"]).order_by(sa.func.min(jobs.c.created_at))
         with self._database.reading() as connection:
-            return [(lane, workspace) for lane, workspace in connection.execute(query)]
+            return [(lane, workspace) for lane, workspace in connection.execute(_KEPT_WAITING, {"until": now() - wait})]
 
     def abandoned(self) -> list[Abandoned]:
         """Oldest first. They are few: at most those that the workers were running."""

@@ -16,10 +16,21 @@ from tabletrace.skills.manager import Decision, Rewrite
 from tabletrace.skills.skill import Draft
 from tabletrace.store.admission import Admission
 from tabletrace.store.bank_edit import BankEdit
-from tabletrace.store.column_types import now
+from tabletrace.store.column_types import Moment, now
 from tabletrace.store.database import Database
 from tabletrace.store.pins import pinned_versions
 from tabletrace.store.schema import jobs, lessons, traces
+
+_INSERT = lessons.insert()
+_NOW, _CREATED_BY = sa.bindparam("now", type_=Moment), sa.bindparam("created_by", type_=Moment)
+_IS_FREE = sa.or_(lessons.c.leased_until.is_(None), lessons.c.leased_until < _NOW)
+_OLDEST = (
+    sa.select(*lessons.c["job_id", "workspace_id"])
+    .where(_IS_FREE, lessons.c.created_at <= _CREATED_BY)
+    .order_by(lessons.c.job_id)
+    .limit(1)
+)
+_IF_FREE = sa.select(lessons).where(lessons.c.job_id == sa.bindparam("job"), _IS_FREE)
 
 
 @dataclass(frozen=True)
@@ -34,14 +45,14 @@ class Lesson:
 
 
 def queue_lesson(connection: sa.Connection, workspace: str, job_id: str) -> None:
-    connection.execute(lessons.insert(), _fresh(workspace, job_id, []) | {"counted": False})
+    connection.execute(_INSERT, _fresh(workspace, job_id, []) | {"counted": False})
 
 
 def restart_lesson(edit: BankEdit, job_id: str, drafts: Sequence[Draft]) -> None:
     """Begins a job's lesson again, and takes it from any worker that has it."""
     fresh = _fresh(edit.workspace, job_id, drafts)
     if not edit.connection.execute(lessons.update().filter_by(job_id=job_id).values(fresh)).rowcount:
-        edit.connection.execute(lessons.insert(), fresh | {"counted": True})
+        edit.connection.execute(_INSERT, fresh | {"counted": True})
 
 
 def _fresh(workspace: str, job_id: str, drafts: Sequence[Draft]) -> dict[str, object]:
@@ -66,22 +77,18 @@ class Lessons:
 
     def take(self, older_than: timedelta = timedelta(0)) -> Lesson | None:
         """The oldest lesson that no worker holds. Taking it first counts its job for the skills that it used."""
-        is_free = sa.or_(lessons.c.leased_until.is_(None), lessons.c.leased_until < now())
-        query = sa.select(*lessons.c["job_id", "workspace_id"]).where(
-            is_free, lessons.c.created_at <= now() - older_than
-        )
         while True:
             with self._database.reading() as connection:
-                oldest = connection.execute(query.order_by(lessons.c.job_id).limit(1)).first()
+                oldest = connection.execute(_OLDEST, {"now": now(), "created_by": now() - older_than}).first()
             if oldest is None:
                 return None
-            if lesson := self._take(oldest.workspace_id, oldest.job_id, is_free):
+            if lesson := self._take(oldest.workspace_id, oldest.job_id):
                 return lesson
 
-    def _take(self, workspace: str, job_id: str, is_free: sa.ColumnElement[bool]) -> Lesson | None:
+    def _take(self, workspace: str, job_id: str) -> Lesson | None:
         with self._database.writing() as connection:
             edit = BankEdit(connection, workspace)
-            row = connection.execute(sa.select(lessons).where(lessons.c.job_id == job_id, is_free)).first()
+            row = connection.execute(_IF_FREE, {"job": job_id, "now": now()}).first()
             if row is None:
                 return None
             lesson = Lesson(
