@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from tabletrace.lexicon.words import has_words, stems, words
+from tabletrace.lexicon.words import has_words, stem, stems, word_texts, words
 
 LONGEST_PHRASE = 5
 
@@ -61,10 +61,7 @@ def role_phrases() -> dict[tuple[str, ...], frozenset[str]]:
 @cache
 def time_phrases() -> dict[str, frozenset[tuple[str, ...]]]:
     """The phrases of each kind, as their unstemmed words."""
-    return {
-        kind: frozenset(tuple(word.text for word in words(phrase)) for phrase in phrases)
-        for (kind,), phrases in _lines("time.txt")
-    }
+    return {kind: frozenset(map(word_texts, phrases)) for (kind,), phrases in _lines("time.txt")}
 
 
 @cache
@@ -117,9 +114,9 @@ def thesaurus() -> Thesaurus:
     of_columns = list(_lines("concepts.txt"))
     found = Thesaurus([], {}, {}, len(of_columns))
     for concept, (names, hints) in enumerate((*of_columns, *_lines("values.txt"), *_lines("matches.txt"))):
-        named = list(map(words, names))
-        found.names.append([" ".join([word.text for word in name]) for name in named])
-        for phrases, index in ((named, found.by_name), (map(words, hints), found.by_hint)):
-            for key in dict.fromkeys(tuple([word.stem for word in phrase]) for phrase in phrases):
+        named = list(map(word_texts, names))
+        found.names.append(list(map(" ".join, named)))
+        for phrases, index in ((named, found.by_name), (map(word_texts, hints), found.by_hint)):
+            for key in dict.fromkeys(tuple(map(stem, phrase)) for phrase in phrases):
                 index.setdefault(key, []).append(concept)
     return found

@@ -38,8 +38,9 @@ class Word:
 
 def fold(text: str) -> str:
     """The text without case, accents or apostrophes."""
-    if not text.isascii():
-        text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    if text.isascii():
+        return text.lower().replace("'", "")
+    text = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return text.casefold().translate(_UNACCENTED)
 
 
@@ -53,15 +54,21 @@ def stem(word: str) -> str:
         return str(_STEMMER.stemWord(word))
 
 
+def _text(match: re.Match[str]) -> str:
+    number, _, letters, sign = match.groups()
+    return number.replace(",", "") if number else _SIGNS.get(sign) or fold(letters or sign)
+
+
 def words(text: str) -> list[Word]:
-    found = []
-    for match in _WORD.finditer(text):
-        number = match["number"]
-        plain = (
-            number.replace(",", "") if number else _SIGNS.get(match["sign"]) or fold(match["letters"] or match["sign"])
-        )
-        found.append(Word(plain, stem(plain), match.start(), match.end(), bool(number), bool(match["ordinal"])))
-    return found
+    return [
+        Word(plain := _text(match), stem(plain), *match.span(), bool(match["number"]), bool(match["ordinal"]))
+        for match in _WORD.finditer(text)
+    ]
+
+
+def word_texts(text: str) -> tuple[str, ...]:
+    """The `text` of each word, for less than `words` costs."""
+    return tuple(map(_text, _WORD.finditer(text)))
 
 
 def has_words(text: str) -> bool:
@@ -69,7 +76,7 @@ def has_words(text: str) -> bool:
 
 
 def stems(text: str) -> tuple[str, ...]:
-    return tuple(word.stem for word in words(text))
+    return tuple(map(stem, word_texts(text)))
 
 
 def name_words(name: str) -> list[Word]:

@@ -50,6 +50,10 @@ class _Spelling:
 
     # Compiled on first use, since all together take a fifth of a second.
     @cached_property
+    def start(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    @cached_property
     def whole(self) -> re.Pattern[str]:
         return re.compile(f"{self.pattern}(?:{_TIME} ?({ZONE})?)?{FOOTNOTE}")
 
@@ -249,7 +253,7 @@ def _find(cell: str, spellings: tuple[_Spelling, ...]) -> _Found | None:
     if not 6 <= len(cell) <= _LONGEST or not _ANY_DAY.match(lowered):
         return None
     for spelling in spellings:
-        if match := spelling.whole.fullmatch(lowered):
+        if spelling.start.match(lowered) and (match := spelling.whole.fullmatch(lowered)):
             *parts, time, _, zone = match.groups()
             return _Found(cell, spelling, dict(zip(spelling.parts, parts, strict=True)), time, zone)
     return None
