@@ -35,11 +35,8 @@ class Connection:
         self._calls = 0
         self._state = threading.Lock()
         self._running = self._stopped = self._closed = False
-        self._timer: threading.Timer | None = None
         if deadline is not None:
-            self._timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), self.interrupt)
-            self._timer.daemon = True
-            self._timer.start()
+            database.alarms.set(self.interrupt, deadline)
 
     def interrupt(self) -> None:
         with self._state:
@@ -47,9 +44,7 @@ class Connection:
             if self._running:
                 self._cursor.interrupt()
                 # DuckDB forgets an interrupt that comes just before a query starts.
-                again = threading.Timer(0.02, self.interrupt)
-                again.daemon = True
-                again.start()
+                self._database.alarms.set(self.interrupt, time.monotonic() + 0.02)
 
     def check(self) -> None:
         if self._closed:
@@ -60,8 +55,7 @@ class Connection:
             raise Interrupted("the run was interrupted")
 
     def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self._database.alarms.cancel(self.interrupt)
         self._closed = True
         self._cursor.close()
         while self._held:

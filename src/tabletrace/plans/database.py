@@ -16,6 +16,7 @@ from pathlib import Path
 
 import duckdb
 
+from tabletrace.plans.alarms import Alarms
 from tabletrace.plans.sql import string
 from tabletrace.tables.table import ROW, Table, numbered
 
@@ -43,6 +44,7 @@ class Database:
         self._held: OrderedDict[str, Held] = OrderedDict()
         self._numbers = count(1)
         self._lock = threading.Lock()
+        self.alarms = Alarms()
         self._tuning: dict[str, str | int] = {"memory_limit": memory_limit, "disabled_optimizers": disabled_optimizers}
         self._tuning |= {"threads": threads} if threads else {}
 
