@@ -127,3 +127,21 @@ def test_threads_share_an_engine_while_it_drops_and_loads_tables(tables):
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(count, chosen)) == [table.schema.row_count for table in chosen]
     engine.close()
+
+
+def test_an_answer_without_evidence_is_otherwise_the_same(engine, tables):
+    plan = Plan(steps=[where("Country = 'Germany'"), group("sum(Price)")])
+    with engine.open([tables["sales"]]) as run:
+        bare, whole = run.execute(plan, evidence=False), run.execute(plan)
+    assert ({cell.row for cell in whole.evidence.cells}, bare.evidence.cells) == ({0, 2}, [])
+    assert replace(bare, evidence=whole.evidence) == whole
+
+
+def test_a_thread_is_lent_again_only_once_it_has_been_returned():
+    engine = Engine()
+    first, second = engine.borrow_thread(), engine.borrow_thread()
+    assert first is not second
+    engine.return_thread(first)
+    assert engine.borrow_thread() is first
+    assert engine.borrow_thread() not in (first, second)
+    engine.close()

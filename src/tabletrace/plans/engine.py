@@ -1,7 +1,9 @@
 """Running plans. An engine keeps tables warm; a run is one job's use of it."""
 
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Self
@@ -17,7 +19,7 @@ from tabletrace.plans.errors import ExecutionError, StepError
 from tabletrace.plans.evidence import gather_evidence, used_columns
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import Relation, ancestry
-from tabletrace.plans.results import Execution, Reach, State, Violation
+from tabletrace.plans.results import Evidence, Execution, Reach, State, Violation
 from tabletrace.plans.steps import Plan, Select, Step, with_output_selected
 from tabletrace.plans.user_sql import user_sql
 from tabletrace.plans.violations.finding import find_violations
@@ -26,6 +28,7 @@ from tabletrace.tables.table import Table
 
 MAX_ROWS = 10_000
 MAX_CELLS = 100_000
+_IDLE_THREADS = 16
 _SMALL_CELLS = 100_000
 _NO_GAIN_WHEN_SMALL = "late_materialization,compressed_materialization"
 """Optimizers that take longer to plan than they save on a small table."""
@@ -50,6 +53,7 @@ class Engine:
         self._database = Database(memory_limit, threads, warm_cells, warm_tables)
         # A small table gains nothing from a second thread, and handing its queries to one costs a third again.
         self._serial = Database(memory_limit, 1, min(warm_cells, 20 * _SMALL_CELLS), warm_tables, _NO_GAIN_WHEN_SMALL)
+        self._idle_threads: deque[ThreadPoolExecutor] = deque(maxlen=_IDLE_THREADS)
 
     def open(self, tables: Sequence[Table], deadline: float | None = None) -> "Run":
         """A run on some tables, which ends by a deadline on `time.monotonic()`. Close it, or use it in a `with`."""
@@ -62,7 +66,19 @@ class Engine:
         """A run with no tables, for `Run.whole_of`."""
         return Run([], Connection(self._serial, None))
 
+    def borrow_thread(self) -> ThreadPoolExecutor:
+        """One thread for a run's work. A used one is preferred, since a new one costs a millisecond."""
+        try:
+            return self._idle_threads.pop()
+        except IndexError:
+            return ThreadPoolExecutor(1, thread_name_prefix="tabletrace-run")
+
+    def return_thread(self, thread: ThreadPoolExecutor) -> None:
+        """For a thread that has no more work. One that is not kept ends once nothing refers to it."""
+        self._idle_threads.append(thread)
+
     def close(self) -> None:
+        self._idle_threads.clear()
         self._database.close()
         self._serial.close()
 
@@ -107,8 +123,11 @@ class Run:
         with self._compiled(steps) as relations:
             return self._connection.row_count(relations[-1]), len(relations[-1].fields)
 
-    def execute(self, plan: Plan, max_rows: int = MAX_ROWS, window: int = 10) -> Execution:
-        """The plan's answer, cut to `max_rows` rows and `MAX_CELLS` cells. `window` is for its `states`."""
+    def execute(self, plan: Plan, max_rows: int = MAX_ROWS, window: int = 10, *, evidence: bool = True) -> Execution:
+        """The plan's answer, cut to `max_rows` rows and `MAX_CELLS` cells. `window` is for its `states`.
+
+        Without `evidence`, which costs two queries or more, the answer's is left empty.
+        """
         steps, connection = plan.steps, self._connection
         with self._compiled(steps) as relations:
             final = relations[-1]
@@ -132,7 +151,7 @@ class Run:
                 explanation=narrator.explanation(),
                 summary=reason or narrator.summary(asked, answer, row_count - len(cells) + len(answer)),
                 width=len(asked.fields),
-                evidence=gather_evidence(connection, final),
+                evidence=gather_evidence(connection, final) if evidence else Evidence(),
                 warnings=[note for note in (*diagnosis.notes, *reader_notes(final)) if note.message != reason],
                 empty=reason is not None,
                 violations=find_violations(connection, final, self._tables),
