@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.calibration import Calibrator
 from tabletrace.charts import chart_of
-from tabletrace.follow_ups.planner import read_follow_up
 from tabletrace.follow_ups.restating import restated
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
@@ -28,9 +27,6 @@ from tabletrace.reasoning.outcomes import held_to, over
 from tabletrace.reasoning.readings import attempt_of, run_plan, run_proposal
 from tabletrace.reasoning.second_opinion import SecondOpinion, second_opinion
 from tabletrace.result import Failure, Result, Usage
-from tabletrace.skills.operations import classify
-from tabletrace.skills.traps.finding import find_traps
-from tabletrace.suggestions.checking import suggestions_for
 from tabletrace.suggestions.suggestion import MOST_SUGGESTIONS, Suggestion
 from tabletrace.tables.table import Table
 from tabletrace.trace import StepEvent, Trace
@@ -141,6 +137,7 @@ class Answerer:
         """Questions about the first table that the built-in planner answers rightly. May raise TimeoutError."""
         if not 1 <= limit <= MOST_SUGGESTIONS:
             raise ValueError(f"limit must be from 1 to {MOST_SUGGESTIONS}")
+        from tabletrace.suggestions.checking import suggestions_for
 
         def propose(text: str) -> Proposal:
             return self._builtin.propose(Question(text), tables)
@@ -229,6 +226,8 @@ class _Job:
 
     def follow(self, *, asks_model: bool) -> None:
         """Reads a follow-up. The model is always shown the earlier question, and judges for itself what it needs."""
+        from tabletrace.follow_ups.planner import read_follow_up
+
         question = self.question
 
         def propose(text: str) -> Proposal:
@@ -318,6 +317,9 @@ class _Job:
     def _retrieved(self) -> Retrieved | None:
         if self.skills is None or (self.options.skills is None and self.options.effort == "fast"):
             return None
+        from tabletrace.skills.operations import classify
+        from tabletrace.skills.traps.finding import find_traps
+
         traps = find_traps(self.question, self.recall.prompt_tables if self.recall else self.tables)
         return self.skills.retrieve(self.question.text, classify(self.question.text), traps)
 

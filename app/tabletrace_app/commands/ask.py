@@ -1,5 +1,6 @@
 """`tabletrace ask`"""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -50,6 +51,8 @@ def ask(
     """Answer one question about some files, with no server."""
     # NumPy's threads would spin for longer than one question's arithmetic takes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What is loaded below stays until the end, so a collection would look through it all and find nothing.
+    gc.set_threshold(500_000)
 
     from tabletrace.options import Options
     from tabletrace.question import Question

@@ -1,5 +1,7 @@
 """What a request is told of a job that it started, or of one that has no result to give."""
 
+from functools import partial
+
 from fastapi import Response
 
 from tabletrace.resources import Job
@@ -13,10 +15,15 @@ ACCEPTED = "Accepted, and not known to have ended."
 JOB_REPLIES = documented(404, 413) | {200: {"model": Job, "description": "Ended within `wait`."}}
 
 
-async def job_reply(job: stored.Job, response: Response, backend: Backend, caller: Caller, wait: float | None) -> Job:
-    """The reply to a request that started a job."""
+async def job_reply(
+    job: stored.Job, response: Response, backend: Backend, caller: Caller, wait: float | None, *, is_new: bool
+) -> Job:
+    """The reply to a request that started a job. A new job is put in the queue."""
+    enqueue = partial(backend.queue.enqueue, job.id) if is_new else None
     if wait and not job.ended:
-        job = await awaited(backend, caller, backend.store.jobs.get, job.id, wait)
+        job = await awaited(backend, caller, backend.store.jobs.get, job.id, wait, start=enqueue)
+    elif enqueue:
+        await enqueue()
     if wait is not None and job.ended:
         response.status_code = 200
     response.headers["Location"] = f"/v1/jobs/{job.id}"

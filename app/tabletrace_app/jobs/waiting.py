@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated, TypeVar
 
@@ -29,12 +29,24 @@ async def awaited(
     work_id: str,
     seconds: float | None,
     look_again: float = LOOK_AGAIN_SECONDS,
+    start: Callable[[], Awaitable[object]] | None = None,
 ) -> Work:
-    """The job or the batch once it has ended, or as it stands when the time is up or the gateway stops."""
+    """The job or the batch once it has ended, or as it stands when the time is up or the gateway stops.
+
+    `start` sets off new work that is waited for, which is not worth reading until there is word of it.
+    """
     if not seconds:
         return await to_thread.run_sync(read, caller.workspace, work_id)
     deadline = time.monotonic() + seconds
     with backend.queue.watching(work_id) as maybe_ended:
+
+        async def word(left: float) -> None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(maybe_ended.wait(), 0 if backend.closing else min(left, look_again))
+
+        if start:
+            await start()
+            await word(seconds)
         while True:
             maybe_ended.clear()
             work = await to_thread.run_sync(read, caller.workspace, work_id)
@@ -42,5 +54,4 @@ async def awaited(
             left = deadline - time.monotonic()
             if work.ended or left <= 0 or backend.closing:
                 return work
-            with suppress(TimeoutError):
-                await asyncio.wait_for(maybe_ended.wait(), min(left, look_again))
+            await word(left)

@@ -38,6 +38,7 @@ async def create_job(
     """Asks a question. The job pins the versions that its tables have now."""
     jobs = backend.store.jobs
     job = await to_thread.run_sync(jobs.replay, caller.workspace, idempotency) if idempotency else None
+    is_new = job is None
     if job is None:
         submission = replace(body.submission(), idempotency=idempotency)
         if body.follows is not None:
@@ -48,8 +49,7 @@ async def create_job(
             job = await to_thread.run_sync(jobs.accept, caller.workspace, submission)
         else:
             job = await _accept_with_table(await request.body(), backend, caller.workspace, submission)
-        await backend.queue.enqueue(job.id)
-    return await job_reply(job, response, backend, caller, wait)
+    return await job_reply(job, response, backend, caller, wait, is_new=is_new)
 
 
 @router.get("")

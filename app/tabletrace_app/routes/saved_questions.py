@@ -122,12 +122,12 @@ async def run_saved_question(
     if idempotency:
         idempotency = replace(idempotency, request_hash=f"{saved_question_id} {idempotency.request_hash}")
     job = await to_thread.run_sync(jobs.replay, workspace, idempotency) if idempotency else None
+    is_new = job is None
     if job is None:
         submission = await to_thread.run_sync(_submission, backend.store, workspace, saved_question_id, body)
         refuse_bad_webhook(body.webhook_url, backend.settings)
         job = await to_thread.run_sync(jobs.accept, workspace, replace(submission, idempotency=idempotency))
-        await backend.queue.enqueue(job.id)
-    return await job_reply(job, response, backend, caller, wait)
+    return await job_reply(job, response, backend, caller, wait, is_new=is_new)
 
 
 @router.get(

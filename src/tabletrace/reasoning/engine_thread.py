@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from typing import Self, TypeVar
@@ -20,9 +19,10 @@ class EngineThread:
 
     def __init__(self, engine: Engine, tables: Sequence[Table], deadline: float) -> None:
         self._open = partial(engine.open, tables, deadline)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="tabletrace-run")
+        self._thread = engine.borrow_thread()
         self._in_order = asyncio.Lock()
         self._opened = ExitStack()
+        self._opened.callback(engine.return_thread, self._thread)
         self._run: Run | None = None
         self._abandoned = False
 
@@ -35,15 +35,14 @@ class EngineThread:
             self._run.interrupt()
         # Closing waits its turn on the thread, so that a cancelled task returns at once and no query loses its run.
         self._thread.submit(self._opened.close)
-        self._thread.shutdown(wait=False)
 
     async def do(self, work: Callable[[Run], _T]) -> _T:
         async with self._in_order, cpu_turn():
             return await asyncio.wrap_future(self._thread.submit(self._do, work))
 
     def _do(self, work: Callable[[Run], _T]) -> _T:
-        if self._run is None:
+        if self._run is None and not self._abandoned:
             self._run = self._opened.enter_context(self._open())
-        if self._abandoned:
+        if self._run is None or self._abandoned:
             raise Interrupted("The question was abandoned.")
         return work(self._run)

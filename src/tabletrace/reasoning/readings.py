@@ -121,7 +121,7 @@ def _alternatives(run: Run, readings: Sequence[Reading], chosen: Executed | None
     alternatives = []
     for reading in readings:
         try:
-            executed = Executed(reading.plan, run.execute(reading.plan))
+            executed = Executed(reading.plan, run.execute(reading.plan, evidence=False))
         except StepError:
             continue
         except Interrupted:

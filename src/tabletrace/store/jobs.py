@@ -97,6 +97,7 @@ class Job:
 
 JOBS = sa.select(*(PINS.label(name) if name == "tables" else jobs.c[name] for name in Job.__dataclass_fields__))
 _ONE = JOBS.where(jobs.c.workspace_id == sa.bindparam("workspace"), jobs.c.id == sa.bindparam("job_id"))
+_INSERT, _INSERT_PINS = jobs.insert(), job_tables.insert()
 
 
 def read_job(row: AnyRow) -> Job:
@@ -144,14 +145,14 @@ class Jobs:
         row = job_row(workspace, submission)
         inline = [submission.inline_table] if submission.inline_table else []
         with self._files.staged(workspace, inline) as staged, self._database.writing() as connection:
-            connection.execute(jobs.insert(), row)
+            connection.execute(_INSERT, row)
             table_ids, owned = list(submission.table_ids), None
             if staged:
                 owned = new_id("tbl")
                 insert_table(connection, workspace, owned, owned, staged[0], inline=True)
                 table_ids.insert(0, owned)
             pins = pin_rows(connection, workspace, table_ids, owned, submission.aliases)
-            connection.execute(job_tables.insert(), [pin | {"job_id": row["id"]} for pin in pins])
+            connection.execute(_INSERT_PINS, [pin | {"job_id": row["id"]} for pin in pins])
             job = _get(connection, workspace, str(row["id"]))
             enforce_quota(connection, workspace, "interactive", self._quota)
             return job

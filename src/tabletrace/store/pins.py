@@ -29,6 +29,15 @@ _PINNED = (
     .where(job_tables.c.job_id == sa.bindparam("job"))
     .order_by(job_tables.c.position)
 )
+_FAMILIES = sa.select(tables.c.family_id).where(
+    tables.c.workspace_id == sa.bindparam("workspace"), tables.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+# One statement, so that a workbook's sheets are all from before a new upload or all from after it.
+_WITH_SIBLINGS = (
+    sa.select(*tables.c["id", "family_id", "version", "name", "caption", "definitions", "left_behind"])
+    .where(tables.c.family_id.in_(_FAMILIES))
+    .order_by(tables.c.created_at, tables.c.id)
+)
 
 
 @dataclass(frozen=True)
@@ -71,11 +80,7 @@ def pin_rows(
 
     `owned` is the one that came inside the job.
     """
-    families = sa.select(tables.c.family_id).where(tables.c.workspace_id == workspace, tables.c.id.in_(table_ids))
-    # One statement, so that a workbook's sheets are all from before a new upload or all from after it.
-    query = sa.select(*tables.c["id", "family_id", "version", "name", "caption", "definitions", "left_behind"])
-    query = query.where(tables.c.family_id.in_(families)).order_by(tables.c.created_at, tables.c.id)
-    found = {row.id: row for row in connection.execute(query)}
+    found = {row.id: row for row in connection.execute(_WITH_SIBLINGS, {"workspace": workspace, "ids": table_ids})}
     for table_id in table_ids:
         if table_id not in found:
             raise no_table(table_id)

@@ -15,7 +15,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from tabletrace.tables.database import OFFLINE, in_bands
+from tabletrace.tables.database import OFFLINE, in_bands, light_connection
 from tabletrace.tables.table import ROW, Column, Table, numbered, text_field, value_field
 
 Ints = NDArray[np.intp]
@@ -120,7 +120,9 @@ def _read(table: Table, condition: str, *parameters: object, tested: Sequence[in
     for band in in_bands(range(len(table.columns))):
         fields = ", ".join(f"{table.written_field(index)}, {_typed(table, index)}" for index in band)
         sql = f"SELECT {fields} FROM {_columns(table, *{*band, *tested})} WHERE {condition} ORDER BY {ROW}"
-        cells = list(zip(*query(sql, str(table.path), *parameters), strict=True)) or [()] * (2 * len(band))
+        with light_connection() if is_held_whole(table) else _database().cursor() as cursor:
+            rows = cursor.execute(sql, (str(table.path), *parameters)).fetchall()
+        cells = list(zip(*rows, strict=True)) or [()] * (2 * len(band))
         nodes += map(CellNodes.of, (table.columns[index] for index in band), cells[::2], cells[1::2])
     return nodes
 

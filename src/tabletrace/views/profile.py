@@ -18,7 +18,8 @@ from tabletrace.query.building import call, one_of
 from tabletrace.query.tree import DatePart, Expression
 from tabletrace.semantics.model import Entity, MeasureColumn, TableModel
 from tabletrace.tables import cell_parts
-from tabletrace.tables.graph import CellNodes, Floats, query
+from tabletrace.tables.database import light_connection
+from tabletrace.tables.graph import CellNodes, Floats
 
 _PARSED_CELLS = 3_000
 _WORTH_PARSING = re.compile(r"\d|" + "|".join(SHORT_MONTHS), re.IGNORECASE)
@@ -137,7 +138,8 @@ def _parse(columns: Sequence[CellNodes]) -> dict[str, tuple[Any, ...]]:
     readers = (cell_parts.year_in, cell_parts.month_in, cell_parts.date_in, cell_parts.seconds_in)
     parts = ", ".join((cell_parts.number_in("x"), cell_parts.number_in("x", 2), *(read("x") for read in readers)))
     sql = f"SELECT x, {parts} FROM unnest(string_split(?, chr(1))) AS cells(x)"
-    return {row[0]: row[1:] for row in query(sql, "\x01".join(texts))}
+    with light_connection() as connection:
+        return {row[0]: row[1:] for row in connection.execute(sql, ["\x01".join(texts)]).fetchall()}
 
 
 def _profile_number(profile: Profile) -> None:
