@@ -54,6 +54,9 @@ class Dossier:
             rows[count - 1] = self._prompts.state_rows(steps[:count], state, share, most) if state.row_count else ""
             tokens -= estimate_tokens(rows[count - 1])
         parts = [*(part for pair in zip(lines, rows, strict=True) for part in pair), evidence]
+        if attempt.executed and (result := attempt.executed.execution).width < len(result.columns):
+            beside = ", ".join(column.name for column in result.columns[result.width :])
+            parts.append(f"Shown beside the answer, and no part of it: {inert(beside)}")
         if attempt.trajectory.ending == "declined":
             parts.append(f"s{len(steps) + 1}: decline, since the tables lack: {inert(attempt.trajectory.detail or '')}")
         elif attempt.is_refusal:
