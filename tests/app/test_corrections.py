@@ -85,7 +85,7 @@ def desk(service):
     table = service.upload(workbook(orders=[COLUMNS, *orders()], notes=[["topic", "pages"], ["Tax", 3]]), "shop.xlsx")
     yield Desk(service, table["id"])
     for each in service.get("/v1/tables").json()["items"]:
-        service.delete(f"/v1/tables/{each['id']}")
+        service.delete(f"/v1/tables/{each['id']}?force=true")
 
 
 def test_a_taught_measure_holds_in_breakdowns_filters_and_follow_ups(desk):

@@ -141,7 +141,7 @@ def test_a_saved_question_moves_with_its_measure_even_after_its_table_has_gone(s
     old, new = service.upload()["id"], service.upload(b"country,freight\nSpain,50\n", "later.csv")["id"]
     service.patch(f"/v1/tables/{old}", json={"measures": [{"name": "gross", "expression": "freight * 2"}]})
     path = f"/v1/saved-questions/{save(service, ask(service, old, 'total gross'))}"
-    service.delete(f"/v1/tables/{old}")
+    service.delete(f"/v1/tables/{old}?force=true")
     refused(service.get(f"{path}/result"), 404, "table_deleted")
 
     unfit = service.upload(b"country,weight\nSpain,1\n")["id"]

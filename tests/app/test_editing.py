@@ -50,7 +50,7 @@ def test_a_key_needs_its_table_and_its_column_and_follows_a_rename(service):
 
     service.patch(f"/v1/tables/{rates}", json={"name": "fees"})
     assert service.get(path).json()["definitions"]["keys"][0]["table"] == rates
-    service.delete(f"/v1/tables/{rates}")
+    service.delete(f"/v1/tables/{rates}?force=true")
     assert broken(service.get(path)) == [("keys", "country")]
     assert broken(service.patch(path, json={"keys": {"country": None}})) == []
 

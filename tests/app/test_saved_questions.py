@@ -142,7 +142,7 @@ def test_a_run_may_name_other_tables(service):
     join = {"operator": "join", "right": "rates", "on": [{"left": "country", "right": "country"}]}
     path = save(service, service.run(orders, rates, plan={"steps": [join, *TOTAL["steps"]]}))
     other = service.upload(b"country,rate\nGermany,2\n", "tariffs.csv")["id"]
-    service.delete(f"/v1/tables/{rates}")
+    service.delete(f"/v1/tables/{rates}?force=true")
 
     assert run(service, path, table_ids=[orders, other])["result"]["values"] == [15.5]
     assert "'rates'" in refused(service.post(f"{path}/runs", json={"table_ids": [orders]}), 422, "tables_not_matched")

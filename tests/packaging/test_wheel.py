@@ -44,7 +44,8 @@ def test_the_wheel_leaves_out_the_trainer_and_its_cases(wheel):
     with zipfile.ZipFile(wheel) as archive:
         paths = [Path(name) for name in archive.namelist()]
         code = "".join(archive.read(path.as_posix()).decode() for path in paths if path.suffix == ".py")
-    assert [path for path in paths if {"training", "synthetic", "written", "cases.jsonl"} & set(path.parts)] == []
+    cases = [path for path in paths if {"training", "synthetic", "written", "cases.jsonl"} & set(path.parts)]
+    assert cases == [Path("tabletrace/evaluation/model_check/bundled/cases.jsonl")], "only those of check-model"
     assert re.findall(r"def (?:fit_judge|lessons_of|save_arrays|build_vectors)\b|from training\b", code) == []
 
 

@@ -72,7 +72,7 @@ def test_a_queued_job_keeps_what_it_pinned_or_says_what_it_lost(one_slot, model)
 
 
 def test_a_waiting_request_is_woken_without_polling(one_slot, monkeypatch):
-    monkeypatch.setattr(awaited, "__defaults__", (3600,))
+    monkeypatch.setattr(awaited, "__defaults__", (3600, None))
     body = {"question": "?", "table_ids": [one_slot.upload()["id"]], "options": {"timeout_seconds": 0.2}}
     assert one_slot.post("/v1/jobs?wait=3600", json=body).status_code == 200
 
