@@ -214,9 +214,9 @@ def test_derived_columns_cannot_double_without_end(ask, doubling):
 
 
 def test_a_plan_has_a_limit_on_steps(ask):
-    assert ask(*[top("Price", 3)] * 40).row_count == 4
-    with pytest.raises(StepError, match="at most 40 steps"):
-        ask(*[where("true")] * 41)
+    assert ask(*[top("Price", 3)] * 200).row_count == 4
+    with pytest.raises(StepError, match="at most 200 steps"):
+        ask(*[where("true")] * 201)
 
 
 def test_an_error_in_duckdb_is_blamed_on_its_own_step(ask):

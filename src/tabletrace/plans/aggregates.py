@@ -55,6 +55,8 @@ class AggregateCall:
     ignore_nulls: bool = False
     ranked_by: CheckedExpression | None = None
     """For a rank or a row number, the first key of its window's order."""
+    measures: tuple[str, ...] = ()
+    """The named measures that it is a part of, outermost first."""
 
     def sql(self, function: str, inside: str, also: CheckedExpression | None = None) -> str:
         conditions = [term for term in (self.only, also) if term]

@@ -29,6 +29,8 @@ class Compiler(Protocol):
     @property
     def inside(self) -> str | None: ...
     @property
+    def measures(self) -> tuple[str, ...]: ...
+    @property
     def optional(self) -> Self: ...
     def requiring(self, required: bool) -> Self: ...
     def term(self, node: Node) -> CheckedExpression: ...
@@ -72,7 +74,7 @@ def compile_call(walker: Compiler, node: Node) -> CheckedExpression:
     arguments = tuple(inner.requiring(name == "count_if").term(part) for part in nodes)
     walker.check_quoting(arguments[:1])
     order = ", ".join([*_sort_keys(inner, ordering), scope.relation.order_by])
-    call = AggregateCall(name, arguments, order, distinct, only, ignore_nulls=ignore_nulls)
+    call = AggregateCall(name, arguments, order, distinct, only, ignore_nulls=ignore_nulls, measures=walker.measures)
     if window is not None:
         call = _with_window(inner, call, window)
     scope.calls.append(call)

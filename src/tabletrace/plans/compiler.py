@@ -12,7 +12,7 @@ from tabletrace.plans.relation import Origin, Relation, RelationColumn
 from tabletrace.plans.repeating_steps import check_counted_once, compile_join, compile_unpivot
 from tabletrace.plans.row_steps import compile_derive, compile_filter, compile_rank, compile_select, compile_shift
 from tabletrace.plans.scope import Scope
-from tabletrace.plans.sources import read_source
+from tabletrace.plans.sources import days_of, read_source
 from tabletrace.plans.spellings import spelling_table
 from tabletrace.plans.sql import Names, quoted
 from tabletrace.plans.steps import Derive, Group, Rank, Select, Step
@@ -21,7 +21,7 @@ from tabletrace.semantics.model import DimensionColumn
 from tabletrace.semantics.resolving import model_of
 from tabletrace.tables.table import Table
 
-MAX_STEPS = 40
+MAX_STEPS = 200
 MAX_STEP_LENGTH = 100_000
 _MAX_SCANS = 8
 
@@ -45,6 +45,7 @@ class Compiler:
         self._names = Names(quoted(table.name) for table in tables)
         self._tables: dict[Source, Relation] = {}
         self._spellings: dict[SourceColumn, Relation] = {}
+        self._days: dict[Relation, Relation] = {}
         self._compiled: dict[tuple[Relation | None, str], Relation] = {}
 
     def compile(self, steps: Sequence[Step]) -> list[Relation]:
@@ -82,6 +83,12 @@ class Compiler:
             self.connection.store(self._spellings[column])
         return (self._spellings[column], dimension) if dimension else None
 
+    def days(self, span: Relation) -> Relation:
+        if span not in self._days:
+            self._days[span] = days_of(span, self._names.fresh(f"{span.name} days"))
+            self.connection.store(self._days[span])
+        return self._days[span]
+
     def given_table(self, place: int = 0) -> Relation:
         """The same, by its place among the run's tables."""
         return self.table(self._sources[place])
@@ -110,7 +117,7 @@ class Compiler:
         relation.notes += tuple(note for note in scope.notes if note not in relation.notes)
         relation.step_index = len(place.earlier)
         if relation.grouping:
-            relation.origins = (Origin(relation.row, relation),)
+            relation.origins, relation.counts_pairs = (Origin(relation.row, relation),), False
         cut = isinstance(step, Rank) and not relation.keeps_rows
         if relation.grouping or cut or _scans(relation) > _MAX_SCANS:
             self.connection.store(relation)
@@ -154,6 +161,8 @@ class Place:
             return self.earlier[int(step[1]) - 1]
         if source := self.compiler.find(name):
             return self.table(source)
+        if span := re.fullmatch(r"([sS]\d{1,9}) days", name.strip()):
+            return self.compiler.days(self.relation(span[1]))
         known = [*self.compiler.table_names(), *(relation.name for relation in self.earlier)]
         if step:
             raise StepError(f"{self.name} can read only what comes before it: {', '.join(map(shown, known))}")

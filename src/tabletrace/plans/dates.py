@@ -114,6 +114,25 @@ def cast(term: CheckedExpression, kind: Literal["date", "datetime"]) -> CheckedE
     return computed(f"TRY_CAST({term.sql} AS {'DATE' if kind == 'date' else 'TIMESTAMP'})", kind, [term])
 
 
+def as_instants(terms: Sequence[CheckedExpression]) -> Sequence[CheckedExpression]:
+    """The sides of a comparison as SQL has them: where one has a time of day, a date is its midnight."""
+    if not any(term.type in MOMENTS for term in terms):
+        return terms
+    read = [(moment_literal(term.literal) if isinstance(term.literal, str) else None) or term for term in terms]
+    if not any(term.type == "datetime" for term in read):
+        return terms
+    return [cast(term, "datetime") if term.type == "date" else term for term in read]
+
+
+def in_zone(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
+    """in_zone(x, 'UTC', 'Asia/Tokyo'): a time in the first zone as the second one's clocks show it."""
+    moment = as_moment(terms[0], f"{name}()")
+    old, new = (string(string_literal(term, f"a zone in {name}()")) for term in terms[1:])
+    if moment.type == "date":
+        return moment
+    return computed(f"timezone({new}, timezone({old}, {moment.sql}))", "datetime", [moment])
+
+
 def _pattern(term: CheckedExpression, name: str) -> str:
     pattern = string_literal(term, f"the format in {name}()")
     if len(pattern) > 100 or "%z" in pattern.lower():

@@ -19,6 +19,8 @@ _SHOWN_ROWS = 10
 _LONGEST_SUBJECT = 300
 _LONGEST_VALUE = 300
 _LONGEST_FIGURE = 200
+_BOUNDS = {"<": "above", "<=": "no less than", ">": "below", ">=": "no more than"}
+"""What the right side of a join's key is to its left."""
 _VERBS = {
     "total ": "Add up ",
     "sum of ": "Add up ",
@@ -148,7 +150,14 @@ class Narrator:
 
     def _called(self, source: str) -> str:
         relation = Place(self._compiler, self._steps, self._relations).relation(source)
-        return relation.source.name if relation.source else f"step {(relation.step_index or 0) + 1}"
+        return self._title(relation)
+
+    def _title(self, relation: Relation) -> str:
+        if relation.source:
+            return relation.source.name
+        if relation.step_index is None:
+            return f"the days of {self._title(relation.inputs[0])}"
+        return f"step {relation.step_index + 1}"
 
     def _keys(self, final: Relation) -> list[str]:
         """The result's columns that were the keys of its last group."""
@@ -269,8 +278,7 @@ class Narrator:
         previous = self._relations[index - 1] if index else self._compiler.given_table()
         before = relation.inputs[1 if isinstance(step, Shift) else 0]
         if before is not previous or (not index and self._compiler.has_several_tables):
-            name = before.source.name if before.source else self._called(before.name)
-            sentence = f"From {name}, {sentence[0].lower()}{sentence[1:]}"
+            sentence = f"From {self._title(before)}, {sentence[0].lower()}{sentence[1:]}"
         return " ".join(f"{sentence}.".split())
 
     def _action(self, step: Step, relation: Relation) -> str:
@@ -314,8 +322,8 @@ class Narrator:
         right = self._called(step.right)
         keys = [
             f"the same {wording.name(key.left)}"
-            if key.left.casefold() == key.right.casefold()
-            else f"{key.right} equal to {wording.name(key.left)}"
+            if key.left.casefold() == key.right.casefold() and key.comparison not in _BOUNDS
+            else f"{key.right} {_BOUNDS.get(key.comparison, 'equal to')} {wording.name(key.left)}"
             for key in step.on
         ]
         if step.kind in ("semi", "anti"):

@@ -17,6 +17,7 @@ from tabletrace.plans.relation import NamedValue, RelationColumn
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.spellings import canonical
 from tabletrace.plans.terms import (
+    MONTH,
     NULL,
     NUMBERS,
     Binding,
@@ -26,7 +27,9 @@ from tabletrace.plans.terms import (
     boolean_literal,
     condition,
     number_literal,
+    rewritten,
     text_literal,
+    written,
 )
 from tabletrace.plans.tokens import tokens
 from tabletrace.semantics.spellings import spelling_key
@@ -40,7 +43,7 @@ SIGNS: dict[type[Node], str] = {
     **{exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="},
     **{exp.NullSafeEQ: "IS NOT DISTINCT FROM", exp.NullSafeNEQ: "IS DISTINCT FROM"},
 }
-_OWN = ("value", "canonical")
+_OWN = ("value", "canonical", "as_sql")
 _NO_CLOCK = "the current date is not available, since a plan must always give the same answer; write the date out"
 _NO_LISTS = "values cannot be gathered into one cell; use a select step to list them"
 _ADVICE = {
@@ -102,6 +105,8 @@ class Walker:
     home: Source | None = None
     measures: tuple[str, ...] = ()
     """The measures being written out, outermost first."""
+    as_sql: bool = False
+    """Whether a percentage is only a number, a month only its first day, and a date beside a time its midnight."""
 
     def term(self, node: Node) -> CheckedExpression:
         method = _METHODS.get(type(node))
@@ -112,6 +117,8 @@ class Walker:
             raise StepError("the expression is too large once the columns that it builds on are written out")
         if term.width > MAX_WIDTH:
             raise StepError(f"the expression could make text more than {MAX_WIDTH} times as long as a cell")
+        if self.as_sql and (term.unit in ("%", MONTH) or term.hundredfold or term.is_ratio):
+            return replace(rewritten(term, term.sql, term.binding), unit=None, hundredfold=False, is_ratio=False)
         return term
 
     @property
@@ -123,6 +130,9 @@ class Walker:
 
     def terms(self, nodes: Sequence[Node | None]) -> list[CheckedExpression]:
         return [self.optional.term(node) for node in nodes if node is not None]
+
+    def compared(self, terms: Sequence[CheckedExpression]) -> Sequence[CheckedExpression]:
+        return dates.as_instants(terms) if self.as_sql else terms
 
     def sides(self, node: Node) -> tuple[CheckedExpression, CheckedExpression]:
         sides = self.optional.term(node.this), self.optional.term(node.expression)
@@ -172,7 +182,7 @@ class Walker:
         return comparisons.connect([as_condition(self.term(part), word) for part in _flattened(node)], word)
 
     def _comparison(self, node: Node) -> CheckedExpression:
-        left, right = self.sides(node)
+        left, right = self.compared(self.sides(node))
         sign = SIGNS[type(node)]
         result = comparisons.compare(left, sign, right)
         if sign not in ("<", "<=", ">", ">="):
@@ -201,7 +211,7 @@ class Walker:
     def _in(self, node: exp.In) -> CheckedExpression:
         if node.args.get("query"):
             raise StepError(_ADVICE["subquery"])
-        term, *choices = self.terms([node.this, *node.expressions])
+        term, *choices = self.compared(self.terms([node.this, *node.expressions]))
         result = comparisons.among(term, choices)
         for choice in choices:
             self._mention(term, choice, self.required and len(choices) == 1)
@@ -210,7 +220,7 @@ class Walker:
     def _between(self, node: exp.Between) -> CheckedExpression:
         if node.args.get("symmetric"):
             raise StepError("BETWEEN SYMMETRIC is not allowed; put the lower bound first")
-        return comparisons.between(*self.terms([node.this, node.args["low"], node.args["high"]]))
+        return comparisons.between(*self.compared(self.terms([node.this, node.args["low"], node.args["high"]])))
 
     def _like(self, node: exp.Like | exp.ILike | exp.Escape) -> CheckedExpression:
         escape = None
@@ -262,8 +272,12 @@ class Walker:
 
     def _cast(self, node: exp.Cast) -> CheckedExpression:
         parameters = [int(part.name) for part in node.to.expressions if part.name.isdecimal()]
+        term = self.term(node.this)
+        # The reader takes a key such as 20240131 for a date, where the warehouse has a number.
+        if self.as_sql and term.type == "date" and node.to.is_type(*exp.DataType.TEXT_TYPES):
+            return written(term)
         # sqlglot fills in DuckDB's default for a bare DECIMAL, which would round to three places.
-        return functions.cast(self.term(node.this), node.to.this.name, [] if parameters == [18, 3] else parameters)
+        return functions.cast(term, node.to.this.name, [] if parameters == [18, 3] else parameters)
 
     def _function(self, node: exp.Anonymous) -> CheckedExpression:
         name = node.name.lower()
@@ -271,6 +285,10 @@ class Walker:
             return self._value(node)
         if name == "canonical":
             return self._canonical(node)
+        if name == "as_sql":
+            functions.check_arity(name, len(node.expressions), 1, 1)
+            term = replace(self, as_sql=True).term(node.expressions[0])
+            return replace(rewritten(term, term.sql, term.binding), calendar=())
         if name in functions.FUNCTIONS:
             return functions.apply(name, self.terms(node.expressions))
         if SYNONYMS.get(name, name) in AGGREGATES | WINDOW_FUNCTIONS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal
 
-from tabletrace.plans import dates
+from tabletrace.plans import arithmetic, dates
 from tabletrace.plans.comparisons import aligned, unified
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.terms import (
@@ -199,7 +199,7 @@ FUNCTIONS: dict[str, Function] = {
     **_named("upper ucase", _lens("upper")),
     **_named("length len char_length", _plain("t", "integer")),
     **_named("trim ltrim rtrim", _plain("tt", "text", optional=1)),
-    **_named("reverse strip_accents", _plain("t", "text")),
+    **_named("reverse strip_accents md5", _plain("t", "text")),
     **_named("left right", _plain("ti", "text")),
     **_named("substring substr", _plain("tii", "text", optional=1)),
     **_named("strpos instr", _plain("tt", "integer")),
@@ -220,6 +220,8 @@ FUNCTIONS: dict[str, Function] = {
     **_named("strptime try_strptime", Function(2, 2, dates.read)),
     "strftime": Function(2, 2, dates.write),
     "make_date": Function(3, 3, dates.make),
+    "date_add": Function(2, 2, lambda name, terms: arithmetic.add(terms[0], terms[1], "+")),
+    "in_zone": Function(3, 3, dates.in_zone),
     "epoch": Function(1, 1, dates.epoch),
     "text": Function(1, 1, lambda name, terms: written(terms[0])),
     "folded": _lens("folded"),

@@ -17,6 +17,8 @@ def plain(node: Node) -> Node:
     """Without parentheses or the guards against an empty sum and a zero divisor, and with FILTER for CASE."""
     node = bare(node)
     name, parts = function_name(node), node.expressions
+    if name in ("as_sql", "in_zone") and parts:
+        return plain(parts[0])
     if name in ("coalesce", "ifnull", "nullif") and len(parts) == 2 and is_literal(parts[1], "0"):
         inner = plain(parts[0])
         is_total = function_name(inner.this if isinstance(inner, exp.Filter) else inner) in ("sum", "count")

@@ -112,6 +112,8 @@ class Relation:
     """Other states whose rows are evidence for all rows of this one."""
     in_order: bool = True
     """Whether DuckDB gives the rows in `order` without being asked."""
+    counts_pairs: bool = False
+    """Whether a join has repeated rows on purpose."""
 
     # The rest describes this step alone, and is not passed on.
     inputs: tuple["Relation", ...] = ()
@@ -213,6 +215,7 @@ class Relation:
             self.size,
             self.supports,
             self.in_order,
+            self.counts_pairs,
             inputs=(self,),
         )
 

@@ -7,15 +7,26 @@ from tabletrace.plans.aggregates import AGGREGATES, UNMOVED_BY_REPEATS, Aggregat
 from tabletrace.plans.comparisons import aligned, unified
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import StepError, shown
-from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey, Unpivoted, check_distinct, new_field
+from tabletrace.plans.relation import (
+    Origin,
+    Relation,
+    RelationColumn,
+    SortKey,
+    Unpivoted,
+    check_distinct,
+    main_line,
+    new_field,
+)
 from tabletrace.plans.scope import Scope
+from tabletrace.plans.sources import stored_rows
 from tabletrace.plans.sql import Names, SelectItem, Subquery, kept, string
 from tabletrace.plans.steps import Join, Unpivot
 from tabletrace.plans.terms import Binding, CheckedExpression, written
-from tabletrace.tables.table import Note
+from tabletrace.tables.table import Note, value_field
 
 MAX_ROWS = 100_000_000
 """The most rows that a join or an unpivot may make."""
+_EQUALITIES = {"=": "=", "is": "IS NOT DISTINCT FROM"}
 
 
 def compile_join(step: Join, scope: Scope) -> Relation:
@@ -31,13 +42,23 @@ def compile_join(step: Join, scope: Scope) -> Relation:
         if (mine := scope.column(key.left)) is None:
             raise scope.missing(key.left)
         named.append((mine.term, _moved(theirs.term, renamed)))
-        pairs.append(aligned(*named[-1]))
+        pairs.append(aligned(*named[-1], ordered=key.comparison not in _EQUALITIES))
     scope.reads |= right_scope.reads
-    on = " AND ".join(" = ".join(term.within(Binding.SUM) for term in pair) for pair in pairs)
+    signs = [_EQUALITIES.get(key.comparison, key.comparison) for key in step.on]
+    on = " AND ".join(
+        f" {sign} ".join(term.within(Binding.SUM) for term in pair) for sign, pair in zip(signs, pairs, strict=True)
+    )
     kind = "" if step.kind == "inner" else f"{step.kind.upper()} "
     columns = left.columns() + (right.columns() if step.kind in ("inner", "left", "full") else [])
     query = Subquery(context.name, kept(columns), left.name, f"{kind}JOIN {right.name} ON {on}")
-    result = replace(left.follow(query), inputs=(left, right), in_order=False, joined_on=tuple(named))
+    equal = [place for place, key in enumerate(step.on) if key.comparison in _EQUALITIES]
+    result = replace(
+        left.follow(query),
+        inputs=(left, right),
+        in_order=False,
+        joined_on=tuple(named[place] for place in equal),
+        counts_pairs=left.counts_pairs or step.counts_pairs,
+    )
     if step.kind == "anti":
         return result
     if step.kind == "semi":
@@ -50,14 +71,20 @@ def compile_join(step: Join, scope: Scope) -> Relation:
     size = left.size + right.size
     # One side with unique keys is enough to bound the result, and the smaller is the cheaper to check.
     for side in (1, 0) if right.size <= max(left.size, 100_000) else (0, 1):
-        keys = [pair[side].within(Binding.SUM) for pair in pairs]
-        if not _repeats(scope, (left, right)[side], keys, [f"{key} IS NOT NULL" for key in keys]):
+        keys = [pairs[place][side].within(Binding.SUM) for place in equal]
+        present = [f"{key} IS NOT NULL" for key, place in zip(keys, equal, strict=True) if signs[place] == "="]
+        as_named = [named[place][side] for place in equal if named[place][side].sql == pairs[place][side].sql]
+        is_key = side == 1 and _is_key(context.connection, right, as_named, is_present=len(present) == len(keys))
+        if is_key or (keys and not _repeats(scope, (left, right)[side], keys, present or ["TRUE"])):
             if (side == 1 and step.kind == "left") or step.kind == "inner":
                 unique = list((right, left)[side].unique)
             size = left.size if side == 1 and step.kind != "full" else size
             break
     else:
-        size = _joined_size(context.connection, left, right, pairs) + left.size
+        size = left.size * right.size
+        if step.is_on_equal_keys or size > MAX_ROWS:
+            size = _joined_size(context.connection, left, right, pairs, signs)
+        size += left.size
     one_each = tuple(unique) == left.unique
     return replace(
         result,
@@ -104,6 +131,24 @@ def _moved(term: CheckedExpression, renamed: dict[str, str]) -> CheckedExpressio
     return replace(term, sql=renamed[term.sql], text=term.text and renamed[term.text], grain=grain)
 
 
+def _is_key(connection: Connection, right: Relation, keys: Sequence[CheckedExpression], *, is_present: bool) -> bool:
+    """Whether the right side is known to be unique: as the groups of these keys, or by a fact about its table."""
+    other = right.inputs[0]
+    if other.grouping:
+        names = {mine.term.sql: theirs.term.sql for mine, theirs in zip(right.fields, other.fields, strict=True)}
+        return {key.name for key in other.grouping.keys} <= {names.get(key.sql) for key in keys}
+    *steps, first = main_line(right)
+    if not is_present or len(keys) != 1 or not all(each.keeps_rows and not each.calls for each in steps):
+        return False
+    [key] = keys
+    if not (key.is_cell and key.column and key.column.source is first.source and key.grain == {right.origins[0].id}):
+        return False
+    source, cell = key.column.source, value_field(key.column.index)
+    rows = f"{connection.table_name(source.table)} WHERE {stored_rows(source)} AND {cell} IS NOT NULL"
+    repeated = f"SELECT 1 FROM {rows} GROUP BY {cell} HAVING count(*) > 1 LIMIT 1"
+    return not key.lens and not key.respelt and not connection.fact(source.table, repeated)
+
+
 def _repeats(scope: Scope, relation: Relation, keys: Sequence[str], conditions: Sequence[str]) -> bool:
     """Whether two rows that meet the conditions have the same keys."""
     rows = f"{relation.name} WHERE {' AND '.join(conditions)}"
@@ -112,14 +157,18 @@ def _repeats(scope: Scope, relation: Relation, keys: Sequence[str], conditions: 
 
 
 def _joined_size(
-    connection: Connection, left: Relation, right: Relation, pairs: list[tuple[CheckedExpression, CheckedExpression]]
+    connection: Connection,
+    left: Relation,
+    right: Relation,
+    pairs: list[tuple[CheckedExpression, CheckedExpression]],
+    signs: Sequence[str],
 ) -> int:
     sides = [
         f"(SELECT {', '.join(f'{pair[side].sql} AS k{n}' for n, pair in enumerate(pairs))}, count(*) AS n "
         f"FROM {relation.name} GROUP BY ALL)"
         for side, relation in enumerate((left, right))
     ]
-    on = " AND ".join(f"l.k{n} = r.k{n}" for n in range(len(pairs)))
+    on = " AND ".join(f"l.k{n} {sign} r.k{n}" for n, sign in enumerate(signs))
     [(size,)] = connection.select(f"SELECT sum(l.n * r.n) FROM {sides[0]} l JOIN {sides[1]} r ON {on}", left, right)
     if (size or 0) > MAX_ROWS:
         raise StepError(
@@ -158,7 +207,7 @@ def compile_unpivot(step: Unpivot, scope: Scope) -> Relation:
     )
     label = CheckedExpression(chosen([string(field.name) for field in turned]), "text", grain=frozenset({position}))
     name_field, name_outputs = new_field(step.name_column, label, names)
-    value_field, value_outputs = new_field(step.value_column, value, names)
+    values_field, value_outputs = new_field(step.value_column, value, names)
     outputs = [
         *kept(field.term.sql for field in others),
         *name_outputs,
@@ -171,7 +220,7 @@ def compile_unpivot(step: Unpivot, scope: Scope) -> Relation:
     unpivoted = Unpivoted(position, tuple(term.sources for term in terms))
     return replace(
         before.follow(Subquery(scope.context.name, outputs, before.name, positions)),
-        fields=(*others, name_field, value_field),
+        fields=(*others, name_field, values_field),
         order=(*before.order, SortKey(position)),
         origins=tuple(replace(origin, unpivoted=unpivoted) for origin in before.origins),
         unique=tuple(known | {position} for known in before.unique),
@@ -183,7 +232,7 @@ def compile_unpivot(step: Unpivot, scope: Scope) -> Relation:
 def check_counted_once(scope: Scope) -> None:
     """Refuses an aggregate over values that a join or an unpivot has repeated. The data decides, not the keys."""
     relation = scope.relation
-    for call in scope.calls:
+    for call in () if relation.counts_pairs else scope.calls:
         if call.name not in AGGREGATES or call.name in UNMOVED_BY_REPEATS or call.distinct:
             continue
         grain = frozenset().union(*(term.grain for term in call.arguments))

@@ -1,14 +1,16 @@
-"""The first state of a plan: a table's data rows, or its total rows."""
+"""The first state of a plan: a table's data rows, its total rows, or the days of a span."""
 
 import re
 from dataclasses import replace
 
-from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey
+from tabletrace.plans.errors import StepError
+from tabletrace.plans.relation import Grouping, Origin, Relation, RelationColumn, SortKey
 from tabletrace.plans.sql import Names, SelectItem, Subquery, quoted
-from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
+from tabletrace.plans.terms import MOMENTS, CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import TableModel
 from tabletrace.tables.table import ROW, Column, text_field, value_field
 
+MAX_DAYS = 100_000
 _DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")
 
 
@@ -70,6 +72,33 @@ def read_source(source: Source, name: str, stored: str, model: TableModel) -> Re
         source=source,
         row_count=source.row_count,
     )
+
+
+def days_of(span: Relation, name: str) -> Relation:
+    """A time spine: a row for each day from the earliest date in a state to the latest. It rests on no table's rows."""
+    dates = ", ".join(f"CAST({field.term.sql} AS DATE)" for field in span.fields if field.term.type in MOMENTS)
+    if not dates:
+        raise StepError(f"{span.name} has no dates, so it has no days")
+    ends = f"(SELECT min(least({dates})) AS low, max(greatest({dates})) AS high FROM {span.name})"
+    too_many = f"error('a span may have at most {MAX_DAYS:,} days')"
+    places = f"unnest(range(CASE WHEN high - low >= {MAX_DAYS} THEN {too_many} ELSE high - low + 1 END))"
+    day, row = quoted("day"), quoted(ROW)
+    outputs = [SelectItem(day, "low + CAST(place AS INTEGER)"), SelectItem(row, "place")]
+    days = Relation(
+        Subquery(name, outputs, f"(SELECT low, {places} AS place FROM {ends})"),
+        (RelationColumn("day", CheckedExpression(day, "date", grain=frozenset({row}))),),
+        row,
+        order=(SortKey(row),),
+        origins=(),
+        unique=(frozenset({row}),),
+        tables=span.tables,
+        size=MAX_DAYS,
+        in_order=False,
+        inputs=(span,),
+        grouping=Grouping((SelectItem(day, day),), row, reads_rows=False),
+    )
+    days.origins = (Origin(row, days),)
+    return days
 
 
 def _precision(column: Column, totals: bool) -> tuple[int, int | None]:

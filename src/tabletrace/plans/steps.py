@@ -103,6 +103,9 @@ class Shift(_StepWithOutput):
 class JoinKey(_Part):
     left: str
     right: str
+    comparison: Literal["=", "is", "<", "<=", ">", ">="] = Field(
+        "=", description="With `is`, blanks match each other.", exclude_if=lambda comparison: comparison == "="
+    )
 
 
 class Join(_StepWithOutput):
@@ -112,6 +115,15 @@ class Join(_StepWithOutput):
     right: str = Field(description="A table's name, or an earlier step.")
     on: list[JoinKey] = Field(min_length=1)
     kind: Literal["inner", "left", "full", "semi", "anti"] = "inner"
+    counts_pairs: bool = Field(
+        False,
+        description="Whether a row is meant to count once for each of its matches in the next `group`.",
+        exclude_if=lambda counts: not counts,
+    )
+
+    @property
+    def is_on_equal_keys(self) -> bool:
+        return all(key.comparison == "=" for key in self.on)
 
 
 class Unpivot(_StepWithOutput):

@@ -263,6 +263,8 @@ class _Lifter:
         query, other = state.query, self._read(step.right)
         if query.measures:
             raise QueryError("It joins its groups to other rows.")
+        if not step.is_on_equal_keys:
+            raise QueryError(f"Its join with {step.right} is not on equal keys.")
         ours = tuple(state.find(key.left).expression for key in step.on)
         if step.kind in ("semi", "anti"):
             among = Among(ours, self._select(other, steps.Select(columns=[key.right for key in step.on])).finished())

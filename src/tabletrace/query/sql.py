@@ -93,7 +93,7 @@ def _written(node: tree.Expression, resolve: Resolve) -> tuple[str, int]:
         case tree.Between(subject, low, high):
             return f"{sql(subject, _SUM)} BETWEEN {sql(low, _SUM)} AND {sql(high, _SUM)}", _TEST
         case tree.During(subject, period):
-            return _during(sql(subject, _SUM), period), _TEST
+            return during(sql(subject, _SUM), period), _TEST
         case tree.IsBlank(subject):
             return f"{sql(subject, _SUM)} IS NULL", _TEST
         case tree.Not(tree.IsBlank(subject)):
@@ -125,7 +125,7 @@ def _opaque(node: tree.Opaque, resolve: Resolve) -> tuple[str, int]:
     return sql, _ATOM if is_atom else _OR
 
 
-def _during(day: str, period: Period) -> str:
+def during(day: str, period: Period) -> str:
     first, last = period.first, period.last
     if period.has_year:
         if first and last:
