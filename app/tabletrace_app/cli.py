@@ -10,6 +10,7 @@ import typer
 
 from tabletrace_app.commands.ask import ask
 from tabletrace_app.commands.check_model import check_model
+from tabletrace_app.commands.datasets import datasets
 from tabletrace_app.commands.eval import evaluate
 from tabletrace_app.commands.formats import formats
 from tabletrace_app.commands.inspect import inspect
@@ -28,6 +29,7 @@ app.command("eval")(evaluate)
 app.command()(check_model)
 app.command()(formats)
 app.command()(trajectories)
+app.add_typer(datasets, name="datasets")
 app.add_typer(keys, name="keys")
 app.add_typer(skills, name="skills")
 

@@ -26,6 +26,7 @@ from tabletrace_app.routes import (
     access,
     batches,
     critiques,
+    datasets,
     events,
     feedback,
     health,
@@ -34,6 +35,7 @@ from tabletrace_app.routes import (
     queue,
     results,
     saved_questions,
+    semantic_models,
     skills,
     sources,
     suggestions,
@@ -82,7 +84,7 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
         responses=documented(403),
         generate_unique_id_function=lambda route: route.name,
     )
-    asking = (tables, suggestions, jobs, results, events, batches, saved_questions, feedback)
+    asking = (tables, suggestions, datasets, semantic_models, jobs, results, events, batches, saved_questions, feedback)
     for resource in (*asking, sources, imports, skills, critiques, access, webhooks, queue):
         app.include_router(resource.router, responses=documented(422, 503, 507))
     app.include_router(health.router)

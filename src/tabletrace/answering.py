@@ -48,6 +48,10 @@ class Proposer(Protocol):
     def propose(self, question: Question, tables: Sequence[Table]) -> Proposal: ...
 
 
+Review = Callable[[str, Sequence[Table], Result], Result]
+"""Holds a result against a dataset's semantic model, given the question and the tables. It may block."""
+
+
 @dataclass(frozen=True)
 class Answer:
     """A result or the reason that there is none, with the trace so far in both cases."""
@@ -86,6 +90,7 @@ class Answerer:
         insists: bool = True,
         skills: SkillSource | None = None,
         critiques: Callable[[], TemplateTree] | None = None,
+        review: Review | None = None,
         on_step: Callable[[StepEvent], None] | None = None,
         on_cancel: Callable[[Answer], None] | None = None,
     ) -> Answer:
@@ -112,6 +117,7 @@ class Answerer:
             job = _Job(
                 question, tables, options, budget, engine, self._builtin, skills, critiques, on_step, trace, recall
             )
+            job.review = review
             try:
                 outcome = await job.finish(await self._outcome(job, plan, insists))
             except (TimeoutError, Interrupted):
@@ -166,6 +172,8 @@ class Answerer:
             asked = await job.ask(model, self._calibration)
             return job.rather(await job.compute(job.read), asked) if job.has_conceded else asked
         builtin = await job.compute(job.read)
+        if planner == "auto" and model:
+            builtin = await job.reviewed(builtin)
         is_confident = builtin.confidence >= max(options.auto_confidence, options.min_confidence)
         if planner == "builtin" or model is None or (is_confident and builtin.outcome == "answered"):
             return builtin
@@ -203,6 +211,7 @@ class _Job:
     on_step: Callable[[StepEvent], None] | None
     trace: Trace
     recall: Recall | None
+    review: Review | None = None
     proposal: Proposal | None = None
     leans_on: Earlier | None = None
     """The earlier question, where the answer may draw on it."""
@@ -248,15 +257,21 @@ class _Job:
             self.question = replace(question, text=reading.new_question, earlier=earlier)
 
     async def finish(self, outcome: Result | Failure) -> Result | Failure:
-        """Adds the question as it was understood, and the chart."""
+        """Adds the question as it was understood, the review and the chart."""
         if isinstance(outcome, Failure):
             return outcome
         result, earlier = outcome, self.leans_on
         if earlier:
             result = await asyncio.to_thread(restated, outcome, earlier, self.question.text, self.tables)
+        result = await self.reviewed(result)
         if result.table and result.plan:
             result = result.model_copy(update={"chart": chart_of(result.table, result.plan)})
         return result
+
+    async def reviewed(self, result: Result) -> Result:
+        if self.review is None:
+            return result
+        return await asyncio.to_thread(self.review, self.question.in_context, self.tables, result)
 
     def remember(self, run: Run) -> Result | None:
         """The answer of a query that feedback has confirmed, if one fits."""

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import BaseModel, Field, JsonValue
 
 from tabletrace.options import Options
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Task
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.store import batches, jobs
@@ -25,6 +26,9 @@ class Job(Resource):
     question: str
     task: Task
     tables: list[PinnedTable] = Field(description="The versions that it was accepted with, siblings included.")
+    dataset_id: str | None = Field(None, description="With one, `tables` are those that were found in it.")
+    model_version: int | None = Field(None, description="The version of the dataset's semantic model that it pinned.")
+    metric_query: MetricQuery | None = None
     batch_id: str | None
     batch_position: int | None = Field(description="Its question's place in the batch, from 0.")
     follows: str | None

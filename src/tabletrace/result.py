@@ -82,6 +82,7 @@ class Result(_Value):
         description="What wrote the plan: `supplied` when it came with the job, `skill` when feedback confirmed it."
     )
     confirmed_skill: ConfirmedSkill | None = None
+    metrics: list[str] = Field([], description="The metrics of a dataset's semantic model that it used.")
     operation: Operation | None = None
     plan: Plan | None = None
     query: _Unlisted = None

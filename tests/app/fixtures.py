@@ -34,6 +34,10 @@ BODIES: dict[str, Callable[[Ids], dict]] = {
     "replace_table": lambda ids: _TABLE,
     "edit_table": lambda ids: {"caption": MARK},
     "roll_back_table": lambda ids: {"version": 1},
+    "create_dataset": lambda ids: {"name": MARK, "table_ids": [ids["table_id"]]},
+    "edit_dataset": lambda ids: {"name": MARK, "table_ids": [ids["table_id"]]},
+    "put_dataset_model": lambda ids: {"notes": MARK},
+    "roll_back_model": lambda ids: {"version": 1},
     "create_job": lambda ids: {**_question(ids), "options": _QUIET},
     "create_batch": lambda ids: {"questions": [_question(ids)], "options": _QUIET},
     "save_question": lambda ids: {"job_id": ids["job_id"], "name": MARK},
@@ -67,6 +71,7 @@ def make_fixtures(admin: Client, service: Client, webhook_url: str) -> Ids:
         return admin.get(path).json()["items"][0]
 
     ids["table_id"] = make("/v1/tables", "create_table")["id"]
+    ids["dataset_id"] = make("/v1/datasets", "create_dataset")["id"]
     ids["source_id"] = make("/v1/admin/sources", "create_source")["id"]
     ids["import_id"] = make(f"/v1/admin/sources/{ids['source_id']}/imports", "create_import")["id"]
     ids["batch_id"] = make("/v1/batches", "create_batch")["id"]

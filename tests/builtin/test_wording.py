@@ -71,6 +71,12 @@ def test_a_fiscal_year_goes_by_the_year_in_which_it_ends():
     assert _periods("last fiscal year", fiscal_start=4) == [("2023-04-01", "2024-03-31")]
 
 
+def test_fiscal_quarters_and_the_year_to_date_count_from_the_fiscal_years_start():
+    assert _periods("last fiscal quarter", fiscal_start=2) == [("2023-11-01", "2024-01-31")]
+    assert _periods("fiscal ytd", fiscal_start=2) == [("2024-02-01", str(TODAY))]
+    assert _periods("this fiscal year to date", fiscal_start=2) == [("2024-02-01", str(TODAY))]
+
+
 def test_a_month_borrows_the_year_of_its_neighbour():
     assert _periods("from Jan to Feb 2019") == [("2019-01-01", "2019-01-31"), ("2019-02-01", "2019-02-28")]
 

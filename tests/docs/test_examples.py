@@ -14,7 +14,7 @@ from tests.app.running import PATIENCE, serving
 from tests.docs.pages import PAGES, README, ROOT
 
 from tabletrace.settings import Settings
-from tabletrace_app.startup.examples import load_examples
+from tabletrace_app.startup.examples import load_example_dataset, load_examples
 
 ADDRESS = re.compile(r"(localhost|127\.0\.0\.1):8000")
 SHOWING = [page for page in PAGES if any(example.output for example in page.examples)]
@@ -34,7 +34,8 @@ def clone(tmp_path_factory):
 def address(clone):
     """Of a service with the example tables. It runs in this process, which spares a second one its imports."""
     with serving(clone / ".data") as service:
-        load_examples(clone / "examples", Settings(data_dir=clone / ".data"), service.store)
+        table_ids = load_examples(clone / "examples", Settings(data_dir=clone / ".data"), service.store)
+        load_example_dataset(clone / "examples", table_ids, service.store)
         yield service.base_url.netloc.decode()
 
 

@@ -66,6 +66,16 @@ def test_a_run_against_a_service_needs_its_key_and_takes_its_tables_away(tabletr
         assert "no model" in tabletrace("eval", cases, "--url", url, "--key", key, "--planner", "llm", status=2).stderr
 
 
+def test_with_a_semantic_model_the_cases_ask_one_dataset_which_is_taken_away(tabletrace, cases_file, tmp_path):
+    depots = {"time": "day", "primary_entity": "depot", "measures": {"worth": "Parcels * Price"}}
+    depots["dimensions"] = {"day": {"expr": "DATE '2025-01-01'", "grain": "day"}}
+    (tmp_path / "model.json").write_text(json.dumps({"models": {"depots": depots}, "metrics": {"takings": "worth"}}))
+    cases = cases_file({"question": "What are the takings?", "answer": 39})
+    with serving(tmp_path / "data") as service:
+        tabletrace("eval", cases, "--semantic-model", "model.json", "--url", service.base_url, "--fail-under", 100)
+        assert service.get("/v1/datasets").json()["items"] == service.get("/v1/tables").json()["items"] == []
+
+
 def test_an_ablation_pairs_each_part_and_baseline_with_the_reference(tabletrace, cases_file, tmp_path):
     def script(request, _):
         system = request.messages[0]["content"]

@@ -39,6 +39,17 @@ _DEFINITIONS = {
     "default_date_column": "day",
     "fiscal_year_start": 4,
 }
+_MODEL = {
+    "models": {
+        "orders": {
+            "time": "shipped_on",
+            "primary_entity": "shipment",
+            "dimensions": {"shipped_on": {"expr": "day", "grain": "day"}},
+            "measures": {"carriage": "freight"},
+        }
+    },
+    "metrics": {"postage": "carriage"},
+}
 _GERMANY = {"operator": "filter", "condition": "country = 'Germany'"}
 _HAULAGE = [_GERMANY, {"operator": "group", "aggregates": [{"name": "haulage", "expression": "max(gross) + 1"}]}]
 _OTHER_STEPS = [
@@ -129,6 +140,12 @@ def _fill(admin: Client, webhook_url: str) -> dict:
 
     source = _post(admin, "/v1/admin/sources", name="zoo", url=source_url())["id"]
     imported = _post(admin, f"/v1/admin/sources/{source}/imports", table="animals")["table_id"]
+    dataset = _post(admin, "/v1/datasets", name="shop", table_ids=[table, rates], fiscal_year_start=4)["id"]
+    admin.put(f"/v1/datasets/{dataset}/semantic-model", json=_MODEL).raise_for_status()
+    queried = _answered(admin, dataset_id=dataset, metric_query={"metrics": ["postage"], "start_time": "2025-12-01"})
+    saved = f"/v1/saved-questions/{_post(admin, '/v1/saved-questions', job_id=queried['id'], name='Postage')['id']}"
+    saved_runs.append({"path": saved, "body": {}, "values": queried["result"]["values"]})
+    _post(admin, "/v1/datasets", name="zoo", source_id=source)
     until(lambda: not admin.get("/v1/admin/skills/stats").json()["lessons_waiting"])
     until(lambda: admin.get("/v1/admin/webhooks/deliveries?status=delivered").json()["items"])
     return {
@@ -147,7 +164,9 @@ def _paths(admin: Client) -> list[str]:
         return admin.get(path).raise_for_status().json()["items"]
 
     lists = ("keys", "audit", "skills", "sources", "imports", "critiques", "critiques/history", "webhooks/deliveries")
-    paths = [*(f"/v1/admin/{name}" for name in lists), "/v1/tables", "/v1/saved-questions"]
+    paths = [*(f"/v1/admin/{name}" for name in lists), "/v1/tables", "/v1/saved-questions", "/v1/datasets"]
+    for dataset in items("/v1/datasets"):
+        paths += [f"/v1/datasets/{dataset['id']}/semantic-model{rest}" for rest in ("", "/versions")]
     for table in items("/v1/tables"):
         paths += [f"/v1/tables/{table['id']}/rows?version={n + 1}" for n in range(table["version"])]
     for job in items("/v1/jobs"):

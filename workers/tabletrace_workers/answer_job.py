@@ -13,6 +13,8 @@ from anyio import to_thread
 
 from tabletrace.answering import Answer, Answerer
 from tabletrace.caveats.adding import with_caveats
+from tabletrace.caveats.age import with_age
+from tabletrace.datasets.results import reviewed
 from tabletrace.llm.conversation import Conversation, conversing
 from tabletrace.log_context import logged_as
 from tabletrace.plans.engine import Engine
@@ -29,6 +31,7 @@ from tabletrace.store.store import Store
 from tabletrace.store.tables import TableVersion
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace
+from tabletrace_workers.metric_jobs import queried
 from tabletrace_workers.metrics import count_end, count_start, count_usage
 from tabletrace_workers.replay import replayed
 from tabletrace_workers.retry import retry
@@ -134,6 +137,14 @@ class AnswerJob:
         store = self._store
         with ExitStack() as opened:
             versions, tables = await to_thread.run_sync(self._open_tables, attempt, opened)
+            if attempt.metric_query and attempt.plan:
+                seconds = attempt.options.timeout_seconds
+                ended = await queried(self._engine, tables, attempt.metric_query, attempt.plan, seconds)
+                return replace(ended, result=ended.result and with_age(ended.result, versions))
+            review = None
+            if attempt.dataset_id and attempt.model_version:
+                model = await to_thread.run_sync(store.datasets.model, attempt.dataset_id, attempt.model_version)
+                review = partial(reviewed, model, attempt.doubt)
             skills = store.skill_search.source(attempt.workspace, tables)
             with conversing(_conversation(attempt, tables)):
                 async with step_feed(store, self._queue, attempt) as on_step:
@@ -148,6 +159,7 @@ class AnswerJob:
                         insists=attempt.replay is None,
                         skills=skills,
                         critiques=partial(store.critiques.tree, attempt.workspace),
+                        review=review,
                         on_step=on_step,
                         on_cancel=on_cancel,
                     )

@@ -2,26 +2,30 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from tabletrace.result import Failure
 from tabletrace.settings import Settings
 from tabletrace.sources.addresses import Address, allowed_address
-from tabletrace.sources.catalogue import Selection
+from tabletrace.sources.catalogue import Declaration, Selection, list_tables
 from tabletrace.sources.errors import Interrupted
-from tabletrace.sources.reading import read_source
+from tabletrace.sources.reading import read_snapshot, read_source
 from tabletrace.sources.visiting import visit
 from tabletrace.sources.watch import Watch
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.errors import NotFound, StoreError
-from tabletrace.store.imports import KEPT_VERSIONS, Import, Origin
+from tabletrace.store.ids import new_id
+from tabletrace.store.imports import KEPT_VERSIONS, Arrival, Import, Origin, Reread
 from tabletrace.store.sources import Access
 from tabletrace.store.store import Store
+from tabletrace.store.tables import no_table
 from tabletrace.tables.errors import TableError
-from tabletrace_workers.imported_definitions import add_comments, link_keys
+from tabletrace_workers.imported_definitions import add_comments, link_keys, with_declared
 
 logger = logging.getLogger(__name__)
 
@@ -62,19 +66,39 @@ class Importer:
         store, address = self._store, self.address(workspace, source_id)
         with store.scratch() as folder:
             table, declared = read_source(address, selection, name, Path(folder), self._settings, self.new_watch())
-            found = declared.selection
-            origin = Origin(source_id, found.schema, found.table, found.query, declared.foreign_keys)
-            made = store.imports.create(workspace, origin, table, *schedule, keep_versions)
+            made = store.imports.create(workspace, _origin(source_id, declared), table, *schedule, keep_versions)
             store.cache.keep([table])
         add_comments(store, made, declared)
         link_keys(store, made, made.foreign_keys, inward=True)
         logger.info("source.imported table=%s rows=%d", made.table_id, table.schema.row_count)
         return made
 
+    def tables_of(self, workspace: str, source_id: str, schema: str | None) -> list[str]:
+        """The names of the tables and views that a schema has now."""
+        with visit(self.address(workspace, source_id), self._settings, self.brief_watch()) as dialect:
+            return list(list_tables(sa.inspect(dialect.connection), schema))
+
+    @contextmanager
+    def snapshot(
+        self, workspace: str, source_id: str, schema: str | None, names: Sequence[str]
+    ) -> Iterator[list[Arrival]]:
+        """Those tables as they all were at one moment, for the block to store.
+
+        Instants are in UTC, which is what a semantic model takes stored times to be.
+        """
+        address, wanted = self.address(workspace, source_id), [(Selection(name, schema), None) for name in names]
+        with self._store.scratch() as folder:
+            read = read_snapshot(address, wanted, Path(folder), self._settings, self.new_watch(), in_utc=True)
+            arrivals = [Arrival(new_id("tbl"), _origin(source_id, declared), table) for table, declared in read]
+            yield with_declared(arrivals, [declared for _, declared in read])
+            self._store.cache.keep([table for table, _ in read])
+        logger.info("source.imported tables=%d rows=%d", len(read), sum(table.schema.row_count for table, _ in read))
+
     def refresh(self, held: Import, watch: Watch, key_id: str | None, request: str) -> None:
-        """Ends the lease, with the table up to date or with the reason why it is not, which it also raises."""
+        """Ends the lease, with its tables up to date or with the reason why they are not, which it also raises."""
         store, status = self._store, 500
-        entry_id = store.audit.add(held.workspace_id, key_id, request, "refresh_table", held.table_id)
+        what = ("refresh_dataset", held.dataset_id) if held.dataset_id else ("refresh_table", held.table_id)
+        entry_id = store.audit.add(held.workspace_id, key_id, request, *what)
         try:
             with self._keeping_lease(held, watch):
                 self._refresh(held, watch)
@@ -92,20 +116,34 @@ class Importer:
             store.imports.fail(held, _UNEXPECTED)
             raise
         finally:
-            store.audit.complete(entry_id, "refresh_table", held.table_id, status)
+            store.audit.complete(entry_id, *what, status)
 
     def _refresh(self, held: Import, watch: Watch) -> None:
         store, address = self._store, self.address(held.workspace_id, held.source_id)
-        selection = Selection(held.source_table, held.source_schema, held.query)
-        old = store.tables.get(held.workspace_id, held.table_id).content
+        together = store.imports.held_with(held)
+        names = store.tables.latest(held.workspace_id, [each.table_id for each in together])
+        if gone := next((each for each in together if each.table_id not in names), None):
+            raise no_table(gone.table_id)
+        wanted = [
+            (Selection(each.source_table, each.source_schema, each.query), names[each.table_id].schema.name)
+            for each in together
+        ]
         with store.scratch() as folder:
-            table, declared = read_source(address, selection, old.schema.name, Path(folder), self._settings, watch)
-            removed = store.imports.succeed(held, table, declared.foreign_keys)
-            store.cache.keep([table])
+            read = read_snapshot(
+                address, wanted, Path(folder), self._settings, watch, in_utc=held.dataset_id is not None
+            )
+            rereads = [
+                Reread(each, table, declared.foreign_keys)
+                for each, (table, declared) in zip(together, read, strict=True)
+            ]
+            removed = store.imports.succeed(held.workspace_id, rereads)
+            store.cache.keep([each.table for each in rereads])
         store.cache.forget_deleted(removed)
-        # Only the new ones, so that a key which a user removed stays removed.
-        link_keys(store, held, [key for key in declared.foreign_keys if key not in held.foreign_keys], inward=False)
-        logger.info("source.refreshed table=%s rows=%d", held.table_id, table.schema.row_count)
+        for each in rereads:
+            # Only the new ones, so that a key which a user removed stays removed.
+            if new_keys := [key for key in each.foreign_keys if key not in each.held.foreign_keys]:
+                link_keys(store, each.held, new_keys, inward=False)
+            logger.info("source.refreshed table=%s rows=%d", each.held.table_id, each.table.schema.row_count)
 
     @contextmanager
     def _keeping_lease(self, held: Import, watch: Watch) -> Iterator[None]:
@@ -125,3 +163,8 @@ class Importer:
         finally:
             done.set()
             renewer.join()
+
+
+def _origin(source_id: str, declared: Declaration) -> Origin:
+    found = declared.selection
+    return Origin(source_id, found.schema, found.table, found.query, declared.foreign_keys)

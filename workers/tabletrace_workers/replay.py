@@ -28,11 +28,11 @@ async def replayed(
         with EngineThread(engine, tables, time.monotonic() + seconds) as thread:
             prepared = await thread.do(lambda run: prepare(run, tables, plan, replay))
     except SavedError as error:
-        return _failed(error.code, error.detail)
+        return failed(error.code, error.detail)
     except StepError as error:
-        return _failed("plan_refused", f"The plan was refused: {error.message}")
+        return failed("plan_refused", f"The plan was refused: {error.message}")
     except Interrupted:
-        return _failed("timeout", f"No answer within {seconds:g} seconds.")
+        return failed("timeout", f"No answer within {seconds:g} seconds.")
     if reason := prepared.obstacle:
         trajectory = Trajectory(planner="supplied", selected=True, ending="declined", detail=reason)
         return Answer(unanswerable(reason, prepared), None, Trace(trajectories=[trajectory]), Usage())
@@ -42,6 +42,6 @@ async def replayed(
     return replace(answer, result=as_replayed(answer.result, prepared))
 
 
-def _failed(code: str, detail: str) -> Answer:
+def failed(code: str, detail: str) -> Answer:
     trajectory = Trajectory(planner="supplied", ending="failed", detail=detail)
     return Answer(None, Failure(code=code, detail=detail), Trace(trajectories=[trajectory]), Usage())

@@ -33,7 +33,7 @@ class Guard:
                     caller = await self._identify(scope, headers)
                     if is_audited(scope["method"], scope["path"]):
                         send = await audited(self._audit, caller, scope, send)
-                    _check_role(caller, required)
+                    check_role(caller, required)
                 _check_text(scope)
             except (Refusal, *OUTAGE) as error:
                 app = problem_for(error)
@@ -59,7 +59,7 @@ def _secret(headers: Headers) -> str | None:
     return secret.strip() or None if scheme.lower() == "bearer" else None
 
 
-def _check_role(caller: Caller, required: Role) -> None:
+def check_role(caller: Caller, required: Role) -> None:
     if not suffices(caller.role, required):
         raise Refusal(403, "role_required", f"This needs the role '{required}', and the key has '{caller.role}'.")
 

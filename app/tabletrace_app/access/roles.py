@@ -26,5 +26,5 @@ def is_audited(method: str, path: str) -> bool:
     if method in _READING:
         return path.startswith(_AUDITED_READS)
     # Uploading a new table changes nothing that exists, and a refresh writes its own entry.
-    changes_a_table = path.startswith("/v1/tables/") and not path.endswith("/refresh")
-    return method in ("PATCH", "DELETE") or changes_a_table or required_role(method, path) == "admin"
+    changes_data = path.startswith(("/v1/tables/", "/v1/datasets")) and not path.endswith("/refresh")
+    return method in ("PATCH", "DELETE") or changes_data or required_role(method, path) == "admin"

@@ -30,6 +30,15 @@ def evaluate(
         int | None, typer.Option(min=1, help="Use this many, drawn at random.", rich_help_panel=_CASES)
     ] = None,
     seed: Annotated[int, typer.Option(help="For the sample and the noise.", rich_help_panel=_CASES)] = 0,
+    semantic_model: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="Make the cases' tables one dataset with this model, and ask that.",
+            rich_help_panel=_CASES,
+        ),
+    ] = None,
     url: Annotated[
         str | None, typer.Option(help="A running service. By default, a private one.", rich_help_panel=_ASKING)
     ] = None,
@@ -85,7 +94,9 @@ def evaluate(
     if calibrate and not calibrate.parent.is_dir():
         fail(f"--calibrate: there is no folder {calibrate.parent}.", 2)
     noises = chosen("noise", noise or [], NOISE)
-    request = Request(cases, split, sample, seed, options, ablate, noises, warm, url, key, concurrency, out, fresh)
+    request = Request(
+        cases, split, sample, seed, options, ablate, noises, warm, url, key, concurrency, out, fresh, semantic_model
+    )
 
     async def run() -> "Report":
         report, records = await evaluate_questions(request, settings)

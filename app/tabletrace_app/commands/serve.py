@@ -34,7 +34,7 @@ def serve(
     from tabletrace_app.access.keyless import is_loopback
     from tabletrace_app.monitoring.logs import start_log
     from tabletrace_app.server import Server, listen, url_of
-    from tabletrace_app.startup.examples import curl_line, load_examples
+    from tabletrace_app.startup.examples import curl_line, load_example_dataset, load_examples
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
 
@@ -66,7 +66,10 @@ def serve(
         if not settings.embedded:
             greeting.append("Jobs go to Redis; run `tabletrace worker` to answer them.")
         if examples is not None:
-            greeting.append(f"Example tables: {', '.join(load_examples(examples, settings, store)) or 'none'}")
+            table_ids = load_examples(examples, settings, store)
+            greeting.append(f"Example tables: {', '.join(table_ids) or 'none'}")
+            if dataset_id := load_example_dataset(examples, table_ids, store):
+                greeting.append(f"Example dataset: {dataset_id}")
             if line := curl_line(examples, url):
                 key = ' -H "Authorization: Bearer $KEY"' if has_keys else ""
                 greeting.append(f"Ask a question from another terminal:\n\n{line}{key}\n")

@@ -45,10 +45,13 @@ class Request:
     concurrency: int
     out: Path
     fresh: bool
+    semantic_model: Path | None = None
 
 
 async def evaluate_questions(request: Request, settings: Settings) -> tuple[Report, list[Record]]:
-    cases = sample(load_cases(request.cases, request.split), request.sample, request.seed)
+    whole = load_cases(request.cases, request.split)
+    cases = sample(whole, request.sample, request.seed)
+    dataset = (whole, request.semantic_model) if request.semantic_model else None
     training = _training_cases(request, cases)
     _check(request, [*cases, *training], settings)
     baselines = request.ablate and settings.llm_url is not None
@@ -61,12 +64,21 @@ async def evaluate_questions(request: Request, settings: Settings) -> tuple[Repo
         journal = stack.enter_context(Journal(request.out / JOURNAL, Record, fresh=request.fresh))
         calibrations = [] if request.url else stored_calibrations(settings)
         service = await _open_service(request, settings, journal, calibrations, stack)
-        setting = (version("tabletrace"), service.name, name, request.warm, _bank_settings(settings), calibrations)
+        setting: tuple[object, ...] = (
+            version("tabletrace"),
+            service.name,
+            name,
+            request.warm,
+            _bank_settings(settings),
+            calibrations,
+        )
+        if request.semantic_model:
+            setting += (request.semantic_model.read_text(encoding="utf-8", errors="replace"),)
         runner = Runner(service, model, journal, setting, request.seed, request.concurrency)
         with progress_bars() as bar:
             if training:
                 await runner.warm(training, warm_up(variants[0].options), bar("Warming up"), bar("Learning"))
-            records = await runner.run(cases, variants, bar("Asking"))
+            records = await runner.run(cases, variants, bar("Asking"), dataset)
     summaries = summarise(variants, records)
     source = str(request.cases) + (f", {request.split}" if request.split else "")
     report = Report(
@@ -94,7 +106,7 @@ def _training_cases(request: Request, cases: Sequence[Case]) -> list[Case]:
     found = load_cases(request.cases, request.warm) if request.cases.is_dir() else load_cases(Path(request.warm))
 
     def asked(case: Case) -> object:
-        return case.question, tuple(path.resolve() for path in case.tables), case.table_ids
+        return case.question, tuple(path.resolve() for path in case.tables), case.table_ids, case.dataset_id
 
     held_out = set(map(asked, cases))
     if training := [case for case in found if asked(case) not in held_out]:
@@ -103,11 +115,16 @@ def _training_cases(request: Request, cases: Sequence[Case]) -> list[Case]:
 
 
 def _check(request: Request, cases: Sequence[Case], settings: Settings) -> None:
-    if stored := next((case for case in cases if case.table_ids), None):
+    if stored := next((case for case in cases if not case.tables), None):
+        named = f"case {stored.id!r} has `{'table_ids' if stored.table_ids else 'dataset_id'}`"
+        if request.semantic_model:
+            raise EvaluationError(f"{named}, but --semantic-model makes a dataset of files.")
         if not request.url:
-            raise EvaluationError(f"case {stored.id!r} has `table_ids`, so it needs the --url of their service.")
+            raise EvaluationError(f"{named}, so it needs the --url of their service.")
         if request.noise or (request.ablate and settings.llm_url):
-            raise EvaluationError(f"case {stored.id!r} has `table_ids`, but noise and the baselines need files.")
+            raise EvaluationError(f"{named}, but noise and the baselines need files.")
+    if request.semantic_model and (request.noise or request.warm):
+        raise EvaluationError("--semantic-model cannot go with --noise or --warm, which upload other tables.")
     if request.ablate and request.options.get("planner") == "builtin":
         raise EvaluationError("--ablate switches off the parts that work with a model; the built-in planner has none.")
     needs_model = request.ablate or request.options.get("planner") == "llm"

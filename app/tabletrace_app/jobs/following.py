@@ -21,6 +21,8 @@ def following(store: Store, workspace: str, body: JobRequest, submission: Submis
     assert body.follows is not None
     job = store.jobs.with_queries(workspace, body.follows)
     plan = submission.plan
+    if job.metric_query and plan is None:
+        raise Refusal(422, "invalid_request", f"follows: Job '{job.id}' is a metric query. Send another in its place.")
     # A plan that was refused is the very one that a user would edit.
     if job.result is None and (plan is None or not job.ended):
         raise no_result(job)
@@ -34,8 +36,14 @@ def following(store: Store, workspace: str, body: JobRequest, submission: Submis
     names = store.jobs.table_names(job.id)
     with store.database.reading() as connection:
         table_ids = tables_to_follow(connection, job.id)
+    is_elsewhere = bool(body.table_ids or body.table or body.dataset_id)
+    if job.dataset_id and job.result and plan is None:
+        # Otherwise a long conversation would gather every table that was ever found for it.
+        read = {each.table_id for each in job.result.data}
+        table_ids = [table_id for table_id in table_ids if table_id in read]
     return replace(
         submission,
+        dataset_id=submission.dataset_id if is_elsewhere else job.dataset_id,
         question=body.question or question,
         table_ids=submission.table_ids or ([] if body.table else table_ids),
         aliases={table_id: Alias(name) for table_id, name in names.items()},

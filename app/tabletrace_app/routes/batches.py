@@ -11,6 +11,7 @@ from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.batches import download_batch
 from tabletrace_app.exports.downloads import Format, Held, in_every_format
 from tabletrace_app.jobs.replies import ACCEPTED
+from tabletrace_app.jobs.scoping import scoped
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
 from tabletrace_app.jobs.waiting import Wait, awaited
 from tabletrace_app.problems import documented
@@ -41,7 +42,7 @@ async def create_batch(
     batches, workspace = backend.store.batches, caller.workspace
     batch = await to_thread.run_sync(batches.replay, workspace, idempotency) if idempotency else None
     if batch is None:
-        submissions = body.submissions()
+        submissions = await to_thread.run_sync(scoped, backend.store, workspace, body.submissions())
         for submission in submissions:
             refuse_missing_model(submission, backend.settings)
         refuse_bad_webhook(body.webhook_url, backend.settings)

@@ -17,6 +17,7 @@ from tabletrace_app.schemas.feedback import JobFeedback
 router = APIRouter(prefix="/v1/jobs", tags=["feedback"], route_class=JsonRoute)
 
 _NOT_LEARNED = "The job has `learn: false`, so nothing was learned. Ask again without it, and send the feedback there."
+_DEFINED = "A metric query computes what the semantic model defines, so nothing was learned. Mend the model."
 _AWAITS_APPROVAL = "What was learned takes effect once an admin has approved it."
 
 
@@ -48,6 +49,8 @@ def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> 
             422, "no_such_alternative", f"alternative: Job '{job_id}' has none in that place, counted from 0."
         )
     said = {name: getattr(feedback, name) for name in ("correct", "expected", "alternative", "comment")}
+    if job.metric_query:
+        return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _DEFINED}), [])
     if not (job.options.learn or job.saved_question_id):
         return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _NOT_LEARNED}), [])
     is_whole = job.wording == job.question and not job.saved_question_id

@@ -25,7 +25,7 @@ async def create_import(
     source_id: str, body: ImportRequest, response: Response, backend: CurrentBackend, workspace: Workspace
 ) -> Import:
     """Copies a table or a query's rows into a new table, and answers when that is ready."""
-    create, schedule = Importer(backend.settings, backend.store).create, _turns(body, backend.settings)
+    create, schedule = Importer(backend.settings, backend.store).create, turns(body, backend.settings)
     made = await to_thread.run_sync(
         create,
         workspace,
@@ -62,7 +62,7 @@ def edit_import(import_id: str, body: Schedule, backend: CurrentBackend, workspa
     """Sets or ends its schedule, or sets how many old versions it keeps. What is left out stays."""
     imports = backend.store.imports
     if "refresh_seconds" in body.model_fields_set:
-        imports.schedule(workspace, import_id, *_turns(body, backend.settings))
+        imports.schedule(workspace, import_id, *turns(body, backend.settings))
     if "keep_versions" in body.model_fields_set:
         imports.keep(workspace, import_id, body.keep_versions)
     return Import.of(imports.get(workspace, import_id))
@@ -76,7 +76,10 @@ def delete_import(import_id: str, backend: CurrentBackend, workspace: Workspace)
 
 @router.post("/tables/{table_id}/refresh", responses=documented(404, 409, 413, 502, 504))
 async def refresh_table(table_id: str, backend: CurrentBackend, caller: CurrentCaller) -> Table:
-    """Reads an imported table again, and makes a version if its rows have changed. A failure changes nothing."""
+    """Reads an imported table again, and makes a version if its rows have changed. A failure changes nothing.
+
+    The tables that a dataset imported are all read together.
+    """
 
     def refresh() -> Table:
         store, importer = backend.store, Importer(backend.settings, backend.store)
@@ -93,7 +96,7 @@ def get_freshness(table_id: str, backend: CurrentBackend, workspace: Workspace) 
     return Freshness.of(backend.store.imports.of_table(workspace, table_id))
 
 
-def _turns(schedule: Schedule, settings: Settings) -> tuple[int | None, datetime | None]:
+def turns(schedule: Schedule, settings: Settings) -> tuple[int | None, datetime | None]:
     seconds, least = schedule.refresh_seconds, settings.source_min_refresh_seconds
     if seconds is None:
         return None, None

@@ -16,6 +16,7 @@ from tabletrace_app.bodies.json_route import INLINE_TABLE, JsonRoute, member_tex
 from tabletrace_app.bodies.uploads import Upload
 from tabletrace_app.jobs.following import following
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply
+from tabletrace_app.jobs.scoping import scoped
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
 from tabletrace_app.jobs.waiting import Wait, awaited
 from tabletrace_app.problems import Refusal, documented
@@ -35,7 +36,7 @@ async def create_job(
     idempotency: IdempotencyKey,
     wait: Wait = None,
 ) -> Job:
-    """Asks a question. The job pins the versions that its tables have now."""
+    """Asks a question. The job pins the versions that its tables, and its dataset's model, have now."""
     jobs = backend.store.jobs
     job = await to_thread.run_sync(jobs.replay, caller.workspace, idempotency) if idempotency else None
     is_new = job is None
@@ -43,6 +44,8 @@ async def create_job(
         submission = replace(body.submission(), idempotency=idempotency)
         if body.follows is not None:
             submission = await to_thread.run_sync(following, backend.store, caller.workspace, body, submission)
+        if submission.dataset_id is not None:
+            (submission,) = await to_thread.run_sync(scoped, backend.store, caller.workspace, [submission])
         refuse_missing_model(submission, backend.settings)
         refuse_bad_webhook(submission.webhook_url, backend.settings)
         if body.table is None:
@@ -62,6 +65,7 @@ def list_jobs(
     table_id: Annotated[str | None, Query(description="Only the jobs that used this table.")] = None,
     batch_id: Annotated[str | None, Query(description="Only this batch's jobs.")] = None,
     saved_question_id: Annotated[str | None, Query(description="Only the runs of this saved question.")] = None,
+    dataset_id: Annotated[str | None, Query(description="Only the jobs on this dataset.")] = None,
     outcome: Annotated[Outcome | None, Query(description="Only the jobs whose result has this outcome.")] = None,
     q: Annotated[str | None, Query(max_length=200, description="Words that its question must all hold.")] = None,
 ) -> JobPage:
@@ -73,6 +77,7 @@ def list_jobs(
         table_id=table_id,
         batch_id=batch_id,
         saved_question_id=saved_question_id,
+        dataset_id=dataset_id,
         outcome=outcome,
         words=q,
     )

@@ -14,30 +14,33 @@ from pydantic import JsonValue
 from tabletrace.options import Options
 from tabletrace.plans.errors import Interrupted
 from tabletrace.resources import Job
-from tabletrace.saved.binding import bind
-from tabletrace.saved.changes import as_defined, check_columns
-from tabletrace.saved.matching import definitions_for, moved, stand_ins
+from tabletrace.result import Result
+from tabletrace.saved.binding import Binding, bind
+from tabletrace.saved.metric_queries import bound_query, metric_template
 from tabletrace.saved.parameters import RESERVED_NAMES
 from tabletrace.saved.saving import make_template
 from tabletrace.saved.template import Template
 from tabletrace.store import saved_questions as stored
-from tabletrace.store.errors import NotFound
+from tabletrace.store.jobs import Job as StoredJob
 from tabletrace.store.jobs import Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.store import Store
-from tabletrace.store.tables import TableVersion, no_table
+from tabletrace.store.tables import TableVersion
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
-from tabletrace_app.exports.saved_results import SECONDS, compute, entity_tag, is_unchanged
+from tabletrace_app.exports.saved_results import SECONDS, Current, compute, entity_tag, is_unchanged
 from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
+from tabletrace_app.jobs.saved_tables import dataset_of, latest_as, moved_to, versions_for
+from tabletrace_app.jobs.scoping import compiled, on_dataset
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook
 from tabletrace_app.jobs.waiting import Wait
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.saved_questions import (
     TODAY,
+    Elsewhere,
     RunRequest,
     SavedQuestion,
     SavedQuestionPage,
@@ -93,10 +96,10 @@ def get_saved_question(saved_question_id: str, backend: CurrentBackend, workspac
 def edit_saved_question(
     saved_question_id: str, body: SavedQuestionPatch, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
-    """Renames it, or moves it to other tables. Its id stays, so a dashboard that fetches it need not change."""
+    """Renames it, or moves it to other tables or a dataset. Its id stays, so a dashboard need not change."""
     store = backend.store
     template = store.saved_questions.get(workspace, saved_question_id).template
-    elsewhere = _moved(store, workspace, template, body.table_ids) if body.table_ids else None
+    elsewhere = moved_to(store, workspace, template, body) if body.table_ids or body.dataset_id else None
     return SavedQuestion.of(store.saved_questions.edit(workspace, saved_question_id, body.name, elsewhere))
 
 
@@ -154,19 +157,27 @@ async def get_saved_question_result(
     saved = await to_thread.run_sync(store.saved_questions.get, workspace, saved_question_id)
     today = today or date.today()
     binding = bind(saved.template, given, today)
-    versions = await to_thread.run_sync(_versions, store, workspace, saved.template, None)
-    skills = await to_thread.run_sync(corrections_of, store, workspace, store.cache.described(versions))
-    headers = {"ETag": entity_tag(binding, versions, skills, format_name), "Cache-Control": "private, no-cache"}
-    headers |= _age_headers(versions)
+    current = await to_thread.run_sync(_current, store, workspace, saved.template, binding)
+    headers = {"ETag": entity_tag(current, format_name), "Cache-Control": "private, no-cache"}
+    headers |= _age_headers(current.versions)
     if is_unchanged(if_none_match, headers["ETag"]):
         return Response(status_code=304, headers=headers)
 
     def prepare() -> Response:
-        return download(
-            store, held, saved.id, format_name, *compute(backend, held, binding, versions, skills, today), headers
-        )
+        return download(store, held, saved.id, format_name, *compute(backend, held, current, today), headers)
 
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
+
+
+def _current(store: Store, workspace: str, template: Template, binding: Binding) -> Current:
+    dataset, query = dataset_of(store, workspace, template, Elsewhere()), None
+    if dataset and template.metric_query:
+        plan, tables = compiled(dataset, query := bound_query(template.metric_query, binding.replay))
+        binding, versions = replace(binding, plan=plan), latest_as(store, workspace, tables)
+    else:
+        versions = versions_for(store, workspace, template, dataset, None)
+    skills = corrections_of(store, workspace, store.cache.described(versions))
+    return Current(binding, versions, skills, dataset, query)
 
 
 def _age_headers(versions: Sequence[TableVersion]) -> dict[str, str]:
@@ -190,63 +201,35 @@ def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> store
         pick = " Pick one of its `alternatives` first." if job.result.alternatives else ""
         raise Refusal(409, "no_result", f"Job '{job.id}' has no answer to save: {job.result.answer}{pick}")
     refuse_rejected_job(store, workspace, job)
-    question, today = job.result.understood_as or job.question, None if body.fixed_dates else job.today
-    with store.cache.opened(store.jobs.tables(job.id)) as declared:
-        tables = with_taught(store, workspace, declared, "", job.result.query)
-        try:
-            with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
-                template = make_template(run, tables, job.result, question, job.wording, today)
-        except Interrupted:
-            raise Refusal(409, "timeout", f"The plan could not be read within {SECONDS} seconds.") from None
+    if job.metric_query and job.result.plan:
+        tables = store.cache.described(store.jobs.tables(job.id))
+        template = metric_template(job.question, job.metric_query, job.result.plan, tables)
+    else:
+        template = _template(backend, workspace, job, job.result, None if body.fixed_dates else job.today)
+    template = template.model_copy(update={"dataset_id": job.dataset_id})
     return store.saved_questions.create(workspace, body.name, job.id, job.task, template)
 
 
-def _versions(store: Store, workspace: str, template: Template, given: Sequence[str] | None) -> list[TableVersion]:
-    """The tables of a run, under the names that they were saved with, and with the definitions that hold for it."""
-    known, describe = template.read_tables, store.cache.described
-    found = store.tables.latest(workspace, table_ids := [table.id for table in known])
-    originals = {table.id: table for table in describe(list(found.values()))}
-    if given:
-        named = [store.tables.get(workspace, table_id) for table_id in given]
-        others = [each for table in named for each in table.siblings if each not in given]
-        siblings = store.tables.latest(workspace, others)
-        found = siblings | {table.content.id: table.content for table in named}
-        table_ids = stand_ins(template, describe([each.content for each in named]), describe(list(siblings.values())))
-    elif gone := next((table for table in known if table.id not in found), None):
-        detail = f"The saved question's table '{gone.name}' ({gone.id}) has been deleted."
-        raise NotFound("table_deleted", f"{detail} Move it to another with `table_ids`, or give those to a run.")
-    chosen = [found[table_id] for table_id in table_ids]
-    stand_ins_as_saved = [
-        replace(table, id=saved.id, definitions=defined)
-        for saved, table, defined in zip(
-            known, describe(chosen), definitions_for(template, describe(chosen), originals), strict=True
-        )
-    ]
-    taught = with_taught(store, workspace, stand_ins_as_saved, "", template.query)
-    return [
-        replace(version, schema=version.schema.model_copy(update={"name": table.name}), definitions=now.definitions)
-        for table, version, now in zip(known, chosen, taught, strict=True)
-    ]
-
-
-def _moved(store: Store, workspace: str, template: Template, table_ids: Sequence[str]) -> Template:
-    tables = store.cache.described(_versions(store, workspace, template, table_ids))
-    latest = store.tables.latest(workspace, [table.id for table in tables])
-    if gone := next((table for table in tables if table.id not in latest), None):
-        raise no_table(gone.id)
-    check_columns([as_defined(saved, table) for saved, table in zip(template.read_tables, tables, strict=True)], tables)
-    return moved(template, tables, {table_id: table.definitions for table_id, table in latest.items()})
+def _template(backend: Backend, workspace: str, job: StoredJob, result: Result, today: date | None) -> Template:
+    store, question = backend.store, result.understood_as or job.question
+    with store.cache.opened(store.jobs.tables(job.id)) as declared:
+        tables = with_taught(store, workspace, declared, "", result.query)
+        try:
+            with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
+                return make_template(run, tables, result, question, job.wording, today)
+        except Interrupted:
+            raise Refusal(409, "timeout", f"The plan could not be read within {SECONDS} seconds.") from None
 
 
 def _submission(store: Store, workspace: str, saved_id: str, body: RunRequest) -> Submission:
     saved = store.saved_questions.get(workspace, saved_id)
     template, today = saved.template, body.today or body.options.today or date.today()
-    versions = _versions(store, workspace, template, body.table_ids)
+    dataset = dataset_of(store, workspace, template, body)
     binding = bind(template, body.parameters, today)
-    return Submission(
+    submission = Submission(
         question=binding.question,
-        table_ids=[each.id for each in versions],
-        aliases={each.id: Alias(each.schema.name, each.definitions) for each in versions},
+        dataset_id=dataset.dataset_id if dataset else None,
+        model_version=dataset.model_version if dataset else None,
         task=saved.task,
         # Its user has accepted this reading, however unsure the planner was.
         options=Options(today=today, learn=False, min_confidence=0, timeout_seconds=body.options.timeout_seconds),
@@ -257,3 +240,8 @@ def _submission(store: Store, workspace: str, saved_id: str, body: RunRequest) -
         metadata=body.metadata,
         webhook_url=body.webhook_url,
     )
+    if dataset and template.metric_query:
+        return on_dataset(dataset, replace(submission, metric_query=bound_query(template.metric_query, binding.replay)))
+    versions = versions_for(store, workspace, template, dataset, body.table_ids)
+    aliases = {each.id: Alias(each.schema.name, each.definitions) for each in versions}
+    return replace(submission, table_ids=list(aliases), aliases=aliases)

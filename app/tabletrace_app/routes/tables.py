@@ -24,6 +24,7 @@ from tabletrace_app.backend import Backend, CurrentBackend, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.uploads import receive
 from tabletrace_app.changes.cancelling import while_connected
+from tabletrace_app.changes.in_use import in_use
 from tabletrace_app.changes.misfits import described, refuse_new_misfits
 from tabletrace_app.changes.report import reported
 from tabletrace_app.problems import Refusal, documented
@@ -37,7 +38,15 @@ from tabletrace_app.schemas.tables import (
     UploadQuery,
     VersionQuery,
 )
-from tabletrace_app.schemas.versions import Rollback, TableDependents, TableVersion, TableVersionPage
+from tabletrace_app.schemas.versions import (
+    Rollback,
+    TableDependents,
+    TableVersion,
+    TableVersionPage,
+    Version,
+    entity_tag,
+    is_current,
+)
 
 Hinted = TypeVar("Hinted", bound=UploadQuery)
 Saved = TypeVar("Saved")
@@ -45,7 +54,6 @@ Saved = TypeVar("Saved")
 router = APIRouter(prefix="/v1/tables", tags=["tables"], route_class=JsonRoute)
 
 _PAGE_CELLS = 500_000
-_NAMED_DEPENDENTS = 10
 _ROW_CURSOR = re.compile(r"v([0-9]{1,9})r([0-9]{1,15})")
 _FILE = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
@@ -58,8 +66,6 @@ _UPLOAD_BODY = {
         },
     }
 }
-
-Version = Annotated[int | None, Query(ge=1, lt=10**9, description="By default the latest.")]
 
 
 @router.post("", status_code=201, openapi_extra=_UPLOAD_BODY, responses=documented(413))
@@ -94,7 +100,7 @@ def get_table(
     table_id: str, response: Response, backend: CurrentBackend, workspace: Workspace, version: Version = None
 ) -> Table:
     stored = backend.store.tables.get(workspace, table_id, version)
-    response.headers["ETag"] = _entity_tag(stored.revision)
+    response.headers["ETag"] = entity_tag(stored.revision)
     return described(backend.store, workspace, stored)
 
 
@@ -152,9 +158,8 @@ def edit_table(
     store = backend.store
     while True:
         stored = store.tables.get(workspace, table_id)
-        content, tag = stored.content, _entity_tag(stored.revision)
-        # A weak tag counts, since a proxy that compresses a reply weakens its tag.
-        if if_match is not None and if_match.strip() != "*" and tag not in if_match:
+        content, tag = stored.content, entity_tag(stored.revision)
+        if not is_current(if_match, stored.revision):
             detail = f"Table '{table_id}' has changed, and its ETag is now {tag}. Read it again, and redo the edit."
             raise Refusal(412, "table_changed", detail)
         try:
@@ -168,7 +173,7 @@ def edit_table(
             before = {"name": content.schema.name, "caption": content.schema.caption, **vars(content.definitions)}
             after = {"name": name, "caption": caption, **vars(definitions)}
             note_changed(request, [field for field in after if after[field] != before[field]])
-            response.headers["ETag"] = _entity_tag(saved.revision)
+            response.headers["ETag"] = entity_tag(saved.revision)
             return described(store, workspace, saved)
 
 
@@ -185,7 +190,7 @@ def delete_table(
     workspace: Workspace,
     jobs: Annotated[bool, Query(description="Also delete the jobs that used it, which hold some cells.")] = False,
     force: Annotated[
-        bool, Query(description="Delete it even if a saved question or another table's key depends on it.")
+        bool, Query(description="Delete it even if a dataset, a saved question or another table's key depends on it.")
     ] = False,
 ) -> None:
     """Deletes a table with all its versions. Its siblings stay, and by default so do the jobs that used it."""
@@ -287,18 +292,13 @@ async def _take(
             return await backend.intake.read(upload, query.hints(), lambda sheets: save(sheets, query, confirm))
 
 
-def _entity_tag(revision: int) -> str:
-    return f'"{revision}"'
-
-
 def _refuse_if_used(dependents: Dependents) -> None:
     names = [
+        *(f"the dataset {shown(each.name)} ({each.id})" for each in dependents.datasets),
         *(f"the saved question {shown(each.name)} ({each.id})" for each in dependents.saved_questions),
         *(f"the key {shown(key.column)} of {shown(key.table_name)} ({key.table_id})" for key in dependents.keys),
         *(f"the correction {skill_id}" for skill_id in dependents.correction_ids),
     ]
     # Its own corrections go with it, as its rows do. The others would outlive it, broken.
-    if dependents.saved_questions or dependents.keys:
-        more = f", and {rest:,} more" if (rest := len(names) - _NAMED_DEPENDENTS) > 0 else ""
-        detail = f"These depend on the table: {', '.join(names[:_NAMED_DEPENDENTS])}{more}."
-        raise Refusal(409, "table_in_use", f"{detail} Move or delete them first, or give force=true.")
+    if dependents.datasets or dependents.saved_questions or dependents.keys:
+        raise in_use("table", names)

@@ -3,13 +3,22 @@
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from tabletrace.query.metrics.request import MetricQuery
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
 from tabletrace.resources import BatchSummary, Job
 from tabletrace.store.jobs import Submission
-from tabletrace_app.schemas.jobs import GivenOptions, Metadata, QuestionText, TableIds, WebhookUrl
+from tabletrace_app.schemas.jobs import (
+    GivenOptions,
+    Id,
+    Metadata,
+    QuestionText,
+    TableIds,
+    WebhookUrl,
+    check_metric_query,
+)
 from tabletrace_app.schemas.pages import Page
 
 MAX_QUESTIONS = 1000
@@ -20,8 +29,10 @@ class BatchQuestion(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    question: QuestionText
+    question: QuestionText | None = Field(None, description="Required, unless there is a `metric_query`.")
+    metric_query: MetricQuery | None = None
     table_ids: TableIds | None = None
+    dataset_id: Id | None = None
     task: Task | None = None
     plan: Plan | None = None
     metadata: Metadata = Field({}, description="Yours; it is returned with the job, and in the export.")
@@ -35,6 +46,7 @@ class BatchRequest(BaseModel):
 
     questions: Annotated[list[BatchQuestion], Field(min_length=1, max_length=MAX_QUESTIONS)]
     table_ids: TableIds | None = None
+    dataset_id: Id | None = Field(None, description="In place of `table_ids`.")
     task: Task = "answer"
     options: GivenOptions = Options()
     webhook_url: WebhookUrl = Field(None, description="Called once, when the whole batch has ended.")
@@ -56,15 +68,25 @@ class BatchRequest(BaseModel):
     @model_validator(mode="after")
     def _has_tables(self) -> Self:
         for position, each in enumerate(self.questions):
-            if not (each.table_ids or self.table_ids):
-                raise ValueError(f"Give `table_ids`, for the batch or for question {position}")
+            scope = self._scope(each)
+            if bool(scope.table_ids) == (scope.dataset_id is not None):
+                raise ValueError(f"Give either `table_ids` or `dataset_id`, for the batch or for question {position}")
+            if each.metric_query:
+                check_metric_query(scope.dataset_id, each.question, each.plan, (each.task or self.task) == "verify")
+            elif each.question is None:
+                raise ValueError(f"Give `question` or `metric_query` for question {position}")
         return self
+
+    def _scope(self, each: BatchQuestion) -> "BatchQuestion | BatchRequest":
+        return each if each.table_ids or each.dataset_id is not None else self
 
     def submissions(self) -> list[Submission]:
         return [
             Submission(
-                question=each.question,
-                table_ids=each.table_ids or self.table_ids or [],
+                question=each.question or "",
+                table_ids=self._scope(each).table_ids or [],
+                dataset_id=self._scope(each).dataset_id,
+                metric_query=each.metric_query,
                 task=each.task or self.task,
                 options=self.options,
                 plan=each.plan,

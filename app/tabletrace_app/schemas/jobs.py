@@ -15,6 +15,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from tabletrace.query.metrics.request import MetricQuery
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
@@ -48,12 +49,18 @@ GivenOptions = Annotated[Options, NULL_IS_EMPTY]
 WebhookUrl = Annotated[str, StringConstraints(max_length=MAX_URL_CHARACTERS)] | None
 
 
+def check_metric_query(dataset_id: str | None, *rivals: object) -> None:
+    if dataset_id is None or any(rivals):
+        raise ValueError("A `metric_query` needs `dataset_id`, and takes no `question`, `plan`, `follows` or claim")
+
+
 class JobRequest(BaseModel):
     model_config = ConfigDict(
         extra="forbid",
         json_schema_extra={
             "examples": [
                 {"question": "total freight for orders to Germany", "table_ids": ["tbl_…"]},
+                {"dataset_id": "ds_…", "metric_query": {"metrics": ["revenue"], "group_by": ["metric_time__month"]}},
                 {"question": "and for France?", "follows": "job_…"},
                 {"follows": "job_…", "alternative": 0},
             ]
@@ -61,6 +68,8 @@ class JobRequest(BaseModel):
     )
 
     table_ids: TableIds | None = None
+    dataset_id: Id | None = Field(None, description="In place of `table_ids`. The service finds the tables in it.")
+    metric_query: MetricQuery | None = Field(None, description="On a dataset, in place of `question`.")
     table: JsonTable | None = Field(None, description="A table for this job alone, in place of `table_ids`.")
     task: Task = Field("answer", description="`verify` treats the question as a claim.")
     plan: Plan | None = Field(None, description="A plan to run as it is, such as an earlier result's.")
@@ -68,7 +77,9 @@ class JobRequest(BaseModel):
     alternative: int | None = Field(None, ge=0, description="Runs that one of the followed job's `alternatives`.")
     # After the fields that its check reads.
     question: QuestionText | None = Field(
-        None, validate_default=True, description="Required, unless `follows` comes with `alternative` or `plan`."
+        None,
+        validate_default=True,
+        description="Required, but for a `metric_query`, or `follows` with `alternative` or `plan`.",
     )
     webhook_url: WebhookUrl = Field(None, description="Called when the job has ended, if the operator allows its host.")
     metadata: Metadata = Field({}, description="Yours; it is returned with the job.")
@@ -78,14 +89,19 @@ class JobRequest(BaseModel):
     @classmethod
     def _given_or_inherited(cls, question: str | None, info: ValidationInfo) -> str | None:
         has_plan = info.data.get("plan") is not None or info.data.get("alternative") is not None
-        if question is None and not (info.data.get("follows") is not None and has_plan):
+        # One that is not valid is absent here, and has its own error.
+        is_metric_query = info.data.get("metric_query", True) is not None
+        if question is None and not is_metric_query and not (info.data.get("follows") is not None and has_plan):
             raise ValueError("Field required")
         return question
 
     @model_validator(mode="after")
     def _has_tables(self) -> Self:
-        if bool(self.table_ids) == (self.table is not None) and (self.table_ids or self.follows is None):
-            raise ValueError("Give either `table_ids` or an inline `table`")
+        scopes = [bool(self.table_ids), self.table is not None, self.dataset_id is not None]
+        if sum(scopes) > 1 or not (any(scopes) or self.follows is not None):
+            raise ValueError("Give either `table_ids`, an inline `table` or `dataset_id`")
+        if self.metric_query:
+            check_metric_query(self.dataset_id, self.question, self.plan, self.follows, self.task == "verify")
         if self.alternative is not None and (self.follows is None or self.plan is not None):
             raise ValueError("`alternative` needs `follows`, and takes the place of `plan`")
         return self
@@ -100,6 +116,8 @@ class JobRequest(BaseModel):
             plan=self.plan,
             metadata=self.metadata,
             webhook_url=self.webhook_url,
+            dataset_id=self.dataset_id,
+            metric_query=self.metric_query,
         )
 
 

@@ -3,7 +3,8 @@
 from datetime import date, datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
+from tabletrace.query.metrics.request import MetricQuery
 
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Task
@@ -32,7 +33,20 @@ class SavedQuestionRequest(BaseModel):
     fixed_dates: bool = Field(False, description='Keeps the plan\'s dates as they are, even for "last month".')
 
 
-class SavedQuestionPatch(BaseModel):
+class Elsewhere(BaseModel):
+    """Where a saved question is to run, in place of what it was saved with."""
+
+    table_ids: TableIds | None = None
+    dataset_id: Id | None = Field(None, description="In place of `table_ids`. Its tables are matched by name.")
+
+    @model_validator(mode="after")
+    def _is_one_place(self) -> Self:
+        if self.table_ids and self.dataset_id is not None:
+            raise ValueError("Give either `table_ids` or `dataset_id`")
+        return self
+
+
+class SavedQuestionPatch(Elsewhere):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"name": "Monthly freight"}]})
 
     name: Name | None = None
@@ -50,7 +64,7 @@ class RunOptions(BaseModel):
     timeout_seconds: float = Field(300, gt=0, le=86_400)
 
 
-class RunRequest(BaseModel):
+class RunRequest(Elsewhere):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"parameters": {"country": "France"}}]})
 
     table_ids: TableIds | None = Field(None, description="Tables to run on, in place of those that it was saved with.")
@@ -89,6 +103,8 @@ class SavedQuestion(Resource):
     task: Task
     job_id: str = Field(description="The job that it was saved from, which may since have gone.")
     table_ids: list[str] = Field(description="The tables that its plan reads.")
+    dataset_id: str | None = None
+    metric_query: MetricQuery | None = None
     plan: Plan = Field(description="As it was saved.")
     parameters: list[Parameter]
     created_at: datetime
@@ -100,6 +116,8 @@ class SavedQuestion(Resource):
             **{name: value for name, value in vars(saved).items() if name != "template"},
             question=saved.template.question,
             table_ids=[table.id for table in saved.template.read_tables],
+            dataset_id=saved.template.dataset_id,
+            metric_query=saved.template.metric_query,
             plan=saved.template.plan,
             parameters=[Parameter.of(each) for each in saved.template.parameters if each.settable],
         )

@@ -1,14 +1,25 @@
 """A table's versions, what a new one changed, and what depends on a table."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
+from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from tabletrace.store.dependents import DependentKey, DependentQuestion
+from tabletrace.store.dependents import DependentDataset, DependentKey, DependentQuestion
 from tabletrace.store.versions import Origin
 
+Version = Annotated[int | None, Query(ge=1, lt=10**9, description="By default the latest.")]
 SheetStatus = Literal["updated", "unchanged", "renamed", "added", "left_behind"]
+
+
+def entity_tag(revision: int) -> str:
+    return f'"{revision}"'
+
+
+def is_current(if_match: str | None, revision: int) -> bool:
+    """A weak tag counts, since a proxy that compresses a reply weakens its tag."""
+    return if_match is None or if_match.strip() == "*" or entity_tag(revision) in if_match
 
 
 class ColumnChange(BaseModel):
@@ -61,6 +72,7 @@ class TableVersionPage(BaseModel):
 
 
 class TableDependents(BaseModel):
+    datasets: list[DependentDataset] = Field(description="They would lose it, and the metrics that read it.")
     saved_questions: list[DependentQuestion] = Field(description="They would stop until they are moved.")
     keys: list[DependentKey] = Field(description="Other tables' keys to it, which would break.")
     correction_ids: list[str] = Field(description="The corrections that would be deleted with it.")

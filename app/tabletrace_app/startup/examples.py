@@ -1,18 +1,26 @@
-"""Example tables, loaded from a folder under ids that never change, so that a pasted command keeps working."""
+"""Example tables and their dataset, loaded under ids that never change, so that a pasted command keeps working."""
 
 import json
 import re
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
+from tabletrace.query.metrics.reading import read_model
+from tabletrace.semantics.declared import ModelError
+
 from tabletrace.settings import Settings
+from tabletrace.store.dataset_models import ModelContent
+from tabletrace.store.errors import NotFound
 from tabletrace.store.schema import DEFAULT_WORKSPACE
 from tabletrace.store.store import Store
 from tabletrace.tables.options import NO_HINTS
 from tabletrace_app.terminal.files import read_file
-from tabletrace_app.terminal.messages import fail
+from tabletrace_app.terminal.messages import fail, warn
 
 _QUESTIONS = "questions.jsonl"
+_MODEL = "semantic-model.yml"
+_DATASET = "ds_example"
 
 
 def load_examples(folder: Path, settings: Settings, store: Store) -> list[str]:
@@ -30,6 +38,24 @@ def load_examples(folder: Path, settings: Settings, store: Store) -> list[str]:
                 store.tables.create(DEFAULT_WORKSPACE, sheets, example_id=table_id)
     present = store.tables.latest(DEFAULT_WORKSPACE, list(paths))
     return [table_id for table_id in paths if table_id in present]
+
+
+def load_example_dataset(folder: Path, table_ids: list[str], store: Store) -> str | None:
+    """Makes a dataset of those tables with the folder's model, unless it ever has. Returns its id, if it exists."""
+    path = folder / _MODEL
+    if path.is_file() and table_ids and _DATASET not in store.tables.loaded_examples():
+        tables = store.cache.described(list(store.tables.latest(DEFAULT_WORKSPACE, table_ids).values()))
+        try:
+            read = read_model(path.read_bytes(), tables)
+        except ModelError as error:
+            # Its user may have changed or deleted an example table, which is no reason not to start.
+            warn(f"the example dataset was not made, since {path} does not fit the tables: {error}")
+            return None
+        first = ModelContent(document=read.model.document(), unsupported=list(read.unsupported))
+        store.datasets.create(DEFAULT_WORKSPACE, "example", table_ids, first, example_id=_DATASET)
+    with suppress(NotFound):
+        return store.datasets.get(DEFAULT_WORKSPACE, _DATASET).id
+    return None
 
 
 def curl_line(folder: Path, url: str) -> str | None:

@@ -10,6 +10,7 @@ from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.builtin.grammar.targets import unmet_target
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
+from tabletrace.query.tree import Metric
 
 _BEYOND_REACH = re.compile(
     r"\b(?:(?:moving|rolling|trailing)(?: \w+){0,2} (?:average|avg|mean|median)|weighted|run rate"
@@ -58,6 +59,16 @@ def _unmet(candidate: Candidate) -> Iterator[Positions]:
         groups -= candidate.rows.support.covered | candidate.aggregation.support.covered
         leads = (at for at, text in enumerate(sentence.texts) if text in ("per", "each"))
         yield from (Positions.span(at, at + 2) for at in leads if at + 1 in groups)
+        for key in (use.attribute for use in uses if use.role == "ranked key"):
+            # Or the groups themselves are what is ranked.
+            said = [mention.start - 1 for mention in scope.mentions.get(key, ())]
+            if said and all(sentence.word(at) in ("per", "each") for at in said):
+                yield Positions.span(said[0], said[0] + 2)
+    query = candidate.query
+    is_bare_metric = any(isinstance(each.expression, Metric) for each in query.measures)
+    if is_bare_metric and not (query.transform or query.comparison or any(u.attribute.kind == "percent" for u in uses)):
+        shares = sentence.at("percent", "share") - scope.linking.named
+        yield Positions.of(at for at in shares if sentence.word(at + 1) == "of")
     if agg.shape.endswith("count") and not is_dated:
         yield from _found(sentence, _TIME_BETWEEN)
     if agg.family == "breakdown":

@@ -8,7 +8,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
-from tabletrace.client.questions import WAIT_SECONDS, JobRef, Json, Questions, job_path
+from tabletrace.client.datasets import Datasets
+from tabletrace.client.questions import WAIT_SECONDS, JobRef, Json, job_path
 from tabletrace.client.replies import Result, ResultTable, SavedQuestion
 from tabletrace.client.requesting import given, identity, segment
 from tabletrace.client.steps import Operation, Steps
@@ -20,7 +21,7 @@ Format = Literal["csv", "xlsx", "parquet", "json"]
 _SAVED = "/v1/saved-questions"
 
 
-class Dashboards(Questions):
+class Dashboards(Datasets):
     @Operation
     def save(self, job: JobRef, name: str, *, fixed_dates: bool = False) -> Steps[SavedQuestion]:
         """Pins a result's plan, so that it can be run on later data with no planner."""

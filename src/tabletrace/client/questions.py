@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from tabletrace.client.errors import JobFailed, WaitTimeout
-from tabletrace.client.replies import Feedback, Job, Result
+from tabletrace.client.replies import Dataset, Feedback, Job, Result
 from tabletrace.client.requesting import given, identity, segment
 from tabletrace.client.steps import Operation, Pause, Steps
-from tabletrace.client.tables import Data, TableRef, Tables, is_stored
+from tabletrace.client.tables import Data, TableRef, Tables, is_dataset, is_stored
 
 JobRef = str | Job | Result
-Subject = Data | TableRef | Sequence[Data | TableRef]
+Subject = Dataset | Data | TableRef | Sequence[Data | TableRef]
 Json = Mapping[str, Any]
 
 WAIT_SECONDS = 600
@@ -40,7 +40,7 @@ class Questions(Tables):
         idempotency_key: str | None = None,
         timeout: float | None = WAIT_SECONDS,
     ) -> Steps[Result]:
-        """Answers a question about a file, a frame, a stored table, or a list of those.
+        """Answers a question about a file, a frame, a stored table, a list of those, or a dataset.
 
         A file or a frame is uploaded, and stays as the table in `result.tables`. Look at `result.outcome`: a question
         that cannot be answered is no error.
@@ -105,6 +105,8 @@ class Questions(Tables):
         return Feedback.model_validate(reply)
 
     def _about(self, data: Any, fields: Json, key: str | None) -> Steps[Json]:
+        if is_dataset(data):
+            return {**fields, "dataset_id": identity(data)}
         parts = data if isinstance(data, Sequence) and not isinstance(data, str) else [data]
         if key is not None and not all(map(is_stored, parts)):
             raise ValueError("With your own idempotency key, `upload` first: each upload would make it another job.")

@@ -78,6 +78,7 @@ class Dependents(_Reply):
     keys: list[dict[str, Any]]
     correction_ids: list[str]
     job_count: int
+    datasets: list[dict[str, Any]] = []
     import_id: str | None = None
 
 
@@ -133,6 +134,7 @@ class Result(_Reply):
     confidence: float
     planner: str
     understood_as: str | None = None
+    metrics: list[str] = []
     plan: dict[str, Any] | None = None
     explanation: list[str] = []
     sql: str | None = None
@@ -169,6 +171,8 @@ class Job(_Reply):
     status: str
     question: str
     tables: list[PinnedTable] = []
+    dataset_id: str | None = None
+    model_version: int | None = None
     metadata: dict[str, Any] = {}
     created_at: datetime
     finished_at: datetime | None = None
@@ -206,6 +210,7 @@ class SavedQuestion(_Reply):
     name: str
     question: str
     table_ids: list[str] = []
+    dataset_id: str | None = None
     parameters: list[Parameter] = []
 
 
@@ -225,3 +230,37 @@ class Import(_Reply):
     keep_versions: int | None = None
     refreshed_at: datetime
     error: Failure | None = None
+
+
+class DatasetTable(_Reply):
+    id: str
+    name: str
+
+
+class Dataset(_Reply):
+    id: str
+    name: str
+    tables: list[DatasetTable]
+    model_version: int
+    fiscal_year_start: int | None = None
+    time_zone: str | None = None
+    source_id: str | None = None
+    refreshed_at: datetime | None = None
+
+
+class Unsupported(_Reply):
+    place: str
+    reason: str
+
+
+class ModelReport(_Reply):
+    version: int
+    changed: bool
+    metrics: list[str]
+    unsupported: list[Unsupported]
+
+
+class ModelVersion(_Reply):
+    version: int
+    restored_from: int | None = None
+    created_at: datetime

@@ -97,8 +97,8 @@ class Requesting:
         """`repeatable` says that doing a POST twice does no harm. `extra_seconds` adds to the reply's timeout."""
         repeatable = repeatable or key is not None or method != "POST"
         headers = self._headers | given(**{"Idempotency-Key": key, "If-Match": if_match})
-        content = None if body is None else json.dumps(body, default=plain, allow_nan=False)
-        if content is not None:
+        content = body if body is None or isinstance(body, bytes) else json.dumps(body, default=plain, allow_nan=False)
+        if isinstance(content, str):
             headers["Content-Type"] = "application/json"
         for attempt in count():
             request = self._http.build_request(

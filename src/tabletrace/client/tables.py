@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any, Protocol
 
 from tabletrace.client import frames
-from tabletrace.client.replies import Dependents, Import, Source, Table, TableVersion
+from tabletrace.client.replies import Dataset, Dependents, Import, Source, Table, TableVersion
 from tabletrace.client.requesting import Requesting, given, identity, segment
 from tabletrace.client.steps import Compute, Operation, Steps
 
@@ -76,7 +76,7 @@ class Tables(Requesting):
 
     @Operation
     def delete_table(self, table: TableRef, *, jobs: bool = False, force: bool = False) -> Steps[None]:
-        """Without `force`, a saved question or another table's key that depends on it raises `Conflict`."""
+        """Without `force`, a dataset, a saved question or another table's key that depends on it raises `Conflict`."""
         yield from self._send("DELETE", table_path(table), params=given(jobs=jobs or None, force=force or None))
 
     @Operation
@@ -156,3 +156,7 @@ def is_stored(data: object) -> bool:
     if isinstance(data, str):
         return data.startswith("tbl_") and data.isidentifier()
     return isinstance(data, Table | Import)
+
+
+def is_dataset(data: object) -> bool:
+    return data.startswith("ds_") and data.isidentifier() if isinstance(data, str) else isinstance(data, Dataset)

@@ -24,6 +24,8 @@ class Case(BaseModel):
     """None where the tables cannot answer."""
     table_ids: tuple[str, ...] = ()
     """Tables that a service already has, in place of files."""
+    dataset_id: str | None = None
+    """A dataset that a service already has, in place of files."""
     task: Task = "answer"
     kind: str | None = None
     """The operation type that it is reported under."""
@@ -94,8 +96,8 @@ def _case_in(line: str, number: int, folder: Path) -> Case:
     if not isinstance(fields, dict):
         raise ValueError("this is not one JSON object")
     case = case_of({"id": f"line-{number}", "tables": (), **fields})
-    if bool(case.tables) == bool(case.table_ids):
-        raise ValueError("give either `tables` (files) or `table_ids` (tables of a running service)")
+    if sum(map(bool, (case.tables, case.table_ids, case.dataset_id))) != 1:
+        raise ValueError("give either `tables` (files), or the `table_ids` or `dataset_id` of a running service")
     if not case.question.strip():
         raise ValueError("the question is empty")
     return case.model_copy(update={"tables": tuple(folder / table for table in case.tables)})

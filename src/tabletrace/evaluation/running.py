@@ -33,10 +33,18 @@ class Runner:
     seed: int
     concurrency: int
 
-    async def run(self, cases: Sequence[Case], variants: Sequence[Variant], progress: Progress) -> list[Record]:
+    async def run(
+        self,
+        cases: Sequence[Case],
+        variants: Sequence[Variant],
+        progress: Progress,
+        dataset: tuple[Sequence[Case], Path] | None = None,
+    ) -> list[Record]:
+        """`dataset` has the cases whose tables make one, and its semantic model. Each question then names it alone."""
         uploads = Uploads(self.service, self.seed)
         try:
-            return await self._complete(cases, variants, uploads, progress)
+            dataset_id = await uploads.dataset(*dataset) if dataset else None
+            return await self._complete(cases, variants, uploads, progress, dataset_id)
         finally:
             if not self.service.is_private:
                 await uploads.discard()
@@ -55,7 +63,12 @@ class Runner:
         learning(len(cases), len(cases))
 
     async def _complete(
-        self, cases: Sequence[Case], variants: Sequence[Variant], uploads: Uploads, progress: Progress
+        self,
+        cases: Sequence[Case],
+        variants: Sequence[Variant],
+        uploads: Uploads,
+        progress: Progress,
+        dataset_id: str | None = None,
     ) -> list[Record]:
         digest = cache(_digest)
         work = {}
@@ -65,10 +78,10 @@ class Runner:
             for variant in variants:
                 if variant.noise is None or keeps_answer(variant.noise, case):
                     key = key_of(self.setting, self.seed, about, variant.model_dump())
-                    work[key] = partial(self._ask, case, variant, uploads)
+                    work[key] = partial(self._ask, case, variant, uploads, dataset_id or case.dataset_id)
         return await self.journal.complete(work, self.concurrency, progress)
 
-    async def _ask(self, case: Case, variant: Variant, uploads: Uploads) -> Record:
+    async def _ask(self, case: Case, variant: Variant, uploads: Uploads, dataset_id: str | None) -> Record:
         record = blank_record(case, variant.name)
         if variant.baseline and self.model:
             return await ask_baseline(self.model, variant.baseline, case, Options(**variant.options), record)
@@ -76,8 +89,12 @@ class Runner:
         request = {"question": case.question, "task": case.task, "options": options}
         metadata = {"evaluation": {"case": case.id, "variant": variant.name}}
         try:
-            table_ids = await uploads.table_ids(case, variant.noise)
-            job = await self.service.answer({**request, "table_ids": table_ids, "metadata": metadata})
+            scope = (
+                {"dataset_id": dataset_id}
+                if dataset_id
+                else {"table_ids": await uploads.table_ids(case, variant.noise)}
+            )
+            job = await self.service.answer({**request, **scope, "metadata": metadata})
             _grade(case, job, record)
             if job.usage.model_calls:
                 await self._read_trace(case, job, record)

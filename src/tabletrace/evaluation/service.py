@@ -52,10 +52,16 @@ class Service:
         table = await self._call("POST", "/v1/tables", params=hints, content=file.content, headers=headers)
         return [table["id"], *table["siblings"]]
 
-    async def discard(self, table_id: str) -> bool:
+    async def create_dataset(self, name: str, table_ids: list[str]) -> str:
+        return str((await self._call("POST", "/v1/datasets", json={"name": name, "table_ids": table_ids}))["id"])
+
+    async def put_model(self, dataset_id: str, model: bytes) -> None:
+        await self._call("PUT", f"/v1/datasets/{dataset_id}/semantic-model", content=model)
+
+    async def discard(self, path: str) -> bool:
         """One try, since it also runs on the way out of a failure. False if the service did not answer."""
         try:
-            await self._http.delete(f"/v1/tables/{table_id}", timeout=_PARTING_SECONDS)
+            await self._http.delete(path, timeout=_PARTING_SECONDS)
         except httpx.HTTPError:
             return False
         return True

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Uploads:
         self._turns: dict[_Key, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._found: dict[_Key, list[str] | Failure] = {}
         self._made: list[str] = []
+        """The paths of what it has made."""
         # The eight noisy copies of a table are wanted together, and share one reading of it.
         self._clean_sheets = lru_cache(maxsize=8)(clean_sheets)
         self._reading = threading.Lock()
@@ -42,6 +44,17 @@ class Uploads:
             ids += found
         return ids
 
+    async def dataset(self, cases: Sequence[Case], model: Path) -> str:
+        """The id of a new dataset with that semantic model and the tables of all the cases."""
+        try:
+            table_ids = [table_id for case in cases for table_id in await self.table_ids(case, None)]
+            dataset_id = await self._service.create_dataset("evaluation", list(dict.fromkeys(table_ids)))
+            self._made.append(f"/v1/datasets/{dataset_id}")
+            await self._service.put_model(dataset_id, await asyncio.to_thread(model.read_bytes))
+        except Refused as refusal:
+            raise EvaluationError(f"the dataset of {model} was refused: {refusal.failure.detail}") from None
+        return dataset_id
+
     async def discard(self) -> None:
         while self._made and await self._service.discard(self._made.pop()):
             pass
@@ -51,7 +64,7 @@ class Uploads:
         try:
             for file in await asyncio.to_thread(self._files, path, hints, noise):
                 made = await self._service.upload(file)
-                self._made += made
+                self._made += [f"/v1/tables/{table_id}" for table_id in made]
                 ids.append(made[0])
         except Refused as refusal:
             return refusal.failure

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from tabletrace.plans.steps import Filter, Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.query.periods import RelativeDay
 from tabletrace.query.tree import Expression, Query
 from tabletrace.question import Operation
@@ -128,6 +129,9 @@ class Template(_Answered):
     """One for each step of the plan, where there is no query."""
     parameters: list[ParameterSpec]
     follows_measures: bool = True
+    dataset_id: str | None = None
+    """The dataset whose tables of those names it runs on, with its model as it is then."""
+    metric_query: MetricQuery | None = None
 
     @property
     def read_tables(self) -> list[SavedTable]:

@@ -47,8 +47,7 @@ def list_tables(inspector: sa.Inspector, schema: str | None) -> dict[str, Litera
     return {name: "view" if name in views else "table" for name in sorted(tables + views)}
 
 
-def declare_table(connection: sa.Connection, table: str, schema: str | None) -> Declaration:
-    inspector = sa.inspect(connection)
+def declare_table(inspector: sa.Inspector, table: str, schema: str | None) -> Declaration:
     default = inspector.default_schema_name or "main"
     schema = None if schema == default else schema
     known = list_tables(inspector, schema)
@@ -73,7 +72,7 @@ def declare_table(connection: sa.Connection, table: str, schema: str | None) -> 
         comment = inspector.get_table_comment(name, schema)["text"] if known[name] == "table" else None
     comments = {each["name"]: text for each in inspector.get_columns(name, schema) if (text := each.get("comment"))}
 
-    mark = "`" if connection.dialect.name == "mysql" else '"'
+    mark = "`" if inspector.dialect.name == "mysql" else '"'
 
     def quoted(part: str) -> str:
         return mark + part.replace(mark, mark * 2) + mark

@@ -2,7 +2,10 @@
 
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
+
+import sqlalchemy as sa
 
 from tabletrace.settings import Settings
 from tabletrace.sources.addresses import Address
@@ -26,21 +29,47 @@ def read_source(
     address: Address, selection: Selection, name: str | None, folder: Path, settings: Settings, watch: Watch
 ) -> tuple[Table, Declaration]:
     """Writes the table's file in `folder`, with others that the caller removes. Blocks, and raises `TableError`."""
-    limits, path = settings.upload, folder / "rows"
+    return read_snapshot(address, [(selection, name)], folder, settings, watch)[0]
+
+
+def read_snapshot(
+    address: Address,
+    wanted: Sequence[tuple[Selection, str | None]],
+    folder: Path,
+    settings: Settings,
+    watch: Watch,
+    *,
+    in_utc: bool = False,
+) -> list[tuple[Table, Declaration]]:
+    """Several selections, each with its name, as they all were at one moment."""
+    limits, paths = settings.upload, [folder / str(place) / "rows" for place in range(len(wanted))]
     with visit(address, settings, watch) as dialect:
-        declaration = _declare(dialect, selection)
-        with dialect.rows(declaration.query, declaration.selection.table) as rows:
-            staged = stage(rows, path, limits, watch)
-        collations = find_collations(dialect, declaration.query, staged.columns)
+        if in_utc:
+            dialect.use_utc()
+        inspector = sa.inspect(dialect.connection)
+        declarations = [_declare(dialect, inspector, selection) for selection, _ in wanted]
+        staged = []
+        for declaration, path in zip(declarations, paths, strict=True):
+            path.parent.mkdir(exist_ok=True)
+            with dialect.rows(declaration.query, declaration.selection.table) as rows:
+                staged.append(stage(rows, path, limits, watch))
+        # After all the rows, since a source that refuses this question may end the transaction.
+        collations = [
+            find_collations(dialect, declaration.query, each.columns)
+            for declaration, each in zip(declarations, staged, strict=True)
+        ]
         watch.check()
-    name = " ".join((name or declaration.selection.table or "").split()) or "query"
-    upload = Upload(path, name, folder, NO_HINTS, limits, time.monotonic() + limits.max_seconds)
-    return build_table(staged, collations, name, declaration.notes, upload), declaration
+    read = []
+    for place, ((_, given), declaration, path) in enumerate(zip(wanted, declarations, paths, strict=True)):
+        name = " ".join((given or declaration.selection.table or "").split()) or "query"
+        upload = Upload(path, name, path.parent, NO_HINTS, limits, time.monotonic() + limits.max_seconds)
+        read.append((build_table(staged[place], collations[place], name, declaration.notes, upload), declaration))
+    return read
 
 
-def _declare(dialect: Dialect, selection: Selection) -> Declaration:
+def _declare(dialect: Dialect, inspector: sa.Inspector, selection: Selection) -> Declaration:
     if selection.table is not None:
-        return declare_table(dialect.connection, selection.table, selection.schema)
+        return declare_table(inspector, selection.table, selection.schema)
     query = selection.query or ""
     if not _READS.match(query) or "\0" in query:
         raise query_refused("A query must be one statement that begins with SELECT, WITH or VALUES.")

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Earlier, Question
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.saved.template import Replay
@@ -40,6 +41,10 @@ class JobAttempt:
     earlier: Earlier | None = None
     replay: Replay | None = None
     thread: str | None = None
+    dataset_id: str | None = None
+    model_version: int | None = None
+    metric_query: MetricQuery | None = None
+    doubt: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,10 @@ def _beginning(*conditions: sa.ColumnElement[bool]) -> sa.Executable:
 
 # The statements that every job runs are built once: building one costs more than running it.
 _NOW, _UNTIL = sa.bindparam("now", type_=Moment), sa.bindparam("until", type_=Moment)
-_AS_STORED = ("options", "plan", "lane", "created_at", "earlier", "replay", "thread")
+_AS_STORED = (
+    *("options", "plan", "lane", "created_at", "earlier", "replay", "thread"),
+    *("dataset_id", "model_version", "metric_query", "doubt"),
+)
 _BEGIN = _beginning(_is_free(_NOW), jobs.c.attempts == sa.func.coalesce(sa.bindparam("after"), jobs.c.attempts))
 _BEGIN_RESERVED = _beginning(jobs.c.status.in_(UNFINISHED), jobs.c.leased_until == sa.bindparam("token"))
 _UPDATE_HELD = jobs.update().where(

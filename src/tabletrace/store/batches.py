@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from typing import Literal
 
 import sqlalchemy as sa
@@ -153,12 +152,19 @@ class Batches:
 
 def _insert_jobs(connection: sa.Connection, workspace: str, batch_id: str, submissions: Sequence[Submission]) -> None:
     """The ids rise with the positions. Questions about the same tables all pin the same versions."""
-    pins_for = cache(lambda table_ids: pin_rows(connection, workspace, table_ids))
+    known: dict[tuple[str | bool | None, ...], list[dict[str, object]]] = {}
+
+    def pins_for(each: Submission) -> list[dict[str, object]]:
+        if (key := (each.dataset_id, each.metric_query is None, *each.table_ids)) not in known:
+            is_listed = each.dataset_id is None
+            known[key] = pin_rows(connection, workspace, each.table_ids, None, each.aliases, with_siblings=is_listed)
+        return known[key]
+
     rows, pins = [], []
     for position, submission in enumerate(submissions):
         row = job_row(workspace, submission) | {"lane": "batch", "batch_id": batch_id, "batch_position": position}
         rows.append(row)
-        pins += [pin | {"job_id": row["id"]} for pin in pins_for(tuple(submission.table_ids))]
+        pins += [pin | {"job_id": row["id"]} for pin in pins_for(submission)]
     connection.execute(jobs.insert(), rows)
     connection.execute(job_tables.insert(), pins)
 

@@ -1,4 +1,4 @@
-"""What depends on a table: saved questions, other tables' keys, corrections, jobs and its import."""
+"""What depends on a table: datasets, saved questions, other tables' keys, corrections, jobs and its import."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,13 +7,27 @@ import sqlalchemy as sa
 
 from tabletrace.store.column_types import now
 from tabletrace.store.reads import dependent_jobs
-from tabletrace.store.schema import imports, saved_questions, saved_tables, skill_tables, tables
+from tabletrace.store.schema import (
+    dataset_tables,
+    datasets,
+    imports,
+    saved_questions,
+    saved_tables,
+    skill_tables,
+    tables,
+)
 from tabletrace.store.versions import AnyRow
 from tabletrace.tables.definitions import Definitions
 
 
 @dataclass(frozen=True)
 class DependentQuestion:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class DependentDataset:
     id: str
     name: str
 
@@ -30,6 +44,7 @@ class DependentKey:
 
 @dataclass(frozen=True)
 class Dependents:
+    datasets: list[DependentDataset]
     saved_questions: list[DependentQuestion]
     keys: list[DependentKey]
     correction_ids: list[str]
@@ -41,7 +56,9 @@ def find_dependents(connection: sa.Connection, table: AnyRow, *, count_jobs: boo
     """`table` is a row of `tables`."""
     readers = sa.select(*saved_questions.c["id", "name"]).join(saved_tables).where(saved_tables.c.table_id == table.id)
     corrections = sa.select(skill_tables.c.skill_id).filter_by(workspace_id=table.workspace_id, table_key=table.id)
+    holders = sa.select(*datasets.c["id", "name"]).join(dataset_tables).where(dataset_tables.c.table_id == table.id)
     return Dependents(
+        datasets=[DependentDataset(*row) for row in connection.execute(holders.order_by(datasets.c.id))],
         saved_questions=[DependentQuestion(*row) for row in connection.execute(readers.order_by(saved_questions.c.id))],
         keys=keys_to(connection, table),
         correction_ids=list(connection.scalars(corrections.order_by(skill_tables.c.skill_id))),

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Earlier, Task
 from tabletrace.result import Failure, Outcome, Result, Usage
 from tabletrace.saved.template import Replay
@@ -51,6 +52,11 @@ class Submission:
     thread: str | None = None
     saved_question_id: str | None = None
     replay: Replay | None = None
+    dataset_id: str | None = None
+    model_version: int | None = None
+    metric_query: MetricQuery | None = None
+    doubt: str | None = None
+    """Why the tables that were found in the dataset may be the wrong ones."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,9 @@ class Job:
     thread: str | None = None
     saved_question_id: str | None = None
     replay: Replay | None = None
+    dataset_id: str | None = None
+    model_version: int | None = None
+    metric_query: MetricQuery | None = None
 
     @property
     def wording(self) -> str:
@@ -109,6 +118,7 @@ def read_job(row: AnyRow) -> Job:
 def job_row(workspace: str, submission: Submission) -> dict[str, object]:
     given = ("question", "task", "options", "plan", "metadata", "webhook_url")
     inherited = ("follows", "earlier", "thread", "saved_question_id", "replay")
+    scope = ("dataset_id", "model_version", "metric_query", "doubt")
     return {
         "id": new_id("job"),
         "workspace_id": workspace,
@@ -116,7 +126,7 @@ def job_row(workspace: str, submission: Submission) -> dict[str, object]:
         "attempts": 0,
         "created_at": now(),
         "usage": Usage(),
-        **{name: getattr(submission, name) for name in (*given, *inherited)},
+        **{name: getattr(submission, name) for name in (*given, *inherited, *scope)},
         **idempotency_columns(submission.idempotency),
     }
 
@@ -151,7 +161,8 @@ class Jobs:
                 owned = new_id("tbl")
                 insert_table(connection, workspace, owned, owned, staged[0], inline=True)
                 table_ids.insert(0, owned)
-            pins = pin_rows(connection, workspace, table_ids, owned, submission.aliases)
+            is_listed = submission.dataset_id is None
+            pins = pin_rows(connection, workspace, table_ids, owned, submission.aliases, with_siblings=is_listed)
             connection.execute(_INSERT_PINS, [pin | {"job_id": row["id"]} for pin in pins])
             job = _get(connection, workspace, str(row["id"]))
             enforce_quota(connection, workspace, "interactive", self._quota)
@@ -190,6 +201,7 @@ class Jobs:
         table_id: str | None = None,
         batch_id: str | None = None,
         saved_question_id: str | None = None,
+        dataset_id: str | None = None,
         outcome: Outcome | None = None,
         words: str | None = None,
     ) -> list[Job]:
@@ -211,6 +223,8 @@ class Jobs:
             query = query.where(jobs.c.status == status)
         if saved_question_id is not None:
             query = query.where(jobs.c.saved_question_id == saved_question_id)
+        if dataset_id is not None:
+            query = query.where(jobs.c.dataset_id == dataset_id)
         if outcome is not None:
             # A result is stored as compact JSON that opens with its outcome, so neither database has to parse it.
             query = query.where(sa.type_coerce(jobs.c.result, sa.Text).startswith(f'{{"outcome":"{outcome}"'))

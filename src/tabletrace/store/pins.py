@@ -75,6 +75,8 @@ def pin_rows(
     table_ids: Sequence[str],
     owned: str | None = None,
     aliases: Mapping[str, Alias] | None = None,
+    *,
+    with_siblings: bool = True,
 ) -> list[dict[str, object]]:
     """Rows of `job_tables`, less the job's id: the tables in the order asked, and then their siblings.
 
@@ -84,7 +86,7 @@ def pin_rows(
     for table_id in table_ids:
         if table_id not in found:
             raise no_table(table_id)
-    rows = [found[table_id] for table_id in dict.fromkeys([*table_ids, *found])]
+    rows = [found[table_id] for table_id in dict.fromkeys([*table_ids, *(found if with_siblings else ())])]
     known = {row.id: (aliases or {}).get(row.id, Alias(row.name)) for row in rows}
     names = distinct_names([alias.name for alias in known.values()])
     sizes = Counter(row.family_id for row in rows)

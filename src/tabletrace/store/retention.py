@@ -19,6 +19,7 @@ from tabletrace.store.jobs import UNFINISHED
 from tabletrace.store.schema import (
     audit_entries,
     batches,
+    dataset_tables,
     job_events,
     job_tables,
     jobs,
@@ -109,6 +110,7 @@ class Retention:
         query = sa.select(*tables.c["workspace_id", "id"]).filter_by(inline=False)
         query = query.where(tables.c.updated_at < cutoff, tables.c.id.not_in(_NEEDED))
         query = query.where(tables.c.id.not_in(sa.select(saved_tables.c.table_id)))
+        query = query.where(tables.c.id.not_in(sa.select(dataset_tables.c.table_id)))
         with self._database.reading() as connection:
             expired = connection.execute(query.limit(_LARGE_THINGS_AT_ONCE)).all()
         for workspace, table_id in expired:

@@ -91,6 +91,7 @@ def _hold_tables(connection: sa.Connection, workspace: str, saved_id: str, templ
     table_ids = [table.id for table in template.read_tables]
     rows = [{"saved_question_id": saved_id, "table_id": each, "workspace_id": workspace} for each in table_ids]
     connection.execute(saved_tables.insert(), rows)
+    connection.execute(saved_questions.update().filter_by(id=saved_id).values(dataset_id=template.dataset_id))
     owned = job_tables.update().where(job_tables.c.table_id.in_(table_ids), job_tables.c.owned)
     connection.execute(owned.values(owned=False))
     connection.execute(tables.update().where(tables.c.id.in_(table_ids), tables.c.inline).values(inline=False))

@@ -4,13 +4,16 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from tabletrace.calibration import Calibration
+from tabletrace.datasets.calendar import Calendar
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.query.tree import Query
 from tabletrace.question import Earlier
 from tabletrace.reasoning.critic.tree import TemplateTree
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.saved.template import Replay, Template
+from tabletrace.semantics.declared import Unsupported
 from tabletrace.skills.skill import Draft
 from tabletrace.skills.verdict import Verdict
 from tabletrace.store.column_types import Document, Moment, UserText
@@ -122,7 +125,7 @@ tables = sa.Table(
     sa.Index(None, "workspace_id", "inline", "id"),
 )
 
-# It outlives its table, so that an example which was deleted is not loaded again.
+# It outlives its table, so that an example which was deleted is not loaded again. A dataset is here too.
 loaded_examples = sa.Table("loaded_examples", metadata, sa.Column("table_id", sa.Text, primary_key=True), _workspace())
 
 table_versions = sa.Table(
@@ -142,6 +145,50 @@ table_versions = sa.Table(
     sa.Column("read_at", Moment),
     sa.Column("origin", sa.Text),
     sa.Column("restored_from", sa.Integer),
+)
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _workspace(),
+    sa.Column("name", UserText, nullable=False),
+    sa.Column("model_version", sa.Integer, nullable=False),
+    # Counts every change, so that a process can tell whether what it remembers of the dataset still holds.
+    sa.Column("revision", sa.Integer, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("updated_at", Moment, nullable=False),
+    sa.Index(None, "workspace_id", "id"),
+)
+
+
+def _dataset() -> sa.Column[str]:
+    return sa.Column("dataset_id", sa.Text, sa.ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+
+
+dataset_tables = sa.Table(
+    "dataset_tables",
+    metadata,
+    _dataset(),
+    sa.Column("table_id", sa.Text, sa.ForeignKey("tables.id", ondelete="CASCADE"), primary_key=True, index=True),
+    _workspace(),
+    sa.Column("position", sa.Integer, nullable=False),
+    # What the table was called when it joined. The model knows it by this, so renaming the table breaks nothing.
+    sa.Column("name", UserText, nullable=False),
+)
+
+dataset_models = sa.Table(
+    "dataset_models",
+    metadata,
+    _dataset(),
+    sa.Column("version", sa.Integer, primary_key=True),
+    _workspace(),
+    sa.Column("calendar", Document(Calendar), nullable=False),
+    sa.Column("document", Document(dict[str, JsonValue]), nullable=False),
+    sa.Column("unsupported", Document(list[Unsupported]), nullable=False),
+    sa.Column("key_id", sa.Text),
+    sa.Column("restored_from", sa.Integer),
+    sa.Column("created_at", Moment, nullable=False),
 )
 
 jobs = sa.Table(
@@ -177,6 +224,11 @@ jobs = sa.Table(
     sa.Column("saved_question_id", sa.Text),
     sa.Column("replay", Document(Replay)),
     sa.Column("queries", Document(list[Query | None])),
+    sa.Column("dataset_id", sa.Text),
+    sa.Column("model_version", sa.Integer),
+    sa.Column("metric_query", Document(MetricQuery)),
+    # Why the tables that were found for it in its dataset may be the wrong ones.
+    sa.Column("doubt", UserText),
     sa.UniqueConstraint("workspace_id", "idempotency_key"),
     sa.Index(None, "workspace_id", "id"),
     # The lane is there for the count against the quota.
@@ -267,6 +319,8 @@ saved_questions = sa.Table(
     sa.Column("job_id", sa.Text, nullable=False),
     sa.Column("task", sa.Text, nullable=False),
     sa.Column("template", Document(Template), nullable=False),
+    # That of its template, for looking up.
+    sa.Column("dataset_id", sa.Text),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("updated_at", Moment, nullable=False),
     sa.Index(None, "workspace_id", "id"),
@@ -441,6 +495,8 @@ imports = sa.Table(
     sa.Column("refreshed_at", Moment, nullable=False),
     sa.Column("failed_at", Moment),
     sa.Column("keep_versions", sa.Integer),
+    # The imports that one dataset made are refreshed together, from one snapshot, even once it has gone.
+    sa.Column("dataset_id", sa.Text, index=True),
     sa.Column("error", Document(Failure)),
     sa.Column("created_at", Moment, nullable=False),
     sa.Index(None, "workspace_id", "id"),

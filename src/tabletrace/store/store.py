@@ -18,6 +18,7 @@ from tabletrace.store.batches import Batches
 from tabletrace.store.cache import TableCache
 from tabletrace.store.critiques import Critiques
 from tabletrace.store.database import Database
+from tabletrace.store.datasets import Datasets
 from tabletrace.store.deliveries import Deliveries
 from tabletrace.store.disk import is_nearly_full
 from tabletrace.store.erasure import empty_log
@@ -67,6 +68,7 @@ class Store:
         self.cache = TableCache(
             self.files, self.tables, settings.data_dir / "cache", self._scratch, settings.cache_bytes
         )
+        self.datasets = Datasets(self.database, self.files, self.tables, self.cache)
         self.embeddings = Embeddings(settings)
         self.skills = Skills(self.database)
         self.skill_search = SkillSearch(self.database, self.embeddings, settings)

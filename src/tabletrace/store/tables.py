@@ -70,6 +70,9 @@ class TableVersion:
         inferred = getattr(row, "inferred", None)
         return cls(row.table_id, row.version, schema, row.definitions, file, Age.from_row(row), inferred)
 
+    def called(self, name: str) -> "TableVersion":
+        return replace(self, schema=self.schema.model_copy(update={"name": name}))
+
     def at(self, path: Path) -> Table:
         return Table(self.schema, path, self.file.content_hash, self.id, self.version, self.definitions, self.inferred)
 
@@ -292,6 +295,7 @@ def insert_table(
     inline: bool = False,
     edition: int = 1,
     origin: Origin = "upload",
+    definitions: Definitions | None = None,
 ) -> None:
     moment = now()
     row = {
@@ -301,7 +305,7 @@ def insert_table(
         "inline": inline,
         "name": sheet.schema.name,
         "caption": sheet.schema.caption,
-        "definitions": Definitions(),
+        "definitions": definitions or Definitions(),
         "version": 1,
         "revision": 1,
         "created_at": moment,

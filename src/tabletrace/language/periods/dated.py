@@ -111,9 +111,10 @@ def fiscal(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """A fiscal year goes by the year in which it ends."""
     typed = " ".join(reader.sentence.texts[at : at + 7]) + " "
     marker = r"(?:fy|fiscal year|financial year|fiscal)"
+    shorter = r"(?:quarter|half|month|week|ytd|year to date|to date)s?"
     match = re.match(
         rf"(?:(?:fiscal )?q (?P<q>[1-4]) (?:of )?)?"
-        rf"(?:{marker} (?P<year>(?:20|19)?\d\d) |(?P<step>this|last|current) {marker} )"
+        rf"(?:{marker} (?P<year>(?:20|19)?\d\d) |(?P<step>this|last|current) {marker} (?!{shorter} ))"
         rf"(?:q (?P<q2>[1-4]) )?|fiscal q (?P<q3>[1-4]) (?:of )?(?P<year2>20\d\d) ",
         typed,
     )

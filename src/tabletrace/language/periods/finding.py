@@ -81,7 +81,9 @@ def _a_year_earlier(reader: Reader, period: PeriodMention, periods: list[PeriodM
         return period
     unit, year = lead[1], period.first.year
     model = next((other for other in periods if other is not period and other.has_year), None)
-    is_unclear = False
+    # Beside a month with no year, or the two ends of a range, there is no one period to go back from.
+    others = [other for other in periods if other is not period]
+    is_unclear = len(others) > 1 or not all(other.has_year for other in others)
     if model and (unit == model.grain or unit not in (*MONTHS_IN, "week", "day")):
         # "Last year" is counted from the other period, and not from today.
         year = model.last.year - 1 if period.assumption else year

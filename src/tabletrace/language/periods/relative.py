@@ -8,28 +8,37 @@ from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN, add_months
-from tabletrace.query.periods import UNITS
+from tabletrace.query.periods import UNITS, RelativeDay
+
+_FISCAL = ("fiscal", "financial")
 
 
 def relative(reader: Reader, at: int) -> Iterator[PeriodMention]:
     sentence, today = reader.sentence, reader.today
+    start, at = at, at + (sentence.word(at) in _FISCAL)
     one, end = sentence.word(at), at + 1
     count = next((int(q.value) for q in reader.quantities if q.start == end and q.is_count), None)
     end += count is not None
+    is_fiscal_quarter = not count and sentence.word(end) in _FISCAL and sentence.word(end + 1) == "quarter"
+    end += is_fiscal_quarter
+    first_month = reader.fiscal_start if is_fiscal_quarter or start < at else 1
     unit = sentence.word(end).removesuffix("s")
     to_date = {"ytd": "year", "qtd": "quarter", "mtd": "month"}.get(one)
     if sentence.texts[at + 1 : at + 3] == ["to", "date"] and one in MONTHS_IN:
         to_date = one
 
     def opening(grain: str) -> date:
-        return date(today.year, today.month - (today.month - 1) % MONTHS_IN[grain], 1)
+        return RelativeDay(UNITS[grain], first_month=first_month).on(today)
 
+    if start < at and not to_date:
+        return
     if one in ("today", "yesterday"):
         day = today - DAY * (one == "yesterday")
         period = PeriodMention(day, day, "day", Positions.at(at)).moving("day", in_days=True)
     elif to_date:
-        period = PeriodMention(opening(to_date), today, "range", Positions.span(at, at + (3 if one == to_date else 1)))
-        period = period.moving(UNITS[to_date], "day")
+        positions = Positions.span(start, at + (3 if one == to_date else 1))
+        period = PeriodMention(opening(to_date), today, "range", positions)
+        period = period.moving(UNITS[to_date], "day", first_month=first_month)
     elif one not in ("this", "current", "last", "previous", "past", "prior", "next") or unit not in (
         *MONTHS_IN,
         "week",
@@ -53,7 +62,7 @@ def relative(reader: Reader, at: int) -> Iterator[PeriodMention]:
             period = PeriodMention(monday, monday + 6 * DAY, "week", Positions.span(at, end + 1))
         else:
             period = whole_months(add_months(opening(unit), step * MONTHS_IN[unit]), unit, Positions.span(at, end + 1))
-        period = period.moving(UNITS[unit])
+        period = period.moving(UNITS[unit], first_month=first_month)
     said = sentence.quote(period.positions)
     yield replace(period, assumption=f'Took "{said}" as {period.first} to {period.last}, since today is {today}.')
 

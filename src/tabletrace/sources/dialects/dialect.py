@@ -43,9 +43,12 @@ class Rows:
 class Dialect(Protocol):
     @property
     def connection(self) -> sa.Connection:
-        """In a read-only transaction, which is never committed."""
+        """In a read-only transaction, which sees one snapshot and is never committed."""
 
     def is_own_database(self) -> bool: ...
+
+    def use_utc(self) -> None:
+        """From now on instants are given in UTC, and not in the source's own zone."""
 
     def check(self, query: str) -> None:
         """Refuses what a read-only transaction would let through."""

@@ -61,7 +61,7 @@ def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["MyS
             # As the server has them, these two may cut the result, or a cell of it, short without an error.
             whole = f"sql_select_limit = {2**64 - 1}, group_concat_max_len = {2**30}"
             connection.exec_driver_sql(f"SET SESSION {limit}, {whole}")
-            connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+            connection.exec_driver_sql("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             connection.exec_driver_sql("START TRANSACTION READ ONLY")
             yield MySQL(connection, driver)
 
@@ -84,6 +84,9 @@ class MySQL:
     def is_own_database(self) -> bool:
         """The service keeps its data only in PostgreSQL or SQLite."""
         return False
+
+    def use_utc(self) -> None:
+        self.connection.exec_driver_sql("SET time_zone = '+00:00'")
 
     def check(self, query: str) -> None:
         if found := _EFFECTFUL.search(query):

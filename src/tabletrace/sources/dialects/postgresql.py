@@ -72,6 +72,7 @@ def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["Pos
             prepare_threshold=None,
         )
     driver.read_only = True
+    driver.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
     session = {
         "statement_timeout": str(round(watch.server_seconds * 1000)),
         "DateStyle": "ISO",
@@ -121,6 +122,9 @@ class PostgreSQL:
 
     def is_own_database(self) -> bool:
         return self._driver.execute(_OWN, [list(OWN_TABLES), len(OWN_TABLES)]).fetchone() is not None
+
+    def use_utc(self) -> None:
+        self._driver.execute("SET LOCAL TIME ZONE 'UTC'")
 
     def check(self, query: str) -> None:
         """A read-only transaction still lets a function read files, end sessions, or write through a new connection.

@@ -36,6 +36,7 @@ def connect(file: File, watch: Watch) -> Iterator["SQLite"]:
         driver.execute("PRAGMA query_only = ON")
         driver.execute("PRAGMA trusted_schema = OFF")
         with adopted("sqlite://", driver) as connection:
+            driver.execute("BEGIN")
             yield SQLite(connection, driver)
 
 
@@ -52,6 +53,9 @@ class SQLite:
 
     def is_own_database(self) -> bool:
         return {name for (name,) in self._driver.execute("SELECT name FROM sqlite_master")}.issuperset(OWN_TABLES)
+
+    def use_utc(self) -> None:
+        """SQLite has no time zone of its own."""
 
     def check(self, query: str) -> None:
         """The connection itself refuses all that a query must not do."""

@@ -91,7 +91,8 @@ def in_period(
     label = _label(period, attribute) if operator == "=" else None
     is_fiscal = period.fiscal or "fiscal" in said.lower() or "financial" in said.lower() or said.lower().endswith("fy")
     time = scope.view.model.models[attribute.expression.table].time
-    if is_fiscal and period.grain != "range" and not only_years and time.fiscal_year_start is None:
+    is_stated = period.grain == "range" and not any(period.anchors)
+    if is_fiscal and not is_stated and not only_years and time.fiscal_year_start is None:
         support = support.doubting(
             f'The table does not say when its fiscal year starts, so "{said}" may be other days.'
         )

@@ -52,11 +52,13 @@ export function showChanges({ id, version, changes, broken_definitions }) {
 }
 
 export async function confirmDeletion({ id, name }) {
-  const { saved_questions, keys, correction_ids, job_count, import_id } = await get(`v1/tables/${id}/dependents`);
+  const dependents = await get(`v1/tables/${id}/dependents`);
+  const { datasets, saved_questions, keys, correction_ids, job_count, import_id } = dependents;
   const link = (path, text) => h("a", { href: href(path) }, text);
   const effects = [
     correction_ids.length > 0 && `${count(correction_ids.length, "correction")} will be deleted.`,
     import_id && "Its import will be deleted.",
+    ...datasets.map((dataset) => `The dataset ${dataset.name} will lose it, and the metrics that read it.`),
     ...saved_questions.map((saved) => [link(`saved/${saved.id}`, saved.name), " will stop until it is moved."]),
     ...keys.map((key) => [`The key ${key.column} of `, link(`tables/${key.table_id}`, key.table_name), " will break."]),
   ].filter(Boolean);

@@ -1,0 +1,91 @@
+"""`tabletrace datasets`"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tabletrace_app.terminal.messages import fail, printable
+
+if TYPE_CHECKING:
+    from tabletrace.client import Client, ModelReport
+
+datasets = typer.Typer(no_args_is_help=True, help="Work with the datasets of a running service.")
+
+DatasetId = Annotated[str, typer.Argument(metavar="DATASET", help="The dataset's id.")]
+ModelFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="YAML, or dbt's semantic_manifest.json.")]
+Url = Annotated[str | None, typer.Option(envvar="TABLETRACE_URL", help="By default http://127.0.0.1:8000.")]
+Key = Annotated[str | None, typer.Option(envvar="TABLETRACE_API_KEY", help="The service's API key.")]
+
+
+@datasets.command("list")
+def list_datasets(url: Url = None, key: Key = None) -> None:
+    """Print each dataset's id and name."""
+    with _client(url, key) as client:
+        for dataset in client.datasets():
+            typer.echo(f"{dataset.id}  {printable(dataset.name)}")
+
+
+@datasets.command()
+def check(dataset: DatasetId, model: ModelFile, url: Url = None, key: Key = None) -> None:
+    """Validate a semantic model against a dataset's tables, and change nothing."""
+    with _client(url, key) as client:
+        report = _checked(client, dataset, model, is_strict=True)
+    typer.echo(f"The model is valid: {_counts(report)}.")
+
+
+@datasets.command()
+def apply(
+    dataset: DatasetId,
+    model: ModelFile,
+    allow_unsupported: Annotated[
+        bool, typer.Option("--allow-unsupported", help="Apply it even if some of it cannot be honoured.")
+    ] = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Validate a semantic model, and make it the dataset's."""
+    with _client(url, key) as client:
+        _checked(client, dataset, model, is_strict=not allow_unsupported)
+        report = client.put_semantic_model(dataset, model)
+    typer.echo(f"{'Applied as' if report.changed else 'Unchanged at'} version {report.version}: {_counts(report)}.")
+
+
+@datasets.command()
+def ask(
+    dataset: DatasetId,
+    question: str,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result object.")] = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Ask a dataset one question."""
+    with _client(url, key) as client:
+        result = client.ask(client.dataset(dataset), question)
+    typer.echo(result.model_dump_json(indent=2) if as_json else printable(result.answer))
+
+
+def _checked(client: "Client", dataset: str, model: Path, *, is_strict: bool) -> "ModelReport":
+    report = client.put_semantic_model(dataset, model, dry_run=True)
+    for each in report.unsupported:
+        typer.echo(printable(f"{each.place}: {each.reason}"), err=True)
+    if report.unsupported and is_strict:
+        fail("the parts above cannot be honoured, so nothing was changed.")
+    return report
+
+
+def _counts(report: "ModelReport") -> str:
+    return f"{len(report.metrics):,} metric{'' if len(report.metrics) == 1 else 's'}"
+
+
+@contextmanager
+def _client(url: str | None, key: str | None) -> Iterator["Client"]:
+    from tabletrace.client import Client, TabletraceError
+
+    try:
+        with Client(url, key) as client:
+            yield client
+    except (TabletraceError, OSError, ValueError) as error:
+        fail(str(error))

@@ -1,0 +1,55 @@
+"""Gives a job on a dataset its tables, their definitions and the model's version. Blocking."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from tabletrace.query.metrics.request import MetricQuery
+
+from tabletrace.datasets.contents import Contents
+from tabletrace.datasets.results import in_words
+from tabletrace.plans.steps import Plan
+from tabletrace.query.errors import QueryError
+from tabletrace.store.jobs import Submission
+from tabletrace.store.pins import Alias
+from tabletrace.store.reads import steps_read
+from tabletrace.store.store import Store
+from tabletrace.tables.table import Table
+from tabletrace_app.problems import Refusal
+
+
+def scoped(store: Store, workspace: str, submissions: Sequence[Submission]) -> list[Submission]:
+    """Those on one dataset all get the same version of its model."""
+    contents = cache(partial(store.datasets.contents, workspace))
+    return [each if each.dataset_id is None else on_dataset(contents(each.dataset_id), each) for each in submissions]
+
+
+def on_dataset(contents: Contents, submission: Submission) -> Submission:
+    """Any `table_ids` are those of a job that it follows, which come first."""
+    if not contents.tables:
+        raise Refusal(409, "dataset_empty", f"All the tables of dataset '{contents.dataset_id}' have been deleted.")
+    if query := submission.metric_query:
+        plan, tables = compiled(contents, query)
+        options = submission.options.model_copy(update={"learn": False})
+        submission = replace(submission, question=in_words(query), plan=plan, options=options)
+    else:
+        names = {table.id: table.name for table in contents.tables} if submission.table_ids else {}
+        kept = [names[table_id] for table_id in submission.table_ids if table_id in names]
+        found = contents.finder.find(submission.question, kept)
+        steps = submission.plan.steps if submission.plan else None
+        read = [each.name for each in contents.tables if steps_read(steps, each.id, each.name, False)] if steps else []
+        tables = [contents.defined[name] for name in dict.fromkeys([*found.names, *read])]
+        submission = replace(submission, doubt=found.doubt)
+    return replace(
+        submission,
+        table_ids=[table.id for table in tables],
+        aliases={table.id: Alias(table.name, table.definitions) for table in tables},
+        model_version=contents.model_version,
+    )
+
+
+def compiled(contents: Contents, query: MetricQuery) -> tuple[Plan, list[Table]]:
+    try:
+        return contents.compile(query)
+    except QueryError as error:
+        raise Refusal(422, "metric_query_refused", str(error)) from None

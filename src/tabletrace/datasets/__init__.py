@@ -1,0 +1,1 @@
+"""Sets of tables with one semantic model: finding a question's tables, and results that follow the model."""
