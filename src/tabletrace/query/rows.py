@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Join, JoinKey, Order, Rank, Select, Shift, Step, Unpivot
@@ -65,7 +66,7 @@ class Chain:
         """The first of these names that no column has yet."""
         options = (each[:_LONGEST_NAME] for each in (name, *others))
         numbered = (f"{name[:_LONGEST_NAME]} ({number})" for number in range(2, len(self.taken) + 3))
-        name = next(each for each in (*options, *numbered) if each.strip() and each.lower() not in self.taken)
+        name = next(each for each in chain(options, numbered) if each.strip() and each.lower() not in self.taken)
         self.taken.add(name.lower())
         return name
 
