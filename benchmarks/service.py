@@ -93,33 +93,32 @@ def history(here: Site, is_small: bool) -> None:
 
 
 def slots(here: Site, is_small: bool) -> None:
-    """The model has 32 slots for each worker. A worker has more, since a job also spends time between its calls."""
+    """The model has 32 slots for each worker, whose settings are the defaults."""
     seconds = 5 if is_small else 20
-    for worker_slots in (MODEL_SLOTS, MODEL_SLOTS + 8, MODEL_SLOTS + 16):
-        rates = []
-        for count in (1, 2):
-            model = Model(MODEL_SECONDS, MODEL_SLOTS * count)
-            service = cluster(here, f"slots{worker_slots}x{count}", llm_url=model.url, worker_slots=worker_slots)
-            workers = [service.start(f"worker{number}", "worker") for number in range(count)]
-            gateway = service.serve()
-            backlog = Backlog(service, here.redis.url, service.submit(question(1), wait=120)["id"])
-            for worker in workers:
-                worker.ready()
-            ceiling = MODEL_SLOTS * count / MODEL_SECONDS / CALLS_PER_JOB
-            backlog.add(round(ceiling * (seconds + 15)))
-            time.sleep(5)
-            start, ended = time.monotonic(), backlog.succeeded()
-            time.sleep(seconds)
-            end, ended = time.monotonic(), backlog.succeeded() - ended
-            busy = model.busy_seconds(start, end) / (end - start) / (MODEL_SLOTS * count)
-            rates.append(ended / (end - start))
-            print(
-                f"{count} x {worker_slots} worker slots: {busy:.1%} of {MODEL_SLOTS * count} model slots busy, "
-                f"{rates[-1]:.1f} jobs/s of {CALLS_PER_JOB} calls",
-                flush=True,
-            )
-            _stop(gateway, *workers)
-        print(f"Two workers against one: {rates[1] / rates[0]:.2f} (wanted: 90% busy with one, and 1.8)")
+    rates = []
+    for count in (1, 2):
+        model = Model(MODEL_SECONDS, MODEL_SLOTS * count)
+        service = cluster(here, f"slots{count}", llm_url=model.url)
+        workers = [service.start(f"worker{number}", "worker") for number in range(count)]
+        gateway = service.serve()
+        backlog = Backlog(service, here.redis.url, service.submit(question(1), wait=120)["id"])
+        for worker in workers:
+            worker.ready()
+        ceiling = MODEL_SLOTS * count / MODEL_SECONDS / CALLS_PER_JOB
+        backlog.add(round(ceiling * (seconds + 15)))
+        time.sleep(5)
+        start, ended = time.monotonic(), backlog.succeeded()
+        time.sleep(seconds)
+        end, ended = time.monotonic(), backlog.succeeded() - ended
+        busy = model.busy_seconds(start, end) / (end - start) / (MODEL_SLOTS * count)
+        rates.append(ended / (end - start))
+        print(
+            f"{count} worker(s): {busy:.1%} of {MODEL_SLOTS * count} model slots busy, "
+            f"{rates[-1]:.1f} jobs/s of {CALLS_PER_JOB} calls",
+            flush=True,
+        )
+        _stop(gateway, *workers)
+    print(f"Two workers against one: {rates[1] / rates[0]:.2f} (wanted: 95% busy with one, and 1.8)")
 
 
 def lanes(here: Site, is_small: bool) -> None:

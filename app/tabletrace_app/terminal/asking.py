@@ -4,6 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tabletrace.answering import Answer
@@ -24,6 +25,7 @@ def answer_files(
         async with open_answerer(settings, new_engine(settings)) as answerer:
             return await answerer.answer(question, tables, options)
 
+    read_at = datetime.now(UTC)
     with tempfile.TemporaryDirectory(prefix="tabletrace-", ignore_cleanup_errors=True) as folder:
         tables = [table for path in files for table in read_file(path, Path(folder), hints, settings.upload)]
         names = distinct_names([table.name for table in tables])
@@ -31,4 +33,5 @@ def answer_files(
             replace(table, id=name, schema=table.schema.model_copy(update={"name": name}))
             for table, name in zip(tables, names, strict=True)
         ]
-        return asyncio.run(answer(named))
+        answered = asyncio.run(answer(named))
+    return replace(answered, result=answered.result and answered.result.model_copy(update={"data_read_at": read_at}))
