@@ -67,20 +67,21 @@ def _cuts(rows: Iterable[Row]) -> Iterator[int]:
             ahead.append(following)
         if not lead and anchor is not None and anchor < len(row) and _DIGIT_FIRST.match(row[anchor]):
             above.append(row)
-        elif len(filled(row)) <= 1 or row[0].startswith("#"):
+        elif len(filled(row)) <= 1 or row[0].startswith("# "):
             lead.append(row)
         else:
             gap = next((place for place, line in enumerate(lead) if not filled(line)), None)
-            if _is_header(
-                row, _block(ahead), header, above, is_set_off=gap is not None, is_titled=any(map(filled, lead))
-            ):
+            # Far down, a header with no gap above it must have a title, or stand where figures stop.
+            is_likely = index < _SHORT_TABLE or bool(lead) or (anchor is not None and any(map(names_a_field, row[:1])))
+            is_set_off, is_titled = gap is not None, any(map(filled, lead))
+            if is_likely and _is_header(row, _block(ahead), header, above, is_set_off, is_titled):
                 if header and _is_table(header, above):
                     yield index - len(lead) + (gap or 0)
                 header, anchor = row, None
                 above.clear()
-            elif filled(row) != filled(header):
+            elif row != header:
                 above.append(row)
-                anchor = next((place for place, cell in enumerate(row) if classify(cell) == "number"), None)
+                anchor = next((place for place, cell in enumerate(row) if _DIGIT_FIRST.match(cell)), None)
             lead = []
 
 
