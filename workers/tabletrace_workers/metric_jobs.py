@@ -4,13 +4,12 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from tabletrace.query.metrics.request import MetricQuery
-
 from tabletrace.answering import Answer
 from tabletrace.datasets.results import metric_result
 from tabletrace.plans.engine import Engine
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.result import Usage
 from tabletrace.tables.table import Table

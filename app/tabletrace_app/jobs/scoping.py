@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 
-from tabletrace.query.metrics.request import MetricQuery
-
 from tabletrace.datasets.contents import Contents
 from tabletrace.datasets.results import in_words
 from tabletrace.plans.steps import Plan
 from tabletrace.query.errors import QueryError
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.store.jobs import Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.reads import steps_read

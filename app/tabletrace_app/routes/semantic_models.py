@@ -6,9 +6,9 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
+
 from tabletrace.query.metrics.reading import read_model
 from tabletrace.semantics.declared import ModelError, kind_of
-
 from tabletrace.store import dataset_models as stored
 from tabletrace_app.access.auditing import note_changed
 from tabletrace_app.access.callers import Caller

@@ -3,10 +3,10 @@
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
-from tabletrace.query.metrics.request import MetricQuery
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Task
 from tabletrace.resources import BatchSummary, Job
 from tabletrace.store.jobs import Submission

@@ -4,13 +4,13 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, RootModel, model_validator
-from tabletrace.semantics.declared import Unsupported
 
 from tabletrace.datasets.calendar import Calendar
 from tabletrace.datasets.contents import MAX_TABLES
 from tabletrace.datasets.suggesting import MetricSuggestion
 from tabletrace.resources import Resource
 from tabletrace.result import Failure
+from tabletrace.semantics.declared import Unsupported
 from tabletrace.store import dataset_models, datasets
 from tabletrace_app.schemas.jobs import Id
 from tabletrace_app.schemas.pages import Page

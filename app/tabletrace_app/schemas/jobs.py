@@ -15,10 +15,10 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from tabletrace.query.metrics.request import MetricQuery
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Task
 from tabletrace.resources import Job
 from tabletrace.store import jobs as stored

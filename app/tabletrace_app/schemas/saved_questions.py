@@ -4,9 +4,9 @@ from datetime import date, datetime
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
-from tabletrace.query.metrics.request import MetricQuery
 
 from tabletrace.plans.steps import Plan
+from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Task
 from tabletrace.resources import PinnedTable, Resource
 from tabletrace.result import DataRead

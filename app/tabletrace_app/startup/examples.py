@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tabletrace.query.metrics.reading import read_model
 from tabletrace.semantics.declared import ModelError
-
 from tabletrace.settings import Settings
 from tabletrace.store.dataset_models import ModelContent
 from tabletrace.store.errors import NotFound
