@@ -59,7 +59,7 @@ class Ours:
 
 class Theirs:
     def __init__(self, folder: Path, python: str) -> None:
-        command = [python, str(Path(__file__).with_name("metricflow_oracle.py")), str(folder)]
+        command = [python, str(Path(__file__).parent / "oracles/metricflow_rows.py"), str(folder)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def ask(self, query: dict) -> dict:
