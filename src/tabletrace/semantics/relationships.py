@@ -1,5 +1,6 @@
 """The keys between tables: those that were declared, and those that names and values agree on."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from tabletrace.tables.table import Table, value_field
 _Values = dict[KeyColumn, set[str]]
 
 _MOST_KEYS = 4
+_MOST_TABLES_PAIRED = 50
 _LISTED_KEYS = 50_000
 _NAMED_CONFLICTS = 5
 _LEAST_KEYS_PER_ROW = 0.7
@@ -51,17 +53,40 @@ def find_relationships(tables: Sequence[Table], models: Sequence[TableModel]) ->
         taken = {(each.table, each.column) for each in declared}
         inferred: list[Relationship] = []
         known: _Values = {}
+        parents = _Parents(columns)
         for table, children in zip(tables, columns, strict=True):
-            free = [child for child in children if child.can_be_key and (table.name, child.name) not in taken]
-            parents = [
-                _keys(theirs)
-                for other, theirs in zip(tables, columns, strict=True)
-                if other.name != table.name and frozenset((table.name, other.name)) not in settled
-            ]
-            inferred += _best(
-                [m for child in free for keys in parents for m in _matches(connection, child, keys, known)]
-            )
+            matches: list[_Match] = []
+            for child in (each for each in children if each.can_be_key and (table.name, each.name) not in taken):
+                keys = [
+                    key
+                    for key in parents.of(child)
+                    if key.table.name != table.name and frozenset((table.name, key.table.name)) not in settled
+                ]
+                matches += _matches(connection, child, keys, known)
+            inferred += _best(matches)
     return (*declared, *inferred)
+
+
+class _Parents:
+    """The keys that a column may refer to. Among many tables, those are the few whose names are most like its own."""
+
+    def __init__(self, tables: Sequence[list[KeyColumn]]) -> None:
+        self._all = [key for columns in tables for key in _keys(columns)]
+        self._are_few = len(tables) <= _MOST_TABLES_PAIRED
+        self._by_noun: dict[str, list[KeyColumn]] = defaultdict(list)
+        for key in self._all:
+            for noun in dict.fromkeys((*key.subject[-1:], *(key.table_subject[-1:] if key.is_own else ()))):
+                self._by_noun[noun].append(key)
+
+    def of(self, child: KeyColumn) -> list[KeyColumn]:
+        if self._are_few:
+            return self._all
+        named = dict.fromkeys(key for word in child.subject for key in self._by_noun.get(word, ()))
+        alike = {key: names for key in named if key.table is not child.table and (names := agreement(child, key))}
+        best = max(alike.values(), default=Agreement.NONE)
+        keys = [key for key, names in alike.items() if names == best >= Agreement.ROLE]
+        keys = [key for key in keys if key.is_named_for_table] or keys
+        return keys if len(keys) <= _MOST_KEYS else []
 
 
 def _declared(connection: Connection, tables: Sequence[list[KeyColumn]]) -> Iterator[Relationship]:

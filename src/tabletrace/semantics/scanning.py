@@ -172,6 +172,11 @@ def columns_of(table: Table) -> list[ScannedColumn]:
     return [ScannedColumn(index, column, table.schema.row_count) for index, column in enumerate(table.columns)]
 
 
+def identifier(name: str) -> str:
+    """A name as an expression holds it."""
+    return '"' + name.replace('"', '""') + '"'
+
+
 def listed(columns: Sequence[ScannedColumn]) -> str:
     return ", ".join(column.sql for column in columns)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
-from tabletrace.semantics.scanning import Scan, ScannedColumn, columns_of, listed
+from tabletrace.semantics.scanning import Scan, ScannedColumn, columns_of, identifier, listed
 from tabletrace.tables import cell_parts
 from tabletrace.tables.table import Table
 
@@ -39,7 +39,7 @@ class PeriodColumn:
     @property
     def expression(self) -> str:
         """In the language of plans."""
-        year, own = ('"' + column.name.replace('"', '""') + '"' for column in (self.year or self.column, self.column))
+        year, own = (identifier(column.name) for column in (self.year or self.column, self.column))
         order = self.order.replace("{}", own)
         return f"number({year}) * 100 + {order}" if self.year else order
 
