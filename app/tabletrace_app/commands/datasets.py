@@ -29,6 +29,21 @@ def list_datasets(url: Url = None, key: Key = None) -> None:
 
 
 @datasets.command()
+def draft(
+    dataset: DatasetId,
+    row_filters: Annotated[bool, typer.Option(help="Leave out rows that are flagged as deleted or as tests.")] = True,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Print a semantic model drafted from a dataset's tables, as YAML to review and apply."""
+    import yaml
+
+    with _client(url, key) as client:
+        model = client.draft_semantic_model(dataset, row_filters=row_filters)
+    typer.echo(yaml.safe_dump(model, sort_keys=False, allow_unicode=True, width=120), nl=False)
+
+
+@datasets.command()
 def check(dataset: DatasetId, model: ModelFile, url: Url = None, key: Key = None) -> None:
     """Validate a semantic model against a dataset's tables, and change nothing."""
     with _client(url, key) as client:

@@ -1,4 +1,4 @@
-"""A dataset's semantic model: read, replace, list its versions and go back to one."""
+"""A dataset's semantic model: read, draft, replace, list its versions and go back to one."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +9,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 
 from tabletrace.query.metrics.reading import read_model
 from tabletrace.semantics.declared import ModelError, kind_of
+from tabletrace.semantics.drafting import draft_model
 from tabletrace.store import dataset_models as stored
 from tabletrace_app.access.auditing import note_changed
 from tabletrace_app.access.callers import Caller
@@ -34,13 +35,42 @@ _MODEL_BODY = {
 
 
 @router.get("", responses=documented(404))
-def get_dataset_model(
+async def get_dataset_model(
     dataset_id: str, response: Response, backend: CurrentBackend, workspace: Workspace, version: Version = None
 ) -> ModelDocument:
-    """In Tabletrace's own form, which PUT takes back. A metric that is not honoured has `refused`, with the reason."""
-    found = backend.store.datasets.version(workspace, dataset_id, version)
+    """In Tabletrace's own form, which PUT takes back. A metric that is not honoured has `refused`, with the reason.
+
+    Where the latest version declares nothing and no `version` is asked for, it is the draft.
+    """
+    found = await to_thread.run_sync(backend.store.datasets.version, workspace, dataset_id, version)
+    if version is None and not found.content.document:
+        return await draft_dataset_model(dataset_id, response, backend, workspace)
     response.headers["ETag"] = entity_tag(found.version)
     return ModelDocument(found.content.document)
+
+
+@router.get("/draft", responses=documented(404))
+async def draft_dataset_model(
+    dataset_id: str,
+    response: Response,
+    backend: CurrentBackend,
+    workspace: Workspace,
+    row_filters: Annotated[bool, Query(description="Whether rows flagged as deleted or as tests are left out.")] = True,
+) -> ModelDocument:
+    """A model drafted from the tables, to review and to PUT. It changes nothing."""
+
+    def draft() -> ModelDocument:
+        dataset = backend.store.datasets.get(workspace, dataset_id)
+        latest = backend.store.tables.latest(workspace, [each.id for each in dataset.tables])
+        versions = [latest[each.id].called(each.name) for each in dataset.tables if each.id in latest]
+        with backend.store.cache.opened(versions) as tables:
+            document = draft_model(tables, row_filters=row_filters).document()
+        response.headers.update({"ETag": entity_tag(dataset.model_version), "Tabletrace-Draft": "true"})
+        # A model's calendar wins over its dataset's, and a guess must not.
+        settled = dataset.calendar.model_dump(exclude_none=True)
+        return ModelDocument({name: value for name, value in document.items() if name not in settled})
+
+    return await to_thread.run_sync(draft, limiter=backend.suggestion_slots)
 
 
 @router.put("", openapi_extra=_MODEL_BODY, responses=documented(404, 412, 413))

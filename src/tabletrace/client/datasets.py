@@ -65,8 +65,16 @@ class Datasets(Questions):
 
     @Operation
     def semantic_model(self, dataset: DatasetRef, *, version: int | None = None) -> Steps[dict[str, Any]]:
-        path = f"{_path(dataset)}/semantic-model"
-        model: dict[str, Any] = yield from self._call("GET", path, params=given(version=version))
+        """While it declares nothing, and without a `version`, this is the draft."""
+        path, params = f"{_path(dataset)}/semantic-model", given(version=version)
+        model: dict[str, Any] = yield from self._call("GET", path, params=params, extra_seconds=READING_SECONDS)
+        return model
+
+    @Operation
+    def draft_semantic_model(self, dataset: DatasetRef, *, row_filters: bool = True) -> Steps[dict[str, Any]]:
+        """A model drafted from its tables, to review and to give to `put_semantic_model`. It changes nothing."""
+        path, params = f"{_path(dataset)}/semantic-model/draft", {"row_filters": row_filters}
+        model: dict[str, Any] = yield from self._call("GET", path, params=params, extra_seconds=READING_SECONDS)
         return model
 
     @Operation

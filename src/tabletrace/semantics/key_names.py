@@ -134,8 +134,10 @@ def are_own_ids(one: KeyColumn, other: KeyColumn) -> bool:
 
     Employee ID in both `employees` and `salaries` is one key. InvoiceId and InvoiceLineId are two.
     """
-    if not all(each.is_own and each.may_be_unique and each.column.is_identifier for each in (one, other)):
+    if not all(each.may_be_unique and each.column.is_identifier for each in (one, other)):
         return False
+    if not (one.is_own and other.is_own):
+        return one.subject == other.subject == ("row",)
     if all(len(cell) >= _UUID_LENGTH for each in (one, other) for cell in each.column.profile.examples):
         return one.column.profile.type != "text"
     if one.column.header.words == other.column.header.words and "sku" in one.column.header.words:

@@ -18,6 +18,7 @@ from tabletrace.semantics.drafting.defined import defined_metrics
 from tabletrace.semantics.drafting.dimensions import dimension_columns, dimension_words, draft_dimension
 from tabletrace.semantics.drafting.entities import Entities, TableEntities
 from tabletrace.semantics.drafting.flags import Flag, flag_of
+from tabletrace.semantics.drafting.guesses import with_guesses
 from tabletrace.semantics.drafting.measures import ColumnMetrics, Priority, Proposal, counts
 from tabletrace.semantics.drafting.naming import (
     UniqueNames,
@@ -60,7 +61,7 @@ def draft_model(tables: Sequence[Table], *, row_filters: bool = True) -> Declare
     Without `row_filters`, rows that are flagged as deleted or as tests count like any others. Cells are read only to
     match the keys of several tables, and for a table that has no stored inference.
     """
-    semantics, notes = semantic_model(tables), list[str]()
+    semantics, notes = with_guesses(semantic_model(tables)), list[str]()
     columns = (column for table in tables for column in dimension_columns(table, semantics.models[table.name]))
     taken = {as_name(words_of(column.name)) for column in columns if column.profile.type != "integer"}
     entities = Entities(semantics, taken, notes)
@@ -90,7 +91,7 @@ def draft_model(tables: Sequence[Table], *, row_filters: bool = True) -> Declare
 
 def _drafted(semantics: SemanticModel, table: Table, keys: TableEntities, notes: list[str]) -> _Drafted:
     model, draft = semantics.models[table.name], _Drafted(table, keys)
-    names, times = UniqueNames([keys.row, *keys.entities, *keys.roles]), {}
+    names, times = UniqueNames([keys.row, *keys.entities, *keys.roles]), dict[str, str]()
     columns = [c for c in dimension_columns(table, model) if c.name not in keys.columns or c.profile.type != "integer"]
     most = _MOST_DIMENSIONS // len(semantics.tables)
     if len(columns) > most:
@@ -160,11 +161,14 @@ def _filters(semantics: SemanticModel, draft: _Drafted, drafts: dict[str, _Draft
 def _model(draft: _Drafted, filters: dict[str, str]) -> Model:
     table, keys, label = draft.table, draft.keys, as_label(table_words(draft.table))
     why = f"Rows that {' or '.join(filters)} marks are left out, going by the name." if filters else None
+    dates = [each.label or name for name, each in draft.dimensions.items() if each.grain and name != draft.time]
+    is_guessed = draft.time and dates and not table.definitions.default_date_column
+    when = f"Dated by {draft.time} rather than by {' or '.join(dates[:5]).lower()}." if is_guessed else None
     return Model(
         table=table.name,
         label=label or None,
         synonyms=other_names(label, *table.definitions.synonyms),
-        description=sentences(table.definitions.description or table.schema.caption, why),
+        description=sentences(table.definitions.description or table.schema.caption, why, when),
         filter=tuple(filters.values()),
         time=draft.time,
         primary_entity=None if keys.row in keys.entities else keys.row,

@@ -79,7 +79,7 @@ def _written_out(table: Table, model: TableModel, expression: str, depth: int = 
     measures = {each.name.casefold(): each for each in table.definitions.measures}
 
     def placed(node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, _PLAIN) or depth > _DEEPEST:
+        if type(node) not in _PLAIN or depth > _DEEPEST:
             raise _Inexact
         if not isinstance(node, exp.Column):
             return node

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tabletrace.semantics.declared import Dimension, TimeGrain
+from tabletrace.semantics.drafting.entities import column_of
 from tabletrace.semantics.drafting.naming import (
     Words,
     column_label,
@@ -11,19 +12,31 @@ from tabletrace.semantics.drafting.naming import (
     row_words,
     words_of,
 )
-from tabletrace.semantics.model import TableModel
+from tabletrace.semantics.headers import header
+from tabletrace.semantics.model import MeasureColumn, TableModel
 from tabletrace.semantics.scanning import ScannedColumn, columns_of, identifier
 from tabletrace.tables.table import Table
 
+_MOST_CODES = 12
 _FORMS = ("name", "description", "label", "title", "code")
 """How a value is given. "Country" alone means the first of these that a table has."""
 
 
 def dimension_columns(table: Table, model: TableModel) -> Iterator[ScannedColumn]:
-    measures = {measure.column for measure in model.measures}
+    measures = {measure.column for measure in model.measures if not is_code(table, measure)}
     for column in columns_of(table):
         if column.name not in measures and (column.profile.type != "text" or column.is_label or not column.filled):
             yield column
+
+
+def is_code(table: Table, measure: MeasureColumn) -> bool:
+    """Whether it is a few whole numbers that stand for kinds of things, as in `status` or `JobLevel`."""
+    column = column_of(table, measure.column)
+    is_guessed = measure.origin == "inferred" and measure.additivity == "additive" and not measure.is_money
+    is_few = column.type == "integer" and not column.unit and column.distinct_count <= _MOST_CODES
+    said = header(" ".join(words_of(column.name)))
+    is_named = said.ends_with("attribute") or said.ends_with("coded") or said.is_identifier
+    return is_guessed and is_few and is_named and said.words[-1] not in ("size", "plan")
 
 
 def dimension_words(table: Table, column: ScannedColumn, *, is_alone: bool) -> Words:

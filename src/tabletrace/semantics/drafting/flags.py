@@ -19,14 +19,15 @@ class Flag:
 
 
 def flag_of(table: Table, column: ScannedColumn) -> Flag | None:
-    """`is_test` and `test_order` in a table of orders are flags. `test_passed` is not, nor one that every row has."""
+    """`is_test` and `test_order` in a table of orders are flags. `test_passed` is not, nor one that most rows have."""
     words, profile = in_singular(words_of(column.name)), column.profile
     telling = [word for word in words if word not in phrases("flag word")]
     if len(telling) > 1:
         telling = [word for word in telling if word not in row_words(table)]
     if len(telling) != 1 or telling[0] not in phrases("excluded row") or telling[0] in row_words(table):
         return None
-    if not profile.null_count and (column.is_date or profile.minimum in ("true", "1")):
+    is_usually_set = column.is_date or "".join(profile.examples[:1]).lower() in phrases("true cell")
+    if is_usually_set and 2 * column.filled > column.rows:
         return None
     if profile.type == "boolean":
         return Flag(column.name, "NOT coalesce({}, false)")

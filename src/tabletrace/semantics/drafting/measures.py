@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from tabletrace.semantics.declared import Aggregation, Measure, Snapshot
-from tabletrace.semantics.drafting.dimensions import cell_sql
+from tabletrace.semantics.drafting.dimensions import cell_sql, is_code
 from tabletrace.semantics.drafting.entities import Link, column_of
 from tabletrace.semantics.drafting.naming import (
     Words,
@@ -79,6 +79,8 @@ class ColumnMetrics:
                     self._totals[column.column] = proposal
 
     def _why_not(self, column: MeasureColumn) -> str | None:
+        if is_code(self.table, column):
+            return "its few whole numbers look like codes, so it is a dimension"
         if column.additivity == "repeated":
             return f"it is repeated on each row of its {column.entity}, so a sum would count it more than once"
         if column.additivity == "snapshot" and (column.per is not None or column.date not in self.times):
@@ -90,10 +92,14 @@ class ColumnMetrics:
         return None
 
     def _plain(self, column: MeasureColumn, priority: Priority) -> Proposal:
-        said, words = definition_of(self.table, column.column), words_of(column.column)
+        said, unit = definition_of(self.table, column.column), column_of(self.table, column.column).unit
+        name = column.column.removesuffix(f" ({unit})") if unit else column.column
+        words = words_of(name)
         if column.scale != 1:
-            words = tuple(word for word in words if not header(word).has("cents", "pence")) or ("amount",)
-        label = column_label(column.column, words)
+            words = tuple(word for word in words if not header(word).has("cents", "pence", "perhaps cents")) or (
+                "amount",
+            )
+        label = column_label(name, words)
         synonyms = (*said.synonyms, *([column.column] if column.scale == 1 else []))
         return Proposal(words, label, priority, unit=column.unit, synonyms=synonyms, description=said.description)
 
@@ -103,7 +109,7 @@ class ColumnMetrics:
         reasons, snapshot = [proposal.description], None
         if column.scale != 1:
             sql = f"{sql} / 100.0" if column.scale == 0.01 else f"{sql} * {column.scale!r}"
-            reasons.append(f"{column.column} is multiplied by {column.scale:g}, since it is in a smaller unit.")
+            reasons.append(f"{column.column} is multiplied by {column.scale:g}, as cents and the like are.")
         if (units := column.unit_column) and units.factors:
             factors = " ".join(f"WHEN {literal(cell)} THEN {factor!r}" for cell, factor in units.factors.items())
             sql = f"{sql} * CASE CAST({identifier(units.column)} AS VARCHAR) {factors} END"
@@ -184,13 +190,15 @@ def counts(table: Table, model: TableModel, links: list[Link]) -> Iterator[Propo
                 counted = replace(counted, words=words, label=as_label(words), synonyms=())
             yield counted
     if model.grain.kind != "series" and all(each.per is not None or not each.date for each in model.measures):
-        words, synonyms = row_words(table), table.definitions.synonyms
+        words, synonyms = row_words(table), [f"number of {each}" for each in table.definitions.synonyms]
         measures = (in_singular(words_of(measure.column)) for measure in model.measures)
         is_named = len(model.grain.key) == 1 or header(" ".join(words)).is_headed_by("document", "line")
         if not is_named or words in (*things.values(), *measures):
             words = (*words, "line" if model.grain.kind == "line" else "row")
+        elif words[1:] and header(words[-1]).has("document") and words[-1:] not in things.values():
+            synonyms += [f"number of {in_plural(words)[-1]}"]
         counted = _count(words, Priority.ROWS, Measure(expr="1"))
-        yield replace(counted, synonyms=(*counted.synonyms, *(f"number of {each}" for each in synonyms)))
+        yield replace(counted, synonyms=(*counted.synonyms, *synonyms))
 
 
 def _count(words: Words, priority: Priority, measure: Measure) -> Proposal:

@@ -75,7 +75,7 @@ class Comparison:
 
     def contributions(self, by: Candidate, *, has_fallen: bool) -> Plan:
         """Its answer is the value that contributes most. Beside it stand the largest contributions."""
-        writer, states, columns = self.writer(), [], []
+        writer, states, columns = self.writer(), [], list[str]()
         for when, period in zip(_WHEN, self.periods, strict=True):
             state = self.parts_by(writer, period, [by.name])
             own = {f"{part} {when}": quoted(part) for part in self.quotient.parts}

@@ -9,11 +9,12 @@ import numpy as np
 
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Filter, Plan
+from tabletrace.plans.wording import listed
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.compiling import compile_metric_query
 from tabletrace.query.metrics.contributions.comparing import Comparison
-from tabletrace.query.metrics.contributions.dimensions import MAX_DIMENSIONS, MAX_VALUES, Candidate, candidates
-from tabletrace.query.metrics.contributions.quotients import as_quotient
+from tabletrace.query.metrics.contributions.dimensions import MAX_DIMENSIONS, MAX_VALUES, Candidate, candidates, named
+from tabletrace.query.metrics.contributions.quotients import Quotient, as_quotient
 from tabletrace.query.metrics.contributions.surprise import Floats, Leader, breakdown_of, leader_of
 from tabletrace.query.metrics.defining import spoken
 from tabletrace.query.metrics.formulas import roots_of
@@ -68,6 +69,12 @@ class Change:
     """Dimensions that are past the limits, that cannot be computed, or whose groups do not add up to the whole."""
 
 
+@dataclass(frozen=True)
+class _Groups:
+    values: list[object]
+    moments: Floats
+
+
 def tables_reached(
     model: DeclaredModel, tables: Sequence[Table], metric: str, where: Sequence[str] = ()
 ) -> list[Table]:
@@ -89,8 +96,12 @@ def explain_change(
     earlier: Period,
     rows_of: RowsOf,
     direction: Literal["up", "down"] | None = None,
+    dimension: str | None = None,
 ) -> Change:
     """`where` is as in a metric query. It runs four plans for the whole, one for each dimension and one to end with.
+
+    Given a `dimension`, as in "which store was it?", it names the value of that which contributes most, whether or
+    not it stands out.
 
     Raises QueryError for a metric whose change cannot be shared out, and for a period that has no rows.
     """
@@ -102,17 +113,16 @@ def explain_change(
         return change
     if direction and direction != ("up" if after > before else "down"):
         return replace(change, finding="contrary")
-    found = candidates(comparison.reach, roots_of(comparison.reach, metric.lower()), tables)
-    read = {each: _moments(comparison, each, rows_of, totals, adds_up_by_day) for each in found[:MAX_DIMENSIONS]}
-    tried = {each: rows for each, rows in read.items() if rows}
+    roots = roots_of(comparison.reach, metric.lower())
+    found = [named(comparison.reach, roots, dimension)] if dimension else candidates(comparison.reach, roots, tables)
+    read = {by: groups for by in found[:MAX_DIMENSIONS] if (groups := _groups(comparison, by, rows_of, adds_up_by_day))}
+    tried = {by: each for by, each in read.items() if _adds_up(each.moments[:, : totals.shape[1]], totals)}
     leaders = _leaders(comparison, tried, days if adds_up_by_day else None)
     skipped = tuple(each.name for each in found if each not in tried)
     change = replace(change, finding="nothing_stands_out", tried=tuple(each.name for each in tried), skipped=skipped)
-    if not leaders:
+    if not (by := found[0] if dimension and tried else _narrowest(leaders)):
+        _check_tried(comparison, [each for each in read if each not in tried], has_tried=bool(tried))
         return change
-    best = max(leader.fit for leader in leaders.values())
-    near = (each for each, leader in leaders.items() if leader.fit >= _AS_GOOD * best)
-    by = min(near, key=lambda each: (round(leaders[each].size, 6), each.obscurity))
     plan = comparison.contributions(by, has_fallen=after < before)
     contributions = tuple(_contribution(row) for row in rows_of(plan))
     return replace(
@@ -163,37 +173,61 @@ def _adds_up(groups: Floats, totals: Floats) -> bool:
     return bool((np.abs(groups.sum(axis=-1) - totals) <= 1e-7 * np.abs(groups).sum(axis=-1)).all())
 
 
-def _moments(
-    comparison: Comparison, by: Candidate, rows_of: RowsOf, totals: Floats, by_day: bool
-) -> tuple[list[object], Floats] | None:
-    """Its values, and their moments. None unless they add up, as customers do not who bought in several channels."""
+def _groups(comparison: Comparison, by: Candidate, rows_of: RowsOf, by_day: bool) -> _Groups | None:
+    """None where there are too many, or the dimension cannot be computed."""
     try:
-        steps = comparison.moments(by.name, by_day=by_day).steps
         limit = Filter(condition=f"row_number() OVER () <= {MAX_VALUES + 1}")
-        rows = list(rows_of(Plan(steps=[*steps, limit])))
+        rows = list(rows_of(Plan(steps=[*comparison.moments(by.name, by_day=by_day).steps, limit])))
     except (QueryError, StepError):
         return None
     if not 0 < len(rows) <= MAX_VALUES:
         return None
     moments = np.array([row[1:] for row in rows], dtype=np.float64).T.reshape(2, -1, len(rows))
-    return ([row[0] for row in rows], moments) if _adds_up(moments[:, : totals.shape[1]], totals) else None
+    return _Groups([row[0] for row in rows], moments)
 
 
 def _leaders(
-    comparison: Comparison, tried: dict[Candidate, tuple[list[object], Floats]], days: tuple[int, int] | None
+    comparison: Comparison, tried: dict[Candidate, _Groups], days: tuple[int, int] | None
 ) -> dict[Candidate, Leader]:
     """Those that stand out."""
     quotient, leaders = comparison.quotient, {}
-    splits = {np.sort(moments[:, 0]).round(6).tobytes() for values, moments in tried.values() if values[1:]}
-    for by, (values, moments) in tried.items():
-        breakdown = breakdown_of(moments, days, is_ratio=quotient.is_ratio, is_count=quotient.is_count)
+    several = {by: groups for by, groups in tried.items() if len(groups.values) > 1}
+    splits = {np.sort(groups.moments[:, 0]).round(6).tobytes() for groups in several.values()}
+    for by, groups in several.items():
+        breakdown = breakdown_of(groups.moments, days, is_ratio=quotient.is_ratio, is_count=quotient.is_count)
         # A label of the periods themselves, such as "March", has no value in both, and explains nothing.
-        is_of_time = len(values) <= _MOST_PERIOD_LABELS and not breakdown.sizes.all(axis=0).any()
-        if values[1:] and not is_of_time:
+        is_of_time = len(groups.values) <= _MOST_PERIOD_LABELS and not breakdown.sizes.all(axis=0).any()
+        if not (is_of_time or (quotient.is_ratio and _defines_ratio(by, quotient, groups.moments))):
             leader = leader_of(breakdown, len(splits))
-            if leader.stands_out and values[leader.place] is not None:
+            if leader.stands_out and groups.values[leader.place] is not None:
                 leaders[by] = leader
     return leaders
+
+
+def _narrowest(leaders: dict[Candidate, Leader]) -> Candidate | None:
+    best = max((leader.fit for leader in leaders.values()), default=0)
+    near = (each for each, leader in leaders.items() if leader.fit >= _AS_GOOD * best)
+    return min(near, key=lambda each: (round(leaders[each].size, 6), each.obscurity), default=None)
+
+
+def _defines_ratio(by: Candidate, quotient: Quotient, moments: Floats) -> bool:
+    """It is no explanation of a cancellation rate that more orders have the status "cancelled"."""
+    above, below = moments[:, 0], moments[:, 1]
+    rates = above[(below != 0) & (above != 0)] / below[(below != 0) & (above != 0)]
+    is_all_or_nothing = not above.any(axis=0).all() and np.allclose(rates, rates[:1])
+    return is_all_or_nothing or bool(by.columns and by.columns <= quotient.columns)
+
+
+def _check_tried(comparison: Comparison, overlapping: Sequence[Candidate], *, has_tried: bool) -> None:
+    """That nothing stands out is said only where the dimensions could be tried."""
+    if overlapping:
+        labels = listed([each.label for each in overlapping[:3]], "or")
+        raise QueryError(
+            f"A change in {comparison.metric} cannot be shared out by {labels}, because the groups overlap and do not "
+            "add up to the whole, and no other value was found to explain it."
+        )
+    if not has_tried:
+        raise QueryError(f"{comparison.metric.capitalize()} has no dimension by which to break its change down.")
 
 
 def _contribution(row: Sequence[Any]) -> Contribution:

@@ -9,7 +9,7 @@ from tabletrace.plans.parsing import Node, bare, function_name
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.formulas import formula_template, inputs_of, metric_named
 from tabletrace.query.metrics.reach import Reach
-from tabletrace.query.metrics.templates import parsed
+from tabletrace.query.metrics.templates import parsed, template
 from tabletrace.semantics import declared
 from tabletrace.semantics.declared import DeclaredModel, MetricInput
 
@@ -25,6 +25,8 @@ class Quotient:
     parts: tuple[str, ...]
     """The total, or the numerator and the denominator."""
     is_count: bool
+    columns: frozenset[tuple[str, str]]
+    """What its measures read: each a model and a column in lower case."""
 
     @property
     def is_ratio(self) -> bool:
@@ -51,7 +53,12 @@ def as_quotient(model: DeclaredModel, name: str) -> Quotient:
         )
         reader.metrics[part] = declared.DerivedMetric(expr=" + ".join(weighted), inputs=inputs)
     is_count = not term.below and list(term.above.values()) == [1] and reader.aggregations == {"count_distinct"}
-    return Quotient(model.model_copy(update={"models": reader.models, "metrics": reader.metrics}), (*sums,), is_count)
+    extended = model.model_copy(update={"models": reader.models, "metrics": reader.metrics})
+    return Quotient(extended, tuple(sums), is_count, frozenset(reader.columns))
+
+
+def columns_read(model: str, name: str, expr: str | None) -> set[tuple[str, str]]:
+    return {(model, hole.lower()) for hole in template(expr or f'"{name}"').holes if isinstance(hole, str)}
 
 
 def _times(terms: _Sum, factor: float) -> _Sum:
@@ -71,6 +78,7 @@ class _Reader:
         self._model, self._reach, self._name = model, Reach(model), name
         self.models, self.metrics = dict(model.models), dict(model.metrics)
         self.aggregations: set[str] = set()
+        self.columns: set[tuple[str, str]] = set()
 
     def _refused(self, reason: str) -> QueryError:
         return QueryError(f"A change in {self._name} cannot be shared out among groups, because {reason}.")
@@ -97,6 +105,7 @@ class _Reader:
     def _simple(self, name: str, metric: declared.SimpleMetric, filters: tuple[str, ...]) -> _Term:
         root, measure = self._reach.measure(metric.measure)
         self.aggregations.add(measure.agg)
+        self.columns |= columns_read(root.model, metric.measure, measure.expr)
         if measure.agg in _ADDITIVE:
             return _Term(_input(name, filters))
         if measure.agg != "average":
