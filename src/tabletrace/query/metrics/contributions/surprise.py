@@ -14,12 +14,16 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-_FALSE_ALARMS = 0.05
+_FALSE_ALARMS = 0.01
 """The chance that noise alone makes a value stand out, shared among all the values that are tried."""
 _MOST = 0.5
 _LEAST_SHARE = 1 / 3
 """Of the change, for a value that explains most of it only together with the next few."""
+_MOST_SHARE = 5
+"""Past this, the change is only what is left of far larger moves in both directions."""
 _LEAST_EXCESS = 0.25
+_LEAST_OWN_MOVE = 0.5
+"""Of the excess."""
 _FEWEST_DAYS = 4
 _USUAL_DRIFT, _DRIFT_WEIGHT = 0.04, 3
 """With no days to compare, values are first taken to drift apart by this much, as if three more of them had."""
@@ -42,6 +46,8 @@ class Breakdown:
     level: float
     """What a unit of size is worth in `figures`."""
     is_ratio: bool
+    lengthening: float = 1
+    """The days of the period after, for each day of the period before."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ def breakdown_of(moments: Floats, days: tuple[int, int] | None, *, is_ratio: boo
     if days and squares is not None and min(days) >= _FEWEST_DAYS:
         count = np.array(days, dtype=np.float64)[:, None]
         variances = np.maximum(squares - figures**2 / count, 0) * count / (count - 1)
-        return Breakdown(figures, sizes, variances, sum(days) - 2, abs(level), is_ratio)
+        return Breakdown(figures, sizes, variances, sum(days) - 2, abs(level), is_ratio, days[1] / days[0])
     return Breakdown(figures, sizes, sizes if is_count else None, 1e6, abs(level), is_ratio)
 
 
@@ -83,13 +89,22 @@ def leader_of(breakdown: Breakdown, dimensions: int) -> Leader:
     def is_surprising(place: int) -> bool:
         return _excess(breakdown, place)[0] / changes.sum() >= _LEAST_EXCESS and _score(breakdown, place) >= least
 
-    stands_out = shares[first] >= _LEAST_SHARE and is_surprising(first)
+    stands_out = _LEAST_SHARE <= shares[first] <= _MOST_SHARE and is_surprising(first) and _has_moved(breakdown, first)
     if stands_out and shares[first] < _MOST:
         stands_out = shares[first] + sum(shares[each] for each in others if is_surprising(each)) >= _MOST
     sizes = breakdown.sizes.sum(axis=0)
     size, (excess, weight) = sizes[first] / sizes.sum(), _excess(breakdown, first)
     fit = excess**2 / (size + weight**2 * (1 - size)) if size and size < 1 else 0
     return Leader(first, float(shares[first]), float(size), float(fit), bool(stands_out and fit))
+
+
+def _has_moved(breakdown: Breakdown, place: int) -> bool:
+    """A value that held steady from day to day has an excess too, where the others fell."""
+    if breakdown.is_ratio:
+        return True
+    moves = breakdown.figures[1] - breakdown.lengthening * breakdown.figures[0]
+    excess, _ = _excess(breakdown, place)
+    return bool(moves[place] / excess >= _LEAST_OWN_MOVE)
 
 
 def _excess(breakdown: Breakdown, place: int) -> tuple[float, float]:
@@ -117,7 +132,16 @@ def _score(breakdown: Breakdown, place: int) -> float:
     if is_rare and breakdown.freedom > 20 and excess**2 > _FAR_OUT**2 * rest * (1 + weight**2):
         # One huge order is its value's whole variance, so it would never stand out from that.
         return math.inf
+    if breakdown.is_ratio and (mix := _mix(breakdown, place)) / excess > _MOST:
+        # A shift of weight towards a value does not depend on how the others' ratios happened to move.
+        return max(among_values, _as_normal(mix**2, variances[place], breakdown.freedom))
     return max(among_values, _as_normal(excess**2, variances[place] + weight**2 * rest, breakdown.freedom))
+
+
+def _mix(breakdown: Breakdown, place: int) -> float:
+    """What the change in its weight contributes, at its ratio over both periods."""
+    before, after = weights = breakdown.sizes[:, place]
+    return float((after - before) * breakdown.figures[:, place].sum() / weights.sum()) if weights.any() else 0
 
 
 def _among_values(breakdown: Breakdown, place: int, excess: float, weight: float) -> float:
