@@ -227,7 +227,7 @@ def test_the_client_and_the_command_check_and_apply_a_model(service, tables, tmp
         status, said = command("apply", MODEL.replace("amount_cents", "nothing"))
         assert (status, "nothing" in said) == (1, True)
         assert command("check", MODEL) == (0, "The model is valid: 1 metric.")
-        assert client.semantic_model(dataset) == {}
+        assert client.semantic_model(dataset, version=1) == {}
         assert command("apply", MODEL) == (0, "Applied as version 2: 1 metric.")
         assert command("apply", MODEL) == (0, "Unchanged at version 2: 1 metric.")
         assert client.query_metrics(dataset, ["revenue"], end_time="2025-01-31").values == [35.5]

@@ -20,6 +20,7 @@ from tabletrace_app.access.guard import check_role
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.changes.in_use import in_use
+from tabletrace_app.jobs.waiting import Wait
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.routes.imports import turns
 from tabletrace_app.schemas.datasets import Dataset, DatasetPage, DatasetPatch, DatasetRequest, MetricSuggestionPage
@@ -36,11 +37,12 @@ async def create_dataset(
     response: Response,
     backend: CurrentBackend,
     caller: CurrentCaller,
-    wait: Annotated[
-        float | None, Query(ge=0, description="With or without it, the reply waits for the dataset.")
-    ] = None,
+    wait: Wait = None,
 ) -> Dataset:
-    """Makes a dataset of stored tables, or of one snapshot of a source's schema, and answers when it is ready."""
+    """Makes a dataset of stored tables, or of one snapshot of a source's schema, and answers when it is ready.
+
+    There is no unfinished dataset to answer with, so the reply waits for it whatever `wait` is.
+    """
     if body.mode == "live":
         detail = "mode: `live` is not supported. Use `import`, with `refresh_seconds` to keep it up to date."
         raise Refusal(422, "live_not_supported", detail)
