@@ -15,6 +15,7 @@ from tabletrace_app.commands.eval import evaluate
 from tabletrace_app.commands.formats import formats
 from tabletrace_app.commands.inspect import inspect
 from tabletrace_app.commands.keys import keys
+from tabletrace_app.commands.mcp import mcp
 from tabletrace_app.commands.migrate import migrate
 from tabletrace_app.commands.serve import serve
 from tabletrace_app.commands.skills import skills
@@ -23,7 +24,7 @@ from tabletrace_app.commands.trajectories import trajectories
 from tabletrace_app.commands.worker import worker
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (ask, inspect, serve, worker, migrate, train):
+for command in (ask, inspect, serve, worker, mcp, migrate, train):
     app.command()(command)
 app.command("eval")(evaluate)
 app.command()(check_model)

@@ -8,6 +8,7 @@ from typing import Any
 from anyio import to_thread
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Route
 
 from tabletrace.answering import Answerer
 from tabletrace.settings import Settings
@@ -15,6 +16,8 @@ from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_app.access.callers import Callers
 from tabletrace_app.access.guard import Guard
+from tabletrace_app.access.roles import MCP_PATH
+from tabletrace_app.agents.endpoint import McpEndpoint
 from tabletrace_app.backend import Backend
 from tabletrace_app.bodies.intake import Intake
 from tabletrace_app.console import serving as console
@@ -25,6 +28,7 @@ from tabletrace_app.problems import documented, handle_problems
 from tabletrace_app.routes import (
     access,
     batches,
+    catalogs,
     critiques,
     datasets,
     events,
@@ -32,6 +36,7 @@ from tabletrace_app.routes import (
     health,
     imports,
     jobs,
+    policies,
     queue,
     results,
     saved_questions,
@@ -54,7 +59,7 @@ class Gateway(FastAPI):
 
 def create_gateway(settings: Settings, store: Store) -> Gateway:
     """The store must have been migrated."""
-    callers = Callers(store.keys)
+    callers = Callers(store.keys, store.tokens)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -84,13 +89,15 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
         responses=documented(403),
         generate_unique_id_function=lambda route: route.name,
     )
-    asking = (tables, suggestions, datasets, semantic_models, jobs, results, events, batches, saved_questions, feedback)
-    for resource in (*asking, sources, imports, skills, critiques, access, webhooks, queue):
+    data = (tables, suggestions, datasets, semantic_models, catalogs, policies)
+    asking = (jobs, results, events, batches, saved_questions, feedback)
+    for resource in (*data, *asking, sources, imports, skills, critiques, access, webhooks, queue):
         app.include_router(resource.router, responses=documented(422, 503, 507))
     app.include_router(health.router)
+    app.routes.append(Route(MCP_PATH, McpEndpoint(app, settings.max_request_bytes), methods=["POST"]))
     app.include_router(console.router)
     handle_problems(app)
-    app.add_middleware(Guard, settings, callers, store.audit)
+    app.add_middleware(Guard, settings, callers, store)
     app.add_middleware(FullDisk, store.database)
     if settings.cors_origins:
         app.add_middleware(
@@ -103,6 +110,9 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
                 "If-Match",
                 "If-None-Match",
                 "Last-Event-ID",
+                "Mcp-Method",
+                "Mcp-Name",
+                "Mcp-Protocol-Version",
                 "X-Request-Id",
             ),
             expose_headers=(

@@ -4,6 +4,7 @@ from typing import Any
 
 from tabletrace.store.events import JobStep
 from tabletrace_app.access.roles import required_role
+from tabletrace_app.access.tokens import opening
 from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.problems import Problem, documented
 from tabletrace_app.schemas.batches import BatchExport
@@ -13,6 +14,7 @@ from tabletrace_app.schemas.saved_questions import SavedResult
 
 _WRITTEN_BY_ROUTES = (Problem, WholeResult, SavedResult, BatchExport, JobState, JobStep)
 _SCHEME = {"type": "http", "scheme": "bearer", "description": "An API key. None is needed until one has been made."}
+_TOKEN_SCHEME = {"type": "http", "scheme": "bearer", "description": "A token, to which its dataset's policies apply."}
 
 
 def complete(document: dict[str, Any]) -> dict[str, Any]:
@@ -26,10 +28,12 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
         # FastAPI gives a model two schemas where its requests and its replies differ.
         if examples := EXAMPLES.get(name.removesuffix("-Input").removesuffix("-Output")):
             schema.setdefault("examples", examples)
-    components["securitySchemes"] = {"key": _SCHEME}
+    components["securitySchemes"] = {"key": _SCHEME, "token": _TOKEN_SCHEME}
     refusals = {str(status): reply for status, reply in documented(401, 429).items()}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             if (role := required_role(method.upper(), path)) is not None:
-                operation |= {"x-role": role, "security": [{"key": []}], "responses": operation["responses"] | refusals}
+                schemes = ["key"] if opening(method.upper(), path) is None else ["key", "token"]
+                security: list[dict[str, list[str]]] = [{scheme: []} for scheme in schemes]
+                operation |= {"x-role": role, "security": security, "responses": operation["responses"] | refusals}
     return document

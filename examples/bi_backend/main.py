@@ -1,4 +1,4 @@
-"""Imports from PostgreSQL, asks, saves, refreshes and exports. The service is at TABLETRACE_URL."""
+"""Imports, asks, saves, refreshes, exports, and serves two regional managers. The service is at TABLETRACE_URL."""
 
 import argparse
 from pathlib import Path
@@ -12,6 +12,7 @@ TILES = {
     "freight": "What is the total freight for orders to Germany?",
     "categories": "What is the total revenue by category?",
 }
+MANAGERS = {"north": ["Germany", "Netherlands", "Poland", "Sweden"], "south": ["France", "Italy", "Spain"]}
 
 
 def main() -> None:
@@ -23,7 +24,7 @@ def main() -> None:
 
     shop.create(arguments.database_url)
     with Client() as client:
-        dashboard = Dashboard(client, arguments.database_url, "coffee", ["orders", "customers", "products"])
+        dashboard = Dashboard(client, arguments.database_url, "coffee")
         for name, question in TILES.items():
             result = dashboard.add_tile(name, question)
             print(question, *result.explanation, result.answer, sep="\n  ")
@@ -37,6 +38,12 @@ def main() -> None:
 
         for suffix in ("csv", "xlsx", "parquet"):
             print("Exported", dashboard.export("categories", arguments.folder / f"categories.{suffix}"))
+
+        for manager, countries in MANAGERS.items():
+            with Client(key=dashboard.token_for(manager, countries)) as theirs:
+                print(f"Tile for {manager}:", theirs.whole_table(dashboard.tiles["categories"]).rows)
+                print(f"Question of {manager}:", theirs.ask(dashboard.dataset, "What is the total revenue?").answer)
+                print(f"Markup for {manager}:", theirs.ask(dashboard.dataset, "What is the markup?").answer)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ class Job(Resource):
     dataset_id: str | None = Field(None, description="With one, `tables` are those that were found in it.")
     model_version: int | None = Field(None, description="The version of the dataset's semantic model that it pinned.")
     metric_query: MetricQuery | None = None
+    subject: str | None = Field(None, description="For a token's job, whom it was asked for.")
     batch_id: str | None
     batch_position: int | None = Field(description="Its question's place in the batch, from 0.")
     follows: str | None

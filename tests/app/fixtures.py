@@ -38,6 +38,8 @@ BODIES: dict[str, Callable[[Ids], dict]] = {
     "edit_dataset": lambda ids: {"name": MARK, "table_ids": [ids["table_id"]]},
     "put_dataset_model": lambda ids: {"notes": MARK},
     "roll_back_model": lambda ids: {"version": 1},
+    "put_policies": lambda ids: {"hidden_columns": [{"table": MARK, "column": "freight"}]},
+    "create_token": lambda ids: {"dataset_id": ids["dataset_id"], "subject": MARK},
     "create_job": lambda ids: {**_question(ids), "options": _QUIET},
     "create_batch": lambda ids: {"questions": [_question(ids)], "options": _QUIET},
     "save_question": lambda ids: {"job_id": ids["job_id"], "name": MARK},
@@ -81,6 +83,10 @@ def make_fixtures(admin: Client, service: Client, webhook_url: str) -> Ids:
     ids["key_id"] = make("/v1/admin/keys", "create_key")["id"]
     ids["template_id"] = add_template(service, admin.get("/v1/me").json()["workspace"], ids["job_id"])
     make(f"/v1/jobs/{ids['job_id']}/feedback", "give_feedback")
+    token = admin.with_key(make("/v1/tokens", "create_token")["token"])
+    asked = token.post("/v1/jobs", json={"question": MARK, "dataset_id": ids["dataset_id"], "plan": TOTAL}).json()
+    token.post(f"/v1/jobs/{token.ended(asked['id'])['id']}/feedback", json=BODIES["give_feedback"](ids))
+    ids["feedback_id"] = newest("/v1/admin/feedback")["id"]
     make("/v1/admin/skills/import", "import_skills")
     ids["skill_id"] = newest("/v1/admin/skills")["id"]
     until(lambda: newest("/v1/batches")["finished_at"])

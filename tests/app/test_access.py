@@ -23,7 +23,7 @@ def command(folder, line):
 def test_the_first_key_closes_the_service_and_revoking_the_last_does_not_open_it(tmp_path):
     with serving(tmp_path) as service:
         table_id = service.upload()["id"]
-        assert service.get("/v1/me").json() == {"workspace": "default", "role": "admin", "key_id": None}
+        assert service.get("/v1/me").json().items() >= {"workspace": "default", "role": "admin", "key_id": None}.items()
         assert "keys create" in refused(service.with_key("made-up").get("/v1/me"), 401, "invalid_key")
         assert "proxy" in refused(service.get("/v1/me", headers={"X-Forwarded-For": "x"}), 403, "host_not_allowed")
 

@@ -1,4 +1,4 @@
-"""Every route of the OpenAPI document needs a key and a role, and keeps to the key's workspace."""
+"""Every route of the OpenAPI document needs a key and a role, keeps to its workspace, and is closed to tokens."""
 
 import json
 import re
@@ -15,6 +15,12 @@ from tabletrace.store.schema import metadata
 
 PUBLIC = {"/healthz", "/readyz", "/metrics"}
 ROLES = ["reader", "member", "admin"]
+FOR_ADMINS = {"edit_dataset", "delete_dataset", "put_dataset_model", "roll_back_model", "get_policies", "put_policies"}
+FOR_ADMINS_IN_A_DATASET = {"edit_table", "delete_table"}
+FOR_TOKENS = {
+    *("get_identity", "get_catalog", "run_saved_question", "get_saved_question_result", "give_feedback"),
+    *("create_job", "list_jobs", "get_job", "get_job_events", "get_job_result", "get_job_trace", "cancel_job"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,9 @@ class Route:
 
     @property
     def role(self):
-        return "admin" if self.path.startswith("/v1/admin/") else "reader" if self.method == "GET" else "member"
+        if self.path.startswith("/v1/admin/") or self.name in FOR_ADMINS:
+            return "admin"
+        return "reader" if self.method == "GET" else "member"
 
     def body(self, ids):
         if "requestBody" not in self.spec:
@@ -110,7 +118,7 @@ def test_no_route_answers_without_a_key(service, routes, ids):
     for route in routes:
         reply = route.call(service, ids)
         assert (reply.status_code, reply.headers.get("www-authenticate")) == (401, "Bearer"), str(route)
-        assert route.spec["security"] == [{"key": []}]
+        assert route.spec["security"] == [{"key": []}, *[{"token": []}] * (route.name in FOR_TOKENS)]
     for path in (*PUBLIC, "/docs"):
         assert service.get(path).status_code == 200
 
@@ -123,8 +131,30 @@ def test_no_route_answers_to_a_lesser_role(service, routes, ids):
         assert route.spec["x-role"] == route.role, str(route)
         for role in ROLES[: ROLES.index(route.role)]:
             assert route.role in refused(route.call(clients[role], ids), 403, "role_required"), str(route)
+        if route.name in FOR_ADMINS_IN_A_DATASET:
+            assert "dataset" in refused(route.call(clients["member"], ids), 403, "role_required"), str(route)
 
     assert stored_rows(service, but=("audit_entries", "api_keys")) == before
+
+
+def test_no_route_shows_a_token_what_is_not_its_own_or_lets_it_change_anything(service, owner, routes, ids):
+    table_id = owner.upload()["id"]
+    own = owner.post("/v1/datasets", json={"name": "other", "table_ids": [table_id]}).json()["id"]
+    token = owner.with_key(owner.post("/v1/tokens", json={"dataset_id": own, "subject": "someone"}).json()["token"])
+    before = stored_rows(service, but=("api_keys",))
+
+    for route in routes:
+        for query in route.filters(ids):
+            reply = route.call(token, ids, **query)
+            if route.name not in FOR_TOKENS:
+                refused(reply, 403, "token_not_allowed")
+                refused(route.call(token, ids | {"dataset_id": own, "table_id": table_id}), 403, "token_not_allowed")
+            elif route.names_a_thing(ids):
+                assert reply.status_code in (403, 404), f"{route}: {reply.text}"
+            else:
+                assert reply.is_success and not [each for each in (MARK, *ids.values()) if each in reply.text]
+
+    assert stored_rows(service, but=("api_keys",)) == before
 
 
 def test_no_route_shows_or_changes_what_is_another_workspaces(service, owner, routes, ids, receiver):
@@ -161,8 +191,9 @@ def test_every_route_serves_its_own_workspace_at_its_role(service, owner, routes
         return route.method == "DELETE", route.method != "GET", route.name in takes_others
 
     for route in sorted(routes, key=turn):
-        reply = route.call(clients[route.role], ids)
-        if route.method == "DELETE" and reply.status_code == 404:
+        client = clients["admin" if route.name in FOR_ADMINS_IN_A_DATASET else route.role]
+        reply = route.call(client, ids)
+        if (route.method == "DELETE" or route.name == "reject_feedback") and reply.status_code == 404:
             ids = make_fixtures(owner, service, receiver.url)
-            reply = route.call(clients[route.role], ids)
+            reply = route.call(client, ids)
         assert reply.is_success or reply.status_code == 409, f"{route}: {reply.text}"

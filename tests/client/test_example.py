@@ -1,3 +1,4 @@
+import ast
 import csv
 import os
 import subprocess
@@ -32,3 +33,13 @@ def test_the_bi_backend_shows_what_postgresql_itself_computes(postgres_url, tmp_
     with (tmp_path / "categories.csv").open(encoding="utf-8-sig") as file:
         assert {name: Decimal(total) for name, total in list(csv.reader(file))[1:]} == dict(revenue)
     assert openpyxl.load_workbook(tmp_path / "categories.xlsx").active.max_row == len(revenue) + 1
+
+    for manager, test in {"north": "NOT IN", "south": "IN"}.items():
+        theirs = shop.run(
+            "SELECT category, sum(revenue) FROM coffee.orders JOIN coffee.products USING (product_id) "
+            f"JOIN coffee.customers USING (customer_id) WHERE country {test} ('France', 'Italy', 'Spain') GROUP BY 1"
+        )
+        tile = ast.literal_eval(lines[f"Tile for {manager}"].partition(": ")[2])
+        assert dict(tile) == {name: float(total) for name, total in theirs}
+        assert f"{sum(total for _, total in theirs):,}" in lines[f"Question of {manager}"]
+        assert 'no column or value for "markup"' in lines[f"Markup for {manager}"]

@@ -24,11 +24,12 @@ from tabletrace.skills.skill import SkillSource
 from tabletrace.store.attempts import JobAttempt
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.disk import is_disk_full
-from tabletrace.store.errors import NotFound
+from tabletrace.store.errors import StoreError
 from tabletrace.store.jobs import Lane
 from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace.store.tables import TableVersion
+from tabletrace.tables.errors import TableError
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace
 from tabletrace_workers.metric_jobs import queried
@@ -125,7 +126,7 @@ class AnswerJob:
     async def _retried_answer(self, attempt: JobAttempt, on_cancel: Callable[[Answer], None]) -> Answer:
         try:
             return await retry(self._store.database, partial(self._answer, attempt, on_cancel), lambda: False)
-        except NotFound as error:
+        except (StoreError, TableError) as error:
             return _failed(Failure(code=error.code, detail=error.detail))
         except OUTAGE:
             raise
@@ -144,8 +145,12 @@ class AnswerJob:
             review = None
             if attempt.dataset_id and attempt.model_version:
                 model = await to_thread.run_sync(store.datasets.model, attempt.dataset_id, attempt.model_version)
+                if attempt.confinement:
+                    model = attempt.confinement.omissions.applied_to(model)
                 review = partial(reviewed, model, attempt.doubt)
-            skills = store.skill_search.source(attempt.workspace, tables)
+            skills = store.skills_for(attempt.workspace, tables, attempt.viewer_id)
+            # A learned template quotes the question of someone else.
+            critiques = None if attempt.viewer_id else partial(store.critiques.tree, attempt.workspace)
             with conversing(_conversation(attempt, tables)):
                 async with step_feed(store, self._queue, attempt) as on_step:
                     answer = partial(
@@ -158,7 +163,7 @@ class AnswerJob:
                         thread=attempt.thread,
                         insists=attempt.replay is None,
                         skills=skills,
-                        critiques=partial(store.critiques.tree, attempt.workspace),
+                        critiques=critiques,
                         review=review,
                         on_step=on_step,
                         on_cancel=on_cancel,
@@ -212,6 +217,9 @@ class AnswerJob:
 
     async def _write(self, attempt: JobAttempt, answer: Answer) -> bool:
         ending = answer.result or answer.error or _UNEXPECTED
+        if attempt.viewer_id:
+            # A token's job teaches nothing until an admin has approved feedback on it.
+            attempt = replace(attempt, options=attempt.options.model_copy(update={"learn": False}))
         return await self._stored(partial(self._store.attempts.finish, attempt, ending, answer.usage, answer.trace))
 
     async def _let_go(self, attempt: JobAttempt, so_far: Answer) -> None:

@@ -1,1 +1,1 @@
-"""Who may do what: keys, roles, the keyless mode, rate limits and the audit log."""
+"""Who may do what: keys, roles, tokens, the keyless mode, rate limits and the audit log."""

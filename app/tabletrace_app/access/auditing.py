@@ -54,8 +54,15 @@ def note_changed(request: Request, fields: list[str]) -> None:
     request.state.changed = fields
 
 
+def note_target(request: Request, target: str) -> None:
+    """Names in the request's entry what it acted on, where neither its path nor its reply does."""
+    request.state.target = target
+
+
 def _target(scope: Scope, start: Message) -> str | None:
-    """The id of what was made, or else the last one in the path."""
+    """What the route noted, or the id of what was made, or else the last one in the path."""
+    if noted := scope.get("state", {}).get("target"):
+        return str(noted)
     if start["status"] == 201 and (location := Headers(raw=start["headers"]).get("location")):
         return location.rpartition("/")[2]
     return next(reversed(scope.get("path_params", {}).values()), None)

@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 
 from anyio import to_thread
 
+from tabletrace.policies.confinement import Viewer
+from tabletrace.store.column_types import now
 from tabletrace.store.keys import REMEMBERED_SECONDS, SECRET, Keys, Role
 from tabletrace.store.schema import DEFAULT_WORKSPACE
+from tabletrace.store.tokens import TOKEN, Tokens
 from tabletrace_app.problems import Refusal
 
 T = TypeVar("T")
@@ -23,14 +26,21 @@ class Caller:
     role: Role
     key_id: str | None = None
     secret: str | None = field(default=None, repr=False)
+    viewer: Viewer | None = None
+    """Set for a token. `key_id` is then the key that made it."""
+
+    @property
+    def viewer_id(self) -> str | None:
+        return self.viewer.id if self.viewer else None
 
 
 _KEYLESS = Caller(DEFAULT_WORKSPACE, "admin")
 
 
 class Callers:
-    def __init__(self, keys: Keys) -> None:
+    def __init__(self, keys: Keys, tokens: Tokens) -> None:
         self._keys = keys
+        self._tokens = tokens
         self._has_keys = False
         self._reads: dict[str | None, asyncio.Task[Any]] = {}
         self._forget_at = 0.0
@@ -50,6 +60,8 @@ class Callers:
             if await self.has_keys():
                 raise _unauthorized("key_required", "Send an API key, as in `Authorization: Bearer tt_…`.")
             return _KEYLESS
+        if TOKEN.fullmatch(secret):
+            return await self._bearer_of(secret)
         key = await self._read(secret, lambda: self._keys.use(secret)) if SECRET.fullmatch(secret) else None
         if key is None:
             hint = "" if await self.has_keys() else f" It has none yet: send none, or run `{CREATE_A_KEY}`."
@@ -59,8 +71,19 @@ class Callers:
             raise _unauthorized("key_revoked", "The API key has been revoked.")
         return Caller(key.workspace_id, key.role, key.id, secret)
 
+    async def _bearer_of(self, secret: str) -> Caller:
+        token = await self._read(secret, lambda: self._tokens.find(secret))
+        if token is None:
+            raise _unauthorized("invalid_token", "The token is not one of this service's, or has long expired.")
+        # The keyless mode, which may have made it, ends with the first key.
+        if token.is_key_revoked or (token.key_id is None and await self.has_keys()):
+            raise _unauthorized("token_revoked", "The key that made this token no longer holds.")
+        if token.expires_at <= now():
+            raise _unauthorized("token_expired", "The token has expired. Get another.")
+        return Caller(token.workspace, "member", token.key_id, secret, token.viewer)
+
     async def confirm(self, caller: Caller) -> None:
-        """For a request that lasts, so that it does not outlive its key."""
+        """For a request that lasts, so that it does not outlive its key or its token."""
         await self.identify(caller.secret)
 
     async def _read(self, name: str | None, read: Callable[[], T]) -> T:

@@ -17,8 +17,8 @@ from tabletrace_app.problems import Refusal
 _WHAT_NEXT = "Ask the question again, or withdraw the feedback."
 
 
-def corrections_of(store: Store, workspace: str, tables: Sequence[Table]) -> list[Skill]:
-    return store.skill_search.source(workspace, tables).corrections([table.id for table in tables])
+def corrections_of(store: Store, workspace: str, tables: Sequence[Table], viewer_id: str | None = None) -> list[Skill]:
+    return store.skills_for(workspace, tables, viewer_id).corrections([table.id for table in tables])
 
 
 def with_taught(store: Store, workspace: str, tables: Sequence[Table], words: str, query: Query | None) -> list[Table]:

@@ -6,9 +6,11 @@ from tabletrace.plans.steps import Plan
 from tabletrace.question import Earlier
 from tabletrace.result import Alternative, Result
 from tabletrace.saved.periods import is_relative
+from tabletrace.store.errors import no_job
 from tabletrace.store.jobs import Job, Submission
 from tabletrace.store.pins import Alias, tables_to_follow
 from tabletrace.store.store import Store
+from tabletrace_app.access.callers import Caller
 from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal
 from tabletrace_app.schemas.jobs import JobRequest
@@ -16,10 +18,12 @@ from tabletrace_app.schemas.jobs import JobRequest
 _THREAD_CHARACTERS = 8000
 
 
-def following(store: Store, workspace: str, body: JobRequest, submission: Submission) -> Submission:
+def following(store: Store, caller: Caller, body: JobRequest, submission: Submission) -> Submission:
     """The submission with all that it takes from the job that it follows. Blocks."""
     assert body.follows is not None
-    job = store.jobs.with_queries(workspace, body.follows)
+    if caller.viewer and not store.jobs.seen_by(caller.viewer.id, [body.follows]):
+        raise no_job(body.follows)
+    job = store.jobs.with_queries(caller.workspace, body.follows)
     plan = submission.plan
     if job.metric_query and plan is None:
         raise Refusal(422, "invalid_request", f"follows: Job '{job.id}' is a metric query. Send another in its place.")

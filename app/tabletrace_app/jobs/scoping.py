@@ -9,17 +9,45 @@ from tabletrace.datasets.results import in_words
 from tabletrace.plans.steps import Plan
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.request import MetricQuery
+from tabletrace.store.datasets import no_dataset
 from tabletrace.store.jobs import Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.reads import steps_read
 from tabletrace.store.store import Store
+from tabletrace.store.views import View
 from tabletrace.tables.table import Table
+from tabletrace_app.access.callers import Caller
 from tabletrace_app.problems import Refusal
 
 
-def scoped(store: Store, workspace: str, submissions: Sequence[Submission]) -> list[Submission]:
-    """Those on one dataset all get the same version of its model."""
-    contents = cache(partial(store.datasets.contents, workspace))
+def contents_for(store: Store, caller: Caller, dataset_id: str) -> Contents:
+    """The dataset as the caller may see it."""
+    if caller.viewer is None:
+        return store.datasets.contents(caller.workspace, dataset_id)
+    return view_for(store, caller, dataset_id).contents
+
+
+def view_for(store: Store, caller: Caller, dataset_id: str) -> View:
+    """The caller must be a token."""
+    if caller.viewer is None or dataset_id != caller.viewer.dataset_id:
+        raise no_dataset(dataset_id)
+    view = store.policies.view(caller.workspace, caller.viewer)
+    if not view.contents.tables:
+        raise Refusal(403, "dataset_closed", "The dataset's policies leave this token no table. Ask an admin.")
+    return view
+
+
+def confined(view: View, caller: Caller, submission: Submission) -> Submission:
+    """A token's submission, once it has its tables."""
+    return replace(submission, viewer=caller.viewer, confinement=view.confinement_of(submission.table_ids))
+
+
+def scoped(store: Store, caller: Caller, submissions: Sequence[Submission]) -> list[Submission]:
+    """Those on one dataset all get the same version of its model. A token's are confined."""
+    if caller.viewer:
+        views = (view_for(store, caller, each.dataset_id or "") for each in submissions)
+        return [confined(v, caller, on_dataset(v.contents, each)) for v, each in zip(views, submissions, strict=True)]
+    contents = cache(partial(store.datasets.contents, caller.workspace))
     return [each if each.dataset_id is None else on_dataset(contents(each.dataset_id), each) for each in submissions]
 
 

@@ -10,12 +10,16 @@ from fastapi import Depends, Header, Request
 from tabletrace.settings import Settings
 from tabletrace.store.idempotency import Idempotency
 from tabletrace.store.jobs import Submission
+from tabletrace_app.access.callers import Caller
+from tabletrace_app.access.tokens import not_for_tokens
+from tabletrace_app.backend import CurrentCaller
 from tabletrace_app.problems import Refusal
 from tabletrace_workers.webhook_targets import TargetRefused, Targets
 
 
 async def _idempotency(
     request: Request,
+    caller: CurrentCaller,
     key: Annotated[
         str | None,
         Header(alias="Idempotency-Key", min_length=1, max_length=255, description="Makes a retry return the first."),
@@ -23,7 +27,9 @@ async def _idempotency(
 ) -> Idempotency | None:
     if key is None:
         return None
-    return Idempotency(key, await to_thread.run_sync(_digest, await request.json()))
+    # Each viewer has keys of its own, or a retry would return someone else's job.
+    own = f"{caller.viewer.id} {key}" if caller.viewer else key
+    return Idempotency(own, await to_thread.run_sync(_digest, await request.json()))
 
 
 def _digest(body: object) -> str:
@@ -31,6 +37,14 @@ def _digest(body: object) -> str:
 
 
 IdempotencyKey = Annotated[Idempotency | None, Depends(_idempotency)]
+
+
+def refuse_beyond_token(caller: Caller, **fields: object) -> None:
+    """For the fields of a request that only a key may give."""
+    if caller.viewer and (given := next((name for name, value in fields.items() if value), None)):
+        raise not_for_tokens(
+            f"{given}: A token may not give this. It asks with its `dataset_id`, and waits for the job."
+        )
 
 
 def refuse_missing_model(submission: Submission, settings: Settings) -> None:

@@ -13,8 +13,9 @@ router = APIRouter(prefix="/v1", tags=["access"], route_class=JsonRoute)
 
 @router.get("/me")
 async def get_identity(caller: CurrentCaller) -> Identity:
-    """The workspace and the role of the key that was sent."""
-    return Identity(workspace=caller.workspace, role=caller.role, key_id=caller.key_id)
+    """The workspace and the role of the key that was sent, and for a token its dataset and its subject."""
+    named = {"dataset_id": caller.viewer.dataset_id, "subject": caller.viewer.subject} if caller.viewer else {}
+    return Identity(workspace=caller.workspace, role=caller.role, key_id=caller.key_id, **named)
 
 
 @router.post("/admin/keys", status_code=201, responses=documented(413))

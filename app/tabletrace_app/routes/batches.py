@@ -42,7 +42,7 @@ async def create_batch(
     batches, workspace = backend.store.batches, caller.workspace
     batch = await to_thread.run_sync(batches.replay, workspace, idempotency) if idempotency else None
     if batch is None:
-        submissions = await to_thread.run_sync(scoped, backend.store, workspace, body.submissions())
+        submissions = await to_thread.run_sync(scoped, backend.store, caller, body.submissions())
         for submission in submissions:
             refuse_missing_model(submission, backend.settings)
         refuse_bad_webhook(body.webhook_url, backend.settings)

@@ -17,7 +17,7 @@ from tabletrace_app.bodies.uploads import Upload
 from tabletrace_app.jobs.following import following
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply
 from tabletrace_app.jobs.scoping import scoped
-from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
+from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token, refuse_missing_model
 from tabletrace_app.jobs.waiting import Wait, awaited
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.jobs import JobPage, JobRequest
@@ -37,15 +37,16 @@ async def create_job(
     wait: Wait = None,
 ) -> Job:
     """Asks a question. The job pins the versions that its tables, and its dataset's model, have now."""
+    refuse_beyond_token(caller, table_ids=body.table_ids, table=body.table, webhook_url=body.webhook_url)
     jobs = backend.store.jobs
     job = await to_thread.run_sync(jobs.replay, caller.workspace, idempotency) if idempotency else None
     is_new = job is None
     if job is None:
         submission = replace(body.submission(), idempotency=idempotency)
         if body.follows is not None:
-            submission = await to_thread.run_sync(following, backend.store, caller.workspace, body, submission)
-        if submission.dataset_id is not None:
-            (submission,) = await to_thread.run_sync(scoped, backend.store, caller.workspace, [submission])
+            submission = await to_thread.run_sync(following, backend.store, caller, body, submission)
+        if submission.dataset_id is not None or caller.viewer:
+            (submission,) = await to_thread.run_sync(scoped, backend.store, caller, [submission])
         refuse_missing_model(submission, backend.settings)
         refuse_bad_webhook(submission.webhook_url, backend.settings)
         if body.table is None:
@@ -58,7 +59,7 @@ async def create_job(
 @router.get("")
 def list_jobs(
     backend: CurrentBackend,
-    workspace: Workspace,
+    caller: CurrentCaller,
     limit: Limit = 50,
     cursor: Cursor = None,
     status: stored.Status | None = None,
@@ -69,8 +70,9 @@ def list_jobs(
     outcome: Annotated[Outcome | None, Query(description="Only the jobs whose result has this outcome.")] = None,
     q: Annotated[str | None, Query(max_length=200, description="Words that its question must all hold.")] = None,
 ) -> JobPage:
+    """A token has only its own."""
     found = backend.store.jobs.page(
-        workspace,
+        caller.workspace,
         limit + 1,
         last_seen(cursor, "job"),
         status=status,
@@ -80,6 +82,7 @@ def list_jobs(
         dataset_id=dataset_id,
         outcome=outcome,
         words=q,
+        viewer_id=caller.viewer_id,
     )
     return JobPage.of([Job.of(job) for job in found], limit)
 

@@ -11,6 +11,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import JsonValue
 
+from tabletrace.datasets.contents import Contents
 from tabletrace.options import Options
 from tabletrace.plans.errors import Interrupted
 from tabletrace.resources import Job
@@ -21,20 +22,24 @@ from tabletrace.saved.parameters import RESERVED_NAMES
 from tabletrace.saved.saving import make_template
 from tabletrace.saved.template import Template
 from tabletrace.store import saved_questions as stored
+from tabletrace.store.datasets import no_dataset
 from tabletrace.store.jobs import Job as StoredJob
 from tabletrace.store.jobs import Submission
 from tabletrace.store.pins import Alias
 from tabletrace.store.store import Store
 from tabletrace.store.tables import TableVersion
+from tabletrace.store.views import View
+from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
 from tabletrace_app.exports.saved_results import SECONDS, Current, compute, entity_tag, is_unchanged
 from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
+from tabletrace_app.jobs.saved_for_tokens import view_of_saved, without_hidden_values
 from tabletrace_app.jobs.saved_tables import dataset_of, latest_as, moved_to, versions_for
-from tabletrace_app.jobs.scoping import compiled, on_dataset
-from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook
+from tabletrace_app.jobs.scoping import compiled, confined, on_dataset
+from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token
 from tabletrace_app.jobs.waiting import Wait
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
@@ -122,12 +127,13 @@ async def run_saved_question(
 ) -> Job:
     """Starts a job that answers it again on the latest table versions, with no planner and no model."""
     jobs, workspace, body = backend.store.jobs, caller.workspace, body or RunRequest()
+    refuse_beyond_token(caller, table_ids=body.table_ids, webhook_url=body.webhook_url)
     if idempotency:
         idempotency = replace(idempotency, request_hash=f"{saved_question_id} {idempotency.request_hash}")
     job = await to_thread.run_sync(jobs.replay, workspace, idempotency) if idempotency else None
     is_new = job is None
     if job is None:
-        submission = await to_thread.run_sync(_submission, backend.store, workspace, saved_question_id, body)
+        submission = await to_thread.run_sync(_submission, backend.store, caller, saved_question_id, body)
         refuse_bad_webhook(body.webhook_url, backend.settings)
         job = await to_thread.run_sync(jobs.accept, workspace, replace(submission, idempotency=idempotency))
     return await job_reply(job, response, backend, caller, wait, is_new=is_new)
@@ -143,7 +149,7 @@ async def get_saved_question_result(
     saved_question_id: str,
     request: Request,
     backend: CurrentBackend,
-    workspace: Workspace,
+    caller: CurrentCaller,
     held: Held,
     format_name: Format = "json",
     today: Annotated[date | None, Query(description=TODAY)] = None,
@@ -154,10 +160,9 @@ async def get_saved_question_result(
     given: dict[str, JsonValue] = {
         name: [*query.getlist(name)] for name in query if name not in (*RESERVED_NAMES, _CACHE_BUSTER)
     }
-    saved = await to_thread.run_sync(store.saved_questions.get, workspace, saved_question_id)
+    saved = await to_thread.run_sync(store.saved_questions.get, caller.workspace, saved_question_id)
     today = today or date.today()
-    binding = bind(saved.template, given, today)
-    current = await to_thread.run_sync(_current, store, workspace, saved.template, binding)
+    current = await to_thread.run_sync(_current, store, caller, saved, given, today)
     headers = {"ETag": entity_tag(current, format_name), "Cache-Control": "private, no-cache"}
     headers |= _age_headers(current.versions)
     if is_unchanged(if_none_match, headers["ETag"]):
@@ -169,14 +174,35 @@ async def get_saved_question_result(
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
 
-def _current(store: Store, workspace: str, template: Template, binding: Binding) -> Current:
-    dataset, query = dataset_of(store, workspace, template, Elsewhere()), None
+def _bound(
+    store: Store,
+    caller: Caller,
+    saved: stored.SavedQuestion,
+    place: Elsewhere,
+    given: dict[str, JsonValue],
+    today: date,
+) -> tuple[Binding, Contents | None, View | None]:
+    """Its parameters filled in, its dataset as the caller sees it, and for a token the view."""
+    if (view := view_of_saved(store, caller, saved)) is None:
+        dataset = dataset_of(store, caller.workspace, saved.template, place)
+        return bind(saved.template, given, today), dataset, None
+    if place.dataset_id not in (None, saved.template.dataset_id):
+        raise no_dataset(place.dataset_id or "")
+    return without_hidden_values(view, saved, bind(saved.template, given, today), given), view.contents, view
+
+
+def _current(
+    store: Store, caller: Caller, saved: stored.SavedQuestion, given: dict[str, JsonValue], today: date
+) -> Current:
+    workspace, template, query = caller.workspace, saved.template, None
+    binding, dataset, view = _bound(store, caller, saved, Elsewhere(), given, today)
     if dataset and template.metric_query:
         plan, tables = compiled(dataset, query := bound_query(template.metric_query, binding.replay))
         binding, versions = replace(binding, plan=plan), latest_as(store, workspace, tables)
     else:
         versions = versions_for(store, workspace, template, dataset, None)
-    skills = corrections_of(store, workspace, store.cache.described(versions))
+    versions = [view.confined(each) for each in versions] if view else versions
+    skills = corrections_of(store, workspace, store.cache.described(versions), caller.viewer_id)
     return Current(binding, versions, skills, dataset, query)
 
 
@@ -221,11 +247,10 @@ def _template(backend: Backend, workspace: str, job: StoredJob, result: Result, 
             raise Refusal(409, "timeout", f"The plan could not be read within {SECONDS} seconds.") from None
 
 
-def _submission(store: Store, workspace: str, saved_id: str, body: RunRequest) -> Submission:
-    saved = store.saved_questions.get(workspace, saved_id)
+def _submission(store: Store, caller: Caller, saved_id: str, body: RunRequest) -> Submission:
+    saved = store.saved_questions.get(caller.workspace, saved_id)
     template, today = saved.template, body.today or body.options.today or date.today()
-    dataset = dataset_of(store, workspace, template, body)
-    binding = bind(template, body.parameters, today)
+    binding, dataset, view = _bound(store, caller, saved, body, body.parameters, today)
     submission = Submission(
         question=binding.question,
         dataset_id=dataset.dataset_id if dataset else None,
@@ -241,7 +266,11 @@ def _submission(store: Store, workspace: str, saved_id: str, body: RunRequest) -
         webhook_url=body.webhook_url,
     )
     if dataset and template.metric_query:
-        return on_dataset(dataset, replace(submission, metric_query=bound_query(template.metric_query, binding.replay)))
-    versions = versions_for(store, workspace, template, dataset, body.table_ids)
-    aliases = {each.id: Alias(each.schema.name, each.definitions) for each in versions}
-    return replace(submission, table_ids=list(aliases), aliases=aliases)
+        query = bound_query(template.metric_query, binding.replay)
+        submission = on_dataset(dataset, replace(submission, metric_query=query))
+    else:
+        versions = versions_for(store, caller.workspace, template, dataset, body.table_ids)
+        versions = [view.confined(each) for each in versions] if view else versions
+        aliases = {each.id: Alias(each.schema.name, each.definitions) for each in versions}
+        submission = replace(submission, table_ids=list(aliases), aliases=aliases)
+    return confined(view, caller, submission) if view else submission

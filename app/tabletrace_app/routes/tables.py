@@ -20,7 +20,8 @@ from tabletrace.store.tables import no_table
 from tabletrace.tables import table as local
 from tabletrace.tables.rows import read_rows, read_written_rows
 from tabletrace_app.access.auditing import note_changed
-from tabletrace_app.backend import Backend, CurrentBackend, Workspace
+from tabletrace_app.access.guard import check_role_for_table
+from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.uploads import receive
 from tabletrace_app.changes.cancelling import while_connected
@@ -149,13 +150,14 @@ def edit_table(
     request: Request,
     response: Response,
     backend: CurrentBackend,
-    workspace: Workspace,
+    caller: CurrentCaller,
     if_match: Annotated[
         str | None, Header(alias="If-Match", description="The `ETag` that the edit was made on.")
     ] = None,
 ) -> Table:
     """Edits the name, caption and definitions. Later jobs use them; it makes no new version."""
-    store = backend.store
+    store, workspace = backend.store, caller.workspace
+    check_role_for_table(caller, store, table_id)
     while True:
         stored = store.tables.get(workspace, table_id)
         content, tag = stored.content, entity_tag(stored.revision)
@@ -187,16 +189,17 @@ def get_dependents(table_id: str, backend: CurrentBackend, workspace: Workspace)
 def delete_table(
     table_id: str,
     backend: CurrentBackend,
-    workspace: Workspace,
+    caller: CurrentCaller,
     jobs: Annotated[bool, Query(description="Also delete the jobs that used it, which hold some cells.")] = False,
     force: Annotated[
         bool, Query(description="Delete it even if a dataset, a saved question or another table's key depends on it.")
     ] = False,
 ) -> None:
     """Deletes a table with all its versions. Its siblings stay, and by default so do the jobs that used it."""
-    store = backend.store
+    store, workspace = backend.store, caller.workspace
     # Its jobs go even if the table has gone already, so that a request which was cut short can be sent again.
     try:
+        check_role_for_table(caller, store, table_id)
         removed = store.tables.delete(workspace, table_id, None if force else _refuse_if_used)
     except NotFound:
         if not (jobs and store.jobs.page(workspace, 1, table_id=table_id)):

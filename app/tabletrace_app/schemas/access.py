@@ -16,7 +16,9 @@ KeyName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, 
 class Identity(BaseModel):
     workspace: str
     role: Role
-    key_id: str | None = Field(description="Null while the service has no keys.")
+    key_id: str | None = Field(description="Null while the service has no keys. For a token, the key that made it.")
+    dataset_id: str | None = Field(None, description="For a token, its dataset. It may do less than its `role` says.")
+    subject: str | None = Field(None, description="For a token, whom it asks for.")
 
 
 class ApiKeyRequest(BaseModel):
@@ -52,7 +54,7 @@ class AuditEntry(Resource):
     key_id: str | None = Field(description="Null for the command line, and while the service had no keys.")
     request: str = Field(examples=["DELETE /v1/admin/keys/key_…"])
     action: str | None = Field(description="The operation's id. Null if the request was refused before it was routed.")
-    target: str | None = Field(description="The id of what it acted on.")
+    target: str | None = Field(description="The id of what it acted on. For a token, its dataset and its subject.")
     status: int | None = Field(description="Null for the command line, and where no outcome could be recorded.")
     changed: list[str] | None = Field(description="For an edit of a table, the names of the fields that it changed.")
     created_at: datetime

@@ -15,6 +15,7 @@ from tabletrace.client.errors import (
     TabletraceError,
     WaitTimeout,
 )
+from tabletrace.client.policies import Token
 from tabletrace.client.replies import (
     Dataset,
     Dependents,
@@ -58,5 +59,6 @@ __all__ = [
     "Table",
     "TableVersion",
     "TabletraceError",
+    "Token",
     "WaitTimeout",
 ]

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.policies.confinement import Confinement
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Earlier, Question
 from tabletrace.result import Failure, Result, Usage
@@ -45,6 +46,8 @@ class JobAttempt:
     model_version: int | None = None
     metric_query: MetricQuery | None = None
     doubt: str | None = None
+    viewer_id: str | None = None
+    confinement: Confinement | None = None
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ def _beginning(*conditions: sa.ColumnElement[bool]) -> sa.Executable:
 _NOW, _UNTIL = sa.bindparam("now", type_=Moment), sa.bindparam("until", type_=Moment)
 _AS_STORED = (
     *("options", "plan", "lane", "created_at", "earlier", "replay", "thread"),
-    *("dataset_id", "model_version", "metric_query", "doubt"),
+    *("dataset_id", "model_version", "metric_query", "doubt", "viewer_id", "confinement"),
 )
 _BEGIN = _beginning(_is_free(_NOW), jobs.c.attempts == sa.func.coalesce(sa.bindparam("after"), jobs.c.attempts))
 _BEGIN_RESERVED = _beginning(jobs.c.status.in_(UNFINISHED), jobs.c.leased_until == sa.bindparam("token"))

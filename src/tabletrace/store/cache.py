@@ -79,7 +79,7 @@ class TableCache:
         for _, size, path in sorted(entries):
             if excess <= 0:
                 return
-            if _remove_if_idle(path):
+            if remove_if_idle(path):
                 excess -= size
 
     def forget_deleted(self, among: Sequence[str] | None = None) -> None:
@@ -87,7 +87,7 @@ class TableCache:
         if among is None:
             among = [path.stem for path in self._folder.glob("*.parquet")]
         for content_hash in set(among) - self._files.held_among(among):
-            _remove_if_idle(self._path(content_hash))
+            remove_if_idle(self._path(content_hash))
 
     def _path(self, content_hash: str) -> Path:
         return self._folder / f"{content_hash}.parquet"
@@ -96,7 +96,7 @@ class TableCache:
         path = self._path(file.content_hash)
         fetched = False
         with self._fetching[hash(file.content_hash) % len(self._fetching)]:
-            while (handle := _open_shared(path, file.size)) is None:
+            while (handle := open_shared(path, file.size)) is None:
                 self._fetch(file, path)
                 fetched = True
         if fetched:
@@ -114,7 +114,7 @@ class TableCache:
             shutil.move(partial, path)
 
 
-def _open_shared(path: Path, size: int) -> BinaryIO | None:
+def open_shared(path: Path, size: int) -> BinaryIO | None:
     """Opens a file so that no process drops it; None if it is missing or is not whole."""
     with ExitStack() as on_failure, suppress(FileNotFoundError):
         handle = on_failure.enter_context(path.open("rb"))
@@ -129,7 +129,7 @@ def _open_shared(path: Path, size: int) -> BinaryIO | None:
     return None
 
 
-def _remove_if_idle(path: Path) -> bool:
+def remove_if_idle(path: Path) -> bool:
     try:
         if sys.platform == "win32":
             # Windows itself refuses to delete an open file.

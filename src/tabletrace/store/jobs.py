@@ -1,6 +1,6 @@
 """Jobs as their submitter sees them: accepted, read, cancelled and deleted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
@@ -10,11 +10,13 @@ from pydantic import JsonValue
 
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
+from tabletrace.policies.confinement import Confinement, Viewer
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Earlier, Task
 from tabletrace.result import Failure, Outcome, Result, Usage
 from tabletrace.saved.template import Replay
 from tabletrace.store.column_types import now
+from tabletrace.store.copies import ConfiningCache
 from tabletrace.store.database import Database
 from tabletrace.store.endings import note_end
 from tabletrace.store.erasure import erase_jobs
@@ -57,6 +59,9 @@ class Submission:
     metric_query: MetricQuery | None = None
     doubt: str | None = None
     """Why the tables that were found in the dataset may be the wrong ones."""
+    viewer: Viewer | None = None
+    confinement: Confinement | None = None
+    """A token's submission has both."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,8 @@ class Job:
     dataset_id: str | None = None
     model_version: int | None = None
     metric_query: MetricQuery | None = None
+    subject: str | None = None
+    viewer_id: str | None = None
 
     @property
     def wording(self) -> str:
@@ -106,6 +113,7 @@ class Job:
 
 JOBS = sa.select(*(PINS.label(name) if name == "tables" else jobs.c[name] for name in Job.__dataclass_fields__))
 _ONE = JOBS.where(jobs.c.workspace_id == sa.bindparam("workspace"), jobs.c.id == sa.bindparam("job_id"))
+_CONFINEMENT = sa.select(*jobs.c["workspace_id", "viewer_id", "confinement"]).where(jobs.c.id == sa.bindparam("job_id"))
 _INSERT, _INSERT_PINS = jobs.insert(), job_tables.insert()
 
 
@@ -118,7 +126,8 @@ def read_job(row: AnyRow) -> Job:
 def job_row(workspace: str, submission: Submission) -> dict[str, object]:
     given = ("question", "task", "options", "plan", "metadata", "webhook_url")
     inherited = ("follows", "earlier", "thread", "saved_question_id", "replay")
-    scope = ("dataset_id", "model_version", "metric_query", "doubt")
+    scope = ("dataset_id", "model_version", "metric_query", "doubt", "confinement")
+    viewer = submission.viewer
     return {
         "id": new_id("job"),
         "workspace_id": workspace,
@@ -127,6 +136,8 @@ def job_row(workspace: str, submission: Submission) -> dict[str, object]:
         "created_at": now(),
         "usage": Usage(),
         **{name: getattr(submission, name) for name in (*given, *inherited, *scope)},
+        "subject": viewer and viewer.subject,
+        "viewer_id": viewer and viewer.id,
         **idempotency_columns(submission.idempotency),
     }
 
@@ -136,9 +147,10 @@ def cancelled_now() -> dict[str, object]:
 
 
 class Jobs:
-    def __init__(self, database: Database, files: Files, quota: int) -> None:
+    def __init__(self, database: Database, files: Files, cache: ConfiningCache, quota: int) -> None:
         self._database = database
         self._files = files
+        self._cache = cache
         self._quota = quota
 
     def accept(self, workspace: str, submission: Submission) -> Job:
@@ -204,6 +216,7 @@ class Jobs:
         dataset_id: str | None = None,
         outcome: Outcome | None = None,
         words: str | None = None,
+        viewer_id: str | None = None,
     ) -> list[Job]:
         """Newest first."""
         # The workspace is checked on whatever narrows the list most, so that both databases begin at its index.
@@ -225,6 +238,8 @@ class Jobs:
             query = query.where(jobs.c.saved_question_id == saved_question_id)
         if dataset_id is not None:
             query = query.where(jobs.c.dataset_id == dataset_id)
+        if viewer_id is not None:
+            query = query.where(jobs.c.viewer_id == viewer_id)
         if outcome is not None:
             # A result is stored as compact JSON that opens with its outcome, so neither database has to parse it.
             query = query.where(sa.type_coerce(jobs.c.result, sa.Text).startswith(f'{{"outcome":"{outcome}"'))
@@ -249,9 +264,23 @@ class Jobs:
             return connection.scalar(query) is not None
 
     def tables(self, job_id: str) -> list[TableVersion]:
-        """The tables as they were when the job was accepted."""
+        """The tables as they were when the job was accepted. A token's job has confined ones, whoever opens them."""
         with self._database.reading() as connection:
-            return pinned_versions(connection, job_id)
+            if (job := connection.execute(_CONFINEMENT, {"job_id": job_id}).first()) is None:
+                raise no_job(job_id)
+            versions = pinned_versions(connection, job_id)
+        if job.viewer_id is None:
+            return versions
+        return [self._cache.confined(job.workspace_id, version, job.confinement) for version in versions]
+
+    def seen_by(self, viewer_id: str, job_ids: Collection[str]) -> set[str]:
+        """Those of them that are the viewer's own."""
+        if not job_ids:
+            return set()
+        with self._database.reading() as connection:
+            return set(
+                connection.scalars(sa.select(jobs.c.id).filter_by(viewer_id=viewer_id).where(jobs.c.id.in_(job_ids)))
+            )
 
     def table_names(self, job_id: str) -> dict[str, str]:
         """What its plan calls each table, by id, in the order that they were pinned."""

@@ -51,7 +51,7 @@ class IssuedKey:
 _KEYS = sa.select(*(api_keys.c[name] for name in Key.__dataclass_fields__))
 
 
-def _hash(secret: str) -> str:
+def hash_of(secret: str) -> str:
     """A secret is 256 random bits, so unlike a password it needs neither a salt nor a slow hash."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
@@ -72,7 +72,7 @@ class Keys:
         secret = f"tt_{secrets.token_urlsafe(32)}"
         key = Key(new_id("key"), workspace, name, role, f"{secret[:7]}…", now())
         with self._database.writing() as connection:
-            connection.execute(api_keys.insert(), vars(key) | {"secret_hash": _hash(secret)})
+            connection.execute(api_keys.insert(), vars(key) | {"secret_hash": hash_of(secret)})
         if is_first:
             time.sleep(REMEMBERED_SECONDS)
         return IssuedKey(key, secret)
@@ -89,7 +89,7 @@ class Keys:
     def find(self, secret: str) -> Key | None:
         """The key with this secret, revoked or not."""
         with self._database.reading() as connection:
-            row = connection.execute(_KEYS.filter_by(secret_hash=_hash(secret))).first()
+            row = connection.execute(_KEYS.filter_by(secret_hash=hash_of(secret))).first()
         return None if row is None else Key(*row)
 
     def use(self, secret: str) -> Key | None:

@@ -83,7 +83,7 @@ class SavedQuestions:
         """Its runs and its tables stay."""
         with self._database.writing() as connection:
             if not connection.execute(saved_questions.delete().filter_by(workspace_id=workspace, id=saved_id)).rowcount:
-                raise _no_saved_question(saved_id)
+                raise no_saved_question(saved_id)
 
 
 def _hold_tables(connection: sa.Connection, workspace: str, saved_id: str, template: Template) -> None:
@@ -97,12 +97,12 @@ def _hold_tables(connection: sa.Connection, workspace: str, saved_id: str, templ
     connection.execute(tables.update().where(tables.c.id.in_(table_ids), tables.c.inline).values(inline=False))
 
 
-def _no_saved_question(saved_id: str) -> NotFound:
+def no_saved_question(saved_id: str) -> NotFound:
     return NotFound("saved_question_not_found", f"There is no saved question '{saved_id}'.")
 
 
 def _get(connection: sa.Connection, workspace: str, saved_id: str) -> SavedQuestion:
     row = connection.execute(_SAVED.filter_by(workspace_id=workspace, id=saved_id)).first()
     if row is None:
-        raise _no_saved_question(saved_id)
+        raise no_saved_question(saved_id)
     return SavedQuestion(*row)

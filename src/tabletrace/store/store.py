@@ -11,11 +11,12 @@ from pathlib import Path
 
 from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embeddings
+from tabletrace.skills.skill import SkillSource
 from tabletrace.store.admission import Admission
 from tabletrace.store.attempts import Attempts
 from tabletrace.store.audit import Audit
 from tabletrace.store.batches import Batches
-from tabletrace.store.cache import TableCache
+from tabletrace.store.copies import ConfiningCache
 from tabletrace.store.critiques import Critiques
 from tabletrace.store.database import Database
 from tabletrace.store.datasets import Datasets
@@ -29,6 +30,8 @@ from tabletrace.store.imports import Imports
 from tabletrace.store.jobs import Jobs
 from tabletrace.store.keys import Keys
 from tabletrace.store.lessons import Lessons
+from tabletrace.store.pending_feedback import PendingFeedback
+from tabletrace.store.policies import DatasetPolicies
 from tabletrace.store.retention import Retention
 from tabletrace.store.saved_questions import SavedQuestions
 from tabletrace.store.sealing import Seal
@@ -36,6 +39,9 @@ from tabletrace.store.skill_search import SkillSearch
 from tabletrace.store.skills import Skills
 from tabletrace.store.sources import Sources
 from tabletrace.store.tables import Tables
+from tabletrace.store.tokens import Tokens
+from tabletrace.store.viewer_skills import ViewerSkills
+from tabletrace.tables.table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +60,10 @@ class Store:
         self._seal = Seal.from_settings(settings)
         self.files = Files(self.database)
         self.tables = Tables(self.database, self.files)
-        self.jobs = Jobs(self.database, self.files, settings.max_queued_jobs)
+        self.cache = ConfiningCache(
+            self.files, self.tables, settings.data_dir / "cache", self._scratch, settings.cache_bytes, settings.upload
+        )
+        self.jobs = Jobs(self.database, self.files, self.cache, settings.max_queued_jobs)
         self.batches = Batches(self.database, settings.max_queued_jobs)
         self.saved_questions = SavedQuestions(self.database)
         self.sources = Sources(self.database, self._seal)
@@ -62,13 +71,12 @@ class Store:
         self.deliveries = Deliveries(self.database, self._seal)
         self.retention = Retention(self.database, self.files, self.batches, settings)
         self.keys = Keys(self.database)
+        self.tokens = Tokens(self.database)
         self.audit = Audit(self.database)
         self.events = Events(self.database)
         self.attempts = Attempts(self.database, timedelta(seconds=settings.lease_seconds))
-        self.cache = TableCache(
-            self.files, self.tables, settings.data_dir / "cache", self._scratch, settings.cache_bytes
-        )
         self.datasets = Datasets(self.database, self.files, self.tables, self.cache)
+        self.policies = DatasetPolicies(self.database, self.tables, self.datasets, self.cache)
         self.embeddings = Embeddings(settings)
         self.skills = Skills(self.database)
         self.skill_search = SkillSearch(self.database, self.embeddings, settings)
@@ -76,6 +84,12 @@ class Store:
         self.lessons = Lessons(self.database, self.admission, timedelta(seconds=settings.lease_seconds))
         self.critiques = Critiques(self.database)
         self.feedback = JobFeedback(self.database, self.admission)
+        self.pending_feedback = PendingFeedback(self.database)
+
+    def skills_for(self, workspace: str, tables: Sequence[Table], viewer_id: str | None) -> SkillSource:
+        """Those that a job may use: a key's has all the workspace's, and a token's only its viewer's."""
+        source = self.skill_search.source(workspace, tables)
+        return source if viewer_id is None else ViewerSkills(source, self.jobs, viewer_id)
 
     def scratch(self) -> "tempfile.TemporaryDirectory[str]":
         """A folder for an upload on its way in, or a file on its way out."""
@@ -101,10 +115,11 @@ class Store:
         return self.database.has_room() and not is_nearly_full(self._data_dir)
 
     def tidy(self) -> None:
-        """Clears away what killed processes left, and local copies of tables that were deleted elsewhere."""
+        """Clears away what killed processes left, expired tokens, and local copies of deleted tables."""
         if not self.has_room():
             logger.error("storage.full")
         self.files.remove_abandoned(_ABANDONED_AFTER)
+        self.tokens.remove_expired()
         self.scrub()
         self.cache.trim()
         for folder in self._scratch.glob("*"):

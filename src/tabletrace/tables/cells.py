@@ -112,6 +112,11 @@ class CellStore:
         self._replace(self._converted(relation))
         self.doing = "Checking"
 
+    def load_typed(self, rows: str, kinds: Sequence[Kind]) -> None:
+        """From SQL that gives each column's value field and text field."""
+        self.kinds = list(kinds)
+        self._replace(rows)
+
     def _converted(self, relation: str) -> str:
         bands = in_bands(range(len(self.kinds)))
         if len(self.kinds) <= LIGHT_COLUMNS:

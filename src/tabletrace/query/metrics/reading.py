@@ -64,6 +64,12 @@ def read_model(document: str | bytes | Mapping[str, Any], tables: Sequence[Table
     return ReadModel(model, [Unsupported(place=f"metrics.{name}", reason=metric.refused) for name, metric in refused])
 
 
+def sound_part(model: DeclaredModel, tables: Sequence[Table]) -> ReadModel:
+    """What of a model fits these tables, and the places of the rest."""
+    faults: list[Unsupported] = []
+    return ReadModel(_Check(model, tables, faults).sound_part(), faults)
+
+
 def _error(faults: Sequence[Unsupported]) -> ModelError:
     more = [f"and {len(faults) - _MOST_ERRORS:,} more"] * (len(faults) > _MOST_ERRORS)
     return ModelError("\n".join([*(f"{fault.place}: {fault.reason}" for fault in faults[:_MOST_ERRORS]), *more]))

@@ -1,0 +1,76 @@
+"""The database's tables, by subject. A change here needs a migration, and a test checks that the two agree."""
+
+from tabletrace.store.schema.of_access import api_keys, audit_entries, dataset_policies, tokens
+from tabletrace.store.schema.of_datasets import dataset_models, dataset_tables, datasets
+from tabletrace.store.schema.of_jobs import (
+    batches,
+    deliveries,
+    job_events,
+    job_tables,
+    jobs,
+    saved_questions,
+    saved_tables,
+    traces,
+)
+from tabletrace.store.schema.of_learning import (
+    calibrations,
+    critique_trees,
+    expired_pins,
+    feedback,
+    lessons,
+    pending_feedback,
+    skill_removals,
+    skill_sources,
+    skill_tables,
+    skill_versions,
+    skills,
+)
+from tabletrace.store.schema.of_tables import (
+    file_chunks,
+    files,
+    imports,
+    loaded_examples,
+    sources,
+    table_versions,
+    tables,
+)
+from tabletrace.store.schema.of_workspaces import DEFAULT_WORKSPACE, metadata, workspaces
+
+__all__ = [
+    "DEFAULT_WORKSPACE",
+    "api_keys",
+    "audit_entries",
+    "batches",
+    "calibrations",
+    "critique_trees",
+    "dataset_models",
+    "dataset_policies",
+    "dataset_tables",
+    "datasets",
+    "deliveries",
+    "expired_pins",
+    "feedback",
+    "file_chunks",
+    "files",
+    "imports",
+    "job_events",
+    "job_tables",
+    "jobs",
+    "lessons",
+    "loaded_examples",
+    "metadata",
+    "pending_feedback",
+    "saved_questions",
+    "saved_tables",
+    "skill_removals",
+    "skill_sources",
+    "skill_tables",
+    "skill_versions",
+    "skills",
+    "sources",
+    "table_versions",
+    "tables",
+    "tokens",
+    "traces",
+    "workspaces",
+]
