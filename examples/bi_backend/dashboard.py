@@ -21,7 +21,7 @@ class Dashboard:
         source = client.add_source(schema, database_url)
         self.dataset = client.import_dataset(schema, source, schema=schema, refresh_seconds=3600)
         client.put_semantic_model(self.dataset, MODEL)
-        # The rule on customers confines their orders too. Products have a measure and reach no rule, so they are opened.
+        # The rule on customers confines their orders too. Products reach no rule, so they are opened.
         client.put_policies(
             self.dataset,
             rows=[{"table": "customers", "column": "country", "attribute": "country"}],
