@@ -131,6 +131,10 @@ class Settings(BaseSettings):
     source_ca_file: _Path | None = None
     source_timeout_seconds: float = Field(300, gt=0, le=86_400)
     source_min_refresh_seconds: int = Field(60, ge=1, le=10**7)
+    source_max_queries: int = Field(8, ge=1, le=1024)
+    source_max_rows: int = Field(1_000_000, ge=100)
+    source_sample_rows: int = Field(50_000, ge=10, le=1_000_000)
+    source_profile_seconds: float = Field(90, gt=0, le=86_400)
 
     retention_job_days: _Days = None
     retention_trace_days: _Days = None

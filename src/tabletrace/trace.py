@@ -37,7 +37,9 @@ class Preview(BaseModel):
 
 class TracedStep(BaseModel):
     step: Step
-    row_count: int | None = Field(None, description="Null for a refused step.")
+    row_count: int | None = Field(
+        None, description="Null for a refused step, and for one that stayed in a live source."
+    )
     preview: Preview | None = None
     reward: float | None = Field(None, description="The TabROUGE of the state; null for a refused step.")
     error: str | None = Field(None, description="Why the step was refused.")

@@ -14,7 +14,7 @@ from tabletrace.sources.reading import read_source
 from tabletrace.sources.watch import Watch
 from tabletrace.tables.table import Table
 
-_DRIVERS = {"postgresql": ("postgresql+psycopg", 5432), "mysql": ("mysql+pymysql", 3306)}
+_DRIVERS = {"postgresql": ("postgresql+psycopg", 5432), "mysql": ("mysql+pymysql", 3306), "trino": ("trino", 8080)}
 
 
 @dataclass(frozen=True)

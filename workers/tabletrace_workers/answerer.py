@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tabletrace.answering import Answerer
 from tabletrace.calibration import Calibration, Calibrations
 from tabletrace.plans.engine import Engine
+from tabletrace.plans.live.warehouse import Warehouses
 from tabletrace.settings import Settings
 
 if TYPE_CHECKING:
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
-def new_engine(settings: Settings) -> Engine:
-    return Engine(f"{settings.engine_memory_bytes}B")
+def new_engine(settings: Settings, warehouses: Warehouses | None = None) -> Engine:
+    return Engine(f"{settings.engine_memory_bytes}B", warehouses=warehouses)
 
 
 def stored_calibrations(settings: Settings) -> list[Calibration]:

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-
-import sqlalchemy as sa
+from weakref import WeakKeyDictionary
 
 from tabletrace.result import Failure
 from tabletrace.settings import Settings
 from tabletrace.sources.addresses import Address, allowed_address
-from tabletrace.sources.catalogue import Declaration, Selection, list_tables
+from tabletrace.sources.catalogue import Declaration, Selection, readable_tables
 from tabletrace.sources.errors import Interrupted
+from tabletrace.sources.live.outlining import read_live
+from tabletrace.sources.live.pool import Pools
 from tabletrace.sources.reading import read_snapshot, read_source
 from tabletrace.sources.visiting import visit
 from tabletrace.sources.watch import Watch
@@ -25,12 +26,21 @@ from tabletrace.store.sources import Access
 from tabletrace.store.store import Store
 from tabletrace.store.tables import no_table
 from tabletrace.tables.errors import TableError
+from tabletrace.tables.table import Table
 from tabletrace_workers.imported_definitions import add_comments, link_keys, with_declared
 
 logger = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 30
 _UNEXPECTED = Failure(code="internal_error", detail="An unexpected error ended the refresh. The log has the cause.")
+
+_pools: WeakKeyDictionary[Store, Pools] = WeakKeyDictionary()
+
+
+def warehouses(settings: Settings, store: Store) -> Pools:
+    """The live sources of a process. Its jobs, its exports and its refreshes share each one's turns."""
+    sources = store.sources
+    return _pools.setdefault(store, Pools(settings, lambda id: allowed_address(sources.url_of_live(id), settings)))
 
 
 class Importer:
@@ -74,25 +84,44 @@ class Importer:
         return made
 
     def tables_of(self, workspace: str, source_id: str, schema: str | None) -> list[str]:
-        """The names of the tables and views that a schema has now."""
+        """The names of the tables and views that a schema has now, and that the account may read."""
         with visit(self.address(workspace, source_id), self._settings, self.brief_watch()) as dialect:
-            return list(list_tables(sa.inspect(dialect.connection), schema))
+            return readable_tables(dialect, schema)
 
     @contextmanager
     def snapshot(
-        self, workspace: str, source_id: str, schema: str | None, names: Sequence[str]
+        self, workspace: str, source_id: str, schema: str | None, names: Sequence[str], *, is_live: bool
     ) -> Iterator[list[Arrival]]:
-        """Those tables as they all were at one moment, for the block to store.
+        """Those tables as they all were at one moment, or with `is_live` their profiles, for the block to store.
 
         Instants are in UTC, which is what a semantic model takes stored times to be.
         """
-        address, wanted = self.address(workspace, source_id), [(Selection(name, schema), None) for name in names]
+        wanted = [(Selection(name, schema), None) for name in names]
         with self._store.scratch() as folder:
-            read = read_snapshot(address, wanted, Path(folder), self._settings, self.new_watch(), in_utc=True)
+            read = self._read(
+                workspace, source_id, wanted, Path(folder), self.new_watch(), in_utc=True, is_live=is_live
+            )
             arrivals = [Arrival(new_id("tbl"), _origin(source_id, declared), table) for table, declared in read]
             yield with_declared(arrivals, [declared for _, declared in read])
             self._store.cache.keep([table for table, _ in read])
         logger.info("source.imported tables=%d rows=%d", len(read), sum(table.schema.row_count for table, _ in read))
+
+    def _read(
+        self,
+        workspace: str,
+        source_id: str,
+        wanted: Sequence[tuple[Selection, str | None]],
+        folder: Path,
+        watch: Watch,
+        *,
+        in_utc: bool,
+        is_live: bool,
+    ) -> list[tuple[Table, Declaration]]:
+        address, settings = self.address(workspace, source_id), self._settings
+        if is_live:
+            warehouse = warehouses(settings, self._store)(source_id)
+            return read_live(source_id, address, warehouse, wanted, folder, settings, watch)
+        return read_snapshot(address, wanted, folder, settings, watch, in_utc=in_utc)
 
     def refresh(self, held: Import, watch: Watch, key_id: str | None, request: str) -> None:
         """Ends the lease, with its tables up to date or with the reason why they are not, which it also raises."""
@@ -119,7 +148,7 @@ class Importer:
             store.audit.complete(entry_id, *what, status)
 
     def _refresh(self, held: Import, watch: Watch) -> None:
-        store, address = self._store, self.address(held.workspace_id, held.source_id)
+        store = self._store
         together = store.imports.held_with(held)
         names = store.tables.latest(held.workspace_id, [each.table_id for each in together])
         if gone := next((each for each in together if each.table_id not in names), None):
@@ -128,9 +157,11 @@ class Importer:
             (Selection(each.source_table, each.source_schema, each.query), names[each.table_id].schema.name)
             for each in together
         ]
+        is_live = any(each.schema.live for each in names.values())
+        is_of_dataset = held.dataset_id is not None
         with store.scratch() as folder:
-            read = read_snapshot(
-                address, wanted, Path(folder), self._settings, watch, in_utc=held.dataset_id is not None
+            read = self._read(
+                held.workspace_id, held.source_id, wanted, Path(folder), watch, in_utc=is_of_dataset, is_live=is_live
             )
             rereads = [
                 Reread(each, table, declared.foreign_keys)

@@ -29,6 +29,22 @@ def list_datasets(url: Url = None, key: Key = None) -> None:
 
 
 @datasets.command()
+def create(
+    name: str,
+    source: Annotated[str, typer.Option(help="The id of a registered source.")],
+    schema: Annotated[str | None, typer.Option(help="By default the connection's.")] = None,
+    table: Annotated[list[str] | None, typer.Option(help="One to include. By default all the schema's.")] = None,
+    live: Annotated[bool, typer.Option("--live", help="Leave the rows in the source, and run plans there.")] = False,
+    url: Url = None,
+    key: Key = None,
+) -> None:
+    """Make a dataset of a source's tables, and print its id."""
+    with _client(url, key) as client:
+        make = client.live_dataset if live else client.import_dataset
+        typer.echo(make(name, source, schema=schema, tables=table or None).id)
+
+
+@datasets.command()
 def draft(
     dataset: DatasetId,
     row_filters: Annotated[bool, typer.Option(help="Leave out rows that are flagged as deleted or as tests.")] = True,

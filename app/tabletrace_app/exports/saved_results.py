@@ -50,6 +50,11 @@ class Current:
     dataset: Contents | None
     metric_query: MetricQuery | None
 
+    @property
+    def is_live(self) -> bool:
+        """If so it depends on a source too, and nothing here can tell that it is unchanged."""
+        return any(version.schema.live for version in self.versions)
+
 
 def entity_tag(current: Current, format_name: str) -> str:
     """An unchanged reply is known by it without running the plan."""
@@ -108,7 +113,10 @@ def compute(backend: Backend, held: Download, current: Current, today: date) -> 
     if not execution.truncated:
         return head, [execution.rows]
     # With no deadline, since a slow client sets the pace from here on.
-    return head, Rerun(held.open_run(tables), plan)
+    rerun = Rerun(held.open_run(tables), plan)
+    if current.is_live:
+        head = head.model_copy(update={"row_count": rerun.run.fetch(plan)})
+    return head, rerun
 
 
 def _replayed(

@@ -39,13 +39,10 @@ async def create_dataset(
     caller: CurrentCaller,
     wait: Wait = None,
 ) -> Dataset:
-    """Makes a dataset of stored tables, or of one snapshot of a source's schema, and answers when it is ready.
+    """Makes a dataset of stored tables, or of a source's schema, imported or live, and answers when it is ready.
 
     There is no unfinished dataset to answer with, so the reply waits for it whatever `wait` is.
     """
-    if body.mode == "live":
-        detail = "mode: `live` is not supported. Use `import`, with `refresh_seconds` to keep it up to date."
-        raise Refusal(422, "live_not_supported", detail)
     limiter = backend.source_slots if body.source_id else None
     made = await to_thread.run_sync(_create, backend, caller, body, limiter=limiter)
     response.headers["Location"] = f"{router.prefix}/{made.id}"
@@ -101,7 +98,7 @@ def edit_dataset(
 
 @router.post("/{dataset_id}/refresh", responses=documented(404, 409, 413, 502, 504))
 async def refresh_dataset(dataset_id: str, backend: CurrentBackend, caller: CurrentCaller) -> Dataset:
-    """Reads the tables that it imported again, from one snapshot. A failure changes none of them."""
+    """Reads the tables that it imported again, from one snapshot, or profiles live ones. A failure changes none."""
 
     def refresh() -> Dataset:
         store, importer = backend.store, Importer(backend.settings, backend.store)
@@ -153,7 +150,7 @@ def _create(backend: Backend, caller: Caller, body: DatasetRequest) -> stored.Da
     if not names:
         raise Refusal(422, "source_table_missing", "The schema has no tables or views.")
     stored.refuse_too_many(len(names))
-    with importer.snapshot(workspace, body.source_id, body.schema_name, names) as arrivals:
+    with importer.snapshot(workspace, body.source_id, body.schema_name, names, is_live=body.mode == "live") as arrivals:
         return store.datasets.create_imported(workspace, body.name, arrivals, schedule, first, caller.key_id)
 
 

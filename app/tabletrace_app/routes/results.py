@@ -19,7 +19,7 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 @router.get(
     "/{job_id}/result",
     response_class=StreamingResponse,
-    responses=in_every_format(WholeResult) | documented(404, 409, 410),
+    responses=in_every_format(WholeResult) | documented(404, 409, 410, 413, 502, 504),
 )
 async def get_job_result(
     job_id: str, backend: CurrentBackend, workspace: Workspace, held: Held, format_name: Format = "json"
@@ -38,12 +38,18 @@ async def get_job_result(
         except NotFound as error:
             detail = f"{error.detail} Only the {len(table.rows):,} rows in the job itself are left."
             raise Refusal(410, error.code, detail) from None
+        if isinstance(content, Rerun) and (now := content.run.fetch(content.plan)) != table.row_count:
+            # A live source has moved on since the job.
+            head = head.model_copy(update={"row_count": now})
         return download(backend.store, held, job_id, format_name, head, content)
 
     return await to_thread.run_sync(prepare, limiter=backend.export_slots)
 
 
 def _replay(backend: Backend, held: Download, job_id: str, plan: Plan) -> Rerun:
-    """A job stores only its first rows. Its plan and its tables' versions are fixed, so they give the rest."""
+    """A job stores only its first rows. Its plan and its tables' versions are fixed, so they give the rest.
+
+    On live tables they give all the rows as they are now.
+    """
     tables = held.enter_context(backend.store.cache.opened(backend.store.jobs.tables(job_id)))
     return Rerun(held.open_run(tables), plan)

@@ -163,10 +163,11 @@ async def get_saved_question_result(
     saved = await to_thread.run_sync(store.saved_questions.get, caller.workspace, saved_question_id)
     today = today or date.today()
     current = await to_thread.run_sync(_current, store, caller, saved, given, today)
-    headers = {"ETag": entity_tag(current, format_name), "Cache-Control": "private, no-cache"}
-    headers |= _age_headers(current.versions)
-    if is_unchanged(if_none_match, headers["ETag"]):
-        return Response(status_code=304, headers=headers)
+    headers = _age_headers(current.versions) | {"Cache-Control": "no-store"}
+    if not current.is_live:
+        headers |= {"ETag": entity_tag(current, format_name), "Cache-Control": "private, no-cache"}
+        if is_unchanged(if_none_match, headers["ETag"]):
+            return Response(status_code=304, headers=headers)
 
     def prepare() -> Response:
         return download(store, held, saved.id, format_name, *compute(backend, held, current, today), headers)
@@ -208,7 +209,7 @@ def _current(
 
 def _age_headers(versions: Sequence[TableVersion]) -> dict[str, str]:
     """A file has no other place for these. They hold no user's text."""
-    ages = [table.age for table in versions]
+    ages = [table.age_of_rows for table in versions]
     causes = {
         "refresh_failed": any(age.refresh_failed_at for age in ages),
         "sheet_left_behind": any(age.left_behind for age in ages),

@@ -1,14 +1,14 @@
 """Tables: upload, read, describe and delete."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Annotated, TypeVar
 
 from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
 from tabletrace.plans.errors import shown
 from tabletrace.semantics.resolving import semantic_model
@@ -105,7 +105,7 @@ def get_table(
     return described(backend.store, workspace, stored)
 
 
-@router.put("/{table_id}", openapi_extra=_UPLOAD_BODY, responses=documented(404, 413))
+@router.put("/{table_id}", openapi_extra=_UPLOAD_BODY, responses=documented(404, 409, 413))
 async def replace_table(
     table_id: str,
     request: Request,
@@ -210,7 +210,7 @@ def delete_table(
     store.scrub(removed)
 
 
-@router.get("/{table_id}/rows", responses=documented(404))
+@router.get("/{table_id}/rows", responses=documented(404, 413, 502, 504))
 def list_rows(
     table_id: str,
     backend: CurrentBackend,
@@ -223,6 +223,7 @@ def list_rows(
         bool, Query(description="Gives the cells as text, as they were written, and the total rows after the rest.")
     ] = False,
 ) -> RowPage:
+    """A live table's rows come from its source as they are now, in the order of their key."""
     if cursor:
         place = _ROW_CURSOR.fullmatch(cursor)
         if place is None or version not in (None, int(place[1])):
@@ -230,17 +231,23 @@ def list_rows(
         version, offset = int(place[1]), int(place[2])
     content = backend.store.tables.get(workspace, table_id, version).content
     schema = content.schema
-    with backend.store.cache.opened([content]) as (table,):
-        read = read_written_rows if written else read_rows
-        rows = read(table, offset, min(limit, max(1, _PAGE_CELLS // len(schema.columns))))
-    end, last = offset + len(rows), schema.row_count + (schema.total_row_count if written else 0)
+    limit, row_count = min(limit, max(1, _PAGE_CELLS // len(schema.columns))), schema.row_count
+    rows: Sequence[Sequence[JsonValue]]
+    if schema.live:
+        with backend.engine.open(backend.store.cache.described([content])) as run:
+            cells, row_count = run.page(offset, min(limit, backend.settings.source_max_rows))
+        rows = [[cell.text if written else cell.value for cell in row] for row in cells]
+    else:
+        with backend.store.cache.opened([content]) as (table,):
+            rows = (read_written_rows if written else read_rows)(table, offset, limit)
+    end, last = offset + len(rows), row_count + (schema.total_row_count if written else 0)
     return RowPage(
         items=rows,
         next_cursor=f"v{content.version}r{end}" if end < last else None,
         columns=[column.name for column in schema.columns],
         version=content.version,
         offset=offset,
-        row_count=schema.row_count,
+        row_count=row_count,
     )
 
 

@@ -46,14 +46,16 @@ class DatasetRequest(DatasetPatch):
     tables: list[Identifier] | None = Field(
         None, min_length=1, max_length=MAX_TABLES, description="By default all the schema's tables and views."
     )
-    mode: Literal["import", "live"] = Field("import", description="`live` is refused, as `live_not_supported`.")
+    mode: Literal["import", "live"] = Field(
+        "import", description="With `live` the rows stay in the source, which runs every plan."
+    )
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if (self.table_ids is None) == (self.source_id is None):
             raise ValueError("Give either `table_ids` or `source_id`")
-        if self.source_id is None and (self.schema_name or self.tables or self.refresh_seconds):
-            raise ValueError("`schema`, `tables` and `refresh_seconds` need a `source_id`")
+        if self.source_id is None and (self.schema_name or self.tables or self.refresh_seconds or self.mode == "live"):
+            raise ValueError("`schema`, `tables`, `refresh_seconds` and a live `mode` need a `source_id`")
         return self
 
 
@@ -67,6 +69,7 @@ class Dataset(Calendar, Resource):
     tables: list[DatasetTable]
     model_version: int
     source_id: str | None = Field(None, description="Null, like the fields of refreshing, if it imported nothing.")
+    mode: Literal["import", "live"] | None = None
     refresh_seconds: int | None = None
     next_refresh_at: datetime | None = None
     refreshed_at: datetime | None = None
@@ -77,8 +80,11 @@ class Dataset(Calendar, Resource):
     @classmethod
     def of(cls, dataset: datasets.Dataset) -> Self:
         imported = vars(dataset.imported) if dataset.imported else {}
+        mode = "live" if dataset.is_live else "import" if imported else None
         tables = [vars(each) for each in dataset.tables]
-        return cls.model_validate({**imported, **vars(dataset), **dict(dataset.calendar), "tables": tables})
+        return cls.model_validate(
+            {**imported, **vars(dataset), **dict(dataset.calendar), "tables": tables, "mode": mode}
+        )
 
 
 class DatasetPage(Page[Dataset]):

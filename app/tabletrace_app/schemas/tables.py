@@ -95,7 +95,8 @@ class Table(Resource):
     name: str
     caption: str | None
     version: int
-    row_count: int
+    row_count: int = Field(description="For a live table, as of `read_at`, like its `null_count`s.")
+    live: bool = Field(False, description="Whether its rows stay in a source, which runs the plans on it.")
     set_aside_row_count: int = Field(description="Total and subtotal rows, which are not in `row_count`.")
     siblings: list[str] = Field(description="The other sheets of its workbook. A job on one of them can use them all.")
     columns: list[TableColumn]
@@ -123,11 +124,11 @@ class Table(Resource):
                 name=column.name,
                 type=column.type,
                 unit=units.get(column.name.casefold()) or column.unit,
-                null_count=column.null_count,
+                null_count=schema.null_count(index),
                 header=column.header,
                 odd_count=column.odd_count,
             )
-            for column in schema.columns
+            for index, column in enumerate(schema.columns)
         ]
         # A refresh once stored this note with its version, where it outlived the repair.
         notes = [note for note in schema.notes if note.code != _OUTDATED]
@@ -139,7 +140,8 @@ class Table(Resource):
             name=schema.name,
             caption=schema.caption,
             version=content.version,
-            row_count=schema.row_count,
+            row_count=schema.whole_row_count,
+            live=schema.live is not None,
             set_aside_row_count=schema.total_row_count,
             siblings=stored.siblings,
             columns=columns,

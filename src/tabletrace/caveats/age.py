@@ -22,17 +22,26 @@ def tables_read(result: Result, versions: Sequence[TableVersion]) -> list[TableV
 
 def with_age(result: Result, versions: Sequence[TableVersion]) -> Result:
     read = tables_read(result, versions)
-    told = {"data_read_at": min(table.age.read_at for table in read), "data": [data_read(table) for table in read]}
-    return result.model_copy(update=told | {"warnings": [*age_warnings(read), *result.warnings]})
+    told = {
+        "data_read_at": min(table.age_of_rows.read_at for table in read),
+        "data": [data_read(table) for table in read],
+    }
+    warnings = [*age_warnings(read), *result.warnings]
+    if result.plan is None and (profiled := [table.age.read_at for table in read if table.schema.live]):
+        warnings.append(
+            f"Words are matched with the values that the source had at {_when(min(profiled))}, and for a column with "
+            "many values only with a sample. It may hold one that this does not know."
+        )
+    return result.model_copy(update=told | {"warnings": warnings})
 
 
 def data_read(table: TableVersion) -> DataRead:
-    return DataRead(table_id=table.id, name=table.schema.name, version=table.version, **vars(table.age))
+    return DataRead(table_id=table.id, name=table.schema.name, version=table.version, **vars(table.age_of_rows))
 
 
 def age_warnings(versions: Sequence[TableVersion]) -> Iterator[str]:
     for table in versions:
-        name, age = shown(table.schema.name), table.age
+        name, age = shown(table.schema.name), table.age_of_rows
         since = f"Its rows are those of {_when(age.read_at)}"
         if age.refresh_failed_at:
             yield f"The refresh of {name} failed at {_when(age.refresh_failed_at)}. {since}, and may be out of date."

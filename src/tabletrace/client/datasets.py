@@ -39,6 +39,13 @@ class Datasets(Questions):
         return Dataset.model_validate(reply)
 
     @Operation
+    def live_dataset(self, /, name: str, source: str | Source, **fields: object) -> Steps[Dataset]:
+        """The same, but the rows stay in the source, which runs every plan."""
+        body = {"name": name, "source_id": identity(source), **fields, "mode": "live"}
+        reply = yield from self._call("POST", _DATASETS, body=body, extra_seconds=READING_SECONDS)
+        return Dataset.model_validate(reply)
+
+    @Operation
     def dataset(self, dataset: DatasetRef) -> Steps[Dataset]:
         return Dataset.model_validate((yield from self._call("GET", _path(dataset))))
 

@@ -245,6 +245,7 @@ class Dataset(_Reply):
     fiscal_year_start: int | None = None
     time_zone: str | None = None
     source_id: str | None = None
+    mode: str | None = None
     refreshed_at: datetime | None = None
 
 

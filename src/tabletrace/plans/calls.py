@@ -17,6 +17,7 @@ from tabletrace.plans.aggregates import (
 )
 from tabletrace.plans.errors import StepError, shown
 from tabletrace.plans.parsing import Node, function_name
+from tabletrace.plans.relation import no_row_order
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.terms import CheckedExpression, as_condition, sort_key
 
@@ -35,6 +36,7 @@ class Compiler(Protocol):
     def requiring(self, required: bool) -> Self: ...
     def term(self, node: Node) -> CheckedExpression: ...
     def terms(self, nodes: Sequence[Node | None]) -> list[CheckedExpression]: ...
+    def key(self, node: Node, *, names_rows: bool) -> CheckedExpression: ...
     def within(self, function: str) -> Self: ...
     def check_quoting(self, operands: Sequence[CheckedExpression]) -> None: ...
 
@@ -73,6 +75,8 @@ def compile_call(walker: Compiler, node: Node) -> CheckedExpression:
         only = as_condition(inner.requiring(True).term(clause.expression.this), "FILTER")
     arguments = tuple(inner.requiring(name == "count_if").term(part) for part in nodes)
     walker.check_quoting(arguments[:1])
+    if written in ("first", "last") and not ordering and scope.relation.is_unordered:
+        raise no_row_order(f"{name}() with no ORDER BY")
     order = ", ".join([*_sort_keys(inner, ordering), scope.relation.order_by])
     call = AggregateCall(name, arguments, order, distinct, only, ignore_nulls=ignore_nulls, measures=walker.measures)
     if window is not None:
@@ -100,9 +104,11 @@ def _check_place(walker: Compiler, name: str, has_window: bool) -> None:
 
 
 def _sort_keys(walker: Compiler, ordering: list[Node]) -> list[str]:
-    keys = []
+    keys: list[str] = []
+    live = walker.scope.relation.live
     for item in ordering:
-        term = walker.optional.term(item.this)
+        # A primary key breaks ties as the row number does on an import, which is in its order.
+        term = walker.key(item.this, names_rows=bool(keys and live and live.key))
         if term.literal is None and term.type != "null":
             nulls = " NULLS FIRST" if item.args.get("nulls_first") else ""
             keys.append(sort_key(term) + (" DESC" if item.args.get("desc") else "") + nulls)
@@ -112,13 +118,15 @@ def _sort_keys(walker: Compiler, ordering: list[Node]) -> list[str]:
 def _with_window(walker: Compiler, call: AggregateCall, window: Node) -> AggregateCall:
     if window.args.get("alias") or window.args.get("first") is not None:
         raise StepError("write the window out, as in OVER (PARTITION BY ... ORDER BY ...)")
-    partition = tuple(term.sql for term in walker.terms(window.args.get("partition_by") or []))
+    partition = tuple(walker.key(node, names_rows=True).sql for node in window.args.get("partition_by") or [])
     order = window.args.get("order")
     keys = _sort_keys(walker, order.expressions if order else [])
     frame = _frame(walker, window.args["spec"]) if window.args.get("spec") else ""
     # Where ties would be broken by chance, the state's own order breaks them.
     by_position = frame.startswith("ROWS") or call.name not in AGGREGATES
     if (by_position and call.name not in RANKINGS) or (not keys and (frame or call.name in RANKINGS)):
+        if not keys and walker.scope.relation.is_unordered:
+            raise no_row_order(f"{call.name}() over a window with no ORDER BY")
         keys.append(walker.scope.relation.order_by)
     if not frame and call.name in ("last_value", "nth_value"):
         frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"

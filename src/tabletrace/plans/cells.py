@@ -39,9 +39,15 @@ def read_cells(connection: Connection, relation: Relation, limit: int) -> list[l
 
 
 def read_window(connection: Connection, relation: Relation, limit: int) -> tuple[list[list[Cell]], list[int]]:
-    """The first rows, and the `_row` of each."""
+    """The first rows, and the `_row` of each. Those of a live table have only their places."""
     rows = connection.first_rows(_rows(relation), relation, limit)
-    return [_cells(relation.fields, row) for row in rows], [row[-1] for row in rows]
+    ids = list(range(len(rows))) if relation.live else [row[-1] for row in rows]
+    return [_cells(relation.fields, row) for row in rows], ids
+
+
+def read_page(connection: Connection, relation: Relation, offset: int, limit: int) -> list[list[Cell]]:
+    final = f"{_rows(relation)} ORDER BY {relation.order_by} LIMIT {limit:d} OFFSET {offset:d}"
+    return [_cells(relation.fields, row) for row in connection.select(final, relation)]
 
 
 def stream_values(connection: Connection, relation: Relation, size: int) -> Iterator[list[list[JsonValue]]]:
@@ -58,7 +64,8 @@ def _rows(relation: Relation) -> str:
         term = field.term
         has_text = term.is_cell and (term.text is not None or term.type != "text")
         pairs.append(f"{term.sql}, {written(term).sql if has_text else 'NULL'}")
-    return f"SELECT {', '.join(pairs)}, {relation.row} FROM {relation.name}"
+    row = "0" if relation.live and relation.origins[0].is_costly else relation.row
+    return f"SELECT {', '.join(pairs)}, {row} FROM {relation.name}"
 
 
 def _cells(fields: Sequence[RelationColumn], row: Row) -> list[Cell]:

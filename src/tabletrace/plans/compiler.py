@@ -113,11 +113,13 @@ class Compiler:
         before = place.earlier[-1] if place.earlier and not step.source else None
         scope = Scope(place, before or (place.relation(step.source) if step.source else self.given_table()))
         relation = scope.finish(_OPERATORS[step.operator](step, scope))
+        self.connection.accept(relation)
         check_counted_once(scope)
         relation.notes += tuple(note for note in scope.notes if note not in relation.notes)
         relation.step_index = len(place.earlier)
         if relation.grouping:
-            relation.origins, relation.counts_pairs = (Origin(relation.row, relation),), False
+            carried = relation.grouping.carried
+            relation.origins, relation.counts_pairs = (Origin(relation.row, relation, cells=carried),), False
         cut = isinstance(step, Rank) and not relation.keeps_rows
         if relation.grouping or cut or _scans(relation) > _MAX_SCANS:
             self.connection.store(relation)

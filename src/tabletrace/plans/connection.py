@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import count
 from operator import itemgetter
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any, BinaryIO, TypeVar
 import duckdb
 
 from tabletrace.plans.database import Database, Held
-from tabletrace.plans.errors import ExecutionError, Interrupted
+from tabletrace.plans.errors import ExecutionError, Interrupted, nearest
 from tabletrace.plans.relation import Relation, SortKey, ancestry
 from tabletrace.plans.sql import Subquery, kept, statement, string
 from tabletrace.tables.table import Table
@@ -61,6 +62,21 @@ class Connection:
         while self._held:
             self._database.release(self._held.popitem()[1])
 
+    def visit(self) -> AbstractContextManager[None]:
+        """Within it, the queries of live tables share one turn of their source."""
+        return nullcontext()
+
+    def is_at_hand(self, relation: Relation) -> bool:
+        """Whether reading it asks nothing of a live table's source."""
+        return True
+
+    def accept(self, relation: Relation) -> None:
+        """Raises `StepError` for a step whose tables cannot be read together."""
+
+    def fetched(self, relation: Relation) -> Relation:
+        """The same rows and fields, at hand."""
+        return relation
+
     def table_name(self, table: Table) -> str:
         """What a table is called in the database, which loads it unless it is warm."""
         if table.content_hash not in self._held:
@@ -91,7 +107,7 @@ class Connection:
 
     def select(self, final: str, *relations: Relation) -> list[Row]:
         """Runs a statement that reads some relations by their names. A run asks for a small result only once."""
-        sql = _statement(final, relations)
+        sql = self._statement(final, relations)
         if (rows := self._selected.get(sql)) is None:
             rows = self.execute(sql)
             if len(rows) <= _REMEMBERED_ROWS:
@@ -117,14 +133,14 @@ class Connection:
 
     def types(self, final: str, relation: Relation) -> list[str]:
         """Of a statement's columns, without running it."""
-        return [column[1] for column in self.execute(f"DESCRIBE {_statement(final, [relation])}")]
+        return [column[1] for column in self.execute(f"DESCRIBE {self._statement(final, [relation])}")]
 
     def parquet(self, final: str, relation: Relation | None) -> BinaryIO:
         """A statement's rows in an open file, which is gone once it is closed. Raises OSError on a full disk."""
 
         def copy(path: Path) -> None:
             try:
-                self._cursor.execute(f"COPY ({_reading(final, relation)}) TO {string(str(path))} (FORMAT parquet)")
+                self._cursor.execute(f"COPY ({self._reading(final, relation)}) TO {string(str(path))} (FORMAT parquet)")
             except duckdb.IOException as error:
                 raise OSError(errno.EIO, str(error).rpartition(": ")[2]) from None
 
@@ -134,7 +150,7 @@ class Connection:
 
     def batches(self, final: str, relation: Relation | None, size: int) -> Iterator[list[Row]]:
         """A statement's rows, a few at a time. No other query may run until the last has been read."""
-        self._guarded(lambda: self._cursor.execute(_reading(final, relation)))
+        self._guarded(lambda: self._cursor.execute(self._reading(final, relation)))
         while rows := self._guarded(lambda: self._cursor.fetchmany(size)):
             calls = self._calls
             yield rows
@@ -146,7 +162,7 @@ class Connection:
         if relation.stored is None:
             name = f"state_{next(self._numbers)}"
             final = f"SELECT {', '.join(output.name for output in relation.query.outputs)} FROM {relation.name}"
-            [(rows,)] = self.execute(f"CREATE TEMP TABLE {name} AS {_statement(final, [relation])}")
+            [(rows,)] = self.execute(f"CREATE TEMP TABLE {name} AS {self._statement(final, [relation])}")
             relation.stored, relation.row_count, relation.size = name, rows, rows
 
     def row_count(self, relation: Relation) -> int:
@@ -157,9 +173,30 @@ class Connection:
                 relation.row_count = int(self.select(f"SELECT count(*) FROM {relation.name}", relation)[0][0])
         return relation.row_count
 
+    def known_rows(self, relation: Relation, *, may_be_empty: bool = False) -> int | None:
+        """`row_count`, unless a source would have to count. With `may_be_empty`, it is asked whether that is 0."""
+        return self.row_count(relation)
+
+    def totals(self, groups: Relation) -> Row:
+        """Those of its grouping's `summed`."""
+        assert groups.grouping is not None
+        # One row needs no adding up, which takes longer to plan than to do.
+        total = "coalesce({}, 0)" if groups.row_count == 1 else "coalesce(sum({}), 0)"
+        return self.select(f"SELECT {', '.join(map(total.format, groups.grouping.summed))} FROM {groups.name}", groups)[
+            0
+        ]
+
+    def closest(self, table: Table, cell: str, wanted: str, rows: str) -> list[str]:
+        """The values of a stored column that look most like some text. `rows` is what follows FROM."""
+        text, seen = f"lower({string(wanted[:200])})", f"lower(left({cell}, 200))"
+        cells = f"(SELECT DISTINCT {cell} FROM {rows}) WHERE {cell} IS NOT NULL"
+        likeness = f"greatest(jaro_winkler_similarity({seen}, {text}), 0.9 * CAST(contains({seen}, {text}) AS INTEGER))"
+        found = self.fact(table, f"SELECT left({cell}, 200) FROM {cells} ORDER BY {likeness} DESC, 1 LIMIT 30")
+        return nearest(wanted, [each for (each,) in found])
+
     def _rows_of(self, final: str, relation: Relation) -> list[Row]:
-        if relation.source:
-            return self.fact(relation.source.table, _statement(final, [relation]))
+        if relation.source and not relation.live:
+            return self.fact(relation.source.table, self._statement(final, [relation]))
         return self.select(final, relation)
 
     def _guarded(self, action: Callable[[], _T]) -> _T:
@@ -178,16 +215,14 @@ class Connection:
             with self._state:
                 self._running = False
 
+    def _reading(self, final: str, relation: Relation | None) -> str:
+        return self._statement(final, [relation]) if relation else final
 
-def _reading(final: str, relation: Relation | None) -> str:
-    return _statement(final, [relation]) if relation else final
-
-
-def _statement(final: str, relations: Iterable[Relation]) -> str:
-    queries: list[Subquery] = []
-    for relation in ancestry(relations, through_stored=False):
-        if relation.stored:
-            queries.append(Subquery(relation.name, kept(o.name for o in relation.query.outputs), relation.stored))
-        else:
-            queries += [*relation.preludes, relation.query]
-    return statement(queries, final) if queries else final
+    def _statement(self, final: str, relations: Iterable[Relation]) -> str:
+        queries: list[Subquery] = []
+        for relation in ancestry(relations, through_stored=False):
+            if relation.stored:
+                queries.append(Subquery(relation.name, kept(o.name for o in relation.query.outputs), relation.stored))
+            else:
+                queries += [*relation.preludes, relation.query]
+        return statement(queries, final) if queries else final

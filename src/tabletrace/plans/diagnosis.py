@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from tabletrace.plans.cells import Cell
 from tabletrace.plans.collating import collation_of
 from tabletrace.plans.connection import Connection
-from tabletrace.plans.errors import nearest, shown
+from tabletrace.plans.errors import shown
 from tabletrace.plans.evidence import used_columns
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.relation import NO_ROWS, NamedValue, Relation, ancestry
@@ -55,10 +55,11 @@ def diagnose(connection: Connection, narrator: Narrator, relations: Sequence[Rel
     result = Diagnosis()
     # A group knows how many rows it read, which saves counting them.
     group_notes = {relation: _group_notes(connection, relation) for relation in relations if relation.grouping}
+    may_be_empty = any(relation.row_count == 0 for relation in relations)
     for relation in relations:
         step = narrator.step(relation)
         if isinstance(step, Filter) or (relation.row_count is None and step and not relation.keeps_rows):
-            connection.row_count(relation)
+            connection.known_rows(relation, may_be_empty=may_be_empty)
         _find_absent(connection, relation, isinstance(step, Filter), result)
         if isinstance(step, Rank) and not relation.keeps_rows:
             result.notes += [*_tie_notes(connection, relation, step), *_blank_partition_notes(connection, relation)]
@@ -94,10 +95,7 @@ def _group_notes(connection: Connection, relation: Relation) -> list[Note]:
     assert grouping is not None
     if not grouping.reads_rows or (before.row_count is not None and not grouping.checks):
         return []
-    # One row needs no adding up, which takes longer to plan than to do.
-    total = "coalesce({}, 0)" if relation.row_count == 1 else "coalesce(sum({}), 0)"
-    sums = ", ".join(map(total.format, (grouping.size, *(check.column for check in grouping.checks))))
-    [(size, *counts)] = connection.select(f"SELECT {sums} FROM {relation.name}", relation)
+    size, *counts = connection.totals(relation)
     before.row_count = size
     while before.keeps_rows:
         before = before.inputs[0]
@@ -113,6 +111,9 @@ def _tie_notes(connection: Connection, relation: Relation, step: Rank) -> list[N
     rows = connection.row_count(relation)
     places = step.limit or rows
     if (step.offset or step.partition) and rows > 1:
+        # Counting the places would have the source rank the rows again, only for a note.
+        if not connection.is_at_hand(relation.inputs[0]):
+            return []
         unstored = replace(relation, stored=None)
         [(places,)] = connection.select(f"SELECT count(*) FROM {relation.preludes[-1].name}", unstored)
     if rows <= places:
@@ -122,7 +123,7 @@ def _tie_notes(connection: Connection, relation: Relation, step: Rank) -> list[N
 
 def _blank_partition_notes(connection: Connection, relation: Relation) -> Iterator[Note]:
     for term in relation.partition:
-        if names := sorted(source.profile.name for source in term.sources if source.profile.null_count):
+        if names := sorted(source.profile.name for source in term.sources if source.has_blanks):
             blank = f"{term.text if term.has_odd and term.text else term.within(Binding.SUM)} IS NULL"
             found = f"SELECT 1 FROM {relation.name} WHERE {blank} LIMIT 1"
             if connection.select(found, relation, *relation.inputs[1:]):
@@ -144,7 +145,7 @@ def _lacks_value(connection: Connection, relation: Relation) -> bool:
 
 def _find_absent(connection: Connection, relation: Relation, is_filter: bool, result: Diagnosis) -> None:
     # Rows that passed a filter are proof that the values which it requires exist.
-    proven = is_filter and bool(relation.row_count)
+    proven = is_filter and relation.row_count != 0
     missing = [m for m in relation.mentions if not (proven and m.required) and not _is_held(connection, m)]
     for mention in missing[:5]:
         name = mention.column.profile.name
@@ -181,13 +182,6 @@ def _is_held(connection: Connection, mention: NamedValue) -> bool:
 
 
 def _closest(connection: Connection, mention: NamedValue) -> list[str]:
-    source, cell = mention.column.source, value_field(mention.column.index)
-    wanted = f"lower({string(mention.value[:200])})"
-    seen = f"lower(left({cell}, 200))"
-    cells = f"SELECT DISTINCT {cell} FROM {connection.table_name(source.table)} WHERE {stored_rows(source)}"
-    likeness = f"greatest(jaro_winkler_similarity({seen}, {wanted}), 0.9 * CAST(contains({seen}, {wanted}) AS INTEGER))"
-    found = connection.fact(
-        source.table,
-        f"SELECT left({cell}, 200) FROM ({cells}) WHERE {cell} IS NOT NULL ORDER BY {likeness} DESC, 1 LIMIT 30",
-    )
-    return nearest(mention.value, [text for (text,) in found])
+    source = mention.column.source
+    rows = f"{connection.table_name(source.table)} WHERE {stored_rows(source)}"
+    return connection.closest(source.table, value_field(mention.column.index), mention.value, rows)

@@ -10,7 +10,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from tabletrace.plans.cells import Cell, read_cells, read_window, result_columns, stream_values
+from tabletrace.plans.cells import Cell, read_cells, read_page, read_window, result_columns, stream_values
 from tabletrace.plans.compiler import Compiler
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.database import Database
@@ -18,6 +18,9 @@ from tabletrace.plans.diagnosis import diagnose, reader_notes
 from tabletrace.plans.errors import ExecutionError, StepError
 from tabletrace.plans.evidence import gather_evidence, used_columns
 from tabletrace.plans.explanation import Narrator
+from tabletrace.plans.live.connection import LiveConnection
+from tabletrace.plans.live.evidence import live_evidence
+from tabletrace.plans.live.warehouse import Warehouse, Warehouses
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Evidence, Execution, Reach, State, Violation
 from tabletrace.plans.steps import Plan, Select, Step, with_output_selected
@@ -34,12 +37,16 @@ _NO_GAIN_WHEN_SMALL = "late_materialization,compressed_materialization"
 """Optimizers that take longer to plan than they save on a small table."""
 
 
+def _no_warehouses(source_id: str) -> Warehouse:
+    raise StepError("a live table can be read only by the service that has its source")
+
+
 class Engine:
     """One per process, for any number of threads.
 
     `memory_limit` is DuckDB's, past which it spills to a temporary folder. Tables that no run is using are dropped,
     the coldest first, when there are more than `warm_tables` or they hold more than `warm_cells`. Runs on small
-    tables have a database of their own, with the same limits.
+    tables have a database of their own, with the same limits. Plans on live tables run in the `warehouses`.
     """
 
     def __init__(
@@ -49,7 +56,9 @@ class Engine:
         threads: int | None = None,
         warm_cells: int = 120_000_000,
         warm_tables: int = 256,
+        warehouses: Warehouses | None = None,
     ) -> None:
+        self.warehouses = warehouses or _no_warehouses
         self._database = Database(memory_limit, threads, warm_cells, warm_tables)
         # A small table gains nothing from a second thread, and handing its queries to one costs a third again.
         self._serial = Database(memory_limit, 1, min(warm_cells, 20 * _SMALL_CELLS), warm_tables, _NO_GAIN_WHEN_SMALL)
@@ -59,8 +68,11 @@ class Engine:
         """A run on some tables, which ends by a deadline on `time.monotonic()`. Close it, or use it in a `with`."""
         if not tables:
             raise ValueError("a run needs at least one table")
-        is_small = sum(table.schema.row_count * len(table.columns) for table in tables) <= _SMALL_CELLS
-        return Run(tables, Connection(self._serial if is_small else self._database, deadline))
+        is_small = sum(each.schema.row_count * len(each.columns) for each in tables if not each.live) <= _SMALL_CELLS
+        database = self._serial if is_small else self._database
+        if any(table.live for table in tables):
+            return Run(tables, LiveConnection(database, deadline, self.warehouses))
+        return Run(tables, Connection(database, deadline))
 
     def open_empty(self) -> "Run":
         """A run with no tables, for `Run.whole_of`."""
@@ -118,6 +130,22 @@ class Run:
         rows, values = [[c.text for c in row] for row in cells], [[c.value for c in row] for row in cells]
         return State(result_columns(relation), row_count, rows, values, row_ids, notes)
 
+    def is_at_hand(self, steps: Sequence[Step]) -> bool:
+        """Whether the state after the last step can be read without a query in a live table's source."""
+        with self._compiled(steps) as relations:
+            return self._connection.is_at_hand(relations[-1])
+
+    def page(self, offset: int, limit: int) -> tuple[list[list[Cell]], int]:
+        """Some rows of the run's first table, and how many it has."""
+        with self._compiled([]):
+            table = self._compiler.given_table()
+            return read_page(self._connection, table, offset, limit), self._connection.row_count(table)
+
+    def fetch(self, plan: Plan) -> int:
+        """Brings all of a live plan's rows from the source, for `stream` or `whole`, and says how many they are."""
+        with self._compiled(plan.steps) as relations:
+            return self._connection.row_count(self._connection.fetched(relations[-1]))
+
     def size(self, steps: Sequence[Step]) -> tuple[int, int]:
         """The rows and the columns of the state after the last step."""
         with self._compiled(steps) as relations:
@@ -132,6 +160,10 @@ class Run:
         with self._compiled(steps) as relations:
             final = relations[-1]
             narrator = Narrator(self._compiler, steps, relations)
+            live = None
+            if isinstance(connection, LiveConnection) and (table := ancestry([final])[0].live):
+                live, max_rows = connection, min(max_rows, connection.most_rows(table))
+                live.hold(final)
             cells = read_cells(connection, final, max(1, min(max_rows, MAX_CELLS // len(final.fields))))
             diagnosis = diagnose(connection, narrator, ancestry([final]))
             row_count = connection.row_count(final)
@@ -140,6 +172,13 @@ class Run:
             flat = [] if reason else [cell for row in answer for cell in row]
             if len(asked.fields) == 1:
                 flat = [cell for cell in flat if cell.value is not None]
+            violations = find_violations(connection, final, self._tables)
+            sql, explanation = user_sql(connection, final), narrator.explanation()
+            summary = reason or narrator.summary(asked, answer, row_count - len(cells) + len(answer))
+            # Last, since a search for live evidence that runs out of time ends the source's snapshot.
+            found = Evidence()
+            if evidence:
+                found = live_evidence(live, final) if live else gather_evidence(connection, final)
             return Execution(
                 columns=result_columns(final),
                 rows=[[cell.value for cell in row] for row in cells],
@@ -147,14 +186,14 @@ class Run:
                 truncated=row_count > len(cells),
                 values=[cell.value for cell in flat],
                 display=[cell.text or "" for cell in flat],
-                sql=user_sql(connection, final),
-                explanation=narrator.explanation(),
-                summary=reason or narrator.summary(asked, answer, row_count - len(cells) + len(answer)),
+                sql=sql,
+                explanation=explanation,
+                summary=summary,
                 width=len(asked.fields),
-                evidence=gather_evidence(connection, final) if evidence else Evidence(),
+                evidence=found,
                 warnings=[note for note in (*diagnosis.notes, *reader_notes(final)) if note.message != reason],
                 empty=reason is not None,
-                violations=find_violations(connection, final, self._tables),
+                violations=violations,
                 read_states=lambda: [self.state(steps[: end + 1], window) for end in range(len(steps))],
             )
 
@@ -182,7 +221,7 @@ class Run:
     def stream(self, plan: Plan, batch_rows: int = 10_000) -> Iterator[list[list[JsonValue]]]:
         """All of `execute(plan).rows`, in batches. The run can do nothing else until the last is read."""
         with self._compiled(plan.steps) as relations:
-            batches = stream_values(self._connection, relations[-1], batch_rows)
+            batches = stream_values(self._connection, self._connection.fetched(relations[-1]), batch_rows)
         while True:
             with self._compiled(plan.steps):
                 batch = next(batches, None)
@@ -198,7 +237,7 @@ class Run:
     def whole(self, plan: Plan) -> Whole:
         """All of `execute(plan).rows`, left in the database for an export."""
         with self._compiled(plan.steps) as relations:
-            return whole_relation(self._connection, self._turn, relations[-1])
+            return whole_relation(self._connection, self._turn, self._connection.fetched(relations[-1]))
 
     def whole_of(self, width: int, batches: Iterable[Sequence[Sequence[GivenCell]]]) -> Whole:
         """The same for rows that no plan gives."""
@@ -207,7 +246,7 @@ class Run:
 
     @contextmanager
     def _compiled(self, steps: Sequence[Step]) -> Iterator[list[Relation]]:
-        with self._turn:
+        with self._turn, self._connection.visit():
             relations: list[Relation] = []
             try:
                 relations = self._compiler.compile(steps)
@@ -218,7 +257,7 @@ class Run:
 
     def _blamed(self, steps: Sequence[Step], last: int, error: StepError) -> StepError:
         """DuckDB runs steps together, so its error may belong to a step before the one that met it."""
-        if isinstance(error, ExecutionError):
+        if isinstance(error, ExecutionError) and not isinstance(self._connection, LiveConnection):
             for index, relation in enumerate(self._compiler.compile(steps[:last])):
                 hashes = ", ".join(f"max(hash({field.term.sql}))" for field in relation.fields)
                 try:

@@ -307,11 +307,11 @@ class Narrator:
                 f"{wording.expression(o.expression)}, {'descending' if o.descending else 'ascending'}" for o in step.by
             ]
             return f"Sort by {', then by '.join(keys)}{self._within(relation, step)}"
-        count = self._compiler.connection.row_count(relation)
-        rows = "the row" if count == 1 else f"the {counted(count)}"
+        count = self._compiler.connection.known_rows(relation)
+        rows = "the rows" if count is None else "the row" if count == 1 else f"the {counted(count)}"
         if isinstance(step, Filter):
             test = self._test(relation, step, spelt_out=False)
-            return f"Keep {rows} where {test}" if count else f"Look for rows where {test}; there are none"
+            return f"Keep {rows} where {test}" if count != 0 else f"Look for rows where {test}; there are none"
         if isinstance(step, Rank):
             others = [wording.expression(order.expression) for order in step.by[1:]]
             ties = f", breaking ties by {listed(others)}" if others else ""
@@ -330,7 +330,8 @@ class Narrator:
             return f"Keep {rows} for which {right} has {'a' if step.kind == 'semi' else 'no'} row with {listed(keys)}"
         unmatched = ", keeping rows that have none" if step.kind == "left" else ""
         unmatched = ", keeping the rows of either side that have no match" if step.kind == "full" else unmatched
-        return f"Add the columns of the {right} rows with {listed(keys)}{unmatched}, giving {counted(count)}"
+        giving = "" if count is None else f", giving {counted(count)}"
+        return f"Add the columns of the {right} rows with {listed(keys)}{unmatched}{giving}"
 
     def _group(self, step: Group, relation: Relation, wording: Wording) -> str:
         figures = [wording.expression(aggregate.expression) for aggregate in step.aggregates]

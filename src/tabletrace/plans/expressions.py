@@ -107,6 +107,8 @@ class Walker:
     """The measures being written out, outermost first."""
     as_sql: bool = False
     """Whether a percentage is only a number, a month only its first day, and a date beside a time its midnight."""
+    names_rows: bool = False
+    """Whether `_row` would only tell rows apart here, which it does on a live table too."""
 
     def term(self, node: Node) -> CheckedExpression:
         method = _METHODS.get(type(node))
@@ -149,8 +151,12 @@ class Walker:
     def within(self, function: str) -> "Walker":
         return replace(self, inside=function)
 
+    def key(self, node: Node, *, names_rows: bool) -> CheckedExpression:
+        """Of a window or of an aggregate's order."""
+        return replace(self.optional, names_rows=names_rows and isinstance(node, exp.Column)).term(node)
+
     def named(self, name: str) -> CheckedExpression:
-        if found := self.scope.column(name, self.home):
+        if found := self.scope.column(name, self.home, names_rows=self.names_rows):
             keys = self.scope.keys
             if (respelt := found.term.respelt) and respelt.dimension.is_partial and found.term.column:
                 self.scope.values += (self.scope.context.spellings(found.term.column) or ())[:1]
@@ -203,7 +209,7 @@ class Walker:
                 self.scope.mentions.append(NamedValue(term.column, lens, str(value), required, bool(term.respelt)))
 
     def _note_blanks(self, term: CheckedExpression) -> None:
-        if term.column and term.column.profile.null_count and not term.has_odd:
+        if term.column and term.column.has_blanks and not term.has_odd:
             name = term.column.profile.name
             message = f"Rows where {name} is blank do not count as different from a value, so they are left out."
             self.scope.notes.append(Note(code="blanks_not_compared", message=message, columns=[name]))
@@ -308,7 +314,7 @@ class Walker:
         if term.respelt or not (found := self.scope.context.spellings(term.column)):
             return term
         self.scope.values.append(found[0])
-        return canonical(term, *found)
+        return canonical(term, *found, self.scope.context.connection)
 
     def _value(self, node: exp.Anonymous) -> CheckedExpression:
         step, column = value_arguments(node)

@@ -71,7 +71,7 @@ class _Groups:
         self.add(key.name, replace(term, text=first_text))
         self.keys.append(SelectItem(self.fields[-1].term.sql, term.sql))
         self.sort_keys.append(sort_key(term))
-        if any(source.profile.null_count for source in term.sources):
+        if any(source.has_blanks for source in term.sources):
             blank = f"{term.text if term.has_odd and term.text else term.within(Binding.SUM)} IS NULL"
             message = f"A blank, in {{rows}}, is counted as one value of {key.name}."
             self.checks.append(Check(self.hide("check", f"count(*) FILTER (WHERE {blank})"), "blank_key", message))
@@ -79,8 +79,24 @@ class _Groups:
             self.keys.append(SelectItem(self.hide(f"{key.name} if odd", odd), odd))
             self.sort_keys.append(odd)
 
+    @property
+    def in_key_order(self) -> str:
+        return f"row_number() OVER (ORDER BY {', '.join(self.sort_keys)}) - 1"
+
+    def _carried(self, grouping: Grouping) -> tuple[Grouping, tuple[str, ...]]:
+        """The `cells` of the groups' origin, with the grouping that has their lowest key."""
+        before = self.scope.relation
+        if not grouping.reads_rows or not any(source.table.live for source in before.tables):
+            return grouping, ()
+        if before.live and not before.origins[0].is_costly:
+            only = f" FILTER (WHERE {grouping.condition})" if grouping.condition else ""
+            grouping = replace(grouping, lowest=self.hide("lowest key", f"min({before.row}){only}"))
+        size = grouping.used or grouping.size
+        return grouping, (size, grouping.lowest or size, *(self.hide("group key", key.sql) for key in self.keys))
+
     def relation(self, position: str, grouping: Grouping, source: Subquery | None = None) -> Relation:
         before = self.scope.relation
+        grouping, carried = self._carried(grouping)
         clauses = f"GROUP BY {', '.join(key.sql for key in self.keys)}" if self.keys else ""
         outputs = [*self.outputs, SelectItem(self.row, position)]
         query = Subquery(self.scope.context.name, outputs, source.name if source else before.name, clauses)
@@ -92,7 +108,7 @@ class _Groups:
             origins=(),
             unique=(frozenset({self.row}),),
             in_order=False,
-            grouping=replace(grouping, checks=(*self.checks, *grouping.checks)),
+            grouping=replace(grouping, checks=(*self.checks, *grouping.checks), carried=carried),
             preludes=(source,) if source else (),
         )
 
@@ -120,8 +136,7 @@ def compile_group(step: Group, scope: Scope) -> Relation:
         used = connect(list({call.only.sql: call.only for call in scope.calls if call.only}.values()), "OR").sql
         column = groups.hide("rows used", f"count(*) FILTER (WHERE {used})")
         grouping = replace(grouping, condition=used, used=column)
-    position = f"row_number() OVER (ORDER BY {', '.join(groups.sort_keys)}) - 1" if keys else "0"
-    return groups.relation(position, grouping)
+    return groups.relation(groups.in_key_order if keys else "0", grouping)
 
 
 def distinct_rows(fields: Sequence[RelationColumn], scope: Scope) -> Relation:
@@ -129,6 +144,8 @@ def distinct_rows(fields: Sequence[RelationColumn], scope: Scope) -> Relation:
     before = scope.relation
     groups = _Groups(scope, fields)
     grouping = Grouping(tuple(groups.keys), groups.hide("rows", "count(*)"))
+    if before.is_unordered:
+        return groups.relation(groups.in_key_order, grouping)
     if before.order == (SortKey(before.row),):
         return groups.relation(f"min({before.row})", grouping)
     place = SelectItem(groups.names.fresh("place"), f"row_number() OVER (ORDER BY {before.order_by}) - 1")
@@ -154,6 +171,10 @@ def _checks(groups: _Groups, calls: Sequence[AggregateCall]) -> tuple[Check, ...
             continue
         # A CASE with no ELSE leaves rows out on purpose.
         if term.sql.startswith("CASE") and " ELSE " not in term.sql:
+            continue
+        # Each further aggregate slows a source's scan by about a tenth.
+        is_own = groups.scope.relation.live and term.grain == {groups.scope.relation.row} and "nullif" not in term.sql
+        if is_own and not any(source.has_blanks or source.profile.type == "text" for source in term.sources):
             continue
         missing = f"{term.within(Binding.SUM)} IS NULL"
         if call.name == "count" and term.text and not call.distinct:

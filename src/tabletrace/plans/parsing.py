@@ -62,6 +62,13 @@ def parse(expression: str) -> Node:
     return trees[0]
 
 
+def parse_statement(sql: str) -> Node:
+    """The tree of a statement that the steps wrote."""
+    [tree] = _Parser(dialect=_DIALECT).parse(_DIALECT.tokenize(sql), sql)
+    assert tree is not None
+    return tree
+
+
 def column_name(node: exp.Column) -> str:
     """A column's name with any dots in it, since `depth.m` parses as a column of the table `depth`."""
     return ".".join(part.name for part in node.parts)

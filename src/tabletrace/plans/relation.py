@@ -4,7 +4,7 @@ Beside the columns that a plan can name, a query has hidden ones: row ids, sort 
 Hidden columns are referred to by their quoted names.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from tabletrace.plans.errors import StepError, shown, unknown
 from tabletrace.plans.sql import Names, SelectItem, Subquery, quoted
 from tabletrace.plans.terms import Binding, CheckedExpression, Source, SourceColumn
 from tabletrace.tables.definitions import Measure
-from tabletrace.tables.table import Note
+from tabletrace.tables.live import LiveTable
+from tabletrace.tables.table import Note, Table
 
 MAX_NAME_LENGTH = 500
 NO_ROWS = "no_rows"
@@ -51,6 +52,20 @@ class Origin:
     id: str
     parent: "Source | Relation"
     unpivoted: Unpivoted | None = None
+    cells: tuple[str, ...] = ()
+    """A live row cannot be looked up afterwards, so these hidden columns carry what may be asked of it.
+
+    For a table they are its columns. For a group they are its size, its lowest key and its own keys.
+    """
+
+    @property
+    def live(self) -> LiveTable | None:
+        return self.parent.table.live if isinstance(self.parent, Source) else None
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether the source has to sort a whole table to give `id`."""
+        return self.live is not None and isinstance(self.parent, Source) and integer_key(self.parent.table) is None
 
 
 @dataclass(frozen=True)
@@ -91,6 +106,15 @@ class Grouping:
     checks: tuple[Check, ...] = ()
     reads_rows: bool = True
     """False where the figures come from earlier steps' values alone."""
+    lowest: str | None = None
+    """The column with the lowest primary key in each group, where that is an integer of a live table."""
+    carried: tuple[str, ...] = ()
+    """The `cells` of the groups' origin."""
+
+    @property
+    def summed(self) -> list[str]:
+        """The columns whose totals the warnings need."""
+        return [self.size, *(check.column for check in self.checks)]
 
 
 @dataclass(eq=False)
@@ -150,6 +174,16 @@ class Relation:
     def order_by(self) -> str:
         return ", ".join(map(str, self.order))
 
+    @property
+    def live(self) -> LiveTable | None:
+        """Set where its rows are those of a live table, which has no row numbers."""
+        return self.origins[0].live if self.origins else None
+
+    @property
+    def is_unordered(self) -> bool:
+        """Whether its rows come from a live table with no primary key, and no step has ranked them."""
+        return self.live is not None and not self.live.key and self.order[0].column in self.origins[0].cells
+
     @cached_property
     def _by_name(self) -> dict[str, RelationColumn]:
         return {name: field for field in self.fields for name in (field.name.casefold(), field.name)}
@@ -187,7 +221,7 @@ class Relation:
         """The hidden columns that must be passed on with these fields."""
         names = [self.row, *(key.column for key in self.order)]
         for origin in self.origins:
-            names += [origin.id, *([origin.unpivoted.position] if origin.unpivoted else [])]
+            names += [origin.id, *origin.cells, *([origin.unpivoted.position] if origin.unpivoted else [])]
         for known in self.unique:
             names += sorted(known)
         for item in self.fields if fields is None else fields:
@@ -226,13 +260,25 @@ class Relation:
             raise StepError(f"the name {shown(name)} is reserved; choose another")
 
 
-def ancestry(relations: Iterable[Relation], *, through_stored: bool = True) -> list[Relation]:
-    """The relations and all that they read, each after its inputs."""
+def integer_key(table: Table) -> int | None:
+    """The place of a live table's primary key, where that is one column of integers."""
+    key = table.live.key if table.live else ()
+    return key[0] if len(key) == 1 and table.columns[key[0]].type == "integer" else None
+
+
+def no_row_order(what: str) -> StepError:
+    return StepError(f"{what} needs source row order, which a live table does not have; order by a column instead")
+
+
+def ancestry(
+    relations: Iterable[Relation], *, through_stored: bool = True, unstored: Collection[Relation] = ()
+) -> list[Relation]:
+    """The relations and all that they read, each after its inputs. `unstored` are gone through in any case."""
     seen: dict[Relation, None] = {}
 
     def visit(relation: Relation) -> None:
         if relation not in seen:
-            for earlier in relation.inputs if through_stored or not relation.stored else ():
+            for earlier in relation.inputs if through_stored or not relation.stored or relation in unstored else ():
                 visit(earlier)
             seen[relation] = None
 

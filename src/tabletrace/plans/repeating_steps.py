@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from tabletrace.plans.aggregates import AGGREGATES, UNMOVED_BY_REPEATS, AggregateCall
 from tabletrace.plans.comparisons import aligned, unified
@@ -32,6 +33,7 @@ _EQUALITIES = {"=": "=", "is": "IS NOT DISTINCT FROM"}
 def compile_join(step: Join, scope: Scope) -> Relation:
     left, context = scope.relation, scope.context
     other = context.relation(step.right)
+    context.connection.accept(replace(left, inputs=(left, other), source=None))
     right, renamed = _renamed(other, left, context.name)
     right_scope = Scope(context, other)
     pairs, named = [], []
@@ -111,7 +113,12 @@ def _renamed(right: Relation, left: Relation, step: str) -> tuple[Relation, dict
     query = Subquery(f"{step}_right", [SelectItem(new, old) for old, new in renamed.items()], right.name)
     terms = [_moved(field.term, renamed) for field in right.fields]
     origins = [
-        Origin(renamed[o.id], o.parent, o.unpivoted and replace(o.unpivoted, position=renamed[o.unpivoted.position]))
+        Origin(
+            renamed[o.id],
+            o.parent,
+            o.unpivoted and replace(o.unpivoted, position=renamed[o.unpivoted.position]),
+            tuple(renamed[cell] for cell in o.cells),
+        )
         for o in right.origins
     ]
     moved = replace(
@@ -137,6 +144,8 @@ def _is_key(connection: Connection, right: Relation, keys: Sequence[CheckedExpre
     if other.grouping:
         names = {mine.term.sql: theirs.term.sql for mine, theirs in zip(right.fields, other.fields, strict=True)}
         return {key.name for key in other.grouping.keys} <= {names.get(key.sql) for key in keys}
+    if is_present and _is_declared_unique(right, keys):
+        return True
     *steps, first = main_line(right)
     if not is_present or len(keys) != 1 or not all(each.keeps_rows and not each.calls for each in steps):
         return False
@@ -147,6 +156,18 @@ def _is_key(connection: Connection, right: Relation, keys: Sequence[CheckedExpre
     rows = f"{connection.table_name(source.table)} WHERE {stored_rows(source)} AND {cell} IS NOT NULL"
     repeated = f"SELECT 1 FROM {rows} GROUP BY {cell} HAVING count(*) > 1 LIMIT 1"
     return not key.lens and not key.respelt and not connection.fact(source.table, repeated)
+
+
+def _is_declared_unique(relation: Relation, keys: Sequence[CheckedExpression]) -> bool:
+    """Whether a constraint in a live table's source says so, which saves a query."""
+    if (live := relation.live) is None or not relation.is_unique([id := relation.origins[0].id]):
+        return False
+    columns = (key.column for key in keys if key.is_cell and key.grain == {id} and not key.lens and not key.respelt)
+    places = {column.index for column in columns if column and not live.columns[column.index].is_cleaned}
+    # A window gives a row the cell of another.
+    is_moved = any(each.calls for each in takewhile(lambda each: each.live, main_line(relation)))
+    is_unique = any(live.columns[place].is_unique for place in places) or (bool(live.key) and set(live.key) <= places)
+    return is_unique and not is_moved
 
 
 def _repeats(scope: Scope, relation: Relation, keys: Sequence[str], conditions: Sequence[str]) -> bool:

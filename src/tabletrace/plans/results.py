@@ -23,7 +23,10 @@ class ResultColumn(_Value):
 class EvidenceCell(_Value):
     table_id: str
     version: int
-    row: int = Field(description="Zero-based, in that version of the table.")
+    row: int = Field(description="Zero-based, in that version of the table. Negative for a live table: see `key`.")
+    key: dict[str, JsonValue] | None = Field(
+        None, description="For a live table, the row's key by its columns.", exclude_if=lambda key: key is None
+    )
     column: str
     value: JsonValue
 
@@ -31,7 +34,7 @@ class EvidenceCell(_Value):
 class Evidence(_Value):
     """The source cells that the answer rests on."""
 
-    row_count: int = Field(0, description="How many rows of the tables it rests on.")
+    row_count: int = Field(0, description="How many rows of the tables it rests on, less live ones that were joined.")
     cells: list[EvidenceCell] = Field([], description="The cells that the plan read, in the first of those rows.")
     truncated: bool = False
 

@@ -7,7 +7,7 @@ from tabletrace.plans.arithmetic import in_unit
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.expressions import compile_columns, compile_expression
 from tabletrace.plans.grouping import distinct_rows, odd_text
-from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey, check_distinct, new_field
+from tabletrace.plans.relation import Origin, Relation, RelationColumn, SortKey, check_distinct, new_field, no_row_order
 from tabletrace.plans.scope import Scope
 from tabletrace.plans.sql import SelectItem, Subquery, kept
 from tabletrace.plans.steps import Derive, Filter, Rank, Select, Shift
@@ -130,6 +130,8 @@ def compile_shift(step: Shift, scope: Scope) -> Relation:
     origin: Origin = before.origins[0]
     if not isinstance(origin.parent, Source):
         raise StepError("shift needs rows of a table, and these are groups; use lag() or lead() in a derive step")
+    if origin.live:
+        raise no_row_order("shift")
     table = scope.context.table(origin.parent)
     after = step.direction == "after"
     if step.distance is None:

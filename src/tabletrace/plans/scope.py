@@ -6,7 +6,7 @@ from typing import Protocol
 from tabletrace.plans.aggregates import AggregateCall
 from tabletrace.plans.connection import Connection
 from tabletrace.plans.errors import StepError, shown, unknown
-from tabletrace.plans.relation import NamedValue, Relation, RelationColumn, ancestry
+from tabletrace.plans.relation import NamedValue, Relation, RelationColumn, ancestry, no_row_order
 from tabletrace.plans.terms import CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.tables.table import ROW, Note
@@ -52,10 +52,12 @@ class Scope:
     def has_window(self) -> bool:
         return any(call.over for call in self.calls)
 
-    def column(self, name: str, home: Source | None = None) -> RelationColumn | None:
+    def column(self, name: str, home: Source | None = None, *, names_rows: bool = False) -> RelationColumn | None:
         """A column by name. A measure means the columns of its `home`, whatever a join has renamed them to."""
         found = (home and self.relation.find(f"{home.name}.{name}")) or self.relation.find(name)
         if found is None and name.casefold() == ROW:
+            if self.relation.live and not names_rows:
+                raise no_row_order(ROW)
             row = self.relation.row
             return RelationColumn(
                 ROW, CheckedExpression(row, "integer", digits=10, is_label=True, grain=frozenset({row}))

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tabletrace.plans.errors import StepError
-from tabletrace.plans.relation import Grouping, Origin, Relation, RelationColumn, SortKey
+from tabletrace.plans.relation import Grouping, Origin, Relation, RelationColumn, SortKey, integer_key
 from tabletrace.plans.sql import Names, SelectItem, Subquery, quoted
 from tabletrace.plans.terms import MOMENTS, CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import TableModel
@@ -22,7 +22,8 @@ def stored_rows(source: Source) -> str:
 
 def stored_text(column: SourceColumn) -> str:
     """The SQL of a stored column's cells as they were written."""
-    return column.source.table.written_field(column.index)
+    table = column.source.table
+    return f"CAST({value_field(column.index)} AS VARCHAR)" if table.live else table.written_field(column.index)
 
 
 def column_term(origin: SourceColumn, row: str, text: str | None = None) -> CheckedExpression:
@@ -40,7 +41,7 @@ def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Chec
         hours_first=column.hours_first,
         is_cell=True,
         text=text,
-        has_odd=column.has_text and (column.odd_count > 0 or origin.source.totals),
+        has_odd=_has_text(origin) and (column.odd_count > 0 or origin.source.totals),
         column=origin,
         sources=frozenset({origin}),
         amounts=frozenset({origin}),
@@ -55,12 +56,12 @@ def read_source(source: Source, name: str, stored: str, model: TableModel) -> Re
     row = names.fresh(ROW)
     fields, outputs, texts = [], [], []
     for index, column in enumerate(columns):
-        text = names.fresh(f"{column.name} as written") if column.has_text else None
+        text = names.fresh(f"{column.name} as written") if _has_text(SourceColumn(source, index)) else None
         term = column_term(SourceColumn(source, index), row, text)
         fields.append(RelationColumn(column.name, replace(term, is_money=True) if column.name in money else term))
         outputs.append(SelectItem(term.sql, value_field(index)))
         texts += [SelectItem(text, text_field(index))] if text else []
-    return Relation(
+    relation = Relation(
         Subquery(name, [*outputs, SelectItem(row, ROW), *texts], stored, f"WHERE {stored_rows(source)}"),
         tuple(fields),
         row,
@@ -71,6 +72,34 @@ def read_source(source: Source, name: str, stored: str, model: TableModel) -> Re
         size=source.row_count,
         source=source,
         row_count=source.row_count,
+    )
+    return _as_live(relation, source, names) if source.table.live else relation
+
+
+def _has_text(column: SourceColumn) -> bool:
+    return column.profile.has_text and not column.source.table.live
+
+
+def _as_live(relation: Relation, source: Source, names: Names) -> Relation:
+    """Its rows are in the order of their key, as an import's are, and with no key in that of all their cells."""
+    table, row = source.table, relation.row
+    assert table.live is not None
+    cells = [SelectItem(names.fresh(f"{each.name} as stored"), value_field(n)) for n, each in enumerate(table.columns)]
+    key = [cells[place] for place in table.live.key] or cells
+    if integer_key(table) is None:
+        id = f"row_number() OVER (ORDER BY {', '.join(cell.sql for cell in key)})"
+        order = tuple(SortKey(cell.name) for cell in key)
+    else:
+        id, order = key[0].sql, relation.order
+    outputs = [*relation.query.outputs[: len(cells)], SelectItem(row, id), *cells]
+    return replace(
+        relation,
+        query=replace(relation.query, outputs=outputs),
+        order=order,
+        origins=(Origin(row, source, cells=tuple(cell.name for cell in cells)),),
+        size=table.live.row_count,
+        in_order=False,
+        row_count=None,
     )
 
 

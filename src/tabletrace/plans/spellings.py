@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+from tabletrace.plans.connection import Connection
+from tabletrace.plans.errors import StepError
 from tabletrace.plans.relation import Relation, SortKey
 from tabletrace.plans.sql import Names, SelectItem, Subquery, string
 from tabletrace.plans.steps import Derive
 from tabletrace.plans.terms import SPELLING, USUAL, Binding, CheckedExpression, Respelt, SourceColumn
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.semantics.spellings import key_sql, preference_sql
+
+_MOST_WRITTEN_OUT = 500
 
 
 def spelling_table(table: Relation, column: SourceColumn, dimension: DimensionColumn, name: str) -> Relation:
@@ -22,15 +26,29 @@ def spelling_table(table: Relation, column: SourceColumn, dimension: DimensionCo
     return Relation(query, (), SPELLING, (SortKey(SPELLING),), (), (), (), table.size, inputs=(table,), is_lookup=True)
 
 
-def canonical(term: CheckedExpression, spellings: Relation, dimension: DimensionColumn) -> CheckedExpression:
+def _looked_up(term: CheckedExpression, spellings: Relation) -> str:
     # Under names of its own, since the column may itself be called "spelling".
     names = Names([term.sql])
     spelling, usual = names.fresh("as written"), names.fresh("usual")
     rows = f"(SELECT {SPELLING} AS {spelling}, {USUAL} AS {usual} FROM {spellings.name})"
-    sql = f"(SELECT {usual} FROM {rows} WHERE {spelling} = {term.within(Binding.SUM)})"
+    return f"(SELECT {usual} FROM {rows} WHERE {spelling} = {term.within(Binding.SUM)})"
+
+
+def _written_out(term: CheckedExpression, spellings: Relation, connection: Connection) -> str:
+    """For a live table, whose source would run a subquery once for each row."""
+    unusual = f"SELECT {SPELLING}, {USUAL} FROM {spellings.name} WHERE {SPELLING} <> {USUAL} ORDER BY {SPELLING}"
+    if len(pairs := connection.select(f"{unusual} LIMIT {_MOST_WRITTEN_OUT + 1}", spellings)) > _MOST_WRITTEN_OUT:
+        raise StepError(f"canonical() of a live table's column takes at most {_MOST_WRITTEN_OUT} unusual spellings")
+    whens = " ".join(f"WHEN {string(spelling)} THEN {string(usual)}" for spelling, usual in pairs)
+    return f"CASE {term.sql} {whens} ELSE {term.sql} END" if pairs else term.within(Binding.ATOM)
+
+
+def canonical(
+    term: CheckedExpression, spellings: Relation, dimension: DimensionColumn, connection: Connection
+) -> CheckedExpression:
     return replace(
         term,
-        sql=sql,
+        sql=_written_out(term, spellings, connection) if spellings.inputs[0].live else _looked_up(term, spellings),
         binding=Binding.ATOM,
         text=None,
         respelt=Respelt(dimension, spellings.name),

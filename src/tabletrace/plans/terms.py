@@ -66,6 +66,10 @@ class SourceColumn:
         return self.source.table.columns[self.index]
 
     @property
+    def has_blanks(self) -> bool:
+        return self.source.table.schema.null_count(self.index) > 0
+
+    @property
     def definition(self) -> ColumnDefinition:
         wanted = self.profile.name.casefold()
         defined = self.source.table.definitions.columns.items()

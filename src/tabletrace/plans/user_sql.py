@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tabletrace.plans.connection import Connection
+from tabletrace.plans.live.connection import LiveConnection
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.sources import stored_rows, stored_text
-from tabletrace.plans.sql import SelectItem, Subquery, pruned, quoted, readable, string
+from tabletrace.plans.sql import SelectItem, Subquery, pruned, quoted, readable, statement, string
 from tabletrace.plans.terms import MONTH, Source, SourceColumn
 from tabletrace.tables import cell_parts
 from tabletrace.tables.kinds.kind import narrowed
@@ -35,6 +36,8 @@ def user_sql(connection: Connection, final: Relation) -> str:
         ending += f" ORDER BY {final.order_by}"
     relations = sorted(ancestry([final]), key=lambda relation: relation.source is None)
     queries = pruned([query for each in relations for query in (*each.preludes, each.query)], ending)
+    if relations[0].live and isinstance(connection, LiveConnection):
+        return connection.source_sql(statement(queries, ending))
     for place, relation in enumerate(relations):
         if relation.source:
             queries[place] = _table_query(connection, relation, relation.source, queries[place])

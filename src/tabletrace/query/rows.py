@@ -184,7 +184,8 @@ class RowChain(Chain):
         match expression:
             case tree.Column():
                 profile, path = stored(self._model, expression), path_to(self._model, self._table, expression) or ()
-                return not profile or profile.null_count > 0 or not all(link.is_complete for link in path)
+                is_live = self._model.tables[expression.table].live is not None
+                return not profile or is_live or profile.null_count > 0 or not all(link.is_complete for link in path)
             case tree.DatePart(_, subject) | tree.OneOf(subject) | tree.During(subject):
                 return self.may_be_blank(subject)
             case tree.AnyOf(predicates) | tree.AllOf(predicates):

@@ -110,8 +110,8 @@ def trajectory_of(run: Run, question: Question, executed: Executed, planner: Aut
 
 
 def _worth_running(readings: Sequence[Reading], best: float, tables: Sequence[Table]) -> Sequence[Reading]:
-    """Each reading costs a scan, so on a large table only the close ones are run."""
-    if all(table.schema.row_count <= _LARGE_TABLE_ROWS for table in tables):
+    """Each reading costs a scan, so on a large or live table only the close ones are run."""
+    if all(table.schema.row_count <= _LARGE_TABLE_ROWS and not table.live for table in tables):
         return readings
     return [reading for reading in readings if reading.confidence >= best * _CLOSE_SHARE]
 

@@ -49,10 +49,13 @@ def traced(question: str, steps: Sequence[Step], state: State, earlier: Sequence
 
 
 def trace_plan(run: Run, question: str, steps: Sequence[Step]) -> list[TracedStep]:
-    """Every step of a finished plan, with its state and reward."""
+    """Every step of a finished plan, with its state and reward, unless a live source would have to compute it."""
     result: list[TracedStep] = []
     for count in range(1, len(steps) + 1):
-        result.append(traced(question, steps[:count], read_state(run, steps[:count]), result))
+        if run.is_at_hand(steps[:count]):
+            result.append(traced(question, steps[:count], read_state(run, steps[:count]), result))
+        else:
+            result.append(TracedStep(step=steps[count - 1]))
     return result
 
 

@@ -121,7 +121,7 @@ def _reached(tables: Sequence[Table], execution: Execution) -> dict[int, tuple[l
             place
             for place, table in enumerate(tables)
             if (table.id, table.version) == (cell.table_id, cell.version)
-            and cell.row < table.schema.row_count + table.schema.total_row_count
+            and 0 <= cell.row < table.schema.row_count + table.schema.total_row_count
             and any(column.name == cell.column for column in table.columns)
         )
         if (place := next(owners, None)) is not None:

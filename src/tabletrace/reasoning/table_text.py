@@ -58,7 +58,7 @@ def describe_table(
     facts = [*_grain(model), *map(_key, view.keys), *describe_model(model, name, literal)]
     # A fact that is left out becomes a wrong number, so facts may overrun the table's share.
     head = "\n".join([head, *fitting(facts, max(tokens // 2, whole_tokens // 4))])
-    if len(rows.rows) == table.schema.row_count:
+    if len(rows.rows) == table.schema.row_count and not table.live:
         types = ", ".join(_typed(table, column) for column in table.columns)
         whole = f"{head}\n{types}\n{_render(rows, format, range(len(rows.columns)), len(rows.rows), _CELL_CHARACTERS)}"
         if estimate_tokens(whole) <= whole_tokens:
@@ -155,7 +155,9 @@ def fitting(lines: Iterable[str], tokens: int) -> list[str]:
 
 def _title(table: Table) -> str:
     about = [inert(text, 200) for text in (table.schema.caption, table.definitions.description) if text]
-    title = f'Table "{inert(table.name)}", {rows_text(table.schema.row_count)}' + "".join(f". {text}" for text in about)
+    title = f'Table "{inert(table.name)}", {rows_text(table.schema.whole_row_count)}' + "".join(
+        f". {text}" for text in about
+    )
     if table.schema.total_row_count:
         title += f'. Its total rows are set aside, in the source "{inert(table.name)} totals"'
     return title

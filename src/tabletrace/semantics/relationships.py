@@ -120,11 +120,13 @@ def _matches(connection: Connection, child: KeyColumn, keys: list[KeyColumn], kn
         names = agreement(child, parent)
         if are_own_ids(child, parent) or not _may_match(child, parent, names):
             continue
-        if not _holds_examples(connection, child, parent, known):
+        # A sample of the parent may lack any of the child's keys, so the names decide.
+        by_names = parent.table.is_sampled and names >= Agreement.ROLE
+        if not (by_names or _holds_examples(connection, child, parent, known)):
             continue
         match = _compared(connection, child, parent, names, "inferred")
         found = match.relationship
-        if match.found < (0.5 if names >= Agreement.ROLE else 0.9):
+        if match.found < (0.5 if names >= Agreement.ROLE else 0.9) and not by_names:
             continue
         if found.conflicts and not (names >= Agreement.ROLE and _is_meant_as_key(parent, child)):
             continue
@@ -215,8 +217,9 @@ def _compared(connection: Connection, child: KeyColumn, parent: KeyColumn, names
         column=child.name,
         parent=parent.table.name,
         references=parent.name,
-        cardinality="one_to_one" if most_rows == 1 else "many_to_one",
-        is_complete=found_rows == mine.rows,
+        cardinality="one_to_one" if most_rows == 1 and not child.table.is_sampled else "many_to_one",
+        # What held of a live table's sample need not hold of its rows now.
+        is_complete=found_rows == mine.rows and not child.table.live,
         has_duplicates=most_parents > 1 and different < theirs.filled,
         conflicts=tuple(conflicts),
         ignores_case=collation.ignores_case if collation else key != cast,

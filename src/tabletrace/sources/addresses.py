@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from tabletrace.settings import Settings
 from tabletrace.sources.errors import SourceError, own_database
 
-SourceKind = Literal["postgresql", "mysql", "sqlite"]
+SourceKind = Literal["postgresql", "mysql", "sqlite", "trino"]
 
 _KINDS: dict[str, SourceKind] = {
     "postgresql": "postgresql",
@@ -22,13 +22,14 @@ _KINDS: dict[str, SourceKind] = {
     "mysql": "mysql",
     "mariadb": "mysql",
     "sqlite": "sqlite",
+    "trino": "trino",
 }
-_PORTS = {"postgresql": 5432, "mysql": 3306}
+_PORTS = {"postgresql": 5432, "mysql": 3306, "trino": 8080}
 _SSL_MODES = ("disable", "prefer", "require", "verify-ca", "verify-full")
 _HOST = re.compile(r"[a-z0-9_.:-]+")
 _FORM = (
-    "Should look like postgresql://user:password@host:5432/database, mysql://user:password@host/database or "
-    "sqlite:////folder/file.db. Escape any sign in a password, as in %40 for @."
+    "Should look like postgresql://user:password@host:5432/database, mysql://user:password@host/database, "
+    "trino://user@host:8080/catalog or sqlite:////folder/file.db. Escape any sign in a password, as in %40 for @."
 )
 
 

@@ -1,12 +1,14 @@
 """What a source says of its own tables."""
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import sqlalchemy as sa
 
+from tabletrace.sources.dialects.dialect import Dialect
 from tabletrace.sources.errors import SourceError
 from tabletrace.tables.table import Note
 
@@ -35,11 +37,25 @@ class Declaration:
     comment: str | None = None
     column_comments: dict[str, str] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    key: list[str] = field(default_factory=list)
+    """The columns of a table's primary key."""
+    mark: str = '"'
+    """What the source quotes a name with."""
+
+    def quoted(self, name: str) -> str:
+        return self.mark + name.replace(self.mark, self.mark * 2) + self.mark
+
+    def reading(self, columns: Sequence[str] | None) -> str:
+        """A query for some columns of its table, or for all."""
+        name = ".".join(self.quoted(part) for part in (self.selection.schema, self.selection.table) if part)
+        return f"SELECT {', '.join(map(self.quoted, columns)) if columns else '*'} FROM {name}"
 
 
 def list_tables(inspector: sa.Inspector, schema: str | None) -> dict[str, Literal["table", "view"]]:
     if schema is not None and schema not in inspector.get_schema_names():
         raise SourceError("source_table_missing", f"The source has no schema '{schema}'.")
+    if schema is None and inspector.dialect.name == "trino" and not inspector.default_schema_name:
+        raise SourceError("source_table_missing", "Name a `schema`, since the source's URL has none after its catalog.")
     tables, views = [*inspector.get_table_names(schema)], [*inspector.get_view_names(schema)]
     if inspector.dialect.name == "postgresql":
         tables += inspector.get_foreign_table_names(schema)  # type: ignore[attr-defined]
@@ -47,19 +63,46 @@ def list_tables(inspector: sa.Inspector, schema: str | None) -> dict[str, Litera
     return {name: "view" if name in views else "table" for name in sorted(tables + views)}
 
 
-def declare_table(inspector: sa.Inspector, table: str, schema: str | None) -> Declaration:
+def readable_tables(dialect: Dialect, schema: str | None) -> list[str]:
+    """Those of which the account may read some column."""
+    names = list_tables(sa.inspect(dialect.connection), schema)
+    return [name for name in names if dialect.granted(schema, name) != []]
+
+
+def declare_table(dialect: Dialect, inspector: sa.Inspector, table: str, schema: str | None) -> Declaration:
     default = inspector.default_schema_name or "main"
     schema = None if schema == default else schema
     known = list_tables(inspector, schema)
     name = _as_spelled(table, known)
     if name not in known:
         raise SourceError("source_table_missing", f"The source has no table '{table}' in '{schema or default}'.")
+    if (granted := dialect.granted(schema, name)) == []:
+        raise SourceError("source_query_failed", f"The account has no permission to read any column of '{name}'.")
+    mark = "`" if inspector.dialect.name == "mysql" else '"'
+    declared = Declaration(Selection(name, schema), "", mark=mark)
+    # MySQL describes a table only to an account that may read all of it.
+    if not (granted and inspector.dialect.name == "mysql"):
+        declared = _described(declared, inspector, known)
+    if granted:
+        message = "Left out the columns that the source's account may not read."
+        key = declared.key if set(declared.key) <= set(granted) else []
+        declared = replace(
+            declared, key=key, notes=[*declared.notes, Note(code="columns_not_granted", message=message)]
+        )
+    # Row order has meaning in a plan ("the first", "the next"), so it must not change between refreshes.
+    order = f" ORDER BY {', '.join(map(declared.quoted, declared.key))}" if declared.key else ""
+    return replace(declared, query=declared.reading(granted) + order)
 
+
+def _described(
+    declared: Declaration, inspector: sa.Inspector, known: dict[str, Literal["table", "view"]]
+) -> Declaration:
+    name, schema, default = declared.selection.table or "", declared.selection.schema, inspector.default_schema_name
     keys: list[ForeignKey] = []
     notes = []
     for key in inspector.get_foreign_keys(name, schema) if known[name] == "table" else ():
         columns, parent = key["constrained_columns"], key["referred_table"]
-        place = "" if key["referred_schema"] in (None, default) else key["referred_schema"] or ""
+        place = "" if key["referred_schema"] in (None, default or "main") else key["referred_schema"] or ""
         if len(columns) == len(key["referred_columns"]) == 1:
             parent = _as_spelled(parent, known) if place == (schema or "") else parent
             keys.append((columns[0], place, parent, key["referred_columns"][0]))
@@ -72,16 +115,8 @@ def declare_table(inspector: sa.Inspector, table: str, schema: str | None) -> De
         comment = inspector.get_table_comment(name, schema)["text"] if known[name] == "table" else None
     comments = {each["name"]: text for each in inspector.get_columns(name, schema) if (text := each.get("comment"))}
 
-    mark = "`" if inspector.dialect.name == "mysql" else '"'
-
-    def quoted(part: str) -> str:
-        return mark + part.replace(mark, mark * 2) + mark
-
-    query = f"SELECT * FROM {'.'.join(quoted(part) for part in (schema, name) if part)}"
-    # Row order has meaning in a plan ("the first", "the next"), so it must not change between refreshes.
-    if primary := inspector.get_pk_constraint(name, schema)["constrained_columns"]:
-        query += f" ORDER BY {', '.join(map(quoted, primary))}"
-    return Declaration(Selection(name, schema), query, keys, comment, comments, notes)
+    primary = inspector.get_pk_constraint(name, schema)["constrained_columns"]
+    return replace(declared, foreign_keys=keys, comment=comment, column_comments=comments, notes=notes, key=primary)
 
 
 def _as_spelled(name: str, known: dict[str, Literal["table", "view"]]) -> str:

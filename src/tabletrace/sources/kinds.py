@@ -192,6 +192,7 @@ _KINDS: dict[Family, Callable[[str, Survey], Kind]] = {
     "integer": _integer,
     "decimal": _decimal,
     "float": _float,
+    "double": lambda name, _: _double(name),
     "duration": _duration,
     "boolean": lambda *_: _Cast(type="boolean", sql_type="BOOLEAN", pattern="true|false", castable=False),
     "date": lambda *_: _Cast(type="date", sql_type="DATE", pattern=_DAY),

@@ -69,7 +69,7 @@ def read_snapshot(
 
 def _declare(dialect: Dialect, inspector: sa.Inspector, selection: Selection) -> Declaration:
     if selection.table is not None:
-        return declare_table(inspector, selection.table, selection.schema)
+        return declare_table(dialect, inspector, selection.table, selection.schema)
     query = selection.query or ""
     if not _READS.match(query) or "\0" in query:
         raise query_refused("A query must be one statement that begins with SELECT, WITH or VALUES.")

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -11,9 +12,15 @@ from tabletrace.sources.errors import SourceError, SourceTooSlow
 class Watch:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
+        self._end = time.monotonic() + seconds
         self._lock = threading.Lock()
         self._cut: Callable[[], None] | None = None
         self._reason: SourceError | None = None
+
+    @property
+    def seconds_left(self) -> float:
+        """Counted from when it was made."""
+        return max(0, self._end - time.monotonic())
 
     @property
     def server_seconds(self) -> float:

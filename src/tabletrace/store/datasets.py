@@ -21,7 +21,15 @@ from tabletrace.store.errors import Mismatch, NotFound
 from tabletrace.store.files import Files
 from tabletrace.store.ids import new_id
 from tabletrace.store.imports import KEPT_VERSIONS, Arrival, Import, imports_of_datasets, insert_import
-from tabletrace.store.schema import dataset_models, dataset_tables, datasets, loaded_examples, saved_questions, tables
+from tabletrace.store.schema import (
+    dataset_models,
+    dataset_tables,
+    datasets,
+    loaded_examples,
+    saved_questions,
+    table_versions,
+    tables,
+)
 from tabletrace.store.searching import holds_words
 from tabletrace.store.tables import AnyRow, Tables, no_table
 
@@ -44,6 +52,8 @@ class Dataset:
     tables: list[Member]
     imported: Import | None
     """One of the imports that it made, which are all refreshed together."""
+    is_live: bool
+    """Whether those are live."""
     created_at: datetime
     updated_at: datetime
 
@@ -246,6 +256,11 @@ def _whole(connection: sa.Connection, rows: Sequence[AnyRow]) -> list[Dataset]:
     for member in connection.execute(query):
         members[member.dataset_id].append(Member(member.table_id, member.name))
     imported = imports_of_datasets(connection, ids)
+    firsts = sa.select(*table_versions.c["table_id", "schema"]).join_from(tables, table_versions)
+    firsts = firsts.where(
+        table_versions.c.version == tables.c.version, tables.c.id.in_([each.table_id for each in imported.values()])
+    )
+    live = {row.table_id for row in connection.execute(firsts) if row.schema.live} if imported else set()
     return [
         Dataset(
             id=row.id,
@@ -254,6 +269,7 @@ def _whole(connection: sa.Connection, rows: Sequence[AnyRow]) -> list[Dataset]:
             calendar=row.calendar,
             tables=members[row.id],
             imported=imported.get(row.id),
+            is_live=row.id in imported and imported[row.id].table_id in live,
             created_at=row.created_at,
             updated_at=row.updated_at,
         )

@@ -75,6 +75,14 @@ class Sources:
     def sealed(self, source_id: str, url: str) -> str:
         return self._seal.close(source_id, url)
 
+    def url_of_live(self, source_id: str) -> str:
+        """For a live table, which was made in its source's workspace and never leaves it."""
+        with self._database.reading() as connection:
+            workspace = connection.scalar(sa.select(sources.c.workspace_id).filter_by(id=source_id))
+        if workspace is None:
+            raise NotFound("source_deleted", f"The live table's source '{source_id}' has been deleted.")
+        return self.url(workspace, source_id)
+
     def url(self, workspace: str, source_id: str) -> str:
         url = self._seal.open(source_id, self.get(workspace, source_id).sealed_url)
         if url is None:

@@ -14,7 +14,7 @@ from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.dependents import DependentKey, Dependents, find_dependents, follow_rename, is_called, keys_to
-from tabletrace.store.errors import NotFound
+from tabletrace.store.errors import Conflict, NotFound
 from tabletrace.store.files import Files, Staged, StoredFile
 from tabletrace.store.ids import new_id
 from tabletrace.store.schema import files, imports, loaded_examples, table_versions, tables
@@ -69,6 +69,11 @@ class TableVersion:
         file = StoredFile(row.file_id, row.content_hash, row.size)
         inferred = getattr(row, "inferred", None)
         return cls(row.table_id, row.version, schema, row.definitions, file, Age.from_row(row), inferred)
+
+    @property
+    def age_of_rows(self) -> Age:
+        """A live table's `age` is that of its profile. Its rows are read for each answer."""
+        return Age(now(), False, None) if self.schema.live else self.age
 
     def called(self, name: str) -> "TableVersion":
         return replace(self, schema=self.schema.model_copy(update={"name": name}))
@@ -148,6 +153,8 @@ class Tables:
         """Gives a table a new version. A workbook also renews its siblings, and adds any new ones."""
         with self._files.staged(workspace, sheets) as staged, self._database.writing() as connection:
             family = _locked_family(connection, workspace, table_id)
+            if family[table_id].schema.live:
+                raise Conflict("table_is_live", f"Table '{table_id}' is live, so its rows change only in its source.")
             family_id = family[table_id].family_id
             known = [Sheet(row.schema, row.content_hash, row.table_id, row.name) for row in family.values()]
             matches = match_sheets(
@@ -197,7 +204,7 @@ class Tables:
             query = query.where(table_versions.c.version < before)
         with self._database.reading() as connection:
             _table_row(connection, workspace, table_id)
-            return [VersionEntry(row[0], row.schema.row_count, *row[2:]) for row in connection.execute(query)]
+            return [VersionEntry(row[0], row.schema.whole_row_count, *row[2:]) for row in connection.execute(query)]
 
     def last_schema_with(self, table: Table, column: str) -> Schema | None:
         """That of the newest earlier version which had the column."""

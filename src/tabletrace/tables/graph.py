@@ -129,6 +129,7 @@ def _read(table: Table, condition: str, *parameters: object, tested: Sequence[in
 
 def _add_unsampled(table: Table, index: int, nodes: CellNodes) -> None:
     nodes.complete = nodes.column.type in ("text", "boolean") and nodes.column.distinct_count <= MOST_NODES
+    nodes.complete &= table.live is None or table.live.columns[index].has_all_values
     if not nodes.complete:
         return
     numbering = {text: node for node, text in enumerate(nodes.texts)}
@@ -148,7 +149,7 @@ def is_held_whole(table: Table) -> bool:
     rows = table.schema.row_count
     # A sample takes a few rows for each column, which of a short and wide table would be all of them.
     width = len(table.columns)
-    return rows <= WHOLE_ROWS and rows * width <= WHOLE_CELLS * (2 if rows <= width else 1)
+    return not table.is_sampled and rows <= WHOLE_ROWS and rows * width <= WHOLE_CELLS * (2 if rows <= width else 1)
 
 
 def _telling_rows(table: Table) -> tuple[frozenset[str], set[int]]:

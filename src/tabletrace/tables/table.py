@@ -1,6 +1,6 @@
 """A table: what is known about its columns, and the Parquet file that holds its cells."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from tabletrace.tables.collation import Collation
 from tabletrace.tables.definitions import Definitions
+from tabletrace.tables.live import LiveTable
 
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
 Withheld = Literal["counts", "totals", "all"]
@@ -95,6 +96,20 @@ class Schema(BaseModel):
     row_count: int = Field(description="Data rows; total rows are not among them.")
     total_row_count: int = Field(0, description="Total and subtotal rows, stored after the data rows.")
     notes: list[Note] = []
+    live: LiveTable | None = Field(
+        None,
+        description="Set where the rows stay in a source. The counts and examples above are then those of its sample.",
+        exclude_if=lambda value: value is None,
+    )
+
+    @property
+    def whole_row_count(self) -> int:
+        """For a live table, as of its profile."""
+        return self.live.row_count if self.live else self.row_count
+
+    def null_count(self, index: int) -> int:
+        """Of a column, over the same rows."""
+        return (self.live.columns if self.live else self.columns)[index].null_count
 
 
 @dataclass(frozen=True)
@@ -121,6 +136,20 @@ class Table:
     @property
     def columns(self) -> list[Column]:
         return self.schema.columns
+
+    @property
+    def live(self) -> LiveTable | None:
+        return self.schema.live
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether it is live, and its file lacks some of its rows."""
+        return self.live is not None and self.live.is_sampled
+
+    @property
+    def sample(self) -> "Table":
+        """The rows of its file as a table of their own, for trying out a plan whose figures nobody is shown."""
+        return replace(self, schema=self.schema.model_copy(update={"live": None})) if self.live else self
 
     @property
     def fields(self) -> list[str]:

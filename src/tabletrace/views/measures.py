@@ -19,7 +19,7 @@ def _per_row(graph: TableGraph, measure: Measure) -> list[object]:
     )
     engine = Engine()
     try:
-        with engine.open([graph.table]) as run:
+        with engine.open([graph.table.sample]) as run:
             return [row[0] for row in islice(run.rows(plan), graph.row_count)]
     finally:
         engine.close()

@@ -71,6 +71,10 @@ def traced(
                 return [Traced(before.name, trait.sql(cells), trait.sql(cells), step.inputs)]
             table = column.source.table
             places = {each.name: value_field(index) for index, each in enumerate(table.columns)}
+            if origin.cells:
+                carried = dict(zip((each.name for each in table.columns), origin.cells, strict=True))
+                value = trait.sql([carried[name] for name in trait.columns])
+                return [Traced(before.name, value, value, step.inputs)]
             value = trait.sql([places[name] for name in trait.columns])
             stored = f"SELECT {ROW} AS {id}, {value} AS {low} FROM {connection.table_name(table)}"
             return [Traced(f"{before.name} JOIN ({stored}) ON {id} = {origin.id}", low, low, step.inputs)]

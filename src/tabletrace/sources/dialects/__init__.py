@@ -1,1 +1,1 @@
-"""What differs between PostgreSQL, MySQL and SQLite: how to connect, stay read-only, and stream rows."""
+"""What differs between PostgreSQL, MySQL, SQLite and Trino: how to connect, stay read-only, and stream rows."""

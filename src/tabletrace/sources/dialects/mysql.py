@@ -10,7 +10,7 @@ from typing import Any
 
 import pymysql
 import sqlalchemy as sa
-from pymysql.constants import FIELD_TYPE
+from pymysql.constants import ER, FIELD_TYPE
 from pymysql.cursors import SSCursor
 
 from tabletrace.sources.addresses import Server
@@ -30,6 +30,11 @@ _FAMILIES: dict[int, Family] = {
 }
 _NO_FIXED_SCALE = 31
 _ZONE = "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)"
+_GRANTED = """
+    SELECT column_name FROM information_schema.columns
+    WHERE table_schema = coalesce(%s, database()) AND table_name = %s AND privileges LIKE '%%select%%'
+    ORDER BY ordinal_position
+"""
 # A read-only transaction allows all of these. The last two are a comment that runs, and a hint that sets variables.
 _EFFECTFUL = re.compile(r"(?<![a-z_])(?:outfile|dumpfile|load_file|get_lock|sys_exec|sys_eval)\b|/\*m?!|/\*\+", re.I)
 
@@ -91,6 +96,18 @@ class MySQL:
     def check(self, query: str) -> None:
         if found := _EFFECTFUL.search(query):
             raise query_refused(f"A query cannot hold {found[0]}, even in a string or a comment.")
+
+    def granted(self, schema: str | None, table: str) -> list[str] | None:
+        name = ".".join("`" + part.replace("`", "``") + "`" for part in (schema, table) if part)
+        with self._driver.cursor() as cursor:
+            try:
+                cursor.execute(f"SELECT * FROM {name} LIMIT 0")
+            except pymysql.OperationalError as error:
+                if error.args[0] not in (ER.TABLEACCESS_DENIED_ERROR, ER.COLUMNACCESS_DENIED_ERROR):
+                    raise
+                cursor.execute(_GRANTED, [schema, table])
+                return [column for (column,) in cursor]
+        return None
 
     @contextmanager
     def rows(self, query: str, table: str | None) -> Iterator[Rows]:

@@ -19,6 +19,7 @@ from tabletrace.sources.addresses import Server
 from tabletrace.sources.dialects.dialect import CONNECT_SECONDS, OWN_TABLES, Family, RemoteColumn, Rows, adopted
 from tabletrace.sources.errors import query_refused
 from tabletrace.sources.watch import Watch
+from tabletrace.tables.live import LiveColumn
 
 _FAMILIES: dict[str, Family] = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), "integer"),
@@ -45,11 +46,29 @@ _FOLDING_TYPES = """
     SELECT oid FROM pg_catalog.pg_type WHERE typname = 'citext' OR typname IN ('text', 'varchar', 'bpchar')
         AND EXISTS (SELECT FROM pg_catalog.pg_collation WHERE NOT collisdeterministic)
 """
+# A domain counts as the type under it. A table's unique index says nothing of the rows that it inherits.
+_COLUMNS = """
+    SELECT n.nspname::text, a.attname::text, pg_catalog.has_column_privilege(c.oid, a.attnum, 'SELECT'),
+        CASE WHEN b.typname = 'numeric' AND greatest(a.atttypmod, t.typtypmod) %% 65536 = 4 THEN 'whole decimal'
+            ELSE b.typname::text END,
+        NOT (c.relkind = 'r' AND c.relhassubclass) AND EXISTS (
+            SELECT FROM pg_catalog.pg_index i WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid
+                AND i.indnkeyatts = 1 AND i.indkey[0] = a.attnum AND i.indpred IS NULL
+        ),
+        a.attcollation NOT IN (0, 100)
+    FROM pg_catalog.pg_class c
+    JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_catalog.pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+    JOIN pg_catalog.pg_type t ON t.oid = a.atttypid
+    JOIN pg_catalog.pg_type b ON b.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+    WHERE c.oid = pg_catalog.to_regclass(concat_ws('.', quote_ident(%s), quote_ident(%s)))
+    ORDER BY a.attnum
+"""
 _NOWHERE = str(Path(os.devnull, "none"))
 
 
-@contextmanager
-def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["PostgreSQL"]:
+def open_driver(server: Server, ca_file: Path | None) -> psycopg.Connection[Any]:
+    """Each of its transactions is read-only, and sees one snapshot."""
     # Each credential is stated, or libpq would offer the service's: PGPASSWORD, ~/.pgpass, a certificate, Kerberos.
     with _trusted(server.ssl_mode, ca_file) as roots:
         driver = psycopg.connect(
@@ -73,23 +92,36 @@ def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["Pos
         )
     driver.read_only = True
     driver.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+    return driver
+
+
+def configure(driver: psycopg.Connection[Any], watch: Watch, **more: str) -> None:
+    """For this transaction alone, since a pooler passes the session on to others."""
     session = {
         "statement_timeout": str(round(watch.server_seconds * 1000)),
         "DateStyle": "ISO",
         "IntervalStyle": "postgres",
         "extra_float_digits": "1",
-        "cursor_tuple_fraction": "1",
+        **more,
     }
+    driver.execute(
+        "SELECT pg_catalog.set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS s(name, value)",
+        [list(session), list(session.values())],
+    )
+
+
+def is_own_database(driver: psycopg.Connection[Any]) -> bool:
+    return driver.execute(_OWN, [list(OWN_TABLES), len(OWN_TABLES)]).fetchone() is not None
+
+
+@contextmanager
+def connect(server: Server, ca_file: Path | None, watch: Watch) -> Iterator["PostgreSQL"]:
     with (
-        closing(driver),
+        closing(driver := open_driver(server, ca_file)),
         watch.cutting_socket(driver.fileno()),
         adopted("postgresql+psycopg://", driver, use_native_hstore=False) as connection,
     ):
-        # For this transaction alone, since a pooler passes the session on to others.
-        driver.execute(
-            "SELECT pg_catalog.set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS s(name, value)",
-            [list(session), list(session.values())],
-        )
+        configure(driver, watch, cursor_tuple_fraction="1")
         yield PostgreSQL(connection, driver)
 
 
@@ -121,7 +153,7 @@ class PostgreSQL:
         self._driver = driver
 
     def is_own_database(self) -> bool:
-        return self._driver.execute(_OWN, [list(OWN_TABLES), len(OWN_TABLES)]).fetchone() is not None
+        return is_own_database(self._driver)
 
     def use_utc(self) -> None:
         self._driver.execute("SET LOCAL TIME ZONE 'UTC'")
@@ -142,6 +174,20 @@ class PostgreSQL:
                     f"A query cannot call {name}, which may have side effects. If it has none, mark it STABLE or "
                     "put the query in a view."
                 )
+
+    def granted(self, schema: str | None, table: str) -> list[str] | None:
+        columns = self._driver.execute(_COLUMNS, [schema, table]).fetchall()
+        granted = [name for _, name, is_granted, *_ in columns if is_granted]
+        return granted if len(granted) < len(columns) else None
+
+    def describe(self, schema: str | None, table: str) -> tuple[tuple[str, ...], list[LiveColumn]]:
+        found = self._driver.execute(_COLUMNS, [schema, table]).fetchall()
+        columns = [
+            LiveColumn(name=name, type=type, is_unique=is_unique, has_own_collation=is_collated)
+            for _, name, is_granted, type, is_unique, is_collated in found
+            if is_granted and type != "bytea"
+        ]
+        return (found[0][0] if found else "", table), columns
 
     @contextmanager
     def rows(self, query: str, table: str | None) -> Iterator[Rows]:

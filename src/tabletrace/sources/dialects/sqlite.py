@@ -60,6 +60,9 @@ class SQLite:
     def check(self, query: str) -> None:
         """The connection itself refuses all that a query must not do."""
 
+    def granted(self, schema: str | None, table: str) -> list[str] | None:
+        return None
+
     @contextmanager
     def rows(self, query: str, table: str | None) -> Iterator[Rows]:
         declared = dict(self._driver.execute("SELECT name, type FROM pragma_table_xinfo(?)", [table]))

@@ -1,0 +1,67 @@
+"""SQL that reads a live table's rows and cells as an import would have stored them."""
+
+from collections.abc import Iterable
+
+from tabletrace.plans.live.casts import cast, literal
+from tabletrace.plans.live.dialect import NUMERIC, Dialect, Sql, filled
+from tabletrace.plans.live.postgresql import POSTGRESQL
+from tabletrace.plans.live.trino import TRINO
+from tabletrace.tables.live import Among, AnyOf, Blank, Condition, LiveColumn, LiveEngine, LiveTable
+
+DIALECTS: dict[LiveEngine, Dialect] = {"postgresql": POSTGRESQL, "trino": TRINO}
+
+
+def reading(dialect: Dialect, column: LiveColumn, qualifier: str = "") -> Sql:
+    kind, template = dialect.types.get(column.type, dialect.types[""])
+    cell = Sql(filled(template, Sql(qualifier + dialect.quoted(column.name), kind)), kind)
+    if column.has_own_collation:
+        cell = Sql(f"({dialect.write('in order', kind, cell).text})", kind)
+    if not column.is_cleaned:
+        return cell
+    cleaning = "cleaned text" if kind == "text" else "cleaned decimal" if kind in NUMERIC else "cleaned time"
+    return dialect.write(cleaning, kind, cell)
+
+
+def shown(dialect: Dialect, cell: Sql) -> str:
+    """For a result, in which an instant is in UTC."""
+    return dialect.write("in UTC", "timestamp", cell).text if cell.kind == "instant" else cell.text
+
+
+def among(dialect: Dialect, cell: Sql, values: Iterable[str]) -> str:
+    listed = ", ".join(found.text for value in values if (found := literal(dialect, value, cell.kind)))
+    return f"{cell.atom} IN ({listed})" if listed else "FALSE"
+
+
+def rows_of(table: LiveTable) -> str:
+    """What follows FROM."""
+    dialect = DIALECTS[table.engine]
+    if not table.conditions:
+        return _name(dialect, table)
+    columns = ", ".join(dialect.quoted(column.name) for column in table.columns)
+    return f"(SELECT {columns} FROM {_name(dialect, table)} AS t0 WHERE {_all(dialect, table, 0)}) AS confined"
+
+
+def _name(dialect: Dialect, table: LiveTable) -> str:
+    return ".".join(map(dialect.quoted, table.path))
+
+
+def _all(dialect: Dialect, table: LiveTable, depth: int) -> str:
+    return " AND ".join(_test(dialect, condition, depth) for condition in table.conditions) or "TRUE"
+
+
+def _test(dialect: Dialect, condition: Condition, depth: int) -> str:
+    """Columns are qualified, or one that a parent has lost would silently be taken from its child."""
+    if isinstance(condition, AnyOf):
+        return f"({' OR '.join(_test(dialect, each, depth) for each in condition.conditions) or 'FALSE'})"
+    cell = reading(dialect, condition.column, f"t{depth}.")
+    if isinstance(condition, Among):
+        return among(dialect, cell, condition.values)
+    if isinstance(condition, Blank):
+        return f"{cell.atom} IS {'' if condition.is_blank else 'NOT '}NULL"
+    parent, key = condition.parent, reading(dialect, condition.references, f"t{depth + 1}.")
+    if (cell.kind == "text") != (key.kind == "text"):
+        cell, key = cast(dialect, cell, "text"), cast(dialect, key, "text")
+    keys, test = f"SELECT {key.text} FROM {_name(dialect, parent)} AS t{depth + 1}", _all(dialect, parent, depth + 1)
+    if condition.references.is_unique and not condition.references.is_cleaned:
+        return f"{cell.atom} IN ({keys} WHERE {test})"
+    return f"{cell.atom} IN ({keys} GROUP BY 1 HAVING bool_and(coalesce({test}, FALSE)))"

@@ -1,0 +1,1 @@
+"""Live sources: their pooled sessions, and the profile that is kept of each of their tables."""
