@@ -101,7 +101,6 @@ def test_bad_requests_are_refused_with_their_cause(service, shop, tables):
     def create(**body):
         return service.post("/v1/datasets", json={"name": "x", **body})
 
-    assert "live" in refused(create(source_id="src_1", mode="live"), 422, "live_not_supported")
     assert "500" in refused(create(table_ids=["tbl_1"] * (MAX_TABLES + 1)), 422, "invalid_request")
     twins = [tables["tickets"], service.upload(TICKETS, "Tickets.csv")["id"]]
     refused(create(table_ids=twins), 422, "table_names_repeat")

@@ -26,14 +26,15 @@ _MESSAGE_CHARACTERS = 500
 def visit(address: Address, settings: Settings, watch: Watch) -> Iterator[Dialect]:
     """Keep the service's own database out of the block, or its errors will be taken for the source's."""
     connected = False
-    errors = (*DRIVER_ERRORS, *(_trino().ERRORS if address.kind == "trino" else ()))
+    errors: tuple[type[Exception], ...] = (*DRIVER_ERRORS, *(_trino().ERRORS if address.kind == "trino" else ()))
+    caught = (*errors, OSError)
     try:
         with watch.running(), _connect(address, settings, watch) as dialect:
             if dialect.is_own_database():
                 raise own_database()
             connected = True
             yield dialect
-    except (*errors, OSError) as error:
+    except caught as error:
         watch.check()
         if not connected:
             raise _unreachable(address, error) from None

@@ -42,33 +42,39 @@ NUMBERS = listed("""
     instr(item, 'e') ; number(memo) ; number(memo, 2) ; seconds(memo) ; year_in(memo) ; month_in(memo) ; year_in(sold)
     date_part('dow', sold) ; datepart('year', paid) ; sold - DATE '2024-01-01' ; epoch(paid) ; epoch(sent - paid)
     datediff('day', sold, sent) ; datesub('day', sold, sent)
-""") + [
-    *(f"{part}({column})" for part in PARTS for column in ("sold", "paid")),
-    *(f"{name}('{span}', {ends})" for name in ("date_diff", "date_sub") for span in SPANS for ends in ("sold, paid", "sent, paid")),
+""")
+NUMBERS += [f"{part}({column})" for part in PARTS for column in ("sold", "paid")]
+NUMBERS += [
+    f"{name}('{span}', {start}, paid)"
+    for name in ("date_diff", "date_sub")
+    for span in SPANS
+    for start in ("sold", "sent")
 ]
 LABELS = listed(r"""
-    item ; sold ; paid ; gift ; lower(item) ; lcase(item) ; upper(item) ; ucase(item) ; trim(item, 'ae') ; ltrim(item, 'a')
-    rtrim(item) ; reverse(item) ; strip_accents(item) ; md5(item) ; left(item, 2) ; left(item, -2) ; right(item, 2)
-    right(item, -1) ; substring(item, 2, 3) ; substr(item, -2) ; substr(item, strpos(item, 'p'), 2) ; folded(item)
-    split_part(memo, '-', 2) ; replace(item, 'p', '$0') ; regexp_extract(memo, '(\d+)-(\d+)', 2) ; concat(item, '-', n)
-    regexp_replace(item, '(P)+', '<\1>', 'gi') ; concat_ws('/', item, memo) ; item || memo ; lpad(item, 6, '*')
-    rpad(item, 3, '*') ; text(price) ; text(gift) ; text(sent) ; text(round(weight)) ; part(memo, '-', -1)
-    part(memo, ' ', 2) ; date_in(memo) ; greatest(item, 'b') ; dayname(sold) ; monthname(paid) ; date(paid)
-    last_day(sold) ; strftime(paid, '%A %-d %b %Y at %H:%M, week %V') ; make_date(2023, month(sold), day(sold))
-    date_add(sold, INTERVAL 1 MONTH) ; sold - INTERVAL '1 year 2 day' ; paid + INTERVAL 90 MINUTE ; sold + store_id
-    sold - INTERVAL (store_id) WEEK ; sent + (paid - sent) ; in_zone(paid, 'UTC', 'America/New_York') ; sent - paid
-    CAST(memo AS DATE) ; CAST(memo AS TIMESTAMP) ; CAST(memo AS BOOLEAN) ; datetrunc('week', paid)
-    strptime(memo, '%Y-%d-%m') ; try_strptime(strftime(sent, '%Y%m%d %H.%M'), '%Y%m%d %H.%M')
+    item ; sold ; paid ; gift ; lower(item) ; lcase(item) ; upper(item) ; ucase(item) ; trim(item, 'ae')
+    ltrim(item, 'a') ; rtrim(item) ; reverse(item) ; strip_accents(item) ; md5(item) ; left(item, 2) ; left(item, -2)
+    right(item, 2) ; right(item, -1) ; substring(item, 2, 3) ; substr(item, -2) ; substr(item, strpos(item, 'p'), 2)
+    folded(item) ; split_part(memo, '-', 2) ; replace(item, 'p', '$0') ; regexp_extract(memo, '(\d+)-(\d+)', 2)
+    concat(item, '-', n) ; regexp_replace(item, '(P)+', '<\1>', 'gi') ; concat_ws('/', item, memo) ; item || memo
+    lpad(item, 6, '*') ; rpad(item, 3, '*') ; text(price) ; text(gift) ; text(sent) ; text(round(weight))
+    part(memo, '-', -1) ; part(memo, ' ', 2) ; date_in(memo) ; greatest(item, 'b') ; dayname(sold) ; monthname(paid)
+    date(paid) ; last_day(sold) ; strftime(paid, '%A %-d %b %Y at %H:%M, week %V')
+    make_date(2023, month(sold), day(sold)) ; date_add(sold, INTERVAL 1 MONTH) ; sold - INTERVAL '1 year 2 day'
+    paid + INTERVAL 90 MINUTE ; sold + store_id ; sold - INTERVAL (store_id) WEEK ; sent + (paid - sent)
+    in_zone(paid, 'UTC', 'America/New_York') ; sent - paid ; CAST(memo AS DATE) ; CAST(memo AS TIMESTAMP)
+    CAST(memo AS BOOLEAN) ; datetrunc('week', paid) ; strptime(memo, '%Y-%d-%m')
+    try_strptime(strftime(sent, '%Y%m%d %H.%M'), '%Y%m%d %H.%M')
 """) + [f"as_sql(date_trunc('{span}', {column}))" for span in SPANS for column in ("sold", "paid")]
 TESTS = listed(r"""
     item < 'b' ; item BETWEEN 'Z' AND 'b' ; item = 'pad' ; item <> 'apple' ; item IS NULL ; NOT (n > 1) ; gift
-    item IN ('apple', 'it''s') ; item LIKE 'back\%' ; item ILIKE 'É%' ; item NOT LIKE '%!%%' ESCAPE '!' ; gift IS NOT TRUE
-    contains(item, 'pp') ; starts_with(item, 'a') ; ends_with(item, 'e') ; prefix(item, 'A') ; suffix(item, 'ra')
-    regexp_matches(item, '\bp', 'i') ; regexp_full_match(memo, '\d+|yes') ; has(item, 'ECLAIR') ; memo = 12
-    n IS DISTINCT FROM store_id ; sold = '2024' ; paid >= '2024-02-01' ; paid = '2024-01' ; sent <= '2024-02-10'
-    paid < '2024-01-20 12:00' ; date_trunc('month', paid) = '2024-02' ; date_trunc('week', sold) >= '2024-01-03'
-    date_trunc('quarter', sent) <= '2024-02-02' ; as_sql(date_trunc('month', paid)) = DATE '2024-02-02' ; year(paid) = 2024
-    price > 2 OR (gift AND n < 2) ; sent - paid > INTERVAL 1 DAY ; year(sold) > 2023 ; month(sold) = 2
+    item IN ('apple', 'it''s') ; item LIKE 'back\%' ; item ILIKE 'É%' ; item NOT LIKE '%!%%' ESCAPE '!'
+    gift IS NOT TRUE ; contains(item, 'pp') ; starts_with(item, 'a') ; ends_with(item, 'e') ; prefix(item, 'A')
+    suffix(item, 'ra') ; regexp_matches(item, '\bp', 'i') ; regexp_full_match(memo, '\d+|yes') ; has(item, 'ECLAIR')
+    memo = 12 ; n IS DISTINCT FROM store_id ; sold = '2024' ; paid >= '2024-02-01' ; paid = '2024-01'
+    sent <= '2024-02-10' ; paid < '2024-01-20 12:00' ; date_trunc('month', paid) = '2024-02'
+    date_trunc('week', sold) >= '2024-01-03' ; date_trunc('quarter', sent) <= '2024-02-02'
+    as_sql(date_trunc('month', paid)) = DATE '2024-02-02' ; year(paid) = 2024 ; price > 2 OR (gift AND n < 2)
+    sent - paid > INTERVAL 1 DAY ; year(sold) > 2023 ; month(sold) = 2
 """)
 FIGURES = listed("""
     count(*) ; count(item) ; count(DISTINCT item) ; count(DISTINCT item, gift) ; count_if(gift) ; sum(n) ; sum(price)
@@ -80,13 +86,16 @@ FIGURES = listed("""
     sum(price) FILTER (WHERE gift) ; median(weight) FILTER (WHERE n > 1) ; first(n ORDER BY id DESC) FILTER (WHERE gift)
 """)
 WINDOWS = listed("""
-    rank() OVER (ORDER BY item DESC) ; dense_rank() OVER (PARTITION BY gift ORDER BY price) ; percent_rank() OVER (ORDER BY n)
-    cume_dist() OVER (ORDER BY n NULLS FIRST) ; row_number() OVER (ORDER BY item, id) ; ntile(4) OVER (ORDER BY id)
-    lag(price) OVER (ORDER BY id) ; lead(n, 2, 0) OVER (ORDER BY id) ; lag(item, -1) OVER (ORDER BY id)
-    first_value(item) OVER (PARTITION BY n ORDER BY id) ; last_value(paid) OVER (ORDER BY id) ; avg(price) OVER ()
-    nth_value(n, 2) OVER (PARTITION BY gift ORDER BY id) ; sum(price) OVER (ORDER BY sold) ; count(*) FILTER (WHERE gift) OVER ()
-    avg(n) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND CURRENT ROW) ; row_number() OVER (PARTITION BY _row ORDER BY n)
-    sum(n) OVER (ORDER BY sold RANGE BETWEEN INTERVAL 4 WEEK PRECEDING AND CURRENT ROW) ; min(item) OVER (PARTITION BY n)
+    rank() OVER (ORDER BY item DESC) ; dense_rank() OVER (PARTITION BY gift ORDER BY price)
+    percent_rank() OVER (ORDER BY n) ; cume_dist() OVER (ORDER BY n NULLS FIRST) ; row_number() OVER (ORDER BY item, id)
+    ntile(4) OVER (ORDER BY id) ; lag(price) OVER (ORDER BY id) ; lead(n, 2, 0) OVER (ORDER BY id)
+    lag(item, -1) OVER (ORDER BY id) ; first_value(item) OVER (PARTITION BY n ORDER BY id)
+    last_value(paid) OVER (ORDER BY id) ; avg(price) OVER () ; nth_value(n, 2) OVER (PARTITION BY gift ORDER BY id)
+    sum(price) OVER (ORDER BY sold) ; count(*) FILTER (WHERE gift) OVER ()
+    avg(n) OVER (ORDER BY id ROWS BETWEEN 2 PRECEDING AND CURRENT ROW)
+    row_number() OVER (PARTITION BY _row ORDER BY n)
+    sum(n) OVER (ORDER BY sold RANGE BETWEEN INTERVAL 4 WEEK PRECEDING AND CURRENT ROW)
+    min(item) OVER (PARTITION BY n)
 """)
 REFUSED = {
     "source row order": [[top("_row")], [where("n = 2"), Shift(direction="after")]],
@@ -110,7 +119,9 @@ def test_every_function_has_an_example():
     assert {*FUNCTIONS, *AGGREGATES, *WINDOW_FUNCTIONS} - set(re.findall(r"(\w+)\(", repr(examples))) == set()
 
 
-@pytest.mark.parametrize("expressions", [NUMBERS, LABELS, TESTS, WINDOWS], ids=["numbers", "labels", "tests", "windows"])
+@pytest.mark.parametrize(
+    "expressions", [NUMBERS, LABELS, TESTS, WINDOWS], ids=["numbers", "labels", "tests", "windows"]
+)
 def test_each_expression_gives_the_same_cells(shop, expressions):
     bands = [expressions[start : start + 20] for start in range(0, len(expressions), 20)]
     found = [each for band in bands for each in shop.differences(Plan(steps=[select("id", *named(band))]))]
@@ -152,7 +163,11 @@ def generated(pick):
         [group("avg(price)"), where("price > value(s$)", source="sales"), select("id", "price - value(s$) AS over")],
         [
             group("count(*)", by=["item", "gift"]),
-            Join(source="sales", right="s$", on=[JoinKey(left=key, right=key, comparison="is") for key in ("item", "gift")]),
+            Join(
+                source="sales",
+                right="s$",
+                on=[JoinKey(left=key, right=key, comparison="is") for key in ("item", "gift")],
+            ),
             where("x > 2"),
             select("id", "x"),
         ],
@@ -183,7 +198,9 @@ def test_generated_plans_give_the_same_answers(shop, seed, held_rows, monkeypatc
             with pytest.raises(StepError, match=re.escape(refusal.message)):
                 shop.execute(shop.live, plan)
             continue
-        if found := shop.differences(plan, in_order=shop.database.kind == "postgresql" and plan.steps[-1].operator != "derive"):
+        if found := shop.differences(
+            plan, in_order=shop.database.kind == "postgresql" and plan.steps[-1].operator != "derive"
+        ):
             wrong[plan.model_dump_json(exclude_none=True)] = found
     assert not wrong, json.dumps(wrong, indent=0, ensure_ascii=False)
 
@@ -200,5 +217,7 @@ def test_metric_queries_give_the_same_rows(warehouse, tmp_path):
     with closing(Both(warehouse, tables, tmp_path, source_sample_rows=200)) as both:
         model = read_model(bikes.manifest(), both.live).model
         plans = [compile_metric_query(query, model, both.live).plan for query in queries]
-        wrong = [f"{query}: {found}" for query, plan in zip(queries, plans, strict=True) if (found := both.differences(plan))]
+        wrong = [
+            f"{query}: {found}" for query, plan in zip(queries, plans, strict=True) if (found := both.differences(plan))
+        ]
     assert not wrong, "\n".join(wrong)

@@ -291,7 +291,7 @@ class LiveConnection(Connection):
                 ((literal(dialect, text, kind) if text is not None else None) or null(dialect, kind)).text
                 for text, kind in zip(row, kinds.values(), strict=True)
             ]
-            for row in texts or [[None] * len(names)]
+            for row in texts or [(None,) * len(names)]
         ]
         columns = {name: Sql(own_name(dialect, name), kind) for name, kind in kinds.items()}
         listed = ", ".join(column.text for column in columns.values())

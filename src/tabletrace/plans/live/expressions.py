@@ -129,7 +129,7 @@ class Translator:
         parts += [f"ELSE {result.text}" for result in results[len(tests) :]]
         return Sql(f"CASE {' '.join(parts)} END", widest(results))
 
-    def _arithmetic(self, node: Node) -> Sql:
+    def _arithmetic(self, node: exp.Binary) -> Sql:
         dialect, (left, right) = self.dialect, self.each([node.this, node.expression])
         sign = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*"}[type(node)]
         if right.spans:

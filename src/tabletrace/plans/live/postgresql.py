@@ -107,7 +107,7 @@ _TIME_FORMATS = {
 
 def _pattern(pattern: str) -> str | None:
     """PostgreSQL takes the longest match where RE2 takes the first, so it cannot have a lazy quantifier."""
-    plain = re.sub(r"\\[^pPQCz]", "", pattern)
+    plain = re.sub(r"\\x\{\w+\}|\\[^pPQCz]", "x", pattern)
     if re.search(r"\\|[*+?}]\?|(?<!^)\(\?[^:]|^\(\?(?!:|i\))", plain):
         return None
     escapes = {r"\b": r"\y", r"\B": r"\Y"}
