@@ -148,7 +148,7 @@ class Answerer:
         def propose(text: str) -> Proposal:
             return self._builtin.propose(Question(text), tables)
 
-        with EngineThread(self._engine, tables, time.monotonic() + timeout_seconds) as engine:
+        with EngineThread(self._engine, [each.sample for each in tables], time.monotonic() + timeout_seconds) as engine:
             try:
                 async with asyncio.timeout(timeout_seconds):
                     return await engine.do(lambda run: suggestions_for(run, tables[0], propose, limit))

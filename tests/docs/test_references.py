@@ -93,7 +93,11 @@ def test_every_command_has_the_flags_that_it_is_shown_with(interface):
 
 
 def test_every_variable_is_a_setting_or_is_read_elsewhere(interface):
-    readers = [*(LIBRARY / "client").glob("*.py"), *(ROOT / "tests" / "live").glob("*.py"), ROOT / "tests/conftest.py"]
+    readers = [
+        *(LIBRARY / "client").glob("*.py"),
+        *(ROOT / "tests" / "live").glob("*.py"),
+        *ROOT.glob("tests/**/conftest.py"),
+    ]
     readers += (ROOT / "tests" / "properties").glob("*.py")
     elsewhere = re.findall(r"TABLETRACE_\w+", "".join(path.read_text(encoding="utf-8") for path in readers))
     known = {*interface["settings"], *elsewhere}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from tests.plans.writing import derive, group, join, select, top, where
+from tests.query.metrics import incidents
 from tests.query.metrics import warehouse as bikes
 from tests.sources.live.shop import Both
 
@@ -19,8 +20,11 @@ from tabletrace.plans.errors import StepError
 from tabletrace.plans.functions import FUNCTIONS
 from tabletrace.plans.steps import Join, JoinKey, Plan, Shift, Unpivot
 from tabletrace.query.metrics.compiling import compile_metric_query
+from tabletrace.query.metrics.contributions import explain_change
 from tabletrace.query.metrics.reading import read_model
 from tabletrace.query.metrics.request import MetricQuery
+from tabletrace.semantics.drafting import draft_model
+from tabletrace.tables.rows import read_rows
 
 SEEDS = int(os.environ.get("TABLETRACE_TEST_SEEDS", "1"))
 SPANS = ("decade", "year", "quarter", "month", "week", "day", "hour", "minute", "second")
@@ -221,3 +225,23 @@ def test_metric_queries_give_the_same_rows(warehouse, tmp_path):
             f"{query}: {found}" for query, plan in zip(queries, plans, strict=True) if (found := both.differences(plan))
         ]
     assert not wrong, "\n".join(wrong)
+
+
+def test_the_draft_and_the_contributions_to_a_change_are_the_same(warehouse, tmp_path):
+    rows = list(read_rows(incidents.orders(tmp_path, 0, ("Country", "Japan")), 0, 10_000))
+    types = ["DATE", *["VARCHAR"] * 5, "DECIMAL(10, 2)"]
+    tables = {"incident": (", ".join(map("{} {}".format, incidents.HEADER, types)), rows)}
+
+    def explained(tables):
+        model = draft_model(tables)
+        with both.engine.open(tables) as run:
+            change = explain_change(model, tables, "sales", (), incidents.MARCH, incidents.FEBRUARY, run.rows)
+        return model, change
+
+    with closing(Both(warehouse, tables, tmp_path, source_sample_rows=300)) as both:
+        (draft, imported), (live_draft, live) = explained(both.imported), explained(both.live)
+        assert not both.differences(live.plan, in_order=True)
+
+    assert both.live[0].is_sampled and live_draft == draft
+    assert (live.finding, live.contributions[0].value, live.plan) == ("explained", "Japan", imported.plan)
+    assert (live.before, live.after) == pytest.approx((imported.before, imported.after))
