@@ -49,7 +49,6 @@ from tabletrace_app.routes import (
 )
 from tabletrace_workers.answerer import new_engine
 from tabletrace_workers.chores import tidying
-from tabletrace_workers.importer import warehouses
 from tabletrace_workers.worker import working
 
 
@@ -68,7 +67,7 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
             # Known from the start, so that /healthz can answer to any Host while the database is away.
             await callers.has_keys()
             with store.database.making_room():
-                engine = new_engine(settings, warehouses(settings, store))
+                engine = new_engine(settings, store.warehouses)
             job_queue = await running.enter_async_context(JobQueue.open(settings))
             await running.enter_async_context(tidying(store))
             store.embeddings.prepare()

@@ -27,7 +27,6 @@ from tabletrace.store.disk import is_disk_full
 from tabletrace.store.errors import StoreError
 from tabletrace.store.jobs import Lane
 from tabletrace.store.queue import JobQueue
-from tabletrace.store.sealing import KeyMissing
 from tabletrace.store.store import Store
 from tabletrace.store.tables import TableVersion
 from tabletrace.tables.errors import TableError
@@ -127,7 +126,7 @@ class AnswerJob:
     async def _retried_answer(self, attempt: JobAttempt, on_cancel: Callable[[Answer], None]) -> Answer:
         try:
             return await retry(self._store.database, partial(self._answer, attempt, on_cancel), lambda: False)
-        except (StoreError, KeyMissing, TableError) as error:
+        except (StoreError, TableError) as error:
             return _failed(Failure(code=error.code, detail=error.detail))
         except OUTAGE:
             raise

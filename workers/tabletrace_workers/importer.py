@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from tabletrace.result import Failure
 from tabletrace.settings import Settings
@@ -14,7 +13,6 @@ from tabletrace.sources.addresses import Address, allowed_address
 from tabletrace.sources.catalogue import Declaration, Selection, readable_tables
 from tabletrace.sources.errors import Interrupted
 from tabletrace.sources.live.outlining import read_live
-from tabletrace.sources.live.pool import Pools
 from tabletrace.sources.reading import read_snapshot, read_source
 from tabletrace.sources.visiting import visit
 from tabletrace.sources.watch import Watch
@@ -33,14 +31,6 @@ logger = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 30
 _UNEXPECTED = Failure(code="internal_error", detail="An unexpected error ended the refresh. The log has the cause.")
-
-_pools: WeakKeyDictionary[Store, Pools] = WeakKeyDictionary()
-
-
-def warehouses(settings: Settings, store: Store) -> Pools:
-    """The live sources of a process. Its jobs, its exports and its refreshes share each one's turns."""
-    sources = store.sources
-    return _pools.setdefault(store, Pools(settings, lambda id: allowed_address(sources.url_of_live(id), settings)))
 
 
 class Importer:
@@ -119,7 +109,7 @@ class Importer:
     ) -> list[tuple[Table, Declaration]]:
         address, settings = self.address(workspace, source_id), self._settings
         if is_live:
-            warehouse = warehouses(settings, self._store)(source_id)
+            warehouse = self._store.warehouses(source_id)
             return read_live(source_id, address, warehouse, wanted, folder, settings, watch)
         return read_snapshot(address, wanted, folder, settings, watch, in_utc=in_utc)
 

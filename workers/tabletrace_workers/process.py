@@ -12,7 +12,6 @@ from tabletrace.store.queue import JobQueue
 from tabletrace.store.store import Store
 from tabletrace_workers.answerer import new_engine
 from tabletrace_workers.chores import tidying
-from tabletrace_workers.importer import warehouses
 from tabletrace_workers.model_servers import Vllm
 from tabletrace_workers.supervisor import supervising
 from tabletrace_workers.worker import working
@@ -44,9 +43,7 @@ async def run_until_stopped(
             settings = beside(settings, vllm)
         queue = await running.enter_async_context(JobQueue.open(settings))
         await running.enter_async_context(tidying(store))
-        await running.enter_async_context(
-            working(settings, store, queue, new_engine(settings, warehouses(settings, store)))
-        )
+        await running.enter_async_context(working(settings, store, queue, new_engine(settings, store.warehouses)))
         # What start-up made stays for good, and each full collection would stop every job to look through it again.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -30,7 +30,7 @@ def confined_copy(name: str, confinement: Confinement, tables: Mapping[str, Tabl
     Columns keep their types, since the model and saved questions rest on those.
     """
     table, restriction = tables[name], confinement.tables[name].restriction
-    hidden = {_place(table, column) for column in restriction.hidden}
+    hidden = {known_place(table, column) for column in restriction.hidden}
     kept = {index: column for index, column in enumerate(table.columns) if index not in hidden}
     fields = ", ".join(
         f"{value_field(index)} AS {value_field(place)}, "
@@ -87,7 +87,7 @@ def of_its_cells(copy: Table) -> Definitions:
     return copy.definitions.model_copy(update={"columns": columns})
 
 
-def _place(table: Table, column: str) -> int:
+def known_place(table: Table, column: str) -> int:
     if (place := place_of(table, column)) is None:
         raise PolicyError("The confinement was made for another version of the table.")
     return place
@@ -103,8 +103,8 @@ class _Rows:
     def condition(self, name: str, attribute: str) -> str:
         table, condition = self._tables[name], self._confinement.tables[name].restriction.conditions[attribute]
         values = self._confinement.attributes.get(attribute, [])
-        tests = [_holds(table, _place(table, column), values) for column in condition.columns]
-        cells = [value_field(_place(table, link.column)) for link in condition.links]
+        tests = [_holds(table, known_place(table, column), values) for column in condition.columns]
+        cells = [value_field(known_place(table, link.column)) for link in condition.links]
         leads = [self._leads(link, attribute) for link in condition.links]
         if len(leads) == 1 and not tests:
             return leads[0]
@@ -114,8 +114,8 @@ class _Rows:
 
     def _leads(self, link: Link, attribute: str) -> str:
         child, parent = self._tables[link.table], self._tables[link.parent]
-        mine, theirs = _place(child, link.column), _place(parent, link.references)
-        own, key = _compared(child.columns[mine], parent.columns[theirs], link, value_field(mine), value_field(theirs))
+        mine, theirs = known_place(child, link.column), known_place(parent, link.references)
+        own, key = compared(child.columns[mine], parent.columns[theirs], link, value_field(mine), value_field(theirs))
         if (known := (attribute, link.parent, key)) not in self._keys:
             seen = f"bool_and(coalesce({self.condition(link.parent, attribute)}, false))"
             self._keys[known] = keys = f"keys{len(self._keys)}"
@@ -133,7 +133,7 @@ def _holds(table: Table, place: int, values: Collection[str]) -> str:
     return f"{cell} IN ({', '.join(map(literal, values))})" if values else "false"
 
 
-def _compared(child: Column, parent: Column, link: Link, *cells: str) -> list[str]:
+def compared(child: Column, parent: Column, link: Link, *cells: str) -> list[str]:
     """The two ends of a key, as the planners' joins compare them."""
     if collation := key_collation(child, parent):
         return [collation.key_sql(cell) for cell in cells]

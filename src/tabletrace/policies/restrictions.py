@@ -86,6 +86,10 @@ def check_roles(policies: Policies, restrictions: Mapping[str, Restriction]) -> 
             raise PolicyError(f"roles.{place}: {shown(role.column)} of {shown(role.table)} leads to no rule.")
 
 
+def _source(table: Table | None) -> str | None:
+    return table.live.source_id if table and table.live else None
+
+
 def _lost(table: str, column: str) -> str:
     return f"The policies name the column {shown(column)}, which {shown(table)} no longer has."
 
@@ -178,6 +182,8 @@ class _Spread:
             if None in (place_of(table, link.column), place_of(self._tables.get(link.parent), link.references)):
                 key = f"{shown(link.column)} of {shown(name)} to {shown(link.references)} of {shown(link.parent)}"
                 return f"The key from {key} is lost, or is not one column at each end."
+            if _source(table) != _source(self._tables.get(link.parent)):
+                return f"One of {shown(name)} and {shown(link.parent)} is live, and the other is not in its source."
             if fault := self.fault(link.parent):
                 return fault
         return None

@@ -27,7 +27,7 @@ def visit(address: Address, settings: Settings, watch: Watch) -> Iterator[Dialec
     """Keep the service's own database out of the block, or its errors will be taken for the source's."""
     connected = False
     errors: tuple[type[Exception], ...] = (*DRIVER_ERRORS, *(_trino().ERRORS if address.kind == "trino" else ()))
-    caught = (*errors, OSError)
+    caught: tuple[type[Exception], ...] = (*errors, OSError)
     try:
         with watch.running(), _connect(address, settings, watch) as dialect:
             if dialect.is_own_database():

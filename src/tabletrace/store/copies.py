@@ -1,11 +1,13 @@
 """Confined copies in the cache of tables. They share its folder and its cap, and one that is missing is made."""
 
+import hashlib
 import json
+import os
 import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -14,16 +16,21 @@ from typing import BinaryIO
 
 from pydantic import JsonValue
 
+from tabletrace.plans.live.warehouse import Warehouses
+from tabletrace.policies.conditions import live_conditions
 from tabletrace.policies.confinement import Confinement, digest
-from tabletrace.policies.copying import confined_copy
+from tabletrace.policies.copying import confined_copy, texts_held
 from tabletrace.semantics.scanning import connected, data_rows
+from tabletrace.settings import Settings
+from tabletrace.sources.live.confining import confined_profile, texts_beyond_profile
 from tabletrace.store.cache import TableCache, open_shared, remove_if_idle
 from tabletrace.store.errors import Conflict
 from tabletrace.store.files import Files, StoredFile
 from tabletrace.store.tables import Tables, TableVersion
 from tabletrace.tables.database import file_literal, light_connection, literal
 from tabletrace.tables.grid import Upload
-from tabletrace.tables.options import NO_HINTS, Limits
+from tabletrace.tables.live import LiveTable
+from tabletrace.tables.options import NO_HINTS
 from tabletrace.tables.table import Schema, Table
 
 _FORMAT = 1
@@ -31,6 +38,8 @@ _FORMAT = 1
 _REMEMBERED_FOOTERS = 1_024
 _MARK = "-"
 """In a copy's name, it follows the content hash of its table."""
+_MAKING = "~"
+"""A live table's profile may come out otherwise when it is made again, so what follows this tells them apart."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +52,10 @@ class _CopyFile(StoredFile):
 
 
 class ConfiningCache(TableCache):
-    def __init__(
-        self, files: Files, tables: Tables, folder: Path, scratch: Path, cap_bytes: int, limits: Limits
-    ) -> None:
-        super().__init__(files, tables, folder, scratch, cap_bytes)
-        self._limits = limits
+    def __init__(self, files: Files, tables: Tables, scratch: Path, warehouses: Warehouses, settings: Settings) -> None:
+        super().__init__(files, tables, settings.data_dir / "cache", scratch, settings.cache_bytes)
+        self._warehouses, self._settings = warehouses, settings
+        self._beyond_profile = lru_cache(_REMEMBERED_FOOTERS)(self._search_source)
         self._making = [threading.Lock() for _ in range(64)]
         self._footer = lru_cache(_REMEMBERED_FOOTERS)(self._read_footer)
 
@@ -59,13 +67,32 @@ class ConfiningCache(TableCache):
         if (name := next(seen, None)) is None or confinement.tables[name].content_hash != version.file.content_hash:
             raise Conflict("table_changed", "A table changed while the request was being accepted. Ask again.")
         if confinement.tables[name].restriction.is_whole:
+            if live := version.schema.live:
+                return replace(version, schema=version.schema.model_copy(update={"live": live.narrowed([])}))
             return version
         needed = confinement.of([name])
         parts = {each: table.model_dump(exclude={"id", "version"}) for each, table in needed.tables.items()}
         content_hash = f"{version.file.content_hash}{_MARK}{digest(_FORMAT, name, parts, needed.attributes)}"
         file = _CopyFile("", content_hash, 0, workspace, name, needed)
+        if version.schema.live:
+            with self._hold(file) as held:
+                file = replace(file, content_hash=f"{content_hash}{_MAKING}{_stamp(held)}")
         schema, inferred = self._footer(file)
         return replace(version, schema=schema, file=file, inferred=inferred).called(version.schema.name)
+
+    def texts_held(self, version: TableVersion, texts: Collection[str]) -> set[str]:
+        """Those that a cell holds, without regard to case and spacing."""
+        with self.opened([version]) as (table,):
+            held = texts_held(table, texts)
+        if not table.live:
+            return held
+        return held | self._beyond_profile(table.live.model_dump_json(), table.content_hash, frozenset(texts) - held)
+
+    def _search_source(self, live: str, _content_hash: str, texts: frozenset[str]) -> set[str]:
+        return texts_beyond_profile(self._warehouses, LiveTable.model_validate_json(live), texts)
+
+    def _path(self, content_hash: str) -> Path:
+        return super()._path(content_hash.partition(_MAKING)[0])
 
     def _read_footer(self, file: _CopyFile) -> tuple[Schema, dict[str, JsonValue]]:
         with self._hold(file), light_connection() as connection:
@@ -86,7 +113,7 @@ class ConfiningCache(TableCache):
         if not isinstance(file, _CopyFile):
             return super()._hold(file)
         path, handle = self._path(file.content_hash), None
-        with self._making[hash(file.content_hash) % len(self._making)]:
+        with self._making[hash(path) % len(self._making)]:
             while handle is None:
                 if not path.exists():
                     self._make(file, path)
@@ -100,12 +127,27 @@ class ConfiningCache(TableCache):
         versions = [self._tables.get(file.workspace, each.id, each.version).content for each in pins.values()]
         self._scratch.mkdir(parents=True, exist_ok=True)
         with self.opened(versions) as tables, tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            deadline = time.monotonic() + self._limits.max_seconds
-            upload = Upload(tables[0].path, file.name, Path(folder), NO_HINTS, self._limits, deadline)
-            copy = confined_copy(file.name, file.confinement, dict(zip(pins, tables, strict=True)), upload)
+            limits, named = self._settings.upload, dict(zip(pins, tables, strict=True))
+            deadline = time.monotonic() + limits.max_seconds
+            upload = Upload(tables[0].path, file.name, Path(folder), NO_HINTS, limits, deadline)
+            if (table := named[file.name]).live:
+                conditions, hidden = (
+                    live_conditions(file.name, file.confinement, named),
+                    pins[file.name].restriction.hidden,
+                )
+                copy = confined_profile(table, conditions, hidden, self._warehouses, upload.scratch, self._settings)
+            else:
+                copy = confined_copy(file.name, file.confinement, named, upload)
             _write_with_footer(copy, target := upload.new_path())
             self._added_bytes += target.stat().st_size
             shutil.move(target, path)
+
+
+def _stamp(file: BinaryIO) -> str:
+    """A hash of its end, where Parquet keeps the footer, which sums up the rest."""
+    file.seek(-8, os.SEEK_END)
+    file.seek(-8 - int.from_bytes(file.read(4), "little"), os.SEEK_END)
+    return hashlib.sha256(file.read()).hexdigest()[:16]
 
 
 def _write_with_footer(copy: Table, target: Path) -> None:

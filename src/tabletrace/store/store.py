@@ -12,6 +12,8 @@ from pathlib import Path
 from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embeddings
 from tabletrace.skills.skill import SkillSource
+from tabletrace.sources.addresses import allowed_address
+from tabletrace.sources.live.pool import Pools
 from tabletrace.store.admission import Admission
 from tabletrace.store.attempts import Attempts
 from tabletrace.store.audit import Audit
@@ -60,13 +62,13 @@ class Store:
         self._seal = Seal.from_settings(settings)
         self.files = Files(self.database)
         self.tables = Tables(self.database, self.files)
-        self.cache = ConfiningCache(
-            self.files, self.tables, settings.data_dir / "cache", self._scratch, settings.cache_bytes, settings.upload
-        )
+        self.sources = sources = Sources(self.database, self._seal)
+        # A process's jobs, exports and refreshes share each live source's turns.
+        self.warehouses = Pools(settings, lambda source_id: allowed_address(sources.url_of_live(source_id), settings))
+        self.cache = ConfiningCache(self.files, self.tables, self._scratch, self.warehouses, settings)
         self.jobs = Jobs(self.database, self.files, self.cache, settings.max_queued_jobs)
         self.batches = Batches(self.database, settings.max_queued_jobs)
         self.saved_questions = SavedQuestions(self.database)
-        self.sources = Sources(self.database, self._seal)
         self.imports = Imports(self.database, self.files, timedelta(seconds=settings.lease_seconds))
         self.deliveries = Deliveries(self.database, self._seal)
         self.retention = Retention(self.database, self.files, self.batches, settings)

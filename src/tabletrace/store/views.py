@@ -8,7 +8,7 @@ from typing import overload
 from tabletrace.datasets.contents import Contents
 from tabletrace.plans.steps import Plan
 from tabletrace.policies.confinement import Confinement, RestrictedTable
-from tabletrace.policies.copying import lists_cells, of_its_cells, texts_held
+from tabletrace.policies.copying import lists_cells, of_its_cells
 from tabletrace.policies.hiding import Omissions, omissions_of, outline_of, visible_definitions
 from tabletrace.policies.policy import Attributes
 from tabletrace.policies.restrictions import Restriction
@@ -83,12 +83,8 @@ class View:
         whole = self._versions[name]
         if not texts or self._dataset.restrictions[name].is_whole:
             return set()
-        with self._cache.opened([self.confined(whole)]) as (copy,):
-            unseen = {*texts} - texts_held(copy, texts)
-        if not unseen:
-            return set()
-        with self._cache.opened([whole]) as (table,):
-            return texts_held(table, unseen)
+        unseen = {*texts} - self._cache.texts_held(self.confined(whole), texts)
+        return self._cache.texts_held(whole, unseen) if unseen else set()
 
     def _table(self, name: str) -> Table:
         version = self.confined(self._versions[name])

@@ -1,10 +1,14 @@
 """Where the rows of a live table are. Its own file holds only a sample of them, from which no figure may come."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 LiveEngine = Literal["postgresql", "trino"]
+
+CELL = "cell"
+"""Stands for a column in the DuckDB SQL of a condition."""
 
 
 class _Part(BaseModel):
@@ -27,6 +31,7 @@ class Among(_Part):
     """Keeps the rows whose cell is one of some values. With no values it keeps none."""
 
     column: LiveColumn
+    sql: str = Field(CELL, description="What is compared.")
     values: tuple[str, ...]
 
 
@@ -34,8 +39,10 @@ class Matching(_Part):
     """Keeps the rows whose cell is a key of another table of the source, if that has every row with the key."""
 
     column: LiveColumn
+    sql: str = Field(CELL, description="What is compared.")
     parent: "LiveTable"
     references: LiveColumn
+    key_sql: str = Field(CELL, description="What it is compared with.")
 
 
 class Blank(_Part):
@@ -59,6 +66,10 @@ class LiveTable(_Part):
     columns: tuple[LiveColumn, ...] = Field(description="One for each of the table's.")
     key: tuple[int, ...] = Field((), description="The places of the columns of its primary key, if it has one.")
     conditions: tuple[Condition, ...] = Field((), description="What a row of the source must meet to be in it.")
+    is_confined: bool = Field(False, description="Whether it is a token's, who is told nothing of the source.")
     row_count: int = Field(0, description="When it was profiled.")
     is_counted: bool = Field(True, description="False where counting took too long, and `row_count` is the sample's.")
     is_sampled: bool = Field(False, description="Whether it had rows then that its file lacks.")
+
+    def narrowed(self, conditions: Sequence[Condition]) -> Self:
+        return self.model_copy(update={"conditions": (*self.conditions, *conditions), "is_confined": True})

@@ -31,7 +31,9 @@ def trino():
     Database("trino", url).run(f"CREATE SCHEMA {schema}")
     database = Database("trino", f"{url}/{schema}")
     yield database
-    database.run(*(f"DROP TABLE {name}" for (name,) in database.run("SHOW TABLES")), f"DROP SCHEMA {schema}")
+    for (name,) in database.run(f"SHOW SCHEMAS LIKE '{schema}%'"):
+        tables = database.run(f"SHOW TABLES FROM {name}")
+        database.run(*(f"DROP TABLE {name}.{table}" for (table,) in tables), f"DROP SCHEMA {name}")
 
 
 @pytest.fixture(scope="module", params=["foreign", "trino"])

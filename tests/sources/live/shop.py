@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -60,15 +61,16 @@ SHOP = {
 def _literal(cell, type):
     if cell is None:
         return "NULL"
-    return f"CAST({string(str(cell) + ' UTC' * ('ZONE' in type))} AS {type.removesuffix(' PRIMARY KEY')})"
+    return f"CAST({string(str(cell) + ' UTC' * ('ZONE' in type))} AS {re.sub(' (PRIMARY|COLLATE) .*', '', type)})"
 
 
-def create(database: Database, tables: dict) -> None:
+def create(database: Database, tables: dict, schema: str = "") -> None:
     for name, (columns, rows) in tables.items():
         types = [each.strip().partition(" ")[2] for each in columns.replace(", 2)", ",2)").split(", ")]
         declared = columns.replace(" PRIMARY KEY", "") if database.kind == "trino" else columns
         values = ", ".join(f"({', '.join(map(_literal, row, types))})" for row in rows)
-        database.run(f"CREATE TABLE {quoted(name)} ({declared})", f"INSERT INTO {quoted(name)} VALUES {values}")
+        table = f"{schema}.{quoted(name)}" if schema else quoted(name)
+        database.run(f"CREATE TABLE {table} ({declared})", f"INSERT INTO {table} VALUES {values}")
 
 
 class Both:

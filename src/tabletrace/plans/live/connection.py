@@ -8,18 +8,18 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 from sqlglot import exp
 
 from tabletrace.plans.connection import Connection, Row
 from tabletrace.plans.database import Database
-from tabletrace.plans.errors import Interrupted, StepError, nearest, shown
+from tabletrace.plans.errors import ExecutionError, Interrupted, StepError, nearest, shown
 from tabletrace.plans.live.casts import kind_of, literal, null
 from tabletrace.plans.live.dialect import Dialect, Sql
 from tabletrace.plans.live.statements import Rows, own_name, translated
 from tabletrace.plans.live.tables import DIALECTS, reading, rows_of
-from tabletrace.plans.live.warehouse import Session, Warehouses
+from tabletrace.plans.live.warehouse import Session, Warehouses, discreetly
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.sql import Subquery, kept, pruned, quoted, statement, string
 from tabletrace.tables.errors import TableTooLarge
@@ -188,8 +188,8 @@ class LiveConnection(Connection):
         return self._warehouses(table.source_id).max_rows
 
     def source_sql(self, sql: str) -> str:
-        """A statement that reads live tables, as their source takes it."""
-        live = {name: self._tables[name] for name in self._live_names(sql)}
+        """A statement that reads live tables, as their source takes it. It lacks their conditions, which are secret."""
+        live = {name: self._tables[name].model_copy(update={"conditions": ()}) for name in self._live_names(sql)}
         dialect = DIALECTS[next(iter(live.values())).engine]
         return translated(dialect, sql, {name: _live_rows(dialect, table) for name, table in live.items()})
 
@@ -230,20 +230,36 @@ class LiveConnection(Connection):
         sql = statement(queries, final) if queries else final
         live = {name: self._tables[name] for name in self._live_names(sql)}
         source = next(iter(live.values()))
-        dialect, warehouse = DIALECTS[source.engine], self._warehouses(source.source_id)
+        dialect = DIALECTS[source.engine]
         columns = [(column[0], column[1]) for column in self.execute(f"DESCRIBE {sql}")]
-        tables = {name: _live_rows(dialect, table) for name, table in live.items()}
-        tables |= {query.source: self._listed(dialect, query) for query in held}
-        sql, most = translated(dialect, sql, tables), warehouse.max_rows if most is None else most
+        listed = {query.source: self._listed(dialect, query) for query in held}
+
+        def bring(*, is_fenced: bool) -> None:
+            tables = {name: _live_rows(dialect, table, is_fenced=is_fenced) for name, table in live.items()}
+            with discreetly() if source.is_confined else nullcontext():
+                self._bring(source.source_id, translated(dialect, sql, tables | listed), most or self.most_rows(source))
+
+        try:
+            bring(is_fenced=False)
+        except ExecutionError:
+            # The error may be that of a hidden row. A fence costs the source its indexes, so it is not always there.
+            if not any(table.conditions for table in live.values()):
+                raise
+            bring(is_fenced=True)
+        return self._typed(columns)
+
+    def _bring(self, source_id: str, sql: str, most: int) -> None:
+        """Into the table `brought`, as text."""
         self.execute("CREATE OR REPLACE TEMP TABLE brought (cells VARCHAR[])")
-        started, rows = time.monotonic(), 0
+        rows = 0
         with self.visit():
-            if source.source_id not in self._sessions:
-                self._sessions[source.source_id] = self._turn.enter_context(warehouse.session(self.check))
+            if source_id not in self._sessions:
+                self._sessions[source_id] = self._turn.enter_context(self._warehouses(source_id).session(self.check))
             self.check()
+            started = time.monotonic()
             limits = [each for each in (self._seconds, self._deadline and self._deadline - started) if each is not None]
             try:
-                with closing(self._sessions[source.source_id].rows(sql, min(limits, default=None))) as batches:
+                with closing(self._sessions[source_id].rows(sql, min(limits, default=None))) as batches:
                     for batch in batches:
                         if (rows := rows + len(batch)) > most:
                             detail = f"The result has more than {most:,} rows, the most that a live source may return."
@@ -255,7 +271,6 @@ class LiveConnection(Connection):
                 raise
             finally:
                 self.seconds_in_source += time.monotonic() - started
-        return self._typed(columns)
 
     def _typed(self, columns: Sequence[tuple[str, str]]) -> str:
         """A number takes more places than its type has, if it needs them: the profile may not have seen them all."""
@@ -299,8 +314,9 @@ class LiveConnection(Connection):
         return Rows(values if texts else f"(SELECT * FROM {values} WHERE FALSE) AS held", columns)
 
 
-def _live_rows(dialect: Dialect, table: LiveTable) -> Rows:
-    return Rows(rows_of(table), {value_field(n): reading(dialect, column) for n, column in enumerate(table.columns)})
+def _live_rows(dialect: Dialect, table: LiveTable, *, is_fenced: bool = False) -> Rows:
+    cells = {value_field(n): reading(dialect, column) for n, column in enumerate(table.columns)}
+    return Rows(rows_of(table, is_fenced=is_fenced), cells)
 
 
 def _summed(groups: Relation) -> list[str]:

@@ -113,7 +113,7 @@ def _cells(connection: LiveConnection, trail: _Trail, used: list[SourceColumn], 
     final = f"SELECT {', '.join(names)} FROM {relation.name}"
     if trail.lowest is not None:
         final += f" WHERE {relation.row} BETWEEN {trail.lowest} AND {trail.lowest + _NEAR_KEYS} ORDER BY {relation.row}"
-    elif connection.is_at_hand(relation):
+    elif connection.is_at_hand(relation) or all(_is_small(source) for _, source, _, _ in parts):
         final += f" ORDER BY {relation.order_by}"
     for row in connection.select(f"{final} LIMIT {min(limit, relation.row_count or limit)}", relation):
         found = dict(zip(names, row, strict=True))
@@ -131,6 +131,12 @@ def _cells(connection: LiveConnection, trail: _Trail, used: list[SourceColumn], 
                     column=column.profile.name,
                     value=values[column],
                 )
+
+
+def _is_small(source: Source) -> bool:
+    """Whether its first rows cost about as little as any."""
+    live = source.table.live
+    return live is not None and live.is_counted and live.row_count <= _NEAR_KEYS
 
 
 def _naming(source: Source) -> list[SourceColumn]:

@@ -25,6 +25,11 @@ def translated(dialect: Dialect, sql: str, tables: Mapping[str, Rows]) -> str:
     return _Statement(dialect, tables).whole(parse_statement(sql))
 
 
+def expression(dialect: Dialect, sql: str, columns: Mapping[str, Sql]) -> Sql:
+    it = Translator(dialect, columns, dialect.quoted, _Statement(dialect, {}).subquery)
+    return it.sql(parse_statement(sql))
+
+
 def own_name(dialect: Dialect, name: str) -> str:
     """An engine would cut a long name short without a word, and two could then be one."""
     if len(encoded := name.encode()) > dialect.longest_name:
@@ -56,7 +61,7 @@ class _Statement:
     def _rows(self, source: str, kinds: Mapping[str, Kind]) -> Rows:
         return Rows(source, {name: Sql(self._name(name), kind) for name, kind in kinds.items()})
 
-    def _subquery(self, select: Node, outer: Mapping[str, Sql]) -> Sql:
+    def subquery(self, select: Node, outer: Mapping[str, Sql]) -> Sql:
         text, kinds = self._select(select, outer, " ", is_rows=False)
         return Sql(f"({text})", next(iter(kinds.values())))
 
@@ -76,7 +81,7 @@ class _Statement:
 
     def _from(self, select: Node, outer: Mapping[str, Sql]) -> tuple[str, Translator]:
         columns, parts = dict(outer), []
-        it = Translator(self._dialect, columns, self._name, self._subquery)
+        it = Translator(self._dialect, columns, self._name, self.subquery)
         for clause in [*filter(None, [select.args.get("from_")]), *select.args.get("joins", ())]:
             rows = self._source(clause.this, it)
             columns.update(rows.columns)

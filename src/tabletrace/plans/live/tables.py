@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 
-from tabletrace.plans.live.casts import cast, literal
+from tabletrace.plans.live.casts import literal
 from tabletrace.plans.live.dialect import NUMERIC, Dialect, Sql, filled
 from tabletrace.plans.live.postgresql import POSTGRESQL
+from tabletrace.plans.live.statements import expression
 from tabletrace.plans.live.trino import TRINO
-from tabletrace.tables.live import Among, AnyOf, Blank, Condition, LiveColumn, LiveEngine, LiveTable
+from tabletrace.tables.live import CELL, Among, AnyOf, Blank, Condition, LiveColumn, LiveEngine, LiveTable
 
 DIALECTS: dict[LiveEngine, Dialect] = {"postgresql": POSTGRESQL, "trino": TRINO}
 
 
-def reading(dialect: Dialect, column: LiveColumn, qualifier: str = "") -> Sql:
+def reading(dialect: Dialect, column: LiveColumn, qualifier: str = "", sql: str = CELL) -> Sql:
+    """A cell, or an expression of it."""
+    if sql != CELL:
+        return expression(dialect, sql, {CELL: reading(dialect, column, qualifier)})
     kind, template = dialect.types.get(column.type, dialect.types[""])
     cell = Sql(filled(template, Sql(qualifier + dialect.quoted(column.name), kind)), kind)
     if column.has_own_collation:
@@ -32,13 +36,14 @@ def among(dialect: Dialect, cell: Sql, values: Iterable[str]) -> str:
     return f"{cell.atom} IN ({listed})" if listed else "FALSE"
 
 
-def rows_of(table: LiveTable) -> str:
-    """What follows FROM."""
+def rows_of(table: LiveTable, *, is_fenced: bool = False) -> str:
+    """What follows FROM. A fence keeps the source from computing anything of a row before it has met the conditions."""
     dialect = DIALECTS[table.engine]
     if not table.conditions:
         return _name(dialect, table)
     columns = ", ".join(dialect.quoted(column.name) for column in table.columns)
-    return f"(SELECT {columns} FROM {_name(dialect, table)} AS t0 WHERE {_all(dialect, table, 0)}) AS confined"
+    fence = f" LIMIT {2**62}" * is_fenced
+    return f"(SELECT {columns} FROM {_name(dialect, table)} AS t0 WHERE {_all(dialect, table, 0)}{fence}) AS confined"
 
 
 def _name(dialect: Dialect, table: LiveTable) -> str:
@@ -53,15 +58,13 @@ def _test(dialect: Dialect, condition: Condition, depth: int) -> str:
     """Columns are qualified, or one that a parent has lost would silently be taken from its child."""
     if isinstance(condition, AnyOf):
         return f"({' OR '.join(_test(dialect, each, depth) for each in condition.conditions) or 'FALSE'})"
-    cell = reading(dialect, condition.column, f"t{depth}.")
+    if isinstance(condition, Blank):
+        return f"{reading(dialect, condition.column, f't{depth}.').atom} IS {'NOT ' * (not condition.is_blank)}NULL"
+    cell = reading(dialect, condition.column, f"t{depth}.", condition.sql)
     if isinstance(condition, Among):
         return among(dialect, cell, condition.values)
-    if isinstance(condition, Blank):
-        return f"{cell.atom} IS {'' if condition.is_blank else 'NOT '}NULL"
-    parent, key = condition.parent, reading(dialect, condition.references, f"t{depth + 1}.")
-    if (cell.kind == "text") != (key.kind == "text"):
-        cell, key = cast(dialect, cell, "text"), cast(dialect, key, "text")
+    parent, key = condition.parent, reading(dialect, condition.references, f"t{depth + 1}.", condition.key_sql)
     keys, test = f"SELECT {key.text} FROM {_name(dialect, parent)} AS t{depth + 1}", _all(dialect, parent, depth + 1)
-    if condition.references.is_unique and not condition.references.is_cleaned:
+    if condition.references.is_unique and not condition.references.is_cleaned and condition.key_sql == CELL:
         return f"{cell.atom} IN ({keys} WHERE {test})"
     return f"{cell.atom} IN ({keys} GROUP BY 1 HAVING bool_and(coalesce({test}, FALSE)))"

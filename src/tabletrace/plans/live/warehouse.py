@@ -1,8 +1,10 @@
 """What the engine needs of a source."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol
+
+from tabletrace.tables.errors import TableError, TableTooLarge
 
 TextRow = Sequence[str | None]
 """Each cell as ISO SQL writes it."""
@@ -32,3 +34,15 @@ class Warehouse(Protocol):
 
 Warehouses = Callable[[str], Warehouse]
 """By a source's id."""
+
+
+@contextmanager
+def discreetly() -> Iterator[None]:
+    """For a token. A source's errors name its host, and may name what is hidden, so only their codes are kept."""
+    try:
+        yield
+    except TableTooLarge:
+        raise
+    except TableError as error:
+        detail = "The dataset's source could not be read, so there is no current figure. An admin can see why."
+        raise type(error)(error.code, detail) from None

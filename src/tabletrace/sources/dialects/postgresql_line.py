@@ -22,7 +22,7 @@ _BATCH_ROWS = 5_000
 _CANCEL_SECONDS = 2
 _CHANGED = ("42P01", "42703", "42501", "3F000")
 """A table, a column, a grant or a schema is missing."""
-_OF_THE_QUERY = ("0A", "21", "22", "42", "54")
+_OF_THE_QUERY = ("0A", "21", "22", "25", "42", "54")
 
 
 class PostgreSQLLine:
