@@ -1,10 +1,11 @@
 """Tokens: their life, what they see, and the side channels by which they might see more."""
 
+import copy
 import json
 from datetime import timedelta
 
 import pytest
-from tests.app.regions import POLICIES, SECRETS, Shop, as_csv, warehouse
+from tests.app.regions import MODEL, POLICIES, SECRETS, Shop, as_csv, warehouse
 from tests.app.running import PATIENCE, refused, serving, until
 from tests.scripted_model import ScriptedModel, plan, step
 
@@ -51,6 +52,14 @@ def save(shop, question=None, **fields):
     job = shop.ask(shop.admin, question, **fields)
     saved = shop.admin.post("/v1/saved-questions", json={"job_id": job["id"], "name": "tile"})
     return f"/v1/saved-questions/{saved.raise_for_status().json()['id']}"
+
+
+def of(*customers):
+    """Feedback with a plan that adds up their orders."""
+    named = ", ".join(f"'{each}'" for each in customers)
+    join = step("join", source="orders", right="customers", on=[{"left": "customer_id", "right": "customer_id"}])
+    total = step("group", aggregates=[{"name": "total", "expression": "sum(amount)"}])
+    return {"correct": False, "plan": plan(join, step("filter", condition=f"customer IN ({named})"), total)}
 
 
 def test_each_token_sees_its_own_regions_and_a_missing_attribute_gives_no_rows(shop, emea):
@@ -137,12 +146,6 @@ def test_a_saved_question_does_not_tell_a_token_the_hidden_things_that_it_names(
 
 
 def test_what_others_taught_is_not_used_and_a_tokens_feedback_waits_for_approval(shop, emea):
-    def of(*customers):
-        named = ", ".join(f"'{each}'" for each in customers)
-        join = step("join", source="orders", right="customers", on=[{"left": "customer_id", "right": "customer_id"}])
-        total = step("group", aggregates=[{"name": "total", "expression": "sum(amount)"}])
-        return {"correct": False, "plan": plan(join, step("filter", condition=f"customer IN ({named})"), total)}
-
     admin, theirs, ours = shop.admin, "total amount of key customers", "total amount of flagship customers"
     assert admin.post(f"/v1/jobs/{shop.ask(admin, theirs)['id']}/feedback", json=of("Quokka", "Alder")).json()["found"]
     assert shop.ask(admin, theirs)["result"]["planner"] == "skill"
@@ -162,6 +165,67 @@ def test_what_others_taught_is_not_used_and_a_tokens_feedback_waits_for_approval
     refused(admin.get(f"/v1/jobs/{job['id']}/feedback"), 404)
     askers = (emea, shop.token("APAC"))
     assert [shop.ask(each, ours)["result"]["planner"] == "skill" for each in askers] == [True, False]
+
+
+def test_a_keys_feedback_tells_a_token_nothing_that_is_hidden(shop):
+    admin, token = shop.admin, shop.token("EMEA", subject="corrected")
+    for question, customers, planner in (("dear", ["Quokka", "Birch"], False), ("oldest", ["Alder", "Birch"], True)):
+        job = shop.ask(token, question := f"total amount of {question} customers")
+        assert admin.post(f"/v1/jobs/{job['id']}/feedback", json=of(*customers)).json()["found"]
+        job = shop.ask(token, question)
+        assert (job["result"]["planner"] == "skill", leaked(job)) == (planner, [])
+
+    own = shop.ask(token, "average amount by status")
+    admin.post(f"/v1/jobs/{shop.ask(admin, own['question'])['id']}/feedback", json={"correct": False})
+    assert token.get(f"/v1/jobs/{own['id']}/result").status_code == 200
+
+
+def test_the_model_and_the_definitions_name_no_value_of_hidden_rows_and_compute_the_same(tmp_path):
+    model = copy.deepcopy(MODEL) | {"notes": "Wombat pays late."}
+    zones = "CASE region WHEN 'EMEA' THEN 'Old world' WHEN 'APAC' THEN 'Down under' END"
+    model["models"]["regions"]["dimensions"]["zone"] = zones
+    model["models"]["customers"]["dimensions"]["city"] = {"description": "Such as Berlin or Osaka."}
+    model["metrics"] |= {
+        "key_revenue": {
+            "measure": "takings",
+            "filter": "{{ Dimension('buyer__customer') }} IN ('Quokka', 'Alder')",
+            "description": "Of Quokka and Alder.",
+        },
+        "core_revenue": {"measure": "takings", "filter": "customer_id <> 'SECRET' AND lower(customer) <> 'bison'"},
+        "own_revenue": {"measure": "takings", "filter": "customer_id <> 'SECRET'", "description": "From Berlin."},
+        "odd_revenue": {"measure": "takings", "filter": "customer LIKE 'Dingo%'"},
+        "average_cost": {"expr": "expenses / order_count"},
+    }
+    rows = warehouse()
+    secret = next(each["customer_id"] for each in rows["customers"] if each["customer"] == "Puma")
+    model = json.loads(json.dumps(model).replace("SECRET", secret))
+    count = plan(step("group", source="customers", aggregates=[{"name": "n", "expression": "sum(favoured)"}]))
+    with ScriptedModel(lambda *_: count) as scripted, serving(tmp_path, llm_url=scripted.url) as admin:
+        shop = Shop(admin, rows, model)
+        favoured = {"name": "favoured", "expression": "CASE WHEN customer IN ('Moose', 'Birch') THEN 1 ELSE 0 END"}
+        said = {"measures": [favoured], "columns": {"customer": {"description": "Cedar, Wombat and others."}}}
+        admin.patch(f"/v1/tables/{shop.tables['customers']}", json=said).raise_for_status()
+        emea, builtin, llm = shop.token("EMEA"), {"planner": "builtin"}, {"planner": "llm", "min_confidence": 0}
+
+        jobs = [shop.ask(emea, "total favoured", options=llm), shop.ask(emea, "own revenue", options=builtin)]
+        assert [values(job) for job in jobs] == [[1], [shop.revenue("EMEA")]]
+        for name in ("key_revenue", "core_revenue", "own_revenue"):
+            query = {"metrics": [name], "group_by": ["zone"]}
+            jobs.append(shop.ask(emea, metric_query=query))
+            assert values(jobs[-1]) == values(shop.ask(admin, metric_query=query | {"where": ["region = 'EMEA'"]}))
+        for saved in (save(shop, metric_query=query), save(shop, "own revenue", options=builtin)):
+            jobs.append(emea.post(f"{saved}/runs", params=WAIT).json())
+            assert values(jobs[-1])[-1] == shop.revenue("EMEA")
+        problems = [shop.ask(emea, metric_query={"metrics": [name]}) for name in ("odd_revenue", "average_coast")]
+        assert [each["code"] for each in problems] == ["metric_query_refused"] * 2
+
+        catalog = emea.get(f"{shop.path}/catalog").json()
+        told = [catalog, problems, jobs, [emea.get(f"/v1/jobs/{job['id']}/trace").json() for job in jobs]]
+        assert leaked(told) == [] and secret not in json.dumps(told) and "Down under" not in json.dumps(told)
+        assert {each["name"]: each.get("description") for each in catalog["metrics"]}["own_revenue"] == "From Berlin."
+        # The scripted model answers from another column, as a planner may once the right one is hidden.
+        warnings = shop.ask(emea, "average cost of favoured customers", options=llm)["result"]["warnings"]
+        assert "may not see" in warnings[0]
 
 
 def test_a_token_ends_with_its_time_and_with_the_key_that_made_it(service, shop):
@@ -190,6 +254,7 @@ def test_policies_are_checked_read_back_and_audited_with_tokens(service, shop):
     ):
         assert refused(admin.put(path, json=POLICIES | {part: [place]}), 422, "invalid_policies").startswith(part)
     refused(admin.put(path, json={"row": POLICIES["rows"]}), 422, "invalid_request")
+    refused(shop.token("EMEA").get(f"{shop.path}/semantic-model/draft"), 403, "token_not_allowed")
     refused(service.acting_as("default", "member").put(f"{path}%0A", json={}), 404)
 
     report = admin.get(path).json()

@@ -145,6 +145,12 @@ def _fill(admin: Client, webhook_url: str) -> dict:
     queried = _answered(admin, dataset_id=dataset, metric_query={"metrics": ["postage"], "start_time": "2025-12-01"})
     saved = f"/v1/saved-questions/{_post(admin, '/v1/saved-questions', job_id=queried['id'], name='Postage')['id']}"
     saved_runs.append({"path": saved, "body": {}, "values": queried["result"]["values"]})
+    policies = {"rows": [{"table": "rates", "column": "country", "attribute": "country"}]}
+    admin.put(f"/v1/datasets/{dataset}/policies", json=policies).raise_for_status()
+    issued = _post(admin, "/v1/tokens", dataset_id=dataset, subject="user-17", attributes={"country": ["France"]})
+    token = admin.with_key(issued["token"])
+    confined = _answered(token, dataset_id=dataset, metric_query={"metrics": ["postage"]})
+    _post(token, f"/v1/jobs/{confined['id']}/feedback", correct=False)
     _post(admin, "/v1/datasets", name="zoo", source_id=source)
     until(lambda: not admin.get("/v1/admin/skills/stats").json()["lessons_waiting"])
     until(lambda: admin.get("/v1/admin/webhooks/deliveries?status=delivered").json()["items"])
@@ -165,7 +171,9 @@ def _paths(admin: Client) -> list[str]:
 
     lists = ("keys", "audit", "skills", "sources", "imports", "critiques", "critiques/history", "webhooks/deliveries")
     paths = [*(f"/v1/admin/{name}" for name in lists), "/v1/tables", "/v1/saved-questions", "/v1/datasets"]
+    paths.append("/v1/admin/feedback")
     for dataset in items("/v1/datasets"):
+        paths.append(f"/v1/datasets/{dataset['id']}/policies")
         paths += [f"/v1/datasets/{dataset['id']}/semantic-model{rest}" for rest in ("", "/versions")]
     for table in items("/v1/tables"):
         paths += [f"/v1/tables/{table['id']}/rows?version={n + 1}" for n in range(table["version"])]

@@ -148,7 +148,7 @@ class AnswerJob:
                 if attempt.confinement:
                     model = attempt.confinement.omissions.applied_to(model)
                 review = partial(reviewed, model, attempt.doubt)
-            skills = store.skills_for(attempt.workspace, tables, attempt.viewer_id)
+            skills = store.skills_for(attempt.workspace, tables, attempt.viewer_id, attempt.confinement)
             # A learned template quotes the question of someone else.
             critiques = None if attempt.viewer_id else partial(store.critiques.tree, attempt.workspace)
             with conversing(_conversation(attempt, tables)):

@@ -36,15 +36,15 @@ def refuse_rejected(skills: Sequence[Skill], tables: Sequence[Table], result: Re
         raise Refusal(409, "answer_rejected", f"A user rejected this answer (skill '{skill.id}'). {_WHAT_NEXT}")
 
 
-def refuse_rejected_job(store: Store, workspace: str, job: Job) -> None:
-    """By feedback on it, or on another job with the same query."""
+def refuse_rejected_job(store: Store, workspace: str, job: Job, viewer_id: str | None = None) -> None:
+    """By feedback on it, or on another job with the same query. A token is told only of its own jobs."""
     if job.result is None or job.result.outcome != "answered":
         return
     if store.feedback.rejected([job.id]):
         raise Refusal(409, "answer_rejected", f"A user rejected the answer of job '{job.id}'. {_WHAT_NEXT}")
     # An inline table is known by its shape, and a deleted table has taken its corrections with it.
     latest = store.tables.latest(workspace, [pin.id for pin in job.tables])
-    skills = corrections_of(store, workspace, store.cache.described(list(latest.values())))
+    skills = corrections_of(store, workspace, store.cache.described(list(latest.values())), viewer_id)
     if len(latest) == len(job.tables) and any(skill.polarity == "failed" for skill in skills):
         with store.cache.opened(store.jobs.tables(job.id)) as tables:
             refuse_rejected(skills, tables, job.result, job.wording, job.today)

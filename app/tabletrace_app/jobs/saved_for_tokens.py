@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from tabletrace.plans.sql import string
 from tabletrace.policies.hiding import UNAVAILABLE, mentions
+from tabletrace.policies.masking import phrases
 from tabletrace.query.errors import QueryError
 from tabletrace.reasoning.step_parts import expressions, pieces
 from tabletrace.saved.binding import Binding
@@ -36,16 +37,15 @@ def without_hidden_values(
 ) -> Binding:
     """A value of hidden rows must have been replaced by a parameter, and the words that named it are then left out."""
     template, own = saved.template, [*map(_texts_in, given.values())]
-    stored = _stored_texts(view, template) - {text for texts in own for text in texts}
-    hidden = {text for table in template.read_tables for text in view.hidden_texts(table.name, stored)}
-    unsaid = {*hidden, *view.omissions.columns}
+    hidden = view.hidden_texts(_stored_texts(template)) - {text for texts in own for text in texts}
     replay = binding.replay.model_copy(
         update={"assumptions": [each for each in binding.replay.assumptions if not mentions(each, hidden)]}
     )
-    runs = (binding.plan, template.metric_query, replay.query, replay.listings, replay.parameters)
+    runs = (template.metric_query or binding.plan, replay.query, replay.listings, replay.parameters)
     if mentions(repr(runs), {repr(text)[1:-1] for each in hidden for text in (each, string(each)[1:-1])}):
         raise _unavailable()
-    if hidden or mentions(f"{template.question} {template.wording}", unsaid):
+    words = f"{template.question} {template.wording}"
+    if hidden or mentions(words, view.omissions.columns) or view.hidden_texts(phrases(words)):
         words = f"Saved question {saved.id}"
         return replace(binding, question=words, wording=words, replay=replay)
     return binding
@@ -68,21 +68,12 @@ def _is_available(view: View, template: Template) -> bool:
     )
 
 
-def _stored_texts(view: View, template: Template) -> set[str]:
-    """The literals that its author chose. Those of the model, such as a status code in a filter, are no secret."""
-    if template.metric_query:
-        sql = template.metric_query.where
-    else:
-        taught = (
-            each for table in template.read_tables for each in table.definitions.measures if each.origin == "taught"
-        )
-        sql = [
-            *(each for step in template.plan.steps for each in expressions(step)),
-            *(each.expression for each in taught),
-        ]
+def _stored_texts(template: Template) -> set[str]:
+    """The literals that it was saved with. Those of a metric or a measure that it names are masked as it runs."""
+    planned = [each for step in template.plan.steps for each in expressions(step)]
+    sql = template.metric_query.where if template.metric_query else planned
     defaults = (value for each in template.parameters if each.type == "text" for value in each.default)
-    model = view.outline.model.model_dump_json()
-    return {text for text in (*pieces(*sql).texts, *defaults) if text.strip() and string(text) not in model}
+    return {text for text in (*pieces(*sql).texts, *defaults) if text.strip()}
 
 
 def _texts_in(value: JsonValue) -> Collection[str]:

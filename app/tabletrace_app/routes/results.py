@@ -6,7 +6,7 @@ from fastapi.responses import StreamingResponse
 
 from tabletrace.plans.steps import Plan
 from tabletrace.store.errors import NotFound
-from tabletrace_app.backend import Backend, CurrentBackend, Workspace
+from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller
 from tabletrace_app.exports.downloads import Download, Format, Held, Rerun, download, in_every_format
 from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.jobs.corrections import refuse_rejected_job
@@ -22,15 +22,15 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
     responses=in_every_format(WholeResult) | documented(404, 409, 410, 413, 502, 504),
 )
 async def get_job_result(
-    job_id: str, backend: CurrentBackend, workspace: Workspace, held: Held, format_name: Format = "json"
+    job_id: str, backend: CurrentBackend, caller: CurrentCaller, held: Held, format_name: Format = "json"
 ) -> StreamingResponse:
     """The result's table with no row cut. Text that a spreadsheet would run as a formula stays text."""
 
     def prepare() -> StreamingResponse:
-        job = backend.store.jobs.with_queries(workspace, job_id)
+        job = backend.store.jobs.with_queries(caller.workspace, job_id)
         if job.result is None or job.result.table is None:
             raise no_result(job)
-        refuse_rejected_job(backend.store, workspace, job)
+        refuse_rejected_job(backend.store, caller.workspace, job, caller.viewer_id)
         table, plan = job.result.table, job.result.plan
         head = WholeResult(columns=table.columns, row_count=table.row_count, truncated=False, rows=[])
         try:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from tabletrace.policies.confinement import Confinement
 from tabletrace.policies.links import Link
 from tabletrace.policies.policy import PolicyError, place_of
+from tabletrace.policies.texts import texts_held
 from tabletrace.semantics.collations import key_collation
 from tabletrace.semantics.resolving import stored_form
-from tabletrace.semantics.scanning import connected, data_rows
-from tabletrace.semantics.spellings import key_sql, spelling_key
+from tabletrace.semantics.scanning import data_rows
+from tabletrace.semantics.spellings import key_sql
 from tabletrace.tables.cells import LIGHT_COLUMNS, CellStore, cell_store
 from tabletrace.tables.database import literal
 from tabletrace.tables.definitions import Definitions
@@ -58,20 +59,6 @@ def confined_copy(name: str, confinement: Confinement, tables: Mapping[str, Tabl
     return replace(copy, inferred=stored_form(copy))
 
 
-def texts_held(table: Table, texts: Collection[str], column: str | None = None) -> set[str]:
-    """Those that a cell holds, without regard to case and spacing: of that column, or of any with text."""
-    places = [place_of(table, column)] if column else [i for i, c in enumerate(table.columns) if c.type == "text"]
-    if not texts or not places or None in places:
-        return set()
-    wanted = ", ".join(literal(spelling_key(text)) for text in texts)
-    cells = " UNION ".join(
-        f"SELECT DISTINCT {table.written_field(place or 0)} AS cell {data_rows(table)}" for place in places
-    )
-    with connected([table]) as connection:
-        found = connection.execute(f"SELECT {key_sql('cell')} AS k FROM ({cells}) WHERE k IN ({wanted})").fetchall()
-    return {text for text in texts if (spelling_key(text),) in found}
-
-
 def lists_cells(said: Definitions) -> bool:
     return any(each.labels or isinstance(each.spellings, dict) for each in said.columns.values())
 
@@ -81,7 +68,8 @@ def of_its_cells(copy: Table) -> Definitions:
     columns = dict(copy.definitions.columns)
     for name, said in columns.items():
         listed = {field: cells for field in ("labels", "spellings") if isinstance(cells := getattr(said, field), dict)}
-        held = texts_held(copy, [cell for cells in listed.values() for cell in cells], name)
+        named = [each.name for each in copy.columns if each.name.casefold() == name.casefold()]
+        held = texts_held(copy, [cell for cells in listed.values() for cell in cells], named)
         kept = {field: {cell: cells[cell] for cell in cells if cell in held} for field, cells in listed.items()}
         columns[name] = said.model_copy(update=kept)
     return copy.definitions.model_copy(update={"columns": columns})

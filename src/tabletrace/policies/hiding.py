@@ -1,4 +1,4 @@
-"""Definitions and models without what needs a hidden column or a closed table. Nothing here reads a cell."""
+"""Definitions and models without what needs a hidden column, value or table. Nothing here reads a cell."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from tabletrace.plans.definitions import find_misfits
+from tabletrace.plans.definitions import Misfit, find_misfits
 from tabletrace.plans.steps import Plan
+from tabletrace.policies.masking import BROKEN, MASK, PROSE_FIELDS, SQL_FIELDS, Masker, phrases, rewritten, texts_in
 from tabletrace.policies.restrictions import Restriction
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.compiling import compile_metric_query
@@ -16,7 +17,7 @@ from tabletrace.query.metrics.reading import sound_part
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.semantics.declared import DeclaredModel, Metric, Model, RefusedMetric
 from tabletrace.semantics.relationships import is_named
-from tabletrace.tables.definitions import Definitions, Key
+from tabletrace.tables.definitions import ColumnDefinition, Definitions, Key
 from tabletrace.tables.table import Column, Schema, Table
 
 UNAVAILABLE = "it needs data that this token may not see"
@@ -51,28 +52,43 @@ class Omissions(BaseModel):
     places: frozenset[str] = frozenset()
     """Such as `metrics.margin` or `models.customers.dimensions.email`."""
     columns: frozenset[str] = frozenset()
-    """The hidden columns' names. A description that holds one is left out."""
+    """The hidden columns' names."""
+    values: frozenset[str] = frozenset()
+    """The texts of the model and the definitions that only hidden cells hold."""
+    masked: dict[str, str] = {}
+    """What stands for each piece of the model's SQL that names one of those."""
 
     def applied_to(self, model: DeclaredModel) -> DeclaredModel:
         """An unavailable metric stays as a refusal, so that no raw column answers a question about it."""
-        if not self.places and not self.columns:
+        if self == Omissions():
             return model
         spines = [each for each in model.time_spines if f"time_spines.{each.table}" not in self.places]
         models = {n: self._model(n, each) for n, each in model.models.items() if f"models.{n}" not in self.places}
         metrics = {name: self._metric(name, each) for name, each in model.metrics.items()}
-        unnamed = {n for n, each in metrics.items() if isinstance(each, RefusedMetric) and mentions(n, self.columns)}
-        kept = {
-            "notes": None if mentions(model.notes, self.columns) else model.notes,
-            "time_spines": tuple(spines),
-            "models": models,
-            "metrics": {name: each for name, each in metrics.items() if name not in unnamed},
+        kept = model.model_copy(update={"time_spines": tuple(spines), "models": models, "metrics": metrics})
+        return self.undescribed(_with_sql(kept, self.masked))
+
+    def for_queries(self, model: DeclaredModel) -> DeclaredModel:
+        """Also without the refusals that are named after a hidden column, which a misspelt name would be offered."""
+        seen = self.applied_to(model)
+        unnamed = {
+            n for n, each in seen.metrics.items() if isinstance(each, RefusedMetric) and mentions(n, self.columns)
         }
-        return model.model_copy(update=kept)
+        return seen.model_copy(update={"metrics": {n: each for n, each in seen.metrics.items() if n not in unnamed}})
+
+    def undescribed(self, part: _Part) -> _Part:
+        """Without the descriptions and notes that name a hidden column or value."""
+
+        def told(prose: str) -> str | None:
+            is_hidden = mentions(prose, self.columns) or (self.values and not self.values.isdisjoint(phrases(prose)))
+            return None if is_hidden else prose
+
+        return rewritten(part, PROSE_FIELDS, told) if self.columns or self.values else part
 
     def _model(self, name: str, model: Model) -> Model:
         kept: dict[str, object] = {
             field: {
-                key: _undescribed(part, self.columns)
+                key: part
                 for key, part in getattr(model, field).items()
                 if f"models.{name}.{field}.{key}" not in self.places
             }
@@ -83,12 +99,16 @@ class Omissions(BaseModel):
         if f"models.{name}.filter" in self.places:
             # No plan meets this filter, so a count of the table's rows is still withheld.
             kept["filter"] = ("FALSE",)
-        return _undescribed(model.model_copy(update=kept), self.columns)
+        return model.model_copy(update=kept)
 
     def _metric(self, name: str, metric: Metric) -> Metric:
         if isinstance(metric, RefusedMetric) or f"metrics.{name}" in self.places:
             return RefusedMetric(label=metric.label, synonyms=metric.synonyms, refused=UNAVAILABLE)
-        return _undescribed(metric, self.columns)
+        return metric
+
+
+def _with_sql(model: DeclaredModel, masked: Mapping[str, str]) -> DeclaredModel:
+    return rewritten(model, SQL_FIELDS, lambda sql: masked.get(sql, sql)) if masked else model
 
 
 def omissions_of(model: DeclaredModel, tables: Sequence[Table], seen: Sequence[Table]) -> Omissions:
@@ -96,14 +116,34 @@ def omissions_of(model: DeclaredModel, tables: Sequence[Table], seen: Sequence[T
     every, visible = ([column.name for table in each for column in table.columns] for each in (tables, seen))
     if len(every) == len(visible):
         return Omissions()
+    kept = {table.name: {column.name for column in table.columns} for table in seen}
+    hidden = {c.name for table in tables if table.name in kept for c in table.columns if c.name not in kept[table.name]}
+    return Omissions(places=_unsound(model, tables, seen), columns=frozenset(hidden - set(visible)))
+
+
+def with_values(
+    omissions: Omissions,
+    values: Collection[str],
+    masker: Masker,
+    model: DeclaredModel,
+    tables: Sequence[Table],
+    seen: Sequence[Table],
+) -> Omissions:
+    """For a token that may not be told those values."""
+    masked = {sql: new for sql in texts_in(model, SQL_FIELDS) if (new := masker.masked(sql, values)) != sql}
+    places = _unsound(_with_sql(model, masked), tables, seen) if BROKEN in masked.values() else frozenset()
+    return omissions.model_copy(
+        update={"places": omissions.places | places, "values": frozenset(values), "masked": masked}
+    )
+
+
+def _unsound(model: DeclaredModel, tables: Sequence[Table], seen: Sequence[Table]) -> frozenset[str]:
     sound = sound_part(model, seen)
     places = {fault.place for fault in sound.unsupported}
     places |= {f"time_spines.{each.table}" for each in model.time_spines if each not in sound.model.time_spines}
     # With one dimension gone, a short name in a filter may have come to mean another.
     places |= {f"metrics.{n}" for n in model.metrics if _plan(n, sound.model, seen) != _plan(n, model, tables)}
-    kept = {table.name: {column.name for column in table.columns} for table in seen}
-    hidden = {c.name for table in tables if table.name in kept for c in table.columns if c.name not in kept[table.name]}
-    return Omissions(places=frozenset(places), columns=frozenset(hidden - set(visible)))
+    return frozenset(places)
 
 
 def outline_of(table: Table, restriction: Restriction) -> Table:
@@ -129,26 +169,45 @@ def visible_definitions(table: Table, tables: Sequence[Table], restrictions: Map
     broken = list(find_misfits(table, said))
     misfits = find_misfits(outline_of(table, restriction), said)
     gone = [each for each in misfits if each not in broken or mentions(f"{each.entry} {each.detail}", hidden)]
-    names = {(each.field, each.name) for each in gone}
+    return Omissions(columns=frozenset(hidden)).undescribed(_without(said, gone))
+
+
+def masked_definitions(table: Table, omissions: Omissions, masker: Masker) -> Definitions:
+    """Those of a table, with no hidden value. A measure that cannot do without one is left out."""
+    said, values = omissions.undescribed(table.definitions), omissions.values
+    if not values:
+        return said
+    masked = rewritten(said, SQL_FIELDS, lambda sql: masker.masked(sql, values))
+    if any(measure.expression == BROKEN for measure in masked.measures):
+        broken = list(find_misfits(table, masked.model_copy(update={"measures": said.measures})))
+        masked = _without(masked, [each for each in find_misfits(table, masked) if each not in broken])
+    return masked.model_copy(update={"columns": {n: _unlisted(each, values) for n, each in masked.columns.items()}})
+
+
+def _unlisted(column: ColumnDefinition, values: Collection[str]) -> ColumnDefinition:
+    changes: dict[str, object] = {}
+    if units := column.unit_column:
+        factors = {cell: factor for cell, factor in units.factors.items() if cell not in values}
+        changes["unit_column"] = units.model_copy(update={"factors": factors})
+    if signs := column.sign_column:
+        negative = [cell for cell in signs.negative if cell not in values]
+        changes["sign_column"] = signs.model_copy(update={"negative": negative or [MASK]})
+    return column.model_copy(update=changes)
+
+
+def _without(said: Definitions, misfits: Iterable[Misfit]) -> Definitions:
+    names = {(each.field, each.name) for each in misfits}
 
     def kept(field: str, parts: Iterable[_Part], named_by: str) -> list[_Part]:
-        return [_undescribed(part, hidden) for part in parts if (field, getattr(part, named_by)) not in names]
+        return [part for part in parts if (field, getattr(part, named_by)) not in names]
 
     changes: dict[str, object] = {
-        "columns": {n: _undescribed(each, hidden) for n, each in said.columns.items() if ("columns", n) not in names},
+        "columns": {name: each for name, each in said.columns.items() if ("columns", name) not in names},
         "measures": kept("measures", said.measures, "name"),
         "keys": kept("keys", said.keys, "column"),
         "entities": said.entities and kept("entities", said.entities, "name"),
     }
-    return _undescribed(
-        said.model_copy(update=changes | {field: None for field, name in names if name is None}), hidden
-    )
-
-
-def _undescribed(part: _Part, hidden: Collection[str]) -> _Part:
-    return (
-        part.model_copy(update={"description": None}) if mentions(getattr(part, "description", None), hidden) else part
-    )
+    return said.model_copy(update=changes | {field: None for field, name in names if name is None})
 
 
 def _plan(metric: str, model: DeclaredModel, tables: Sequence[Table]) -> Plan | None:

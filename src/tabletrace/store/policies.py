@@ -16,6 +16,7 @@ from tabletrace.store.copies import ConfiningCache
 from tabletrace.store.database import Database
 from tabletrace.store.datasets import Datasets, no_dataset
 from tabletrace.store.errors import Mismatch
+from tabletrace.store.hidden_texts import HiddenTexts
 from tabletrace.store.keys import REMEMBERED_SECONDS
 from tabletrace.store.schema import dataset_policies, datasets
 from tabletrace.store.tables import Tables, TableVersion
@@ -50,6 +51,7 @@ class DatasetPolicies:
         self._tables = table_store
         self._datasets = dataset_store
         self._cache = cache
+        self.texts = HiddenTexts(table_store, cache)
         self._restricted = lru_cache(_REMEMBERED_DATASETS)(self._restrict)
         self._views = lru_cache(_REMEMBERED_VIEWS)(self._view)
 
@@ -104,7 +106,7 @@ class DatasetPolicies:
 
     def _view(self, moment: _Moment, attributes: Sequence[tuple[str, Sequence[str]]]) -> View:
         given = {name: list(values) for name, values in attributes}
-        return View(self._cache, moment.workspace, self._restricted(moment), given)
+        return View(self._cache, self.texts, moment.workspace, self._restricted(moment), given)
 
     def _versions(self, workspace: str, contents: Contents) -> list[TableVersion]:
         """Under their names in the dataset, each with its inferred model."""

@@ -7,8 +7,10 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
+from tabletrace.policies.confinement import Confinement
 from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embeddings
 from tabletrace.skills.skill import SkillSource
@@ -88,10 +90,15 @@ class Store:
         self.feedback = JobFeedback(self.database, self.admission)
         self.pending_feedback = PendingFeedback(self.database)
 
-    def skills_for(self, workspace: str, tables: Sequence[Table], viewer_id: str | None) -> SkillSource:
-        """Those that a job may use: a key's has all the workspace's, and a token's only its viewer's."""
+    def skills_for(
+        self, workspace: str, tables: Sequence[Table], viewer_id: str | None, confinement: Confinement | None = None
+    ) -> SkillSource:
+        """A key has all the workspace's, and a token only its viewer's. Whatever runs them gives the confinement."""
         source = self.skill_search.source(workspace, tables)
-        return source if viewer_id is None else ViewerSkills(source, self.jobs, viewer_id)
+        if viewer_id is None:
+            return source
+        hidden = partial(self.policies.texts.hidden, workspace, confinement or Confinement(attributes={}, tables={}))
+        return ViewerSkills(source, self.jobs, viewer_id, hidden)
 
     def scratch(self) -> "tempfile.TemporaryDirectory[str]":
         """A folder for an upload on its way in, or a file on its way out."""

@@ -9,11 +9,20 @@ from tabletrace.datasets.contents import Contents
 from tabletrace.plans.steps import Plan
 from tabletrace.policies.confinement import Confinement, RestrictedTable
 from tabletrace.policies.copying import lists_cells, of_its_cells
-from tabletrace.policies.hiding import Omissions, omissions_of, outline_of, visible_definitions
+from tabletrace.policies.hiding import (
+    Omissions,
+    masked_definitions,
+    omissions_of,
+    outline_of,
+    visible_definitions,
+    with_values,
+)
+from tabletrace.policies.masking import Masker, possible_cells
 from tabletrace.policies.policy import Attributes
 from tabletrace.policies.restrictions import Restriction
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.store.copies import ConfiningCache
+from tabletrace.store.hidden_texts import HiddenTexts
 from tabletrace.store.tables import TableVersion
 from tabletrace.tables.table import Table
 
@@ -40,18 +49,27 @@ class Restricted:
         return omissions_of(self.whole.model, self.tables, self.outlines)
 
     @cached_property
-    def outline(self) -> Contents:
-        """Enough to compile a metric query, with no copy made."""
-        return replace(self.whole, model=self.omissions.applied_to(self.whole.model), tables=self.outlines)
+    def masker(self) -> Masker:
+        return Masker.of(self.whole.model, self.tables)
+
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """The texts that admins wrote, and may have taken from cells."""
+        return frozenset(possible_cells(self.whole.model, *(table.definitions for table in self.tables)))
 
 
 class View:
     """Its methods block, since a table's copy is made when it is first needed."""
 
     def __init__(
-        self, table_cache: ConfiningCache, workspace: str, dataset: Restricted, attributes: Attributes
+        self,
+        table_cache: ConfiningCache,
+        texts: HiddenTexts,
+        workspace: str,
+        dataset: Restricted,
+        attributes: Attributes,
     ) -> None:
-        self._cache, self._workspace, self._dataset = table_cache, workspace, dataset
+        self._cache, self._texts, self._workspace, self._dataset = table_cache, texts, workspace, dataset
         self._versions = {version.schema.name: version for version in dataset.versions}
         tables = {
             name: RestrictedTable(
@@ -62,36 +80,40 @@ class View:
             )
             for name, each in self._versions.items()
         }
-        self._confinement = Confinement(attributes=attributes, tables=tables, omissions=dataset.omissions)
-        self.omissions = dataset.omissions
-        self.outline = outline = dataset.outline
-        seen = _Copies(outline, cache(self._table))
-        self.contents: Contents = _ConfinedContents(outline.dataset_id, outline.model_version, outline.model, seen)
+        self._confinement = Confinement(attributes=attributes, tables=tables)
+        whole, masker = dataset.whole, dataset.masker
+        values = self.hidden_texts(dataset.written)
+        self.omissions = with_values(dataset.omissions, values, masker, whole.model, dataset.tables, dataset.outlines)
+        outlines = [replace(t, definitions=masked_definitions(t, self.omissions, masker)) for t in dataset.outlines]
+        self.outline = replace(whole, model=self.omissions.for_queries(whole.model), tables=outlines)
+        """Enough to compile a metric query, with no copy made."""
+        model, seen = self.omissions.applied_to(whole.model), _Copies(self.outline, cache(self._table))
+        self.contents: Contents = _ConfinedContents(whole.dataset_id, whole.model_version, model, seen)
 
     def confinement_of(self, table_ids: Collection[str]) -> Confinement:
         """What a job on those tables stores."""
-        return self._confinement.of(name for name, each in self._versions.items() if each.id in table_ids)
+        needed = self._confinement.of(name for name, each in self._versions.items() if each.id in table_ids)
+        return needed.model_copy(update={"omissions": self.omissions})
 
     def confined(self, version: TableVersion) -> TableVersion:
         """One of its tables under its name in the dataset, with whatever definitions the caller has given it."""
-        copy = self._cache.confined(self._workspace, version, self._confinement)
         (table,), dataset = self._cache.described([version]), self._dataset
-        return replace(copy, definitions=visible_definitions(table, dataset.tables, dataset.restrictions))
+        table = replace(table, definitions=visible_definitions(table, dataset.tables, dataset.restrictions))
+        # A saved question brings definitions of its own, and taught ones.
+        values = self.omissions.values | self.hidden_texts(possible_cells(table.definitions) - dataset.written)
+        said = masked_definitions(table, self.omissions.model_copy(update={"values": values}), dataset.masker)
+        copy = replace(self._cache.confined(self._workspace, version, self._confinement), definitions=said)
+        if dataset.restrictions[table.name].conditions and lists_cells(said):
+            with self._cache.opened([copy]) as (opened,):
+                return replace(copy, definitions=of_its_cells(opened))
+        return copy
 
-    def hidden_texts(self, name: str, texts: Collection[str]) -> set[str]:
-        """Those that a table holds only in cells which the token may not see."""
-        whole = self._versions[name]
-        if not texts or self._dataset.restrictions[name].is_whole:
-            return set()
-        unseen = {*texts} - self._cache.texts_held(self.confined(whole), texts)
-        return self._cache.texts_held(whole, unseen) if unseen else set()
+    def hidden_texts(self, texts: Collection[str]) -> frozenset[str]:
+        """Those that the dataset holds only in cells which the token may not see."""
+        return self._texts.hidden(self._workspace, self._confinement, texts)
 
     def _table(self, name: str) -> Table:
-        version = self.confined(self._versions[name])
-        if self._dataset.restrictions[name].conditions and lists_cells(version.definitions):
-            with self._cache.opened([version]) as (copy,):
-                version = replace(version, definitions=of_its_cells(copy))
-        return self._cache.described([version])[0]
+        return self._cache.described([self.confined(self._versions[name])])[0]
 
 
 @dataclass(frozen=True)
