@@ -9,6 +9,7 @@ from tests.app.regions import MODEL, POLICIES, SECRETS, Shop, as_csv, warehouse
 from tests.app.running import PATIENCE, refused, serving, until
 from tests.scripted_model import ScriptedModel, plan, step
 
+from tabletrace.client import Client
 from tabletrace.store.column_types import now
 from tabletrace.store.schema import tokens
 
@@ -159,9 +160,10 @@ def test_what_others_taught_is_not_used_and_a_tokens_feedback_waits_for_approval
     newer, older = admin.get("/v1/admin/feedback").json()["items"]
     assert (newer["subject"], newer["question"]) == ("manager", ours)
 
-    admin.post(f"/v1/admin/feedback/{older['id']}/reject").raise_for_status()
-    assert admin.post(f"/v1/admin/feedback/{newer['id']}/approve").json()["found"]
-    assert admin.get("/v1/admin/feedback").json()["items"] == []
+    with Client(str(admin.base_url), admin.headers["Authorization"].split()[1]) as client:
+        client.reject_feedback(older["id"])
+        assert client.approve_feedback(newer["id"]).found
+        assert client.pending_feedback() == []
     refused(admin.get(f"/v1/jobs/{job['id']}/feedback"), 404)
     askers = (emea, shop.token("APAC"))
     assert [shop.ask(each, ours)["result"]["planner"] == "skill" for each in askers] == [True, False]

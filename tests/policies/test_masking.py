@@ -65,5 +65,5 @@ def test_a_test_that_visible_rows_might_pass_is_not_masked_but_given_up(sql):
 
 
 def test_the_phrases_of_a_description_include_names_codes_and_addresses():
-    found = phrases("Not in US: Acme & Sons Ltd. (ask jo@acme.com).")
-    assert {"US", "Acme & Sons Ltd.", "Acme & Sons Ltd", "jo@acme.com"} <= found and "in" not in found
+    found = phrases("Not in LAX: Acme & Sons Ltd. (ask jo@acme.com).")
+    assert {"LAX", "Acme & Sons Ltd.", "Acme & Sons Ltd", "jo@acme.com"} <= found and "in" not in found

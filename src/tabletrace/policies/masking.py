@@ -65,7 +65,7 @@ def rewritten(part: _Part, fields: Collection[str], change: Callable[[str], str 
 
 
 def phrases(prose: str) -> set[str]:
-    """Its runs of a few words, less the likes of `in` and `no`, which are also the codes of countries."""
+    """Its runs of a few words, less the likes of `In`, `US` and `all`, which are codes only by chance."""
     words = list(_WORD.finditer(prose))
     runs = (
         prose[first.start() : last.end() + closing]
@@ -73,7 +73,7 @@ def phrases(prose: str) -> set[str]:
         for last in words[place : place + _LONGEST_PHRASE]
         for closing in range(1 + prose.startswith((".", ")"), last.end()))
     )
-    return {run for run in runs if len(run) > 3 or (len(run) > 1 and not run.islower())}
+    return {run for run in runs if len(run) > 3 or (len(run) == 3 and not run.islower())}
 
 
 def possible_cells(*parts: BaseModel) -> set[str]:

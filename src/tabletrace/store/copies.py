@@ -60,7 +60,10 @@ class ConfiningCache(TableCache):
         self._footer = lru_cache(_REMEMBERED_FOOTERS)(self._read_footer)
 
     def confined(self, workspace: str, version: TableVersion, confinement: Confinement) -> TableVersion:
-        """What a token has in place of that version. It opens as any other does."""
+        """What a token has in place of that version. It opens as any other does.
+
+        Every table that a token reads comes through here. A `Restriction` says which rows and columns, and reads none.
+        """
         seen = (
             name for name, each in confinement.tables.items() if each.id == version.id and not each.restriction.closed
         )
