@@ -8,6 +8,8 @@ import pytest
 from tests.app.regions import MODEL, POLICIES, SECRETS, Shop, as_csv, warehouse
 from tests.app.running import PATIENCE, refused, serving, until
 from tests.scripted_model import ScriptedModel, plan, step
+from tests.sources.live.conftest import foreign as foreign
+from tests.sources.live.test_tokens import Sourced, declared
 
 from tabletrace.client import Client
 from tabletrace.store.column_types import now
@@ -326,3 +328,19 @@ def test_a_prompt_has_nothing_that_others_taught_and_a_tokens_job_teaches_nothin
         assert seen and leaked(seen) == []
         assert service.store.lessons.waiting("default") == 0
         assert len(service.get("/v1/admin/skills").json()["items"]) == 1
+
+
+def test_a_live_token_is_not_told_a_name_in_the_model_and_a_code_that_its_rows_gain_is_counted(tmp_path, foreign):
+    rows = warehouse()
+    rows["orders"][0] |= {"customer_id": "C999", "status": "Void"}
+    model = copy.deepcopy(MODEL)
+    model["metrics"]["sound_revenue"] = {"measure": "takings", "filter": "status IS DISTINCT FROM 'Void'"}
+    model["metrics"]["key_revenue"] = {"measure": "takings", "filter": "customer IN ('Quokka', 'Alder')"}
+    with serving(tmp_path, **foreign.allowed) as admin:
+        shop = Sourced(admin, foreign, declared(rows), model)
+        shop.rows, emea, query = rows, shop.token("EMEA"), {"metrics": ["sound_revenue"]}
+        assert values(shop.ask(emea, metric_query=query)) == [shop.revenue("EMEA")]
+        foreign.run(f"UPDATE {shop.schema}.orders SET status = 'Void'")
+        assert values(shop.ask(emea, metric_query=query)) == [None]
+        problem = shop.ask(emea, metric_query={"metrics": ["key_revenue"]})
+        assert (problem["code"], leaked(problem)) == ("metric_query_refused", [])

@@ -45,7 +45,7 @@ def without_hidden_values(
     if mentions(repr(runs), {repr(text)[1:-1] for each in hidden for text in (each, string(each)[1:-1])}):
         raise _unavailable()
     words = f"{template.question} {template.wording}"
-    if hidden or mentions(words, view.omissions.columns) or view.hidden_texts(phrases(words)):
+    if hidden or mentions(words, view.omissions.columns) or view.hidden_in_definitions(phrases(words)):
         words = f"Saved question {saved.id}"
         return replace(binding, question=words, wording=words, replay=replay)
     return binding

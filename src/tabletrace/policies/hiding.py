@@ -181,6 +181,8 @@ def masked_definitions(table: Table, omissions: Omissions, masker: Masker) -> De
     if any(measure.expression == BROKEN for measure in masked.measures):
         broken = list(find_misfits(table, masked.model_copy(update={"measures": said.measures})))
         masked = _without(masked, [each for each in find_misfits(table, masked) if each not in broken])
+    if masker.is_live:
+        return masked
     return masked.model_copy(update={"columns": {n: _unlisted(each, values) for n, each in masked.columns.items()}})
 
 

@@ -91,6 +91,8 @@ class Masker:
     """The names, in lower case, of whatever is not a column of text."""
     own_words: frozenset[str]
     """The labels that the model and the definitions give. They match rows although no cell holds them."""
+    is_live: bool
+    """Whether rows change at their source. A visible one may then take on any value, so no comparison is masked."""
 
     @classmethod
     def of(cls, model: DeclaredModel, tables: Sequence[Table]) -> "Masker":
@@ -106,7 +108,7 @@ class Masker:
         for column in (column for each in said for column in each.columns.values()):
             spellings = column.spellings if isinstance(column.spellings, dict) else {}
             words += [*column.labels.values(), *spellings, *spellings.values()]
-        return cls(frozenset(computed), frozenset(map(str.casefold, words)))
+        return cls(frozenset(computed), frozenset(map(str.casefold, words)), any(table.live for table in tables))
 
     def masked(self, sql: str, hidden: Collection[str]) -> str:
         """SQL that gives the same on rows which hold none of those values and does not name them, or else BROKEN."""
@@ -119,7 +121,7 @@ class Masker:
             return sql
         calls, tree = _JINJA.findall(sql), _tree(sql).copy()
         for literal in [each for each in tree.find_all(exp.Literal) if each.is_string and is_hidden(each)]:
-            if not (_is_equality(literal) and self._is_cell(_operand(literal), calls)):
+            if self.is_live or not (_is_equality(literal) and self._is_cell(_operand(literal), calls)):
                 return BROKEN
             literal.set("this", MASK)
         return _STAND_IN.sub(lambda found: calls[int(found[1])], written(_pruned(tree)))

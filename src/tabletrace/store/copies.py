@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -19,17 +19,16 @@ from pydantic import JsonValue
 from tabletrace.plans.live.warehouse import Warehouses
 from tabletrace.policies.conditions import live_conditions
 from tabletrace.policies.confinement import Confinement, digest
-from tabletrace.policies.copying import confined_copy, texts_held
+from tabletrace.policies.copying import confined_copy
 from tabletrace.semantics.scanning import connected, data_rows
 from tabletrace.settings import Settings
-from tabletrace.sources.live.confining import confined_profile, texts_beyond_profile
+from tabletrace.sources.live.confining import confined_profile
 from tabletrace.store.cache import TableCache, open_shared, remove_if_idle
 from tabletrace.store.errors import Conflict
 from tabletrace.store.files import Files, StoredFile
 from tabletrace.store.tables import Tables, TableVersion
 from tabletrace.tables.database import file_literal, light_connection, literal
 from tabletrace.tables.grid import Upload
-from tabletrace.tables.live import LiveTable
 from tabletrace.tables.options import NO_HINTS
 from tabletrace.tables.table import Schema, Table
 
@@ -54,8 +53,7 @@ class _CopyFile(StoredFile):
 class ConfiningCache(TableCache):
     def __init__(self, files: Files, tables: Tables, scratch: Path, warehouses: Warehouses, settings: Settings) -> None:
         super().__init__(files, tables, settings.data_dir / "cache", scratch, settings.cache_bytes)
-        self._warehouses, self._settings = warehouses, settings
-        self._beyond_profile = lru_cache(_REMEMBERED_FOOTERS)(self._search_source)
+        self.warehouses, self._settings = warehouses, settings
         self._making = [threading.Lock() for _ in range(64)]
         self._footer = lru_cache(_REMEMBERED_FOOTERS)(self._read_footer)
 
@@ -82,17 +80,6 @@ class ConfiningCache(TableCache):
                 file = replace(file, content_hash=f"{content_hash}{_MAKING}{_stamp(held)}")
         schema, inferred = self._footer(file)
         return replace(version, schema=schema, file=file, inferred=inferred).called(version.schema.name)
-
-    def texts_held(self, version: TableVersion, texts: Collection[str]) -> set[str]:
-        """Those that a cell holds, without regard to case and spacing."""
-        with self.opened([version]) as (table,):
-            held = texts_held(table, texts)
-        if not table.live:
-            return held
-        return held | self._beyond_profile(table.live.model_dump_json(), table.content_hash, frozenset(texts) - held)
-
-    def _search_source(self, live: str, _content_hash: str, texts: frozenset[str]) -> set[str]:
-        return texts_beyond_profile(self._warehouses, LiveTable.model_validate_json(live), texts)
 
     def _path(self, content_hash: str) -> Path:
         return super()._path(content_hash.partition(_MAKING)[0])
@@ -138,7 +125,7 @@ class ConfiningCache(TableCache):
                     live_conditions(file.name, file.confinement, named),
                     pins[file.name].restriction.hidden,
                 )
-                copy = confined_profile(table, conditions, hidden, self._warehouses, upload.scratch, self._settings)
+                copy = confined_profile(table, conditions, hidden, self.warehouses, upload.scratch, self._settings)
             else:
                 copy = confined_copy(file.name, file.confinement, named, upload)
             _write_with_footer(copy, target := upload.new_path())

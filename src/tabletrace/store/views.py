@@ -82,7 +82,7 @@ class View:
         }
         self._confinement = Confinement(attributes=attributes, tables=tables)
         whole, masker = dataset.whole, dataset.masker
-        values = self.hidden_texts(dataset.written)
+        values = self.hidden_in_definitions(dataset.written)
         self.omissions = with_values(dataset.omissions, values, masker, whole.model, dataset.tables, dataset.outlines)
         outlines = [replace(t, definitions=masked_definitions(t, self.omissions, masker)) for t in dataset.outlines]
         self.outline = replace(whole, model=self.omissions.for_queries(whole.model), tables=outlines)
@@ -100,7 +100,7 @@ class View:
         (table,), dataset = self._cache.described([version]), self._dataset
         table = replace(table, definitions=visible_definitions(table, dataset.tables, dataset.restrictions))
         # A saved question brings definitions of its own, and taught ones.
-        values = self.omissions.values | self.hidden_texts(possible_cells(table.definitions) - dataset.written)
+        values = self.omissions.values | self.hidden_in_definitions(possible_cells(table.definitions) - dataset.written)
         said = masked_definitions(table, self.omissions.model_copy(update={"values": values}), dataset.masker)
         copy = replace(self._cache.confined(self._workspace, version, self._confinement), definitions=said)
         if dataset.restrictions[table.name].conditions and lists_cells(said):
@@ -111,6 +111,11 @@ class View:
     def hidden_texts(self, texts: Collection[str]) -> frozenset[str]:
         """Those that the dataset holds only in cells which the token may not see."""
         return self._texts.hidden(self._workspace, self._confinement, texts)
+
+    def hidden_in_definitions(self, texts: Collection[str]) -> frozenset[str]:
+        """It asks no source. Live rows may take on a code at any time, so there a code is not held to be hidden."""
+        is_live = self._dataset.masker.is_live
+        return self._texts.hidden(self._workspace, self._confinement, texts, asks_source=False, only_names=is_live)
 
     def _table(self, name: str) -> Table:
         return self._cache.described([self.confined(self._versions[name])])[0]
