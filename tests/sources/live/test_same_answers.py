@@ -183,6 +183,9 @@ def generated(pick):
             join("sales", "day", "sold", kind="left"),
             group("count(id)", by=["week"]),
         ],
+        [derive("m", "strftime(paid, '%Y-%m')"), where("m > '2024-01'"), group(figure, by=["m"]), top("m", **places)],
+        [derive("m", "strftime(sold, '%Y-%m')"), top("m", **places), select("m", distinct=pick.random() < 0.5)],
+        [group(figure, by=["strftime(sold, '%Y-%m') AS m"])],
         [group("sum(price)", by=["dayname(sold) AS d"]), derive("share", "100 * x / sum(x) OVER ()")],
     ]
     for shape in shapes:

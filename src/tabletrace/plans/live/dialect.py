@@ -10,9 +10,24 @@ from sqlglot import exp
 from tabletrace.plans.errors import StepError
 
 Kind = Literal[
-    "null", "boolean", "small", "integer", "wide", "decimal", "double", "date", "timestamp", "instant", "text", "other"
+    "null",
+    "boolean",
+    "small",
+    "integer",
+    "wide",
+    "decimal",
+    "double",
+    "date",
+    "timestamp",
+    "instant",
+    "month",
+    "text",
+    "other",
 ]
-"""A value's type. `small` has 32 bits, `integer` 64 and `wide` more. An `instant` is a timestamp with a zone."""
+"""A value's type. `small` has 32 bits, `integer` 64 and `wide` more. An `instant` is a timestamp with a zone.
+
+A `month` is its first day, which is written as text only where it is read.
+"""
 
 WHOLE: tuple[Kind, ...] = ("small", "integer", "wide")
 NUMERIC: tuple[Kind, ...] = (*WHOLE, "decimal", "double")
@@ -32,6 +47,8 @@ class Sql:
     """For a timestamp in UTC, the instant that it was read from."""
     floor: "tuple[str, Sql] | None" = None
     """For the first day of a period, the period's unit and the time that falls in it."""
+    month: "Sql | None" = None
+    """For a month as text, its first day, which is quicker to group by."""
     spans: "tuple[tuple[Sql, str], ...]" = ()
     """For an interval, its amounts and their units."""
 

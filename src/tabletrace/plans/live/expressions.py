@@ -41,7 +41,8 @@ class Translator:
         """sqlglot says where nulls go, if the engine would put them elsewhere."""
         keys = []
         for node in nodes:
-            key = exp.Var(this=in_order(self.dialect, self.sql(node.this)).text)
+            value = self.sql(node.this)
+            key = exp.Var(this=in_order(self.dialect, value.month or value).text)
             keys.append(exp.Ordered(**node.args | {"this": key}).sql(self.dialect.name))
         return ", ".join(keys)
 
@@ -51,6 +52,8 @@ class Translator:
 
     def _column(self, node: exp.Column) -> Sql:
         column = self.stored(node)
+        if column.kind == "month":
+            return times.month_text(self.dialect, replace(column, kind="timestamp"))
         if column.kind != "instant":
             return column
         return replace(self.dialect.write("in UTC", "timestamp", column), instant=column.text)

@@ -18,8 +18,7 @@ _RESULTS: dict[Kind, str] = {
     "small": "sign length strlen strpos",
     "boolean": "contains starts_with ends_with isfinite",
     "null": "error",
-    "text": "lower upper trim ltrim rtrim reverse strip_accents md5 left right replace translate split_part lpad rpad "
-    "concat concat_ws",
+    "text": "lower upper trim ltrim rtrim reverse strip_accents md5 left right replace translate split_part lpad rpad",
 }
 _KINDS = {name: kind for kind, names in _RESULTS.items() for name in names.split()}
 _ISO = {"%Y": ("", ""), "%m": ("-", "1"), "%d": ("-", "1"), "%H": (" ", "0"), "%M": (":", "00"), "%S": (":", "00")}
@@ -111,6 +110,10 @@ def _fingerprint(dialect: Dialect, name: str, arguments: Sequence[Sql]) -> Sql:
     return Sql(" || chr(31) || ".join(texts), "text", is_atom=False)
 
 
+def _concatenated(dialect: Dialect, name: str, arguments: Sequence[Sql]) -> Sql:
+    return dialect.write(name, "text", *(cast(dialect, each, "text") for each in arguments))
+
+
 def _unit(argument: Sql) -> str:
     assert argument.literal is not None
     return argument.literal
@@ -142,6 +145,7 @@ _BUILT: dict[str, Callable[[Dialect, str, Sequence[Sql]], Sql]] = {
     **dict.fromkeys(("abs", "floor", "ceil", "round", "trunc"), _rounded),
     **dict.fromkeys(("coalesce", "greatest", "least"), _either),
     **dict.fromkeys(("regexp_matches", "regexp_full_match"), _matches),
+    **dict.fromkeys(("concat", "concat_ws"), _concatenated),
     "nullif": _nullif,
     "substring": _substring,
     "regexp_extract": _extracted,

@@ -104,7 +104,7 @@ class _Statement:
     def _select(
         self, select: Node, outer: Mapping[str, Sql], gap: str, *, is_rows: bool
     ) -> tuple[str, dict[str, Kind]]:
-        """`is_rows` is for one that another reads from. It passes instants on as they are, for filters to use."""
+        """`is_rows` is for one that another reads from. It passes instants and months on as they are, for speed."""
         select = transforms.eliminate_semi_and_anti_joins(select)
         source, it = self._from(select, outer)
         args, items, kinds = select.args, [], {}
@@ -112,6 +112,8 @@ class _Statement:
             value = item.unalias()
             is_passed_on = is_rows and isinstance(value, exp.Column) and not args.get("group")
             sql = it.stored(value) if is_passed_on else it.sql(value)
+            if sql.month and is_rows and not args.get("group"):
+                sql = replace(sql.month, kind="month")
             name = item.alias or (value.name if isinstance(value, exp.Column) else "")
             items.append(f"{sql.text} AS {self._name(name)}" if name and sql.text != self._name(name) else sql.text)
             kinds[name] = sql.kind
@@ -123,7 +125,7 @@ class _Statement:
             clauses.append(f"WHERE {replace(it, is_join=is_semi_join).sql(where.this).text}")
         if group := args.get("group"):
             keys = group.expressions or [each.unalias() for each in select.expressions[:-1]]
-            clauses.append(f"GROUP BY {', '.join(key.text for key in it.each(keys))}")
+            clauses.append(f"GROUP BY {', '.join((key.month or key).text for key in it.each(keys))}")
         if having := args.get("having"):
             clauses.append(f"HAVING {it.sql(having.this).text}")
         if order := args.get("order"):

@@ -11,6 +11,7 @@ from tabletrace.plans.live.dialect import Dialect, Sql
 _MONTHS = {"month": 1, "quarter": 3, "year": 12, "decade": 120}
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
 _SYNONYMS = {"dayofmonth": "day", "weekday": "dayofweek", "weekofyear": "week"}
+_MONTH = "%Y-%m"
 DIRECTIVE = re.compile(r"%-?.|[^%]+", re.S)
 
 
@@ -115,6 +116,16 @@ def last_day(dialect: Dialect, moment: Sql) -> Sql:
 
 
 def formatted(dialect: Dialect, moment: Sql, layout: str) -> Sql:
+    if layout == _MONTH:
+        return month_text(dialect, truncated(dialect, "month", moment))
+    return _written(dialect, moment, layout)
+
+
+def month_text(dialect: Dialect, first_day: Sql) -> Sql:
+    return replace(_written(dialect, first_day, _MONTH), month=first_day)
+
+
+def _written(dialect: Dialect, moment: Sql, layout: str) -> Sql:
     pieces = []
     for piece in DIRECTIVE.findall(layout):
         if piece not in dialect.time_formats and re.search(r'[%"\\]', piece):
