@@ -74,7 +74,9 @@ _TEMPLATES = STANDARD | {
     "seconds between": "(date_diff('millisecond', $0, $1) / 1e3)",
     "days later": "date_add('day', $1, $0)",
     "time later": "date_add('$u', $1, $0)",
-    "seconds later": "date_add('millisecond', CAST(1000 * $1 AS BIGINT), $0)",
+    # date_add() takes an amount of only 32 bits.
+    "seconds later": "date_add('millisecond', CAST(1000 * $1 AS BIGINT) % 86400000, "
+    "date_add('day', CAST(1000 * $1 AS BIGINT) / 86400000, $0))",
     "change of zone": "CAST(at_timezone(with_timezone($0, $1), $2) AS TIMESTAMP(6))",
     "strftime": "date_format($0, $1)",
     "text in a format": "$t",

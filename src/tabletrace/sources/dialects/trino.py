@@ -16,6 +16,8 @@ import sqlalchemy as sa
 import trino
 
 from tabletrace.plans.errors import ExecutionError
+from tabletrace.plans.live.casts import cast
+from tabletrace.plans.live.dialect import Sql
 from tabletrace.plans.live.tables import reading, shown
 from tabletrace.plans.live.trino import TRINO
 from tabletrace.plans.live.warehouse import TextRow
@@ -200,7 +202,11 @@ def _plain(type: str) -> str:
 
 
 def _imported(column: LiveColumn) -> str:
-    return TRINO.quoted(column.name) if column.type in _FAMILIES else shown(TRINO, reading(TRINO, column))
+    cell = reading(TRINO, column)
+    if cell.kind in ("timestamp", "instant"):
+        # Without the zeros that fill up its precision.
+        return cast(TRINO, Sql(shown(TRINO, cell), "timestamp"), "text").text
+    return TRINO.quoted(column.name) if column.type in _FAMILIES else cell.text
 
 
 def _field(column: LiveColumn) -> RemoteColumn:
