@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from tabletrace.analytics.cues import may_be_analytic
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.calibration import Calibrator
 from tabletrace.charts import chart_of
+from tabletrace.datasets.setting import InDataset
 from tabletrace.follow_ups.restating import restated
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
@@ -33,7 +35,9 @@ from tabletrace.trace import StepEvent, Trace
 
 if TYPE_CHECKING:
     # `tabletrace ask` with no model uses none of these, and loading them would take longer than its answer.
+    from tabletrace.datasets.analysing import Analyst
     from tabletrace.llm.client import ModelClient
+    from tabletrace.query.analyses.tree import Analysis
     from tabletrace.reasoning.critic.tree import TemplateTree
     from tabletrace.reasoning.model_planner import ModelPlanner
     from tabletrace.skills.corrections.recall import Recall
@@ -46,10 +50,6 @@ _T = TypeVar("_T")
 
 class Proposer(Protocol):
     def propose(self, question: Question, tables: Sequence[Table]) -> Proposal: ...
-
-
-Review = Callable[[str, Sequence[Table], Result], Result]
-"""Holds a result against a dataset's semantic model, given the question and the tables. It may block."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Answerer:
         insists: bool = True,
         skills: SkillSource | None = None,
         critiques: Callable[[], TemplateTree] | None = None,
-        review: Review | None = None,
+        dataset: InDataset | None = None,
         on_step: Callable[[StepEvent], None] | None = None,
         on_cancel: Callable[[Answer], None] | None = None,
     ) -> Answer:
@@ -113,11 +113,12 @@ class Answerer:
 
             recall = await asyncio.to_thread(Recall, question, thread or question.in_context, tables, taught, trace)
             tables = recall.tables
-        with EngineThread(self._engine, tables, budget.deadline) as engine:
+        with EngineThread(self._engine, [*tables, *(dataset.beside if dataset else ())], budget.deadline) as engine:
             job = _Job(
                 question, tables, options, budget, engine, self._builtin, skills, critiques, on_step, trace, recall
             )
-            job.review = review
+            job.dataset = dataset
+            job.picked = follows.analysis if follows and plan == follows.plan else None
             try:
                 outcome = await job.finish(await self._outcome(job, plan, insists))
             except (TimeoutError, Interrupted):
@@ -164,16 +165,18 @@ class Answerer:
         if planner == "llm" and model is None:
             detail = 'The planner "llm" needs a model. Set TABLETRACE_LLM_URL, or use the planner "builtin".'
             return Failure(code="no_model", detail=detail)
+        if job.question.earlier and (edited := await job.compute(job.edit_analysis)):
+            return edited
         if job.question.earlier:
             await job.compute(lambda _: job.follow(asks_model=planner == "llm"))
         if job.recall and not job.question.earlier and (confirmed := await job.compute(job.remember)):
             return confirmed
         if planner == "llm" and model:
+            if change := await job.compute(job.explain_change):
+                return change
             asked = await job.ask(model, self._calibration)
             return job.rather(await job.compute(job.read), asked) if job.has_conceded else asked
         builtin = await job.compute(job.read)
-        if planner == "auto" and model:
-            builtin = await job.reviewed(builtin)
         is_confident = builtin.confidence >= max(options.auto_confidence, options.min_confidence)
         if planner == "builtin" or model is None or (is_confident and builtin.outcome == "answered"):
             return builtin
@@ -211,7 +214,9 @@ class _Job:
     on_step: Callable[[StepEvent], None] | None
     trace: Trace
     recall: Recall | None
-    review: Review | None = None
+    dataset: InDataset | None = None
+    picked: Analysis | None = None
+    """What the supplied plan was compiled from."""
     proposal: Proposal | None = None
     leans_on: Earlier | None = None
     """The earlier question, where the answer may draw on it."""
@@ -261,24 +266,59 @@ class _Job:
         if isinstance(outcome, Failure):
             return outcome
         result, earlier = outcome, self.leans_on
-        if earlier:
+        if picked := self.picked:
+            result = await self.compute(lambda run: self._analyst(run).as_analysed(outcome, picked))
+        if earlier and not result.analysis:
             result = await asyncio.to_thread(restated, outcome, earlier, self.question.text, self.tables)
-        result = await self.reviewed(result)
-        if result.table and result.plan:
+        if self.dataset and not result.analysis:
+            result = await asyncio.to_thread(self._reviewed, result)
+        if result.table and result.plan and not result.chart:
             result = result.model_copy(update={"chart": chart_of(result.table, result.plan)})
         return result
 
-    async def reviewed(self, result: Result) -> Result:
-        if self.review is None:
+    def _reviewed(self, result: Result) -> Result:
+        if self.dataset is None:
             return result
-        return await asyncio.to_thread(self.review, self.question.in_context, self.tables, result)
+        from tabletrace.datasets.results import reviewed
+
+        return reviewed(self.dataset, self.question.in_context, self.tables, result)
 
     def remember(self, run: Run) -> Result | None:
         """The answer of a query that feedback has confirmed, if one fits."""
         return self.recall.confirmed(run, self.question) if self.recall else None
 
     def read(self, run: Run) -> Result:
-        result = run_proposal(run, self.question, self.tables, self._proposal(), self.trace)
+        """The built-in answer: an analysis of the model's metrics, or else the general planner's reading."""
+
+        def planned() -> Result:
+            return self._reviewed(run_proposal(run, self.question, self.tables, self._proposal(), self.trace))
+
+        is_taught = bool(self.recall and self.recall.has_terms)
+        if self.leans_on or is_taught or not (self.dataset or may_be_analytic(self.question.text)):
+            return self._served(run, planned())
+        return self._served(run, self._analyst(run).preferred(planned))
+
+    def edit_analysis(self, run: Run) -> Result | None:
+        """A follow-up of an analysis, or one that makes an analysis of the earlier question, as "why?" does."""
+        assert self.question.earlier
+        if not (self.question.earlier.analysis or self.dataset or may_be_analytic(self.question.text)):
+            return None
+        result = self._analyst(run).follow_up()
+        if result is None and self.question.earlier.analysis:
+            self.question = replace(self.question, earlier=None)
+        return result and self._served(run, result)
+
+    def explain_change(self, run: Run) -> Result | None:
+        """No plan of a model's can try every dimension, so "why" is answered without one."""
+        result = self._analyst(run).why() if may_be_analytic(self.question.text) and not self.leans_on else None
+        return result and self._served(run, result)
+
+    def _analyst(self, run: Run) -> Analyst:
+        from tabletrace.datasets.analysing import Analyst
+
+        return Analyst(self.question, self.tables, self.dataset, run, self.trace)
+
+    def _served(self, run: Run, result: Result) -> Result:
         return self.recall.served(run, self.question, result) if self.recall else result
 
     def _proposal(self) -> Proposal:

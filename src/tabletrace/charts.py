@@ -66,6 +66,24 @@ def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
     return {"$schema": SCHEMA, "data": {"values": data}, **(charts[0] if len(charts) == 1 else {"vconcat": [*charts]})}
 
 
+def chart_of_contributions(table: ResultTable) -> Spec:
+    """Bars of what each value adds to a change. For a ratio they are split into rate and mix, which add up."""
+    label, (change, *split) = table.columns[1], table.columns[4:-1]
+    data: list[JsonValue] = [
+        {"value": row[1], "part": part.name, "change": row[table.columns.index(part)]}
+        for row in table.rows
+        for part in split or [change]
+    ]
+    encoding: Spec = {
+        "y": {"field": "value", "type": "nominal", "title": label.name, "sort": None},
+        "x": {**_channel(change, "quantitative"), "field": "change"},
+    }
+    encoding["tooltip"] = [{"field": "value", "type": "nominal", "title": label.name}, encoding["x"]]
+    if split:
+        encoding["color"] = {"field": "part", "type": "nominal", "title": None}
+    return {"$schema": SCHEMA, "data": {"values": data}, "mark": "bar", "encoding": encoding}
+
+
 def _on_one_axis(labels: list[ResultColumn], columns: Columns, is_ranked: bool) -> tuple[list[ResultColumn], Columns]:
     """Makes one label, such as "2024 Q1", of a year and a part of it, and puts the rows in its order."""
     for year, part in permutations(labels, 2):

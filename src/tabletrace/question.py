@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.steps import Plan
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.tree import Query
 from tabletrace.semantics.model import SemanticModel
@@ -26,6 +27,8 @@ class Earlier(BaseModel):
     plan: Plan | None = None
     query: Query | None = None
     """None where a model or a user wrote the plan."""
+    analysis: Analysis | None = None
+    """In its place, where the question was read against a declared or drafted model."""
     confidence: float = 1.0
 
 

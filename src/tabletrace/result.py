@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from tabletrace.plans.results import Evidence, ResultColumn
 from tabletrace.plans.steps import Plan
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.tree import Query
 from tabletrace.question import Earlier, Operation
 
@@ -16,6 +17,7 @@ Author = Literal["builtin", "llm", "supplied", "skill"]
 
 _ANY = GetPydanticSchema(lambda _, schema_of: schema_of(Any))
 _Unlisted = Annotated[Query | None, _ANY, SkipJsonSchema(), Field(exclude=True)]
+_UnlistedAnalysis = Annotated[Analysis | None, _ANY, SkipJsonSchema(), Field(exclude=True)]
 """A query is in no reply, and its types are not in the OpenAPI document."""
 # FastAPI documents every model that an annotation names, even that of a field which is left out.
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ class Alternative(_Value):
     explanation: list[str]
     plan: Plan
     query: _Unlisted = None
+    analysis: _UnlistedAnalysis = None
 
 
 class ConfirmedSkill(_Value):
@@ -86,7 +89,8 @@ class Result(_Value):
     operation: Operation | None = None
     plan: Plan | None = None
     query: _Unlisted = None
-    """What the plan was compiled from. It is stored beside the result."""
+    analysis: _UnlistedAnalysis = None
+    """One of the two is what the plan was compiled from. It is stored beside the result."""
     followed: Annotated[_Followed, _ANY, SkipJsonSchema(), Field(exclude=True)] = None
     """For a follow-up that was refused, what it followed."""
     explanation: list[str] = Field([], description="Rendered from the plan that ran, never written by a model.")
@@ -98,7 +102,7 @@ class Result(_Value):
     data: list[DataRead] = Field([], description="The tables that its plan reads; with no plan, all of the job's.")
     alternatives: list[Alternative] = []
     understood_as: str | None = Field(
-        None, description="For a follow-up that leans on the earlier question, the full question that was answered."
+        None, description="The full question that was answered, for a follow-up or a question about metrics."
     )
     chart: dict[str, JsonValue] | None = Field(
         None, description="A Vega-Lite specification with its data, where the table has a shape to draw."
@@ -110,24 +114,22 @@ class Result(_Value):
         A withheld answer is followed by its first reading, and a refused follow-up by what it followed itself.
         """
         question = self.understood_as or question
-        if self.outcome == "ambiguous" and self.alternatives:
-            best = self.alternatives[0]
-            return Earlier(question=question, plan=best.plan, query=best.query, confidence=best.confidence)
-        if self.plan is None and self.followed:
+        best = self.alternatives[0] if self.outcome == "ambiguous" and self.alternatives else self
+        if best.plan is None and self.followed:
             return self.followed
-        return Earlier(question=question, plan=self.plan, query=self.query, confidence=self.confidence)
+        return Earlier(
+            question=question, plan=best.plan, query=best.query, analysis=best.analysis, confidence=best.confidence
+        )
 
     @property
-    def queries(self) -> list[Query | None]:
+    def queries(self) -> list[Query | Analysis | None]:
         """Its own, and then those of its alternatives."""
-        return [self.query, *(alternative.query for alternative in self.alternatives)]
+        return [self.query or self.analysis, *(each.query or each.analysis for each in self.alternatives)]
 
-    def with_queries(self, queries: list[Query | None]) -> "Result":
-        own, *others = queries
-        alternatives = [
-            each.model_copy(update={"query": query}) for each, query in zip(self.alternatives, others, strict=True)
-        ]
-        return self.model_copy(update={"query": own, "alternatives": alternatives})
+    def with_queries(self, queries: list[Query | Analysis | None]) -> "Result":
+        own, *others = ({"analysis" if isinstance(each, Analysis) else "query": each} for each in queries)
+        alternatives = [each.model_copy(update=query) for each, query in zip(self.alternatives, others, strict=True)]
+        return self.model_copy(update={**own, "alternatives": alternatives})
 
 
 class Usage(_Value):

@@ -14,7 +14,7 @@ from anyio import to_thread
 from tabletrace.answering import Answer, Answerer
 from tabletrace.caveats.adding import with_caveats
 from tabletrace.caveats.age import with_age
-from tabletrace.datasets.results import reviewed
+from tabletrace.datasets.setting import InDataset
 from tabletrace.llm.conversation import Conversation, conversing
 from tabletrace.log_context import logged_as
 from tabletrace.plans.engine import Engine
@@ -142,21 +142,22 @@ class AnswerJob:
                 seconds = attempt.options.timeout_seconds
                 ended = await queried(self._engine, tables, attempt.metric_query, attempt.plan, seconds)
                 return replace(ended, result=ended.result and with_age(ended.result, versions))
-            review = None
+            dataset, named = None, tables
             if attempt.dataset_id and attempt.model_version:
                 model = await to_thread.run_sync(store.datasets.model, attempt.dataset_id, attempt.model_version)
                 if attempt.confinement:
                     model = attempt.confinement.omissions.applied_to(model)
-                review = partial(reviewed, model, attempt.doubt)
+                named = [table for table, version in zip(tables, versions, strict=True) if version.is_named]
+                dataset = InDataset(model, attempt.doubt, tables[len(named) :])
             skills = store.skills_for(attempt.workspace, tables, attempt.viewer_id, attempt.confinement)
             # A learned template quotes the question of someone else.
             critiques = None if attempt.viewer_id else partial(store.critiques.tree, attempt.workspace)
-            with conversing(_conversation(attempt, tables)):
+            with conversing(_conversation(attempt, named)):
                 async with step_feed(store, self._queue, attempt) as on_step:
                     answer = partial(
                         self._answerer.answer,
                         attempt.question,
-                        tables,
+                        named,
                         attempt.options,
                         plan=attempt.plan,
                         follows=attempt.earlier,
@@ -164,7 +165,7 @@ class AnswerJob:
                         insists=attempt.replay is None,
                         skills=skills,
                         critiques=critiques,
-                        review=review,
+                        dataset=dataset,
                         on_step=on_step,
                         on_cancel=on_cancel,
                     )

@@ -13,6 +13,7 @@ from tabletrace.caveats.adding import with_caveats
 from tabletrace.caveats.age import with_age
 from tabletrace.datasets.contents import Contents
 from tabletrace.datasets.results import metric_result, reviewed
+from tabletrace.datasets.setting import InDataset
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.results import Execution
 from tabletrace.plans.steps import Plan
@@ -138,5 +139,5 @@ def _replayed(
         raise Refusal(409, "no_result", result.answer)
     refuse_rejected(current.skills, tables, result, binding.wording, today)
     if current.dataset:
-        result = reviewed(current.dataset.model, None, binding.question, tables, result)
+        result = reviewed(InDataset(current.dataset.model), binding.question, tables, result)
     return plan, execution, result

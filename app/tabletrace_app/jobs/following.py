@@ -66,7 +66,9 @@ def _earlier(store: Store, job: Job, question: str, plan: Plan | None) -> Earlie
         return None
     if plan is not None:
         readings: list[Result | Alternative] = [job.result, *job.result.alternatives]
-        return Earlier(question=question, plan=plan, query=next((r.query for r in readings if r.plan == plan), None))
+        same = next((each for each in readings if each.plan == plan), None)
+        said = {"query": same.query, "analysis": same.analysis} if same else {}
+        return Earlier.model_validate({"question": question, "plan": plan, **said})
     earlier = job.result.as_earlier(job.question)
     return earlier if earlier.plan else store.jobs.earlier(job.id) or earlier
 

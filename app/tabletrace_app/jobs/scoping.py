@@ -55,6 +55,7 @@ def on_dataset(contents: Contents, submission: Submission) -> Submission:
     """Any `table_ids` are those of a job that it follows, which come first."""
     if not contents.tables:
         raise Refusal(409, "dataset_empty", f"All the tables of dataset '{contents.dataset_id}' have been deleted.")
+    beside: list[Table] = []
     if query := submission.metric_query:
         plan, tables = compiled(contents, query)
         options = submission.options.model_copy(update={"learn": False})
@@ -66,13 +67,12 @@ def on_dataset(contents: Contents, submission: Submission) -> Submission:
         steps = submission.plan.steps if submission.plan else None
         read = [each.name for each in contents.tables if steps_read(steps, each.id, each.name, False)] if steps else []
         tables = [contents.defined[name] for name in dict.fromkeys([*found.names, *read])]
+        earlier = submission.earlier.analysis if submission.earlier else None
+        beside = contents.beside([table.name for table in tables], submission.question, earlier)
         submission = replace(submission, doubt=found.doubt)
-    return replace(
-        submission,
-        table_ids=[table.id for table in tables],
-        aliases={table.id: Alias(table.name, table.definitions) for table in tables},
-        model_version=contents.model_version,
-    )
+    aliases = {table.id: Alias(table.name, table.definitions) for table in tables}
+    aliases |= {table.id: Alias(table.name, table.definitions, is_named=False) for table in beside}
+    return replace(submission, table_ids=list(aliases), aliases=aliases, model_version=contents.model_version)
 
 
 def compiled(contents: Contents, query: MetricQuery) -> tuple[Plan, list[Table]]:

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from tabletrace.analytics.catalogs import catalog_of
 from tabletrace.datasets.finding import Finder
+from tabletrace.datasets.reaching import MOST_REACHED, tables_for
 from tabletrace.plans.steps import Plan
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.metrics.compiling import compile_metric_query
 from tabletrace.query.metrics.defining import defined_tables
 from tabletrace.query.metrics.request import MetricQuery
@@ -35,6 +38,15 @@ class Contents:
     @cached_property
     def _stored(self) -> dict[str, Table]:
         return {table.name: table for table in self.tables}
+
+    def beside(self, named: Sequence[str], question: str, earlier: Analysis | None) -> list[Table]:
+        """The further tables that an analysis of a question may read."""
+        if self.model.models:
+            found = tables_for(catalog_of(self.model), list(self._stored.values()), question, earlier)
+        else:
+            near = self._stored if len(self._stored) <= MOST_REACHED else self.finder.around(named)[:MOST_REACHED]
+            found = [self._stored[name] for name in near]
+        return [table for table in found if table.name not in named]
 
     def compile(self, query: MetricQuery) -> tuple[Plan, list[Table]]:
         """The plan, and the tables that it reads. Raises QueryError."""

@@ -73,6 +73,10 @@ class Finder:
         chosen = list(dict.fromkeys(chosen))
         return Found(chosen[:most], doubt)
 
+    def around(self, names: Sequence[str]) -> list[str]:
+        """Those tables, those that they lead to, and then the others that are joined to them, the nearest first."""
+        return list(self._joins.ancestors(names) | self._joins.around(names))
+
     def _mentions(self, question: str, said: list[Word], plain: set[int]) -> list[_Mention]:
         """The longest phrases, in the question's order."""
         found = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from tabletrace.datasets.setting import InDataset
 from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.errors import shown
 from tabletrace.plans.results import Execution
@@ -55,13 +56,14 @@ def metric_result(query: MetricQuery, plan: Plan, execution: Execution) -> Resul
     )
 
 
-def reviewed(model: DeclaredModel, doubt: str | None, question: str, tables: Sequence[Table], result: Result) -> Result:
-    """Names the metrics used, and doubts a plan that may bypass the model. `doubt` is one about the tables found.
+def reviewed(dataset: InDataset, question: str, tables: Sequence[Table], result: Result) -> Result:
+    """Names the metrics used, and doubts a plan that may bypass the model.
 
     A plan that a user gave, saved or confirmed keeps its confidence, and has the doubts as warnings.
     """
     if result.plan is None or result.outcome != "answered":
         return result
+    model, doubt, tables = dataset.model, dataset.doubt, [*tables, *dataset.beside]
     review = review_plan(result.understood_as or question, result.plan, model, tables)
     is_planned = result.planner in ("builtin", "llm")
     doubts = [*review.doubts, *([doubt] if doubt and is_planned else []), *_codes_shown(model, tables, result)]

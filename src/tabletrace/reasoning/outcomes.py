@@ -63,13 +63,13 @@ def over(builtin: Result, asked: Result) -> Result:
         return builtin
     if asked.outcome != "answered" or asked.plan is None:
         return builtin.model_copy(update={"warnings": [*builtin.warnings, f"The model gave no answer: {asked.answer}"]})
-    other = _as_alternative(asked).model_copy(update={"confidence": min(asked.confidence, builtin.confidence)})
+    other = as_alternative(asked).model_copy(update={"confidence": min(asked.confidence, builtin.confidence)})
     alternatives = [other, *(each for each in builtin.alternatives if each.values != other.values)]
     warning = "The model had another answer, which was less sure. It is among the alternatives."
     return builtin.model_copy(update={"warnings": [*builtin.warnings, warning], "alternatives": alternatives})
 
 
-def _as_alternative(result: Result) -> Alternative:
+def as_alternative(result: Result) -> Alternative:
     assert result.plan is not None
     return Alternative(
         answer=result.answer,
@@ -78,6 +78,8 @@ def _as_alternative(result: Result) -> Alternative:
         explanation=result.explanation,
         plan=result.plan,
         query=result.query,
+        analysis=result.analysis,
+        reading=result.understood_as if result.analysis else None,
     )
 
 
@@ -86,7 +88,7 @@ def held_to(result: Result, min_confidence: float, tables: Sequence[Table]) -> R
     result = result.model_copy(update={"alternatives": [_with_reading(each, tables) for each in result.alternatives]})
     if result.outcome != "answered" or result.confidence >= min_confidence or result.plan is None:
         return result
-    alternatives = [_with_reading(_as_alternative(result), tables), *result.alternatives]
+    alternatives = [_with_reading(as_alternative(result), tables), *result.alternatives]
     return Result(
         outcome="ambiguous",
         answer=f"{_why_withheld(result, min_confidence)} {_choice_of(alternatives)}",

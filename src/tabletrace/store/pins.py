@@ -52,6 +52,8 @@ class Alias:
 
     name: str
     definitions: Definitions | None = None
+    is_named: bool = True
+    """False for a table that, like another sheet of a workbook, is only there in case the plan reads it."""
 
 
 _SPELT = sa.cast(job_tables.c.position, sa.Text) + " " + sa.cast(job_tables.c.version, sa.Text) + " "
@@ -100,8 +102,8 @@ def pin_rows(
             "name": name,
             "caption": row.caption,
             "definitions": known[row.id].definitions or row.definitions,
-            "named": row.id in table_ids,
-            "has_siblings": sizes[row.family_id] > 1,
+            "named": row.id in table_ids and known[row.id].is_named,
+            "has_siblings": sizes[row.family_id] > 1 or not known[row.id].is_named,
             "left_behind": row.left_behind,
         }
         for position, (row, name) in enumerate(zip(rows, names, strict=True))

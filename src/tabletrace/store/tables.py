@@ -62,13 +62,15 @@ class TableVersion:
     file: StoredFile
     age: Age = field(compare=False)
     inferred: dict[str, JsonValue] | None = field(default=None, compare=False, repr=False)
+    is_named: bool = field(default=True, compare=False)
+    """Among a job's tables, whether it was asked for."""
 
     @classmethod
     def from_row(cls, row: AnyRow) -> "TableVersion":
         schema = row.schema.model_copy(update={"name": row.name, "caption": row.caption})
         file = StoredFile(row.file_id, row.content_hash, row.size)
-        inferred = getattr(row, "inferred", None)
-        return cls(row.table_id, row.version, schema, row.definitions, file, Age.from_row(row), inferred)
+        inferred, is_named = getattr(row, "inferred", None), getattr(row, "named", True)
+        return cls(row.table_id, row.version, schema, row.definitions, file, Age.from_row(row), inferred, is_named)
 
     @property
     def age_of_rows(self) -> Age:

@@ -19,6 +19,7 @@ from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.portions import portions
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.periods.relative import ago, relative
+from tabletrace.language.periods.whole import to_date, whole_periods
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
@@ -26,7 +27,8 @@ from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
 from tabletrace.query.periods import UNITS, RelativeDay
 
 _FORMS: tuple[Callable[[Reader, int], Iterator[PeriodMention]], ...] = (
-    years_ending, fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves, weeks, relative, years,
+    years_ending, to_date, whole_periods, fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves,
+    weeks, relative, years,
 )  # fmt: skip
 
 

@@ -70,7 +70,7 @@ def write_query(writer: Writer, query: MetricQuery) -> None:
     where = formulas.where(query.where, roots, usual)
     outputs = {name: formulas.of(name.lower(), where) for name in metrics}
     units = {name: metric.unit for name, metric in metrics.items()}
-    state = _Combination(writer, keys, outputs, _span(reach, query, keys, roots), units).write()
+    state = Combination(writer, keys, outputs, _span(reach, query, keys, roots), units).write()
     order = [_order(name, asked, keys) for name in query.order_by]
     last = writer.steps[int(state[1:]) - 1]
     if keys and (order or not isinstance(last, Group)):
@@ -111,7 +111,25 @@ def _of_each_entity(writer: Writer, metric: str, entity: Reference) -> str:
     formula = Formulas(writer).of(metric)
     with opened(writer, metric):
         keys = {str(entity): writer.reach.settled(entity, roots)}
-        return _Combination(writer, keys, {metric: formula}, Span(tuple(roots), None, None), {}).write()
+        return Combination(writer, keys, {metric: formula}, Span(tuple(roots), None, None), {}).write()
+
+
+def side_by_side(
+    writer: Writer, keys: Sequence[str], states: Sequence[tuple[str, Sequence[str]]]
+) -> tuple[str, list[str]]:
+    """Joins states that have the same keys, each given with its further columns. Returns the state and its columns."""
+    (state, first), *others = states
+    held = [*keys, *first]
+    for other, names in others:
+        if keys:
+            on = [JoinKey(left=key, right=key, comparison="is") for key in keys]
+            state = writer.add(Join(right=other, on=on, kind="full"), state)
+            added = [column_sql(f"coalesce({quoted(key)}, {quoted(f'{other}.{key}')})", key) for key in keys]
+            columns = [*added, *held[len(added) :], *names]
+        else:
+            columns = [*held, *(column_sql(f"value({other}, {quoted(name)})", name) for name in names)]
+        state, held = writer.add(Select(columns=columns), state), [*held, *names]
+    return state, held
 
 
 def _parts_of(formula: Formula) -> Iterator[Measured | Shifted]:
@@ -123,7 +141,7 @@ def _parts_of(formula: Formula) -> Iterator[Measured | Shifted]:
         yield formula
 
 
-class _Combination:
+class Combination:
     """Some formulas by the same keys. Its state has the keys, and then a column for each formula."""
 
     def __init__(
@@ -146,18 +164,8 @@ class _Combination:
 
     def write(self) -> str:
         sqls = {name: self._sql(formula) for name, formula in self._outputs.items()}
-        first, *others = self._states()
-        state, writer = first[0], self._writer
-        held = [*self._keys, *first[1]]
-        for other, names in others:
-            if self._keys:
-                on = [JoinKey(left=key, right=key, comparison="is") for key in self._keys]
-                state = writer.add(Join(right=other, on=on, kind="full"), state)
-                added = [column_sql(f"coalesce({quoted(key)}, {quoted(f'{other}.{key}')})", key) for key in self._keys]
-                columns = [*added, *held[len(added) :], *names]
-            else:
-                columns = [*held, *(column_sql(f"value({other}, {quoted(name)})", name) for name in names)]
-            state, held = writer.add(Select(columns=columns), state), [*held, *names]
+        writer = self._writer
+        state, held = side_by_side(writer, list(self._keys), self._states())
         # A column that is filled in place goes last, since other formulas read it as it is.
         for name in sorted(sqls, key=lambda name: name in held):
             if sqls[name] != quoted(name):
@@ -219,9 +227,7 @@ class _Combination:
                 f"the metric {part.name} is read at an offset, so it cannot be grouped by week and by a longer period"
             )
         inner_keys = {name: self._keys[name] for name in by_finest_time(keys)}
-        inner = _Combination(
-            self._writer, inner_keys, {figure.name: part.formula}, replace(self._span, period=None), {}
-        )
+        inner = Combination(self._writer, inner_keys, {figure.name: part.formula}, replace(self._span, period=None), {})
         state, values = inner.write(), [figure.name]
         state = on_spine(self._writer, state, keys, values, self._span, part.conditions, part.offset, keeps_all=False)
         if figure.presence:

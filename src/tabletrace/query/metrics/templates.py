@@ -186,3 +186,17 @@ def _reference(node: ast.expr) -> Reference:
 
 def _parts(*names: str) -> tuple[str, ...]:
     return tuple("__".join(names).strip().lower().split("__"))
+
+
+@lru_cache(maxsize=8192)
+def conjuncts(text: str) -> tuple[str, ...]:
+    """The conditions that a filter joins with AND, each with its Jinja as it was written."""
+    calls: list[str] = []
+
+    def named(match: re.Match[str]) -> str:
+        calls.append(match[0])
+        return f"jinja_call_{len(calls) - 1}_"
+
+    root = parsed(_JINJA.sub(named, text)).unnest()
+    parts = root.flatten() if isinstance(root, exp.And) else [root]
+    return tuple(re.sub(r"jinja_call_(\d+)_", lambda match: calls[int(match[1])], written(part)) for part in parts)

@@ -72,6 +72,11 @@ class Recall:
         return with_terms(self._declared, list(filter(is_fit_for_a_prompt, self._terms)))[0]
 
     @property
+    def has_terms(self) -> bool:
+        """Whether the question names a definition that was taught."""
+        return bool(self._terms)
+
+    @property
     def hides_a_term(self) -> bool:
         return not all(map(is_fit_for_a_prompt, self._terms))
 
@@ -168,6 +173,7 @@ class Recall:
         changes = {
             "planner": result.planner,
             "query": others[0].query,
+            "analysis": others[0].analysis,
             "confidence": min(others[0].confidence, _CONFIDENCE_IN_DOUBT),
             "calibrated": False,
             "warnings": ["A user rejected the likeliest reading, so this is the next one.", *replacement.warnings],

@@ -6,6 +6,7 @@ from pydantic import JsonValue
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.policies.confinement import Confinement
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.query.tree import Query
 from tabletrace.question import Earlier
@@ -48,7 +49,7 @@ jobs = sa.Table(
     sa.Column("thread", UserText),
     sa.Column("saved_question_id", sa.Text),
     sa.Column("replay", Document(Replay)),
-    sa.Column("queries", Document(list[Query | None])),
+    sa.Column("queries", Document(list[Query | Analysis | None])),
     sa.Column("dataset_id", sa.Text),
     sa.Column("model_version", sa.Integer),
     sa.Column("metric_query", Document(MetricQuery)),

@@ -1,0 +1,1 @@
+"""Reads what managers ask as an analysis of a declared model, with no language model."""

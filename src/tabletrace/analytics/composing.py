@@ -1,0 +1,87 @@
+"""The readings of a question: each cover of its words, taken through the constructs in their order."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tabletrace.analytics.accounting import account
+from tabletrace.analytics.constructs.arithmetic import check_lists, combine_figures
+from tabletrace.analytics.constructs.comparisons import compare_figures, compare_periods, compare_values
+from tabletrace.analytics.constructs.edits import keep_groups, keep_the_rest
+from tabletrace.analytics.constructs.figures import find_figures
+from tabletrace.analytics.constructs.filters import check_filters, find_dates, find_filters
+from tabletrace.analytics.constructs.groupings import find_groupings, find_top, take_context
+from tabletrace.analytics.constructs.limits import apply_limits, find_limits
+from tabletrace.analytics.constructs.sets import find_set, find_survival
+from tabletrace.analytics.constructs.shares import check_transform, find_share, find_transform
+from tabletrace.analytics.linking.links import EACH_MENTION, Links
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.parse import Parse, Unfit
+from tabletrace.language.positions import Positions
+from tabletrace.query.analyses.tree import Analysis
+from tabletrace.query.errors import QueryError
+
+
+def _take_now(parse: Parse) -> None:
+    """ "Now" says nothing more of a level or a count, which with no period is the latest."""
+    if parse.take_all("now") and not parse.period and parse.outline.kind(parse.figures[0].it) == "sum":
+        parse.cost += 0.3
+
+
+_CONSTRUCTS: tuple[Callable[[Parse], None], ...] = (
+    find_limits, find_set, find_figures, combine_figures, apply_limits, find_survival, find_transform, find_filters,
+    find_groupings, find_dates, keep_groups, compare_periods, compare_values, compare_figures, find_share, find_top,
+    take_context, keep_the_rest, _take_now, check_lists, check_filters, check_transform,
+)  # fmt: skip
+_FAR = 0.45
+"""A reading that costs this much more than the best is not worth offering."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    analysis: Analysis
+    cost: float
+    unmatched: Positions
+    parse: Parse
+
+
+def candidates(links: Links, earlier: Analysis | None = None) -> tuple[list[Candidate], str | None]:
+    """The cheapest first, and why a still cheaper cover made none."""
+    best: dict[Analysis, Candidate] = {}
+    least, obstacle, obstacle_floor = 99.0, None, 99.0
+    for cover in links.covers():
+        if (floor := _floor(links, cover)) > least + _FAR:
+            continue
+        detours: list[int | None] = [None]
+        for detour in detours:
+            parse = Parse(links, cover, detour, earlier)
+            try:
+                found = _composed(parse)
+            except (Unfit, QueryError) as error:
+                if str(error) and floor < obstacle_floor:
+                    obstacle, obstacle_floor = str(error), floor
+                continue
+            if detour is None and found.cost < least + _FAR:
+                detours += [place for place, gap in enumerate(parse.gaps) if gap < _FAR]
+            least = min(least, found.cost)
+            if found.analysis not in best or found.cost < best[found.analysis].cost:
+                best[found.analysis] = found
+    ranked = sorted((each for each in best.values() if each.cost <= least + _FAR), key=lambda each: each.cost)
+    return ranked, obstacle if obstacle_floor + 0.8 < least else None
+
+
+def _floor(links: Links, cover: Sequence[Mention]) -> float:
+    """About the least that a cover can cost."""
+    skipped = links.sentence.everything - links.filler - Positions.union(each.positions for each in cover)
+    return sum(each.cost - 0.3 * bool(each.missing and each.cost > 0.4) + EACH_MENTION for each in cover) + 0.22 * len(
+        skipped
+    )
+
+
+def _composed(parse: Parse) -> Candidate:
+    for construct in _CONSTRUCTS:
+        construct(parse)
+    if parse.left or (parse.having and not parse.by):
+        raise Unfit
+    analysis = parse.analysis()
+    unmatched = account(parse, analysis)
+    return Candidate(analysis, parse.cost, unmatched, parse)

@@ -1,0 +1,54 @@
+"""Two figures made one: "revenue per order", "sales minus refunds", "the ratio of one to the other"."""
+
+from itertools import pairwise
+
+from tabletrace.analytics.counting import figure_of
+from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
+from tabletrace.query.analyses.tree import Calculation, Operation
+
+_OPERATIONS: dict[str, Operation] = {"minus": "difference", "plus": "sum", "ratio": "ratio"}
+
+
+def combine_figures(parse: Parse) -> None:
+    _per_row(parse)
+    at = 0
+    while at + 1 < len(parse.figures):
+        left, right = parse.figures[at : at + 2]
+        start, end = left.positions.end, right.positions.start
+        cue = next(
+            (each for each in parse.all(*_OPERATIONS) if start <= each.start < end or each.kind == "ratio"), None
+        )
+        if cue or parse.lead(end, ("value",)) == "per":
+            operation = _OPERATIONS[cue.kind] if cue else "ratio"
+            if operation != "ratio" and parse.outline.unit(left.it) != parse.outline.unit(right.it):
+                raise Unfit
+            parse.take(cue)
+            parse.cost += 0.05
+            both = Calculation(operation, left.it, right.it)
+            parse.figures[at : at + 2] = [Placed(both, left.positions | right.positions)]
+        else:
+            at += 1
+
+
+def _per_row(parse: Parse) -> None:
+    """ "per order" divides by the count of orders, unless the figure is an average already."""
+    for thing in parse.all("thing"):
+        if parse.word(thing.start - 1) != "per" or not parse.figures[-1].positions:
+            continue
+        is_own = thing.options[0].model in parse.roots
+        if parse.outline.kind(parse.figures[-1].it) == "other":
+            parse.take(thing if is_own else None)
+        elif is_own or (not parse.all(*RANKING) and not parse.outline.paths_to(parse.roots[0], thing.options[0].model)):
+            parse.take(thing)
+            parse.figures.append(Placed(figure_of(parse, thing), thing.positions))
+
+
+def check_lists(parse: Parse) -> None:
+    """Figures that are shown side by side must have been listed, since "order revenue" is not two of them."""
+    placed = [each for each in parse.figures if each.positions]
+    for left, right in pairwise(placed):
+        start, end = left.positions.end, right.positions.start
+        is_compared = any(each.kind in ("versus", "plus") and start <= each.start < end for each in parse.cover)
+        is_listed = bool({",", "and", "with"} & set(parse.between(start, end)))
+        if left.positions != right.positions and not (is_compared or is_listed):
+            raise Unfit

@@ -1,0 +1,251 @@
+"""What is measured: metrics, aggregates of a measure, counts of things and the time between two dates."""
+
+from dataclasses import replace
+
+from tabletrace.analytics.constructs.edits import plain
+from tabletrace.analytics.constructs.limits import find_elapsed
+from tabletrace.analytics.counting import count_of, figure_of, is_money, is_usual, main_amount
+from tabletrace.analytics.fields import field_for, reaches
+from tabletrace.analytics.linking.catalog import Entry
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.parse import HEADS, RANKING, Parse, Placed, Unfit
+from tabletrace.language.positions import Positions
+from tabletrace.query.analyses.describing import figure_name
+from tabletrace.query.analyses.tree import Aggregate, Amount, Defined, Field, Figure, Function, Leaf, Operand, Summary
+
+MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "thing", "weighted", "running")
+_STATISTICS = ("average", "median", "percentile")
+_GROUPING = ("by", "per", "each", "every", "which", "across")
+_MANY = 50
+
+
+def find_figures(parse: Parse) -> None:
+    if parse.figures:
+        return
+    _elapsed(parse)
+    for mention in sorted([*parse.all(*HEADS), *_counted_things(parse)], key=lambda each: each.start):
+        if mention in parse.left:
+            parse.take(mention)
+            figure = _aggregated(parse, mention, figure_of(parse, mention))
+            parse.figures.append(Placed(figure, mention.positions))
+    if not parse.figures:
+        _implied(parse)
+    for cue in parse.take_all("count", "sum", "money", "distinct"):
+        after = (each for each in parse.figures if each.positions.end > cue.start)
+        parse.cost += _mismatch(parse, cue, next(after, parse.figures[-1]).it)
+
+
+def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
+    """ "How many" asks for no money, and "how much" for no count."""
+    kind, said = parse.outline.kind(figure), parse.text(cue)
+    if cue.kind == "count":
+        is_loose = kind == "other" and parse.outline.unit(figure) != "%"
+        return 0.8 if is_money(parse, figure) else 0.15 if is_loose else 0.8 * (kind == "other")
+    if cue.kind == "distinct":
+        return 0.9 * (kind != "count")
+    if cue.kind == "money":
+        return 0.9 * (not is_money(parse, figure))
+    if kind == "count":
+        return 0.8 if "value" in said or "worth" in said else 0.3 * (said == "how much")
+    return 0.3 * (kind == "other" and said != "how much")
+
+
+def _counted_things(parse: Parse) -> list[Mention]:
+    """Those after "how many", in a list of figures, or the first that is neither grouped by nor qualifies another."""
+    things, found = parse.all("thing"), []
+    for cue in parse.all("count"):
+        run = parse.after(cue.end, ("thing", *HEADS), MODIFIERS)
+        while run and (further := parse.after(run.end, ("thing", *HEADS), ("value",))):
+            if parse.between(run.end, further.start) or _is_a_verb(parse, further):
+                break
+            run = further
+        before = next((each for each in things if each.end == cue.start), None)
+        found += [each for each in [before or run] if each and each.kind == "thing"]
+    free = [each for each in things if each not in found and not _is_grouped(parse, each)]
+    heads = [*parse.all(*HEADS), *found]
+    for thing in free if heads else ():
+        ends = [(h.end, thing.start) if h.start < thing.start else (thing.end, h.start) for h in heads]
+        is_listed = any(end - start <= 2 and _joins(parse, start, end) for start, end in ends if start <= end)
+        if is_listed and parse.outline.declared.models[thing.options[0].model].measures:
+            found.append(thing)
+    if heads or parse.figures:
+        return found
+    ranked = (parse.after(cue.end, ("thing",), MODIFIERS[:-3]) for cue in parse.all("most", "least"))
+    others = len(parse.all("thing", "dimension", "grain")) > 1
+    free = [*(each for each in ranked if each and others and parse.lead(each.start, ("value",)) in _MOST), *free]
+    if parse.all(*RANKING, "sorted"):
+        free = [*(each for each in things[1:] if parse.lead(each.start, ("value",)) == "by"), *free]
+    # In "customer tickets" the last noun is what is counted.
+    heads = [each for each in free if not any(o.start == each.end and not _is_a_verb(parse, o) for o in free)]
+    heads = [each for each in heads if not (parse.earlier and not _is_a_fact(parse, each))]
+    return heads[:1]
+
+
+_MOST = ("most", "fewest", "least")
+
+
+def _is_a_fact(parse: Parse, thing: Mention) -> bool:
+    return bool(parse.outline.declared.models[thing.options[0].model].measures)
+
+
+def _is_a_verb(parse: Parse, mention: Mention) -> bool:
+    return parse.word(mention.start).endswith("ed")
+
+
+def _joins(parse: Parse, start: int, end: int) -> bool:
+    words = [parse.word(at) for at in range(start, end)]
+    return set(words) <= {"and", "the", "vs", "versus"} and bool(words or "," in parse.between(start, end))
+
+
+def _is_grouped(parse: Parse, thing: Mention) -> bool:
+    ranking = parse.before(thing.start, (*RANKING, "sorted"), ("number", "value", "thing"))
+    is_ranked = bool(ranking) and parse.lead(thing.start, ("value",)) not in _MOST
+    qualifies = any(each.start == thing.end for each in parse.all("dimension", "time"))
+    return is_ranked or qualifies or parse.lead(thing.start, ("value", "thing")) in _GROUPING
+
+
+def _statistic(parse: Parse, position: int) -> tuple[Function | None, float | None]:
+    """Takes the cue before a figure, or one such as "on average" that stands apart."""
+    cue = parse.before(position, _STATISTICS, (*MODIFIERS, "count", "sum", "number"))
+    cue = cue or (None if parse.all(*HEADS) else parse.first(*_STATISTICS))
+    if cue is None:
+        return None, None
+    parse.take(cue)
+    if cue.kind != "percentile":
+        return ("average" if cue.kind == "average" else "median"), None
+    number = parse.before(cue.start, ("number",)) or parse.after(cue.end, ("number",))
+    if not (number and number.quantity and 0 < number.quantity.value < 100):
+        raise Unfit
+    parse.take(number)
+    return "percentile", number.quantity.value / 100
+
+
+def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
+    outline, measure = parse.outline, parse.outline.measure_of(leaf)
+    function, percentile = _statistic(parse, mention.start)
+    kind, over = outline.kind(leaf), _spread_over(parse, mention, leaf, function)
+    if over and function != "percentile":
+        parse.by.append(over)
+        parse.summary = Summary("median" if function == "median" else "average", (over.it,))
+        return leaf
+    own = outline.measure(measure).agg if measure else None
+    if function is None and measure and kind != "count":
+        function = _extreme(parse, mention) or ("sum" if own == "average" and _is_totalled(parse, mention) else None)
+    weight = _weight(parse)
+    if not weight and (function is None or (function == own and function != "percentile")):
+        return leaf
+    if function == "average" and kind == "other" and not measure and not weight:
+        return leaf
+    if not measure or kind == "count" or (kind == "snapshot" and function not in ("min", "max")):
+        raise Unfit
+    like = (
+        leaf.metric if isinstance(leaf, Defined) and not is_usual(outline, leaf.metric, outline.home(measure)) else None
+    )
+    return Aggregate(outline.home(measure), function or "average", Amount(measure), percentile, weight, like)
+
+
+def _is_totalled(parse: Parse, mention: Mention) -> bool:
+    cue = parse.before(mention.start, ("sum",), MODIFIERS)
+    return cue is not None and parse.text(cue) != "how much"
+
+
+def _extreme(parse: Parse, mention: Mention) -> Function | None:
+    """The largest of single rows, where nothing is there to be ranked."""
+    cue = parse.before(mention.start, ("most", "least"), ("value", "thing", "distinct"))
+    others = [each for each in parse.all("dimension", "grain", "thing") if not 0 <= mention.start - each.end <= 0]
+    ranked = [each for each in others if each.kind == "grain" or each.start < mention.start]
+    if cue is None or ranked or parse.says("who", "which", "when") or parse.all("number"):
+        return None
+    parse.take(cue)
+    return "max" if cue.kind == "most" else "min"
+
+
+def _weight(parse: Parse) -> Operand | None:
+    if not (cues := parse.take_all("weighted")):
+        return None
+    by = parse.after(cues[-1].end, HEADS) if parse.text(cues[-1]).endswith("by") else None
+    if not (by and (measure := parse.outline.measure_of(figure_of(parse, by)))):
+        raise Unfit
+    parse.take(by)
+    return Amount(measure)
+
+
+def _spread_over(parse: Parse, mention: Mention, leaf: Leaf, function: Function | None) -> Placed[Field] | None:
+    """What a total is averaged over: the months of "average monthly revenue", or the customers of "per customer"."""
+    outline = parse.outline
+    kind, roots = outline.kind(leaf), outline.roots(leaf)
+    if kind == "other":
+        return None
+    each = (
+        m for m in parse.all("grain", "thing") if m.start > mention.start and parse.word(m.start - 1) in ("per", "a")
+    )
+    unit = parse.before(mention.start, ("grain",), MODIFIERS) if function else None
+    unit = unit if unit and parse.text(unit).endswith(("ly", "annual")) else next(each, None)
+    if function and unit and unit.kind == "grain":
+        parse.take(unit)
+        return Placed(Field(grain=unit.name), unit.positions)
+    if unit and unit.kind == "thing" and unit.options[0].model not in roots and reaches(parse, roots[0], unit):
+        sizes = (cells.rows for (model, _), cells in parse.links.dimensions.items() if model == unit.options[0].model)
+        is_ranked = any(cue.start < mention.start for cue in parse.all(*RANKING)) and parse.all("number")
+        if function or (next(sizes, _MANY) >= _MANY and not is_ranked):
+            return Placed(field_for(parse, unit, roots, as_key=True).field, unit.positions)
+    if function and kind == "snapshot":
+        return Placed(Field(grain=outline.declared.models[roots[0]].dimensions[outline.time_of(leaf) or ""].grain))
+    return None
+
+
+def _elapsed(parse: Parse) -> None:
+    """ "average days from order to ship", "how long does it take to close a ticket"."""
+    units = [each for each in parse.all("grain") if parse.text(each).endswith("s") and parse.lead(each.start) != "by"]
+    cues = [*units[:1], *parse.all("elapsed")]
+    if not cues or parse.all(*HEADS) or not (elapsed := find_elapsed(parse, units[0].name if units else "day")):
+        return
+    parse.take(*cues)
+    positions = Positions.union(cue.positions for cue in cues)
+    function, percentile = _statistic(parse, positions.start)
+    extreme = None if function or parse.says("which", "who") else parse.first("most", "least")
+    parse.take(extreme, *parse.all("count"))
+    function = function or (("max" if extreme.kind == "most" else "min") if extreme else "average")
+    parse.figures.append(Placed(Aggregate(elapsed.start.model, function, elapsed, percentile), positions))
+
+
+def _implied(parse: Parse) -> None:
+    """Where no word names a figure: that of the earlier question, a limit's, or the obvious one."""
+    outline, models = parse.outline, parse.outline.declared.models
+    if parse.earlier:
+        is_anew = parse.all("why", "before", "versus", "growth", "change")
+        figures = dict.fromkeys(plain(each) if is_anew else each for each in parse.earlier.figures)
+        parse.figures = [Placed(each) for each in figures]
+        return
+    if of := next((each.of for each in parse.limits if each.of and each.of.kind in HEADS), None):
+        parse.figures.append(Placed(figure_of(parse, of), of.positions))
+        return
+    for mention in parse.all("dimension"):
+        option = mention.options[0]
+        cells = parse.links.dimensions.get((option.model, option.name))
+        if cells and cells.kind == "number" and parse.before(mention.start, _STATISTICS, MODIFIERS):
+            function, percentile = _statistic(parse, mention.start)
+            parse.take(mention)
+            figure = Aggregate(option.model, function or "average", Field(option.model, option.name), percentile)
+            parse.figures.append(Placed(figure, mention.positions))
+            return
+    own = [m for m in parse.all("value", "time", "dimension") if models[m.options[0].model].measures]
+    if own and (parse.all("count", "share", "rate") or parse.all("most", "least")):
+        model = parse.choose([(each.cost, each.model) for each in own[0].options if models[each.model].measures])
+        parse.cost += 0.3
+        parse.figures.append(Placed(count_of(outline, model)))
+        return
+    ranked = parse.first("thing", "dimension", "grain")
+    if not (parse.all("best", "worst", "most") and ranked):
+        raise Unfit
+    reaching = [model for model in outline.simple if ranked.kind == "grain" or reaches(parse, model, ranked)]
+    if not (main := main_amount(parse, reaching)):
+        raise Unfit
+    parse.cost += 0.5
+    parse.assumptions.append(f"Ranked by {figure_name(main, outline)}, since the question names no metric.")
+    words = parse.links.catalog.words_of[Entry("metric", "", getattr(main, "metric", ""))]
+    if words.isdisjoint({"revenu", "sale"}) or not {"top", "best", "worst", "biggest", "largest"} & set(
+        parse.links.sentence.texts
+    ):
+        parse.doubts.append("The question does not say what to rank by.")
+    parse.figures.append(Placed(replace(main)))

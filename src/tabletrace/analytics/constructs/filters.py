@@ -1,0 +1,164 @@
+"""Predicates on values and dates, and what happens where a metric's own filter rules them out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tabletrace.analytics.fields import field_for
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.parse import Parse, Placed, Unfit
+from tabletrace.language.positions import Positions
+from tabletrace.query.analyses.describing import field_name, figure_name
+from tabletrace.query.analyses.tree import (
+    Aggregate,
+    Among,
+    Amount,
+    Calculation,
+    Defined,
+    During,
+    Field,
+    Figure,
+    Predicate,
+    leaves,
+)
+from tabletrace.query.metrics.formulas import inputs_of
+
+
+def find_filters(parse: Parse) -> None:
+    parse.where += predicates_of(parse, parse.all("value"), parse.roots)
+
+
+def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str]) -> list[Placed[Predicate]]:
+    """A list of one field's values is one predicate."""
+    found: list[Placed[Among]] = []
+    for mention in values:
+        denial = parse.before(mention.start, ("not",), ("thing", "dimension"))
+        last = found[-1] if found else None
+        is_listed = last is not None and _is_a_list(parse, last.positions.end, mention.start)
+        alike = [o for o in mention.options if last and (o.model, o.name) == (last.it.field.model, last.it.field.name)]
+        if last and is_listed and alike and not denial:
+            parse.take(mention)
+            listed = replace(last.it, values=(*last.it.values, *alike[0].values))
+            found[-1] = Placed(listed, last.positions | mention.positions)
+            continue
+        if last and "or" in parse.between(last.positions.end, mention.start) and not last.it.is_denied and not denial:
+            raise Unfit
+        chosen = field_for(parse, mention, roots)
+        parse.take(denial, parse.before(mention.start, ("exactly",)), parse.after(mention.end, ("exactly",)))
+        is_denied = denial is not None or (is_listed and last is not None and last.it.is_denied)
+        found.append(Placed(Among(chosen.field, chosen.values, is_denied), mention.positions))
+        parse.cost += 0.3 * _names_a_date(parse, mention, chosen.field)
+    return [Placed(each.it, each.positions) for each in found]
+
+
+def _is_a_list(parse: Parse, start: int, end: int) -> bool:
+    words = set(parse.between(start, end))
+    is_compared = any(each.kind in ("versus", "plus") and start <= each.start < end for each in parse.cover)
+    return end - start <= 4 and (is_compared or bool(words & {",", "and", "or", "with", "to"})) and "from" not in words
+
+
+def _names_a_date(parse: Parse, value: Mention, field: Field) -> bool:
+    """In "orders shipped in May", May is when they were shipped."""
+    if not parse.after(value.end, ("period",)):
+        return False
+    twins = (each for each in parse.links.mentions if each.kind == "time" and each.positions == value.positions)
+    return any(option.model == field.model for each in twins if each.cost < 0.3 for option in each.options)
+
+
+def find_dates(parse: Parse) -> None:
+    """A date that is named takes the period beside it. With none, it must not be blank."""
+    for mention in parse.all("time"):
+        period = parse.after(mention.end, ("period",), ("value", "thing", "not")) or parse.before(
+            mention.start, ("period",)
+        )
+        denial = parse.before(mention.start, ("not",))
+        field = field_for(parse, mention, parse.roots).field
+        if is_own_time(parse, field) and not denial:
+            if period and len(parse.all("period")) > 1 and not parse.all("versus", "change", "growth", "rise", "fall"):
+                parse.cost += 0.1
+            continue
+        others = [each for each in parse.all("period") if each is not period]
+        period = period or (others[0] if len(others) == 1 and field.model in parse.roots else None)
+        grains = [each for each in parse.by if each.it.grain and not each.it.model]
+        if grains and field.model in parse.roots and not denial:
+            parse.by = [
+                replace(each, it=replace(field, grain=each.it.grain)) if each in grains else each for each in parse.by
+            ]
+            if parse.summary:
+                parse.summary = replace(
+                    parse.summary,
+                    over=tuple(f if f.model else replace(field, grain=f.grain) for f in parse.summary.over),
+                )
+        if period and period.period and not denial:
+            note_period(parse, period)
+            parse.where.append(Placed(During(field, period.period), mention.positions | period.positions))
+        elif not period or field.model in parse.roots:
+            parse.take(denial)
+            parse.cost += 0.2 * (not grains)
+            parse.where.append(Placed(Among(field, (), denial is None), mention.positions))
+        else:
+            raise Unfit
+
+
+def is_own_time(parse: Parse, field: Field) -> bool:
+    """Whether it is the date of every figure, or the date of its parent that a figure's rows are dated by."""
+    outline = parse.outline
+    own = [(outline.roots(leaf)[0], outline.time_of(leaf)) for each in parse.figures for leaf in leaves(each.it)]
+    return all(each == (field.model, field.name) for each in own)
+
+
+def note_period(parse: Parse, mention: Mention) -> None:
+    parse.take(mention)
+    if mention.note:
+        (parse.doubts if mention.is_unclear else parse.assumptions).append(mention.note)
+
+
+def check_filters(parse: Parse) -> None:
+    """ "Cancelled revenue" is not the revenue, which leaves cancelled orders out, of cancelled orders."""
+    wanted = [each.it for each in parse.where if isinstance(each.it, Among) and not each.it.is_denied]
+    fields = [each.field for each in wanted if each.values]
+    if len(set(fields)) < len(fields):
+        raise Unfit
+    parse.figures = [replace(each, it=_admitting(parse, each.it, wanted, each.positions)) for each in parse.figures]
+    for figure in (each.it for each in parse.figures if isinstance(each.it, Defined)):
+        for test in parse.outline.tests_of(figure.metric):
+            for field in (each.it for each in parse.by if {each.it.name} == test.names and test.values):
+                parse.cost += 0.1 if test.is_denied else 0.6
+                name, metric = field_name(field, parse.outline), figure_name(figure, parse.outline)
+                parse.warnings.append(f"The metric {metric} leaves out some values of {name}.")
+
+
+def _admitting(parse: Parse, figure: Figure, wanted: list[Among], positions: Positions) -> Figure:
+    if isinstance(figure, Calculation):
+        left, right = (_admitting(parse, side, wanted, positions) for side in (figure.left, figure.right))
+        # A share of rows that the metric leaves out is one of all the rows, and not of the metric's.
+        if figure.operation == "percentage" and left != figure.left and isinstance(left, Aggregate):
+            parse.doubts.append("The metric leaves out the rows whose share is asked for.")
+        return replace(figure, left=left, right=right)
+    outline = parse.outline
+    wanted = [*wanted, *(each for each in figure.scope.where if isinstance(each, Among) and not each.is_denied)]
+    if not isinstance(figure, Defined) or not _rules_out(parse, figure.metric, wanted):
+        return figure
+    if not (measure := outline.measure_of(figure)):
+        raise Unfit
+    parse.cost += 0.3
+    parse.assumptions.append(
+        f"{figure_name(figure, outline).capitalize()} leaves such rows out, so its measure is used."
+    )
+    declared = outline.measure(measure)
+    function = "sum" if declared.agg == "sum_boolean" else declared.agg
+    if any(
+        not test.is_denied and test not in outline.usual_tests(outline.home(measure))
+        for test in outline.tests_of(figure.metric)
+    ):
+        parse.cost += 0.5
+    return Aggregate(outline.home(measure), function, Amount(measure), declared.percentile, scope=figure.scope)
+
+
+def _rules_out(parse: Parse, metric: str, wanted: list[Among]) -> bool:
+    tests = parse.outline.tests_of(metric)
+    if any(
+        {each.field.name} == test.names and not all(map(test.admits, each.values)) for each in wanted for test in tests
+    ):
+        return True
+    inputs = inputs_of(parse.outline.declared.metrics[metric]).values()
+    return bool(inputs) and all(_rules_out(parse, each.metric, wanted) for each in inputs)

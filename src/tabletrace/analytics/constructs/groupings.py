@@ -1,0 +1,192 @@
+"""What is grouped by, and which groups are kept: "by region", "monthly", "the top 2 products in each category"."""
+
+from dataclasses import replace
+
+from tabletrace.analytics.constructs.filters import is_own_time
+from tabletrace.analytics.fields import field_for, reaches
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
+from tabletrace.lexicon.lists import roles_of
+from tabletrace.lexicon.words import stems
+from tabletrace.query.analyses.describing import figure_name
+from tabletrace.query.analyses.tree import Field, Figure, Summary, Top, leaves
+
+_GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "all")
+_PARTING = ("each", "per", "every")
+
+
+def find_groupings(parse: Parse) -> None:
+    for grain in parse.all("grain"):
+        _by_time(parse, grain)
+    for mention in reversed(parse.all("dimension", "thing")):
+        if mention not in parse.left or (mention.kind == "thing" and not is_marked(parse, mention)):
+            continue
+        is_plain = is_marked(parse, mention)
+        found = field_for(parse, mention, parse.roots)
+        parse.cost += 0 if is_plain else 0.3
+        start = min(each.start for each in (mention, *found.qualifiers))
+        parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
+    for mention in parse.all("time"):
+        if parse.lead(mention.start) in ("by", "per", "each") and not any(each.it.grain for each in parse.by):
+            field = field_for(parse, mention, parse.roots).field
+            finest = parse.outline.declared.models[field.model].dimensions[field.name].grain
+            parse.by.append(Placed(_dated(parse, field, finest or "day"), mention.positions))
+    if parse.take_all("trend") and not any(each.it.grain for each in parse.by):
+        parse.by.append(Placed(Field(grain="month")))
+    if parse.says("who") and parse.all(*RANKING) and not parse.by:
+        raise Unfit
+    parse.by.sort(key=lambda each: each.positions.start)
+
+
+def is_marked(parse: Parse, mention: Mention) -> bool:
+    """Whether the words around it say that it is grouped by."""
+    through = ("value", "thing", "number")
+    lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
+    is_own = mention.kind == "thing" and mention.options[0].model in parse.roots
+    if (
+        parse.before(mention.start, (*RANKING, "sorted"), (*through, "period"))
+        or lead in _GROUPING[: 6 if is_own else None]
+    ):
+        return lead != "all" or mention.kind != "thing"
+    if is_own:
+        return False
+    is_listed = lead in ("and", "then", "x") or "," in parse.links.sentence.gap(mention.start)
+    groups = [
+        each for each in parse.cover if each.kind in ("dimension", "thing", "grain") and each.start < mention.start
+    ]
+    if is_listed and any(parse.lead(each.start, through) in _GROUPING[:5] for each in groups):
+        return True
+    opens = not groups and all(each.positions.start > mention.start for each in parse.figures)
+    return parse.word(mention.end) == "wise" or (opens and bool(parse.all(*RANKING, "sorted", "ascending")))
+
+
+def _by_time(parse: Parse, grain: Mention) -> None:
+    """ "by signup year", "by month of delivery"."""
+    if grain.name in ("hour", "minute") and parse.lead(grain.start) in ("in", "many"):
+        return
+    if grain.name in ("hour", "minute"):
+        raise Unfit
+    said = parse.text(grain)
+    date = next((each for each in parse.all("time") if each.end == grain.start), None)
+    date = date or next(
+        (each for each in parse.all("time") if each.start == grain.end + 1 and parse.word(grain.end) == "of"), None
+    )
+    is_plain = (
+        said.endswith("ly")
+        or " by " in said
+        or said == "annual"
+        or is_marked(parse, date or grain)
+        or is_marked(parse, grain)
+    )
+    parse.cost += 0 if is_plain else 0.45
+    parse.take(grain)
+    field = field_for(parse, date, parse.roots).field if date else None
+    parse.by.append(Placed(_dated(parse, field, grain.name), grain.positions))
+
+
+def _dated(parse: Parse, field: Field | None, grain: str) -> Field:
+    return Field(grain=grain) if field is None or is_own_time(parse, field) else replace(field, grain=grain)
+
+
+def find_top(parse: Parse) -> None:
+    cues, order = parse.all(*RANKING), parse.take_all("sorted", "ascending")
+    groups = [each for each in parse.by if not parse.summary or each.it not in parse.summary.over]
+    if not cues:
+        if order and not groups:
+            raise Unfit
+        if order and not parse.top:
+            parse.top = Top(None, all(each.kind != "ascending" for each in order))
+            parse.shows = "labels" if parse.text(order[0]) == "rank" and len(parse.figures) == 1 else parse.shows
+        return
+    cue, figure = cues[0], parse.figures[0].it
+    descending = _is_descending(parse, cue, figure)
+    if any(_is_descending(parse, each, figure) != descending for each in cues[1:]) and cue.kind != "most":
+        raise Unfit
+    descending = _is_descending(parse, cues[-1], figure)
+    if cues[1:] and parse.text(cue) != "top":
+        raise Unfit
+    parse.take(*cues)
+    if not groups:
+        raise Unfit
+    limit, offset = _places(parse, cue, groups)
+    within = [each for each in groups if _is_a_partition(parse, each, groups, cue)]
+    is_asked = parse.says("which", "who", "when") or any(
+        each.positions.start < cue.start
+        or (parse.between(cue.end, each.positions.start) == []
+        and each.positions.start - cue.end <= 2)
+        for each in groups
+        if each not in within and not parse.links.sentence.quote(each.positions or cue.positions).endswith("ly")
+    )
+    if len(within) == len(groups):
+        raise Unfit
+    if parse.top and parse.top.limit is None:
+        descending = descending == parse.top.descending
+    parse.top = Top(limit, descending, tuple(each.it for each in within), offset)
+    parse.by = [*within, *(each for each in parse.by if each not in within)]
+    has_figures = bool(parse.take_all("with_figures")) or len(parse.figures) > 1
+    parse.shows = "all" if has_figures else "labels" if is_asked or limit > 1 else "figures"
+    if parse.shows == "figures" and not groups[0].it.grain:
+        parse.doubts.append("It is not clear whether the highest group or each group's highest row is asked for.")
+    if (
+        parse.transform
+        and parse.transform.function == "share"
+        and not parse.says("which", "who")
+        and parse.lead(cue.start) in ("from", "to", "by", "do", "did", "of", "does")
+    ):
+        parse.summary, parse.shows = Summary("sum", tuple(each.it for each in groups)), "all"
+
+
+def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[int, int]:
+    """How many places are kept, and how many are passed over first."""
+    near = [parse.after(cue.end, ("number",)), parse.before(cue.start, ("number",))]
+    near += [parse.before(each.positions.start, ("number",), ("value",)) for each in groups]
+    number = next(filter(None, near), None)
+    if number and number.quantity and (number.quantity.is_count or number.quantity.form == "ordinal"):
+        parse.take(number)
+        count = int(number.quantity.value)
+        return (1, count - 1) if number.quantity.form == "ordinal" else (count, 0)
+    last = parse.word(groups[0].positions.end - 1)
+    if last.endswith("s") and not last.endswith(("ss", "us", "is")) and not any(map(parse.says, _PARTING)):
+        parse.doubts.append("The question does not say how many are wanted, so this is the first 5.")
+        return 5, 0
+    return 1, 0
+
+
+def _is_a_partition(parse: Parse, group: Placed[Field], groups: list[Placed[Field]], cue: Mention) -> bool:
+    lead = parse.lead(group.positions.start)
+    return len(groups) > 1 and (lead in _PARTING or (lead in ("by", "within") and group is not groups[0]))
+
+
+def _is_descending(parse: Parse, cue: Mention, figure: Figure) -> bool:
+    if cue.kind in ("most", "least"):
+        return cue.kind == "most"
+    if cue.kind == "fastest":
+        return parse.top is not None or not is_bad(parse, figure)
+    return (cue.kind == "best") != is_bad(parse, figure)
+
+
+def is_bad(parse: Parse, figure: Figure) -> bool:
+    """Whether less of it is better."""
+    leaf = next(leaves(figure))
+    roles = roles_of(stems(figure_name(leaf, parse.outline)))
+    return "bad" in roles or ("lasting" in roles and "good" not in roles and parse.outline.kind(leaf) == "other")
+
+
+def take_context(parse: Parse) -> None:
+    """A thing that only says what the rows are, or what they belong to, as "orders" does in "revenue from orders"."""
+    for thing in parse.all("thing"):
+        own = [each.cost for each in thing.options if each.model in parse.roots]
+        if own or all(reaches(parse, root, thing) for root in parse.roots):
+            model = thing.options[0].model
+            used = {
+                field.model
+                for field in (
+                    *(each.it for each in parse.by),
+                    *(getattr(each.it, "field", Field()) for each in parse.where),
+                )
+            }
+            is_role = len(parse.links.catalog.roles.get(parse.outline.declared.models[model].table or model, ())) > 1
+            parse.cost += min(own) + 0.03 if own else 0.05 if model in used else 0.6 if is_role else 0.3
+            is_listed = "," in parse.links.sentence.gap(thing.start) or parse.word(thing.start - 1) == "and"
+            parse.cost += 0.4 * is_listed
+            parse.take(thing)

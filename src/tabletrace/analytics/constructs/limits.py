@@ -1,0 +1,138 @@
+"""Comparisons with a number: "over $5,000", "3 or more orders", "between 10 and 20 days"."""
+
+from tabletrace.analytics.counting import figure_of, main_amount
+from tabletrace.analytics.fields import field_for
+from tabletrace.analytics.linking.catalog import Entry
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.parse import HEADS, Limit, Parse, Placed, Unfit
+from tabletrace.lexicon.words import stem
+from tabletrace.query.analyses.describing import figure_name
+from tabletrace.query.analyses.tree import Amount, Bound, Defined, Elapsed, Field, Figure, Operand, Operator, Threshold
+
+OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "at_least": ">=", "at_most": "<=", "exactly": "="}
+_CLOSING: dict[str, Operator] = {"or_more": ">=", "or_less": "<="}
+_DENIED: dict[Operator, Operator] = {">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "<>"}
+
+
+def find_limits(parse: Parse) -> None:
+    for number in parse.all("number"):
+        if number not in parse.left or not number.quantity or number.quantity.form in ("ordinal", "clock"):
+            continue
+        cue = parse.before(number.start, tuple(OPERATORS))
+        closing = parse.after(number.end, tuple(_CLOSING), (*HEADS, "thing", "grain", "dimension"))
+        upper = parse.after(number.end + 1, ("number",)) if parse.lead(number.start) == "between" else None
+        bounds: list[tuple[Operator, Mention]]
+        if upper:
+            bounds = [(">=", number), ("<=", upper)]
+        elif closing or cue:
+            bounds = [(_CLOSING[closing.kind] if closing else OPERATORS[cue.kind if cue else ""], number)]
+        elif parse.links.sentence.gap(number.end).startswith("+"):
+            bounds = [(">=", number)]
+        elif _beside_a_dimension(parse, number):
+            bounds = [("=", number)]
+        else:
+            continue
+        start, end = (cue or number).start, (upper or number).end
+        parse.take(cue, closing, number, upper)
+        denial = parse.before(start, ("not",)) if cue else None
+        unit = parse.after(end, ("grain",), tuple(_CLOSING))
+        unit = unit if unit and unit.start <= (closing or upper or number).end else None
+        parse.take(unit, denial if denial and denial.end == start else None)
+        of = _operand(parse, start, unit.end if unit else end)
+        parse.take(of)
+        for operator, each in bounds:
+            assert each.quantity
+            operator = _DENIED[operator] if denial and denial not in parse.left else operator
+            named = unit.name if unit else "%" if each.quantity.form == "percent" else None
+            parse.limits.append(Limit(operator, each.quantity.value, of, number.positions, named))
+
+
+def _beside_a_dimension(parse: Parse, number: Mention) -> bool:
+    """As in "tier 2" and "5 star"."""
+    near = (each for each in parse.all("dimension") if number.start == each.end or number.end == each.start)
+    cells = (parse.links.dimensions.get((each.options[0].model, each.options[0].name)) for each in near)
+    is_a_rank = parse.before(number.start, ("most", "least", "best", "worst")) is not None
+    return not is_a_rank and any(each and each.kind == "number" for each in cells)
+
+
+def _operand(parse: Parse, start: int, end: int) -> Mention | None:
+    after = parse.after(end, (*HEADS, "thing", "dimension"), (*_CLOSING, "value", "distinct", "sum", "money"))
+    if after and set(parse.between(end, after.start)) <= ({"in", "of"} if after.kind in HEADS else set()):
+        return after
+    return parse.before(start, (*HEADS, "dimension"), ("period", "not"))
+
+
+def threshold_of(parse: Parse, limit: Limit, figure: Figure) -> Threshold:
+    """A percentage that is compared with a fraction is scaled."""
+    is_fraction = limit.unit == "%" and parse.outline.unit(figure) != "%"
+    if is_fraction and parse.outline.kind(figure) != "other":
+        raise Unfit
+    return Threshold(figure, limit.operator, limit.value / 100 if is_fraction else limit.value)
+
+
+def apply_limits(parse: Parse) -> None:
+    """A limit on a count or a ratio tests the groups, and any other tests the rows."""
+    for limit in parse.limits:
+        figure = figure_of(parse, limit.of) if limit.of and limit.of.kind != "dimension" else None
+        measure = figure and parse.outline.measure_of(figure)
+        if figure and (not measure or parse.outline.kind(figure) == "count"):
+            parse.having.append(threshold_of(parse, limit, figure))
+        else:
+            operand = Amount(measure) if measure else _row_value(parse, limit)
+            parse.where.append(Placed(Bound(operand, limit.operator, limit.value), limit.positions))
+        if measure and limit.unit not in (None, "%") and not _is_in(parse, measure, limit.unit or ""):
+            parse.doubts.append(f"It is not known that {figure_name(figure, parse.outline)} is in {limit.unit}s.")  # type: ignore[arg-type]
+    parse.limits = []
+
+
+def _is_in(parse: Parse, measure: str, unit: str) -> bool:
+    catalog, entry = parse.links.catalog, Entry("measure", parse.outline.home(measure), measure)
+    return stem(unit) in catalog.words_of[entry] | catalog.told(entry)[0]
+
+
+def _row_value(parse: Parse, limit: Limit) -> Operand:
+    outline, root = parse.outline, parse.roots[0]
+    if limit.of:
+        field = field_for(parse, limit.of, parse.roots).field
+        if parse.links.dimensions[field.model, field.name].kind != "number":
+            raise Unfit
+        return field
+    if limit.unit == "%":
+        raise Unfit
+    if limit.unit:
+        if elapsed := find_elapsed(parse, limit.unit, root):
+            return elapsed
+        own = (name for name in outline.declared.models[root].measures if _is_in(parse, name, limit.unit))
+        parse.cost += 0.2
+        return Amount(parse.choose([(0, name) for name in own] or _unfit()))
+    figure = parse.figures[0].it
+    main = figure if outline.kind(figure) == "sum" and isinstance(figure, Defined) else main_amount(parse, [root])
+    if not (measure := main and outline.measure_of(main)):
+        raise Unfit
+    parse.cost += 0.2
+    parse.assumptions.append(f"Took {parse.quote(limit.positions)} as a limit on {figure_name(main, outline)}.")
+    return Amount(measure)
+
+
+def _unfit() -> list[tuple[float, str]]:
+    raise Unfit
+
+
+def find_elapsed(parse: Parse, unit: str, root: str | None = None) -> Elapsed | None:
+    """The time between two of a model's dates, or from its own date to another. Takes their mentions."""
+    times, models = parse.all("time")[:2], parse.outline.declared.models
+    found = []
+    for end in times[-1].options if times else ():
+        if root not in (None, end.model):
+            continue
+        starts = [(each.cost, each.name) for each in times[0].options if each.model == end.model and times[1:]]
+        for cost, start in starts if times[1:] else [(0.1, models[end.model].time or "")]:
+            if start and start != end.name:
+                found.append((cost + end.cost, (cost + end.cost, Field(end.model, start), Field(end.model, end.name))))
+    if not found:
+        return None
+    cost, first, last = parse.choose(found)
+    parse.cost += cost
+    parse.take(*times)
+    is_backwards = times[1:] and {"after", "since", "from", "of"} & set(parse.between(times[0].end, times[1].start))
+    return Elapsed(*((last, first) if is_backwards else (first, last)), unit)

@@ -1,0 +1,104 @@
+"""A part of a whole, a running total and a moving average."""
+
+from dataclasses import replace
+
+from tabletrace.analytics.counting import count_of, counted_by
+from tabletrace.analytics.parse import Parse, Placed, Unfit
+from tabletrace.query.analyses.tree import Calculation, Defined, Field, Predicate, Transform, scoped
+
+_LINKS = frozenset({"is", "are", "was", "were", "that", "have", "had", "has", "did", "do", "does", "get", "got"})
+
+
+def find_share(parse: Parse) -> None:
+    if not (cues := parse.take_all("share", "rate")):
+        return
+    cue, figure, outline = cues[0], parse.figures[0], parse.outline
+    if len(parse.figures) == 2:
+        # "refunds as a share of revenue", but "what share of orders were cancelled orders".
+        some, every = parse.figures if figure.positions.start < cue.start else parse.figures[::-1]
+        if outline.unit(some.it) != outline.unit(every.it) or cue.kind == "rate":
+            raise Unfit
+        parse.figures = [Placed(Calculation("percentage", some.it, every.it), some.positions | every.positions)]
+    elif outline.kind(figure.it) == "other":
+        if cue.kind == "rate" and outline.unit(figure.it) != "%":
+            parse.cost += 0.3
+        elif outline.unit(figure.it) != "%":
+            parse.doubts.append("The metric is not known to be a percentage.")
+    elif part := _part(parse, cue.start):
+        parse.where = [each for each in parse.where if each not in part]
+        field = getattr(part[0].it, "field", None)
+        # In "the share of cart sessions that reach checkout", the one value stands in the place of the other.
+        base = [each for each in parse.where if field and getattr(each.it, "field", None) == field]
+        parse.where = [each for each in parse.where if each not in base]
+        sides = scoped(figure.it, *(each.it for each in part)), scoped(figure.it, *(each.it for each in base))
+        parse.figures[0] = replace(figure, it=Calculation("percentage", *sides))
+        parse.cost += 0.3 * (cue.kind == "rate")
+    elif parse.by and cue.kind == "share" and outline.adds_up(figure.it):
+        parse.transform = Transform("share")
+    elif isinstance(figure.it, Defined) and counted_by(outline, figure.it.metric) == "":
+        whole = count_of(outline, outline.roots(figure.it)[0])
+        if whole == figure.it or not _includes(parse, whole, figure.it):
+            raise Unfit
+        parse.cost += 0.3
+        parse.figures[0] = replace(figure, it=Calculation("percentage", figure.it, whole))
+    else:
+        raise Unfit
+
+
+def _includes(parse: Parse, whole: object, part: Defined) -> bool:
+    """Whether the part has all the filters that the whole has."""
+    usual = parse.outline.usual_tests(parse.outline.roots(part)[0])
+    own = {(test.names, test.values, test.is_denied) for test in parse.outline.tests_of(part.metric)}
+    return all((test.names, test.values, test.is_denied) in own for test in usual)
+
+
+def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
+    """The predicates that set the part off. The others say what the whole is."""
+    where = sorted((each for each in parse.where if each.positions), key=lambda each: each.positions.start)
+    head = max(parse.figures[0].positions.start, cue)
+    is_spread = any(not each.it.grain for each in parse.by)
+    verbs = [at for at in range(head, len(parse.links.stems)) if parse.word(at) in _LINKS or at in parse.links.neutral]
+    for verb in verbs:
+        if later := [each for each in where if each.positions.start > verb]:
+            run = later[:1]
+            run += [each for each in later[1:] if each.positions.start == run[-1].positions.end]
+            return run
+    if before := [each for each in where if each.positions.start < cue]:
+        return before[-1:]
+    inside = [each for each in where if each.positions.start < head]
+    after = [each for each in where if each.positions.start > head]
+    if is_spread and (not where or (not inside and parse.lead(after[0].positions.start) in ("in", "for", "within"))):
+        return []
+    if inside and after and parse.lead(after[0].positions.start) in ("in", "for", "within", "at"):
+        return inside[-1:]
+    return after[:1] or inside[-1:]
+
+
+def find_transform(parse: Parse) -> None:
+    if not (cue := parse.first("running", "moving")):
+        return
+    if (
+        parse.transform
+        or len(parse.figures) > 1
+        or (cue.kind == "running" and not parse.outline.adds_up(parse.figures[0].it))
+    ):
+        raise Unfit
+    parse.take(cue)
+    if cue.kind == "running":
+        if parse.outline.kind(parse.figures[0].it) == "snapshot":
+            raise Unfit
+        parse.transform = Transform("running")
+        return
+    size = next((each for each in parse.all("number") if parse.after(each.end, ("grain",))), None)
+    unit = size and parse.after(size.end, ("grain",))
+    if not (size and unit and size.quantity and size.quantity.is_count):
+        raise Unfit("The question does not say over how many periods to average.")
+    parse.take(size, unit)
+    parse.by.append(Placed(Field(grain=unit.name), unit.positions))
+    parse.transform = Transform("moving", int(size.quantity.value))
+
+
+def check_transform(parse: Parse) -> None:
+    times = {each.it for each in parse.by if each.it.grain}
+    if parse.transform and parse.transform.function != "share" and len(times) != 1:
+        raise Unfit

@@ -1,0 +1,142 @@
+"""The names of a declared model, by their words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+
+from tabletrace.analytics.linking.phrases import stems_of
+from tabletrace.lexicon.words import JOINERS, name_words, stem, stems, words
+from tabletrace.query.analyses.outline import Outline
+from tabletrace.query.metrics.defining import names_of
+from tabletrace.semantics.declared import DeclaredModel, Described
+from tabletrace.tables.table import Table
+
+Stems = tuple[str, ...]
+
+_ASIDE = re.compile(r"\s*\(([^)]*)\)")
+_DENIAL = re.compile(
+    r"\b(?:exclud\w+|leaves? out|left out|not|no|without|except|never|neither|before|less|minus|ignor\w+|use|unlike)\b"
+    r"[^.;]*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    """`metric`, `measure`, `thing`, `dimension` or `time`."""
+    model: str
+    name: str
+    """Empty for a thing that is its model's rows. Any other thing is an entity that has no model of its own."""
+
+
+@dataclass(frozen=True)
+class Name:
+    entry: Entry
+    stems: Stems
+    texts: tuple[str, ...]
+
+
+class Catalog:
+    def __init__(self, declared: DeclaredModel, *, is_drafted: bool = False) -> None:
+        self.declared, self.outline, self.is_drafted = declared, Outline(declared), is_drafted
+        self.by_stem: dict[str, list[Name]] = defaultdict(list)
+        self.synonyms: dict[Stems, set[Stems]] = defaultdict(set)
+        """What the model itself says means the same."""
+        self.initials: dict[str, set[Stems]] = defaultdict(set)
+        self.spellings: dict[str, str] = {}
+        """The stem of each word in a name."""
+        self.whole: dict[Stems, set[str]] = {}
+        """The kinds of what has each name."""
+        self.words_of: dict[Entry, set[str]] = defaultdict(set)
+        self.described: dict[Entry, list[str]] = defaultdict(list)
+        self._homes = {name: model for model, names in self.outline.simple.items() for name in names}
+        self.told = cache(self._told)
+        owners: dict[str, list[str]] = defaultdict(list)
+        self.roles: dict[str, list[str]] = defaultdict(list)
+        """By table, its models."""
+        for model, each in declared.models.items():
+            self.roles[each.table or model].append(model)
+            for name in (name for name, entity in each.entities.items() if entity.type != "foreign"):
+                owners[name].append(model)
+        self._by_table = {table.casefold(): models for table, models in self.roles.items()}
+        for entry, name, described in self._parts(owners):
+            self._add(entry, name, described)
+
+    def _parts(self, owners: dict[str, list[str]]) -> Iterator[tuple[Entry, str, Described]]:
+        for name, metric in self.declared.metrics.items():
+            yield Entry("metric", "", name), name, metric
+        for model, each in self.declared.models.items():
+            yield Entry("thing", model, ""), model, each
+            if each.primary_entity:
+                yield Entry("thing", model, ""), each.primary_entity, Described()
+            for name, entity in each.entities.items():
+                own = [owner for owner in owners.get(name, ()) if self.outline.key_of(owner) == name]
+                for entry in [Entry("thing", owner, "") for owner in own] or [Entry("thing", model, name)]:
+                    # dbt copies a model's synonyms onto each of its parts that has none.
+                    yield entry, name, entity if entity.synonyms != each.synonyms else Described(label=entity.label)
+            for name, dimension in each.dimensions.items():
+                yield Entry("time" if dimension.grain else "dimension", model, name), name, dimension
+            for name, measure in each.measures.items():
+                yield Entry("measure", model, name), name, measure
+
+    def _add(self, entry: Entry, name: str, described: Described) -> None:
+        self.described[entry] += filter(None, [described.description])
+        spelt = [text for each in names_of(name, described) for text in _without_asides(each)]
+        names = {}
+        for said in (split(text) for text in spelt for split in (name_words, words)):
+            is_prefixed = entry.kind == "thing" and said[1:] and said[0].stem in stems_of("prefixes")
+            if kept := said[1:] if is_prefixed else said:
+                names[tuple(word.stem for word in kept)] = tuple(word.text for word in kept)
+        for key, texts in names.items():
+            found = Name(entry, key, texts)
+            self.words_of[entry].update(key)
+            self.spellings.update(zip(texts, key, strict=True))
+            for each in set(key):
+                if found not in self.by_stem[each][-len(names) * 2 :]:
+                    self.by_stem[each].append(found)
+            self.whole.setdefault(key, set()).add(entry.kind)
+            if entry.kind in ("metric", "thing"):
+                self.synonyms[key].update(other for other in names if other != key and len(other) <= 2)
+            for kept in (texts, [text for text in texts if text not in JOINERS]):
+                if len(kept) > 1:
+                    self.initials["".join(text[0] for text in kept)].add(key)
+
+    def models_on(self, tables: Sequence[Table]) -> dict[str, Table]:
+        """The table of each model that has one among these."""
+        found: dict[str, Table] = {}
+        for table in tables:
+            name = table.name.casefold()
+            for called in (name.rpartition(".")[2], table.id.casefold(), name):
+                found |= dict.fromkeys(self._by_table.get(called, ()), table)
+        return found
+
+    def implied(self, entry: Entry) -> set[str]:
+        """The words for the rows that it is of."""
+        model = entry.model or self._homes.get(entry.name, "")
+        own = self.words_of.get(Entry("thing", model, ""), set()) if entry.kind != "thing" else set()
+        return own - stems_of("decisive") if entry.kind in ("metric", "measure") else own
+
+    @cached_property
+    def by_description(self) -> dict[str, list[str]]:
+        """By a word that no name has, the few metrics that are described by it."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for name in self.declared.metrics if not self.is_drafted else ():
+            for each in self.told(Entry("metric", "", name))[0] - self.by_stem.keys():
+                found[each].append(name)
+        return {word: names for word, names in found.items() if len(names) <= 2}
+
+    def _told(self, entry: Entry) -> tuple[frozenset[str], frozenset[tuple[str, ...]]]:
+        """The stems of what its descriptions say that it is, and every pair of neighbouring words in them."""
+        text = ". ".join(self.described.get(entry, ()))
+        every = [each for each in stems(text) if each not in JOINERS]
+        return frozenset(stems(_DENIAL.sub("", text))), frozenset(pairwise(every))
+
+
+def _without_asides(name: str) -> list[str]:
+    """ "Length of stay (LOS)" is called both. A unit in brackets is no name."""
+    asides = [each for each in _ASIDE.findall(name) if each.isupper() and stem(each.lower()) not in stems_of("generic")]
+    return [_ASIDE.sub("", name), *asides]

@@ -1,0 +1,122 @@
+"""All the mentions of one question, and the cheapest ways to cover its words with them."""
+
+import heapq
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from tabletrace.analytics.linking.catalog import Catalog
+from tabletrace.analytics.linking.framing import Frame, framed
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.names import name_mentions
+from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
+from tabletrace.analytics.linking.times import period_mentions
+from tabletrace.analytics.linking.cells import Dimensions
+from tabletrace.analytics.linking.values import value_mentions
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.language.quantities import Quantity, find_quantities
+from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.calendar import WEEKDAYS
+from tabletrace.lexicon.lists import runs
+from tabletrace.lexicon.words import stem
+
+EACH_MENTION = 0.1
+"""So that one long name is cheaper than two short ones."""
+NEUTRAL = 0.28
+_SKIPPED = 0.6
+_BEAM = 160
+_FIGURES = r"(?:totals?|amounts?|figures?|numbers?|counts?|values?|rates?|percentages?|scores?|averages?|volumes?)"
+_WITH_FIGURES = re.compile(
+    rf"\b(?:and|with|including|plus|showing|include|show) (?:(?:show|give|list|include|tell)(?: me)? )?"
+    rf"(?:(?:the|their|its|each ones|actual) )*{_FIGURES}(?: for each(?: one)?)?(?: too| please)?$"
+    r"|\band (?:by )?(?:how (?:much|many|big|high|low|long)|what)(?: (?:was|were|is|are|did|does|do|have|has|had|each|it"
+    rf"|its|that|they|their|there|the|those|one|{_FIGURES}))*$"
+)
+
+
+@dataclass(frozen=True)
+class Links:
+    sentence: Sentence
+    catalog: Catalog
+    dimensions: Dimensions
+    today: date
+    mentions: Sequence[Mention]
+    frame: Frame
+
+    @classmethod
+    def of(cls, sentence: Sentence, catalog: Catalog, dimensions: Dimensions, today: date) -> "Links":
+        named, quantities = name_mentions(sentence, catalog), find_quantities(sentence)
+        mentions = [
+            *named,
+            *value_mentions(sentence, dimensions, named),
+            *period_mentions(sentence, quantities, today, catalog.declared.fiscal_year_start or 1),
+            *(Mention("number", each.positions, 0.1 * (each.form == "year"), quantity=each) for each in quantities),
+            *_cues(sentence),
+            *_patterns(sentence),
+        ]
+        frame, kept = framed(sentence, mentions, today)
+        return cls(sentence, catalog, dimensions, today, kept, frame)
+
+    @cached_property
+    def stems(self) -> list[str]:
+        return [stem(text) for text in self.sentence.texts]
+
+    @cached_property
+    def filler(self) -> Positions:
+        listed = phrases("filler")
+        found = Positions.union(Positions.span(*ends) for *ends, run in runs(self.sentence.texts) if run in listed)
+        shouted = (each.positions for each in self.mentions if each.kind == "value" and len(each.positions) == 1)
+        found -= Positions.union(each for each in shouted if self.sentence.quote(each).isupper())
+        return found | self.frame.background
+
+    @cached_property
+    def neutral(self) -> Positions:
+        listed = phrases("neutral") | phrases("spending")
+        return Positions.of(at for at, text in enumerate(self.sentence.texts) if (text,) in listed)
+
+    def covers(self) -> list[tuple[Mention, ...]]:
+        """Sets of mentions that share no word, the cheapest first, each in the order of the question."""
+        starting: dict[int, list[Mention]] = {}
+        for mention in self.mentions:
+            starting.setdefault(mention.start, []).append(mention)
+        skips = [
+            0 if at in self.filler else NEUTRAL if at in self.neutral else _SKIPPED for at in range(len(self.stems))
+        ]
+        # A cover is charged for every word at the start, and a mention takes back the charge for its own.
+        gains = {m: m.cost + EACH_MENTION - sum(skips[at] for at in m.positions) for m in self.mentions}
+        beam: list[tuple[float, Positions, tuple[Mention, ...]]] = [(0.0, NOWHERE, ())]
+        for at in sorted(starting):
+            grown = [
+                (cost + gains[mention], taken | mention.positions, (*chosen, mention))
+                for cost, taken, chosen in beam
+                if at not in taken
+                for mention in starting[at]
+                if not taken.overlaps(mention.positions)
+            ]
+            beam = heapq.nsmallest(_BEAM * 2, [*beam, *grown], key=lambda each: each[0])
+        return [chosen for _, _, chosen in beam[:_BEAM]]
+
+
+def _cues(sentence: Sentence) -> Iterator[Mention]:
+    for start, end, run in runs(sentence.texts):
+        for kind in cues().get(run, ()):
+            positions = Positions.span(start, end)
+            if kind in GRAINS:
+                yield Mention("grain", positions, name=kind)
+            elif kind.endswith("_before"):
+                yield Mention("before", positions, name=kind.removesuffix("_before"))
+            else:
+                yield Mention(kind, positions)
+
+
+def _patterns(sentence: Sentence) -> Iterator[Mention]:
+    """Cues and numbers that no list of phrases holds."""
+    if match := _WITH_FIGURES.search(joined := " ".join(sentence.texts)):
+        yield Mention("with_figures", sentence.everything.since(len(joined[: match.start()].split())))
+    for at, text in enumerate(sentence.texts):
+        if count := {"once": 1, "twice": 2}.get(text):
+            yield Mention("number", Positions.at(at), quantity=Quantity(count, at, at + 1, "spelt"))
+        if (day := text.removesuffix("s").capitalize()) in WEEKDAYS:
+            yield Mention("day_name", Positions.at(at), name=day)

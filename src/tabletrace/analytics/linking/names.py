@@ -1,0 +1,129 @@
+"""Mentions of a model's metrics, measures, things and dimensions. Their words may come in any order, or in part."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from tabletrace.analytics.linking.catalog import Catalog, Entry, Name
+from tabletrace.analytics.linking.mention import Mention, Option
+from tabletrace.analytics.linking.phrases import cues, phrases, stems_of
+from tabletrace.analytics.linking.senses import HINT, Sense, senses_of
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.words import JOINERS, stem
+from tabletrace.semantics.declared import SimpleMetric
+
+MISSING = 0.45
+"""For each word of a name that is not said."""
+_MOST_COST = 1.25
+_BARRIERS = frozenset({"by", "and", "vs", "versus", "each", "or", "per", "against"})
+_BASE_COSTS = {"measure": 0.2, "thing": 0.02, "dimension": 0.02, "time": 0.03}
+_IMPLIED = {"metric": 0.25, "measure": 0.2, "dimension": 0.06, "time": 0.06}
+"""For a word that only names the model, as "order" does in "order status"."""
+_DESCRIBED = 0.65
+_MOST_OF_A_SPAN = 6
+
+_Match = tuple[float, tuple[str, ...]]
+"""A cost, and the stems that are missing."""
+
+
+def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
+    by_stem: dict[str, list[Sense]] = defaultdict(list)
+    for sense in sorted(senses_of(sentence.texts, catalog), key=lambda each: each.cost):
+        by_stem[sense.stems[0]].append(sense)
+    anchors = (each for each in by_stem if each not in stems_of("generic") or len(catalog.by_stem[each]) < 40)
+    found: dict[tuple[str, Positions], dict[Entry, _Match]] = defaultdict(dict)
+    for name in dict.fromkeys(name for each in anchors for name in catalog.by_stem[each]):
+        for positions, cost, missing in _matches(name, by_stem, sentence, catalog):
+            entries = found[name.entry.kind, positions]
+            match = cost + _BASE_COSTS.get(name.entry.kind, 0), missing
+            entries[name.entry] = min(match, entries.get(name.entry, match))
+    for at, text in enumerate(sentence.texts):
+        is_idle = (text,) in cues() or (text,) in phrases("filler") or (text,) in phrases("neutral") or len(text) < 4
+        for metric in catalog.by_description.get(stem(text), ()) if not is_idle else ():
+            entries = found["metric", Positions.at(at)]
+            entries.setdefault(Entry("metric", "", metric), (_DESCRIBED, ()))
+    return [mention for key, entries in found.items() for mention in _mentions(*key, entries)]
+
+
+def _mentions(kind: str, positions: Positions, entries: dict[Entry, _Match]) -> Iterator[Mention]:
+    ranked = sorted(entries.items(), key=lambda each: each[1][0])
+    if kind in ("metric", "measure"):
+        for entry, (cost, missing) in ranked[:_MOST_OF_A_SPAN]:
+            yield Mention(kind, positions, cost, entry.name, missing)
+        return
+    least = ranked[0][1][0]
+    options = (Option(entry.model, entry.name, cost - least, missing=missing) for entry, (cost, missing) in ranked)
+    yield Mention(kind, positions, least, options=tuple(options))
+
+
+def cost_of_missing(word: str) -> float:
+    if word in stems_of("generic"):
+        return 0.03
+    return 0.2 if word in stems_of("light") else 1.0 if word in stems_of("decisive") else MISSING
+
+
+def _matches(
+    name: Name, by_stem: dict[str, list[Sense]], sentence: Sentence, catalog: Catalog
+) -> Iterator[tuple[Positions, float, tuple[str, ...]]]:
+    """Each way to say the name's words, one after the other."""
+    ways: list[tuple[int, Positions, float, tuple[str, ...], int, bool]] = [(0, NOWHERE, 0.0, (), -1, False)]
+    implied, kind = catalog.implied(name.entry), name.entry.kind
+    while ways:
+        at, positions, cost, missing, last, is_anchored = ways.pop()
+        if cost > _MOST_COST:
+            continue
+        if at == len(name.stems):
+            if positions and (is_anchored or not missing):
+                # "Orders" are things, and no short name for the date of an order.
+                cost += _gaps(positions, sentence) + 0.5 * (kind == "time" and _is_plural(sentence, positions, missing))
+                yield from [(positions, cost, missing)] * (cost <= _MOST_COST)
+            continue
+        word = name.stems[at]
+        lack = min(cost_of_missing(word), _IMPLIED[kind] if word in implied else 1)
+        lack = 0.25 if kind == "dimension" and word in stems_of("identifying") else lack
+        ways.append((at + 1, positions, cost + lack, (*missing, word), last, is_anchored))
+        fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
+        for sense in [each for each in fitting if not each.positions.overlaps(positions)][:4]:
+            said = sentence.texts[sense.positions.start : sense.positions.end]
+            is_next = bool(positions) and sense.positions.start == positions.end
+            if word in JOINERS and positions and not is_next:
+                continue
+            more = sense.cost + 0.04 * (sense.positions.start < last) + _inflection(said, name.texts[at], sense, catalog)
+            more -= 0.15 * (word in ("to", "from") and is_next)
+            more += 0.25 * (sense.cost >= HINT and _needs_its_name(name, catalog))
+            anchors = is_anchored or len(sense.stems) > 1 or not _is_weak(word, said)
+            step = at + len(sense.stems), positions | sense.positions, cost + more
+            ways.append((*step, missing, sense.positions.start, anchors))
+
+
+def _is_plural(sentence: Sentence, positions: Positions, missing: tuple[str, ...]) -> bool:
+    return bool(missing) and sentence.word(positions.end - 1).endswith("s")
+
+
+def _needs_its_name(name: Name, catalog: Catalog) -> bool:
+    """A loose word may point at an amount, as "earn" does. It does not make "profit" a margin, or "staff" the reps."""
+    if name.entry.kind != "metric":
+        return name.entry.kind == "thing"
+    return not isinstance(catalog.declared.metrics[name.entry.name], SimpleMetric)
+
+
+def _inflection(said: Sequence[str], written: str, sense: Sense, catalog: Catalog) -> float:
+    """ "Opened" is not "open" where the model has both words."""
+    if sense.cost or said[0].removesuffix("s") == written.removesuffix("s"):
+        return 0.0
+    return 0.2 if said[0] in catalog.spellings and said[0].endswith("ed") and said[0].startswith(written) and not written.endswith("s") else 0.04
+
+
+def _is_weak(word: str, said: Sequence[str]) -> bool:
+    """Such a word names nothing by itself, unless it is a whole name."""
+    is_small = tuple(said) in phrases("filler") or (tuple(said) in cues() and word not in stems_of("light"))
+    return is_small or (word in stems_of("generic") and word not in ("type", "valu", "amount"))
+
+
+def _gaps(positions: Positions, sentence: Sentence) -> float:
+    between = Positions.span(positions.start, positions.end) - positions
+    cost = 0.05 * max(len(between) - 3, 0) + 0.3 * any("," in sentence.gap(at) for at in range(positions.start + 1, positions.end))
+    for at in between:
+        text = sentence.texts[at]
+        cost += 0.4 if text in _BARRIERS else 0.01 if (text,) in phrases("filler") else 0.04
+    return cost

@@ -1,0 +1,117 @@
+"""The words of a model's names that a question's words may stand for: as typed, misspelt, shortened or reworded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from tabletrace.analytics.linking.catalog import Catalog, Stems
+from tabletrace.analytics.linking.phrases import alike, cues, other_forms, phrases
+from tabletrace.language.positions import Positions
+from tabletrace.lexicon.lists import runs, thesaurus
+from tabletrace.lexicon.vectors import vectors
+from tabletrace.lexicon.words import stem, stems
+
+_FORM, _SYNONYM, _SLIP, _SHORTENED, _KIN, _SAME_CONCEPT = 0.1, 0.14, 0.12, 0.2, 0.22, 0.3
+HINT = 0.55
+"""For a word that only points at a name, as "earn" does at revenue."""
+_NEAR_IN_MEANING = 0.63
+
+
+@dataclass(frozen=True)
+class Sense:
+    positions: Positions
+    stems: Stems
+    cost: float
+
+
+def senses_of(texts: list[str], catalog: Catalog) -> list[Sense]:
+    said = [stem(text) for text in texts]
+    best: dict[tuple[Positions, Stems], float] = {}
+    for start, end, run in runs(said):
+        is_small = all((text,) in phrases("filler") for text in texts[start:end])
+        found = [(run, 0.0)] if end == start + 1 else []
+        if not is_small:
+            found += _of_phrase(run, texts[start:end], catalog)
+            found += _of_word(texts[start], catalog) if end == start + 1 else ()
+        for meant, cost in found:
+            if all(each in catalog.by_stem for each in meant):
+                key = Positions.span(start, end), meant
+                best[key] = min(cost, best.get(key, cost))
+    return [Sense(*key, cost) for key, cost in best.items()]
+
+
+def respelt(text: str, known: list[str]) -> list[str]:
+    """The nearest of some words, for one that is no word itself."""
+    if len(text) < 4 or not text.isalpha() or vectors().knows(text):
+        return []
+    near = process.extract(text, known, scorer=OSA.distance, score_cutoff=1 + (len(text) > 7), limit=3)
+    return [word for word, distance, _ in near if distance == near[0][1] and word[0] == text[0]]
+
+
+def near_in_meaning(text: str, known: list[str]) -> list[str]:
+    """The nearest of some words, where it is near enough to be another word for the same."""
+    likeness = vectors().of(known) @ vectors().of([text])[0] if known else []
+    return [known[int(np.argmax(likeness))]] if len(likeness) and max(likeness) >= _NEAR_IN_MEANING else []
+
+
+def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple[Stems, float]]:
+    yield from ((each, _SYNONYM) for each in catalog.synonyms.get(run, ()))
+    if len(run) == 2:
+        yield (stem("".join(texts)),), _FORM / 2
+        yield (stem(run[0] + texts[1]),), _FORM / 2
+    if len(run) > 2:
+        yield ("".join(text[0] for text in texts),), _SAME_CONCEPT
+    # The model has said what its own names mean.
+    if "metric" in catalog.whole.get(run, ()):
+        return
+    is_named = run in catalog.whole
+    yield from ((each, _KIN + _SYNONYM * is_named) for each in alike().get(run, ()))
+    concepts = thesaurus()
+    for index, cost in ((concepts.by_name, _SAME_CONCEPT + _SYNONYM * is_named), (concepts.by_hint, HINT)):
+        yield from ((name, cost) for concept in index.get(run, ()) for name in _names_of(concept))
+
+
+@cache
+def _names_of(concept: int) -> list[Stems]:
+    return [stems(name) for name in thesaurus().names[concept]]
+
+
+def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
+    own, words = stem(text), vectors()
+    yield from (((each,), _FORM) for each in other_forms().get(own, ()))
+    if own in catalog.by_stem or not text.isalpha():
+        return
+    is_word = words.knows(text)
+    if text.endswith("s") and text[:-1] in catalog.spellings:
+        yield (catalog.spellings[text[:-1]],), 0.0
+    if is_word and (text,) not in cues() and (text,) not in phrases("neutral"):
+        yield from (((catalog.spellings[word],), HINT) for word in near_in_meaning(text, list(catalog.spellings)))
+    if (text,) not in cues() and len(text) > 2 - (not is_word):
+        yield from ((each, _SHORTENED) for each in catalog.initials.get(text, ()))
+    for word in respelt(text, list(catalog.spellings)):
+        yield (catalog.spellings[word],), _SLIP
+        yield from ((each, _SLIP + _SYNONYM) for each in catalog.synonyms.get((catalog.spellings[word],), ()))
+    short = text.removesuffix("s")
+    for word, meant in catalog.spellings.items():
+        if word[0] != text[0] or (text,) in cues():
+            continue
+        if words.are_kin(text, word) or (len(word) > 4 and words.are_kin(word, text)):
+            yield (meant,), _KIN
+        elif len(short) >= 3 and len(word) > len(short) + 1 and (word.startswith(short) or not is_word):
+            if _is_within(short, word):
+                yield (meant,), _SHORTENED + _SAME_CONCEPT * (is_word and len(short) > 4)
+        elif len(word) >= 3 and not words.knows(word) and _is_within(word, text):
+            yield (meant,), _SHORTENED
+    for cut in range(2, len(text) - 1):
+        if text[:cut] in catalog.spellings or stem(text[:cut]) in catalog.by_stem:
+            yield (stem(text[:cut]), stem(text[cut:])), _FORM
+
+
+def _is_within(short: str, word: str) -> bool:
+    """Whether it opens the word, or is some of its letters with no more vowels, as "appt" is of "appointment"."""
+    letters = iter(word)
+    return word.startswith(short) or (not set(short[2:]) & set("aeiou") and all(each in letters for each in short))

@@ -1,0 +1,149 @@
+"""Mentions of periods: those that are named, and the ranges and bounds that the words around them make."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from itertools import pairwise
+
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.language.notation import Notation
+from tabletrace.language.periods.finding import find_periods
+from tabletrace.language.periods.period import PeriodMention
+from tabletrace.language.positions import Positions
+from tabletrace.language.quantities import Quantity, joins_a_range
+from tabletrace.language.sentence import Sentence
+from tabletrace.query.periods import Period, RelativeDay
+
+_THE_END = r"(?:the )?(?:end|close) of(?: the)?"
+_THE_START = r"(?:the )?(?:start|beginning) of(?: the)?"
+_BOUNDS = (
+    (rf"(?:since|starting|starting from|starting in)(?: {_THE_START})?|from {_THE_START}", ">="),
+    (r"before|prior to", "<"),
+    (r"after", ">"),
+    (rf"(?:until|till|through|thru|up to|up until)(?: {_THE_END})?|by {_THE_END}", "<="),
+    (rf"since {_THE_END}", ">"),
+    (rf"as (?:of|at)(?: {_THE_END})?|(?:on )?the last day of|closing|eoy|eom|eoq|(?:at )?{_THE_END}|(?:at )?(?:year|month|quarter) end|end", "at"),
+)
+_LINKING = frozenset({"to", "through", "thru", "until", "till", "and", "the", "up"})
+_TO_DATE = (("ytd",), ("to", "date"), ("year", "to", "date"), ("so", "far"))
+
+
+def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date, fiscal_start: int) -> list[Mention]:
+    found = find_periods(sentence, quantities, today, fiscal_start, Notation())
+    named = [_mention(sentence, each, today) for each in found if not each.is_part and not each.is_matched]
+    # Beside another period, "the same month last year" is left to the comparison.
+    named = named or [_mention(sentence, each, today) for each in found if each.is_matched]
+    named = [_weighed(sentence, each, named, today) for each in (*named, *_trailing(sentence, quantities, today))]
+    named.sort(key=lambda each: each.start)
+    pairs = list(pairwise(named))
+    named += [each for pair in pairs for each in _of_a_year(sentence, *pair)]
+    named.sort(key=lambda each: each.start)
+    ranges = [each for one in named for other in named for each in _range(sentence, one, other, named)]
+    ranges += [each for one in ranges for other in named for each in _of_a_year(sentence, one, other)]
+    return [*named, *ranges, *(each for one in named for each in _bounded(sentence, one, today))]
+
+
+def _weighed(sentence: Sentence, one: Mention, named: list[Mention], today: date) -> Mention:
+    """2000 is more likely an amount than a year. Beside another period, "the previous month" is the one before that."""
+    assert one.period
+    is_remote = abs((one.period.first or today).year - today.year) > 15 and len(one.positions) == 1
+    is_beside = len(named) > 1 and sentence.word(one.start) in ("previous", "prior")
+    return replace(one, cost=one.cost + 0.5 * is_remote + 0.3 * is_beside)
+
+
+def _trailing(sentence: Sentence, quantities: list[Quantity], today: date) -> Iterator[Mention]:
+    """ "the trailing 30 days" end today."""
+    for count in (each for each in quantities if each.is_count and sentence.word(each.start - 1) == "trailing"):
+        if days := {"days": 1, "weeks": 7}.get(sentence.word(count.end)):
+            first = RelativeDay("day", days=1 - days * int(count.value))
+            period = Period(first.on(today), today, True, first, RelativeDay("day"))
+            positions = Positions.span(count.start - 1, count.end + 1)
+            note = f'Took "{sentence.quote(positions)}" as {period.first} to {today}.'
+            yield Mention("period", positions, 0.1, period=period, note=note)
+
+
+def _mention(sentence: Sentence, found: PeriodMention, today: date, cost: float = 0.0) -> Mention:
+    """A month or a day with no year is the latest that has begun."""
+    said, name = sentence.quote(found.positions), "" if found.has_year else "yearless"
+    if not found.has_year:
+        opening = found.first.month
+        found = found.in_year(today.year - (found.in_year(today.year).first > today))
+        found = replace(found, assumption=f'Took "{said}" as {found.first} to {found.last}, since today is {today}.')
+        found = found.moving("year", first_month=opening) if found.grain != "day" else found
+    note = found.note or found.assumption
+    period = found.held(today, said)
+    return Mention("period", found.positions, cost, name, period=period, note=note, is_unclear=found.is_unclear)
+
+
+def _of_a_year(sentence: Sentence, one: Mention, other: Mention) -> Iterator[Mention]:
+    """ "March, 2025", "Q2 of last fiscal year", "2026 YTD"."""
+    assert one.period and other.period
+    if other.start < one.end or not set(sentence.texts[one.end : other.start]) <= {"of", "in", "the"}:
+        return
+    positions = Positions.span(one.start, other.end)
+    for part, year in ((one, other), (other, one)):
+        assert part.period and year.period
+        first, last, opening = part.period.first, part.period.last, year.period.first
+        if year.period.months != 12 or not (first and last and opening):
+            continue
+        is_to_date = tuple(sentence.texts[part.start : part.end]) in _TO_DATE
+        if is_to_date and year.period.last and opening <= last <= year.period.last:
+            period = replace(part.period, first=opening, first_rule=year.period.first_rule)
+        elif part.name == "yearless" or is_to_date:
+            is_quarter = not re.match("[a-z]{3}", sentence.texts[part.start]) or "quarter" in sentence.quote(positions)
+            inside = first.month - 1 if is_quarter and part.period.months else (first.month - opening.month) % 12
+            months = 12 * (opening.year - first.year) + opening.month - first.month + inside
+            period = replace(part.period, first_rule=None, last_rule=None).shifted(months=months)
+            if (rule := year.period.first_rule) and period.months:
+                last_rule = rule.moved(months=inside + period.months, days=-1)
+                period = replace(period, first_rule=rule.moved(months=inside), last_rule=last_rule)
+        else:
+            continue
+        note = f'Took "{sentence.quote(positions)}" as {period.first} to {period.last}.'
+        yield Mention("period", positions, period=period, note=note)
+
+
+def _range(sentence: Sentence, one: Mention, other: Mention, named: list[Mention]) -> Iterator[Mention]:
+    assert one.period and other.period
+    if other.start < one.end or (cue := joins_a_range(sentence, one.start, one.end, other.start)) is None:
+        return
+    if not set(sentence.texts[one.end : other.start]) <= _LINKING:
+        return
+    if any(one.end <= each.start < other.start for each in named):
+        return
+    first = one.period
+    if one.name == "yearless" and first.first and other.period.last:
+        years = other.period.last.year - first.first.year
+        years -= (first.shifted(months=12 * years).first or date.min) > other.period.last
+        first = first.shifted(months=12 * years)
+        first = first if other.period.is_relative else replace(first, first_rule=None, last_rule=None)
+    if (first.first or date.min) <= (other.period.last or date.max):
+        positions = Positions.span(one.start, other.end) | cue
+        period = Period(first.first, other.period.last, True, first.first_rule, other.period.last_rule)
+        name = "yearless" if one.name and other.name else ""
+        yield Mention("period", positions, name=name, period=period, ends=(first, other.period), note=other.note)
+
+
+def _bounded(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]:
+    assert one.period
+    before = " ".join(sentence.texts[: one.start])
+    for pattern, operator in _BOUNDS:
+        if match := re.search(rf"(?:^| )({pattern})(?: the)?$", before):
+            positions = Positions.span(one.start - len(match[0].split()), one.end)
+            period = one.period.bounding(operator)
+            if operator in (">=", ">"):
+                period = replace(period, last=today, last_rule=RelativeDay("day"))
+            ends = (one.period,) if operator in (">=", ">") else ()
+            yield replace(one, positions=positions, period=period, name="end" * (operator == "at"), ends=ends)
+    after = sentence.texts[one.end : one.end + 2]
+    if after[:1] in (["closed"], ["ended"], ["close"], ["finished"]):
+        opening = one.start - (sentence.word(one.start - 1) == "when")
+        yield replace(one, positions=Positions.span(opening, one.end + 1), name="end", cost=0.1 * (opening == one.start))
+    if after[:1] == ["end"] or (after[1:] == ["end"] and after[0] in ("year", "month", "quarter")):
+        yield replace(one, positions=Positions.span(one.start, one.end + after.index("end") + 1), name="end")
+    for phrase in _TO_DATE:
+        is_under_way = (one.period.first or today) <= today <= (one.period.last or today)
+        if is_under_way and tuple(sentence.texts[one.end : one.end + len(phrase)]) == phrase:
+            period = replace(one.period, last=today, last_rule=RelativeDay("day") if one.period.is_relative else None)
+            yield replace(one, positions=Positions.span(one.start, one.end + len(phrase)), period=period)

@@ -1,0 +1,144 @@
+"""Mentions of the values of dimensions: whole, in part, misspelt or by another name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from tabletrace.analytics.linking.bands import band_options
+from tabletrace.analytics.linking.cells import Cells, Dimensions
+from tabletrace.analytics.linking.mention import Mention, Option
+from tabletrace.analytics.linking.phrases import alike, cues, other_forms, phrases, stems_of
+from tabletrace.analytics.linking.senses import respelt
+from tabletrace.language.positions import Positions
+from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.lists import thesaurus
+from tabletrace.lexicon.vectors import vectors
+from tabletrace.lexicon.words import JOINERS, stem, stems
+
+_LONGEST = 8
+_REWORDED, _PART, _HINTED = 0.15, 0.3, 0.4
+_MOST_SHARING = 6
+_DENIALS_WITH_IN = ("inactive", "incomplete", "ineligible", "invalid", "involuntary", "indirect", "incorrect")
+
+
+def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Mention]) -> Iterator[Mention]:
+    """`named` are the mentions of names. That of a flag also stands for its being set."""
+    found: dict[Positions, list[Option]] = defaultdict(list)
+    exact = Positions.union(each.positions for each in named if each.cost < 0.1)
+    for positions, key, cost in _wordings(sentence, dimensions, exact):
+        said = sentence.texts[positions.start : positions.end]
+        is_small = all((text,) in phrases("filler") or text.isdecimal() for text in said)
+        is_idle = len(said) == 1 and tuple(said) in phrases("neutral") and positions.start not in sentence.capitalised
+        may_be_part = not (is_small or is_idle) and tuple(said) not in cues() and key[-1] not in JOINERS
+        is_a_name = any(m.positions == positions and m.cost < 0.1 and m.kind != "time" for m in named)
+        for (model, name), cells in dimensions.items():
+            if key in cells.by_stems:
+                if not is_small or _is_shouted(sentence, positions) or (len(said) > 1 and not said[0].isdecimal()):
+                    more = 0.3 * bool(cost and (is_idle or is_a_name))
+                    found[positions].append(Option(model, name, cost + more, tuple(cells.by_stems[key])))
+            elif may_be_part and not is_a_name and key[0] in cells.by_word:
+                found[positions] += filter(None, [_in_part(key, cells, model, name, cost)])
+    for mention in (each for each in named if each.kind == "dimension"):
+        for option in mention.options:
+            if (flag := dimensions.get((option.model, option.name))) and flag.kind == "flag":
+                cost = mention.cost + option.cost
+                found[mention.positions].append(replace(option, cost=cost, values=(flag.true,)))
+    for positions, option in (*_denials(sentence, dimensions, found), *band_options(sentence, dimensions)):
+        found[positions].append(option)
+    for positions, options in found.items():
+        if options:
+            least = min(option.cost for option in options)
+            kept = sorted((replace(each, cost=each.cost - least) for each in options), key=lambda each: each.cost)
+            yield Mention("value", positions, least + 0.02, options=tuple(kept))
+
+
+def _denials(
+    sentence: Sentence, dimensions: Dimensions, found: Mapping[Positions, list[Option]]
+) -> Iterator[tuple[Positions, Option]]:
+    """ "Unpaid" and "inactive", where the data has only "paid" and "active"."""
+    for at, text in enumerate(sentence.texts):
+        match = re.fullmatch(r"(?:un|in|non)(\w{4,})", text)
+        if not match or any(each.cost < 0.1 for each in found.get(Positions.at(at), ())):
+            continue
+        key = (stem(match[1]),)
+        for (model, name), cells in dimensions.items() if text[0] != "i" or text in _DENIALS_WITH_IN else ():
+            if key in cells.by_stems:
+                yield Positions.at(at), Option(model, name, _REWORDED, tuple(cells.by_stems[key]), is_denied=True)
+            elif cells.kind == "flag" and set(stems(name)) - stems_of("generic") == set(key):
+                yield Positions.at(at), Option(model, name, _REWORDED, (cells.true,), is_denied=True)
+
+
+def _is_shouted(sentence: Sentence, positions: Positions) -> bool:
+    """ "US" and "IT" are values, where "us" and "it" are not, unless they follow "the"."""
+    typed = sentence.quote(positions)
+    is_capital = typed.isupper() and not sentence.text.isupper() and (len(typed) > 1 or positions.start > 0)
+    return (is_capital and typed != "I") or (typed == "us" and sentence.word(positions.start - 1) == "the")
+
+
+def _wordings(
+    sentence: Sentence, dimensions: Dimensions, exact: Positions
+) -> Iterator[tuple[Positions, tuple[str, ...], float]]:
+    """Each run of words, as it stands and as it may have been meant."""
+    said, concepts = [stem(text) for text in sentence.texts], thesaurus()
+    others = [_other_stems(text, dimensions, at in exact) for at, text in enumerate(sentence.texts)]
+    for start in range(len(said)):
+        for end in range(start + 1, min(start + _LONGEST, len(said)) + 1):
+            positions, run = Positions.span(start, end), tuple(said[start:end])
+            yield positions, run, 0.0
+            for at in range(start, end):
+                for other in others[at]:
+                    key = (*said[start:at], *other, *said[at + 1 : end])
+                    yield positions, ("no", *key[2:]) if key[:2] == ("lack", "of") and key[2:] else key, _REWORDED
+            if end - start == 2:
+                yield positions, (stem("".join(sentence.texts[start:end])),), _REWORDED / 2
+            if {"and", "of"} & set(run[1:-1]):
+                yield positions, tuple(each for each in run if each not in ("and", "of")), 0.0
+            if run[:2] == ("lack", "of") and run[2:]:
+                yield positions, ("no", *run[2:]), 0.0
+            for key in alike().get(run, ()):
+                yield positions, key, _REWORDED + 0.05
+            for index, cost in ((concepts.by_name, _REWORDED + 0.1), (concepts.by_hint, _HINTED + 0.15)):
+                for concept in (each for each in index.get(run, ()) if each >= concepts.first_value):
+                    yield from ((positions, stems(name), cost) for name in concepts.names[concept])
+
+
+def _other_stems(text: str, dimensions: Dimensions, is_a_name: bool) -> list[tuple[str, ...]]:
+    own, words = stem(text), vectors()
+    found: list[tuple[str, ...]] = [(each,) for each in other_forms().get(own, ()) if each != own]
+    is_known = is_a_name or (text,) in phrases("filler") or (text,) in cues()
+    if is_known or any(own in each.by_word for each in dimensions.values()):
+        return found
+    is_word = words.knows(text)
+    for cells in dimensions.values():
+        if not is_word:
+            found += [(cells.spellings[word],) for word in respelt(text, list(cells.spellings))]
+        if cells.count <= 300:
+            begun = (word for word in cells.spellings if word[:4] == text[:4])
+            is_short = not is_word or len(text) == 4
+            found += [(cells.spellings[w],) for w in begun if words.are_kin(text, w) or (is_short and _is_cut(text, w))]
+            if not is_word or len(text) <= 3:
+                found += [key for key in cells.by_stems if len(key) > 1 and text in _short_forms(key)]
+    return list(dict.fromkeys(found))
+
+
+def _is_cut(text: str, word: str) -> bool:
+    """As "derm" is of "dermatology"."""
+    return word.startswith(text.removesuffix("s")) and len(word) > len(text) + 3 and (text,) not in phrases("neutral")
+
+
+def _short_forms(key: tuple[str, ...]) -> tuple[str, str]:
+    return "".join(each[0] for each in key if each not in JOINERS), re.sub(r"s$", "", "".join(key))
+
+
+def _in_part(key: tuple[str, ...], cells: Cells, model: str, name: str, cost: float) -> Option | None:
+    """ "Reno" for "Reno DC". Words that several values share may mean them all, but that is a guess."""
+    holding = list(dict.fromkeys(whole for whole in cells.by_word[key[0]] if set(key) <= set(whole)))
+    if not 0 < len(holding) <= _MOST_SHARING or cost > _REWORDED:
+        return None
+    values = tuple(dict.fromkeys(value for whole in holding for value in cells.by_stems[whole]))
+    missing = tuple(each for each in holding[0] if each not in key and each not in JOINERS)
+    if {"non", "not", "no"} & set(missing):
+        return None
+    cost += _PART + 0.05 * len(missing) + 0.5 * (len(values) > 1) + 0.15 * (cells.count > 100 and len(key) == 1)
+    return Option(model, name, cost, values)

@@ -1,0 +1,101 @@
+"""A question in, its best analyses out, each with how sure it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from tabletrace.analytics.composing import Candidate, candidates
+from tabletrace.analytics.following import as_follow_up
+from tabletrace.analytics.linking.catalog import Catalog
+from tabletrace.analytics.linking.cells import cells_of
+from tabletrace.analytics.linking.links import Links
+from tabletrace.analytics.linking.cells import Dimensions
+from tabletrace.language.positions import Positions
+from tabletrace.language.sentence import MOST_WORDS, Sentence
+from tabletrace.lexicon.words import words
+from tabletrace.plans.engine import Run
+from tabletrace.plans.wording import listed
+from tabletrace.query.analyses.tree import Analysis
+from tabletrace.tables.table import Table
+
+_MOST_READINGS = 4
+
+
+@dataclass(frozen=True)
+class Reading:
+    analysis: Analysis
+    cost: float
+    """What its guesses cost. Of two readings, the cheaper is the likelier."""
+    assumptions: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """With any, it is no answer by default."""
+    is_whole: bool = True
+    """Whether it accounts for every word."""
+
+
+@dataclass(frozen=True)
+class Readings:
+    best: tuple[Reading, ...] = ()
+    refusal: str | None = None
+    """Why the model has no answer, where that is known."""
+    is_settled: bool = False
+    """Whether the refusal holds for any planner, as with a forecast or a metric that is not supported."""
+    is_edit: bool = False
+    """Whether they are edits of the earlier analysis."""
+
+
+def read(
+    text: str, today: date, catalog: Catalog, tables: Sequence[Table], run: Run, earlier: Analysis | None = None
+) -> Readings:
+    """`run` is for the values of dimensions that are expressions. Blocks."""
+    if len(words(text)) > MOST_WORDS:
+        return Readings()
+    links = Links.of(Sentence(text), catalog, _dimensions(catalog, tables, run), today)
+    if said := _beyond(links):
+        return Readings(refusal=f"The data says what has happened, and has nothing for “{said}”.", is_settled=True)
+    found, obstacle = candidates(links)
+    edits = as_follow_up(links, earlier, found) if earlier else None
+    found, obstacle = edits or (found, obstacle)
+    readings = [_reading(each, links) for each in found[:_MOST_READINGS]]
+    if obstacle:
+        readings = [replace(each, doubts=(obstacle, *each.doubts)) for each in readings]
+    return Readings(tuple(readings), obstacle or _unknown(links), is_edit=edits is not None)
+
+
+def _beyond(links: Links) -> str | None:
+    """The words that ask for a forecast or for advice, unless they are a name, or only polite as in "would you"."""
+    sentence = links.sentence
+    known = (each for each in links.mentions if each.kind in ("metric", "value") and each.cost < 0.5)
+    named = Positions.union(each.positions for each in known)
+    for cue in (each for each in links.mentions if each.kind == "beyond" and each.positions - named):
+        if cue.start > 2 or not {"you", "i", "be"} & {sentence.word(cue.start - 1), sentence.word(cue.end)}:
+            return sentence.quote(cue.positions)
+    return None
+
+
+def _dimensions(catalog: Catalog, tables: Sequence[Table], run: Run) -> Dimensions:
+    return {
+        (model, name): cells_of(catalog.outline, model, name, table, run)
+        for model, table in catalog.models_on(tables).items()
+        for name, dimension in catalog.declared.models[model].dimensions.items()
+        if not dimension.grain
+    }
+
+
+def _reading(candidate: Candidate, links: Links) -> Reading:
+    parse, doubts = candidate.parse, list(candidate.parse.doubts)
+    if candidate.unmatched:
+        doubts.insert(0, f"This leaves out {_quoted(links, candidate.unmatched)}.")
+    assumptions, warnings, doubted = (tuple(dict.fromkeys(e)) for e in (parse.assumptions, parse.warnings, doubts))
+    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, not candidate.unmatched)
+
+
+def _unknown(links: Links) -> str | None:
+    known = Positions.union(each.positions for each in links.mentions if each.cost < 0.5)
+    unknown = links.sentence.everything - known - links.filler - links.neutral
+    return f"The model has no metric, dimension or value for {_quoted(links, unknown)}." if unknown else None
+
+
+def _quoted(links: Links, positions: Positions) -> str:
+    return listed([f"“{links.sentence.quote(each)}”" for each in links.sentence.phrases(positions)])

@@ -1,0 +1,184 @@
+"""Answers a question as an analysis of a declared or drafted model, unless the general planner does better. Blocking."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tabletrace.analytics.catalogs import catalog_of, drafted_catalog
+from tabletrace.analytics.linking.catalog import Catalog
+from tabletrace.analytics.reader import Reading, Readings, read
+from tabletrace.datasets.analysed import analysed, as_analysed
+from tabletrace.datasets.setting import InDataset
+from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
+from tabletrace.plans.engine import Run
+from tabletrace.plans.errors import Interrupted, StepError
+from tabletrace.query.analyses.tree import Analysis, is_comparative
+from tabletrace.query.errors import QueryError
+from tabletrace.question import Question
+from tabletrace.reasoning.attempt import Executed
+from tabletrace.reasoning.outcomes import as_alternative
+from tabletrace.reasoning.readings import trajectory_of
+from tabletrace.result import Result
+from tabletrace.tables.table import Table
+from tabletrace.trace import Trace, Trajectory
+
+logger = logging.getLogger(__name__)
+
+_SURE = 0.9
+_CLOSE = 0.1
+"""Two readings whose costs differ by less are equally likely."""
+_WORTH_RUNNING = 0.25
+
+
+@dataclass(frozen=True)
+class _Found:
+    result: Result
+    executed: Executed | None = None
+    is_whole: bool = False
+    """Whether it accounts for every word, or knows why there is no answer."""
+
+
+class Analyst:
+    def __init__(
+        self, question: Question, tables: Sequence[Table], dataset: InDataset | None, run: Run, trace: Trace
+    ) -> None:
+        self._question, self._dataset, self._run, self._trace = question, dataset, run, trace
+        self._tables = [*tables, *(dataset.beside if dataset else ())]
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        model = self._dataset.model if self._dataset else None
+        return catalog_of(model) if model and model.models else drafted_catalog(self._tables, model)
+
+    def preferred(self, planned: Callable[[], Result]) -> Result:
+        """Its own result, or the general planner's, which is computed only where it is needed."""
+        readings = self._read(self._question.text)
+        best = readings.best[0] if readings.best else None
+        if self._dataset is None and not (best and best.is_whole and is_comparative(best.analysis)):
+            return planned()
+        found = self._found(readings)
+        is_declared = bool(self._dataset and self._dataset.model.models)
+        if found and found.is_whole and (is_declared or (best and best.analysis.why_since)):
+            return self._chosen(found)
+        general = planned()
+        if found is None:
+            return general
+        if not _is_sure(general):
+            is_better = _is_sure(found.result) or (self._dataset and (found.is_whole or general.outcome != "answered"))
+            return self._chosen(found) if is_better else general
+        if not _is_sure(found.result):
+            return general
+        return self._chosen(found) if self._dataset else general
+
+    def why(self) -> Result | None:
+        readings = self._read(self._question.text)
+        is_why = bool(readings.best and readings.best[0].is_whole and readings.best[0].analysis.why_since)
+        found = self._found(readings) if is_why else None
+        return self._chosen(found) if found else None
+
+    def follow_up(self) -> Result | None:
+        """None for a question of its own, and for an edit that is left to the general planner."""
+        earlier = self._question.earlier
+        assert earlier
+        analysis = earlier.analysis
+        if analysis is None:
+            before = self._read(earlier.question).best[:1]
+            if not before or before[0].doubts:
+                return None
+            analysis = before[0].analysis
+        readings = self._read(self._question.text, analysis)
+        best = readings.best[0] if readings.best else None
+        is_wanted = earlier.analysis or (best and best.is_whole and best.analysis.why_since)
+        if not (is_wanted and readings.is_edit):
+            return None
+        found = self._found(readings) or _Found(
+            _refusal("The follow-up could not be read as a change to that question.")
+        )
+        result = self._chosen(found)
+        return result.model_copy(update={"confidence": min(result.confidence, earlier.confidence)})
+
+    def as_analysed(self, result: Result, analysis: Analysis) -> Result:
+        """The result of a plan that was picked among an analysis's readings. The model may have changed since."""
+        try:
+            return as_analysed(result, analysis, self._catalog)
+        except (QueryError, KeyError):
+            return result
+
+    def _read(self, text: str, earlier: Analysis | None = None) -> Readings:
+        if self._question.task != "answer":
+            return Readings()
+        try:
+            return read(text, self._question.today, self._catalog, self._tables, self._run, earlier)
+        except Interrupted:
+            raise
+        except Exception:
+            # The general planner may still answer, so a fault here must not end the job.
+            logger.exception("analysis.crashed")
+            return Readings(is_edit=earlier is not None)
+
+    def _chosen(self, found: _Found) -> Result:
+        if found.executed:
+            trajectory = trajectory_of(self._run, self._question, found.executed, "builtin")
+        else:
+            trajectory = Trajectory(planner="builtin", ending="declined", detail=found.result.answer)
+        self._trace.trajectories.append(trajectory)
+        for each in self._trace.trajectories:
+            each.selected = each is trajectory
+        return found.result
+
+    def _found(self, readings: Readings) -> _Found | None:
+        """The best reading's result, with the close ones that differ as alternatives."""
+        if not readings.best:
+            return _Found(_refusal(readings.refusal), is_whole=readings.is_settled) if readings.refusal else None
+        best, *others = readings.best
+        try:
+            result, executed = self._answer(best)
+        except (QueryError, StepError) as error:
+            return _Found(_refusal(readings.refusal or str(error)), is_whole=best.is_whole)
+        if not best.is_whole and result.outcome == "unanswerable":
+            return _Found(_refusal(readings.refusal or best.doubts[0]))
+        alternatives, doubts = [], list(best.doubts)
+        if self._catalog.is_drafted:
+            doubts += [each.message for each in executed.execution.violations]
+        for other, answer in self._differing([e for e in others if e.cost < best.cost + _WORTH_RUNNING], executed):
+            is_close = other.cost < best.cost + _CLOSE
+            if is_close and other.is_whole:
+                doubts.append("The question can be read in more than one way.")
+            alternatives.append(as_alternative(answer).model_copy(update={"confidence": 0.4 if is_close else 0.1}))
+        confidence = _SURE if not doubts else CONFIDENCE_IN_DOUBT if best.is_whole else CONFIDENCE_IN_DOUBT / 2
+        warnings = list(dict.fromkeys([*doubts, *result.warnings]))
+        result = result.model_copy(
+            update={"confidence": confidence, "warnings": warnings, "alternatives": alternatives}
+        )
+        return _Found(result, executed, best.is_whole)
+
+    def _differing(self, readings: Sequence[Reading], chosen: Executed) -> Iterator[tuple[Reading, Result]]:
+        known = {chosen.answer_key}
+        for reading in readings:
+            try:
+                result, executed = self._answer(reading, evidence=False)
+            except (QueryError, StepError):
+                continue
+            if result.outcome == "answered" and executed.answer_key not in known:
+                known.add(executed.answer_key)
+                yield reading, result
+
+    def _answer(self, reading: Reading, *, evidence: bool = True) -> tuple[Result, Executed]:
+        today = self._question.today
+        result, executed = analysed(reading.analysis, self._catalog, self._tables, self._run, today, evidence=evidence)
+        said = {
+            "assumptions": [*reading.assumptions, *result.assumptions],
+            "warnings": [*reading.warnings, *result.warnings],
+        }
+        return result.model_copy(update=said), executed
+
+
+def _is_sure(result: Result) -> bool:
+    return result.outcome == "answered" and result.confidence >= SURE_ENOUGH
+
+
+def _refusal(reason: str) -> Result:
+    return Result(
+        outcome="unanswerable", answer=reason, confidence=CONFIDENCE_IN_DOUBT, calibrated=False, planner="builtin"
+    )
