@@ -2,68 +2,79 @@
 
 from collections.abc import Iterator
 
+from tabletrace.analytics.counting import is_a_cost, is_money, is_referred_to
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.names import MISSING, cost_of_missing
-from tabletrace.analytics.linking.phrases import other_forms
-from tabletrace.analytics.parse import HEADS, Parse
+from tabletrace.analytics.linking.phrases import alike, other_forms, phrases
+from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.lexicon.words import JOINERS
-from tabletrace.query.analyses.tree import Aggregate, Amount, Analysis, Defined, Field, leaves, leaves_of
+from tabletrace.lexicon.words import JOINERS, stems
+from tabletrace.query.analyses.tree import (
+    Aggregate,
+    Among,
+    Amount,
+    Analysis,
+    Calculation,
+    Defined,
+    Field,
+    leaves,
+    leaves_of,
+)
 from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.query.walking import find
 
-_NAMED, _DESCRIBED, _UNMATCHED = 0.22, 0.33, 1.2
+UNMATCHED = 1.2
+_REPEATED, _NAMED, _DESCRIBED = 0.12, 0.22, 0.4
 _A_GUESS = 0.72
-_SMALL_CUES = ("count", "sum", "share", "again", "over", "at_most", "fall", "rise", "why", "period")
-"""Those whose words may all be small ones."""
+_SMALL_CUES = {"count": 0.9, "share": 0.25, "over": 0.25, "at_most": 0.25, "fall": 0.25, "rise": 0.25, "why": 0.9}
+_SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.1, "not": 0.9}
+"""Those whose words may all be small ones, and what it costs to pass them over."""
+_OPERATIONS = ("average", "median", "percentile", "share", "rate", "versus", "running", "why", *RANKING, *CHANGES)
+"""No description explains such a word away."""
 
 
 def account(parse: Parse, analysis: Analysis) -> Positions:
     """Adds the costs and the doubts, and returns the words that nothing explains."""
-    links, catalog = parse.links, parse.links.catalog
-    figures, fields = set(_figure_entries(parse, analysis)), set(_field_entries(parse, analysis))
-    around = {word for entry in fields for word in catalog.words_of.get(entry, ())}
+    words = _Words(parse, analysis)
     for mention in parse.cover:
-        cost = mention.cost
-        if mention.kind in HEADS:
-            # "Revenue by product" may be the product revenue.
-            implied = catalog.implied(Entry(mention.kind, "", mention.name))
-            known = [w for w in mention.missing if (w in around or w in links.stems) and w not in implied]
-            cost -= 0.33 * sum(cost_of_missing(word) == MISSING for word in known)
-            rivals = (each for each in links.mentions if each.kind == "metric" and each.positions == mention.positions)
-            if cost >= MISSING and any(each.cost < 0.1 for each in rivals):
-                parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
-        if mention.kind in ("thing", "measure") and _is_shadowed(parse, mention):
-            parse.cost += 0.25
-        if cost > _A_GUESS:
-            parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
-        parse.cost += cost + EACH_MENTION
+        parse.cost += _cost_of(parse, mention, words.around) + EACH_MENTION
     parse.cost += 0.08 * any(isinstance(leaf, Aggregate) for leaf in leaves_of(analysis))
-    named = around | {word for entry in figures for word in catalog.words_of.get(entry, ())}
-    told = [catalog.told(entry) for entry in figures | fields]
-    unmatched, covered = NOWHERE, Positions.union(each.positions for each in parse.cover)
-    passed = (each for each in links.mentions if each.kind in _SMALL_CUES and not each.positions.overlaps(covered))
-    parse.cost += 0.25 * len({each.kind for each in passed if each.positions.within(links.filler)})
-    for at in links.sentence.everything - covered - links.filler:
-        forms = other_forms().get(links.stems[at], {links.stems[at]})
-        is_weighty = any(at in each.positions and each.cost < 0.1 and each.kind != "time" for each in links.mentions)
-        if _is_an_operation(parse, at):
-            parse.cost += _UNMATCHED
-            unmatched |= Positions.at(at)
-        elif not named.isdisjoint(forms):
-            parse.cost += _NAMED + 0.15 * is_weighty
-        elif at in links.neutral:
-            parse.cost += NEUTRAL + 0.2 * _is_named(parse, at)
-        elif any(
-            _pairs(parse, at) & pairs or (not is_weighty and not words.isdisjoint(forms)) for words, pairs in told
-        ):
-            parse.cost += _DESCRIBED + 0.2 * is_weighty
-        else:
-            parse.cost += _UNMATCHED
-            unmatched |= Positions.at(at)
+    links, unmatched, covered = parse.links, NOWHERE, Positions.union(each.positions for each in parse.cover)
+    small = (each for each in links.mentions if each.kind in _SMALL_CUES)
+    passed = (
+        e
+        for e in small
+        if not (e.positions.within(covered) if e.kind == "with_figures" else e.positions.overlaps(covered))
+    )
+    kinds = {
+        e.kind
+        for e in passed
+        if (e.kind == "with_figures" or e.positions.within(links.filler)) and not words.repeats(e)
+    }
+    parse.cost += sum(_SMALL_CUES[kind] for kind in kinds)
+    for at in links.sentence.everything - covered - (links.filler - words.dividers):
+        parse.cost += (cost := words.cost_of(at))
+        unmatched |= Positions.at(at).when(cost == UNMATCHED)
     return unmatched
+
+
+def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
+    links, cost = parse.links, mention.cost
+    rivals = [each for each in links.mentions if each.positions == mention.positions and each.cost < 0.1]
+    if mention.kind in HEADS:
+        # "Revenue by product" may be the product revenue.
+        implied = links.catalog.implied(Entry(mention.kind, "", mention.name))
+        known = [w for w in mention.missing if (w in around or w in links.stems) and w not in implied]
+        cost -= 0.33 * sum(cost_of_missing(word) == MISSING for word in known)
+        if cost >= MISSING and any(each.kind == "metric" for each in rivals):
+            parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
+    if cost > _A_GUESS:
+        parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
+    is_a_name = mention.kind in (*HEADS, "thing", "dimension", "time", "value")
+    is_overshadowed = is_a_name and cost >= 0.2 and any(each.kind in ("metric", "thing", "value") for each in rivals)
+    return cost + 0.25 * (is_overshadowed or (mention.kind in ("thing", "measure") and _is_shadowed(parse, mention)))
 
 
 def _is_shadowed(parse: Parse, mention: Mention) -> bool:
@@ -73,29 +84,102 @@ def _is_shadowed(parse: Parse, mention: Mention) -> bool:
     return any(each.cost < mention.cost + 0.1 and Defined(each.name) not in own for each in rivals) and bool(own)
 
 
-def _is_named(parse: Parse, at: int) -> bool:
-    return any(
-        each.positions == Positions.at(at) and each.cost < 0.1 and each.kind in (*HEADS, "value")
-        for each in parse.links.mentions
+class _Words:
+    """What explains a word that no mention of a reading has."""
+
+    def __init__(self, parse: Parse, analysis: Analysis) -> None:
+        self._parse, self._links, self._analysis = parse, parse.links, analysis
+        catalog = parse.links.catalog
+        figures, fields = set(_figure_entries(parse, analysis)), set(_field_entries(parse, analysis))
+        self.around = {word for entry in fields for word in catalog.words_of.get(entry, ())}
+        self._named = self.around | {word for entry in figures for word in catalog.words_of.get(entry, ())}
+        self._named |= {word for each in _values(parse, analysis) for word in stems(each)}
+        self._told = [catalog.told(entry) for entry in figures | fields]
+
+    @property
+    def dividers(self) -> Positions:
+        """A "per" that neither divides nor groups."""
+        analysis, parse = self._analysis, self._parse
+        is_a_total = not (analysis.by or any(parse.outline.kind(each) == "other" for each in analysis.figures))
+        places = Positions.of(at for at, text in enumerate(self._links.sentence.texts) if text == "per")
+        last = max((each.positions.start for each in parse.figures), default=0)
+        is_a_ratio = any(isinstance(each, Calculation) for each in analysis.figures)
+        leading = Positions.of(at for at in places if at + 1 == last and not is_a_ratio)
+        return (places if is_a_total else leading) - self._links.frame.background
+
+    def repeats(self, mention: Mention) -> bool:
+        """Whether the reading has another mention of the same."""
+        same = (mention.kind, mention.name, mention.period, mention.options[:1])
+        is_repeatable = mention.kind in ("period", "value", "metric", "thing", "count", "why", "before", "grain")
+        return is_repeatable and any((e.kind, e.name, e.period, e.options[:1]) == same for e in self._parse.cover)
+
+    def cost_of(self, at: int) -> float:
+        links, own = self._links, self._links.stems[at]
+        exact = [each for each in links.mentions if at in each.positions and each.cost < 0.1]
+        forms = {own, *other_forms().get(own, ()), *(each[0] for each in alike().get((own,), ()) if len(each) == 1)}
+        is_weighty = any(each.kind != "time" for each in exact)
+        if any(map(self.repeats, exact)):
+            return _REPEATED + 0.2
+        if own == "per" or any(m.kind in ("not", "period", "number") and at in m.positions for m in links.mentions):
+            return _NAMED if own in self._named and own != "per" else UNMATCHED
+        is_grouped = self._parse.lead(at) in ("by", "each") and not any(at + 1 in e.positions for e in self._parse.by)
+        if is_grouped and forms.isdisjoint(self.around):
+            return UNMATCHED
+        if not self._named.isdisjoint(forms):
+            return _NAMED + 0.15 * is_weighty
+        if at in links.neutral and self._is_idle(at):
+            return NEUTRAL + 0.2 * any(e.positions == Positions.at(at) and e.kind in (*HEADS, "value") for e in exact)
+        if any(each.kind in _OPERATIONS for each in exact) and not self._is_an_average(exact):
+            return UNMATCHED
+        is_told = any(_pairs(self._parse, at) & p or not (is_weighty or w.isdisjoint(forms)) for w, p in self._told)
+        return _DESCRIBED + 0.2 * is_weighty if is_told else UNMATCHED
+
+    def _is_an_average(self, exact: list[Mention]) -> bool:
+        return exact[0].kind == "average" and self._parse.outline.kind(self._analysis.figures[0]) == "other"
+
+    def _is_idle(self, at: int) -> bool:
+        """ "Spend" says nothing more of money alone, and "bought" is not idle in "how many customers bought"."""
+        parse, figure = self._parse, self._analysis.figures[0]
+        word = parse.word(at)
+        if (word,) in phrases("spending"):
+            return any(
+                is_a_cost(parse, e) if word.startswith("cost") else is_money(parse, e)
+                for e in leaves_of(self._analysis)
+            )
+        if self._analysis.having or parse.outline.kind(figure) != "count" or not is_referred_to(parse, parse.roots[0]):
+            return True
+        placed = (*parse.figures, *(parse.by if self._analysis.shows == "labels" and not self._analysis.top else ()))
+        subjects = (each for each in parse.cover if any(each.positions.overlaps(one.positions) for one in placed))
+        return not any(at in parse.deeds(each) for each in subjects if each.kind in ("thing", "metric"))
+
+
+def _values(parse: Parse, analysis: Analysis) -> Iterator[str]:
+    """Those that its predicates and its metrics' filters keep."""
+    kept = [each.values for each in find(analysis, Among) if not each.is_denied]
+    tests = (
+        test
+        for leaf in leaves_of(analysis)
+        if isinstance(leaf, Defined)
+        for test in parse.outline.tests_of(leaf.metric)
     )
-
-
-def _is_an_operation(parse: Parse, at: int) -> bool:
-    return any(at in each.positions and each.kind in ("not", "period", "number") for each in parse.links.mentions)
+    kept += [tuple(test.values) for test in tests if test.values and not test.is_denied]
+    return (value for values in kept for value in values if isinstance(value, str))
 
 
 def _pairs(parse: Parse, at: int) -> set[tuple[str, ...]]:
     """The word with each of its neighbours."""
-    stems = parse.links.stems
-    before, after = ([each for each in side if each not in JOINERS] for side in (stems[:at], stems[at + 1 :]))
-    return {(*before[-1:], stems[at]), (stems[at], *after[:1])}
+    said = parse.links.stems
+    before, after = ([each for each in side if each not in JOINERS] for side in (said[:at], said[at + 1 :]))
+    return {(*before[-1:], said[at]), (said[at], *after[:1])}
 
 
 def _figure_entries(parse: Parse, analysis: Analysis) -> Iterator[Entry]:
     outline = parse.outline
     measures = [each.measure for each in find(analysis, Amount)]
     for leaf in leaves_of(analysis):
-        metrics = [leaf.metric] if isinstance(leaf, Defined) else []
+        twins = outline.simple.get(leaf.model, ()) if isinstance(leaf, Aggregate) and leaf.operand else ()
+        metrics = [name for name in twins if outline.measure_of(Defined(name)) == outline.measure_of(leaf)][:1]
+        metrics += [leaf.metric] if isinstance(leaf, Defined) else []
         for name in metrics:
             metrics += [each.metric for each in inputs_of(outline.declared.metrics[name]).values()]
             measures += filter(None, [outline.measure_of(Defined(name))])

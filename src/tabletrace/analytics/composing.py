@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tabletrace.analytics.accounting import account
+from tabletrace.analytics.accounting import UNMATCHED, account
+from tabletrace.analytics.constructs.answers import check_answer, find_listing, take_units
 from tabletrace.analytics.constructs.arithmetic import check_lists, combine_figures
-from tabletrace.analytics.constructs.comparisons import compare_figures, compare_periods, compare_values
+from tabletrace.analytics.constructs.comparisons import compare_periods
+from tabletrace.analytics.constructs.contrasts import compare_figures, compare_values
 from tabletrace.analytics.constructs.edits import keep_groups, keep_the_rest
 from tabletrace.analytics.constructs.figures import find_figures
 from tabletrace.analytics.constructs.filters import check_filters, find_dates, find_filters
 from tabletrace.analytics.constructs.groupings import find_groupings, find_top, take_context
 from tabletrace.analytics.constructs.limits import apply_limits, find_limits
 from tabletrace.analytics.constructs.sets import find_set, find_survival
-from tabletrace.analytics.constructs.shares import check_transform, find_share, find_transform
-from tabletrace.analytics.linking.links import EACH_MENTION, Links
+from tabletrace.analytics.constructs.shares import check_transform, find_share, find_transform, find_window
+from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL, Links
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.parse import Parse, Unfit
 from tabletrace.language.positions import Positions
@@ -28,9 +30,10 @@ def _take_now(parse: Parse) -> None:
 
 
 _CONSTRUCTS: tuple[Callable[[Parse], None], ...] = (
-    find_limits, find_set, find_figures, combine_figures, apply_limits, find_survival, find_transform, find_filters,
-    find_groupings, find_dates, keep_groups, compare_periods, compare_values, compare_figures, find_share, find_top,
-    take_context, keep_the_rest, _take_now, check_lists, check_filters, check_transform,
+    find_window, find_limits, find_set, find_listing, find_figures, combine_figures, take_units, apply_limits,
+    find_survival, find_transform, find_filters, find_groupings, find_dates, keep_groups, compare_periods,
+    compare_values, compare_figures, find_share, find_top, take_context, keep_the_rest, _take_now, check_lists,
+    check_filters, check_transform, check_answer,
 )  # fmt: skip
 _FAR = 0.45
 """A reading that costs this much more than the best is not worth offering."""
@@ -49,7 +52,7 @@ def candidates(links: Links, earlier: Analysis | None = None) -> tuple[list[Cand
     best: dict[Analysis, Candidate] = {}
     least, obstacle, obstacle_floor = 99.0, None, 99.0
     for cover in links.covers():
-        if (floor := _floor(links, cover)) > least + _FAR:
+        if _floor(links, cover) > least + _FAR:
             continue
         detours: list[int | None] = [None]
         for detour in detours:
@@ -57,8 +60,8 @@ def candidates(links: Links, earlier: Analysis | None = None) -> tuple[list[Cand
             try:
                 found = _composed(parse)
             except (Unfit, QueryError) as error:
-                if str(error) and floor < obstacle_floor:
-                    obstacle, obstacle_floor = str(error), floor
+                if str(error) and (cost := _cost_of_failed(links, cover)) < obstacle_floor:
+                    obstacle, obstacle_floor = str(error), cost
                 continue
             if detour is None and found.cost < least + _FAR:
                 detours += [place for place, gap in enumerate(parse.gaps) if gap < _FAR]
@@ -66,7 +69,7 @@ def candidates(links: Links, earlier: Analysis | None = None) -> tuple[list[Cand
             if found.analysis not in best or found.cost < best[found.analysis].cost:
                 best[found.analysis] = found
     ranked = sorted((each for each in best.values() if each.cost <= least + _FAR), key=lambda each: each.cost)
-    return ranked, obstacle if obstacle_floor + 0.8 < least else None
+    return ranked, obstacle if obstacle_floor + 0.6 < least else None
 
 
 def _floor(links: Links, cover: Sequence[Mention]) -> float:
@@ -77,10 +80,18 @@ def _floor(links: Links, cover: Sequence[Mention]) -> float:
     )
 
 
+def _cost_of_failed(links: Links, cover: Sequence[Mention]) -> float:
+    """With no reading, nothing explains a word away."""
+    skipped = links.sentence.everything - links.filler - Positions.union(each.positions for each in cover)
+    return sum(e.cost + EACH_MENTION for e in cover) + sum(
+        NEUTRAL if at in links.neutral else UNMATCHED for at in skipped
+    )
+
+
 def _composed(parse: Parse) -> Candidate:
     for construct in _CONSTRUCTS:
         construct(parse)
-    if parse.left or (parse.having and not parse.by):
+    if parse.left:
         raise Unfit
     analysis = parse.analysis()
     unmatched = account(parse, analysis)

@@ -1,15 +1,20 @@
 """The figure that a mention stands for. A defined metric is taken wherever it says the same."""
 
 import re
+from dataclasses import replace
 
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention, Option
+from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import Parse, Unfit
+from tabletrace.lexicon.lists import roles_of
+from tabletrace.lexicon.words import name_words, stem, stems
+from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.outline import Outline
-from tabletrace.query.analyses.tree import Aggregate, Amount, Defined, Field, Figure, Function, Leaf
+from tabletrace.query.analyses.tree import Aggregate, Amount, Defined, Field, Figure, Function, Leaf, Scope, leaves
 from tabletrace.semantics.declared import RefusedMetric
 
-_MONEY = re.compile(r"[$€£¥]|\b(dollars?|usd|euros?|eur|gbp|sterling|cents|aud|cad|chf|revenue)\b", re.IGNORECASE)
+_CURRENCY = re.compile(r"[$€£¥]|\b(dollars?|usd|euros?|eur|gbp|sterling|cents|pence|aud|cad|chf)\b", re.IGNORECASE)
 
 
 def figure_of(parse: Parse, mention: Mention) -> Leaf:
@@ -20,6 +25,9 @@ def figure_of(parse: Parse, mention: Mention) -> Leaf:
             [(each.cost + 0.05 * (not _has_measures(outline, each)), each) for each in mention.options]
         )
         parse.cost += option.cost
+        if not option.name and any(each.snapshot for each in outline.declared.models[option.model].measures.values()):
+            parse.cost += 0.6
+            parse.doubts.append(f"This counts the rows of {option.model}, which repeat on each date.")
         return count_of(outline, option.model, option.name or None)
     if mention.kind == "metric":
         if isinstance(metric := outline.declared.metrics[mention.name], RefusedMetric):
@@ -73,17 +81,18 @@ def count_of(outline: Outline, model: str, entity: str | None = None) -> Leaf:
 
 
 def is_money(parse: Parse, figure: Figure) -> bool:
-    outline, described = parse.outline, parse.links.catalog.described
+    outline = parse.outline
     if outline.kind(figure) == "count":
         return False
     if unit := outline.unit(figure):
-        return bool(_MONEY.search(unit))
-    texts = (
-        [figure.metric, *described.get(Entry("metric", "", figure.metric), ())] if isinstance(figure, Defined) else []
+        return bool(_CURRENCY.search(unit))
+    named, told = _words(parse, figure)
+    measure = outline.measure_of(figure)
+    sql = (outline.measure(measure).expr or "") if measure else ""
+    return bool(
+        named & stems_of("monetary")
+        or _CURRENCY.search(" ".join([*told, *named, *(word.text for word in name_words(sql))]))
     )
-    if measure := outline.measure_of(figure):
-        texts += [outline.measure(measure).description or "", outline.measure(measure).expr or ""]
-    return bool(_MONEY.search(" ".join(texts).replace("_", " ")))
 
 
 def main_amount(parse: Parse, models: list[str]) -> Leaf | None:
@@ -92,3 +101,58 @@ def main_amount(parse: Parse, models: list[str]) -> Leaf | None:
     names = {name for model in models for name in outline.simple.get(model, ())}
     figures = (Defined(name) for name in outline.declared.metrics if name in names)
     return next((each for each in figures if outline.kind(each) == "sum" and is_money(parse, each)), None)
+
+
+def _words(parse: Parse, figure: Figure) -> tuple[set[str], set[str]]:
+    """The stems of the names of its first leaf, and those of its descriptions."""
+    leaf, catalog = next(leaves(figure)), parse.links.catalog
+    entries = [Entry("metric", "", leaf.metric)] if isinstance(leaf, Defined) else []
+    if measure := parse.outline.measure_of(leaf):
+        entries.append(Entry("measure", parse.outline.home(measure), measure))
+        twins = (name for name in parse.outline.simple.get(entries[-1].model, ()) if isinstance(leaf, Aggregate))
+        entries += [Entry("metric", "", name) for name in twins if parse.outline.measure_of(Defined(name)) == measure]
+    named = {word for each in entries for word in catalog.words_of.get(each, ())}
+    named |= set(stems(f"{figure_name(replace(leaf, scope=Scope()), parse.outline)} {parse.outline.unit(leaf) or ''}"))
+    return named, {word for each in entries for word in catalog.told(each)[0]}
+
+
+def says_unit(parse: Parse, figure: Figure, unit: str) -> bool:
+    named, told = _words(parse, figure)
+    short = {"minute": {"min", "mins"}, "hour": {"hr", "hrs"}}.get(unit, set())
+    return bool({stem(unit), *short} & (named | (told if is_lasting(parse, figure) else set())))
+
+
+def is_lasting(parse: Parse, figure: Figure) -> bool:
+    """Whether it is a length of time."""
+    leaf, (named, told) = next(leaves(figure)), _words(parse, figure)
+    if parse.outline.unit(leaf) == "%" or parse.outline.kind(leaf) == "count" or is_money(parse, leaf):
+        return False
+    is_told = parse.outline.kind(leaf) == "other" and bool(told & {"minut", "hour", "day", "second"})
+    return is_told or "lasting" in roles_of(sorted(named))
+
+
+def is_a_cost(parse: Parse, figure: Figure) -> bool:
+    named, told = _words(parse, figure)
+    return is_money(parse, figure) and bool(named & stems_of("costly") or "cost" in told)
+
+
+def is_bad(parse: Parse, figure: Figure) -> bool:
+    """Whether less of it is better."""
+    named, _ = _words(parse, figure)
+    roles = roles_of(stems(figure_name(replace(next(leaves(figure)), scope=Scope()), parse.outline)))
+    is_slow = is_lasting(parse, figure) and "good" not in roles and parse.outline.kind(next(leaves(figure))) == "other"
+    return "bad" in roles or is_slow or bool(named & stems_of("unwanted"))
+
+
+def is_referred_to(parse: Parse, model: str) -> bool:
+    return bool(parse.outline.referring(model))
+
+
+def usual_activity(parse: Parse, model: str) -> Leaf:
+    """What a model's things do, where no word says: what the model counts them by, or else its first count."""
+    outline, options = parse.outline, []
+    for place, other in enumerate(outline.referring(model)):
+        is_counted = any(counted_by(outline, name) == outline.key_of(model) for name in outline.simple[other])
+        options.append((0.2 * min(place, 1) - 0.4 * is_counted, other))
+    parse.cost += 0.35
+    return count_of(outline, parse.choose(options))

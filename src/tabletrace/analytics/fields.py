@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tabletrace.analytics.linking.catalog import Entry
+from tabletrace.analytics.linking.cells import Cells
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import phrases, stems_of
 from tabletrace.analytics.parse import Parse, Unfit
@@ -24,6 +25,7 @@ class Found:
     cost: float
     qualifiers: tuple[Mention, ...]
     """The mentions that said which is meant, as "customer" does in "customer country"."""
+    is_denied: bool = False
 
 
 def field_for(parse: Parse, mention: Mention, roots: Sequence[str], *, as_key: bool = False) -> Found:
@@ -60,7 +62,7 @@ def _candidates(parse: Parse, mention: Mention, roots: Sequence[str], as_key: bo
             said = list(_qualifiers(parse, mention, beside, option, path, roots[0]))
             bonus = sum(_QUALIFIED - cost for _, cost in said) + _role_bonus(parse, mention, path, roots[0])
             cost = option.cost * (0.3 if said and option.missing else 1) + sum(cost for _, cost in said)
-            found = Found(field, option.values, cost + 0.02 * len(path), tuple(each for each, _ in said))
+            found = Found(field, option.values, cost + 0.02 * len(path), tuple(e for e, _ in said), option.is_denied)
             yield option.cost + _EACH_JOIN * len(path) - bonus, found
 
 
@@ -76,7 +78,7 @@ def _plain_field(parse: Parse, mention: Mention, option: Option, as_key: bool) -
         return Field(option.model, name)
     if as_key:
         return Field(option.model, key, is_entity=True)
-    cells = parse.links.dimensions[option.model, name]
+    cells = parse.links.dimensions.get((option.model, name), Cells())
     has_namesakes = _NEARLY_UNIQUE * cells.rows < cells.count < cells.rows
     return Field(option.model, name, key=key if has_namesakes else None)
 

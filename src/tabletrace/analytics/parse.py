@@ -6,6 +6,7 @@ from typing import Generic, Literal, TypeVar
 
 from tabletrace.analytics.linking.links import Links
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import phrases
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.analyses.outline import Outline
 from tabletrace.query.analyses.tree import (
@@ -14,6 +15,7 @@ from tabletrace.query.analyses.tree import (
     Figure,
     Operator,
     Predicate,
+    Shows,
     Summary,
     Threshold,
     Top,
@@ -24,7 +26,8 @@ from tabletrace.query.periods import Period
 _T = TypeVar("_T")
 
 HEADS = ("metric", "measure")
-RANKING = ("most", "least", "best", "worst", "fastest")
+RANKING = ("most", "least", "best", "worst", "fastest", "slowest")
+CHANGES = ("growth", "change", "rise", "fall", "improved", "worsened")
 _BARRIERS = frozenset({"by", "and", "or", "per", "each", "every", "but"})
 
 
@@ -47,7 +50,7 @@ class Limit:
     of: Mention | None
     positions: Positions
     unit: str | None = None
-    """Of time, or `%`."""
+    """Of time, `%` or `$`."""
 
 
 @dataclass
@@ -73,7 +76,11 @@ class Parse:
     transform: Transform | None = None
     summary: Summary | None = None
     top: Top | None = None
-    shows: str = "all"
+    shows: Shows = "all"
+    are_listed: bool = True
+    """Whether its figures were joined by commas or the like, and so may be shown side by side."""
+    counted: Mention | None = None
+    """The groups that "how many" counts, until a comparison has picked some."""
     why_since: Period | None = None
 
     def __post_init__(self) -> None:
@@ -90,6 +97,28 @@ class Parse:
         figures = (*(each.it for each in self.figures), *(each.figure for each in self.having))
         return list(dict.fromkeys(root for figure in figures for root in self.outline.roots(figure)))
 
+    @property
+    def wants(self) -> str:
+        return self.links.frame.wants
+
+    @property
+    def periods(self) -> list[Period]:
+        """All that the cover names, with each end of a range."""
+        return [period for each in self.cover if each.period for period in each.ends or [each.period]]
+
+    def deeds(self, subject: Mention) -> Positions:
+        """The verbs that no mention has, and that say what some things did."""
+        texts, found = self.links.sentence.texts, NOWHERE
+        for at in (at for at in range(subject.end, len(texts)) if at not in self._at):
+            is_ours = "we" in texts[max(subject.end, at - 4) : at]
+            is_passive = self.lead(at) in ("were", "was", "been", "be") and texts[at] not in ("active", "seen")
+            found |= Positions.at(at).when((texts[at],) in phrases("deeds") and not (is_ours or is_passive))
+        return found - self.links.frame.background
+
+    def is_a_number(self, dimension: Mention) -> bool:
+        cells = self.links.dimensions.get((dimension.options[0].model, dimension.options[0].name))
+        return cells is not None and cells.kind == "number"
+
     def analysis(self) -> Analysis:
         return Analysis(
             tuple(dict.fromkeys(each.it for each in self.figures)),
@@ -100,7 +129,7 @@ class Parse:
             tuple(self.having),
             self.summary,
             self.top,
-            "labels" if self.shows == "labels" else "figures" if self.shows == "figures" else "all",
+            self.shows,
             self.why_since,
             self._direction() if self.why_since else None,
         )
@@ -158,7 +187,8 @@ class Parse:
         return [*(self.word(at) for at in range(start, end) if at not in self._at), *marks]
 
     def says(self, *words: str) -> bool:
-        return any(text in words and at not in self._at for at, text in enumerate(self.links.sentence.texts))
+        said = self.links.sentence.everything - self.links.frame.background
+        return any(self.word(at) in words and at not in self._at for at in said)
 
     def text(self, mention: Mention) -> str:
         return " ".join(self.word(at) for at in mention.positions)
@@ -168,6 +198,8 @@ class Parse:
 
     def choose(self, options: Sequence[tuple[float, _T]]) -> _T:
         """The cheapest. The reader comes back for the second where that is close."""
+        if not options:
+            raise Unfit
         ranked = sorted(options, key=lambda each: each[0])
         if len(ranked) > 1:
             self.gaps.append(ranked[1][0] - ranked[0][0])

@@ -7,9 +7,8 @@ from datetime import date
 from tabletrace.analytics.composing import Candidate, candidates
 from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
-from tabletrace.analytics.linking.cells import cells_of
+from tabletrace.analytics.linking.cells import Dimensions, cells_of
 from tabletrace.analytics.linking.links import Links
-from tabletrace.analytics.linking.cells import Dimensions
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
@@ -87,6 +86,8 @@ def _reading(candidate: Candidate, links: Links) -> Reading:
     parse, doubts = candidate.parse, list(candidate.parse.doubts)
     if candidate.unmatched:
         doubts.insert(0, f"This leaves out {_quoted(links, candidate.unmatched)}.")
+    if remarks := [each for each in links.sentence.phrases(links.frame.background) if len(each) > 4]:
+        parse.assumptions.append(f"Took {_quoted(links, Positions.union(remarks))} as background.")
     assumptions, warnings, doubted = (tuple(dict.fromkeys(e)) for e in (parse.assumptions, parse.warnings, doubts))
     return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, not candidate.unmatched)
 

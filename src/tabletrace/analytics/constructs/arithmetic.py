@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.counting import figure_of
 from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
 from tabletrace.query.analyses.tree import Calculation, Operation
@@ -28,6 +29,7 @@ def combine_figures(parse: Parse) -> None:
             parse.figures[at : at + 2] = [Placed(both, left.positions | right.positions)]
         else:
             at += 1
+    parse.are_listed = _are_listed(parse) or not parse.figures[0].positions
 
 
 def _per_row(parse: Parse) -> None:
@@ -43,12 +45,18 @@ def _per_row(parse: Parse) -> None:
             parse.figures.append(Placed(figure_of(parse, thing), thing.positions))
 
 
+def _are_listed(parse: Parse) -> bool:
+    for left, right in pairwise(parse.figures):
+        start, end = left.positions.end, right.positions.start
+        kinds = ("versus", "plus", "change", "over", "under")
+        is_compared = any(each.kind in kinds and start <= each.start < end for each in parse.cover)
+        words = parse.between(start, end)
+        if not (is_compared or {",", "and"} & set(words) or ("with" in words and end - start <= 3) or "well" in words):
+            return False
+    return True
+
+
 def check_lists(parse: Parse) -> None:
     """Figures that are shown side by side must have been listed, since "order revenue" is not two of them."""
-    placed = [each for each in parse.figures if each.positions]
-    for left, right in pairwise(placed):
-        start, end = left.positions.end, right.positions.start
-        is_compared = any(each.kind in ("versus", "plus") and start <= each.start < end for each in parse.cover)
-        is_listed = bool({",", "and", "with"} & set(parse.between(start, end)))
-        if left.positions != right.positions and not (is_compared or is_listed):
-            raise Unfit
+    if not parse.are_listed and len({plain(each.it) for each in parse.figures}) > 1:
+        raise Unfit

@@ -1,39 +1,35 @@
-"""A figure beside another period, another value or a target: both figures, their difference or the growth."""
+"""A figure beside itself in another period: both figures, their difference, the growth, or why it changed."""
 
 from dataclasses import replace
 from datetime import timedelta
+from itertools import pairwise
 
+from tabletrace.analytics.constructs.answers import settle
+from tabletrace.analytics.constructs.contrasts import has_two_sides, is_a_shortfall
 from tabletrace.analytics.constructs.filters import note_period
-from tabletrace.analytics.constructs.groupings import is_bad
-from tabletrace.analytics.linking.catalog import Entry
+from tabletrace.analytics.counting import is_bad
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.linking.phrases import stems_of
-from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
-from tabletrace.query.analyses.compiling import grain_of, shifted
+from tabletrace.analytics.parse import CHANGES, RANKING, Parse, Placed, Unfit
+from tabletrace.query.analyses.compiling import grain_of, previous, shifted
 from tabletrace.query.analyses.describing import during_words
-from tabletrace.query.analyses.tree import Among, Calculation, Defined, Field, Figure, Threshold, Top, scoped
+from tabletrace.query.analyses.tree import Calculation, Defined, Field, Figure, Operator, scoped
 from tabletrace.query.periods import UNITS, Period, RelativeDay
 
-CHANGES = ("growth", "change", "rise", "fall", "improved", "worsened")
-_SIDES = {"over": ">", "under": "<", "at_least": ">="}
+_SIDES = ("over", "under")
 
 
 def compare_periods(parse: Parse) -> None:
-    periods, earlier = parse.all("period"), parse.first("before")
-    series = next((each.it for each in parse.by if each.it.grain and not each.it.model), None)
-    is_change = bool(parse.all(*CHANGES)) and not _has_two_sides(parse)
-    for each in periods:
+    periods, earlier = list({each.period: each for each in parse.all("period")}.values()), parse.first("before")
+    for each in parse.all("period"):
         note_period(parse, each)
-    found = [each.period for each in periods if each.period]
-    if len(periods) == 1 and periods[0].ends and (is_change or parse.all("why")) and not (series or earlier):
-        found = list(periods[0].ends)
-    elif len(periods) == 1 and periods[0].name == "end":
-        found = [_up_to_its_end(parse, found[0])]
-    if not found and parse.earlier and (earlier or is_change or parse.all("why", "versus")):
-        found = [parse.earlier.period] if parse.earlier.period else []
-    elif len(found) == 1 and parse.earlier and parse.earlier.period and not earlier and parse.all("versus"):
-        found = [parse.earlier.period, *found]
-    if len(found) > 2 or (len(found) == 2 and earlier and not _says_only_how(parse, earlier)):
+    _in_fiscal_quarters(parse, periods)
+    series = next((each.it for each in parse.by if each.it.grain and not each.it.model), None)
+    is_change = bool(parse.all(*CHANGES)) and (len(periods) > 1 or not has_two_sides(parse))
+    found = _periods(parse, periods, is_change and not series, earlier)
+    is_a_list = len(found) > 2 or (len(found) == 2 and parse.lead(periods[0].start - 1) == "each")
+    if is_a_list or (len(found) == 2 and series and not parse.all("versus", "why", *CHANGES)):
+        series, found = _listed(parse, found, series)
+    if len(found) == 2 and earlier and _is_a_period(parse, earlier):
         raise Unfit
     parse.period = found[0] if found else parse.period
     if len(found) == 2:
@@ -44,35 +40,71 @@ def compare_periods(parse: Parse) -> None:
         _with_the_one_before(parse, earlier, series)
 
 
-def _has_two_sides(parse: Parse) -> bool:
-    """Whether a difference is one between two figures or two values, and not over time."""
-    has_two = len(parse.figures) == 2 or _two_values(parse) is not None
-    return has_two and not parse.all("before", "growth", "why") and len(parse.all("period")) < 2
+def _periods(parse: Parse, periods: list[Mention], is_change: bool, earlier: Mention | None) -> list[Period]:
+    """A change over a range is from its start to its end, and a follow-up compares with the earlier question's."""
+    found, one = [each.period for each in periods if each.period], periods[0] if len(periods) == 1 else None
+    if one and len(one.ends) == 2 and (is_change or parse.all("why")) and not earlier:
+        return list(one.ends)
+    if one and len(one.ends) == 1 and is_change and not earlier and _is_a_level(parse):
+        is_from_its_start = "start" in parse.text(one) or "beginning" in parse.text(one)
+        return [previous(one.ends[0]) if is_from_its_start else one.ends[0], found[0]]
+    if one and one.name == "end":
+        return [_up_to_its_end(parse, found[0])]
+    before = parse.earlier.period if parse.earlier else None
+    if before and not found and (earlier or is_change or parse.all("why", "versus")):
+        return [before]
+    return [before, *found] if before and one and not earlier and parse.all("versus") else found
 
 
-def _says_only_how(parse: Parse, earlier: Mention) -> bool:
-    return len(earlier.positions) != 2
+def _in_fiscal_quarters(parse: Parse, periods: list[Mention]) -> None:
+    """The quarters of a fiscal year are fiscal ones."""
+    is_fiscal = any({"fy", "fiscal", "financial", "fytd"} & set(parse.text(each).split()) for each in periods)
+    if is_fiscal and (parse.outline.declared.fiscal_year_start or 1) != 1 and not parse.summary:
+        quarters = [each for each in parse.by if each.it.grain == "quarter"]
+        parse.by = [replace(e, it=replace(e.it, grain="fiscal_quarter")) if e in quarters else e for e in parse.by]
+
+
+def _listed(parse: Parse, found: list[Period], series: Field | None) -> tuple[Field | None, list[Period]]:
+    """Periods in a row make a series, and any others a figure each."""
+    parse.take_all("versus")
+    ordered, grains = sorted(found, key=lambda each: each.first or parse.links.today), set(map(grain_of, found))
+    if not all(old.last and new.first == old.last + timedelta(1) for old, new in pairwise(ordered)):
+        if series or parse.all(*CHANGES, *RANKING, "before", "why"):
+            raise Unfit
+        parse.figures = [replace(each, it=scoped(each.it, period=one)) for each in parse.figures for one in found]
+        return None, []
+    is_whole = parse.says("together", "altogether", "across") or any(
+        each.kind == "sum" and parse.text(each) != "how much" for each in parse.cover
+    )
+    if not series and not is_whole and not parse.all("why") and not (parse.all(*RANKING) and parse.by):
+        if len(grains) > 1 or None in grains:
+            raise Unfit
+        parse.by.append(Placed(series := Field(grain=grains.pop())))
+    return series, [replace(ordered[0], last=ordered[-1].last, last_rule=ordered[-1].last_rule)]
+
+
+def _is_a_level(parse: Parse) -> bool:
+    outline, figure = parse.outline, parse.figures[0].it
+    snapshots = (each.snapshot for root in parse.roots for each in outline.declared.models[root].measures.values())
+    return bool(isinstance(figure, Defined) and outline.timing(figure.metric)) or any(snapshots)
 
 
 def _up_to_its_end(parse: Parse, period: Period) -> Period:
     """A level is read at the end of a period. Things that are counted by their first day are all those until then."""
-    outline, figure = parse.outline, parse.figures[0].it
-    is_timed = isinstance(figure, Defined) and outline.timing(figure.metric)
-    snapshots = (each.snapshot for root in parse.roots for each in outline.declared.models[root].measures.values())
-    if is_timed or any(snapshots):
+    if _is_a_level(parse):
         return period
+    parse.cost += 0.3
     parse.doubts.append(f"The metric is not a level, so this is its total {during_words(period.bounding('<='))}.")
     return period.bounding("<=")
 
 
 def _beside(parse: Parse, first: Period, second: Period, mention: Mention) -> Period:
     """Beside a part of this year, "last year" is the same part of it."""
-    is_a_year = (
-        second.months == 12 and first.months != 12 and first.first and first.last and second.first and second.last
-    )
-    if not (is_a_year or parse.take_all("alike")) or not (first.last and second.last):
+    is_a_part = second.months == 12 and first.months != 12 and first.first and not _is_a_level(parse)
+    if not (parse.take_all("alike") or is_a_part or (second.months == 12 != first.months and second.is_relative)):
         return second
-    parse.take_all("alike")
+    if not (first.last and second.last) or first.last <= second.last:
+        return second
     years = next((n for n in range(1, 30) if (first.shifted(months=-12 * n).last or first.last) <= second.last), 1)
     same = _same_stretch(parse, first).shifted(months=-12 * years)
     parse.assumptions = [each for each in parse.assumptions if each != mention.note]
@@ -89,34 +121,39 @@ def _same_stretch(parse: Parse, period: Period) -> Period:
 
 
 def _two_periods(parse: Parse, first: Period, second: Period, series: Field | None, cue: Mention | None) -> None:
-    old, new = sorted((first, second), key=lambda each: each.first or each.last or parse.links.today)
+    old, new = sorted((first, second), key=lambda each: each.last or parse.links.today)
     if old == new:
         raise Unfit
     if parse.take_all("why"):
         _why(parse, new, old)
-    elif series and not parse.all("versus", *CHANGES):
-        if not (old.last and new.first == old.last + timedelta(1)):
-            raise Unfit
-        parse.period = replace(old, last=new.last, last_rule=new.last_rule)
     elif series:
         if old.shifted(months=12).first != new.first:
             raise Unfit
         parse.period = new
-        _compared(parse, [(each.it, scoped(each.it, offset=(1, "year"))) for each in parse.figures], cue)
+        _compared(parse, [(each.it, scoped(each.it, offset=(1, "year"))) for each in parse.figures], cue, first != new)
     else:
-        parse.period = new
-        _compared(parse, [(each.it, scoped(each.it, period=old)) for each in parse.figures], cue, first != new)
+        # "More in May than in June" measures May against June, whichever came first.
+        is_against = "than" in parse.links.sentence.texts or parse.all(*_SIDES)
+        parse.period, other = (first, second) if is_against else (new, old)
+        _warn_of_a_part(parse, new, old)
+        pairs = [(each.it, scoped(each.it, period=other)) for each in parse.figures]
+        _compared(parse, pairs, cue, first != parse.period)
+
+
+def _warn_of_a_part(parse: Parse, new: Period, old: Period) -> None:
+    if _same_stretch(parse, new) != new and old.months and not _is_a_level(parse):
+        parse.warnings.append(f"The period that ends on {new.last} is not over, and is compared with a whole one.")
 
 
 def _with_the_one_before(parse: Parse, cue: Mention | None, series: Field | None) -> None:
     unit, period = cue.name if cue and cue.name != "period" else None, parse.period
     is_why = bool(parse.take_all("why"))
-    is_series = cue is not None and not _is_a_period(parse, cue)
-    if cue and not is_series and not (parse.all("versus", *CHANGES) or is_why or parse.says("and", "from")):
+    is_how = cue is not None and not _is_a_period(parse, cue)
+    if cue and not is_how and not (parse.all("versus", *CHANGES, *_SIDES) or is_why or parse.says("and", "from")):
         raise Unfit
-    if not series and not is_why and is_series and unit and (not period or _spans_several(period, unit)):
-        series = Field(grain=unit)
-        parse.by.append(Placed(series))
+    parse.cost += 0.15 * bool(cue and parse.word(cue.start) == "last")
+    if not series and not is_why and is_how and unit and (not period or _spans_several(parse, period, unit)):
+        parse.by.append(Placed(series := Field(grain=unit)))
         parse.cost += 0.1
     if series and not is_why:
         grain = (series.grain or "").removeprefix("fiscal_")
@@ -124,151 +161,90 @@ def _with_the_one_before(parse: Parse, cue: Mention | None, series: Field | None
             raise Unfit
         _compared(parse, [(each.it, scoped(each.it, offset=(1, unit or grain))) for each in parse.figures], cue)
         return
+    is_alike = is_how or any(each.kind == "alike" for each in parse.cover)
+    if period is None and cue and unit and not is_how:
+        parse.period = period = _under_way(parse, cue, unit)
+        is_alike = True
     if not (period and period.first and period.last):
         raise Unfit("The question does not say which periods to compare.")
-    is_alike = any(each.kind == "alike" for each in parse.cover) or is_series
-    current = _same_stretch(parse, period) if is_alike else period
-    old = shifted(current, -1, unit) if unit else _previous(period)
-    if not cue and not is_why and not (period.months or grain_of(period)):
+    old = shifted(_same_stretch(parse, period) if is_alike else period, -1, unit) if unit else previous(period)
+    if cue and cue.quantity and not _is_as_long(parse, cue, period):
+        raise Unfit
+    if not cue and not is_why and not (period.months or grain_of(period)) and not _is_a_level(parse):
         parse.doubts.append("The question does not say what to compare with.")
     parse.assumptions.append(f"Compared with {old.first} to {old.last}.")
+    _warn_of_a_part(parse, period, old)
     if is_why:
         _why(parse, period, old)
     else:
         _compared(parse, [(each.it, scoped(each.it, period=old)) for each in parse.figures], cue)
 
 
+def _under_way(parse: Parse, cue: Mention, unit: str) -> Period:
+    """What "against last year" is said of, where nothing else is: this year so far."""
+    is_fiscal = {"fy", "fiscal", "financial"} & set(parse.text(cue).split())
+    first = RelativeDay(UNITS[unit], first_month=(is_fiscal and parse.outline.declared.fiscal_year_start) or 1)
+    period = Period(first.on(parse.links.today), parse.links.today, True, first, RelativeDay("day"))
+    parse.cost += 0.3
+    parse.assumptions.append(f"Took {period.first} to {period.last}, since the question names no period.")
+    return period
+
+
+def _is_as_long(parse: Parse, cue: Mention, period: Period) -> bool:
+    """Whether "the 30 days before" are as many as the period has."""
+    assert cue.quantity and period.first and period.last
+    days = {"days": 1, "weeks": 7, "months": 30.44, "quarters": 91.3}.get(parse.word(cue.quantity.end), 0)
+    return abs((period.last - period.first).days + 1 - days * cue.quantity.value) <= days / 10
+
+
 def _is_a_period(parse: Parse, cue: Mention) -> bool:
     """ "the year before" is one, where "year over year" says how to compare."""
     words = parse.text(cue).split()
-    return words[0] in ("ly", "py") or (len(words) > 1 and words[0] != words[-1])
+    return words[0] in ("ly", "py", "sply", "stly", "pytd", "lytd") or (len(words) > 1 and words[0] != words[-1])
 
 
-def _spans_several(period: Period, unit: str) -> bool:
-    days = ((period.last or period.first) - (period.first or period.last)).days  # type: ignore[operator]
+def _spans_several(parse: Parse, period: Period, unit: str) -> bool:
+    days = ((period.last or parse.links.today) - period.first).days if period.first else 999
     return days > {"day": 0, "week": 6, "month": 31, "quarter": 92, "year": 366}[unit]
-
-
-def _previous(period: Period) -> Period:
-    assert period.first and period.last
-    return (
-        period.shifted(months=-period.months)
-        if period.months
-        else period.shifted(days=(period.first - period.last).days - 1)
-    )
 
 
 def _why(parse: Parse, new: Period, old: Period) -> None:
     if len(parse.figures) > 1:
         raise Unfit
-    parse.take_all("versus", "most", *CHANGES)
+    parse.take_all("versus", "most", "why", *CHANGES)
     parse.period, parse.why_since = new, old
 
 
 def _compared(parse: Parse, pairs: list[tuple[Figure, Figure]], cue: Mention | None, is_reversed: bool = False) -> None:
     """Each pair is the figure and what it is compared with."""
-    changes, is_versus = parse.take_all(*CHANGES), bool(parse.take_all("versus"))
-    kinds, outline = {each.kind for each in changes}, parse.outline
+    changes, is_versus = parse.take_all(*CHANGES, *_SIDES), bool(parse.take_all("versus"))
+    kinds, is_a_rate = {each.kind for each in changes}, parse.outline.unit(pairs[0][0]) == "%"
     is_percent, is_absolute = bool(parse.take_all("share", "rate")), bool(parse.take_all("absolute"))
     is_absolute |= any(each.kind == "money" for each in parse.cover)
-    is_how = cue is not None and not _is_a_period(parse, cue)
-    positions = parse.figures[0].positions
+    is_how, positions = cue is not None and not _is_a_period(parse, cue), parse.figures[0].positions
+    if is_percent and not (kinds or is_versus or cue):
+        raise Unfit
     if not (kinds or is_percent or is_absolute or (is_how and not is_versus)):
         parse.figures = [Placed(each, positions) for pair in pairs for each in (pair[::-1] if is_reversed else pair)]
         return
-    is_ranked = bool(parse.all(*RANKING))
+    if not (cue or is_versus or parse.period is None or _is_a_level(parse)):
+        # "How many customers did we lose?" counts those that left.
+        is_counted = any(each.kind == "count" for each in parse.cover) and len(parse.periods) < 2
+        parse.cost += 1.0 * is_counted
+        parse.doubts += ["The question may ask for a count, and this is a change."] * is_counted
+    is_ranked, says_amount = bool(parse.all(*RANKING)), any(each.kind == "count" for each in parse.cover)
     is_growth = "growth" in kinds and not (is_ranked and parse.text(changes[0]) in ("grew", "grow", "grown"))
-    is_growth |= bool(parse.all("fastest")) or (is_how and not is_ranked and outline.unit(pairs[0][0]) != "%")
-    operation = "growth" if (is_percent or is_growth) and not is_absolute else "difference"
-    parse.figures = [Placed(Calculation(operation, *pair), positions) for pair in pairs]  # type: ignore[arg-type]
-    falls = bool(kinds & {"fall"})
-    if kinds & {"improved", "worsened"}:
-        falls = ("worsened" in kinds) != is_bad(parse, pairs[0][0])
-    groups = [each for each in parse.by if parse.lead(each.positions.start) in ("which", "what")]
-    if is_ranked:
-        parse.top = Top(None, not falls)
-    elif groups and kinds - {"change"}:
-        parse.having.append(Threshold(parse.figures[0].it, "<" if falls else ">", 0))
-        parse.shows = "labels"
-    elif parse.word(0) in ("did", "is", "was", "has", "have", "are", "were"):
-        parse.doubts.append("This is the change itself, where the question asks for a yes or a no.")
-
-
-def _two_values(parse: Parse) -> Placed[Among] | None:
-    listed = (Placed(e.it, e.positions) for e in parse.where if isinstance(e.it, Among) and not e.it.is_denied)
-    return next((each for each in listed if len(each.it.values) > 1 and _is_a_list(parse, each)), None)
-
-
-def _is_a_list(parse: Parse, predicate: Placed[Among]) -> bool:
-    return sum(each.kind == "value" and each.positions.within(predicate.positions) for each in parse.cover) > 1
-
-
-def compare_values(parse: Parse) -> None:
-    """ "Retail vs online" is a breakdown of the two, and "the difference between" them one figure."""
-    if (listed := _two_values(parse)) is None:
-        _compare_with_a_flag(parse)
-        return
-    field, values = listed.it.field, listed.it.values
-    if len(values) == 2 and (parse.all("change", "rise", "fall", "minus", "ratio")) and not parse.says("which"):
-        one, other = (scoped(parse.figures[0].it, Among(field, (each,))) for each in values)
-        parse.where = [each for each in parse.where if each.it != listed.it]
-        is_less = bool(parse.all("fall"))
-        operation = "ratio" if parse.all("ratio") else "growth" if parse.take_all("share") else "difference"
-        parse.take_all("change", "rise", "fall", "minus", "ratio", "versus")
-        sides = (other, one) if is_less and operation == "difference" else (one, other)
-        parse.figures[0] = replace(parse.figures[0], it=Calculation(operation, *sides))  # type: ignore[arg-type]
-    elif (parse.all("versus") and len(parse.figures) == 1) or (parse.says("which", "who") and not parse.by):
-        parse.take_all("versus")
-        if all(each.it != field for each in parse.by):
-            parse.by.append(Placed(field, listed.positions))
-        if more := parse.take_all("rise", "fall"):
-            parse.top, parse.shows = Top(1, more[0].kind == "rise"), "labels"
-    parse.take_all("plus")
-
-
-def _compare_with_a_flag(parse: Parse) -> None:
-    """ "Members vs non-members"."""
-    for one, other in zip(parse.where, parse.where[1:], strict=False):
-        if isinstance(one.it, Among) and other.it == replace(one.it, is_denied=not one.it.is_denied):
-            parse.take_all("versus")
-            parse.where = [each for each in parse.where if each not in (one, other)]
-            parse.figures = [replace(f, it=scoped(f.it, side.it)) for f in parse.figures for side in (one, other)]
-            return
-
-
-def compare_figures(parse: Parse) -> None:
-    """ "Revenue vs target", "variance to budget", "which regions missed their target"."""
-    if len(parse.figures) == 1 and parse.all("versus", "change", *_SIDES) and (actual := _actual(parse)):
-        parse.figures.insert(0, Placed(actual))
-    if len(parse.figures) != 2:
-        return
-    left, right = parse.figures
-    parse.take_all("versus")
-    cue = parse.first("change", "rise", "fall", *_SIDES)
-    if cue is None:
-        return
-    if parse.outline.unit(left.it) != parse.outline.unit(right.it):
+    is_growth |= bool(parse.all("fastest", "slowest")) or (is_how and not is_ranked and not is_a_rate)
+    is_growth = (is_percent or (is_growth and not says_amount)) and not is_absolute
+    pairs = [pair[::-1] for pair in pairs] if not is_growth and is_a_shortfall(parse, changes) else pairs
+    gaps = [Calculation("growth" if is_growth else "difference", *pair) for pair in pairs]
+    parse.figures = [Placed(each, positions) for each in gaps]
+    if len(gaps) > 1 and (parse.wants == "verdict" or is_ranked):
         raise Unfit
-    parse.take(cue)
-    gap = Calculation("growth" if parse.take_all("share") else "difference", left.it, right.it)
-    parse.figures = [Placed(gap, left.positions | right.positions)]
-    side = _SIDES.get(cue.kind) or {"rise": ">", "fall": "<"}.get(cue.kind)
-    if parse.all(*RANKING):
-        parse.top = Top(None, side != "<")
-    elif side and parse.by and parse.says("which", "what", "who"):
-        parse.having.append(Threshold(gap, side, 0))  # type: ignore[arg-type]
-        parse.shows = "labels"
-    elif side:
-        parse.doubts.append("This is the difference, where the question may ask for a yes or a no.")
+    settle(parse, gaps[0], _side(parse, kinds, pairs[0][0]))
 
 
-def _actual(parse: Parse) -> Figure | None:
-    """The metric that a target is for: "revenue" for "revenue target"."""
-    figure, catalog = parse.figures[0].it, parse.links.catalog
-    words = catalog.words_of[Entry("metric", "", figure.metric)] if isinstance(figure, Defined) else set()
-    if words.isdisjoint(stems_of("target")):
-        return None
-    rest = words - stems_of("target")
-    names = (name for word in sorted(rest) for name in catalog.by_stem[word] if name.entry.kind == "metric")
-    found = next((name.entry.name for name in names if set(name.stems) <= rest), None)
-    return Defined(found) if found else None
+def _side(parse: Parse, kinds: set[str], figure: Figure) -> Operator | None:
+    if kinds & {"improved", "worsened"}:
+        return "<" if ("worsened" in kinds) != is_bad(parse, figure) else ">"
+    return "<" if kinds & {"fall", "under"} else ">" if kinds & {"rise", "growth", "over"} else None

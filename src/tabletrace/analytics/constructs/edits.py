@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tabletrace.analytics.parse import Parse, Placed, Unfit
-from tabletrace.query.analyses.compiling import shifted
+from tabletrace.query.analyses.compiling import previous, shifted
 from tabletrace.query.analyses.tree import (
     ALL_TIME,
     Among,
@@ -110,4 +110,4 @@ def _as_far_before(other: Period, old: Period | None, new: Period) -> Period:
         raise Unfit
     if old.shifted(months=-12).first == other.first:
         return shifted(new, -1, "year")
-    return new.shifted(months=-new.months) if new.months else new.shifted(days=(new.first - new.last).days - 1)
+    return previous(new)

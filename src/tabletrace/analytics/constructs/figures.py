@@ -4,14 +4,26 @@ from dataclasses import replace
 
 from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.constructs.limits import find_elapsed
-from tabletrace.analytics.counting import count_of, figure_of, is_money, is_usual, main_amount
+from tabletrace.analytics.counting import count_of, figure_of, is_money, is_usual, main_amount, says_unit
 from tabletrace.analytics.fields import field_for, reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.parse import HEADS, RANKING, Parse, Placed, Unfit
+from tabletrace.analytics.linking.phrases import phrases
+from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.describing import figure_name
-from tabletrace.query.analyses.tree import Aggregate, Amount, Defined, Field, Figure, Function, Leaf, Operand, Summary
+from tabletrace.query.analyses.tree import (
+    Aggregate,
+    Amount,
+    Defined,
+    Elapsed,
+    Field,
+    Figure,
+    Function,
+    Leaf,
+    Operand,
+    Summary,
+)
 
 MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "thing", "weighted", "running")
 _STATISTICS = ("average", "median", "percentile")
@@ -27,6 +39,9 @@ def find_figures(parse: Parse) -> None:
         if mention in parse.left:
             parse.take(mention)
             figure = _aggregated(parse, mention, figure_of(parse, mention))
+            if any(each.it == figure for each in parse.figures):
+                parse.cost += 0.1
+                continue
             parse.figures.append(Placed(figure, mention.positions))
     if not parse.figures:
         _implied(parse)
@@ -40,6 +55,10 @@ def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
     kind, said = parse.outline.kind(figure), parse.text(cue)
     if cue.kind == "count":
         is_loose = kind == "other" and parse.outline.unit(figure) != "%"
+        if parse.all("money", "absolute") or any(each.kind == "money" for each in parse.cover):
+            return 0
+        if is_money(parse, figure) and parse.text(cue) == "how many":
+            parse.doubts.append("The question asks how many, and this is an amount of money.")
         return 0.8 if is_money(parse, figure) else 0.15 if is_loose else 0.8 * (kind == "other")
     if cue.kind == "distinct":
         return 0.9 * (kind != "count")
@@ -108,6 +127,7 @@ def _statistic(parse: Parse, position: int) -> tuple[Function | None, float | No
     """Takes the cue before a figure, or one such as "on average" that stands apart."""
     cue = parse.before(position, _STATISTICS, (*MODIFIERS, "count", "sum", "number"))
     cue = cue or (None if parse.all(*HEADS) else parse.first(*_STATISTICS))
+    cue = None if parse.transform and parse.transform.size > 1 else cue
     if cue is None:
         return None, None
     parse.take(cue)
@@ -129,6 +149,8 @@ def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
         parse.summary = Summary("median" if function == "median" else "average", (over.it,))
         return leaf
     own = outline.measure(measure).agg if measure else None
+    is_spread = parse.after(mention.end, ("thing",)) and parse.word(mention.end) == "per"
+    parse.cost += 0.3 * bool(function and is_spread and kind != "other" and not _is_of_its_rows(parse, mention, leaf))
     if function is None and measure and kind != "count":
         function = _extreme(parse, mention) or ("sum" if own == "average" and _is_totalled(parse, mention) else None)
     weight = _weight(parse)
@@ -144,6 +166,11 @@ def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
     return Aggregate(outline.home(measure), function or "average", Amount(measure), percentile, weight, like)
 
 
+def _is_of_its_rows(parse: Parse, mention: Mention, leaf: Leaf) -> bool:
+    thing = parse.after(mention.end, ("thing",))
+    return bool(thing and thing.options[0].model in parse.outline.roots(leaf))
+
+
 def _is_totalled(parse: Parse, mention: Mention) -> bool:
     cue = parse.before(mention.start, ("sum",), MODIFIERS)
     return cue is not None and parse.text(cue) != "how much"
@@ -154,7 +181,7 @@ def _extreme(parse: Parse, mention: Mention) -> Function | None:
     cue = parse.before(mention.start, ("most", "least"), ("value", "thing", "distinct"))
     others = [each for each in parse.all("dimension", "grain", "thing") if not 0 <= mention.start - each.end <= 0]
     ranked = [each for each in others if each.kind == "grain" or each.start < mention.start]
-    if cue is None or ranked or parse.says("who", "which", "when") or parse.all("number"):
+    if cue is None or ranked or parse.says("who", "which", "when") or parse.all("number", "why", *CHANGES):
         return None
     parse.take(cue)
     return "max" if cue.kind == "most" else "min"
@@ -206,7 +233,23 @@ def _elapsed(parse: Parse) -> None:
     extreme = None if function or parse.says("which", "who") else parse.first("most", "least")
     parse.take(extreme, *parse.all("count"))
     function = function or (("max" if extreme.kind == "most" else "min") if extreme else "average")
-    parse.figures.append(Placed(Aggregate(elapsed.start.model, function, elapsed, percentile), positions))
+    figure = Aggregate(elapsed.start.model, function, elapsed, percentile)
+    parse.figures.append(Placed(_defined_like(parse, figure, elapsed), positions))
+
+
+def _defined_like(parse: Parse, figure: Aggregate, elapsed: Elapsed) -> Leaf:
+    """A metric of the time between the same two dates has its own filters and its own date."""
+    outline, model = parse.outline, parse.outline.declared.models[figure.model]
+    ends = [(model.dimensions[each.name].expr or each.name).lower() for each in (elapsed.start, elapsed.end)]
+    for name in outline.simple.get(figure.model, ()):
+        measure = outline.measure_of(Defined(name)) or ""
+        declared = outline.measure(measure)
+        if all(each in (declared.expr or "").lower() for each in ends) and says_unit(
+            parse, Defined(name), elapsed.unit
+        ):
+            is_same = (declared.agg, declared.percentile) == (figure.function, figure.percentile)
+            return Defined(name) if is_same else replace(figure, operand=Amount(measure), like=name)
+    return figure
 
 
 def _implied(parse: Parse) -> None:
@@ -235,17 +278,25 @@ def _implied(parse: Parse) -> None:
         parse.cost += 0.3
         parse.figures.append(Placed(count_of(outline, model)))
         return
-    ranked = parse.first("thing", "dimension", "grain")
-    if not (parse.all("best", "worst", "most") and ranked):
+    _main_amount(parse)
+
+
+def _main_amount(parse: Parse) -> None:
+    """ "Our top customers" and "what did Acme spend?" go by the first amount of money that reaches them."""
+    outline, named = parse.outline, parse.all("thing", "dimension", "value")
+    is_spent = any(
+        (text,) in phrases("spending") and not text.startswith("cost") for text in parse.links.sentence.texts
+    )
+    is_ranked = parse.all("best", "worst", "most", "fastest") and (named or parse.all("grain"))
+    if not (is_ranked or (is_spent and named)):
         raise Unfit
-    reaching = [model for model in outline.simple if ranked.kind == "grain" or reaches(parse, model, ranked)]
+    reaching = [model for model in outline.simple if all(reaches(parse, model, each) for each in named)]
     if not (main := main_amount(parse, reaching)):
         raise Unfit
-    parse.cost += 0.5
-    parse.assumptions.append(f"Ranked by {figure_name(main, outline)}, since the question names no metric.")
+    parse.cost += 0.3 if is_spent else 0.5
+    parse.assumptions.append(f"Went by {figure_name(main, outline)}, since the question names no metric.")
     words = parse.links.catalog.words_of[Entry("metric", "", getattr(main, "metric", ""))]
-    if words.isdisjoint({"revenu", "sale"}) or not {"top", "best", "worst", "biggest", "largest"} & set(
-        parse.links.sentence.texts
-    ):
-        parse.doubts.append("The question does not say what to rank by.")
-    parse.figures.append(Placed(replace(main)))
+    is_plain = is_spent or {"top", "best", "worst", "biggest", "largest"} & set(parse.links.sentence.texts)
+    if words.isdisjoint({"revenu", "sale"}) or not is_plain:
+        parse.doubts.append("The question does not say which metric to go by.")
+    parse.figures.append(Placed(main))

@@ -7,6 +7,7 @@ from tabletrace.analytics.fields import field_for
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.parse import Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
+from tabletrace.lexicon.calendar import WEEKDAYS
 from tabletrace.query.analyses.describing import field_name, figure_name
 from tabletrace.query.analyses.tree import (
     Aggregate,
@@ -19,12 +20,44 @@ from tabletrace.query.analyses.tree import (
     Figure,
     Predicate,
     leaves,
+    leaves_of,
+    scoped,
 )
 from tabletrace.query.metrics.formulas import inputs_of
+from tabletrace.query.walking import find, rewritten
+
+_DAYS = {"weekend": (6, 7), "workweek": (1, 2, 3, 4, 5)}
+_EVERY = "This takes every such day, where the question may mean one."
 
 
 def find_filters(parse: Parse) -> None:
+    _of_each_figure(parse)
     parse.where += predicates_of(parse, parse.all("value"), parse.roots)
+    _on_days(parse)
+
+
+def _of_each_figure(parse: Parse) -> None:
+    """In "online revenue and urgent tickets", each value is its own figure's."""
+    own = [next((v for v in parse.all("value") if v.end == each.positions.start), None) for each in parse.figures]
+    for place, (figure, value) in enumerate(zip(parse.figures, own, strict=True)) if any(own[1:]) else ():
+        if value:
+            (predicate,) = predicates_of(parse, [value], parse.outline.roots(figure.it))
+            parse.figures[place] = replace(figure, it=scoped(figure.it, predicate.it))
+
+
+def _on_days(parse: Parse) -> None:
+    """ "on Mondays", "weekends vs weekdays"."""
+    mentions, field = parse.take_all("day_name", "weekend", "workweek"), Field(grain="weekday")
+    days = [_DAYS.get(each.kind) or (WEEKDAYS.index(each.name) + 1,) for each in mentions]
+    if {each.kind for each in mentions} == set(_DAYS):
+        parse.where += [Placed(Among(field, _DAYS["weekend"], e.kind == "workweek"), e.positions) for e in mentions]
+    elif mentions:
+        denial, positions = parse.before(mentions[0].start, ("not",)), Positions.union(e.positions for e in mentions)
+        parse.take(denial)
+        parse.where.append(Placed(Among(field, tuple(day for each in days for day in each), bool(denial)), positions))
+        # "Last Friday" and "on Friday" are one day.
+        if any(each.kind == "day_name" and not parse.text(each).endswith("s") for each in mentions):
+            parse.doubts += [] if parse.all("average") or any(e.kind == "average" for e in parse.cover) else [_EVERY]
 
 
 def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str]) -> list[Placed[Predicate]]:
@@ -35,7 +68,7 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
         last = found[-1] if found else None
         is_listed = last is not None and _is_a_list(parse, last.positions.end, mention.start)
         alike = [o for o in mention.options if last and (o.model, o.name) == (last.it.field.model, last.it.field.name)]
-        if last and is_listed and alike and not denial:
+        if last and is_listed and alike and not denial and not set(alike[0].values) & set(last.it.values):
             parse.take(mention)
             listed = replace(last.it, values=(*last.it.values, *alike[0].values))
             found[-1] = Placed(listed, last.positions | mention.positions)
@@ -44,7 +77,8 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
             raise Unfit
         chosen = field_for(parse, mention, roots)
         parse.take(denial, parse.before(mention.start, ("exactly",)), parse.after(mention.end, ("exactly",)))
-        is_denied = denial is not None or (is_listed and last is not None and last.it.is_denied)
+        is_denied = denial is not None or (is_listed and not alike and last is not None and last.it.is_denied)
+        is_denied ^= chosen.is_denied
         found.append(Placed(Among(chosen.field, chosen.values, is_denied), mention.positions))
         parse.cost += 0.3 * _names_a_date(parse, mention, chosen.field)
     return [Placed(each.it, each.positions) for each in found]
@@ -52,8 +86,10 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
 
 def _is_a_list(parse: Parse, start: int, end: int) -> bool:
     words = set(parse.between(start, end))
-    is_compared = any(each.kind in ("versus", "plus") and start <= each.start < end for each in parse.cover)
-    return end - start <= 4 and (is_compared or bool(words & {",", "and", "or", "with", "to"})) and "from" not in words
+    kinds = ("versus", "plus", "minus", "over", "under", "rise")
+    is_compared = any(each.kind in kinds and start <= each.start < end for each in parse.cover)
+    is_joined = end - start <= 4 and bool(words & {",", "and", "or", "with", "to"}) and "from" not in words
+    return is_compared or is_joined
 
 
 def _names_a_date(parse: Parse, value: Mention, field: Field) -> bool:
@@ -118,6 +154,9 @@ def check_filters(parse: Parse) -> None:
     fields = [each.field for each in wanted if each.values]
     if len(set(fields)) < len(fields):
         raise Unfit
+    if parse.period and all(leaf.scope.period for leaf in leaves_of(parse.analysis())):
+        raise Unfit
+    parse.figures = [replace(each, it=_without_its_filter(parse, each.it)) for each in parse.figures]
     parse.figures = [replace(each, it=_admitting(parse, each.it, wanted, each.positions)) for each in parse.figures]
     for figure in (each.it for each in parse.figures if isinstance(each.it, Defined)):
         for test in parse.outline.tests_of(figure.metric):
@@ -125,6 +164,24 @@ def check_filters(parse: Parse) -> None:
                 parse.cost += 0.1 if test.is_denied else 0.6
                 name, metric = field_name(field, parse.outline), figure_name(figure, parse.outline)
                 parse.warnings.append(f"The metric {metric} leaves out some values of {name}.")
+
+
+def _without_its_filter(parse: Parse, figure: Figure) -> Figure:
+    """ "Orders by status" and "the share of orders that were cancelled" count all statuses, if a metric does."""
+    outline, (leaf, *_) = parse.outline, leaves(figure)
+    is_a_share = isinstance(figure, Calculation) and figure.operation == "percentage"
+    if not isinstance(leaf, Defined) or outline.kind(leaf) != "count" or not (measure := outline.measure_of(leaf)):
+        return figure
+    names = {each.it.name for each in parse.by} | {each.name for each in find(leaf.scope, Field) if is_a_share}
+    kept = {(t.names, t.values, t.is_denied) for t in outline.tests_of(leaf.metric) if not t.names <= names}
+    if len(kept) == len(outline.tests_of(leaf.metric)) or any(e.metric != leaf.metric for e in find(figure, Defined)):
+        return figure
+    twins = (name for name in outline.simple[outline.home(measure)] if outline.measure_of(Defined(name)) == measure)
+    whole = next((n for n in twins if {(t.names, t.values, t.is_denied) for t in outline.tests_of(n)} == kept), None)
+    if whole is None:
+        return figure
+    parse.cost += 0.05
+    return rewritten(figure, lambda node: replace(node, metric=whole) if isinstance(node, Defined) else None)
 
 
 def _admitting(parse: Parse, figure: Figure, wanted: list[Among], positions: Positions) -> Figure:

@@ -1,15 +1,18 @@
 """What is grouped by, and which groups are kept: "by region", "monthly", "the top 2 products in each category"."""
 
+import re
 from dataclasses import replace
 
 from tabletrace.analytics.constructs.filters import is_own_time
-from tabletrace.analytics.fields import field_for, reaches
+from tabletrace.analytics.counting import count_of, is_bad, is_lasting, is_money
+from tabletrace.analytics.fields import field_for, name_dimension, reaches
+from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
-from tabletrace.lexicon.lists import roles_of
-from tabletrace.lexicon.words import stems
+from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.describing import figure_name
-from tabletrace.query.analyses.tree import Field, Figure, Summary, Top, leaves
+from tabletrace.query.analyses.tree import Field, Figure, Summary, Top
 
 _GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "all")
 _PARTING = ("each", "per", "every")
@@ -19,6 +22,9 @@ def find_groupings(parse: Parse) -> None:
     for grain in parse.all("grain"):
         _by_time(parse, grain)
     for mention in reversed(parse.all("dimension", "thing")):
+        if _only_names_the_topic(parse, mention):
+            parse.take(mention)
+            parse.cost += 0.2
         if mention not in parse.left or (mention.kind == "thing" and not is_marked(parse, mention)):
             continue
         is_plain = is_marked(parse, mention)
@@ -33,14 +39,39 @@ def find_groupings(parse: Parse) -> None:
             parse.by.append(Placed(_dated(parse, field, finest or "day"), mention.positions))
     if parse.take_all("trend") and not any(each.it.grain for each in parse.by):
         parse.by.append(Placed(Field(grain="month")))
-    if parse.says("who") and parse.all(*RANKING) and not parse.by:
-        raise Unfit
+    if parse.word(parse.links.frame.opening) == "who" and parse.all(*RANKING) and not parse.by:
+        _by_person(parse)
     parse.by.sort(key=lambda each: each.positions.start)
+
+
+def _by_person(parse: Parse) -> None:
+    """ "Who sold the most?" ranks the people that the rows name."""
+    outline, catalog, found = parse.outline, parse.links.catalog, []
+    for path in (each for each in outline.reach.paths(parse.roots[0]) if 0 < len(each) < 3):
+        words, name = catalog.words_of[Entry("thing", path[-1].model, "")], name_dimension(parse, path[-1].model)
+        is_buying = bool(parse.says("bought", "spent", "spends", "buys", "paid", "ordered", "spend", "buy"))
+        is_selling = bool({"sold", "sells", "closed", "sell"} & set(parse.links.sentence.texts))
+        for kind, is_meant in (("clients", is_buying), ("workers", is_selling)):
+            if name and words & stems_of(kind):
+                found.append((0.02 * len(path) - 0.3 * is_meant, Field(path[-1].model, name)))
+    if not found:
+        raise Unfit
+    parse.cost += 0.2
+    parse.by.append(Placed(parse.choose(found), Positions.at(parse.links.frame.opening)))
+
+
+def _only_names_the_topic(parse: Parse, mention: Mention) -> bool:
+    """As "payer" does in "payer mix by financial class"."""
+    homes = {each.it.model for each in parse.by}
+    is_a_topic = parse.word(mention.end) in ("mix", "split", "breakdown", "share", "performance")
+    return mention in parse.left and is_a_topic and any(each.model in homes for each in mention.options[:1])
 
 
 def is_marked(parse: Parse, mention: Mention) -> bool:
     """Whether the words around it say that it is grouped by."""
     through = ("value", "thing", "number")
+    if mention is parse.counted or _is_one_of(parse, mention):
+        return True
     lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
     is_own = mention.kind == "thing" and mention.options[0].model in parse.roots
     if (
@@ -60,10 +91,14 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
     return parse.word(mention.end) == "wise" or (opens and bool(parse.all(*RANKING, "sorted", "ascending")))
 
 
+def _is_one_of(parse: Parse, mention: Mention) -> bool:
+    """ "each of our three markets", "which of the plans"."""
+    before = [parse.word(at) for at in range(max(mention.start - 5, 0), mention.start)]
+    return bool(re.search(r"\b(each|which|every one|any) of(?: (our|the|my|these))?(?: \w+)?$", " ".join(before)))
+
+
 def _by_time(parse: Parse, grain: Mention) -> None:
     """ "by signup year", "by month of delivery"."""
-    if grain.name in ("hour", "minute") and parse.lead(grain.start) in ("in", "many"):
-        return
     if grain.name in ("hour", "minute"):
         raise Unfit
     said = parse.text(grain)
@@ -79,6 +114,9 @@ def _by_time(parse: Parse, grain: Mention) -> None:
         or is_marked(parse, grain)
     )
     parse.cost += 0 if is_plain else 0.45
+    # In "this year" and "30 days" it is part of a period.
+    is_a_part = any(each.period and grain.positions.within(each.positions) for each in parse.links.mentions)
+    parse.cost += 0.6 * is_a_part
     parse.take(grain)
     field = field_for(parse, date, parse.roots).field if date else None
     parse.by.append(Placed(_dated(parse, field, grain.name), grain.positions))
@@ -96,7 +134,8 @@ def find_top(parse: Parse) -> None:
             raise Unfit
         if order and not parse.top:
             parse.top = Top(None, all(each.kind != "ascending" for each in order))
-            parse.shows = "labels" if parse.text(order[0]) == "rank" and len(parse.figures) == 1 else parse.shows
+            is_bare = len(parse.figures) == 1 and not parse.take_all("with_figures") and not _shows_it(parse)
+            parse.shows = "labels" if parse.text(order[0]) == "rank" and is_bare else parse.shows
         return
     cue, figure = cues[0], parse.figures[0].it
     descending = _is_descending(parse, cue, figure)
@@ -108,12 +147,14 @@ def find_top(parse: Parse) -> None:
     parse.take(*cues)
     if not groups:
         raise Unfit
+    # Each thing is one of itself.
+    if figure == count_of(parse.outline, parse.roots[0]) and any(_is_its_own(parse, each.it) for each in groups):
+        raise Unfit
     limit, offset = _places(parse, cue, groups)
     within = [each for each in groups if _is_a_partition(parse, each, groups, cue)]
     is_asked = parse.says("which", "who", "when") or any(
         each.positions.start < cue.start
-        or (parse.between(cue.end, each.positions.start) == []
-        and each.positions.start - cue.end <= 2)
+        or (parse.between(cue.end, each.positions.start) == [] and each.positions.start - cue.end <= 2)
         for each in groups
         if each not in within and not parse.links.sentence.quote(each.positions or cue.positions).endswith("ly")
     )
@@ -123,7 +164,7 @@ def find_top(parse: Parse) -> None:
         descending = descending == parse.top.descending
     parse.top = Top(limit, descending, tuple(each.it for each in within), offset)
     parse.by = [*within, *(each for each in parse.by if each not in within)]
-    has_figures = bool(parse.take_all("with_figures")) or len(parse.figures) > 1
+    has_figures = bool(parse.take_all("with_figures")) or len(parse.figures) > 1 or _shows_it(parse)
     parse.shows = "all" if has_figures else "labels" if is_asked or limit > 1 else "figures"
     if parse.shows == "figures" and not groups[0].it.grain:
         parse.doubts.append("It is not clear whether the highest group or each group's highest row is asked for.")
@@ -134,6 +175,23 @@ def find_top(parse: Parse) -> None:
         and parse.lead(cue.start) in ("from", "to", "by", "do", "did", "of", "does")
     ):
         parse.summary, parse.shows = Summary("sum", tuple(each.it for each in groups)), "all"
+
+
+def _is_its_own(parse: Parse, field: Field) -> bool:
+    root = parse.roots[0]
+    return (
+        field.model == root
+        and field.name in (name_dimension(parse, root), parse.outline.key_of(root))
+        and (field.is_entity or (cells := parse.links.dimensions[root, field.name]).count > 0.7 * cells.rows)
+    )
+
+
+def _shows_it(parse: Parse) -> bool:
+    """ "the top 5 stores with their sales"."""
+    texts, start = parse.links.sentence.texts, parse.figures[0].positions.start
+    return bool(
+        re.search(r"\b(with|and|show|showing|including) (their|its|each ones?)\b", " ".join(texts[max(start - 4, 0) :]))
+    )
 
 
 def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[int, int]:
@@ -159,17 +217,23 @@ def _is_a_partition(parse: Parse, group: Placed[Field], groups: list[Placed[Fiel
 
 def _is_descending(parse: Parse, cue: Mention, figure: Figure) -> bool:
     if cue.kind in ("most", "least"):
+        if parse.text(cue) in ("longest", "shortest") and is_money(parse, figure):
+            raise Unfit
         return cue.kind == "most"
-    if cue.kind == "fastest":
-        return parse.top is not None or not is_bad(parse, figure)
-    return (cue.kind == "best") != is_bad(parse, figure)
+    if cue.kind in ("best", "worst"):
+        return (cue.kind == "best") != (is_bad(parse, figure) and parse.top is None)
+    is_quick = (
+        parse.top is not None
+        or parse.word(cue.end) in ("selling", "moving")
+        or "speed" in figure_name(figure, parse.outline)
+    )
+    if not is_quick and not is_lasting(parse, figure):
+        raise Unfit
+    return (cue.kind == "fastest") == is_quick
 
 
-def is_bad(parse: Parse, figure: Figure) -> bool:
-    """Whether less of it is better."""
-    leaf = next(leaves(figure))
-    roles = roles_of(stems(figure_name(leaf, parse.outline)))
-    return "bad" in roles or ("lasting" in roles and "good" not in roles and parse.outline.kind(leaf) == "other")
+def _is_a_modifier(parse: Parse, thing: Mention) -> bool:
+    return any(each.positions.start == thing.end for each in parse.figures) and not parse.text(thing).endswith("s")
 
 
 def take_context(parse: Parse) -> None:
@@ -186,6 +250,8 @@ def take_context(parse: Parse) -> None:
                 )
             }
             is_role = len(parse.links.catalog.roles.get(parse.outline.declared.models[model].table or model, ())) > 1
+            # "How many customers did we bill?" is not about the bills.
+            parse.cost += 0.5 * (parse.word(thing.start - 1) == "many" and not own and not _is_a_modifier(parse, thing))
             parse.cost += min(own) + 0.03 if own else 0.05 if model in used else 0.6 if is_role else 0.3
             is_listed = "," in parse.links.sentence.gap(thing.start) or parse.word(thing.start - 1) == "and"
             parse.cost += 0.4 * is_listed

@@ -1,9 +1,13 @@
 """Comparisons with a number: "over $5,000", "3 or more orders", "between 10 and 20 days"."""
 
-from tabletrace.analytics.counting import figure_of, main_amount
+from dataclasses import replace
+
+from tabletrace.analytics.constructs.groupings import is_marked
+from tabletrace.analytics.counting import figure_of, main_amount, says_unit
 from tabletrace.analytics.fields import field_for
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import HEADS, Limit, Parse, Placed, Unfit
 from tabletrace.lexicon.words import stem
 from tabletrace.query.analyses.describing import figure_name
@@ -38,12 +42,16 @@ def find_limits(parse: Parse) -> None:
         unit = parse.after(end, ("grain",), tuple(_CLOSING))
         unit = unit if unit and unit.start <= (closing or upper or number).end else None
         parse.take(unit, denial if denial and denial.end == start else None)
-        of = _operand(parse, start, unit.end if unit else end)
+        times = parse.after(end, ("times",), tuple(_CLOSING))
+        is_counted = times or parse.word(number.start) in ("once", "twice")
+        of = None if is_counted else _operand(parse, start, unit.end if unit else end)
+        parse.take(times)
         parse.take(of)
         for operator, each in bounds:
             assert each.quantity
             operator = _DENIED[operator] if denial and denial not in parse.left else operator
-            named = unit.name if unit else "%" if each.quantity.form == "percent" else None
+            is_money = bool(set(parse.links.sentence.gap(each.start)) & set("$€£") or parse.after(end, ("money",)))
+            named = unit.name if unit else "%" if each.quantity.form == "percent" else "$" if is_money else None
             parse.limits.append(Limit(operator, each.quantity.value, of, number.positions, named))
 
 
@@ -71,17 +79,29 @@ def threshold_of(parse: Parse, limit: Limit, figure: Figure) -> Threshold:
 
 
 def apply_limits(parse: Parse) -> None:
-    """A limit on a count or a ratio tests the groups, and any other tests the rows."""
+    """A limit tests the groups where it is on a count, a ratio or the figure of a breakdown, and otherwise the rows."""
+    outline = parse.outline
     for limit in parse.limits:
         figure = figure_of(parse, limit.of) if limit.of and limit.of.kind != "dimension" else None
-        measure = figure and parse.outline.measure_of(figure)
-        if figure and (not measure or parse.outline.kind(figure) == "count"):
+        is_shown = any(each.it == figure for each in parse.figures)
+        is_grouped = any(is_marked(parse, each) for each in parse.all("thing", "dimension", "grain"))
+        if parse.wants == "verdict" and not is_grouped and (is_shown or not limit.of):
+            parse.having.append(threshold_of(parse, limit, parse.figures[0].it))
+            parse.shows = "verdict"
+            continue
+        # "Orders over $500" are those whose amount is.
+        is_of_rows = limit.of and limit.of.start < limit.positions.start and (limit.unit or not is_grouped)
+        if figure and outline.kind(figure) == "count" and is_of_rows and outline.roots(figure) == parse.roots[:1]:
+            figure, limit = None, replace(limit, of=None)
+        measure = figure and outline.measure_of(figure)
+        is_of_groups = is_grouped and is_shown and limit.of and limit.of.kind != "measure"
+        if figure and (not measure or outline.kind(figure) == "count" or is_of_groups):
             parse.having.append(threshold_of(parse, limit, figure))
         else:
             operand = Amount(measure) if measure else _row_value(parse, limit)
             parse.where.append(Placed(Bound(operand, limit.operator, limit.value), limit.positions))
-        if measure and limit.unit not in (None, "%") and not _is_in(parse, measure, limit.unit or ""):
-            parse.doubts.append(f"It is not known that {figure_name(figure, parse.outline)} is in {limit.unit}s.")  # type: ignore[arg-type]
+        if figure and limit.unit not in (None, "%", "$") and not says_unit(parse, figure, limit.unit or ""):
+            parse.doubts.append(f"It is not known that {figure_name(figure, outline)} is in {limit.unit}s.")
     parse.limits = []
 
 
@@ -99,23 +119,19 @@ def _row_value(parse: Parse, limit: Limit) -> Operand:
         return field
     if limit.unit == "%":
         raise Unfit
-    if limit.unit:
+    if limit.unit and limit.unit != "$":
         if elapsed := find_elapsed(parse, limit.unit, root):
             return elapsed
         own = (name for name in outline.declared.models[root].measures if _is_in(parse, name, limit.unit))
         parse.cost += 0.2
-        return Amount(parse.choose([(0, name) for name in own] or _unfit()))
+        return Amount(parse.choose([(0, name) for name in own]))
     figure = parse.figures[0].it
     main = figure if outline.kind(figure) == "sum" and isinstance(figure, Defined) else main_amount(parse, [root])
     if not (measure := main and outline.measure_of(main)):
         raise Unfit
-    parse.cost += 0.2
+    parse.cost += 0.2 if limit.unit == "$" or limit.value >= 100 else 0.6
     parse.assumptions.append(f"Took {parse.quote(limit.positions)} as a limit on {figure_name(main, outline)}.")
     return Amount(measure)
-
-
-def _unfit() -> list[tuple[float, str]]:
-    raise Unfit
 
 
 def find_elapsed(parse: Parse, unit: str, root: str | None = None) -> Elapsed | None:
@@ -134,5 +150,12 @@ def find_elapsed(parse: Parse, unit: str, root: str | None = None) -> Elapsed | 
     cost, first, last = parse.choose(found)
     parse.cost += cost
     parse.take(*times)
-    is_backwards = times[1:] and {"after", "since", "from", "of"} & set(parse.between(times[0].end, times[1].start))
+    is_backwards = bool(times[1:]) and bool(
+        {"after", "since", "from", "of"} & set(parse.between(times[0].end, times[1].start))
+    )
+    opens = [
+        bool(parse.links.catalog.words_of[Entry("time", each.model, each.name)] & stems_of("opening"))
+        for each in (first, last)
+    ]
+    is_backwards = is_backwards or (not times[1:] and opens == [False, True])
     return Elapsed(*((last, first) if is_backwards else (first, last)), unit)

@@ -3,16 +3,18 @@
 They are counted, listed, or given as a share. Each clause is a threshold on a figure of the thing.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
+from tabletrace.analytics.constructs.clauses import Clause, clauses_of, model_of
 from tabletrace.analytics.constructs.filters import note_period, predicates_of
 from tabletrace.analytics.constructs.limits import threshold_of
-from tabletrace.analytics.counting import count_of, figure_of, main_amount
+from tabletrace.analytics.counting import count_of, figure_of, main_amount, usual_activity
 from tabletrace.analytics.fields import field_for, reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import stems_of
-from tabletrace.analytics.parse import HEADS, RANKING, Limit, Parse, Placed, Unfit
+from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse, Placed, Unfit
+from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import (
     ALL_TIME,
     Calculation,
@@ -27,153 +29,130 @@ from tabletrace.query.analyses.tree import (
     scoped,
 )
 
-_BEFORE_A_SUBJECT = ("value", "distinct", "period", "not")
-
-
-@dataclass
-class _Clause:
-    activity: Mention | None = None
-    period: Mention | None = None
-    limit: Limit | None = None
-    is_denied: bool = False
-    values: list[Mention] = field(default_factory=list)
+_BEFORE_A_SUBJECT = ("value", "distinct", "period", "not", "repeat", "first", "now")
 
 
 def find_set(parse: Parse) -> None:
-    if parse.all(*RANKING, "why", "average", "median", "versus", "before", "growth", "change", "rise", "fall"):
-        return
     subject = parse.first("thing", "dimension", "grain")
-    if subject is None or any(each.start < subject.start for each in parse.all(*HEADS)):
+    if subject is None or parse.all(*RANKING, "why") or any(each.start < subject.start for each in parse.all(*HEADS)):
         return
-    if subject.kind == "dimension" and not parse.word(subject.end - 1).endswith("s") and not parse.says("which"):
+    if subject.kind != "thing" and not parse.word(subject.end - 1).endswith("s") and not parse.says("which"):
         return
-    cue = parse.before(subject.start, ("count", "share"), _BEFORE_A_SUBJECT)
-    clauses = _clauses(parse, subject)
-    acts = [each for each in clauses if _is_of_others(parse, subject, each)]
+    is_an_amount = subject.kind == "dimension" and parse.is_a_number(subject)
+    if is_an_amount or parse.lead(subject.start) in ("by", "per", "each"):
+        return
+    cue = _cue(parse, subject)
+    if parse.all("versus", "before", *CHANGES, "over", "under", "at_least") and not parse.all("retention"):
+        if cue and cue.kind == "count" and cue.start < subject.start and parse.all(*HEADS):
+            parse.take(cue)
+            parse.counted = subject
+        return
+    clauses = clauses_of(parse, subject)
     is_listed = any(each.is_denied or each.limit for each in clauses) or parse.says("which", "who", "list")
-    if not acts or not (cue or is_listed) or parse.lead(subject.start) in ("by", "per", "each"):
+    if not any(_is_of_others(parse, subject, each) for each in clauses) or not (cue or is_listed):
         return
-    parse.take(subject, cue, *parse.all("distinct", "again", "count"))
-    tests = _thresholds(parse, subject, clauses)
-    roots = list(dict.fromkeys(root for each in tests for root in parse.outline.roots(each.figure)))
+    parse.take(subject, cue, *parse.all("distinct", "again", "count", "times", "repeat", "first", "retention"))
+    _as_groups(parse, subject, cue, _thresholds(parse, subject, clauses))
+
+
+def _cue(parse: Parse, subject: Mention) -> Mention | None:
+    """That of "how many customers", "of the customers who…, what share" or "customer retention"."""
+    cue = parse.before(subject.start, ("count", "share"), _BEFORE_A_SUBJECT)
+    if cue is None and parse.lead(subject.start, _BEFORE_A_SUBJECT) in ("of", "among", "all", "for"):
+        cue = next((each for each in parse.all("count", "share") if each.start > subject.start), None)
+    return cue or parse.first("retention")
+
+
+def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[Threshold]) -> None:
+    roots = list(dict.fromkeys(root for each in reversed(tests) for root in parse.outline.roots(each.figure)))
     if subject.kind == "grain":
         key = Field(grain=subject.name)
     else:
         key = field_for(parse, subject, roots, as_key=cue is not None).field
-    is_share = cue is not None and cue.kind == "share"
+    is_share = cue is not None and cue.kind != "count"
     is_plain = len(tests) == 1 and (tests[0].operator, tests[0].value) == (">", 0)
     if is_plain and cue and not is_share and _as_a_distinct_count(parse, key, tests[0].figure, subject):
         return
+    if is_share and len(tests) == 1 and tests[0].value and parse.outline.kind(tests[0].figure) != "other":
+        tests.insert(0, Threshold(tests[0].figure, ">", 0))
+        parse.assumptions.append(f"The share is of those that have any {figure_name(tests[0].figure, parse.outline)}.")
     # Those that did nothing have no rows but their own, and a share of one clause is a share of them all.
-    if (is_share and len(tests) == 1) or all(each.operator == "=" and not each.value for each in tests):
+    elif (is_share and len(tests) == 1) or all(each.operator == "=" and not each.value for each in tests):
         if not key.model or subject.kind != "thing":
             raise Unfit
         tests.insert(0, Threshold(scoped(count_of(parse.outline, key.model), period=ALL_TIME), ">", 0))
-        if is_share and tests[1].operator != "=" and tests[1].value:
-            parse.doubts.append("The share may be one of them all, or of those that have any.")
     parse.figures, parse.having = [Placed(tests[-1].figure)], tests
     parse.by.append(Placed(key, subject.positions))
     parse.summary = Summary("share" if is_share else "count", (key,)) if cue else None
     parse.shows = "all" if cue or parse.take_all("with_figures") else "labels"
 
 
-def _clauses(parse: Parse, subject: Mention) -> list[_Clause]:
-    """A new one starts at each denial, and wherever the last has such a part already."""
-    kinds = (*HEADS, "thing", "time", "period", "not", "value")
-    parts: list[Mention | Limit] = [*(m for m in parse.all(*kinds) if m.start > subject.start), *parse.limits]
-    clauses = [_Clause()]
-    for part in sorted(parts, key=lambda each: each.positions.start):
-        last = clauses[-1]
-        if isinstance(part, Limit):
-            if last.limit:
-                clauses.append(last := _Clause())
-            last.limit = part
-        elif part.kind == "value":
-            last.values.append(part)
-        elif part.kind == "not":
-            if parse.after(part.end, ("value",)) and not parse.after(part.end, (*HEADS, "thing"), ("value",)):
-                continue
-            clauses += [_Clause()] * bool(last.activity or last.period or last.limit)
-            clauses[-1].is_denied = True
-        elif part.kind == "period":
-            clauses += [_Clause()] * bool(last.period)
-            clauses[-1].period = part
-        elif not _is_context(parse, part, subject):
-            is_new = last.activity is not None and (
-                last.period or "and" in parse.between(last.activity.end, part.start)
-            )
-            if last.activity and not is_new and _model_of(parse, last.activity) != _model_of(parse, part):
-                is_new = True
-            clauses += [_Clause()] * bool(is_new)
-            clauses[-1].activity = part if not clauses[-1].activity or part.kind in HEADS else clauses[-1].activity
-    return [each for each in clauses if each.activity or each.period or each.limit]
-
-
-def _model_of(parse: Parse, mention: Mention) -> str:
-    return mention.options[0].model if mention.options else parse.outline.roots(figure_of(parse, mention))[0]
-
-
-def _is_context(parse: Parse, mention: Mention, subject: Mention) -> bool:
-    if mention.kind != "thing":
-        return False
-    is_grouped = parse.lead(mention.start) in ("by", "per", "each")
-    return is_grouped or (subject.kind != "grain" and not reaches(parse, mention.options[0].model, subject))
-
-
-def _is_of_others(parse: Parse, subject: Mention, clause: _Clause) -> bool:
+def _is_of_others(parse: Parse, subject: Mention, clause: Clause) -> bool:
     """Whether it is about rows other than the subject's own."""
-    mention = (clause.limit and clause.limit.of) or clause.activity
-    if mention is None or mention.kind == "dimension":
-        return False
+    mention = clause.named
+    if mention is None:
+        return clause.is_implied
     is_own = subject.kind == "thing" and not subject.options[0].name
-    return not (is_own and _model_of(parse, mention) == subject.options[0].model)
+    return mention.kind != "dimension" and not (is_own and model_of(parse, mention) == subject.options[0].model)
 
 
-def _thresholds(parse: Parse, subject: Mention, clauses: list[_Clause]) -> list[Threshold]:
-    outline, tests = parse.outline, []
+def _activity(parse: Parse, subject: Mention, clause: Clause, before: Figure | None) -> Figure:
+    """That which it names, or else that of the clause before, or else the usual one."""
+    mention, outline = clause.named, parse.outline
+    if mention and clause.activity and model_of(parse, clause.activity) != model_of(parse, mention):
+        raise Unfit
+    if clause.is_own:
+        return count_of(outline, subject.options[0].model)
+    if mention:
+        return count_of(outline, mention.options[0].model) if mention.kind == "time" else figure_of(parse, mention)
+    is_own = before is not None and bool(subject.options) and outline.roots(before) == [subject.options[0].model]
+    if before and not is_own:
+        return before
+    if not (subject.options and clause.is_implied):
+        raise Unfit
+    figure = usual_activity(parse, subject.options[0].model)
+    parse.assumptions.append(f"Went by {figure_name(figure, outline)}, since the question names no metric.")
+    return figure
+
+
+def _thresholds(parse: Parse, subject: Mention, clauses: list[Clause]) -> list[Threshold]:
+    outline, tests, base = parse.outline, [], None
     periods = [each.period for each in clauses if each.period]
-    base: Figure | None = None
     for clause in clauses:
-        mention = (clause.limit and clause.limit.of) or clause.activity
-        if mention and mention.kind == "time":
-            base = count_of(outline, mention.options[0].model)
-        elif mention:
-            base = figure_of(parse, mention)
-        if base is None:
-            raise Unfit
-        if clause.activity and mention and _model_of(parse, clause.activity) != _model_of(parse, mention):
-            raise Unfit
-        figure, roots = base, outline.roots(base)
-        if clause.limit and not clause.limit.of and "$" in parse.links.sentence.text and outline.kind(base) == "count":
+        figure = base = _activity(parse, subject, clause, base)
+        roots, limit, period = outline.roots(base), clause.limit, clause.period
+        if limit and not limit.of and limit.unit == "$" and outline.kind(base) == "count":
             figure = main_amount(parse, roots) or base
-        if not clause.limit and outline.kind(figure) == "other":
+        if not limit and outline.kind(figure) == "other":
             raise Unfit
-        own = (
-            [each for each in clause.values if not reaches(parse, subject.options[0].model, each)]
-            if subject.options
-            else []
-        )
+        is_apart = len(clauses) > 1 and all(each.values for each in clauses)
+        own = [
+            v
+            for v in clause.values
+            if is_apart or not (subject.options and reaches(parse, subject.options[0].model, v))
+        ]
         figure = scoped(figure, *(each.it for each in predicates_of(parse, own, roots)))
-        period = clause.period.period if clause.period else None
-        if mention and mention.kind == "time" and period:
-            date = Field(mention.options[0].model, mention.options[0].name)
+        if clause.named and clause.named.kind == "time" and period:
+            date = Field(clause.named.options[0].model, clause.named.options[0].name)
             if date.name != outline.declared.models[date.model].time:
-                figure, period = scoped(figure, During(date, period)), None
-        if len(clauses) > 1:
-            is_shared = len(periods) == 1 and clause is not clauses[-1] and clauses[-1].period and clause.limit
-            figure = scoped(figure, period=period or (periods[0].period if is_shared else ALL_TIME))
-        elif clause.period and period:
-            parse.period = period
-        parse.take(clause.activity)
-        if clause.limit:
-            if clause.is_denied or (clause.limit.unit not in (None, "%") and outline.kind(figure) == "count"):
+                figure, period = scoped(figure, During(date, period)), ALL_TIME
+        if clause.is_first:
+            if not (period and period.first) or clause.is_denied:
                 raise Unfit
-            tests.append(threshold_of(parse, clause.limit, figure))
-        else:
-            tests.append(Threshold(figure, "=" if clause.is_denied else ">", 0))
-    for period_mention in periods:
-        note_period(parse, period_mention)
-    parse.take(*(each for each in parse.all("not") if not parse.after(each.end, ("value",))), *parse.all("sum"))
+            tests.append(Threshold(scoped(figure, period=period.bounding("<")), "=", 0))
+        if len(clauses) > 1 or clause.is_first:
+            is_shared = len(periods) == 1 and (is_apart or (clauses[-1].period and limit and not clause.is_own))
+            figure = scoped(figure, period=period or (periods[0] if is_shared else ALL_TIME))
+        elif period != ALL_TIME:
+            parse.period = period
+        parse.take(clause.activity, *clause.cues)
+        if limit and (clause.is_denied or (limit.unit not in (None, "%", "$") and outline.kind(figure) == "count")):
+            raise Unfit
+        test = threshold_of(parse, limit, figure) if limit else Threshold(figure, "=" if clause.is_denied else ">", 0)
+        tests.insert(len(tests) - clause.is_first, test)
+        for mention in (each for each in clause.cues if each.period):
+            note_period(parse, mention)
+    parse.take_all("sum", "money")
     parse.limits = []
     return tests
 
@@ -185,27 +164,26 @@ def _as_a_distinct_count(parse: Parse, key: Field, figure: Figure, subject: Ment
     if isinstance(figure, Calculation) or not key.is_entity or key.name not in outline.declared.models[root].entities:
         return False
     count = count_of(outline, root, key.name)
-    if isinstance(figure, Defined) and isinstance(count, Defined) and measure:
-        if outline.tests_of(figure.metric) != outline.tests_of(count.metric) or outline.time_of(
-            figure
-        ) != outline.time_of(count):
+    if isinstance(figure, Defined):
+        if not measure or outline.kind(figure) == "snapshot":
             return False
-    elif isinstance(figure, Defined) and not isinstance(count, Defined):
-        if (
-            not measure
-            or "case" in (outline.measure(measure).expr or "").lower()
-            or outline.measure(measure).agg == "sum_boolean"
-            or outline.kind(figure) == "snapshot"
+        declared = outline.measure(measure)
+        if "case" in (declared.expr or "").lower() or declared.agg == "sum_boolean":
+            return False
+        if not isinstance(count, Defined):
+            count = replace(count, like=figure.metric)
+        elif (outline.tests_of(figure.metric), outline.time_of(figure)) != (
+            outline.tests_of(count.metric),
+            outline.time_of(count),
         ):
             return False
-        count = replace(count, like=figure.metric)
     parse.figures = [Placed(replace(count, scope=figure.scope), subject.positions)]
     return True
 
 
 def find_survival(parse: Parse) -> None:
     """ "still active 6 months after their start": the rows whose end, if any, comes later than that."""
-    cue = parse.first("still")
+    cue = parse.first("still", "retention")
     size = next((each for each in parse.all("number") if parse.after(each.end, ("grain",))), None)
     unit = size and parse.after(size.end, ("grain",))
     if not (cue and size and unit and size.quantity and size.quantity.is_count and parse.figures):
@@ -217,5 +195,13 @@ def find_survival(parse: Parse) -> None:
     if not (ends and declared.time) or unit.name not in ("day", "week", "month", "year"):
         raise Unfit
     span = Elapsed(Field(model, declared.time), Field(model, parse.choose(ends)), unit.name)
-    parse.take(cue, size, unit, parse.after(unit.end, ("minus",)), parse.before(size.start, ("minus",)))
-    parse.where.append(Placed(Lasts(span, int(size.quantity.value)), cue.positions))
+    lasts = Lasts(span, int(size.quantity.value))
+    later = ("minus", "again")
+    parse.take(cue, size, unit, parse.after(unit.end, later), parse.before(size.start, ("minus", "at_least")))
+    # A metric of those that are active today would leave out the ones that lasted and have ended since.
+    figure, whole = parse.figures[0], count_of(parse.outline, model)
+    parse.cost += 0.3 * (figure.it != whole and parse.outline.kind(figure.it) == "count")
+    if cue.kind == "retention" and not parse.all("share", "count"):
+        parse.figures[0] = replace(figure, it=Calculation("percentage", scoped(figure.it, lasts), figure.it))
+    else:
+        parse.where.append(Placed(lasts, cue.positions))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tabletrace.analytics.counting import count_of, counted_by
 from tabletrace.analytics.parse import Parse, Placed, Unfit
+from tabletrace.query.analyses.compiling import grain_of
 from tabletrace.query.analyses.tree import Calculation, Defined, Field, Predicate, Transform, scoped
 
 _LINKS = frozenset({"is", "are", "was", "were", "that", "have", "had", "has", "did", "do", "does", "get", "got"})
@@ -16,6 +17,8 @@ def find_share(parse: Parse) -> None:
     if len(parse.figures) == 2:
         # "refunds as a share of revenue", but "what share of orders were cancelled orders".
         some, every = parse.figures if figure.positions.start < cue.start else parse.figures[::-1]
+        if parse.word(cue.end) != "of" and not parse.are_listed:
+            raise Unfit
         if outline.unit(some.it) != outline.unit(every.it) or cue.kind == "rate":
             raise Unfit
         parse.figures = [Placed(Calculation("percentage", some.it, every.it), some.positions | every.positions)]
@@ -58,6 +61,9 @@ def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
     head = max(parse.figures[0].positions.start, cue)
     is_spread = any(not each.it.grain for each in parse.by)
     verbs = [at for at in range(head, len(parse.links.stems)) if parse.word(at) in _LINKS or at in parse.links.neutral]
+    # "Mobile sessions as a share of all sessions".
+    if parse.word(cue - 1) == "as" or parse.word(cue - 2) == "as":
+        return [each for each in where if each.positions.start < cue][-1:] if not is_spread else []
     for verb in verbs:
         if later := [each for each in where if each.positions.start > verb]:
             run = later[:1]
@@ -74,31 +80,43 @@ def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
     return after[:1] or inside[-1:]
 
 
-def find_transform(parse: Parse) -> None:
-    if not (cue := parse.first("running", "moving")):
-        return
-    if (
-        parse.transform
-        or len(parse.figures) > 1
-        or (cue.kind == "running" and not parse.outline.adds_up(parse.figures[0].it))
-    ):
-        raise Unfit
-    parse.take(cue)
-    if cue.kind == "running":
-        if parse.outline.kind(parse.figures[0].it) == "snapshot":
-            raise Unfit
-        parse.transform = Transform("running")
+def find_window(parse: Parse) -> None:
+    """ "3-month moving average", "the trailing three-month average", "rolling 12-month revenue by month"."""
+    if not (cue := parse.first("moving")):
         return
     size = next((each for each in parse.all("number") if parse.after(each.end, ("grain",))), None)
     unit = size and parse.after(size.end, ("grain",))
-    if not (size and unit and size.quantity and size.quantity.is_count):
-        raise Unfit("The question does not say over how many periods to average.")
-    parse.take(size, unit)
+    if not (size and unit and size.quantity and size.quantity.is_count and size.quantity.value > 1):
+        raise Unfit("The question does not say over how many periods to average." * (len(cue.positions) > 1))
+    average = parse.first("average")
+    is_average = average is not None or len(cue.positions) > 1
+    if unit.name not in ("day", "week", "month", "quarter", "year"):
+        raise Unfit
+    parse.take(cue, size, unit, average)
     parse.by.append(Placed(Field(grain=unit.name), unit.positions))
-    parse.transform = Transform("moving", int(size.quantity.value))
+    parse.transform = Transform("moving" if is_average else "trailing", int(size.quantity.value))
+
+
+def find_transform(parse: Parse) -> None:
+    cue, figure = parse.first("running"), parse.figures[0].it
+    is_a_total = parse.outline.adds_up(figure) and parse.outline.kind(figure) != "snapshot"
+    if (cue or parse.transform) and len(parse.figures) > 1:
+        raise Unfit
+    if not is_a_total and (cue or (parse.transform and parse.transform.function == "trailing")):
+        raise Unfit
+    if cue and not parse.transform:
+        parse.take(cue)
+        parse.transform = Transform("running")
 
 
 def check_transform(parse: Parse) -> None:
     times = {each.it for each in parse.by if each.it.grain}
     if parse.transform and parse.transform.function != "share" and len(times) != 1:
         raise Unfit
+    if parse.transform and parse.transform.size > 1:
+        is_one = parse.period is not None and grain_of(parse.period) == next(iter(times)).grain
+        parse.shows = "figures" if is_one and len({each.it for each in parse.by}) == 1 else parse.shows
+        if parse.period is None and len([each for each in parse.cover if each.kind in ("grain", "trend")]) == 1:
+            parse.doubts += ["The question may ask for the latest total alone."] * (
+                parse.transform.function == "trailing"
+            )

@@ -51,4 +51,8 @@ def _ends(match: re.Match[str]) -> tuple[float, float]:
 
 def _band(value: str) -> tuple[float, float] | None:
     text = " ".join(re.findall(r"\d+|[a-z]+|[<>]", value.lower().replace(",", "").replace("+", " plus")))
-    return _ends(match) if (match := _LIMIT.search(re.sub(r"^([<>]) ", lambda m: "under " if m[1] == "<" else "over ", text))) else None
+    return (
+        _ends(match)
+        if (match := _LIMIT.search(re.sub(r"^([<>]) ", lambda m: "under " if m[1] == "<" else "over ", text)))
+        else None
+    )

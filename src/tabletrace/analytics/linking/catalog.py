@@ -52,6 +52,7 @@ class Catalog:
         self.whole: dict[Stems, set[str]] = {}
         """The kinds of what has each name."""
         self.words_of: dict[Entry, set[str]] = defaultdict(set)
+        self.texts_of: dict[Entry, set[str]] = defaultdict(set)
         self.described: dict[Entry, list[str]] = defaultdict(list)
         self._homes = {name: model for model, names in self.outline.simple.items() for name in names}
         self.told = cache(self._told)
@@ -89,6 +90,7 @@ class Catalog:
         names = {}
         for said in (split(text) for text in spelt for split in (name_words, words)):
             is_prefixed = entry.kind == "thing" and said[1:] and said[0].stem in stems_of("prefixes")
+            self.texts_of[entry].update(word.text for word in said)
             if kept := said[1:] if is_prefixed else said:
                 names[tuple(word.stem for word in kept)] = tuple(word.text for word in kept)
         for key, texts in names.items():

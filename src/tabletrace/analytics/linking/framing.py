@@ -84,7 +84,9 @@ def _opening(sentence: Sentence, clause: Positions) -> int | None:
             continue
         if word in _WH and (is_fresh or (word not in ("who", "whose", "when", "where") and found is None)):
             return at
-        is_inverted = word in _AUXILIARIES and (is_question or at == 0) and "’" not in (typed := sentence.quote(Positions.at(at)))
+        is_inverted = (
+            word in _AUXILIARIES and (is_question or at == 0) and "’" not in (typed := sentence.quote(Positions.at(at)))
+        )
         if is_fresh and found is None and ((is_inverted and "'" not in typed) or (word,) in phrases("orders")):
             return at
         at += 1
@@ -139,9 +141,18 @@ def _purposes(sentence: Sentence, named: Positions) -> Iterator[Positions]:
 def _counts(sentence: Sentence, mention: Mention, inside: Sequence[Mention], today: date) -> bool:
     if mention.kind == "value":
         is_the_asker = (sentence.word(mention.end),) in phrases("askers") and len(mention.positions) == 1
-        own = {(option.model, option.name) for each in inside if each.kind == "value" and each.cost < 0.1 for option in each.options}
+        own = {
+            (option.model, option.name)
+            for each in inside
+            if each.kind == "value" and each.cost < 0.1
+            for option in each.options
+        }
         is_said_anew = any((option.model, option.name) in own for option in mention.options)
-        return mention.cost < 0.35 and not (is_the_asker or is_said_anew) and (mention.cost < 0.1 or _is_a_name(sentence, mention))
+        return (
+            mention.cost < 0.35
+            and not (is_the_asker or is_said_anew)
+            and (mention.cost < 0.1 or _is_a_name(sentence, mention))
+        )
     if mention.period is None or (mention.period.first or date.min) >= today:
         return False
     periods = {each.period for each in inside if each.period}

@@ -8,12 +8,12 @@ from datetime import date
 from functools import cached_property
 
 from tabletrace.analytics.linking.catalog import Catalog
+from tabletrace.analytics.linking.cells import Dimensions
 from tabletrace.analytics.linking.framing import Frame, framed
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.names import name_mentions
 from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
 from tabletrace.analytics.linking.times import period_mentions
-from tabletrace.analytics.linking.cells import Dimensions
 from tabletrace.analytics.linking.values import value_mentions
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, find_quantities
@@ -54,7 +54,7 @@ class Links:
             *period_mentions(sentence, quantities, today, catalog.declared.fiscal_year_start or 1),
             *(Mention("number", each.positions, 0.1 * (each.form == "year"), quantity=each) for each in quantities),
             *_cues(sentence),
-            *_patterns(sentence),
+            *_patterns(sentence, quantities),
         ]
         frame, kept = framed(sentence, mentions, today)
         return cls(sentence, catalog, dimensions, today, kept, frame)
@@ -111,7 +111,7 @@ def _cues(sentence: Sentence) -> Iterator[Mention]:
                 yield Mention(kind, positions)
 
 
-def _patterns(sentence: Sentence) -> Iterator[Mention]:
+def _patterns(sentence: Sentence, quantities: list[Quantity]) -> Iterator[Mention]:
     """Cues and numbers that no list of phrases holds."""
     if match := _WITH_FIGURES.search(joined := " ".join(sentence.texts)):
         yield Mention("with_figures", sentence.everything.since(len(joined[: match.start()].split())))
@@ -120,3 +120,8 @@ def _patterns(sentence: Sentence) -> Iterator[Mention]:
             yield Mention("number", Positions.at(at), quantity=Quantity(count, at, at + 1, "spelt"))
         if (day := text.removesuffix("s").capitalize()) in WEEKDAYS:
             yield Mention("day_name", Positions.at(at), name=day)
+    for each in (each for each in quantities if each.is_count and sentence.word(each.end).endswith("s")):
+        if sentence.word(each.start - 1) in ("previous", "prior", "preceding"):
+            yield Mention("before", Positions.span(each.start - 1, each.end + 1), name="period", quantity=each)
+        elif sentence.word(each.end + 1) in ("before", "prior", "earlier"):
+            yield Mention("before", Positions.span(each.start, each.end + 2), name="period", quantity=each)

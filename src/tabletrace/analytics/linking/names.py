@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tabletrace.analytics.linking.catalog import Catalog, Entry, Name
 from tabletrace.analytics.linking.mention import Mention, Option
-from tabletrace.analytics.linking.phrases import cues, phrases, stems_of
+from tabletrace.analytics.linking.phrases import is_grammar, phrases, stems_of
 from tabletrace.analytics.linking.senses import HINT, Sense, senses_of
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
@@ -38,7 +38,7 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
             match = cost + _BASE_COSTS.get(name.entry.kind, 0), missing
             entries[name.entry] = min(match, entries.get(name.entry, match))
     for at, text in enumerate(sentence.texts):
-        is_idle = (text,) in cues() or (text,) in phrases("filler") or (text,) in phrases("neutral") or len(text) < 4
+        is_idle = is_grammar([text]) or (text,) in phrases("filler") or (text,) in phrases("neutral") or len(text) < 4
         for metric in catalog.by_description.get(stem(text), ()) if not is_idle else ():
             entries = found["metric", Positions.at(at)]
             entries.setdefault(Entry("metric", "", metric), (_DESCRIBED, ()))
@@ -81,6 +81,7 @@ def _matches(
         word = name.stems[at]
         lack = min(cost_of_missing(word), _IMPLIED[kind] if word in implied else 1)
         lack = 0.25 if kind == "dimension" and word in stems_of("identifying") else lack
+        lack = 0.2 if kind in ("thing", "dimension") and word == "type" and word not in implied else lack
         ways.append((at + 1, positions, cost + lack, (*missing, word), last, is_anchored))
         fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
         for sense in [each for each in fitting if not each.positions.overlaps(positions)][:4]:
@@ -88,7 +89,8 @@ def _matches(
             is_next = bool(positions) and sense.positions.start == positions.end
             if word in JOINERS and positions and not is_next:
                 continue
-            more = sense.cost + 0.04 * (sense.positions.start < last) + _inflection(said, name.texts[at], sense, catalog)
+            more = sense.cost or _inflection(said[0], name, name.texts[at], catalog)
+            more += 0.04 * (sense.positions.start < last)
             more -= 0.15 * (word in ("to", "from") and is_next)
             more += 0.25 * (sense.cost >= HINT and _needs_its_name(name, catalog))
             anchors = is_anchored or len(sense.stems) > 1 or not _is_weak(word, said)
@@ -107,22 +109,24 @@ def _needs_its_name(name: Name, catalog: Catalog) -> bool:
     return not isinstance(catalog.declared.metrics[name.entry.name], SimpleMetric)
 
 
-def _inflection(said: Sequence[str], written: str, sense: Sense, catalog: Catalog) -> float:
+def _inflection(said: str, name: Name, written: str, catalog: Catalog) -> float:
     """ "Opened" is not "open" where the model has both words."""
-    if sense.cost or said[0].removesuffix("s") == written.removesuffix("s"):
+    if said.removesuffix("s") == written.removesuffix("s") or said in catalog.texts_of[name.entry]:
         return 0.0
-    return 0.2 if said[0] in catalog.spellings and said[0].endswith("ed") and said[0].startswith(written) and not written.endswith("s") else 0.04
+    return 0.2 if said in catalog.spellings and said in (f"{written}ed", f"{written}d") else 0.04
 
 
 def _is_weak(word: str, said: Sequence[str]) -> bool:
     """Such a word names nothing by itself, unless it is a whole name."""
-    is_small = tuple(said) in phrases("filler") or (tuple(said) in cues() and word not in stems_of("light"))
+    is_small = tuple(said) in phrases("filler") or (is_grammar(said) and word not in stems_of("light"))
     return is_small or (word in stems_of("generic") and word not in ("type", "valu", "amount"))
 
 
 def _gaps(positions: Positions, sentence: Sentence) -> float:
     between = Positions.span(positions.start, positions.end) - positions
-    cost = 0.05 * max(len(between) - 3, 0) + 0.3 * any("," in sentence.gap(at) for at in range(positions.start + 1, positions.end))
+    cost = 0.05 * max(len(between) - 3, 0) + 0.3 * any(
+        "," in sentence.gap(at) for at in range(positions.start + 1, positions.end)
+    )
     for at in between:
         text = sentence.texts[at]
         cost += 0.4 if text in _BARRIERS else 0.01 if (text,) in phrases("filler") else 0.04

@@ -11,7 +11,24 @@ GRAINS = ("day", "week", "month", "quarter", "year", "fiscal_quarter", "fiscal_y
 _NOT_CUES = frozenset(
     {"filler", "neutral", "generic", "light", "decisive", "identifying", "prefixes", "target", "forms"}
     | {"origin", "destination", "leaving", "arriving", "usual", "ending", "opening", "spending", "costly"}
-    | {"requests", "orders", "scoping", "binding", "remarks", "occasions", "askers"}
+    | {
+        "requests",
+        "orders",
+        "scoping",
+        "binding",
+        "remarks",
+        "occasions",
+        "askers",
+        "deeds",
+        "unwanted",
+        "clients",
+        "workers",
+        "monetary",
+    }
+)
+
+_WORDY_CUES = frozenset(
+    {"elapsed", "again", "still", "retention", "repeat", "first", "beyond", "at_least", "why", "weekend"}
 )
 
 
@@ -24,6 +41,11 @@ def phrases(kind: str) -> frozenset[tuple[str, ...]]:
 def stems_of(kind: str) -> frozenset[str]:
     """Those of its phrases of one word."""
     return frozenset(stem(phrase[0]) for phrase in phrases(kind) if len(phrase) == 1)
+
+
+def is_grammar(words: Sequence[str]) -> bool:
+    """Whether they are a cue, and one that is seldom a part of a name, as "most" is and "retention" is not."""
+    return not _WORDY_CUES.issuperset(cues().get(tuple(words), ()))
 
 
 def spans_of(kind: str, texts: Sequence[str]) -> list[tuple[int, int]]:

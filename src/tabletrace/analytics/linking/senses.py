@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from tabletrace.analytics.linking.catalog import Catalog, Stems
-from tabletrace.analytics.linking.phrases import alike, cues, other_forms, phrases
+from tabletrace.analytics.linking.phrases import alike, is_grammar, other_forms, phrases
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import runs, thesaurus
 from tabletrace.lexicon.vectors import vectors
@@ -72,7 +72,10 @@ def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple
     yield from ((each, _KIN + _SYNONYM * is_named) for each in alike().get(run, ()))
     concepts = thesaurus()
     for index, cost in ((concepts.by_name, _SAME_CONCEPT + _SYNONYM * is_named), (concepts.by_hint, HINT)):
-        yield from ((name, cost) for concept in index.get(run, ()) for name in _names_of(concept))
+        # "Profit" points at revenue only where it is not the name of something else.
+        if index is concepts.by_name or run not in concepts.by_name:
+            found = (name for concept in index.get(run, ()) for name in _names_of(concept))
+            yield from ((name, cost + _SAME_CONCEPT * (tuple(texts) in phrases("neutral"))) for name in found)
 
 
 @cache
@@ -88,16 +91,16 @@ def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
     is_word = words.knows(text)
     if text.endswith("s") and text[:-1] in catalog.spellings:
         yield (catalog.spellings[text[:-1]],), 0.0
-    if is_word and (text,) not in cues() and (text,) not in phrases("neutral"):
+    if is_word and not is_grammar([text]) and (text,) not in phrases("neutral"):
         yield from (((catalog.spellings[word],), HINT) for word in near_in_meaning(text, list(catalog.spellings)))
-    if (text,) not in cues() and len(text) > 2 - (not is_word):
+    if not is_grammar([text]) and len(text) > 2 - (not is_word):
         yield from ((each, _SHORTENED) for each in catalog.initials.get(text, ()))
     for word in respelt(text, list(catalog.spellings)):
         yield (catalog.spellings[word],), _SLIP
         yield from ((each, _SLIP + _SYNONYM) for each in catalog.synonyms.get((catalog.spellings[word],), ()))
     short = text.removesuffix("s")
     for word, meant in catalog.spellings.items():
-        if word[0] != text[0] or (text,) in cues():
+        if word[0] != text[0] or is_grammar([text]):
             continue
         if words.are_kin(text, word) or (len(word) > 4 and words.are_kin(word, text)):
             yield (meant,), _KIN

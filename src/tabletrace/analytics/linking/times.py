@@ -23,7 +23,10 @@ _BOUNDS = (
     (r"after", ">"),
     (rf"(?:until|till|through|thru|up to|up until)(?: {_THE_END})?|by {_THE_END}", "<="),
     (rf"since {_THE_END}", ">"),
-    (rf"as (?:of|at)(?: {_THE_END})?|(?:on )?the last day of|closing|eoy|eom|eoq|(?:at )?{_THE_END}|(?:at )?(?:year|month|quarter) end|end", "at"),
+    (
+        rf"as (?:of|at)(?: {_THE_END})?|(?:on )?the last day of|closing|eoy|eom|eoq|(?:at )?{_THE_END}|(?:at )?(?:year|month|quarter) end|end",
+        "at",
+    ),
 )
 _LINKING = frozenset({"to", "through", "thru", "until", "till", "and", "the", "up"})
 _TO_DATE = (("ytd",), ("to", "date"), ("year", "to", "date"), ("so", "far"))
@@ -139,7 +142,9 @@ def _bounded(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]
     after = sentence.texts[one.end : one.end + 2]
     if after[:1] in (["closed"], ["ended"], ["close"], ["finished"]):
         opening = one.start - (sentence.word(one.start - 1) == "when")
-        yield replace(one, positions=Positions.span(opening, one.end + 1), name="end", cost=0.1 * (opening == one.start))
+        yield replace(
+            one, positions=Positions.span(opening, one.end + 1), name="end", cost=0.1 * (opening == one.start)
+        )
     if after[:1] == ["end"] or (after[1:] == ["end"] and after[0] in ("year", "month", "quarter")):
         yield replace(one, positions=Positions.span(one.start, one.end + after.index("end") + 1), name="end")
     for phrase in _TO_DATE:

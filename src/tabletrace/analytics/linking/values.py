@@ -8,7 +8,7 @@ from dataclasses import replace
 from tabletrace.analytics.linking.bands import band_options
 from tabletrace.analytics.linking.cells import Cells, Dimensions
 from tabletrace.analytics.linking.mention import Mention, Option
-from tabletrace.analytics.linking.phrases import alike, cues, other_forms, phrases, stems_of
+from tabletrace.analytics.linking.phrases import alike, is_grammar, other_forms, phrases, stems_of
 from tabletrace.analytics.linking.senses import respelt
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
@@ -30,10 +30,10 @@ def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Menti
         said = sentence.texts[positions.start : positions.end]
         is_small = all((text,) in phrases("filler") or text.isdecimal() for text in said)
         is_idle = len(said) == 1 and tuple(said) in phrases("neutral") and positions.start not in sentence.capitalised
-        may_be_part = not (is_small or is_idle) and tuple(said) not in cues() and key[-1] not in JOINERS
+        may_be_part = not (is_small or is_idle) and not is_grammar(said) and key[-1] not in JOINERS
         is_a_name = any(m.positions == positions and m.cost < 0.1 and m.kind != "time" for m in named)
         for (model, name), cells in dimensions.items():
-            if key in cells.by_stems:
+            if key in cells.by_stems and not _is_only_like_a_code(sentence, positions, cells.by_stems[key], cost):
                 if not is_small or _is_shouted(sentence, positions) or (len(said) > 1 and not said[0].isdecimal()):
                     more = 0.3 * bool(cost and (is_idle or is_a_name))
                     found[positions].append(Option(model, name, cost + more, tuple(cells.by_stems[key])))
@@ -67,6 +67,14 @@ def _denials(
                 yield Positions.at(at), Option(model, name, _REWORDED, tuple(cells.by_stems[key]), is_denied=True)
             elif cells.kind == "flag" and set(stems(name)) - stems_of("generic") == set(key):
                 yield Positions.at(at), Option(model, name, _REWORDED, (cells.true,), is_denied=True)
+
+
+def _is_only_like_a_code(sentence: Sentence, positions: Positions, values: list[str], cost: float) -> bool:
+    """ "Doing" is not the code DO, nor "or" the state."""
+    said = sentence.word(positions.start).removesuffix("s")
+    codes = [value.lower() for value in values if value.isupper() and len(value) <= 3]
+    is_like = any(said.startswith(code) and said != code for code in codes)
+    return is_like and not cost and len(positions) == 1 and len(said) - len(codes[0]) <= 3
 
 
 def _is_shouted(sentence: Sentence, positions: Positions) -> bool:
@@ -106,7 +114,7 @@ def _wordings(
 def _other_stems(text: str, dimensions: Dimensions, is_a_name: bool) -> list[tuple[str, ...]]:
     own, words = stem(text), vectors()
     found: list[tuple[str, ...]] = [(each,) for each in other_forms().get(own, ()) if each != own]
-    is_known = is_a_name or (text,) in phrases("filler") or (text,) in cues()
+    is_known = is_a_name or (text,) in phrases("filler") or is_grammar([text])
     if is_known or any(own in each.by_word for each in dimensions.values()):
         return found
     is_word = words.knows(text)

@@ -61,6 +61,14 @@ def shifted(period: Period, count: int, grain: str) -> Period:
     return period.shifted(months=count * months, days=0 if months else count * (7 if grain == "week" else 1))
 
 
+def previous(period: Period) -> Period:
+    """The one of the same length that ends the day before it begins."""
+    assert period.first and period.last
+    if period.months:
+        return period.shifted(months=-period.months)
+    return period.shifted(days=(period.first - period.last).days - 1)
+
+
 def grain_of(period: Period) -> str | None:
     """The unit of the calendar that a period is exactly one of."""
     if not (period.first and period.last):
@@ -99,6 +107,11 @@ class _Steps:
         if it.transform:
             figures[0] = self._transformed(it.transform, figures[0])
         tests = [f"{self._sql(each.figure, as_zero=True)} {each.operator} {each.value:.15g}" for each in it.having]
+        if it.shows == "verdict":
+            verdict = column_sql(f"as_sql({' AND '.join(tests)})", name := self._names.fresh("answer"))
+            self._then(Select(columns=[verdict, *figures]))
+            self._then(Select(columns=[name], beside=figures))
+            return CompiledAnalysis(Plan(steps=self._writer.steps), tuple(self._writer.read))
         counted = tests[1:] if it.summary and it.summary.function == "share" else []
         if kept := tests[: len(tests) - len(counted)]:
             self._then(Filter(condition=" AND ".join(kept)))
@@ -119,7 +132,7 @@ class _Steps:
         """A column for each leaf. Those of one period are aggregated together."""
         it, together = self._it, dict[tuple[Period, str | None], list[Leaf]]()
         period = it.period or ALL_TIME
-        if it.transform and it.transform.function == "moving" and period.first:
+        if it.transform and it.transform.size > 1 and period.first:
             period = replace(period, first=shifted(period, 1 - it.transform.size, self._time().grain or "day").first)
         for leaf in leaves_of(it):
             self._columns[leaf] = self._names.fresh(figure_name(leaf, self._outline))
@@ -196,15 +209,18 @@ class _Steps:
             partition = f"PARTITION BY {', '.join(apart)}" * bool(apart)
             name, sql, unit = f"share of {figure}", f"as_sql(100.0 * {value} / sum({value}) OVER ({partition}))", "%"
         else:
-            order = f"PARTITION BY {', '.join(others)} " * bool(others) + f"ORDER BY {', '.join(times)}"
-            self._time()
+            grain, order = self._time().grain, f"PARTITION BY {', '.join(others)} " * bool(others) + "ORDER BY "
             if transform.function == "running":
-                name, sql = f"running total of {figure}", f"sum({value}) OVER ({order})"
+                name, sql = f"running total of {figure}", f"sum({value}) OVER ({order}{', '.join(times)})"
             else:
-                frame = f"ROWS BETWEEN {transform.size - 1} PRECEDING AND CURRENT ROW"
-                name, sql = f"moving average of {figure}", f"avg({value}) OVER ({order} {frame})"
+                # By the count of periods, since one with no rows is missing from the groups.
+                place = f"date_diff('{grain}', DATE '1970-01-05', {times[-1]})"
+                frame = f"RANGE BETWEEN {transform.size - 1} PRECEDING AND CURRENT ROW"
+                function = "avg" if transform.function == "moving" else "sum"
+                name = f"moving {'average' if function == 'avg' else 'total'} of {figure}"
+                sql = f"{function}({value}) OVER ({order}{place} {frame})"
         self._then(Derive(name=(name := self._names.fresh(name)), expression=sql, unit=unit))
-        period, time = self._it.period, self._time() if transform.function == "moving" else None
+        period, time = self._it.period, self._time() if transform.size > 1 else None
         if time and period and period.first:
             if time.grain not in TIME_GRAINS:
                 raise QueryError("a moving average in a period is by days, weeks, months, quarters or years")
@@ -244,33 +260,31 @@ class _Steps:
 
     def _show(self, figures: Sequence[str]) -> None:
         it = self._it
-        labels = list(dict.fromkeys(column for field in it.by for column in self._labels(field)))
+        labels = {name: sql for field in it.by for name, sql in self._labels(field).items()}
         counts = {self._columns[each] for each in it.figures if self._outline.kind(each) == "count"}
         shown = [column_sql(f"coalesce({quoted(n)}, 0)", n) if n in counts else n for n in dict.fromkeys(figures)]
-        if it.shows == "all" or not labels:
-            self._then(Select(columns=[*labels, *shown]))
-        elif it.shows == "labels":
-            self._then(Select(columns=labels, beside=shown))
-        else:
-            self._then(Select(columns=shown, beside=labels))
+        self._then(Select(columns=[*(column_sql(sql, name) if sql else name for name, sql in labels.items()), *shown]))
+        if it.shows != "all" and labels:
+            sides = [*labels], list(dict.fromkeys(figures))
+            asked, beside = sides if it.shows == "labels" else sides[::-1]
+            self._then(Select(columns=asked, beside=beside))
 
-    def _labels(self, field: Field) -> list[str]:
-        """A month is YYYY-MM. A quarter is 1 to 4, after its year where there may be several."""
+    def _labels(self, field: Field) -> dict[str, str | None]:
+        """Each with any SQL. A month is YYYY-MM. A quarter is 1 to 4, after its year where there may be several."""
         name = self._keys[field]
         key, period = quoted(name), self._it.period
-        if field.grain == "month":
-            return [column_sql(f"date_trunc('month', {key})", name)]
-        if field.grain == "year":
-            return [column_sql(f"year({key})", name)]
+        if field.grain in ("month", "year"):
+            return {name: f"date_trunc('month', {key})" if field.grain == "month" else f"year({key})"}
         if field.grain == "weekday":
             names = " ".join(f"WHEN {number} THEN '{day}'" for number, day in enumerate(WEEKDAYS, 1))
-            return [column_sql(f"CASE {key} {names} END", name)]
+            return {name: f"CASE {key} {names} END"}
         if field.grain not in ("quarter", "fiscal_quarter"):
-            return [name]
+            return {name: None}
         is_fiscal = field.grain == "fiscal_quarter"
         opening = (self._outline.declared.fiscal_year_start or 1) if is_fiscal else 1
-        years = {day and day.year - (day.month < opening) for day in (period.first, period.last)} if period else {None}
+        days = (period.first, period.last) if period else (None,)
+        years = {day and day.year - (day.month < opening) for day in days}
         whole = replace(field, grain="fiscal_year" if is_fiscal else "year")
-        year = self._keys[whole] if is_fiscal else column_sql(f"year({key})", field_name(whole, self._outline))
+        year = {self._keys[whole]: None} if is_fiscal else {field_name(whole, self._outline): f"year({key})"}
         has_year = whole not in self._it.by and (len(years) > 1 or None in years or bool(field.model))
-        return [*[year] * has_year, name if is_fiscal else column_sql(f"quarter({key})", name)]
+        return {**(year if has_year else {}), name: None if is_fiscal else f"quarter({key})"}

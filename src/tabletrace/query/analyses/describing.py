@@ -1,5 +1,9 @@
 """An analysis in plain words."""
 
+from dataclasses import replace
+from functools import partial
+
+from tabletrace.lexicon.calendar import WEEKDAYS
 from tabletrace.plans.wording import listed
 from tabletrace.query.analyses.outline import Outline
 from tabletrace.query.analyses.tree import (
@@ -19,10 +23,12 @@ from tabletrace.query.analyses.tree import (
     Scope,
     Top,
     Value,
+    leaves_of,
 )
 from tabletrace.query.describing import period_name
 from tabletrace.query.metrics.defining import spoken
 from tabletrace.query.periods import Period
+from tabletrace.query.walking import rewritten
 from tabletrace.semantics.declared import Described
 
 _OPERATORS = {"=": "", "<>": "not ", "<": "under ", "<=": "at most ", ">": "over ", ">=": "at least "}
@@ -40,13 +46,17 @@ _GRAINS = {"extract_month": "month of the year", "extract_quarter": "quarter of 
 def describe(analysis: Analysis, outline: Outline) -> str:
     """Such as "Top 3 region by revenue where segment is enterprise in 2025"."""
     it = analysis
+    if it.period and not it.why_since and any(leaf.scope.period for leaf in leaves_of(it)):
+        it = replace(rewritten(it, partial(_dated, it.period)), period=None)
     subject = listed([figure_name(figure, outline) for figure in it.figures])
     rows = _rows(Scope(it.where, it.period), outline)
     if it.why_since:
         return f"Why {subject}{rows} changed from {period_name(it.why_since).removeprefix('from ')}"
     if transform := it.transform:
         lead = {"share": "share of", "running": "running total of"}.get(transform.function)
-        subject = f"{lead or f'{transform.size}-period moving average of'} {subject}"
+        grain = next((each.grain for each in it.by if each.grain), "period")
+        moving = f"{transform.size}-{grain} moving {'average' if transform.function == 'moving' else 'total'} of"
+        subject = f"{lead or moving} {subject}"
     tests = [f"{figure_name(t.figure, outline)} {_OPERATORS[t.operator]}{_number(t.value)}" for t in it.having]
     having, by = f" with {listed(tests)}" * bool(tests), list(it.by)
     if summary := it.summary:
@@ -58,7 +68,9 @@ def describe(analysis: Analysis, outline: Outline) -> str:
         else:
             among = f"the {_top(it.top)} " if it.top and not by else "each "
             subject = f"{_FUNCTIONS.get(summary.function, summary.function)} {subject} of {among}{over}"
-    if it.top and it.top.limit and by:
+    if it.shows == "verdict":
+        text = f"whether there is {listed(tests)}{rows}"
+    elif it.top and it.top.limit and by:
         ranked = _fields([each for each in by if each not in it.top.within], outline)
         within = f" in each {_fields(list(it.top.within), outline)}" * bool(it.top.within)
         text = f"{_top(it.top)} {ranked}{within} by {subject}{having}{rows}"
@@ -67,6 +79,11 @@ def describe(analysis: Analysis, outline: Outline) -> str:
     else:
         text = f"{subject}{f' by {_fields(by, outline)}' * bool(by)}{having}{rows}"
     return text[:1].upper() + text[1:]
+
+
+def _dated(period: Period, node: object) -> Scope | None:
+    """Beside a figure of another period, each says its own."""
+    return replace(node, period=node.period or period) if isinstance(node, Scope) else None
 
 
 def _top(top: Top) -> str:
@@ -81,7 +98,7 @@ def _fields(fields: list[Field], outline: Outline) -> str:
 def _label(name: str, thing: Described) -> str:
     """In lower case, but for an abbreviation."""
     label = thing.label or spoken(name)
-    return label if label[:2].isupper() else label[:1].lower() + label[1:]
+    return " ".join(word.lower() if word.istitle() else word for word in label.split())
 
 
 def field_name(field: Field, outline: Outline) -> str:
@@ -140,6 +157,8 @@ def during_words(period: Period) -> str:
 def _predicate(predicate: Predicate, outline: Outline) -> str:
     if isinstance(predicate, Among):
         name, values, is_denied = field_name(predicate.field, outline), predicate.values, predicate.is_denied
+        if predicate.field.grain == "weekday":
+            values = tuple(WEEKDAYS[int(each) - 1] for each in values)
         if len(values) == 1 and isinstance(values[0], bool):
             return f"{name} is {'true' if values[0] != is_denied else 'false'}"
         return f"{name} is {'not ' * is_denied}{listed(list(map(_number, values)), 'or') if values else 'blank'}"

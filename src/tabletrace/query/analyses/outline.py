@@ -51,7 +51,7 @@ class Outline:
         self.declared, self.reach = declared, Reach(declared)
         self.models_of, self.tests_of = cache(self._models_of), cache(self._tests_of)
         self.usual_tests, self.paths_to = cache(self._usual_tests), cache(self._paths_to)
-        self._metric_kind = cache(self._kind_of_metric)
+        self._metric_kind, self.referring = cache(self._kind_of_metric), cache(self._referring)
         self.simple: dict[str, list[str]] = {}
         """By model, its simple metrics."""
         for name, metric in declared.metrics.items():
@@ -178,6 +178,12 @@ class Outline:
         item = self.reach.item(Reference((field.name,), "entity" if field.is_entity else "dimension"), Root(root))
         via = tuple(hop.entity for hop in item.path)
         return Field(item.path[-1].model if item.path else root, field.name, via, field.grain, field.is_entity)
+
+    def _referring(self, model: str) -> list[str]:
+        """The models with metrics whose rows each name one of its rows."""
+        key = self.key_of(model)
+        others = (name for name in self.simple if name != model)
+        return [name for name in others if key in self.declared.models[name].entities and self.key_of(name) != key]
 
     def key_of(self, model: str) -> str | None:
         """The entity that a row of it is."""

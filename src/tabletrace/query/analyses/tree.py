@@ -17,6 +17,7 @@ ALL_TIME = Period(None, None)
 Operator = Literal["=", "<>", "<", "<=", ">", ">="]
 Function = Literal["sum", "count", "count_distinct", "average", "min", "max", "median", "percentile"]
 Operation = Literal["sum", "difference", "ratio", "percentage", "growth"]
+Shows = Literal["all", "labels", "figures", "verdict"]
 Value = str | bool | int | float
 
 
@@ -162,9 +163,9 @@ class Top:
 
 @dataclass(frozen=True)
 class Transform:
-    """Replaces the first figure by its share of all groups, its running total or its average over `size` periods."""
+    """Makes the first figure its share of all groups, its running total, or its average or total of `size` periods."""
 
-    function: Literal["share", "running", "moving"]
+    function: Literal["share", "running", "moving", "trailing"]
     size: int = 1
 
 
@@ -186,8 +187,8 @@ class Analysis:
     having: tuple[Threshold, ...] = ()
     summary: Summary | None = None
     top: Top | None = None
-    shows: Literal["all", "labels", "figures"] = "all"
-    """What the result's `values` hold. Its table has both."""
+    shows: Shows = "all"
+    """What the result's `values` hold. Its table has both. A `verdict` is whether the thresholds are met."""
     why_since: Period | None = None
     """Makes it ask what explains the first figure's change from this period. `by` then has the fields to try."""
     direction: Literal["up", "down"] | None = None

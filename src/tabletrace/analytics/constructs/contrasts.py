@@ -1,0 +1,138 @@
+"""A figure beside another value's, another figure or its target."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from tabletrace.analytics.constructs.answers import settle
+from tabletrace.analytics.linking.catalog import Entry
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import stems_of
+from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
+from tabletrace.query.analyses.tree import Among, Calculation, Defined, Figure, Operation, Operator, Top, scoped
+from tabletrace.query.metrics.formulas import inputs_of
+
+_SIDES: dict[str, Operator] = {"over": ">", "rise": ">", "under": "<", "fall": "<", "at_least": ">=", "at_most": "<="}
+_SHORT = frozenset(
+    {"fewer", "less", "lower", "short", "below", "behind", "under", "shy", "shortfall", "miss", "missed"}
+)
+
+
+def has_two_sides(parse: Parse) -> bool:
+    """Whether a difference is one between two figures or two values, and not over time."""
+    has_two = len(parse.figures) == 2 or _two_values(parse) is not None or _is_a_target(parse, parse.figures[0].it)
+    return has_two and not parse.all("before", "growth", "why")
+
+
+def is_a_shortfall(parse: Parse, cues: list[Mention]) -> bool:
+    """ "How many fewer" and "how far short" ask for the gap the other way round."""
+    opening = parse.links.frame.opening
+    is_asked = (
+        parse.word(opening) == "how" and parse.word(opening + 1) in ("many", "much", "far")
+    ) or "shortfall" in parse.links.sentence.texts
+    said = {word for cue in cues for word in parse.text(cue).split()}
+    return is_asked and not said.isdisjoint(_SHORT) and "or" not in said and not (parse.counted or parse.all(*RANKING))
+
+
+def _two_values(parse: Parse) -> Placed[Among] | None:
+    for each in parse.where:
+        mentions = sum(one.kind in _LISTED and one.positions.within(each.positions) for one in parse.cover)
+        if isinstance(each.it, Among) and not each.it.is_denied and len(each.it.values) > 1 and mentions > 1:
+            return Placed(each.it, each.positions)
+    return None
+
+
+_LISTED = ("value", "day_name")
+
+
+def compare_values(parse: Parse) -> None:
+    """ "Retail vs online" is a breakdown of the two, and "the difference between" them one figure."""
+    if (listed := _two_values(parse)) is None:
+        _compare_with_the_rest(parse)
+        return
+    field, values = listed.it.field, listed.it.values
+    is_a_choice = parse.says("which", "who") or (parse.wants == "verdict" and parse.says("or"))
+    cues = parse.all("change", "minus", "ratio", *_SIDES)
+    if len(values) == 2 and cues and not is_a_choice and len(parse.figures) == 1:
+        parse.where = [each for each in parse.where if each.it != listed.it]
+        one, other = (scoped(parse.figures[0].it, Among(field, (each,))) for each in values)
+        _as_a_gap(parse, one, other, cues)
+    elif (parse.all("versus") and not _is_against_a_target(parse)) or (is_a_choice and not parse.by):
+        parse.take_all("versus")
+        if all(each.it != field for each in parse.by):
+            parse.by.append(Placed(field, listed.positions))
+        if more := parse.take_all("rise", "fall"):
+            parse.top, parse.shows = Top(1, more[0].kind == "rise"), "labels"
+    elif not parse.by and (parse.says("each", "respectively", "separately")):
+        parse.by.append(Placed(field, listed.positions))
+    parse.take_all("plus")
+
+
+def _is_against_a_target(parse: Parse) -> bool:
+    return any(_is_a_target(parse, each.it) for each in parse.figures)
+
+
+def _compare_with_the_rest(parse: Parse) -> None:
+    """ "Members vs non-members"."""
+    for one, other in pairwise(parse.where):
+        if isinstance(one.it, Among) and other.it == replace(one.it, is_denied=not one.it.is_denied):
+            parse.where = [each for each in parse.where if each not in (one, other)]
+            parse.figures = [replace(f, it=scoped(f.it, side.it)) for f in parse.figures for side in (one, other)]
+            return
+
+
+def compare_figures(parse: Parse) -> None:
+    """ "Revenue vs target", "variance to budget", "which regions missed their target"."""
+    is_compared = parse.all("versus", "change", *_SIDES) or (parse.all("share") and not parse.where[1:])
+    if len(parse.figures) == 1 and is_compared and (actual := _actual(parse)):
+        parse.figures.insert(0, Placed(actual))
+    if len(parse.figures) != 2:
+        return
+    left, right = sorted(parse.figures, key=lambda each: _is_a_target(parse, each.it))
+    parse.take_all("versus")
+    share, cues = parse.first("share"), parse.all("change", *_SIDES)
+    if share and _is_a_target(parse, right.it) and parse.word(share.end) in ("of", "to"):
+        parse.take(share, *parse.all("at_least"))
+        parse.figures = [Placed(Calculation("percentage", left.it, right.it), left.positions | right.positions)]
+    elif cues:
+        if parse.outline.unit(left.it) != parse.outline.unit(right.it):
+            raise Unfit
+        _as_a_gap(parse, left.it, right.it, cues)
+
+
+def _as_a_gap(parse: Parse, one: Figure, other: Figure, cues: list[Mention]) -> None:
+    kinds = {each.kind for each in cues}
+    parse.take(*cues, *parse.all("versus", "absolute"))
+    operation: Operation = "ratio" if "ratio" in kinds else "growth" if parse.take_all("share") else "difference"
+    is_reversed = operation == "difference" and is_a_shortfall(parse, cues)
+    gap = Calculation(operation, *((other, one) if is_reversed else (one, other)))
+    parse.figures = [Placed(gap, parse.figures[0].positions | parse.figures[-1].positions)]
+    sides = {_SIDES[kind] for kind in kinds if kind in _SIDES}
+    side = sides.pop() if len(sides) == 1 else None
+    if side and (denial := parse.first("not")) and parse.wants != "verdict":
+        parse.take(denial)
+        side = {">": "<=", "<": ">=", ">=": "<", "<=": ">"}[side]  # type: ignore[assignment]
+    settle(parse, gap, side)
+    # "Make" and "reach" compare only where the answer is a yes or a no, or some groups.
+    if kinds == {"at_least"} and not (parse.having or parse.top):
+        raise Unfit
+
+
+def _is_a_target(parse: Parse, figure: Figure) -> bool:
+    if not isinstance(figure, Defined) or parse.outline.kind(figure) == "other":
+        return False
+    return not parse.links.catalog.words_of[Entry("metric", "", figure.metric)].isdisjoint(stems_of("target"))
+
+
+def _actual(parse: Parse) -> Figure | None:
+    """The metric that a target is for: the one that the model holds against it, or "revenue" for "revenue target"."""
+    figure, catalog = parse.figures[0].it, parse.links.catalog
+    if not (isinstance(figure, Defined) and _is_a_target(parse, figure)):
+        return None
+    for metric in catalog.declared.metrics.values():
+        inputs = {each.metric for each in inputs_of(metric).values()}
+        if len(inputs) == 2 and figure.metric in inputs:
+            return Defined((inputs - {figure.metric}).pop())
+    rest = catalog.words_of[Entry("metric", "", figure.metric)] - stems_of("target")
+    names = (name for word in sorted(rest) for name in catalog.by_stem[word] if name.entry.kind == "metric")
+    found = next((name.entry.name for name in names if set(name.stems) <= rest), None)
+    return Defined(found) if found else None
