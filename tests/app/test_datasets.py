@@ -134,7 +134,7 @@ def test_a_change_of_the_model_is_a_version_that_is_pinned_audited_and_undone(se
 def test_a_question_finds_its_tables_and_uses_the_metric_and_a_follow_up_finds_more(service, shop, tables):
     job = shop.ask(question="What is the revenue in January 2025?")
     assert (job["result"]["values"], job["result"]["metrics"]) == ([35.5], ["revenue"])
-    assert [table["id"] for table in job["tables"]] == [tables["orders"]]
+    assert [each["table_id"] for each in job["result"]["data"]] == [tables["orders"]]
 
     body = {"question": "by segment", "follows": job["id"]}
     followed = service.post(f"/v1/jobs?wait={PATIENCE}", json=body).json()
@@ -146,13 +146,14 @@ def test_a_question_finds_its_tables_and_uses_the_metric_and_a_follow_up_finds_m
 @on_one_database
 def test_an_answer_that_bypasses_the_model_is_withheld_until_a_user_confirms_it(service):
     shop = Shop(service, [service.upload(ORDERS)["id"], service.upload(CUSTOMERS, "customers.csv")["id"]])
-    job = shop.ask(question="How many orders are there?")
+    question = "What is the last order id?"
+    job = shop.ask(question=question)
     assert (job["result"]["outcome"], "filter" in job["result"]["answer"]) == ("ambiguous", True)
 
     service.post(f"/v1/jobs/{job['id']}/feedback", json={"correct": True, "alternative": 0}).raise_for_status()
-    result = shop.ask(question="How many orders are there?")["result"]
+    result = shop.ask(question=question)["result"]
     assert (result["planner"], result["values"], "filter" in result["warnings"][0]) == ("skill", [4], True)
-    saved = shop.save(shop.ask(question="How many orders are there?"))
+    saved = shop.save(shop.ask(question=question))
     assert service.get(f"{saved}/result").json()["warnings"] == result["warnings"][:1]
 
 

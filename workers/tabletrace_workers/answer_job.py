@@ -173,7 +173,8 @@ class AnswerJob:
                         ended = await answer()
                     else:
                         seconds = attempt.options.timeout_seconds
-                        ended = await replayed(self._engine, tables, attempt.plan, attempt.replay, seconds, answer)
+                        saved = (attempt.plan, attempt.replay, dataset.model if dataset else None)
+                        ended = await replayed(self._engine, tables, *saved, seconds, answer)
             return await to_thread.run_sync(self._with_caveats, attempt, ended, versions, skills)
 
     def _open_tables(self, attempt: JobAttempt, opened: ExitStack) -> tuple[list[TableVersion], list[Table]]:

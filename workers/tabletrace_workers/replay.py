@@ -8,10 +8,12 @@ from tabletrace.answering import Answer
 from tabletrace.plans.engine import Engine
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
+from tabletrace.question import Earlier
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.result import Failure, Usage
 from tabletrace.saved.replaying import as_replayed, prepare, unanswerable
 from tabletrace.saved.template import Replay, SavedError
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace, Trajectory
 
@@ -21,12 +23,13 @@ async def replayed(
     tables: Sequence[Table],
     plan: Plan | None,
     replay: Replay,
+    model: DeclaredModel | None,
     seconds: float,
     run_plan: Callable[..., Awaitable[Answer]],
 ) -> Answer:
     try:
         with EngineThread(engine, tables, time.monotonic() + seconds) as thread:
-            prepared = await thread.do(lambda run: prepare(run, tables, plan, replay))
+            prepared = await thread.do(lambda run: prepare(run, tables, plan, replay, model))
     except SavedError as error:
         return failed(error.code, error.detail)
     except StepError as error:
@@ -36,7 +39,9 @@ async def replayed(
     if reason := prepared.obstacle:
         trajectory = Trajectory(planner="supplied", selected=True, ending="declined", detail=reason)
         return Answer(unanswerable(reason, prepared), None, Trace(trajectories=[trajectory]), Usage())
-    answer = await run_plan(plan=prepared.plan)
+    analysis = prepared.replay.analysis
+    origin = Earlier(question="", plan=prepared.plan, analysis=analysis) if analysis else None
+    answer = await run_plan(plan=prepared.plan, follows=origin)
     if answer.result is None or answer.result.outcome == "ambiguous":
         return answer
     return replace(answer, result=as_replayed(answer.result, prepared))

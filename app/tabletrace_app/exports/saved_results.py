@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 
+from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.caveats.adding import with_caveats
 from tabletrace.caveats.age import with_age
+from tabletrace.datasets.analysed import retold
 from tabletrace.datasets.contents import Contents
 from tabletrace.datasets.results import metric_result, reviewed
 from tabletrace.datasets.setting import InDataset
@@ -71,7 +73,7 @@ def entity_tag(current: Current, format_name: str) -> str:
     ]
     parts.append([repr(each.age) for each in versions] if format_name == "json" else None)
     # Only JSON says which day is today, so the other formats of "last month" stay the same all month.
-    parts.append(binding.replay.model_dump_json(exclude=None if format_name == "json" else {"assumptions"}))
+    parts.append(binding.replay.model_dump_json(exclude=None if format_name == "json" else {"assumptions", "today"}))
     return f'"{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]}"'
 
 
@@ -123,13 +125,15 @@ def compute(backend: Backend, held: Download, current: Current, today: date) -> 
 def _replayed(
     backend: Backend, held: Download, current: Current, tables: Sequence[Table], today: date
 ) -> tuple[Plan, Execution, Result]:
-    binding, versions = current.binding, current.versions
+    binding, versions, model = current.binding, current.versions, current.dataset.model if current.dataset else None
     with held.open_run(tables, time.monotonic() + SECONDS) as run:
-        prepared = prepare(run, tables, binding.plan, binding.replay)
+        prepared = prepare(run, tables, binding.plan, binding.replay, model)
         if prepared.obstacle or (plan := prepared.plan) is None:
             raise Refusal(409, "no_result", prepared.obstacle or "")
         execution = run.execute(plan)
-    plain = result_of(Executed(plan, execution), "supplied", 1)
+        plain = result_of(Executed(plan, execution), "supplied", 1)
+        if analysis := prepared.replay.analysis:
+            plain = retold(plain, analysis, catalog_for(tables, model), tables, run, today)
     result = as_replayed(plain, prepared)
     is_given_plan = binding.plan is not None
     result = with_caveats(result, backend.store, backend.engine, versions, question=None, is_given_plan=is_given_plan)
@@ -138,6 +142,6 @@ def _replayed(
     if result.outcome != "answered" and not is_empty_list:
         raise Refusal(409, "no_result", result.answer)
     refuse_rejected(current.skills, tables, result, binding.wording, today)
-    if current.dataset:
+    if current.dataset and not analysis:
         result = reviewed(InDataset(current.dataset.model), binding.question, tables, result)
     return plan, execution, result

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
+from tabletrace.analytics.catalogs import catalog_of
 from tabletrace.plans.sql import string
 from tabletrace.policies.hiding import UNAVAILABLE, mentions
 from tabletrace.policies.masking import phrases
+from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.errors import QueryError
 from tabletrace.reasoning.step_parts import expressions, pieces
 from tabletrace.saved.binding import Binding
@@ -41,7 +43,7 @@ def without_hidden_values(
     replay = binding.replay.model_copy(
         update={"assumptions": [each for each in binding.replay.assumptions if not mentions(each, hidden)]}
     )
-    runs = (template.metric_query or binding.plan, replay.query, replay.listings, replay.parameters)
+    runs = (template.metric_query or binding.plan, replay.query, replay.analysis, replay.listings, replay.parameters)
     if mentions(repr(runs), {repr(text)[1:-1] for each in hidden for text in (each, string(each)[1:-1])}):
         raise _unavailable()
     words = f"{template.question} {template.wording}"
@@ -61,6 +63,12 @@ def _is_available(view: View, template: Template) -> bool:
             return bool(view.outline.compile(template.metric_query))
         except QueryError:
             return False
+    if template.analysis and view.outline.model.models:
+        try:
+            check_names(template.analysis, catalog_of(view.outline.model).outline)
+        except QueryError:
+            return False
+        return True
     seen = {table.name: {column.name.casefold() for column in table.columns} for table in view.outline.tables}
     return all(
         table.name in seen and {column.name.casefold() for column in table.columns} <= seen[table.name]
@@ -71,7 +79,7 @@ def _is_available(view: View, template: Template) -> bool:
 def _stored_texts(template: Template) -> set[str]:
     """The literals that it was saved with. Those of a metric or a measure that it names are masked as it runs."""
     planned = [each for step in template.plan.steps for each in expressions(step)]
-    sql = template.metric_query.where if template.metric_query else planned
+    sql = template.metric_query.where if template.metric_query else [] if template.analysis else planned
     defaults = (value for each in template.parameters if each.type == "text" for value in each.default)
     return {text for text in (*pieces(*sql).texts, *defaults) if text.strip()}
 

@@ -26,6 +26,13 @@ def dataset_of(store: Store, workspace: str, template: Template, given: Elsewher
     return store.datasets.contents(workspace, dataset_id) if dataset_id else None
 
 
+def as_modelled(template: Template, dataset: Contents | None) -> Template:
+    """An analysis reads whichever tables its dataset's model now leads it to."""
+    if not (template.analysis and dataset and dataset.model.models):
+        return template
+    return template.model_copy(update={"tables": held(dataset.read_by(template.analysis)) or template.tables})
+
+
 def versions_for(
     store: Store, workspace: str, template: Template, dataset: Contents | None, given: Sequence[str] | None
 ) -> list[TableVersion]:

@@ -37,7 +37,7 @@ from tabletrace_app.exports.saved_results import SECONDS, Current, compute, enti
 from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
 from tabletrace_app.jobs.saved_for_tokens import view_of_saved, without_hidden_values
-from tabletrace_app.jobs.saved_tables import dataset_of, latest_as, moved_to, versions_for
+from tabletrace_app.jobs.saved_tables import as_modelled, dataset_of, latest_as, moved_to, versions_for
 from tabletrace_app.jobs.scoping import compiled, confined, on_dataset
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token
 from tabletrace_app.jobs.waiting import Wait
@@ -182,21 +182,22 @@ def _bound(
     place: Elsewhere,
     given: dict[str, JsonValue],
     today: date,
-) -> tuple[Binding, Contents | None, View | None]:
-    """Its parameters filled in, its dataset as the caller sees it, and for a token the view."""
-    if (view := view_of_saved(store, caller, saved)) is None:
-        dataset = dataset_of(store, caller.workspace, saved.template, place)
-        return bind(saved.template, given, today), dataset, None
-    if place.dataset_id not in (None, saved.template.dataset_id):
+) -> tuple[Template, Binding, Contents | None, View | None]:
+    """As it runs now, its parameters filled in, its dataset as the caller sees it, and for a token the view."""
+    view = view_of_saved(store, caller, saved)
+    if view and place.dataset_id not in (None, saved.template.dataset_id):
         raise no_dataset(place.dataset_id or "")
-    return without_hidden_values(view, saved, bind(saved.template, given, today), given), view.contents, view
+    dataset = view.contents if view else dataset_of(store, caller.workspace, saved.template, place)
+    template = as_modelled(saved.template, dataset)
+    binding = bind(template, given, today)
+    return template, without_hidden_values(view, saved, binding, given) if view else binding, dataset, view
 
 
 def _current(
     store: Store, caller: Caller, saved: stored.SavedQuestion, given: dict[str, JsonValue], today: date
 ) -> Current:
-    workspace, template, query = caller.workspace, saved.template, None
-    binding, dataset, view = _bound(store, caller, saved, Elsewhere(), given, today)
+    workspace, query = caller.workspace, None
+    template, binding, dataset, view = _bound(store, caller, saved, Elsewhere(), given, today)
     if dataset and template.metric_query:
         plan, tables = compiled(dataset, query := bound_query(template.metric_query, binding.replay))
         binding, versions = replace(binding, plan=plan), latest_as(store, workspace, tables)
@@ -239,19 +240,20 @@ def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> store
 
 def _template(backend: Backend, workspace: str, job: StoredJob, result: Result, today: date | None) -> Template:
     store, question = backend.store, result.understood_as or job.question
+    model = store.datasets.model(job.dataset_id, job.model_version) if job.dataset_id and job.model_version else None
     with store.cache.opened(store.jobs.tables(job.id)) as declared:
         tables = with_taught(store, workspace, declared, "", result.query)
         try:
             with backend.engine.open(tables, time.monotonic() + SECONDS) as run:
-                return make_template(run, tables, result, question, job.wording, today)
+                return make_template(run, tables, result, question, job.wording, today, model)
         except Interrupted:
             raise Refusal(409, "timeout", f"The plan could not be read within {SECONDS} seconds.") from None
 
 
 def _submission(store: Store, caller: Caller, saved_id: str, body: RunRequest) -> Submission:
     saved = store.saved_questions.get(caller.workspace, saved_id)
-    template, today = saved.template, body.today or body.options.today or date.today()
-    binding, dataset, view = _bound(store, caller, saved, body, body.parameters, today)
+    today = body.today or body.options.today or date.today()
+    template, binding, dataset, view = _bound(store, caller, saved, body, body.parameters, today)
     submission = Submission(
         question=binding.question,
         dataset_id=dataset.dataset_id if dataset else None,

@@ -13,11 +13,16 @@ _held: deque[tuple[object, Catalog]] = deque(maxlen=64)
 _lock = threading.Lock()
 
 
+def catalog_for(tables: Sequence[Table], model: DeclaredModel | None) -> Catalog:
+    """`model` is a dataset's, and may be empty."""
+    return catalog_of(model) if model and model.models else _drafted(tables, model)
+
+
 def catalog_of(model: DeclaredModel) -> Catalog:
     return _remembered(model, lambda: Catalog(model))
 
 
-def drafted_catalog(tables: Sequence[Table], calendar: DeclaredModel | None) -> Catalog:
+def _drafted(tables: Sequence[Table], calendar: DeclaredModel | None) -> Catalog:
     """`calendar` is the empty model of a dataset. Only there are rows flagged as tests or as deleted left out."""
     tables = sorted(tables, key=lambda table: table.name)
 

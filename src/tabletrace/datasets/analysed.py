@@ -10,7 +10,7 @@ from tabletrace.plans.wording import listed
 from tabletrace.query.analyses.compiling import compile_analysis
 from tabletrace.query.analyses.describing import describe
 from tabletrace.query.analyses.explaining import change_in_words, explain
-from tabletrace.query.analyses.outline import metrics_in
+from tabletrace.query.analyses.outline import check_names, metrics_in
 from tabletrace.query.analyses.tree import Analysis, leaves_of
 from tabletrace.query.metrics.templates import template
 from tabletrace.reasoning.attempt import Executed
@@ -30,14 +30,28 @@ def analysed(
     plan = change.plan if change else compile_analysis(analysis, outline, tables, today).plan
     executed = Executed(plan, run.execute(plan, evidence=evidence))
     result = result_of(executed, "builtin", 1, assumptions=list(_guessed_filters(analysis, catalog)))
-    result = as_analysed(result, analysis, catalog)
+    result = _in_its_words(result, analysis, catalog)
     if change and result.table:
         chart = chart_of_contributions(result.table) if change.contributions else None
         result = result.model_copy(update={"answer": change_in_words(analysis, outline, change), "chart": chart})
     return result, executed
 
 
-def as_analysed(result: Result, analysis: Analysis, catalog: Catalog) -> Result:
+def retold(
+    result: Result, analysis: Analysis, catalog: Catalog, tables: Sequence[Table], run: Run, today: date
+) -> Result:
+    """The result of the analysis's plan, told as the analysis's. Raises QueryError if the model has changed."""
+    check_names(analysis, catalog.outline)
+    result = _in_its_words(result, analysis, catalog)
+    if analysis.why_since is None or result.outcome != "answered":
+        return result
+    anew, _ = analysed(analysis, catalog, tables, run, today, evidence=False)
+    return (
+        result.model_copy(update={"answer": anew.answer, "chart": anew.chart}) if anew.plan == result.plan else result
+    )
+
+
+def _in_its_words(result: Result, analysis: Analysis, catalog: Catalog) -> Result:
     asked = describe(analysis, catalog.outline)
     metrics = [] if catalog.is_drafted else metrics_in(leaves_of(analysis))
     changes = {"analysis": analysis, "understood_as": asked, "metrics": metrics, "calibrated": False}

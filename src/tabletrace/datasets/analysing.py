@@ -1,18 +1,19 @@
-"""Answers a question as an analysis of a declared or drafted model, unless the general planner does better. Blocking."""
+"""Answers a question as an analysis of a model, unless the general planner does better. Blocking."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from tabletrace.analytics.catalogs import catalog_of, drafted_catalog
+from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.reader import Reading, Readings, read
-from tabletrace.datasets.analysed import analysed, as_analysed
+from tabletrace.datasets.analysed import analysed, retold
 from tabletrace.datasets.setting import InDataset
 from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
+from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis, is_comparative
 from tabletrace.query.errors import QueryError
 from tabletrace.question import Question
@@ -48,8 +49,7 @@ class Analyst:
 
     @cached_property
     def _catalog(self) -> Catalog:
-        model = self._dataset.model if self._dataset else None
-        return catalog_of(model) if model and model.models else drafted_catalog(self._tables, model)
+        return catalog_for(self._tables, self._dataset.model if self._dataset else None)
 
     def preferred(self, planned: Callable[[], Result]) -> Result:
         """Its own result, or the general planner's, which is computed only where it is needed."""
@@ -101,17 +101,21 @@ class Analyst:
     def as_analysed(self, result: Result, analysis: Analysis) -> Result:
         """The result of a plan that was picked among an analysis's readings. The model may have changed since."""
         try:
-            return as_analysed(result, analysis, self._catalog)
-        except (QueryError, KeyError):
+            return retold(result, analysis, self._catalog, self._tables, self._run, self._question.today)
+        except QueryError:
             return result
 
     def _read(self, text: str, earlier: Analysis | None = None) -> Readings:
         if self._question.task != "answer":
             return Readings()
         try:
+            if earlier:
+                check_names(earlier, self._catalog.outline)
             return read(text, self._question.today, self._catalog, self._tables, self._run, earlier)
         except Interrupted:
             raise
+        except QueryError as error:
+            return Readings(refusal=str(error), is_edit=earlier is not None)
         except Exception:
             # The general planner may still answer, so a fault here must not end the job.
             logger.exception("analysis.crashed")

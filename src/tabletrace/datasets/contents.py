@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tabletrace.analytics.catalogs import catalog_of
 from tabletrace.datasets.finding import Finder
-from tabletrace.datasets.reaching import MOST_REACHED, tables_for
+from tabletrace.datasets.reaching import MOST_REACHED, tables_for, tables_of
 from tabletrace.plans.steps import Plan
 from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.metrics.compiling import compile_metric_query
@@ -47,6 +47,10 @@ class Contents:
             near = self._stored if len(self._stored) <= MOST_REACHED else self.finder.around(named)[:MOST_REACHED]
             found = [self._stored[name] for name in near]
         return [table for table in found if table.name not in named]
+
+    def read_by(self, analysis: Analysis) -> list[Table]:
+        """Those that an analysis of the declared model may read."""
+        return tables_of(catalog_of(self.model), list(self.tables), analysis)
 
     def compile(self, query: MetricQuery) -> tuple[Plan, list[Table]]:
         """The plan, and the tables that it reads. Raises QueryError."""

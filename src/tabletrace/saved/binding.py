@@ -17,6 +17,7 @@ from tabletrace.query.sql import operand, sql_of
 from tabletrace.query.tree import Column, Expression, Parameter
 from tabletrace.query.walking import find
 from tabletrace.reasoning.step_parts import rewrite_expressions
+from tabletrace.saved.analyses import bound_analysis
 from tabletrace.saved.template import Lookup, ParameterSpec, Replay, SavedError, StepParameters, Template
 from tabletrace.saved.values import EXPECTED, as_json, in_form, read_value
 
@@ -29,7 +30,7 @@ class Binding:
     """The saved question, reworded where a value was given."""
     wording: str
     plan: Plan | None
-    """None for a query, which is compiled when its tables are open."""
+    """None for a query or an analysis, which is compiled when its tables are open."""
     replay: Replay
 
 
@@ -76,9 +77,13 @@ def bind(template: Template, given: Mapping[str, JsonValue], today: date) -> Bin
         violations=template.violations,
         listings=[listing for listing in template.listings if listing.column not in settled],
         query=template.query and bound(template.query, values, today),
+        analysis=template.analysis and bound_analysis(template.analysis, values, today),
+        today=today if template.analysis else None,
     )
     question, wording = (_reworded(text, changed, values) for text in (template.question, template.wording))
-    return Binding(question, wording, None if template.query else _filled(template, values, today), replay)
+    return Binding(
+        question, wording, None if template.query or template.analysis else _filled(template, values, today), replay
+    )
 
 
 def _invalid(name: str, message: str) -> SavedError:

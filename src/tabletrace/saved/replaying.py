@@ -2,18 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
+from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.plans.definitions import is_aggregate_measure
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import DefinitionError, StepError, shown
 from tabletrace.plans.steps import Plan
+from tabletrace.query.analyses.outline import check_names
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.errors import QueryError
 from tabletrace.query.tree import Aggregate, Column, Metric, Query
 from tabletrace.query.walking import rewritten
 from tabletrace.result import Result
+from tabletrace.saved.analyses import as_spelt, plan_of
 from tabletrace.saved.changes import check_columns, check_hiding, check_listings
 from tabletrace.saved.template import Lookup, Replay, SavedError, SavedTable
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.model import SemanticModel
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables.table import Table
@@ -28,8 +34,12 @@ class Prepared:
     doubts: tuple[str, ...] = ()
 
 
-def prepare(run: Run, tables: Sequence[Table], plan: Plan | None, replay: Replay) -> Prepared:
-    """`plan` is None for a query. Raises SavedError if a column does not fit. Blocks."""
+def prepare(
+    run: Run, tables: Sequence[Table], plan: Plan | None, replay: Replay, declared: DeclaredModel | None = None
+) -> Prepared:
+    """`plan` is None for a query, and `declared` is a dataset's. Raises SavedError if a column does not fit. Blocks."""
+    if replay.analysis:
+        return _analysed(run, tables, replay, replay.analysis, declared)
     tables, doubts = tables[: len(replay.tables)], tuple[str, ...]()
     model = semantic_model(tables) if replay.query else None
     try:
@@ -56,6 +66,21 @@ def prepare(run: Run, tables: Sequence[Table], plan: Plan | None, replay: Replay
     accepted = replay.violations
     new = [] if accepted is None else [each.message for each in run.violations(plan) if each.message not in accepted]
     return Prepared(replay, plan, " ".join(new) or None, doubts)
+
+
+def _analysed(
+    run: Run, tables: Sequence[Table], replay: Replay, analysis: Analysis, declared: DeclaredModel | None
+) -> Prepared:
+    check_columns(replay.tables, tables)
+    catalog = catalog_for(tables, declared)
+    try:
+        check_names(analysis, catalog.outline)
+        analysis = as_spelt(analysis, {each.value for each in replay.lookups}, catalog, tables, run)
+        plan = plan_of(analysis, catalog, tables, run, replay.today or date.today())
+    except QueryError as error:
+        return Prepared(replay, None, str(error))
+    broken = " ".join(each.message for each in run.violations(plan)) if catalog.is_drafted else None
+    return Prepared(replay.model_copy(update={"analysis": analysis}), plan, broken or None)
 
 
 def _refitted(query: Query, model: SemanticModel) -> Query:

@@ -16,17 +16,25 @@ from tabletrace.query.periods import Period
 from tabletrace.query.walking import find, rewritten
 from tabletrace.reasoning.step_parts import expressions, listed_columns
 from tabletrace.result import Result
+from tabletrace.saved.analyses import parameters_of
 from tabletrace.saved.listings import find_listings
 from tabletrace.saved.parameters import find_parameters, fresh_name
 from tabletrace.saved.relative import moving_dates
 from tabletrace.saved.series import open_series
 from tabletrace.saved.template import ParameterSpec, SavedColumn, SavedError, SavedTable, StepParameters, Template
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables.table import Table
 
 
 def make_template(
-    run: Run, tables: Sequence[Table], result: Result, question: str, wording: str, today: date | None
+    run: Run,
+    tables: Sequence[Table],
+    result: Result,
+    question: str,
+    wording: str,
+    today: date | None,
+    declared: DeclaredModel | None = None,
 ) -> Template:
     """Blocks. Raises SavedError and StepError.
 
@@ -34,6 +42,8 @@ def make_template(
     """
     plan = result.plan
     assert plan is not None
+    if result.analysis:
+        return _of_analysis(run, tables, result, question, wording, today, declared)
     # The copy also shares no node between two places, which finding its sites needs.
     query = result.query and rewritten(result.query, lambda node: None if today else _fixed(node))
     model = semantic_model(tables) if query else None
@@ -77,6 +87,33 @@ def make_template(
         return Template.model_validate_json(template.model_dump_json())
     except ValueError:
         raise SavedError("plan_refused", "An expression nests too deep to be saved. Split it into steps.") from None
+
+
+def _of_analysis(
+    run: Run,
+    tables: Sequence[Table],
+    result: Result,
+    question: str,
+    wording: str,
+    today: date | None,
+    declared: DeclaredModel | None,
+) -> Template:
+    """With no declared model it keeps all its tables, since a draft is of them all."""
+    assert result.plan and result.analysis
+    analysis, reach = rewritten(result.analysis, lambda node: None if today else _fixed(node)), run.reach(result.plan)
+    is_drafted = not (declared and declared.models)
+    saved = [_saved_table(table, reach, set(), wording) for table in tables]
+    return Template(
+        question=question,
+        wording=wording,
+        plan=result.plan,
+        analysis=analysis,
+        parameters=parameters_of(analysis),
+        tables=[each.model_copy(update={"is_read": each.is_read or is_drafted}) for each in saved],
+        confidence=result.confidence,
+        calibrated=result.calibrated,
+        operation=result.operation,
+    )
 
 
 def _saved_table(table: Table, reach: Reach, used: set[str], wording: str) -> SavedTable:

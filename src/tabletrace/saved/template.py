@@ -1,10 +1,12 @@
 """What is stored of a saved question, and of one run of it. New fields need defaults."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from tabletrace.plans.steps import Filter, Plan
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.query.periods import RelativeDay
 from tabletrace.query.tree import Expression, Query
@@ -115,6 +117,8 @@ class _Answered(_Stored):
     listings: list[Listing] = []
     query: Query | None = None
     """None where a model or a user wrote the plan."""
+    analysis: Analysis | None = None
+    """In its place, for a question about a model's metrics."""
     violations: list[str] | None = None
     """Those that the saved answer had. Any other stops a run, unless this is None, as for a user's own plan."""
 
@@ -153,3 +157,4 @@ class Replay(_Answered):
     parameters: dict[str, JsonValue]
     lookups: list[Lookup]
     assumptions: list[str]
+    today: date | None = None

@@ -34,7 +34,8 @@ def compare_periods(parse: Parse) -> None:
     parse.period = found[0] if found else parse.period
     if len(found) == 2:
         parse.take(earlier)
-        _two_periods(parse, found[0], _beside(parse, found[0], found[1], periods[-1]), series, earlier)
+        other = _beside(parse, found[0], found[1], periods[-1])
+        _two_periods(parse, found[0] if other == found[1] else _same_stretch(parse, found[0]), other, series, earlier)
     elif earlier or is_change or parse.all("why"):
         parse.take(earlier, *parse.all("alike"))
         _with_the_one_before(parse, earlier, series)
@@ -167,7 +168,9 @@ def _with_the_one_before(parse: Parse, cue: Mention | None, series: Field | None
         is_alike = True
     if not (period and period.first and period.last):
         raise Unfit("The question does not say which periods to compare.")
-    old = shifted(_same_stretch(parse, period) if is_alike else period, -1, unit) if unit else previous(period)
+    if is_alike and unit and not is_why:
+        parse.period = period = _same_stretch(parse, period)
+    old = shifted(period, -1, unit) if unit else previous(period)
     if cue and cue.quantity and not _is_as_long(parse, cue, period):
         raise Unfit
     if not cue and not is_why and not (period.months or grain_of(period)) and not _is_a_level(parse):

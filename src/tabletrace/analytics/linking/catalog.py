@@ -103,9 +103,9 @@ class Catalog:
             self.whole.setdefault(key, set()).add(entry.kind)
             if entry.kind in ("metric", "thing"):
                 self.synonyms[key].update(other for other in names if other != key and len(other) <= 2)
-            for kept in (texts, [text for text in texts if text not in JOINERS]):
-                if len(kept) > 1:
-                    self.initials["".join(text[0] for text in kept)].add(key)
+            for parts in (texts, [text for text in texts if text not in JOINERS]):
+                if len(parts) > 1:
+                    self.initials["".join(text[0] for text in parts)].add(key)
 
     def models_on(self, tables: Sequence[Table]) -> dict[str, Table]:
         """The table of each model that has one among these."""

@@ -42,6 +42,8 @@ class Cells:
     by_word: dict[str, list[tuple[str, ...]]] = field(default_factory=lambda: defaultdict(list))
     """The values that have each stem, where there are few enough to be named by a part."""
     spellings: dict[str, str] = field(default_factory=dict)
+    is_whole: bool = True
+    """False where there are too many to hold, or they are those of a live table's sample."""
 
     def add(self, values: Iterable[tuple[str, str]]) -> "Cells":
         """Each value comes after what it is called."""
@@ -73,7 +75,7 @@ def cells_of(outline: Outline, model: str, name: str, table: Table, run: Run) ->
             _held.move_to_end(key)
             return _held[key]
     cells = _read(outline, model, name, table, run)
-    cells.rows = table.schema.row_count
+    cells.rows, cells.is_whole = table.schema.row_count, cells.count > 0 and not table.is_sampled
     with _lock:
         _held[key] = cells
         size = sum(each.count + 20 for each in _held.values())
@@ -119,6 +121,8 @@ def _of_column(table: Table, column: Column) -> list[object]:
 
 
 def _of_expression(outline: Outline, model: str, name: str, table: Table, run: Run) -> list[object]:
+    if table.live:
+        return []
     writer = new_writer(outline.reach, [table])
     try:
         rows = Rows.of(writer, Root(model))

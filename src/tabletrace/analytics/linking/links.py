@@ -31,8 +31,8 @@ _FIGURES = r"(?:totals?|amounts?|figures?|numbers?|counts?|values?|rates?|percen
 _WITH_FIGURES = re.compile(
     rf"\b(?:and|with|including|plus|showing|include|show) (?:(?:show|give|list|include|tell)(?: me)? )?"
     rf"(?:(?:the|their|its|each ones|actual) )*{_FIGURES}(?: for each(?: one)?)?(?: too| please)?$"
-    r"|\band (?:by )?(?:how (?:much|many|big|high|low|long)|what)(?: (?:was|were|is|are|did|does|do|have|has|had|each|it"
-    rf"|its|that|they|their|there|the|those|one|{_FIGURES}))*$"
+    r"|\band (?:by )?(?:how (?:much|many|big|high|low|long)|what)(?: (?:was|were|is|are|did|does|do|have|has|had|each"
+    rf"|it|its|that|they|their|there|the|those|one|{_FIGURES}))*$"
 )
 
 

@@ -12,11 +12,24 @@ from sqlglot import exp
 
 from tabletrace.lexicon.words import stems
 from tabletrace.plans.parsing import Node, bare
-from tabletrace.query.analyses.tree import Aggregate, Amount, Calculation, Defined, Field, Figure, Leaf, Value, leaves
+from tabletrace.query.analyses.tree import (
+    Aggregate,
+    Amount,
+    Analysis,
+    Calculation,
+    Defined,
+    Field,
+    Figure,
+    Leaf,
+    Value,
+    leaves,
+    leaves_of,
+)
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.formulas import inputs_of, metric_named, roots_of
 from tabletrace.query.metrics.reach import Hop, Reach, Root
 from tabletrace.query.metrics.templates import Reference, conjuncts, parsed, template
+from tabletrace.query.walking import find
 from tabletrace.semantics.declared import (
     CumulativeMetric,
     DeclaredModel,
@@ -190,6 +203,22 @@ class Outline:
         entities = self.declared.models[model].entities.items()
         kinds = ("primary", "natural", "unique")
         return next((name for kind in kinds for name, each in entities if each.type == kind), None)
+
+
+def check_names(analysis: Analysis, outline: Outline) -> None:
+    """Raises QueryError where a model has lost what an analysis of an earlier version names."""
+    models = outline.declared.models
+    for leaf in leaves_of(analysis):
+        if lacking := next((root for root in outline.roots(leaf) if root not in models), None):
+            raise QueryError(f"The model no longer has {lacking}.")
+    for each in find(analysis, Amount):
+        outline.measure(each.measure)
+    for name in (each.like for each in find(analysis, Aggregate) if each.like):
+        metric_named(outline.declared, name)
+    for field in (each for each in find(analysis, Field) if each.model):
+        model = models.get(field.model)
+        if model is None or field.name not in (model.entities if field.is_entity else model.dimensions):
+            raise QueryError(f"The model no longer has {field.name} of {field.model}.")
 
 
 def metrics_in(figures: Sequence[Leaf]) -> list[str]:
