@@ -94,7 +94,8 @@ def compare_figures(parse: Parse) -> None:
         parse.take(share, *parse.all("at_least"))
         parse.figures = [Placed(Calculation("percentage", left.it, right.it), left.positions | right.positions)]
     elif cues:
-        if parse.outline.unit(left.it) != parse.outline.unit(right.it):
+        kinds = {(parse.outline.kind(each.it), parse.outline.unit(each.it)) for each in (left, right)}
+        if len(kinds) > 1 and not _is_a_target(parse, right.it):
             raise Unfit
         _as_a_gap(parse, left.it, right.it, cues)
 

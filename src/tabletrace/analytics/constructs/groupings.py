@@ -30,6 +30,8 @@ def find_groupings(parse: Parse) -> None:
         is_plain = is_marked(parse, mention)
         found = field_for(parse, mention, parse.roots)
         parse.cost += 0 if is_plain else 0.3
+        if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
+            raise Unfit
         start = min(each.start for each in (mention, *found.qualifiers))
         parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
     for mention in parse.all("time"):
