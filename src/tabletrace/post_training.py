@@ -18,6 +18,7 @@ from tabletrace.llm.thinking import OPENING, after_thinking
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan, Step
+from tabletrace.reasoning.queries.reply import QueryReply
 from tabletrace.reasoning.replies import BadReply, Decline, Describe, Finish, PlanReply, read_plan_or_step
 from tabletrace.reasoning.rewards import trace_plan
 from tabletrace.reasoning.step_parts import state_number
@@ -133,7 +134,7 @@ def _proposed(choice: Choice) -> list[Step] | Finish | Decline | None:
     except BadReply:
         return None
     moves = reply.moves if isinstance(reply, PlanReply) else [reply.step]
-    steps = [move for move in moves if not isinstance(move, Finish | Decline | Describe)]
+    steps = [move for move in moves if not isinstance(move, Finish | Decline | Describe | QueryReply)]
     return steps or next((move for move in moves if isinstance(move, Finish | Decline)), None)
 
 

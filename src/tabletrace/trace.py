@@ -54,6 +54,7 @@ class Trajectory(BaseModel):
     detail: str | None = Field(None, description="What the table lacks, or why the trajectory has no answer.")
     reward: float = Field(0.0, description="The discounted sum of its steps' rewards.")
     values: list[JsonValue] = []
+    query: str | None = Field(None, description="In words, the query of metrics that a model gave in place of steps.")
     steps: list[TracedStep] = Field([], description="The steps of its plan.")
     discarded: list[TracedStep] = Field([], description="Steps that were refused, or that it went back on.")
 

@@ -27,10 +27,15 @@ def answer_doubts(run: Run, question: Question, executed: Executed) -> list[Doub
     if executed.execution.empty:
         return []
     doubts = [Doubt(violation.message, VIOLATING_CONFIDENCE) for violation in executed.execution.violations]
-    doubts += [Doubt(message, 0.55, is_heuristic=True) for message in _wrong_kind(question, executed.execution)]
+    doubts += kind_doubts(question, executed)
     if label := next(_total_labels(run, executed.plan), None):
         doubts.append(Doubt(f'The plan takes in the row "{one_line(label, 60)}", which looks like a total.', 0.55))
     return doubts
+
+
+def kind_doubts(question: Question, executed: Executed) -> list[Doubt]:
+    messages = () if executed.execution.empty else _wrong_kind(question, executed.execution)
+    return [Doubt(message, 0.55, is_heuristic=True) for message in messages]
 
 
 def empty_states(attempt: Attempt) -> list[str]:

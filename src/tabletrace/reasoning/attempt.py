@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.results import Execution
 from tabletrace.plans.steps import Plan
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.reasoning.doubt import Doubt
 from tabletrace.trace import Trace, Trajectory
 
@@ -21,6 +22,10 @@ VIOLATING_CONFIDENCE = 0.4
 class Executed:
     plan: Plan
     execution: Execution
+    analysis: Analysis | None = None
+    """The query of metrics that the plan was compiled from."""
+    words: str = ""
+    """That query in plain words."""
 
     @cached_property
     def answer_key(self) -> str:
@@ -68,7 +73,7 @@ class Attempt:
     @property
     def most_confidence(self) -> float:
         """Trajectories of one model share its blind spots, so their agreement cannot outweigh an omission."""
-        if self.answer and self.answer.execution.violations:
+        if self.answer and self.answer.execution.violations and not self.answer.analysis:
             return min(CONFIDENCE_IN_DOUBT, VIOLATING_CONFIDENCE)
         return CONFIDENCE_IN_DOUBT if any(doubt.is_omission for doubt in self.doubts) else 1.0
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tabletrace.plans.steps import Step
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.prompting import Turn
 from tabletrace.reasoning.replies import Operator
@@ -41,6 +42,8 @@ class OpenTrajectory:
     """The state that a step's `output` made, which the model did not write as a step."""
     doubted: Attempt | None = None
     """A finished plan whose doubts the model has been told of. It stands unless the model gives another."""
+    queried: Analysis | None = None
+    """The last query that the model has heard back about."""
 
     @property
     def steps(self) -> list[Step]:

@@ -18,6 +18,7 @@ class EngineThread:
     """One thread that owns a run. Work is done in the order that it was asked for."""
 
     def __init__(self, engine: Engine, tables: Sequence[Table], deadline: float) -> None:
+        self.tables = tables
         self._open = partial(engine.open, tables, deadline)
         self._thread = engine.borrow_thread()
         self._in_order = asyncio.Lock()

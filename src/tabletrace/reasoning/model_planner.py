@@ -24,6 +24,8 @@ from tabletrace.reasoning.hearing import Hearing, hear, may_be_heard
 from tabletrace.reasoning.outcomes import alternative_of, result_of
 from tabletrace.reasoning.overview import view_tables
 from tabletrace.reasoning.prompting import Prompts
+from tabletrace.reasoning.queries.running import opinion_on
+from tabletrace.reasoning.queries.view import view_dataset
 from tabletrace.reasoning.reasoner import Reasoner
 from tabletrace.reasoning.search import Search
 from tabletrace.reasoning.second_opinion import SecondOpinion
@@ -114,7 +116,10 @@ class ModelPlanner:
     async def _prepare(self) -> Stepper:
         def prepare(run: Run) -> Stepper:
             views = view_tables(run, self.question.in_context, self.tables)
-            prompts = Prompts(self.question, views, self.options, served.context_length, self.skills)
+            dataset = view_dataset(run, self.question, self.engine.tables)
+            if dataset and dataset.metrics and self.options.hints:
+                self.second_opinion = opinion_on(run, dataset, self.second_opinion)
+            prompts = Prompts(self.question, views, self.options, served.context_length, self.skills, dataset)
             return Stepper(self.question, views, prompts, self.budget, self.second_opinion, self.on_step)
 
         async with asyncio.timeout(self.budget.seconds_left):

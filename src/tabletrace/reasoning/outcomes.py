@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
+from tabletrace.query.analyses.outline import metrics_in
+from tabletrace.query.analyses.tree import leaves_of
 from tabletrace.query.describing import as_question
 from tabletrace.query.errors import QueryError
 from tabletrace.query.lifting import lift
@@ -12,6 +14,8 @@ from tabletrace.reasoning.step_parts import made_columns, pieces
 from tabletrace.result import Alternative, Author, Result, ResultTable
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.tables.table import Table
+
+_ROWS_TOLD = 10
 
 
 def result_of(
@@ -37,6 +41,9 @@ def result_of(
         assumptions=list(dict.fromkeys(assumptions)),
         warnings=list(dict.fromkeys([*warnings, *(note.message for note in execution.warnings)])),
     )
+    if analysis := executed.analysis:
+        asked = {"analysis": analysis, "understood_as": executed.words, "metrics": metrics_in(leaves_of(analysis))}
+        result = result.model_copy(update=asked | {"answer": _answer(executed)})
     if execution.empty:
         return result
     table = ResultTable(
@@ -49,12 +56,26 @@ def result_of(
 def alternative_of(executed: Executed, confidence: float) -> Alternative:
     execution = executed.execution
     return Alternative(
-        answer=execution.summary,
+        answer=_answer(executed),
         values=list(execution.values),
         confidence=confidence,
         explanation=list(execution.explanation),
         plan=executed.plan,
+        analysis=executed.analysis,
+        reading=executed.words or None,
     )
+
+
+def _answer(executed: Executed) -> str:
+    """The engine writes it as "subject: values". A query says its subject better than its compiled steps do."""
+    execution = executed.execution
+    if not executed.words or execution.empty:
+        return execution.summary
+    rows = len(execution.rows)
+    width = len(execution.display) // rows if len(execution.display) % rows == 0 else 1
+    cells = [", ".join(execution.display[at : at + width]) for at in range(0, len(execution.display), width)]
+    more = [f"and {execution.row_count - _ROWS_TOLD:,} more"] * (len(cells) > _ROWS_TOLD)
+    return f"{executed.words}: {'; '.join([*cells[:_ROWS_TOLD], *more])}"
 
 
 def over(builtin: Result, asked: Result) -> Result:

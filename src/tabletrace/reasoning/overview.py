@@ -90,7 +90,7 @@ def described(views: Sequence[TableView], names: Sequence[str], question: str, f
     for table in (view.table for view in views):
         columns = [c for c in table.columns if wanted & {c.name.casefold(), f"{table.name}.{c.name}".casefold()}]
         parts += [f'In "{inert(table.name)}":', *describe_columns(table, columns)] if columns else []
-    return "\n".join(fitting(parts, tokens)) or "There is no such table or column."
+    return "\n".join(fitting(parts, tokens))
 
 
 def describe_links(views: Sequence[TableView], question: str, tokens: int) -> list[str]:

@@ -8,7 +8,7 @@ from string import Template
 
 from tabletrace.llm.chat import Message
 from tabletrace.llm.errors import PromptTooLong
-from tabletrace.llm.tokens import estimate_prompt
+from tabletrace.llm.tokens import estimate_prompt, estimate_tokens
 from tabletrace.options import Options
 from tabletrace.plans.results import State
 from tabletrace.plans.steps import Step
@@ -16,6 +16,8 @@ from tabletrace.question import Question
 from tabletrace.reasoning.coverage import missing_names
 from tabletrace.reasoning.guidance import Guidance, Retrieved, guidance_of
 from tabletrace.reasoning.overview import describe_links, described, overview
+from tabletrace.reasoning.queries.briefing import Briefing
+from tabletrace.reasoning.queries.view import DatasetView
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.step_parts import expressions, listed_columns, made_columns, pieces
 from tabletrace.reasoning.step_text import step_line
@@ -28,6 +30,8 @@ _TABLE_TOKENS = 1000
 _EXTRA_TABLE_TOKENS = 150
 _MOST_TABLE_TOKENS = 1400
 _WHOLE_TABLE_TOKENS = 2200
+_BRIEFING_TOKENS = 1700
+_TABLE_TOKENS_BESIDE_METRICS = 700
 _LINK_TOKENS = 200
 _SKILL_TOKENS = 320
 _STATE_TOKENS = 400
@@ -70,6 +74,7 @@ def earlier_text(question: Question) -> str:
     steps = enumerate(earlier.plan.steps if earlier.plan else (), 1)
     lines = "\n".join(f"{number}. {step_line(step)}" for number, step in steps)
     plan = f"Its plan:\n<data>\n{lines}\n</data>" if lines else "It was not answered."
+    plan = "It was answered by a query." if earlier.analysis else plan
     return fill("earlier", question=inert(earlier.question, 2000), plan=plan)
 
 
@@ -83,7 +88,11 @@ class Prompts:
         options: Options,
         context_length: int,
         skills: Retrieved | None,
+        dataset: DatasetView | None = None,
     ) -> None:
+        self.dataset = dataset
+        self.takes_queries = bool(dataset and dataset.takes_queries)
+        self._briefing = Briefing(dataset) if dataset else None
         self._question = question
         self.earlier = earlier_text(question)
         self._views = views
@@ -98,6 +107,8 @@ class Prompts:
         self.context_length = context_length
         self._system = self._instructions()
         self._missing = missing_names(question, self._tables, (c.text for view in views for c in view.linked))
+        # The notes on columns would send the model to look for one where there is a metric.
+        self._missing = [] if self.takes_queries else self._missing
         self.reply_tokens = (
             REPLY_TOKENS if self.is_stepwise else max(REPLY_TOKENS, min(_PLAN_TOKENS, context_length // 5))
         )
@@ -117,7 +128,7 @@ class Prompts:
     def shorter_than(self, refused: Sequence[Message]) -> "Prompts":
         """For when the server finds a prompt too long: its context is shorter than it said, or its tokens are."""
         length = estimate_prompt(refused) * 3 // 4 + REPLY_TOKENS
-        return Prompts(self._question, self._views, self._options, length, self._skills)
+        return Prompts(self._question, self._views, self._options, length, self._skills, self.dataset)
 
     def messages(self, turns: Sequence[Turn], instruction: str | None = None, after: int = 0) -> list[Message]:
         """The conversation so far, with an instruction `after` so many turns.
@@ -149,7 +160,10 @@ class Prompts:
 
     def described(self, names: Sequence[str]) -> str:
         tokens = min(_WHOLE_TABLE_TOKENS, self._data_room // 2)
-        text = described(self._views, names, self._question.in_context, self._options.table_format, tokens)
+        metrics = self._briefing.described(names, tokens) if self._briefing else ""
+        tokens -= estimate_tokens(metrics)
+        tables = described(self._views, names, self._question.in_context, self._options.table_format, tokens)
+        text = "\n".join(filter(None, [metrics, tables])) or "There is no such table or column."
         return f"<data>\n{text}\n</data>"
 
     def go_on(self, states: int) -> str:
@@ -175,14 +189,16 @@ class Prompts:
 
     def _instructions(self) -> str:
         parts = [fill("single_step" if self.is_stepwise else "whole_plan"), fill("language")]
+        parts += [fill("query")] * self.takes_queries
         if self.is_stepwise:
             parts += [fill("reward")] * self.shows_reward + [fill("separate")] * self.separates_executor
-        elif self.context_length >= _EXAMPLES_CONTEXT:
-            parts.append(fill("examples"))
+        if self.context_length >= _EXAMPLES_CONTEXT and (self.takes_queries or not self.is_stepwise):
+            parts.append(fill("query_examples" if self.takes_queries else "examples"))
         return "\n\n".join(parts)
 
     def _opening(self, data: str, instruction: str | None = None) -> list[Message]:
-        notes = [fill("describe")] * self.hides_columns + self._lessons()
+        notes = [fill("describe_metrics")] if self.takes_queries else [fill("describe")] * self.hides_columns
+        notes += self._lessons()
         notes += [fill("missing", words=inert(", ".join(self._missing)))] if self._missing else []
         task = "\n".join(filter(None, [self._task(data, notes), instruction]))
         return [Message(role="system", content=self._system), Message(role="user", content=task)]
@@ -199,10 +215,12 @@ class Prompts:
 
     def _data(self) -> str:
         question, views = self._question.in_context, self._views
-        link_tokens = min(_LINK_TOKENS, self._data_room // 5)
-        room = self._data_room - link_tokens
+        briefing = self._briefing.text(min(_BRIEFING_TOKENS, self._data_room * 3 // 5)) if self._briefing else ""
+        room = self._data_room - estimate_tokens(briefing)
+        link_tokens = min(_LINK_TOKENS, room // 5)
+        room = min(room - link_tokens, _TABLE_TOKENS_BESIDE_METRICS if self.takes_queries else room)
         tokens = min(room, _MOST_TABLE_TOKENS, _TABLE_TOKENS + _EXTRA_TABLE_TOKENS * (len(views) - 1))
         tables = overview(views, question, self._options.table_format, tokens, min(room, _WHOLE_TABLE_TOKENS))
         self.hides_columns = tables.is_partial
         links = describe_links(views, question, link_tokens)
-        return "\n\n".join([tables.text, *([fill("links", cells="\n".join(links))] if links else [])])
+        return "\n\n".join(filter(None, [briefing, tables.text, fill("links", cells="\n".join(links)) * bool(links)]))

@@ -105,6 +105,7 @@ def trajectory_of(run: Run, question: Question, executed: Executed, planner: Aut
         detail=execution.summary if execution.empty else None,
         reward=discounted(step.reward or 0 for step in steps),
         values=[] if execution.empty else list(execution.values),
+        query=executed.words or None,
         steps=steps,
     )
 

@@ -19,7 +19,7 @@ from tabletrace.reasoning.quoting import inert, literal, name, one_line
 from tabletrace.reasoning.replies import BadReply, read_json, reasoner_schema
 from tabletrace.reasoning.search import Search
 from tabletrace.reasoning.selection import Candidate, in_order, rank_answers, trust
-from tabletrace.reasoning.step_text import chain_lines
+from tabletrace.reasoning.step_text import moves_of
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.reasoning.subgraph import is_in_table, subgraph_of
 from tabletrace.trace import ModelCall, Reasoning, Trace, Triple, Verdict
@@ -67,7 +67,7 @@ class Reasoner:
         self._engine = engine
         self._stepper = stepper
         self._trace = trace
-        self._tables = [view.table for view in stepper.views]
+        self._tables = stepper.tables
         self._doubt: Doubt | None = None
 
     async def checked(
@@ -113,12 +113,12 @@ class Reasoner:
 
     async def reason(self, attempt: Attempt) -> Reasoning:
         assert attempt.executed is not None
-        stepper, execution, steps = self._stepper, attempt.executed.execution, attempt.trajectory.steps
+        stepper, execution = self._stepper, attempt.executed.execution
         prompts = stepper.prompts
         room = prompts.context_length - _REPLY_TOKENS - estimate_prompt(prompts.for_reasoner(""))
         subgraph = await self._engine.do(
             lambda _: subgraph_of(
-                stepper.question.in_context, self._tables, steps, execution, min(room, _SUBGRAPH_TOKENS)
+                stepper.question.in_context, self._tables, attempt.trajectory, execution, min(room, _SUBGRAPH_TOKENS)
             )
         )
         place = attempt.place_in(self._trace)
@@ -159,4 +159,4 @@ def _objection(attempt: Attempt, reasoning: Reasoning) -> str:
     """Leaves out the Reasoner's answer, so that the repair is not steered to type it in."""
     cells = " ".join(f"({inert(t.row)}, {name(t.column)}, {literal(t.value)})" for t in reasoning.path)
     fault = inert(reasoning.fault or reasoning.thought or "The cells give another answer.")
-    return "\n".join([*chain_lines(attempt.trajectory.steps), f"Objection: {fault}", f"Cells: {cells or 'none'}"])
+    return "\n".join([*moves_of(attempt.trajectory), f"Objection: {fault}", f"Cells: {cells or 'none'}"])

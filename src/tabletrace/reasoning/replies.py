@@ -15,15 +15,16 @@ from tabletrace.llm.chat import Choice
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot, with_output_selected
 from tabletrace.plans.tokens import requoted
+from tabletrace.reasoning.queries.reply import QUERY_DEFINITIONS, QUERY_SHAPE, QueryReply
 from tabletrace.reasoning.quoting import restore
 from tabletrace.reasoning.step_parts import rewrite_expressions, with_bare_names
 
 Operator = Literal[
-    "filter", "derive", "select", "group", "rank", "join", "shift", "unpivot", "describe", "decline", "finish"
+    "filter", "derive", "select", "group", "rank", "join", "shift", "unpivot", "describe", "decline", "finish", "query"
 ]
 _Shape = TypeVar("_Shape", bound=BaseModel)
 
-_CLOSING_OPERATORS = ("select", "group", "decline", "finish")
+_CLOSING_OPERATORS = ("select", "group", "decline", "finish", "query")
 _MOST_STEPS = 40
 _MOST_ENUM_VALUES = 200
 """Longer lists make a server's grammar slow to compile, and hosted APIs refuse them."""
@@ -72,11 +73,15 @@ class PlanReply(BaseModel):
     """How many states of its earlier plan come before these steps."""
     steps: list[
         Annotated[
-            Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Decline | Describe,
+            Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Decline | Describe | QueryReply,
             Field(discriminator="operator"),
         ]
     ] = Field(max_length=_MOST_STEPS)
     assumption: str | None = None
+
+    @property
+    def query(self) -> QueryReply | None:
+        return next((step for step in self.steps if isinstance(step, QueryReply)), None)
 
     @property
     def has_output(self) -> bool:
@@ -86,7 +91,7 @@ class PlanReply(BaseModel):
     @property
     def moves(self) -> Sequence[Step | Decline | Describe]:
         """The steps as the engine takes them. A plan that declines, or asks to see more, does nothing else."""
-        steps = [step for step in self.steps if not isinstance(step, Decline | Describe)]
+        steps = [step for step in self.steps if not isinstance(step, Decline | Describe | QueryReply)]
         if len(steps) < len(self.steps):
             return [step for step in self.steps if isinstance(step, Decline | Describe)][:1]
         return [_for_the_engine(step) for step in with_output_selected(steps)]
@@ -99,11 +104,15 @@ class Reply(BaseModel):
 
     thought: str | None = None
     step: Annotated[
-        Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Finish | Decline | Describe,
+        Filter | Derive | Select | Group | Rank | Shift | Join | Unpivot | Finish | Decline | Describe | QueryReply,
         Field(discriminator="operator"),
     ]
     assumption: str | None = None
     last: bool = False
+
+    @property
+    def query(self) -> QueryReply | None:
+        return self.step if isinstance(self.step, QueryReply) else None
 
 
 class _Keys(BaseModel):
@@ -141,13 +150,18 @@ def read_operator(choice: Choice) -> Operator:
 
 def read_reply(choice: Choice) -> Reply:
     reply = read_json(choice, Reply, "a step")
-    if isinstance(reply.step, Finish | Decline | Describe):
+    if isinstance(reply.step, Finish | Decline | Describe | QueryReply):
         return reply
     return reply.model_copy(update={"step": _for_the_engine(reply.step)})
 
 
 def read_plan_or_step(choice: Choice) -> PlanReply | Reply:
-    return read_reply(choice) if read_json(choice, _Keys, "a plan").step else read_json(choice, PlanReply, "a plan")
+    if read_json(choice, _Keys, "a plan").step:
+        return read_reply(choice)
+    reply = read_json(choice, PlanReply, "a plan")
+    if reply.query and reply.steps[1:]:
+        raise BadReply("a query must be the only step; its own fields compare, filter and rank its groups")
+    return reply
 
 
 def without_thinking(text: str) -> str:
@@ -159,8 +173,12 @@ def _for_the_engine(step: Step) -> Step:
     return rewrite_expressions(with_bare_names(step), lambda expression: requoted(expression, quoted))
 
 
-def operator_schema(*, closing: bool = False) -> dict[str, JsonValue]:
-    operators = _CLOSING_OPERATORS if closing else get_args(Operator)
+def _operators(closing: bool, may_query: bool) -> list[str]:
+    return [each for each in (_CLOSING_OPERATORS if closing else get_args(Operator)) if may_query or each != "query"]
+
+
+def operator_schema(*, closing: bool = False, may_query: bool = False) -> dict[str, JsonValue]:
+    operators = _operators(closing, may_query)
     return object_of({"thought": prose(200), "operator": {"enum": list(operators)}}, ["thought", "operator"])
 
 
@@ -176,32 +194,42 @@ def reasoner_schema(rows: Sequence[str], columns: Sequence[str], most_triples: i
     return object_of(fields, list(fields))
 
 
-def plan_schema(*, may_keep: bool = False, may_describe: bool = False) -> dict[str, JsonValue]:
+def plan_schema(*, may_keep: bool = False, may_describe: bool = False, may_query: bool = False) -> dict[str, JsonValue]:
     """The schema of a whole plan. It names no column, so that it is short and a server compiles it once.
 
     It has no `minItems`, which makes a model add steps that do nothing.
     """
     shapes = _step_shapes(_TEXT, _TEXT, with_output=True)
-    allowed = [shapes[each] for each in shapes if each != "finish" and (may_describe or each != "describe")]
+    is_offered = {"finish": False, "describe": may_describe, "query": may_query}
+    allowed = [shapes[each] for each in shapes if is_offered.get(each, True)]
     fields = {"thought": prose(300), **({"keep": _WHOLE} if may_keep else {})}
     fields["steps"] = {"type": "array", "items": {"anyOf": allowed}}
-    return {**object_of({**fields, "assumption": prose(200)}, [*fields]), "$defs": {"n": _NAMES}}
+    return {**object_of({**fields, "assumption": prose(200)}, [*fields]), "$defs": _definitions(may_query)}
 
 
 def reply_schema(
-    columns: Sequence[str], sources: Sequence[str], *, closing: bool = False, only: Operator | None = None
+    columns: Sequence[str],
+    sources: Sequence[str],
+    *,
+    closing: bool = False,
+    only: Operator | None = None,
+    may_query: bool = False,
 ) -> dict[str, JsonValue]:
     """The schema of one step. With `closing` it must be a last step, and with `only` have that operator."""
     shapes = _step_shapes({"$ref": "#/$defs/column"}, {"$ref": "#/$defs/source"}, with_output=False)
-    allowed = _CLOSING_OPERATORS if closing else get_args(Operator)
+    allowed = _operators(closing, may_query)
     fields = {
         "thought": prose(200),
         "step": {"anyOf": [shapes[each] for each in ([only] if only and only in allowed else allowed)]},
         "last": {"const": True} if closing else _FLAG,
         "assumption": prose(200),
     }
-    names = {"column": _one_of(columns), "source": _one_of(sources), "n": _NAMES}
+    names = {"column": _one_of(columns), "source": _one_of(sources), **_definitions(may_query)}
     return {**object_of(fields, ["thought", "step", "last"]), "$defs": dict(names)}
+
+
+def _definitions(may_query: bool) -> dict[str, Any]:
+    return {"n": _NAMES, **(QUERY_DEFINITIONS if may_query else {})}
 
 
 def _step_shapes(column: dict[str, Any], source: dict[str, Any], *, with_output: bool) -> dict[str, dict[str, Any]]:
@@ -236,7 +264,7 @@ def _step_shapes(column: dict[str, Any], source: dict[str, Any], *, with_output:
     return {
         operator: shape(f"operator {required}", operator={"const": operator}, **fields)
         for operator, (required, fields) in steps.items()
-    }
+    } | {"query": QUERY_SHAPE}
 
 
 def object_of(fields: dict[str, Any], required: list[str]) -> dict[str, Any]:

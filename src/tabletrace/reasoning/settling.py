@@ -1,16 +1,21 @@
 """Chooses the rival for a blind comparison, and holds one only where its outcome matters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from tabletrace.options import SURE_ENOUGH
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
+from tabletrace.plans.steps import Plan
+from tabletrace.query.errors import QueryError
 from tabletrace.reasoning.attempt import Attempt, Executed
 from tabletrace.reasoning.corroboration import weighed
 from tabletrace.reasoning.critic.agents import Agents
 from tabletrace.reasoning.planted_faults import with_faults
+from tabletrace.reasoning.queries.faults import faulty_analyses
+from tabletrace.reasoning.queries.running import run_analysis
 from tabletrace.reasoning.readings import trajectory_of
 from tabletrace.reasoning.second_opinion import Opinion
 from tabletrace.reasoning.selection import Candidate, in_order
@@ -73,12 +78,22 @@ class Settlement:
     def _decoys(self, run: Run, attempt: Attempt, known: Sequence[Executed]) -> Iterator[Executed]:
         """The plan with one fault that gives a new answer. A model that approves of anything cannot tell them apart."""
         assert attempt.answer is not None
-        tables, seen = [view.table for view in self.stepper.views], [attempt.answer, *known]
-        for plan in islice(with_faults(attempt.answer.plan, tables), _DECOY_TRIES):
+        seen = [attempt.answer, *known]
+        for run_faulty in islice(self._faulty(run, attempt.answer), _DECOY_TRIES):
             try:
-                decoy = Executed(plan, run.execute(plan))
-            except StepError:
+                decoy = run_faulty()
+            except (QueryError, StepError):
                 continue
             if not decoy.execution.empty and not any(map(decoy.is_like, seen)):
                 seen.append(decoy)
                 yield decoy
+
+    def _faulty(self, run: Run, answer: Executed) -> Iterator[Callable[[], Executed]]:
+        if answer.analysis and (dataset := self.stepper.prompts.dataset):
+            return (partial(run_analysis, run, each, dataset) for each in faulty_analyses(answer.analysis, dataset))
+        plans = with_faults(answer.plan, [view.table for view in self.stepper.views])
+        return (partial(_executed, run, plan) for plan in plans)
+
+
+def _executed(run: Run, plan: Plan) -> Executed:
+    return Executed(plan, run.execute(plan))

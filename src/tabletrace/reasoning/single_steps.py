@@ -9,6 +9,7 @@ from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.draft import OpenTrajectory, Stop
 from tabletrace.reasoning.prompting import Turn, fill
+from tabletrace.reasoning.queries.reply import QueryReply
 from tabletrace.reasoning.quoting import inert, one_line
 from tabletrace.reasoning.replies import Decline, Describe, Finish, Operator, Reply
 from tabletrace.reasoning.step_parts import source_number, state_number
@@ -34,6 +35,7 @@ class StepTurn:
 
     def after(self, draft: OpenTrajectory, reply: Reply) -> OpenTrajectory | Attempt:
         draft, step = with_assumption(draft, reply.assumption), reply.step
+        assert not isinstance(step, QueryReply)
         if isinstance(step, Decline):
             return declined(draft, step.lacks)
         if isinstance(step, Describe):

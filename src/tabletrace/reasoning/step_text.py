@@ -9,7 +9,7 @@ from tabletrace.plans.steps import Shift, Step
 from tabletrace.plans.tokens import requoted
 from tabletrace.reasoning.quoting import inert, name
 from tabletrace.reasoning.step_parts import rewrite_expressions
-from tabletrace.trace import TracedStep
+from tabletrace.trace import TracedStep, Trajectory
 
 _STEP_CHARACTERS = 1000
 
@@ -21,6 +21,16 @@ def step_line(step: Step) -> str:
 def chain_lines(steps: Sequence[TracedStep]) -> Iterator[str]:
     for number, traced in enumerate(steps, 1):
         yield f"s{number}: {step_line(traced.step)} leaves {traced.row_count or 0:,} row(s)"
+
+
+def moves_of(trajectory: Trajectory) -> list[str]:
+    """A line for each step that its planner wrote. A query is one, whatever it was compiled to."""
+    if not trajectory.query:
+        return list(chain_lines(trajectory.steps))
+    rows = trajectory.steps[-1].row_count or 0
+    return [
+        f"s1: query of the metrics, as they are defined: {inert(trajectory.query, _STEP_CHARACTERS)}; {rows:,} row(s)"
+    ]
 
 
 def as_reply(steps: Sequence[Step], is_stepwise: bool) -> str:

@@ -8,13 +8,16 @@ from tabletrace.plans.errors import StepError
 from tabletrace.plans.results import State
 from tabletrace.plans.steps import Plan, Step
 from tabletrace.question import Question
-from tabletrace.reasoning.answer_checks import answer_doubts
+from tabletrace.reasoning.answer_checks import answer_doubts, kind_doubts
 from tabletrace.reasoning.attempt import Attempt, Executed
 from tabletrace.reasoning.budget import Budget
 from tabletrace.reasoning.checks import find_doubts
 from tabletrace.reasoning.coverage import Coverage, coverage
+from tabletrace.reasoning.doubt import Doubt
 from tabletrace.reasoning.draft import OpenTrajectory
 from tabletrace.reasoning.prompting import Prompts, Turn
+from tabletrace.reasoning.queries.checks import check_query
+from tabletrace.reasoning.queries.running import bypasses
 from tabletrace.reasoning.quoting import inert, one_line
 from tabletrace.reasoning.rewards import read_state, traced
 from tabletrace.reasoning.second_opinion import SecondOpinion
@@ -22,6 +25,7 @@ from tabletrace.reasoning.step_parts import keep_steps, needed_steps, with_ranki
 from tabletrace.reasoning.step_text import as_reply
 from tabletrace.reasoning.subject import Subject
 from tabletrace.reasoning.table_text import TableView, filter_values, rows_text
+from tabletrace.tables.table import Table
 from tabletrace.trace import StepEvent, TracedStep
 
 
@@ -35,6 +39,13 @@ class Stepper:
     on_step: Callable[[StepEvent], None]
     taken: list[tuple[int, TracedStep]] = field(default_factory=list)
     """The steps that it has run or refused, with their numbers."""
+
+    @property
+    def tables(self) -> list[Table]:
+        """Those that the prompt shows, and then any others that a dataset's metrics read."""
+        shown = {view.table.name: view.table for view in self.views}
+        beside = self.prompts.dataset.tables if self.prompts.dataset else ()
+        return [*(view.table for view in self.views), *(table for table in beside if table.name not in shown)]
 
     def take(self, run: Run, draft: OpenTrajectory, step: Step) -> tuple[OpenTrajectory, State | StepError]:
         """The trajectory with one more state, or with the step among those that were refused."""
@@ -74,12 +85,20 @@ class Stepper:
         # The checks are crude, and the built-in planner has made finer ones of an answer that it is sure of.
         if executed is None or (self.second_opinion.repeats(attempt) and not executed.execution.violations):
             return attempt
+        dataset = self.prompts.dataset
+        if dataset and executed.analysis:
+            found = check_query(executed.analysis, dataset)
+            return replace(
+                attempt, doubts=(*found.doubts, *kind_doubts(self.question, executed)), uncovered=found.uncovered
+            )
         shown = [column.name for column in executed.execution.columns[: executed.execution.width]]
         # Only rows count as seen: a doubt about a number names that number.
         seen = "\n".join([self.prompts.data, self.prompts.earlier, *(turn.data for turn in turns)])
         subject = self._subject(executed.plan, attempt.assumptions)
         subject = replace(subject, answer_columns=shown, seen=seen, answer_rows=executed.execution.row_count)
         doubts = (*find_doubts(subject), *answer_doubts(run, self.question, executed), *attempt.doubts)
+        if dataset and attempt.answer:
+            doubts += tuple(Doubt(message, 0.55, is_omission=True) for message in bypasses(executed, dataset))
         return replace(attempt, doubts=doubts, uncovered=coverage(subject).uncovered)
 
     def headline(self, draft: OpenTrajectory, number: int) -> str:

@@ -11,12 +11,13 @@ from tabletrace.plans.results import Execution
 from tabletrace.reasoning.agreement import same_text
 from tabletrace.reasoning.quoting import literal, name, one_line
 from tabletrace.reasoning.step_parts import made_columns
-from tabletrace.reasoning.step_text import chain_lines
+from tabletrace.reasoning.step_text import moves_of
 from tabletrace.reasoning.table_text import describe_heading, rows_text
 from tabletrace.tables.rows import read_written_rows
 from tabletrace.tables.table import Table
-from tabletrace.trace import TracedStep, Triple
+from tabletrace.trace import TracedStep, Trajectory, Triple
 
+_MOST_TABLES = 8
 _MOST_ROWS = 12
 _MOST_COLUMNS = 12
 _LISTED_COLUMNS = 40
@@ -34,14 +35,16 @@ class Subgraph:
 
 
 def subgraph_of(
-    question: str, tables: Sequence[Table], steps: Sequence[TracedStep], execution: Execution, tokens: int
+    question: str, tables: Sequence[Table], trajectory: Trajectory, execution: Execution, tokens: int
 ) -> Subgraph:
     """The chain, its figures, and as many triples as fit.
 
     A row comes with columns that the plan did not read, since those are what show a condition left out.
     """
-    headings = [_heading(table, question, tokens // (4 * len(tables))) for table in tables]
-    lines = [*headings, "Chain:", *chain_lines(steps), *_figures(steps), *_result(execution)]
+    shown = [tables[place] for place in _reached(tables, execution)] if tables[_MOST_TABLES:] else tables
+    headings = [_heading(table, question, tokens // (4 * len(shown))) for table in shown]
+    figures = () if trajectory.query else _figures(trajectory.steps)
+    lines = [*headings, "Chain:", *moves_of(trajectory), *figures, *_result(execution)]
     triples = triples_of(question, tables, execution, tokens - estimate_tokens("\n".join(lines)))
     return replace(triples, text="\n".join([*lines, triples.text]))
 

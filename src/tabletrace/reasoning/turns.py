@@ -8,6 +8,7 @@ from tabletrace.llm.chat import Choice
 from tabletrace.plans.engine import Run
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.draft import OpenTrajectory
+from tabletrace.reasoning.query_turns import QueryTurn
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.replies import (
     BadReply,
@@ -35,17 +36,19 @@ def role_of(stepper: Stepper, draft: OpenTrajectory) -> Role:
 
 
 def schema_of(stepper: Stepper, draft: OpenTrajectory) -> dict[str, JsonValue]:
-    prompts = stepper.prompts
+    prompts, may_query = stepper.prompts, stepper.prompts.takes_queries
     if not prompts.is_stepwise:
-        return plan_schema(may_keep=bool(draft.states), may_describe=prompts.hides_columns)
+        return plan_schema(
+            may_keep=bool(draft.states), may_describe=prompts.hides_columns or may_query, may_query=may_query
+        )
     if role_of(stepper, draft) == "planner":
-        return operator_schema(closing=draft.stop is not None)
+        return operator_schema(closing=draft.stop is not None, may_query=may_query)
     tables = [view.table for view in stepper.views]
     columns = [*(column.name for table in tables for column in table.columns), *draft.columns]
     sources = [table.name for table in tables]
     sources += [f"{table.name} totals" for table in tables if table.schema.total_row_count]
     sources += [f"s{number}" for number in range(1, len(draft.states) + 1)]
-    return reply_schema(columns, sources, closing=draft.stop is not None, only=draft.operator)
+    return reply_schema(columns, sources, closing=draft.stop is not None, only=draft.operator, may_query=may_query)
 
 
 def move_of(choice: Choice, role: Role) -> str:
@@ -75,6 +78,8 @@ def advance(run: Run, stepper: Stepper, draft: OpenTrajectory, choice: Choice) -
     except BadReply as error:
         turn = StepTurn if stepper.prompts.is_stepwise else PlanTurn
         return turn(stepper, run, inert(choice.text, _UNREAD_CHARACTERS) or "{}").refused(draft, str(error))
+    if reply.query:
+        return QueryTurn(stepper, run, said).after(draft, reply.query, reply.assumption)
     if isinstance(reply, PlanReply):
         return PlanTurn(stepper, run, said).after(draft, reply)
     return StepTurn(stepper, run, said).after(draft, reply)

@@ -14,6 +14,7 @@ from tabletrace.reasoning.critic.tree import CritiqueTemplate, Route, TemplateTr
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.replies import BadReply, object_of, prose, read_json
+from tabletrace.reasoning.step_text import moves_of
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.trace import Comparison, Judgement, ModelCall, Rival, Role, Trace
 
@@ -67,7 +68,7 @@ class Agents:
     async def criticise(
         self, attempt: Attempt, analysis: str, templates: Sequence[CritiqueTemplate]
     ) -> Critique | None:
-        steps = len(attempt.trajectory.steps)
+        steps = len(moves_of(attempt.trajectory))
         messages = self.dossier.for_critic(await self._chain(attempt), steps, analysis, templates)
         numbers: JsonValue = {"type": "integer", "enum": [*range(steps + 2)]}
         fields = {"critique": prose(_PROSE_CHARACTERS), "wrong_step": numbers}

@@ -10,7 +10,7 @@ from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.critic.tree import SHOWN_TEMPLATES, Branch, CritiqueTemplate
 from tabletrace.reasoning.prompting import REPLY_TOKENS, fill
 from tabletrace.reasoning.quoting import inert
-from tabletrace.reasoning.step_text import chain_lines
+from tabletrace.reasoning.step_text import moves_of
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.reasoning.subgraph import triples_of
 
@@ -41,19 +41,19 @@ class Dossier:
 
         Unless it `is_brief`, each earlier state shows its first rows too.
         """
-        traced = attempt.trajectory.steps
-        steps, lines = [each.step for each in traced], list(chain_lines(traced))
+        steps, lines = [each.step for each in attempt.trajectory.steps], moves_of(attempt.trajectory)
+        is_query = bool(attempt.trajectory.query)
         tokens = min(_BRIEF_TOKENS if is_brief else _STATES_TOKENS, self._room // 2 - estimate_tokens("\n".join(lines)))
         evidence = self._evidence(attempt, tokens // 3)
         tokens -= estimate_tokens(evidence)
         rows = [""] * len(steps)
         # The result comes first, so that it never goes without.
-        for count in reversed(range(1, len(steps) + 1)[-1 if is_brief else 0 :]):
+        for count in reversed(range(1, len(steps) + 1)[-1 if is_brief or is_query else 0 :]):
             state, is_result = run.state(steps[:count], window=_ANSWER_ROWS), count == len(steps)
             share, most = (tokens // (1 if is_brief else 2), _ANSWER_ROWS) if is_result else (tokens // count, _ROWS)
             rows[count - 1] = self._prompts.state_rows(steps[:count], state, share, most) if state.row_count else ""
             tokens -= estimate_tokens(rows[count - 1])
-        parts = [*(part for pair in zip(lines, rows, strict=True) for part in pair), evidence]
+        parts = [*(part for pair in zip(lines, rows[len(rows) - len(lines) :], strict=True) for part in pair), evidence]
         if attempt.executed and (result := attempt.executed.execution).width < len(result.columns):
             beside = ", ".join(column.name for column in result.columns[result.width :])
             parts.append(f"Shown beside the answer, and no part of it: {inert(beside)}")
@@ -68,7 +68,7 @@ class Dossier:
     def _evidence(self, attempt: Attempt, tokens: int) -> str:
         if attempt.answer is None:
             return ""
-        tables = [view.table for view in self._stepper.views]
+        tables = self._stepper.tables
         return triples_of(self._stepper.question.in_context, tables, attempt.answer.execution, tokens, 0).text
 
     def for_judge(self, chain: str, findings: Sequence[str]) -> list[Message]:

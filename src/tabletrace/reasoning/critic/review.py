@@ -20,7 +20,7 @@ from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.search import Search
 from tabletrace.reasoning.selection import Candidate, in_order, rank_answers
-from tabletrace.reasoning.step_text import step_line
+from tabletrace.reasoning.step_text import moves_of, step_line
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.trace import Judgement, Review, ReviewEnding, Trace
 
@@ -125,6 +125,8 @@ class Reviewer:
         kept, rest = steps[: critique.wrong_step - 1], steps[critique.wrong_step - 1 :]
         ending = "decline" if attempt.trajectory.ending == "declined" else "finish"
         wrong = step_line(rest[0].step) if rest else ending
+        if attempt.trajectory.query:
+            kept, [wrong] = [], moves_of(attempt.trajectory)
         instruction = fill("refine", step=wrong, critique=inert(critique.critique, 600))
         draft = await self._engine.do(lambda run: self._stepper.resumed(run, kept, instruction))
         review.repair = len(self._trace.trajectories)
