@@ -38,10 +38,10 @@ def _change(store: Store, workspace: str, target: StoredTable, renewal: Renewal)
         name=after.schema.name,
         status=_status(before, after, has_other_columns=bool(columns)),
         version=after.version,
-        row_count=after.schema.row_count,
+        row_count=after.schema.whole_row_count,
         previous_name=before.schema.name if before else None,
         previous_version=before.version if before else None,
-        previous_row_count=before.schema.row_count if before else None,
+        previous_row_count=before.schema.whole_row_count if before else None,
         columns=columns,
         broken=broken,
     )

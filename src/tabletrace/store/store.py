@@ -146,6 +146,7 @@ class Store:
         return embedded
 
     def close(self) -> None:
+        self.warehouses.close()
         # The ONNX runtime can abort a process that exits while a model is being loaded.
         self.embeddings.wait(3)
         self.database.close()

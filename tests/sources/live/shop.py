@@ -87,6 +87,7 @@ class Both:
 
     def close(self) -> None:
         self.engine.close()
+        self.engine.warehouses.close()
 
     def execute(self, tables, plan: Plan, **options):
         with self.engine.open(tables) as run:

@@ -32,6 +32,12 @@ class Pools:
                 self._pools[source_id] = Pool(self._settings, lambda: self._address_of(source_id))
             return self._pools[source_id]
 
+    def close(self) -> None:
+        """The connections that are idle."""
+        with self._lock:
+            for pool in self._pools.values():
+                pool.close_idle(0)
+
 
 class Pool:
     def __init__(self, settings: Settings, address: Callable[[], Address]) -> None:
@@ -82,14 +88,16 @@ class Pool:
 
     def _watch_idle(self) -> None:
         if self._sweep is None and self._idle:
-            self._sweep = threading.Timer(_IDLE_SECONDS, self._close_idle)
+            self._sweep = threading.Timer(_IDLE_SECONDS, self.close_idle, [_IDLE_SECONDS])
             self._sweep.daemon = True
             self._sweep.start()
 
-    def _close_idle(self) -> None:
+    def close_idle(self, seconds: float) -> None:
         with self._lock:
-            while self._idle and self._idle[0][0] <= time.monotonic() - _IDLE_SECONDS:
+            while self._idle and self._idle[0][0] <= time.monotonic() - seconds:
                 self._idle.pop(0)[2].close()
+            if self._sweep:
+                self._sweep.cancel()
             self._sweep = None
             self._watch_idle()
 

@@ -30,8 +30,11 @@ from tabletrace.tables.notes import listed
 from tabletrace.tables.options import NO_HINTS
 from tabletrace.tables.table import Column, Note, Table
 
-MOST_VALUES = 5_000
+MOST_VALUES = 50_000
 """A column of text with no more values than this is a dimension, and the sample gets them all."""
+_VARIED_SHARE = 0.7
+"""A column with a value of its own in more of the sample's rows than this is not worth a look for all its values."""
+_LISTED_VALUES = 5_000
 
 _FAMILIES: dict[Kind, Family] = {
     **dict.fromkeys(("small", "integer", "wide"), "integer"),
@@ -118,18 +121,22 @@ class _Reader:
             count, wholes = self._scan()
             chance = self._dialect.write("some rows", "boolean", Sql(f"{0.9 * more / max(count, 1):.6e}", "double"))
             add(f"SELECT {', '.join(self._shown)} {self._from} WHERE {chance.text} LIMIT {more}")
-            for place, cell in enumerate(self._cells):
-                seen = {row[place] for row in rows}
+            variety = [len({row[place] for row in rows}) for place in range(len(self._cells))]
+            is_varied = [count > MOST_VALUES and n > max(MOST_VALUES / 10, _VARIED_SHARE * len(rows)) for n in variety]
+            # Time may run out, so the columns with the fewest values come first.
+            for place in sorted(range(len(variety)), key=variety.__getitem__):
+                cell = self._cells[place]
                 if cell.kind in ("date", "timestamp", "instant"):
                     wanted = set(wholes[place].ends)
-                elif cell.kind == "text" and len(seen) <= MOST_VALUES:
+                elif cell.kind == "text" and not is_varied[place]:
                     values = f"SELECT DISTINCT {cell.text} {self._from} LIMIT {MOST_VALUES + 1}"
                     if len(wanted := {value for (value,) in self._query(values, self._deadline)}) > MOST_VALUES:
                         continue
                 else:
                     continue
-                if missing := sorted(filter(None, wanted - seen)):
-                    add(self._one_of_each(cell, missing))
+                missing = sorted(filter(None, wanted - {row[place] for row in rows}))
+                for start in range(0, len(missing), _LISTED_VALUES):
+                    add(self._one_of_each(cell, missing[start : start + _LISTED_VALUES]))
                 complete |= {place} if cell.kind == "text" else set()
         columns = [
             self._column(n, rows, is_untidy=bool(wholes and wholes[n].is_untidy), has_all_values=n in complete)
