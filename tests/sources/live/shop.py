@@ -75,7 +75,8 @@ def create(database: Database, tables: dict, schema: str = "") -> None:
 
 class Both:
     def __init__(self, database: Database, tables: dict, folder: Path, **settings: object) -> None:
-        create(database, tables)
+        """A table with no columns and rows is in the database already."""
+        create(database, {name: each for name, each in tables.items() if each})
         self.database, self.folder = database, folder
         self.settings = chosen = Settings(data_dir=folder, **database.allowed, **settings)
         address, wanted = allowed_address(database.url, chosen), [(Selection(name), None) for name in tables]

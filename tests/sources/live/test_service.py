@@ -109,12 +109,28 @@ def test_a_profile_has_every_value_of_a_dimension_and_a_refresh_finds_new_ones(l
 def test_a_table_too_slow_to_scan_is_profiled_from_its_first_rows(tmp_path, postgresql):
     with serving(tmp_path, **postgresql.allowed, source_sample_rows=50, source_profile_seconds=0.2) as service:
         live = Live(service, postgresql)
-        live.run("CREATE VIEW endless AS SELECT amount FROM sales WHERE pg_sleep(60 * (sale_id / 1000))::text = ''")
+        live.run(
+            "CREATE VIEW endless AS "
+            "SELECT amount, sale_id AS balance FROM sales WHERE pg_sleep(60 * (sale_id / 1000))::text = ''"
+        )
         live.make("endless")
         table = service.get(f"/v1/tables/{live.tables['endless']}").json()
+        live.run("DELETE FROM sales WHERE sale_id >= 1000")
+        amount, balance = (live.ask(f"total {each}")["result"] for each in ("amount", "balance"))
 
     assert "profile_incomplete" in [note["code"] for note in table["notes"]]
+    assert (amount["values"], balance["outcome"]) == ([5994], "ambiguous")
     until(lambda: live.sleepers() == 0)
+
+
+def test_a_table_that_was_empty_when_it_was_profiled_is_not_added_up_unseen(live):
+    live.run("CREATE TABLE stock (day date, product text, on_hand int)")
+    live.make("stock")
+    live.run("INSERT INTO stock SELECT DATE '2025-01-01' + n / 2, 'P' || n % 2, n FROM generate_series(0, 19) n")
+
+    assert live.ask("total on hand")["result"]["outcome"] != "answered"
+    live.service.post(f"/v1/datasets/{live.id}/refresh").raise_for_status()
+    assert live.ask("total on hand")["result"]["values"] == [18 + 19]
 
 
 def test_a_deadline_and_a_cancellation_stop_the_query_in_the_source(live):

@@ -144,7 +144,7 @@ def test_a_saved_question_does_not_name_a_hidden_value_that_the_profile_lacks(se
         f"UPDATE {shop.schema}.orders SET status = 'Note ' || order_id WHERE order_id <= 1000",
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("tabletrace.sources.live.profiling.MOST_VALUES", 10)
+        patch.setattr("tabletrace.sources.live.sampling.MOST_VALUES", 10)
         service.post(f"{shop.path}/refresh").raise_for_status()
     foreign.run(f"UPDATE {shop.schema}.orders SET status = 'Disputed' WHERE order_id = 900")
 
