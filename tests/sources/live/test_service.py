@@ -79,13 +79,15 @@ def sent(monkeypatch):
 
 
 def test_a_question_is_answered_from_the_rows_as_they_are_now_in_few_queries(live, sent):
+    path = f"/v1/datasets/{live.id}/semantic-model"
+    live.service.put(path, content=live.service.get(f"{path}/draft").content).raise_for_status()
     live.run("UPDATE sales SET amount = 1000 WHERE sale_id = 2998")
     sent.clear()
     result = live.ask("total amount in York")["result"]
 
     [(total,)] = live.run("SELECT sum(amount) FROM sales WHERE shop_id = 1")
     assert (live.made["mode"], result["values"], live.database.run(result["sql"])) == ("live", [total], [(total,)])
-    assert 1 <= len(sent) <= 3
+    assert len(sent) == 2, "one for the answer, and one for its evidence"
     assert result["evidence"]["row_count"] == ROWS // 2
     cells = [each for each in result["evidence"]["cells"] if each["column"] == "amount"]
     amounts = dict(live.run("SELECT sale_id, amount FROM sales WHERE shop_id = 1"))
