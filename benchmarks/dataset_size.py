@@ -1,5 +1,7 @@
 """CPU time of a warm question, through the service, on a dataset of 20 tables and on one of 300.
 
+It also gives the size of the prompt that a model gets on each.
+
 python -m benchmarks.dataset_size
 
 Each pair of tables is a fact table of 2,000 rows and its dimension, with a model and a metric of their own.
@@ -13,6 +15,7 @@ import time
 from pathlib import Path
 
 from tests.app.running import Client, serving
+from tests.scripted_model import ScriptedModel, decline, plan
 
 SIZES = (20, 300)
 ROUNDS = 8
@@ -48,7 +51,7 @@ def model_of(words: list[str]) -> dict[str, object]:
 
 def milliseconds(service: Client, body: dict[str, object]) -> float:
     started = time.process_time()
-    job = service.post("/v1/jobs?wait=60", json=body | {"options": {"learn": False}}).json()
+    job = service.post("/v1/jobs?wait=60", json=body | {"options": {"learn": False, "planner": "builtin"}}).json()
     assert job["result"]["outcome"] == "answered" and job["result"]["metrics"], job["result"]["answer"]
     return 1000 * (time.process_time() - started)
 
@@ -61,7 +64,11 @@ def main() -> None:
         "question": {"question": f"{first} revenue by region in March 2025"},
         "metric query": {"metric_query": {"metrics": [f"{first}_revenue"], "group_by": [f"{first}_shop__region"]}},
     }
-    with tempfile.TemporaryDirectory() as folder, serving(Path(folder), embeddings_model="none") as service:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ScriptedModel([plan(decline("anything"))]) as model,
+        serving(Path(folder), embeddings_model="none", llm_url=model.url) as service,
+    ):
         table_ids = [table_id for word in words for table_id in upload_pair(service, word, rng)]
         datasets = {}
         for size in SIZES:
@@ -74,6 +81,10 @@ def main() -> None:
             rounds = [[milliseconds(service, body | datasets[size]) for size in SIZES] for _ in range(ROUNDS + 1)]
             for size, (cold, *warm) in zip(SIZES, zip(*rounds, strict=True), strict=True):
                 print(f"{kind}, {size} tables: {statistics.median(warm):.0f} ms warm, {cold:.0f} ms at first")
+        for size in SIZES:
+            options = {"options": {"learn": False, "effort": "fast"}}
+            service.post("/v1/jobs?wait=60", json=asked["question"] | datasets[size] | options).raise_for_status()
+            print(f"prompt, {size} tables: {len(model.requests[-1].text):,} characters")
 
 
 if __name__ == "__main__":

@@ -210,23 +210,29 @@ def compare(ours: Ours, theirs: Theirs, count: int, seed: int, record: Path | No
 
 def timed(ours: Ours, theirs: Theirs, path: Path) -> int:
     cases = [json.loads(line) for line in path.read_text().splitlines()]
-    seconds: dict[str, list[float]] = {
-        name: [] for name in ("MetricFlow", "rows", "with SQL and explanation", "with evidence too, as a job has")
-    }
+    with ours.engine.open(ours.tables) as run:
+        for place in range(len(ours.tables)):
+            run.state([], table=place)
+    kinds = {"the whole result, as a job has": True, "without evidence": False, "rows alone": None}
+    first: dict[str, list[float]] = {name: [] for name in ("MetricFlow", "the whole result, as a job has")}
+    again: dict[str, list[float]] = {name: [] for name in ("MetricFlow", *kinds)}
     wrong = 0
     for case in cases:
         query = {field: case[field] for field in MetricQuery.model_fields}
-        runs = [
-            (theirs.ask(query), *(ours.ask(query, evidence=each) for each in (None, False, True))) for _ in range(4)
-        ]
-        for times, replies in zip(seconds.values(), zip(*runs[1:], strict=True), strict=True):
+        runs = [(theirs.ask(query), *(ours.ask(query, evidence=each) for each in kinds.values())) for _ in range(4)]
+        for times, reply in zip(first.values(), runs[0], strict=False):
+            times.append(reply["seconds"])
+        for times, replies in zip(again.values(), zip(*runs[1:], strict=True), strict=True):
             times.append(statistics.median(reply["seconds"] for reply in replies))
-        if found := difference(query, runs[0][-1], case):
+        if found := difference(query, runs[0][1], case):
             wrong += 1
             print(f"{case['id']}: {found}")
-    print(f"{len(cases) - wrong} of {len(cases)} give the file's rows. Medians:")
-    for name, times in seconds.items():
-        print(f"  {name}: {1000 * statistics.median(times):.1f} ms")
+    print(f"{len(cases) - wrong} of {len(cases)} give the file's rows.")
+    for title, seconds in (("a new query on loaded tables", first), ("the same query again", again)):
+        print(f"Medians of {title}:")
+        medians = {name: statistics.median(times) for name, times in seconds.items()}
+        for name, median in medians.items():
+            print(f"  {name}: {1000 * median:.1f} ms, {median / medians['MetricFlow']:.2f}")
     return wrong
 
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from itertools import count
 from operator import itemgetter
 from pathlib import Path
@@ -15,7 +16,7 @@ import duckdb
 
 from tabletrace.plans.database import Database, Held
 from tabletrace.plans.errors import ExecutionError, Interrupted, nearest
-from tabletrace.plans.relation import Relation, SortKey, ancestry
+from tabletrace.plans.relation import Relation, SortKey, ancestry, member_lists
 from tabletrace.plans.sql import Subquery, kept, statement, string
 from tabletrace.tables.table import Table
 
@@ -26,6 +27,9 @@ _REMEMBERED_ROWS = 100
 
 
 class Connection:
+    lists_members = False
+    """Whether groups note their rows as they are computed, which saves their evidence a scan for each table."""
+
     def __init__(self, database: Database, deadline: float | None) -> None:
         self._database = database
         self._deadline = deadline
@@ -160,10 +164,18 @@ class Connection:
     def store(self, relation: Relation) -> None:
         """Computes a relation once, for all the queries that will read it."""
         if relation.stored is None:
-            name = f"state_{next(self._numbers)}"
-            final = f"SELECT {', '.join(output.name for output in relation.query.outputs)} FROM {relation.name}"
-            [(rows,)] = self.execute(f"CREATE TEMP TABLE {name} AS {self._statement(final, [relation])}")
+            name, lists = f"state_{next(self._numbers)}", member_lists(relation) if self.lists_members else []
+            query = replace(relation.query, outputs=[*relation.query.outputs, *lists])
+            final = f"SELECT {', '.join(output.name for output in query.outputs)} FROM {relation.name}"
+            sql = self._statement(final, [replace(relation, query=query) if lists else relation])
+            [(rows,)] = self.execute(f"CREATE TEMP TABLE {name} AS {sql}")
             relation.stored, relation.row_count, relation.size = name, rows, rows
+            relation.members = tuple(each.name for each in lists)
+
+    def arrays(self, final: str, *relations: Relation) -> list[Any]:
+        """A statement's columns as NumPy arrays, which are masked where they have nulls."""
+        sql = self._statement(final, relations)
+        return list(self._guarded(lambda: self._cursor.execute(sql).fetchnumpy()).values())
 
     def row_count(self, relation: Relation) -> int:
         if relation.row_count is None:

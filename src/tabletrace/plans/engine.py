@@ -157,7 +157,7 @@ class Run:
         Without `evidence`, which costs two queries or more, the answer's is left empty.
         """
         steps, connection = plan.steps, self._connection
-        with self._compiled(steps) as relations:
+        with self._compiled(steps, for_evidence=evidence) as relations:
             final = relations[-1]
             narrator = Narrator(self._compiler, steps, relations)
             live = None
@@ -245,8 +245,9 @@ class Run:
             return whole_rows(self._connection, self._turn, width, batches)
 
     @contextmanager
-    def _compiled(self, steps: Sequence[Step]) -> Iterator[list[Relation]]:
+    def _compiled(self, steps: Sequence[Step], *, for_evidence: bool = False) -> Iterator[list[Relation]]:
         with self._turn, self._connection.visit():
+            self._connection.lists_members = for_evidence
             relations: list[Relation] = []
             try:
                 relations = self._compiler.compile(steps)

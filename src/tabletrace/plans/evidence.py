@@ -4,9 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tabletrace.plans.cells import json_value
 from tabletrace.plans.connection import Connection
-from tabletrace.plans.relation import Origin, Relation, ancestry
+from tabletrace.plans.relation import FEW_ROWS, Origin, Relation, ancestry
 from tabletrace.plans.results import Evidence, EvidenceCell
 from tabletrace.plans.sources import column_term, stored_text
 from tabletrace.plans.sql import SelectItem, Subquery, kept
@@ -14,7 +17,6 @@ from tabletrace.plans.terms import Source, SourceColumn
 from tabletrace.tables.table import ROW, value_field
 
 MAX_CELLS = 100
-_FEW_ROWS = 100_000
 _NEAR_ROWS = 10_000
 
 
@@ -30,6 +32,10 @@ class _Trail:
         return self.relation.is_unique([self.origin.id]) and self.origin == self.relation.origins[0]
 
 
+_Ids = NDArray[np.int64]
+"""Rows of a table that a group noted as it was computed. They may repeat."""
+
+
 def used_columns(final: Relation) -> list[SourceColumn]:
     """The tables' columns that a result depends on; first those that its values are computed from."""
     groups = [field.term.sources for field in final.fields] + [each.reads for each in ancestry([final])]
@@ -37,9 +43,9 @@ def used_columns(final: Relation) -> list[SourceColumn]:
 
 
 def gather_evidence(connection: Connection, final: Relation) -> Evidence:
-    trails: dict[Source, list[_Trail]] = {}
+    trails: dict[Source, list[_Trail | _Ids]] = {}
     numbers = count(1)
-    roots, own = [final], dict[Source, list[_Trail]]()
+    roots, own = [final], dict[Source, list[_Trail | _Ids]]()
     for root in roots:
         roots += [support for support in root.supports if support not in roots]
         for source, trail in _trails(connection, root, numbers):
@@ -65,15 +71,36 @@ def gather_evidence(connection: Connection, final: Relation) -> Evidence:
     return Evidence(row_count=row_count, cells=cells, truncated=truncated)
 
 
-def _trails(connection: Connection, relation: Relation, numbers: Iterator[int]) -> Iterator[tuple[Source, _Trail]]:
+def _trails(
+    connection: Connection, relation: Relation, numbers: Iterator[int]
+) -> Iterator[tuple[Source, _Trail | _Ids]]:
     if relation.row_count == 0:
         return
     for origin in relation.origins:
         if isinstance(origin.parent, Source):
             yield origin.parent, _Trail(relation, origin)
+        elif origin.parent.members:
+            yield from _noted(connection, relation, origin.id, origin.parent)
         else:
             members = _members(connection, relation, origin.id, origin.parent, f"members_{next(numbers)}")
             yield from _trails(connection, members, numbers) if members else ()
+
+
+def _are_all_left(connection: Connection, relation: Relation, id: str, groups: Relation) -> bool:
+    is_one_each = relation.is_unique([id]) and relation.origins[0].id == id
+    return is_one_each and connection.row_count(relation) == groups.row_count
+
+
+def _noted(connection: Connection, relation: Relation, id: str, groups: Relation) -> Iterator[tuple[Source, _Ids]]:
+    """The same rows as `_members` gives, from the groups' own lists."""
+    final = f"SELECT {', '.join(f'unnest({name}) AS {name}' for name in groups.members)} FROM {groups.stored}"
+    if _are_all_left(connection, relation, id, groups):
+        columns = connection.arrays(final)
+    else:
+        columns = connection.arrays(f"{final} WHERE {groups.row} IN (SELECT {id} FROM {relation.name})", relation)
+    for origin, ids in zip(groups.inputs[0].origins, columns, strict=True):
+        if isinstance(origin.parent, Source) and len(ids):
+            yield origin.parent, ids.compressed() if hasattr(ids, "mask") else ids
 
 
 def _members(connection: Connection, relation: Relation, id: str, groups: Relation, name: str) -> Relation | None:
@@ -82,8 +109,7 @@ def _members(connection: Connection, relation: Relation, id: str, groups: Relati
     assert grouping is not None
     if not grouping.reads_rows:
         return None
-    all_left = relation.is_unique([id]) and relation.origins[0].id == id
-    all_left = all_left and connection.row_count(relation) == groups.row_count
+    all_left = _are_all_left(connection, relation, id, groups)
     if all_left and not grouping.condition:
         return before
     left = "" if all_left else f"WHERE {groups.row} IN (SELECT {id} FROM {relation.name})"
@@ -105,9 +131,16 @@ def _members(connection: Connection, relation: Relation, id: str, groups: Relati
 
 
 def _first_rows(
-    connection: Connection, source: Source, trails: Sequence[_Trail], limit: int
+    connection: Connection, source: Source, ways: Sequence[_Trail | _Ids], limit: int
 ) -> tuple[int, dict[int, frozenset[SourceColumn]]]:
     """How many rows the trails lead to, and the first of them, each with the columns that an unpivot passed over."""
+    trails = [each for each in ways if isinstance(each, _Trail)]
+    if noted := [each for each in ways if not isinstance(each, _Trail)]:
+        for trail in trails:
+            final = f"SELECT DISTINCT {trail.origin.id} FROM {trail.relation.name} WHERE {trail.origin.id} IS NOT NULL"
+            noted += connection.arrays(final, trail.relation)
+        distinct = np.flatnonzero(np.bincount(np.concatenate(noted)))
+        return len(distinct), dict.fromkeys(distinct[:limit].tolist(), frozenset())
     sizes = {trail: connection.row_count(trail.relation) for trail in trails if trail.is_unique}
     if source.row_count in sizes.values():
         start = source.table.schema.row_count if source.totals else 0
@@ -118,7 +151,7 @@ def _first_rows(
         total = sizes[trails[0]]
         found = connection.select(ids if total <= limit else f"{ids} ORDER BY id LIMIT {limit}", *relations)
         first = sorted(row[0] for row in found)
-    elif source.row_count <= _FEW_ROWS:
+    elif source.row_count <= FEW_ROWS:
         final = f"SELECT id, count(*) OVER () FROM (SELECT DISTINCT id FROM ({ids}) WHERE id IS NOT NULL)"
         found = connection.select(f"{final} ORDER BY id LIMIT {limit}", *relations)
         total, first = found[0][1] if found else 0, [row[0] for row in found]
@@ -154,7 +187,8 @@ def _read(connection: Connection, source: Source, picked: Sequence[tuple[int, So
     where = f"{ROW} IN ({listed})" if ids[-1] - ids[0] > _NEAR_ROWS else f"list_contains([{listed}], {ROW})"
     if table.schema.row_count > _NEAR_ROWS:
         where = f"{ROW} BETWEEN {ids[0]} AND {ids[-1]} AND {where}"
-    found = connection.execute(f"SELECT {outputs}, {ROW} FROM {connection.table_name(table)} WHERE {where}")
+    name = connection.table_name(table)
+    found = connection.fact(table, f"SELECT {outputs}, {ROW} FROM {name} WHERE {where}")
     rows = {row[-1]: row for row in found}
     terms = {column: column_term(column, "") for column in columns}
     return [

@@ -17,6 +17,7 @@ from tabletrace.tables.live import LiveTable
 from tabletrace.tables.table import Note, Table
 
 MAX_NAME_LENGTH = 500
+FEW_ROWS = 100_000
 NO_ROWS = "no_rows"
 
 
@@ -164,6 +165,8 @@ class Relation:
     step_index: int | None = None
     stored: str | None = None
     """The temporary table that holds the rows, once there is one."""
+    members: tuple[str, ...] = ()
+    """In that table, for each origin of a group's input, the column that lists the rows which each group used."""
     row_count: int | None = None
 
     @property
@@ -264,6 +267,21 @@ def integer_key(table: Table) -> int | None:
     """The place of a live table's primary key, where that is one column of integers."""
     key = table.live.key if table.live else ()
     return key[0] if len(key) == 1 and table.columns[key[0]].type == "integer" else None
+
+
+def member_lists(groups: Relation) -> list[SelectItem]:
+    """The outputs for its `members`. There are none unless it groups few rows, straight from tables of few rows."""
+    grouping = groups.grouping
+    if grouping is None or not grouping.reads_rows or groups.preludes or groups.inputs[0].size > FEW_ROWS:
+        return []
+    origins = groups.inputs[0].origins
+    if any(not isinstance(e.parent, Source) or e.live or e.unpivoted or e.parent.row_count > FEW_ROWS for e in origins):
+        return []
+    # All the rows of one table need no list.
+    if len(origins) < 2 and all(each.keeps_rows or each.source for each in main_line(groups.inputs[0])):
+        return []
+    names, only = groups.names(), f" FILTER (WHERE {grouping.condition})" if grouping.condition else ""
+    return [SelectItem(names.fresh(f"{groups.name} members"), f"list({each.id}){only}") for each in origins]
 
 
 def no_row_order(what: str) -> StepError:
