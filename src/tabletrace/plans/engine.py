@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import Self
 
@@ -117,6 +117,10 @@ class Run:
     def interrupt(self) -> None:
         """From any thread, makes the call in progress and every later one raise `Interrupted`."""
         self._connection.interrupt()
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Within it, all calls share one turn of a live source, and so one snapshot. For a run with one thread."""
+        return self._connection.visit()
 
     def state(self, steps: Sequence[Step], window: int = 10, table: int = 0) -> State:
         """The state after the last step, with its first `window` rows. No steps give the run's `table`th table."""

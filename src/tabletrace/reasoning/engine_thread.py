@@ -46,4 +46,5 @@ class EngineThread:
             self._run = self._opened.enter_context(self._open())
         if self._run is None or self._abandoned:
             raise Interrupted("The question was abandoned.")
-        return work(self._run)
+        with self._run.snapshot():
+            return work(self._run)

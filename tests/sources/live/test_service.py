@@ -94,6 +94,23 @@ def test_a_question_is_answered_from_the_rows_as_they_are_now_in_few_queries(liv
     assert cells and all(amounts[cell["key"]["sale_id"]] == cell["value"] for cell in cells)
 
 
+def test_why_is_answered_from_one_snapshot_while_rows_arrive(live, monkeypatch):
+    live.run(
+        "ALTER TABLE sales ADD sale_date date",
+        "UPDATE sales SET sale_date = DATE '2025-02-01' + sale_id % 59",
+        "DELETE FROM sales WHERE shop_id = 2 AND sale_date >= '2025-03-01' AND sale_id % 10 > 1",
+    )
+    live.make("sales", "shops")
+    rows = pool._Session.rows
+
+    def rows_after_a_sale(*given):
+        live.run("INSERT INTO sales SELECT max(sale_id) + 1, 1, 'Desk', 2, DATE '2025-03-05' FROM sales")
+        return rows(*given)
+
+    monkeypatch.setattr(pool._Session, "rows", rows_after_a_sale)
+    assert live.ask("why did the amount fall in March 2025?")["result"]["values"] == ["Bath"]
+
+
 def test_a_profile_has_every_value_of_a_dimension_and_a_refresh_finds_new_ones(live):
     path = f"/v1/tables/{live.tables['sales']}"
     assert live.service.get(path).json()["row_count"] == ROWS

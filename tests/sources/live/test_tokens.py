@@ -62,7 +62,8 @@ def service(tmp_path_factory, foreign):
     hosts = [*foreign.allowed["source_hosts"]]
     if trino := os.environ.get("TABLETRACE_TEST_TRINO_URL"):
         hosts += Database("trino", trino).allowed["source_hosts"]
-    with serving(tmp_path_factory.mktemp("data"), source_hosts=hosts, source_sample_rows=60) as client:
+    limits = {"source_sample_rows": 60, "source_max_queries": 1, "source_timeout_seconds": 60}
+    with serving(tmp_path_factory.mktemp("data"), source_hosts=hosts, **limits) as client:
         yield client
 
 
