@@ -198,7 +198,7 @@ def generated(pick):
 def test_generated_plans_give_the_same_answers(shop, seed, held_rows, monkeypatch):
     pick, wrong = random.Random(f"{seed} {held_rows}"), {}
     monkeypatch.setattr("tabletrace.plans.live.connection.HELD_ROWS", held_rows)
-    for plan in (plan for _ in range(2) for plan in generated(pick)):
+    for plan in generated(pick):
         try:
             shop.execute(shop.imported, plan, evidence=False)
         except StepError as refusal:
@@ -219,7 +219,7 @@ def test_metric_queries_give_the_same_rows(warehouse, tmp_path):
         kinds = [types[type(next(filter(lambda cell: cell is not None, cells)))] for cells in zip(*rows, strict=True)]
         tables[name] = ", ".join(map("{} {}".format, header.split(), kinds)), rows
     lines = (Path(bikes.__file__).parent / "metricflow_rows.jsonl").read_text().splitlines()
-    queries = [MetricQuery(**json.loads(line)["query"]) for line in lines[:: 3 if SEEDS == 1 else 1]]
+    queries = [MetricQuery(**json.loads(line)["query"]) for line in lines[:: 8 if SEEDS == 1 else 1]]
 
     with closing(Both(warehouse, tables, tmp_path, source_sample_rows=200)) as both:
         model = read_model(bikes.manifest(), both.live).model

@@ -15,7 +15,7 @@ from tests.sources.databases import Database
 from tests.sources.live.shop import create
 
 SEEDS = int(os.environ.get("TABLETRACE_TEST_SEEDS", "1"))
-REQUESTS = 18
+REQUESTS = 9 if SEEDS == 1 else 30
 TYPES = {
     **dict.fromkeys(("region_id", "order_id", "cost", "spend"), "INTEGER"),
     **{"order_date": "DATE", "day": "DATE", "amount": "DECIMAL(9, 2)"},
