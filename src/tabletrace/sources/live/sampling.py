@@ -109,7 +109,7 @@ class Sampler:
             values += [value] if value else []
             expected += 1 + (seen - 1) * count / len(sample)
         items, names = self._named()
-        by, key = (", ".join(names[place] for place in each) for each in (order, self._live.key or order))
+        by, key = (", ".join(names[place] for place in each) for each in (order, self._live.key or order[::-1]))
         rows = f"SELECT {items} {self._from} WHERE {among(self._dialect, self._cells[order[0]], values)}"
         return self._query(f"SELECT * FROM ({rows} ORDER BY {by} LIMIT {most}) AS t ORDER BY {key}", self._deadline)
 
