@@ -22,6 +22,8 @@ from tabletrace.query.metrics.reading import read_model
 from tabletrace.question import Question
 from tabletrace.reasoning.replies import plan_schema, reply_schema
 from tabletrace.semantics.declared import DeclaredModel
+from tabletrace.skills.curator import repair_of
+from tabletrace.skills.mentor import mentor
 
 TABLES = {
     "orders": (
@@ -270,7 +272,7 @@ def test_the_judge_compares_a_query_with_a_faulty_query(ask):
     assert requests[-1].text.count("s1: query of the metrics") == 2 and answer.result.values == [75]
 
 
-def test_a_review_replaces_a_query_as_a_whole(ask):
+def test_a_review_replaces_a_query_as_a_whole_and_its_steps_teach_nothing(ask, shop):
     def script(request, _):
         chain = request.messages[-1]["content"]
         if role_of(request) in ("step", "refiner"):
@@ -288,6 +290,9 @@ def test_a_review_replaces_a_query_as_a_whole(ask):
 
     answer, _ = ask("revenue by country", script, critic=True, reasoner=True, min_confidence=0)
     assert answer.trace.reviews[-1].ending == "accepted" and answer.result.values == ["Norway", 110, "Peru", 35]
+    question = Question("revenue by country")
+    assert repair_of("job", question, shop.tables, answer.trace) is None
+    assert asyncio.run(mentor(None, question, shop.tables, answer.result, answer.trace, True)) == []
 
 
 def test_a_claim_is_offered_no_query(ask):

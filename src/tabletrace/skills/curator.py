@@ -52,6 +52,9 @@ def repair_of(job_id: str, question: Question, tables: Sequence[Table], trace: T
     if last.ending != "accepted" or last.repair is None or last.values_after == first.values_before:
         return None
     wrong, right = trace.trajectories[first.trajectory], trace.trajectories[last.repair]
+    if wrong.query or right.query:
+        # A template outlines steps, and those of a query are the compiler's.
+        return None
     before, after = [each.step for each in wrong.steps], [each.step for each in right.steps]
     shared = 0
     while shared < min(len(before), len(after)) and before[shared] == after[shared]:

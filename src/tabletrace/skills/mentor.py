@@ -58,6 +58,9 @@ async def mentor(
     """
     if result.plan is None or (verdict is None and result.outcome != "answered"):
         return []
+    if any(each.selected and each.query for each in trace.trajectories):
+        # A compiler wrote these steps. As a skill they would teach a model to go around the metrics.
+        return []
     if model is not None:
         try:
             return await _mentored(model, question, tables, result, trace, verdict)
