@@ -32,10 +32,12 @@ from tabletrace_app.routes import (
     critiques,
     datasets,
     events,
+    evidence,
     feedback,
     health,
     imports,
     jobs,
+    misses,
     policies,
     queue,
     results,
@@ -90,7 +92,7 @@ def create_gateway(settings: Settings, store: Store) -> Gateway:
         generate_unique_id_function=lambda route: route.name,
     )
     data = (tables, suggestions, datasets, semantic_models, catalogs, policies)
-    asking = (jobs, results, events, batches, saved_questions, feedback)
+    asking = (jobs, results, evidence, events, batches, saved_questions, feedback, misses)
     for resource in (*data, *asking, sources, imports, skills, critiques, access, webhooks, queue):
         app.include_router(resource.router, responses=documented(422, 503, 507))
     app.include_router(health.router)

@@ -44,6 +44,7 @@ class Job(Resource):
     error: Failure | None
     usage: Usage
     result: Result | None
+    verdict: jobs.Verdict | None = Field(None, description="What its feedback says, if it has any.")
 
     @classmethod
     def of(cls, job: jobs.Job) -> Self:

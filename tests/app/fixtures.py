@@ -43,7 +43,7 @@ BODIES: dict[str, Callable[[Ids], dict]] = {
     "create_job": lambda ids: {**_question(ids), "options": _QUIET},
     "create_batch": lambda ids: {"questions": [_question(ids)], "options": _QUIET},
     "save_question": lambda ids: {"job_id": ids["job_id"], "name": MARK},
-    "edit_saved_question": lambda ids: {"name": MARK},
+    "edit_saved_question": lambda ids: {"name": MARK, "job_id": ids["job_id"]},
     "run_saved_question": lambda ids: {"table_ids": [ids["table_id"]]},
     "create_source": lambda ids: {"name": MARK, "url": source_url()},
     "edit_source": lambda ids: {"name": MARK},

@@ -53,7 +53,7 @@ def test_deleting_leaves_no_row_and_no_byte(tmp_path, database_url):
         assert holders(tmp_path)
 
         service.delete(f"/v1/tables/{table_id}").raise_for_status()
-        assert service.job(job["id"]) == job
+        assert service.job(job["id"]) == job | {"verdict": "confirmed"}
         service.delete(f"/v1/tables/{table_id}?jobs=true").raise_for_status()
         service.delete(f"/v1/batches/{batch_id}").raise_for_status()
         service.delete(f"/v1/jobs/{inline['id']}").raise_for_status()
@@ -79,7 +79,7 @@ def test_each_kind_expires_in_its_own_time_and_a_correction_outlives_its_job(tmp
         assert expire(tmp_path, database_url, 0.9, **days) == expire(tmp_path, database_url, 9) == {}
         assert expire(tmp_path, database_url, 2, **days).keys() == {"traces", "steps"}
         refused(service.get(f"/v1/jobs/{job['id']}/trace"), 410, "trace_expired")
-        assert service.job(job["id"]) == job
+        assert service.job(job["id"]) == job | {"verdict": "wrong"}
 
         assert expire(tmp_path, database_url, 4, **days) == {"jobs": 2, "batches": 1}
         assert service.ended(service.submit(table_id, question=question))["result"]["planner"] == "skill"

@@ -46,7 +46,7 @@ def test_every_list_is_read_a_page_at_a_time(document, operations):
         taken = {each["name"] for each in spec.get("parameters", ())}
         if "items" in (fields or ()) and not ("next_cursor" in fields and taken >= {"limit", "cursor"}):
             whole.add(spec["operationId"])
-    assert whole == {"get_batch_result", "suggest_questions", "suggest_metric_queries"}
+    assert whole == {"get_batch_result", "list_misses", "suggest_questions", "suggest_metric_queries"}
 
 
 def test_every_json_body_has_an_example_and_every_example_fits_its_schema(document, operations):

@@ -71,3 +71,17 @@ def settle(page):
     """Waits until a view, and each part of it that loads by itself, is there."""
     page.locator("main :is(h1, h2)").first.wait_for()
     page.locator(".loading, .waiting").first.wait_for(state="detached")
+
+
+def assert_fits_and_is_named(page):
+    """Nothing has failed, nothing is wider than the window or cut off, and every control has a name."""
+    unnamed = """[...document.querySelectorAll('a, button, input:not([hidden]), select, textarea')]
+        .filter((e) => !(e.ariaLabel || e.labels?.length || (!e.matches('select') && e.textContent)))
+        .map((e) => e.outerHTML)"""
+    cut_off = """[...document.querySelectorAll('pre, .sideways, .card')]
+        .filter((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight + 1)
+        .map((e) => e.textContent)"""
+    assert page.get_by_role("alert").count() == 0, page.url
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"], page.url
+    assert page.evaluate(unnamed) == [], page.url
+    assert page.evaluate(cut_off) == [], page.url

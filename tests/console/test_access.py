@@ -27,7 +27,7 @@ def test_a_wrong_key_is_explained_and_a_right_one_lasts_until_it_is_revoked(visi
 
     settle(page)
     guarded.delete(f"/v1/admin/keys/{issued.key.id}").raise_for_status()
-    link(page, "Jobs").click()
+    link(page, "History").click()
     expect(page.get_by_role("alert")).to_have_text("The API key has been revoked.")
     assert page.evaluate("sessionStorage.length") == 0
 
@@ -42,7 +42,7 @@ def test_a_reader_sees_and_exports_but_is_offered_no_change(visit, guarded):
         choose(page, "Export", "CSV")
     assert "47.75" in download.value.path().read_text()
     expect(page.get_by_label("Feedback")).to_contain_text("Confirmed")
-    for name in ("Save", "Withdraw", "Ask", "Delete the job"):
+    for name in ("Save", "Withdraw", "Ask", "Delete this question"):
         expect(button(page, name)).to_have_count(0)
     expect(link(page, "Ask")).to_have_count(0)
 
@@ -71,10 +71,14 @@ def test_the_first_key_signs_its_maker_in_and_a_later_one_can_be_revoked(visit, 
         member = create("dashboard")
         assert member.get("/v1/me").json()["role"] == "member"
 
-        button(page.get_by_role("row", name="dashboard"), "Revoke").click()
+        row = region(page, "Keys").get_by_role("row", name="dashboard")
+        button(row, "Revoke").click()
         fill_in(page, "Revoke")
-        expect(page.get_by_role("row", name="dashboard")).to_contain_text("Revoked")
+        expect(row).to_contain_text("Revoked")
         refused(member.get("/v1/me"), 401, "key_revoked")
+        expect(region(page, "Audit log").get_by_role("row").nth(1)).to_contain_text(
+            re.compile("Revoked a key: dashboard.*laptop")
+        )
         settle(page)
 
     button(page, "Create a key").click()

@@ -33,14 +33,19 @@ def test_a_dropped_file_is_previewed_asked_followed_up_exported_and_saved(visit,
     page.keyboard.press("Enter")
     expect(region(page, "Answer")).to_contain_text(re.compile(r"\d+% confidence.*15\.50"))
     expect(region(page, "How it was computed")).to_contain_text("country is Germany")
-    expect(page.locator("mark")).to_have_text(["Germany", "11.50", "Germany", "4.00"])
+    expect(page.locator("mark")).to_have_text(["11.50", "Germany", "4.00", "Germany"])
 
+    page.get_by_label("Follow-up").fill("and for Narnia?")
+    button(page, "Ask").click()
+    expect(region(page, "Answer")).to_contain_text("cannot be answered")
     page.get_by_label("Follow-up").fill("and for France?")
     button(page, "Ask").click()
     expect(region(page, "Answer")).to_contain_text(re.compile("Understood as.*France.*32.25"))
     expect(button(page, "Confirm")).to_be_visible()
     assert tabs.refusals == []
     page.reload()
+    earlier = page.get_by_label("Earlier in the conversation").get_by_role("listitem")
+    expect(earlier).to_have_text([re.compile(r"Germany\?Answered.*15\.50"), re.compile(r"Narnia\?Refused")])
     with page.expect_download() as download:
         choose(page, "Export", "CSV")
     assert download.value.path().read_text().splitlines()[1] == "32.25"
@@ -48,7 +53,7 @@ def test_a_dropped_file_is_previewed_asked_followed_up_exported_and_saved(visit,
 
     button(page, "Save").click()
     fill_in(page, "Save", Name="Shipping")
-    page.get_by_label("country").fill("Spain")
+    page.get_by_label("Country").fill("spain")
     button(page, "Run").click()
     expect(region(page, "Answer")).to_contain_text("7.10")
 
@@ -93,14 +98,14 @@ def test_an_ambiguous_answer_offers_readings_that_can_be_run_confirmed_and_corre
     table_id, question = service.upload(ORDERS)["id"], "What is the total freight for Germany?"
     unsure = service.ended(service.submit(table_id, question=question, options={"min_confidence": 1}))
     page = visit(service, f"jobs/{unsure['id']}")
-    expect(region(page, "Which did you mean?")).to_contain_text("What is the total freight where country is Germany?")
-    expect(region(page, "Which did you mean?")).not_to_contain_text("15.5")
-    region(page, "Which did you mean?").get_by_role("button").first.click()
-    expect(region(page, "Answer")).to_contain_text("15.50")
+    expect(page.get_by_label("Readings")).to_contain_text("What is the total freight where country is Germany?")
+    expect(region(page, "Answer")).not_to_contain_text(re.compile(r"15\.5|confidence|%"))
+    page.get_by_label("Readings").get_by_role("button").first.click()
+    expect(region(page, "Answer")).to_contain_text(re.compile("^AnswerThe reading that you chose[^%]*15.50"))
 
     job_id = service.submit(table_id, question=question)
     page.goto(address(service, f"jobs/{job_id}"))
-    expect(link(page, "The question before")).to_have_count(0)
+    expect(page.get_by_label("Earlier in the conversation")).to_have_count(0)
     button(page, "Confirm").click()
     button(page, "Withdraw").click()
     button(page, "Correct it").click()
@@ -109,9 +114,13 @@ def test_an_ambiguous_answer_offers_readings_that_can_be_run_confirmed_and_corre
     expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(re.compile("^Plan, step 1, .*is missing.$"))
     fill_in(page, "Send", Plan="")
     expect(page.get_by_label("Feedback")).to_contain_text(re.compile("Marked as wrong[^`]*enter it[^`]*$"))
-    button(page, "Correct it").click()
+    expect(button(page, "Export")).to_have_count(0)
+    page.goto(address(service, f"jobs?table_id={table_id}"))
+    expect(page.get_by_role("row", name="Marked wrong").locator(".struck")).to_contain_text("15.50")
+    page.go_back()
+    button(page, "Edit the correction").click()
     fill_in(page, "Send", The_right_answer="7.75")
-    expect(page.get_by_label("Feedback")).to_contain_text("Check that this plan is what you meant")
+    expect(page.get_by_label("Feedback")).to_contain_text(re.compile("are what you meant:1Keep the 2 rows"))
     assert service.get(f"/v1/jobs/{job_id}/feedback").json()["values"] == [7.75]
     button(page, "Ask again").click()
     expect(page.locator(".answer-text")).to_have_text("7.75")
@@ -153,9 +162,12 @@ def test_a_workbook_offers_its_sheets_and_a_note_offers_the_hint_that_settles_it
     page.get_by_label("File").set_input_files(path)
     page.get_by_label("Dates").select_option(label="Day first")
     fill_in(page, "Upload")
+    button(page, "Use it").click()
     expect(button(page, "Upload again with a hint")).to_have_count(0)
     button(page, "As read").click()
     expect(page.get_by_role("gridcell").first).to_have_text("2025-02-01")
+    link(page, "Tables").click()
+    expect(page.get_by_role("row", name="Targets")).to_contain_text("A sheet of book.xlsx")
 
 
 def test_each_kind_of_chart_is_drawn_to_scale(visit, service, orders):
@@ -181,8 +193,28 @@ def test_each_kind_of_chart_is_drawn_to_scale(visit, service, orders):
     expect(page.get_by_role("grid", name="Result").get_by_role("gridcell", name="15.50")).to_be_visible()
 
 
-def test_evidence_stays_on_the_pinned_version_and_outlives_its_table(visit, service):
-    lines = [f"{'Peru' if row in (2, 700) else 'Chad'},{row}.25" for row in range(900)]
+def test_a_chart_leaves_a_gap_for_a_missing_month_rounds_its_labels_and_tells_long_names_apart(visit, service):
+    firm = "International Consolidated Office Furniture and Fittings Holdings of the {} Counties and Islands Limited"
+    rows = [
+        f"2025-0{month},{firm.format(side)},{1000 / month}"
+        for month, side in ((1, "North"), (2, "North"), (3, "West"), (7, "South"))
+    ]
+    table_id = service.upload("\n".join(["month,firm,amount", *rows]).encode())["id"]
+    by_month, by_firm = (
+        service.run(table_id, plan={"steps": [group(key, total="sum(amount)")]}) for key in ("month", "firm")
+    )
+
+    page = visit(service, f"jobs/{by_month['id']}")
+    expect(page.locator(".chart path")).to_have_attribute("d", re.compile("^M[^M]*L[^M]*L[^M]*M[^L]*$"))
+    page.goto(address(service, f"jobs/{by_firm['id']}"))
+    expect(page.locator(".chart g text")).to_have_text(["1,500", "143", "333"])
+    expect(page.locator(".chart svg > text")).to_have_text(
+        [re.compile(f"^Inter.*…{side}") for side in ("North", "South", "West")]
+    )
+
+
+def test_evidence_is_whole_stays_on_the_pinned_version_and_outlives_its_table(visit, service):
+    lines = [f"{'Peru' if row % 3 == 2 else 'Chad'},{row}.25" for row in range(900)]
     table_id = service.upload("\n".join(["country,freight", *lines]).encode())["id"]
     job = service.run(
         table_id, plan={"steps": [{"operator": "filter", "condition": "country = 'Peru'"}, *TOTAL["steps"]]}
@@ -190,15 +222,16 @@ def test_evidence_stays_on_the_pinned_version_and_outlives_its_table(visit, serv
     service.put(f"/v1/tables/{table_id}?filename=orders.csv", content=ORDERS).raise_for_status()
 
     page = visit(service, f"jobs/{job['id']}")
-    expect(page.locator("mark")).to_have_text(["Peru", "2.25"])
-    button(page, "Previous cell").click()
-    expect(page.locator("mark")).to_have_text(["Peru", "700.25"])
-    expect(page.get_by_role("gridcell", selected=True)).to_have_text("700.25")
+    expect(page.locator("mark").first).to_have_text("2.25")
+    region(page, "Evidence").get_by_role("grid").press("Control+ArrowDown")
+    region(page, "Evidence").get_by_role("grid").press("Control+ArrowDown")
+    expect(page.get_by_role("gridcell", selected=True)).to_have_text("899.25")
+    expect(region(page, "Evidence")).to_contain_text(re.compile("300 of 900 rows.*Row 900 · freight"))
 
     service.delete(f"/v1/tables/{table_id}").raise_for_status()
     page.reload()
     expect(region(page, "Evidence")).to_contain_text("The table has been deleted")
-    expect(page.locator("mark")).to_have_count(4)
+    expect(page.locator("mark").first).to_have_text("2.25")
 
 
 def test_the_copied_command_runs_in_a_shell_and_holds_no_key(visit, guarded, tmp_path):

@@ -2,7 +2,7 @@
 
 import duckdb
 from playwright.sync_api import expect
-from tests.console.browsing import address, button, link, region, turn_to
+from tests.console.browsing import address, assert_fits_and_is_named, button, link, region, turn_to
 
 ROWS = 1_000_000
 
@@ -97,30 +97,21 @@ def test_every_view_fits_a_narrow_window_and_names_its_controls(visit, service, 
         "keys",
         "queue",
     ]
-    unnamed = """[...document.querySelectorAll('a, button, input:not([hidden]), select, textarea')]
-        .filter((e) => !(e.ariaLabel || e.labels?.length || (!e.matches('select') && e.textContent)))
-        .map((e) => e.outerHTML)"""
-    cut_off = """[...document.querySelectorAll('pre, .sideways, .card')]
-        .filter((e) => e.scrollWidth > e.clientWidth || e.scrollHeight > e.clientHeight + 1)
-        .map((e) => e.textContent)"""
 
     page = visit(service, width=380)
     for place in places:
         turn_to(page, address(service, place))
-        assert page.get_by_role("alert").count() == 0, place
-        assert page.evaluate("document.documentElement.scrollWidth") == 380, place
-        assert page.evaluate(unnamed) == [], place
-        assert page.evaluate(cut_off) == [], place
+        assert_fits_and_is_named(page)
 
     turn_to(page, address(service, f"jobs/{job['id']}"))
     page.get_by_text("SQL", exact=True).click()
     assert page.locator("pre").text_content() == job["result"]["sql"]
-    assert page.evaluate(cut_off) == []
+    assert_fits_and_is_named(page)
 
     button(page, "Menu").click()
     link(page, "Keys").click()
     expect(region(page, "Audit log")).to_be_visible()
-    expect(link(page, "Jobs")).to_be_hidden()
+    expect(link(page, "History")).to_be_hidden()
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(visit, service):

@@ -55,6 +55,7 @@ def test_a_table_is_defined_renewed_and_deleted(visit, service):
         {"name": "new.csv", "mimeType": "text/csv", "buffer": ORDERS.replace(b"Spain", b"Peru")}
     )
     fill_in(page, "Upload")
+    button(page, "Use it").click()
     expect(page.get_by_role("gridcell", name="Peru")).to_be_visible()
     page.get_by_label("Version", exact=True).select_option("1")
     expect(page.get_by_role("gridcell", name="Spain")).to_be_visible()
@@ -118,7 +119,7 @@ def test_a_learned_critique_is_removed_and_restored_and_the_queue_is_shown(visit
     expect(region(page, "Workers")).to_contain_text(worker["name"])
 
 
-def test_a_version_says_what_it_broke_and_a_deletion_what_it_would(visit, service):
+def test_a_version_and_a_deletion_say_first_what_they_would_break_and_a_saved_question_is_repaired(visit, service):
     table_id, later = (
         service.upload(b"country,freight\nSpain,2\nPeru,3\n", f"{name}.csv")["id"] for name in ("old", "later")
     )
@@ -135,7 +136,8 @@ def test_a_version_says_what_it_broke_and_a_deletion_what_it_would(visit, servic
     page.get_by_label("Replace the rows even so").check()
     fill_in(page, "Upload")
     expect(dialog).to_contain_text(re.compile("freight is now postage.*Definition freight.*Saved question Haul"))
-    button(page, "Close").click()
+    assert service.get(f"/v1/tables/{table_id}").json()["version"] == 1
+    button(page, "Use it anyway").click()
     button(page, "Move to another column").click()
     dialog.get_by_label("Column").select_option("postage")
     fill_in(page, "Save")
@@ -144,15 +146,20 @@ def test_a_version_says_what_it_broke_and_a_deletion_what_it_would(visit, servic
 
     page.goto(address(service, f"tables/{table_id}?version=1"))
     button(page, "Roll back to this version").click()
-    expect(dialog).to_contain_text("Version 3 is now in use")
-    button(page, "Close").click()
+    button(page, "Use it anyway").click()
     button(page, "Remove this definition").click()
     expect(button(page, "Remove this definition")).to_have_count(0)
 
     button(page, "Delete").click()
     expect(dialog).to_contain_text("Haul will stop until it is moved.")
-    link(page, "Haul").click()
-    button(page, "Move").click()
+    fill_in(page, "Delete")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Tables")
+    link(page, "Saved questions").click()
+    link(page.get_by_role("row", name="Cannot run"), "Haul").click()
+    expect(page.get_by_role("alert")).to_contain_text(re.compile("This cannot run.*'old' has been deleted.Ask it anew"))
+    button(page, "Ask it anew").click()
     dialog.get_by_label("Table").select_option(later)
-    fill_in(page, "Move")
-    until(lambda: service.get(f"/v1/saved-questions/{saved['id']}").json()["table_ids"] == [later])
+    fill_in(page, "Ask", Question="total freight for Peru")
+    button(page, "Save it").click()
+    expect(page.get_by_label("Country")).to_be_visible()
+    assert service.get(f"/v1/saved-questions/{saved['id']}/result").json()["values"] == [3]

@@ -3,9 +3,11 @@
 import re
 
 from playwright.sync_api import expect
+from tests.app.test_datasets import CUSTOMERS, ORDERS, WITH_TESTS, Shop
 from tests.console.browsing import button, link, region
 from tests.reasoning.reviewing import QUESTION, figure, preferring, roles
 from tests.scripted_model import Stall, step
+from tests.scripted_model import plan as replying
 
 SALES = b"region,amount\nNorth,10\nNorth,30\nSouth,5\n"
 NORTH = step("filter", condition="region = 'North'")
@@ -23,8 +25,8 @@ def test_steps_arrive_while_the_job_runs_even_after_a_broken_connection_and_it_c
     expect(page.get_by_label("Steps so far")).to_contain_text(re.compile("Filter.*2 rows.*region = 'North'"))
     job = guarded.job(page.url.rpartition("/")[2])
     assert (job["status"], job["options"]["effort"]) == ("running", "fast")
-    button(page, "Cancel the job").click()
-    expect(page.get_by_text("This job was cancelled")).to_be_visible()
+    button(page, "Cancel").click()
+    expect(page.get_by_text("This was cancelled")).to_be_visible()
 
 
 def test_the_trace_shows_trajectories_rewards_skills_reviews_and_tokens(visit, guarded, model):
@@ -65,3 +67,19 @@ def test_the_trace_shows_trajectories_rewards_skills_reviews_and_tokens(visit, g
     expect(page.locator(".figures")).to_contain_text(f"Prompt tokens{job['usage']['prompt_tokens']:,}")
     button(region(page, "Model calls"), "Read").first.click()
     expect(page.get_by_role("dialog")).to_contain_text(QUESTION)
+
+
+def test_a_models_query_of_metrics_is_traced_in_words_and_once_confirmed_tests_a_change(visit, guarded, model):
+    shop = Shop(
+        guarded, [guarded.upload(*each)["id"] for each in ((ORDERS, "orders.csv"), (CUSTOMERS, "customers.csv"))]
+    )
+    model.script = [replying(step("query", metrics=["revenue"]))]
+    job = shop.send(question="how did we do", options={"effort": "fast", "hints": False, "min_confidence": 0}).json()
+    page = visit(guarded, f"jobs/{job['id']}", key=guarded.key)
+    button(page, "Confirm").click()
+    expect(page.get_by_label("Feedback")).to_contain_text("It follows the dataset's model")
+    link(page, "Trace").click()
+    expect(region(page, "Trajectory 1")).to_contain_text("It asked for Revenue")
+
+    (change,) = shop.put(WITH_TESTS, params={"dry_run": True}).json()["effects"]["answers"]["changes"]
+    assert (change["before"]["display"], change["after"]["display"]) == (["39.50"], ["1,038.50"])

@@ -29,6 +29,8 @@ async def audited(audit: Audit, caller: Caller, scope: Scope, send: Send) -> Sen
     async def noting_outcome(message: Message) -> None:
         if message["type"] == "http.response.start":
             action = getattr(scope.get("route"), "name", None)
+            if scope.get("state", {}).get("is_dry_run"):
+                action = f"try_{action}"
             outcome = (action, _target(scope, message), message["status"], scope.get("state", {}).get("changed"))
             try:
                 await to_thread.run_sync(audit.complete, entry_id, *outcome)
@@ -52,6 +54,11 @@ def _logging_outcome(caller: Caller, scope: Scope, send: Send) -> Send:
 def note_changed(request: Request, fields: list[str]) -> None:
     """Puts in the request's entry which fields it changed."""
     request.state.changed = fields
+
+
+def note_dry_run(request: Request, is_dry_run: bool) -> None:
+    """Its entry must not read as a change."""
+    request.state.is_dry_run = is_dry_run
 
 
 def note_target(request: Request, target: str) -> None:

@@ -37,7 +37,7 @@ class Intake:
             with CancelScope(shield=True):
                 await to_thread.run_sync(scratch.cleanup)
 
-    async def read(self, upload: Upload, hints: Hints, save: Callable[[list[Table]], T]) -> T:
+    async def read(self, upload: Upload, hints: Hints, save: Callable[[list[Table]], T], *, keep: bool = True) -> T:
         """Reads an upload that lies in one of these folders, and has `save` store its tables."""
 
         def read_and_save() -> T:
@@ -45,7 +45,7 @@ class Intake:
             tables = read_tables(upload.path, upload.path.parent, filename=filename, hints=hints, limits=self._limits)
             upload.path.unlink()
             saved = save(tables)
-            self._store.cache.keep(tables)
+            self._store.cache.keep(tables if keep else [])
             return saved
 
         slots = self._small if upload.path.stat().st_size <= _SMALL_BYTES else self._large

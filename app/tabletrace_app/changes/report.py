@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from tabletrace.caveats.taught import broken_terms
 from tabletrace.plans.errors import shown
+from tabletrace.query.metrics.reading import read_model
 from tabletrace.saved.changes import as_defined, check_columns
 from tabletrace.saved.template import SavedError
+from tabletrace.semantics.declared import ModelError
 from tabletrace.store.sheet_matching import general_type
 from tabletrace.store.store import Store
 from tabletrace.store.tables import Renewal, StoredTable, TableVersion
@@ -32,7 +34,7 @@ def _change(store: Store, workspace: str, target: StoredTable, renewal: Renewal)
     ]
     if columns:
         broken += [*_keys(store, workspace, stored), *_saved_questions(store, workspace, after)]
-        broken += _corrections(store, workspace, after)
+        broken += [*_corrections(store, workspace, after), *_datasets(store, workspace, after)]
     return SheetChange(
         table_id=after.id,
         name=after.schema.name,
@@ -113,3 +115,13 @@ def _corrections(store: Store, workspace: str, version: TableVersion) -> Iterato
     tables = store.cache.described([version])
     for each in broken_terms(tables, corrections_of(store, workspace, tables)):
         yield Breakage(kind="correction", id=each.skill_id, name=each.term.subject, detail=each.cause)
+
+
+def _datasets(store: Store, workspace: str, version: TableVersion) -> Iterator[Breakage]:
+    for dataset in store.tables.dependents(workspace, version.id).datasets:
+        contents = store.datasets.contents(workspace, dataset.id)
+        own = (store.cache.described([version.called(t.name)])[0] if t.id == version.id else t for t in contents.tables)
+        try:
+            read_model(contents.model.document(), list(own))
+        except ModelError as error:
+            yield Breakage(kind="dataset", id=dataset.id, name=dataset.name, detail=str(error))

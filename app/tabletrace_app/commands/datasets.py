@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -61,9 +61,9 @@ def draft(
 
 @datasets.command()
 def check(dataset: DatasetId, model: ModelFile, url: Url = None, key: Key = None) -> None:
-    """Validate a semantic model against a dataset's tables, and change nothing."""
+    """Validate a semantic model, test it on the confirmed answers, and change nothing."""
     with _client(url, key) as client:
-        report = _checked(client, dataset, model, is_strict=True)
+        report = _checked(client, dataset, model, is_strict=True, allow_changes=False)
     typer.echo(f"The model is valid: {_counts(report)}.")
 
 
@@ -74,12 +74,15 @@ def apply(
     allow_unsupported: Annotated[
         bool, typer.Option("--allow-unsupported", help="Apply it even if some of it cannot be honoured.")
     ] = False,
+    allow_changes: Annotated[
+        bool, typer.Option("--allow-changes", help="Apply it even if confirmed answers change or saved questions stop.")
+    ] = False,
     url: Url = None,
     key: Key = None,
 ) -> None:
-    """Validate a semantic model, and make it the dataset's."""
+    """Validate and test a semantic model, and make it the dataset's."""
     with _client(url, key) as client:
-        _checked(client, dataset, model, is_strict=not allow_unsupported)
+        _checked(client, dataset, model, is_strict=not allow_unsupported, allow_changes=allow_changes)
         report = client.put_semantic_model(dataset, model)
     typer.echo(f"{'Applied as' if report.changed else 'Unchanged at'} version {report.version}: {_counts(report)}.")
 
@@ -98,13 +101,31 @@ def ask(
     typer.echo(result.model_dump_json(indent=2) if as_json else printable(result.answer))
 
 
-def _checked(client: "Client", dataset: str, model: Path, *, is_strict: bool) -> "ModelReport":
+def _checked(client: "Client", dataset: str, model: Path, *, is_strict: bool, allow_changes: bool) -> "ModelReport":
     report = client.put_semantic_model(dataset, model, dry_run=True)
     for each in report.unsupported:
         typer.echo(printable(f"{each.place}: {each.reason}"), err=True)
     if report.unsupported and is_strict:
         fail("the parts above cannot be honoured, so nothing was changed.")
+    effects = report.effects or {"answers": {"changes": [], "untested": 0}, "saved_questions": []}
+    changes = [
+        f"{each['question']}: {_told(each['before'])} -> {_told(each['after'])}"
+        for each in effects["answers"]["changes"]
+    ]
+    changes += [
+        f"The saved question {each['name']} would stop: {each['detail']}" for each in effects["saved_questions"]
+    ]
+    for line in changes:
+        typer.echo(printable(line), err=True)
+    if untested := effects["answers"]["untested"]:
+        typer.echo(f"Confirmed answers that could not be tested: {untested:,}", err=True)
+    if changes and not allow_changes:
+        fail("the answers above would change, so nothing was changed. `apply --allow-changes` accepts that.")
     return report
+
+
+def _told(answer: dict[str, Any]) -> str:
+    return ", ".join(answer["display"]) if answer["outcome"] == "answered" else "no answer"
 
 
 def _counts(report: "ModelReport") -> str:

@@ -70,7 +70,10 @@ def _earlier(store: Store, job: Job, question: str, plan: Plan | None) -> Earlie
         said = {"query": same.query, "analysis": same.analysis} if same else {}
         return Earlier.model_validate({"question": question, "plan": plan, **said})
     earlier = job.result.as_earlier(job.question)
-    return earlier if earlier.plan else store.jobs.earlier(job.id) or earlier
+    before = store.jobs.earlier(job.id)
+    # A follow-up that was withheld for changing nothing must not pass its doubt on to the rest of the conversation.
+    is_idle = before and job.result.outcome == "ambiguous" and earlier.plan == before.plan
+    return before if before and (is_idle or not earlier.plan) else earlier
 
 
 def _alternative(job_id: str, result: Result, place: int) -> Plan:

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from tabletrace.datasets.calendar import Calendar
 from tabletrace.datasets.suggesting import suggest_metrics
 from tabletrace.plans.errors import shown
+from tabletrace.resources import Job
 from tabletrace.store import datasets as stored
 from tabletrace.store.dataset_models import ModelContent, ModelVersion
 from tabletrace.store.dependents import DependentQuestion
@@ -24,6 +25,7 @@ from tabletrace_app.jobs.waiting import Wait
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.routes.imports import turns
 from tabletrace_app.schemas.datasets import Dataset, DatasetPage, DatasetPatch, DatasetRequest, MetricSuggestionPage
+from tabletrace_app.schemas.jobs import JobPage
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.sources import Schedule
 from tabletrace_workers.importer import Importer
@@ -135,6 +137,17 @@ async def suggest_metric_queries(
         return MetricSuggestionPage(items=suggest_metrics(contents, limit), next_cursor=None)
 
     return await to_thread.run_sync(suggest, limiter=backend.suggestion_slots)
+
+
+@router.get("/{dataset_id}/confirmed-answers", responses=documented(404))
+def list_confirmed_answers(
+    dataset_id: str, backend: CurrentBackend, workspace: Workspace, limit: Limit = 50, cursor: Cursor = None
+) -> JobPage:
+    """Its test set: the jobs whose questions a dry run of a semantic model asks again."""
+    store = backend.store
+    store.datasets.get(workspace, dataset_id)
+    found = store.jobs.page(workspace, limit + 1, last_seen(cursor, "job"), dataset_id=dataset_id, verdict="confirmed")
+    return JobPage.of([Job.of(job) for job in found], limit)
 
 
 def _create(backend: Backend, caller: Caller, body: DatasetRequest) -> stored.Dataset:

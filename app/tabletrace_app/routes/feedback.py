@@ -21,6 +21,8 @@ router = APIRouter(prefix="/v1", tags=["feedback"], route_class=JsonRoute)
 
 _NOT_LEARNED = "The job has `learn: false`, so nothing was learned. Ask again without it, and send the feedback there."
 _DEFINED = "A metric query computes what the semantic model defines, so nothing was learned. Mend the model."
+_MODELLED = "It follows the dataset's model, and is tested before any change to that."
+_DEFINE_THE_WORDS = "To have the first wording answered at once, define its words in the model."
 _PENDING = "It takes effect once an admin has approved it."
 _AWAITS_APPROVAL = "What was learned takes effect once an admin has approved it."
 
@@ -94,11 +96,24 @@ def _judged_job(store: Store, workspace: str, job_id: str, feedback: Feedback) -
     return job
 
 
+def _is_modelled(store: Store, job: Job, feedback: Feedback) -> bool:
+    """Whether the reading is of a declared model's metrics, whose definitions a confirmed plan would outlive."""
+    if not (job.result and job.dataset_id and job.model_version):
+        return False
+    is_own = job.result.outcome == "answered" and feedback.alternative is None
+    readings = [job.result] if is_own else job.result.alternatives[feedback.alternative or 0 :]
+    return bool(readings and readings[0].analysis and store.datasets.model(job.dataset_id, job.model_version).models)
+
+
 def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> StoredFeedback:
     store, said = backend.store, _said(feedback)
     job = _judged_job(store, workspace, job_id, feedback)
     if job.metric_query:
         return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _DEFINED}), [])
+    if feedback.correct and _is_modelled(store, job, feedback):
+        is_read = job.result and job.result.outcome == "answered" and job.result.planner != "supplied"
+        detail = _MODELLED if is_read and feedback.alternative is None else f"{_MODELLED} {_DEFINE_THE_WORDS}"
+        return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": detail}), [])
     if not (job.options.learn or job.saved_question_id):
         return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _NOT_LEARNED}), [])
     is_whole = job.wording == job.question and not job.saved_question_id
@@ -113,7 +128,7 @@ def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> 
     is_answered = job.result is not None and job.result.outcome == "answered"
     heeded = feedback.correct or bool(learned.drafts) or not is_answered
     waits = backend.settings.skill_approval and learned.drafts
-    found = {name: getattr(learned, name) for name in ("found", "trusted", "plan", "values", "term")}
+    found = {name: getattr(learned, name) for name in ("found", "trusted", "plan", "values", "explanation", "term")}
     detail = f"{learned.detail} {_AWAITS_APPROVAL}" if waits else learned.detail
     verdict = Verdict.model_validate(said | found | {"detail": detail, "heeded": heeded})
     return store.feedback.give(workspace, job_id, verdict, learned.drafts)

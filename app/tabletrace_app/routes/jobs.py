@@ -68,7 +68,8 @@ def list_jobs(
     saved_question_id: Annotated[str | None, Query(description="Only the runs of this saved question.")] = None,
     dataset_id: Annotated[str | None, Query(description="Only the jobs on this dataset.")] = None,
     outcome: Annotated[Outcome | None, Query(description="Only the jobs whose result has this outcome.")] = None,
-    q: Annotated[str | None, Query(max_length=200, description="Words that its question must all hold.")] = None,
+    verdict: Annotated[stored.Verdict | None, Query(description="Only the jobs whose feedback says this.")] = None,
+    q: Annotated[str | None, Query(max_length=200, description="Words in its question or `understood_as`.")] = None,
 ) -> JobPage:
     """A token has only its own."""
     found = backend.store.jobs.page(
@@ -81,6 +82,7 @@ def list_jobs(
         saved_question_id=saved_question_id,
         dataset_id=dataset_id,
         outcome=outcome,
+        verdict=verdict,
         words=q,
         viewer_id=caller.viewer_id,
     )

@@ -37,6 +37,7 @@ from tabletrace_app.exports.saved_results import SECONDS, Current, compute, enti
 from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
 from tabletrace_app.jobs.saved_for_tokens import view_of_saved, without_hidden_values
+from tabletrace_app.jobs.saved_problems import problem_of
 from tabletrace_app.jobs.saved_tables import as_modelled, dataset_of, latest_as, moved_to, versions_for
 from tabletrace_app.jobs.scoping import compiled, confined, on_dataset
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token
@@ -84,28 +85,31 @@ def list_saved_questions(
     limit: Limit = 50,
     cursor: Cursor = None,
     table_id: Annotated[str | None, Query(description="Only those that read this table.")] = None,
+    dataset_id: Annotated[str | None, Query(description="Only those on this dataset.")] = None,
     q: Annotated[str | None, Query(max_length=200, description="Words that its name must all hold.")] = None,
 ) -> SavedQuestionPage:
     found = backend.store.saved_questions.page(
-        workspace, limit + 1, last_seen(cursor, "sq"), table_id=table_id, words=q
+        workspace, limit + 1, last_seen(cursor, "sq"), table_id=table_id, dataset_id=dataset_id, words=q
     )
-    return SavedQuestionPage.of([SavedQuestion.of(saved) for saved in found], limit)
+    return SavedQuestionPage.of([_checked(backend.store, workspace, saved) for saved in found], limit)
 
 
 @router.get("/{saved_question_id}", responses=documented(404))
 def get_saved_question(saved_question_id: str, backend: CurrentBackend, workspace: Workspace) -> SavedQuestion:
-    return SavedQuestion.of(backend.store.saved_questions.get(workspace, saved_question_id))
+    return _checked(backend.store, workspace, backend.store.saved_questions.get(workspace, saved_question_id))
 
 
-@router.patch("/{saved_question_id}", responses=documented(404, 413))
+@router.patch("/{saved_question_id}", responses=documented(404, 409, 413))
 def edit_saved_question(
     saved_question_id: str, body: SavedQuestionPatch, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
-    """Renames it, or moves it to other tables or a dataset. Its id stays, so a dashboard need not change."""
+    """Renames it, moves it, or puts another job's question in its place. Its id stays, for dashboards."""
     store = backend.store
     template = store.saved_questions.get(workspace, saved_question_id).template
-    elsewhere = moved_to(store, workspace, template, body) if body.table_ids or body.dataset_id else None
-    return SavedQuestion.of(store.saved_questions.edit(workspace, saved_question_id, body.name, elsewhere))
+    job, other = None, moved_to(store, workspace, template, body) if body.table_ids or body.dataset_id else None
+    if body.job_id is not None:
+        job, other = _saveable(backend, workspace, body.job_id, fixed_dates=False)
+    return _checked(store, workspace, store.saved_questions.edit(workspace, saved_question_id, body.name, other, job))
 
 
 @router.delete("/{saved_question_id}", status_code=204, responses=documented(404))
@@ -220,9 +224,18 @@ def _age_headers(versions: Sequence[TableVersion]) -> dict[str, str]:
     return headers | ({"Tabletrace-Stale": stale} if stale else {})
 
 
+def _checked(store: Store, workspace: str, saved: stored.SavedQuestion) -> SavedQuestion:
+    return SavedQuestion.of(saved, problem_of(store, workspace, saved))
+
+
 def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> stored.SavedQuestion:
+    job, template = _saveable(backend, workspace, body.job_id, fixed_dates=body.fixed_dates)
+    return backend.store.saved_questions.create(workspace, body.name, job.id, job.task, template)
+
+
+def _saveable(backend: Backend, workspace: str, job_id: str, *, fixed_dates: bool) -> tuple[StoredJob, Template]:
     store = backend.store
-    job = store.jobs.with_queries(workspace, body.job_id)
+    job = store.jobs.with_queries(workspace, job_id)
     if job.result is None:
         raise no_result(job)
     if job.result.outcome != "answered":
@@ -233,9 +246,8 @@ def _save(backend: Backend, workspace: str, body: SavedQuestionRequest) -> store
         tables = store.cache.described(store.jobs.tables(job.id))
         template = metric_template(job.question, job.metric_query, job.result.plan, tables)
     else:
-        template = _template(backend, workspace, job, job.result, None if body.fixed_dates else job.today)
-    template = template.model_copy(update={"dataset_id": job.dataset_id})
-    return store.saved_questions.create(workspace, body.name, job.id, job.task, template)
+        template = _template(backend, workspace, job, job.result, None if fixed_dates else job.today)
+    return job, template.model_copy(update={"dataset_id": job.dataset_id})
 
 
 def _template(backend: Backend, workspace: str, job: StoredJob, result: Result, today: date | None) -> Template:

@@ -11,11 +11,12 @@ from tabletrace.query.metrics.reading import read_model
 from tabletrace.semantics.declared import ModelError, kind_of
 from tabletrace.semantics.drafting import draft_model
 from tabletrace.store import dataset_models as stored
-from tabletrace_app.access.auditing import note_changed
+from tabletrace_app.access.auditing import note_changed, note_dry_run
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.limits import limited
+from tabletrace_app.changes.model_effects import effects_of
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.datasets import ModelDocument, ModelReport, ModelVersion, ModelVersionPage
 from tabletrace_app.schemas.pages import Cursor, Limit, last_version
@@ -79,12 +80,15 @@ async def put_dataset_model(
     request: Request,
     backend: CurrentBackend,
     caller: CurrentCaller,
-    dry_run: Annotated[bool, Query(description="Checks the model, and changes nothing.")] = False,
+    dry_run: Annotated[
+        bool, Query(description="Checks the model, tests it on the confirmed answers, and changes nothing.")
+    ] = False,
     if_match: Annotated[
         str | None, Header(alias="If-Match", description="The `ETag` that the edit was made on.")
     ] = None,
 ) -> ModelReport:
     """Takes dbt's semantic_manifest.json, or Tabletrace's YAML or JSON. Earlier jobs keep the version they pinned."""
+    note_dry_run(request, dry_run)
     datasets, limit = backend.store.datasets, backend.settings.max_request_bytes
     contents = await to_thread.run_sync(datasets.contents, caller.workspace, dataset_id)
     too_large = Refusal(413, "body_too_large", f"The body is larger than {limit:,} bytes.")
@@ -106,7 +110,9 @@ async def put_dataset_model(
 
     if dry_run:
         latest = await to_thread.run_sync(datasets.version, caller.workspace, dataset_id)
-        return _report(latest.version, content := replaced(latest), content != latest.content)
+        content = replaced(latest)
+        effects = await effects_of(backend, caller.workspace, contents, replace(contents, model=content.in_force()))
+        return _report(latest.version, content, content != latest.content).model_copy(update={"effects": effects})
     return await to_thread.run_sync(_changed, backend, caller, request, dataset_id, replaced)
 
 

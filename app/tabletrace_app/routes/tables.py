@@ -19,7 +19,7 @@ from tabletrace.store.names import distinct_names
 from tabletrace.store.tables import no_table
 from tabletrace.tables import table as local
 from tabletrace.tables.rows import read_rows, read_written_rows
-from tabletrace_app.access.auditing import note_changed
+from tabletrace_app.access.auditing import note_changed, note_dry_run
 from tabletrace_app.access.guard import check_role_for_table
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
 from tabletrace_app.bodies.json_route import JsonRoute
@@ -40,6 +40,7 @@ from tabletrace_app.schemas.tables import (
     VersionQuery,
 )
 from tabletrace_app.schemas.versions import (
+    DRY_RUN,
     Rollback,
     TableDependents,
     TableVersion,
@@ -121,7 +122,7 @@ async def replace_table(
         query,
         backend,
         lambda sheets, given, confirm: tables.add_version(
-            workspace, table_id, sheets, name=given.name, trust=given.trust(), confirm=confirm
+            workspace, table_id, sheets, name=given.name, trust=given.trust(), confirm=confirm, dry_run=given.dry_run
         ),
     )
     return await to_thread.run_sync(reported, backend.store, workspace, stored, renewals)
@@ -138,9 +139,18 @@ def list_versions(
 
 
 @router.post("/{table_id}/rollback", responses=documented(404, 413))
-def roll_back_table(table_id: str, body: Rollback, backend: CurrentBackend, workspace: Workspace) -> Table:
+def roll_back_table(
+    table_id: str,
+    body: Rollback,
+    request: Request,
+    backend: CurrentBackend,
+    workspace: Workspace,
+    dry_run: Annotated[bool, Query(description=DRY_RUN)] = False,
+) -> Table:
     """Makes a new version with an earlier one's rows. The other sheets of its workbook go back with it."""
-    return reported(backend.store, workspace, *backend.store.tables.roll_back(workspace, table_id, body.version))
+    store = backend.store
+    note_dry_run(request, dry_run)
+    return reported(store, workspace, *store.tables.roll_back(workspace, table_id, body.version, dry_run=dry_run))
 
 
 @router.patch("/{table_id}", responses=documented(404, 412, 413))
@@ -298,8 +308,12 @@ async def _take(
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
         upload = replace(upload, filename=query.filename or upload.filename)
+        keep = not (isinstance(query, VersionQuery) and query.dry_run)
+        note_dry_run(request, not keep)
         async with while_connected(request) as confirm:
-            return await backend.intake.read(upload, query.hints(), lambda sheets: save(sheets, query, confirm))
+            return await backend.intake.read(
+                upload, query.hints(), lambda sheets: save(sheets, query, confirm), keep=keep
+            )
 
 
 def _refuse_if_used(dependents: Dependents) -> None:

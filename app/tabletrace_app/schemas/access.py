@@ -53,7 +53,9 @@ class ApiKeyPage(Page[ApiKey]):
 class AuditEntry(Resource):
     key_id: str | None = Field(description="Null for the command line, and while the service had no keys.")
     request: str = Field(examples=["DELETE /v1/admin/keys/key_…"])
-    action: str | None = Field(description="The operation's id. Null if the request was refused before it was routed.")
+    action: str | None = Field(
+        description="The operation's id, after `try_` for a dry run. Null if it was refused before it was routed."
+    )
     target: str | None = Field(description="The id of what it acted on. For a token, its dataset and its subject.")
     status: int | None = Field(description="Null for the command line, and where no outcome could be recorded.")
     changed: list[str] | None = Field(description="For an edit of a table, the names of the fields that it changed.")

@@ -13,6 +13,7 @@ from tabletrace.result import Failure
 from tabletrace.semantics.declared import Unsupported
 from tabletrace.store import dataset_models, datasets
 from tabletrace_app.schemas.jobs import Id
+from tabletrace_app.schemas.model_effects import ModelEffects
 from tabletrace_app.schemas.pages import Page
 from tabletrace_app.schemas.saved_questions import Name
 from tabletrace_app.schemas.sources import MAX_REFRESH_SECONDS, Identifier
@@ -135,6 +136,9 @@ class ModelReport(BaseModel):
     changed: bool = Field(description="False where the model was that already. For a dry run, whether it differs.")
     metrics: list[str] = Field(description="Those that can be asked for.")
     unsupported: list[Unsupported] = Field(description="What is not honoured. A metric among them is refused.")
+    effects: ModelEffects | None = Field(
+        None, description="For a dry run, what applying it would change.", exclude_if=lambda effects: effects is None
+    )
 
 
 class MetricSuggestionPage(BaseModel):

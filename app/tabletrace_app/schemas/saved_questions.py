@@ -9,7 +9,7 @@ from tabletrace.plans.steps import Plan
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Task
 from tabletrace.resources import PinnedTable, Resource
-from tabletrace.result import DataRead
+from tabletrace.result import DataRead, Failure
 from tabletrace.saved.binding import default_of, shown_value
 from tabletrace.saved.template import ParameterSpec
 from tabletrace.saved.values import ParameterType
@@ -53,6 +53,13 @@ class SavedQuestionPatch(Elsewhere):
     table_ids: Annotated[TableIds, Field(min_length=1)] | None = Field(
         None, description="Moves it to these tables, which are matched as for a run."
     )
+    job_id: Id | None = Field(None, description="Saves this job's question in its place, to repair it.")
+
+    @model_validator(mode="after")
+    def _is_moved_or_replaced(self) -> Self:
+        if self.job_id is not None and (self.table_ids or self.dataset_id is not None):
+            raise ValueError("A `job_id` brings its own tables, so give no `table_ids` or `dataset_id`")
+        return self
 
 
 class RunOptions(BaseModel):
@@ -107,13 +114,15 @@ class SavedQuestion(Resource):
     metric_query: MetricQuery | None = None
     plan: Plan = Field(description="As it was saved.")
     parameters: list[Parameter]
+    problem: Failure | None = Field(None, description="Why it cannot run, where that shows without reading a cell.")
     created_at: datetime
     updated_at: datetime
 
     @classmethod
-    def of(cls, saved: stored.SavedQuestion) -> Self:
+    def of(cls, saved: stored.SavedQuestion, problem: Failure | None = None) -> Self:
         return cls(
             **{name: value for name, value in vars(saved).items() if name != "template"},
+            problem=problem,
             question=saved.template.question,
             table_ids=[table.id for table in saved.template.read_tables],
             dataset_id=saved.template.dataset_id,

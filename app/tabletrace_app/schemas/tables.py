@@ -26,7 +26,7 @@ from tabletrace.tables.definitions import (
 from tabletrace.tables.options import Hints
 from tabletrace.tables.table import MAX_CAPTION, ColumnType, Note
 from tabletrace_app.schemas.pages import Page
-from tabletrace_app.schemas.versions import SheetChange
+from tabletrace_app.schemas.versions import DRY_RUN, SheetChange
 
 TableName = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\r\n]*$")
@@ -49,6 +49,7 @@ class UploadQuery(Hints):
 
 class VersionQuery(UploadQuery):
     force: bool = Field(False, description="Replaces the rows even if the file looks like another table.")
+    dry_run: bool = Field(False, description=DRY_RUN)
 
     def trust(self) -> Trust:
         """A file that is sent again with a hint about its layout is meant to come out with other columns."""
@@ -94,6 +95,7 @@ class BrokenDefinition(BaseModel):
 class Table(Resource):
     name: str
     caption: str | None
+    workbook: str | None = Field(None, description="For a sheet, the name of the file that it came in.")
     version: int
     row_count: int = Field(description="For a live table, as of `read_at`, like its `null_count`s.")
     live: bool = Field(False, description="Whether its rows stay in a source, which runs the plans on it.")
@@ -139,6 +141,7 @@ class Table(Resource):
             id=content.id,
             name=schema.name,
             caption=schema.caption,
+            workbook=schema.workbook,
             version=content.version,
             row_count=schema.whole_row_count,
             live=schema.live is not None,

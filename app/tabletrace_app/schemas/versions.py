@@ -10,6 +10,7 @@ from tabletrace.store.dependents import DependentDataset, DependentKey, Dependen
 from tabletrace.store.versions import Origin
 
 Version = Annotated[int | None, Query(ge=1, lt=10**9, description="By default the latest.")]
+DRY_RUN = "Answers as it would, with its `changes`, and stores nothing."
 SheetStatus = Literal["updated", "unchanged", "renamed", "added", "left_behind"]
 
 
@@ -30,10 +31,10 @@ class ColumnChange(BaseModel):
 
 
 class Breakage(BaseModel):
-    kind: Literal["definition", "key", "saved_question", "correction"] = Field(
+    kind: Literal["definition", "key", "saved_question", "correction", "dataset"] = Field(
         description="A `definition` is the sheet's own, and a `key` is another table's."
     )
-    id: str = Field(description="That of the table, saved question or skill to repair.")
+    id: str = Field(description="That of the table, saved question, skill or dataset to repair.")
     name: str
     detail: str
 

@@ -7,13 +7,13 @@ from typing import Self
 
 import httpx
 
-from tabletrace.client.policies import Policies
+from tabletrace.client.reviewing import Reviewing
 from tabletrace.client.steps import Compute, Pause, Send, Steps, T
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class _Configured(Policies):
+class _Configured(Reviewing):
     def __init__(self, url: str | None, key: str | None, timeout: float, retries: int) -> None:
         self._url = (url or os.environ.get("TABLETRACE_URL") or _DEFAULT_URL).rstrip("/")
         if not self._url.startswith(("http://", "https://")):

@@ -39,6 +39,12 @@ class Dashboards(Datasets):
         return SavedQuestion.model_validate((yield from self._call("PATCH", f"{_SAVED}/{segment(saved)}", body=body)))
 
     @Operation
+    def repair_saved(self, saved: SavedRef, job: JobRef) -> Steps[SavedQuestion]:
+        """Saves a result's question in its place, under the same id."""
+        body = {"job_id": identity(job, "job_id")}
+        return SavedQuestion.model_validate((yield from self._call("PATCH", f"{_SAVED}/{segment(saved)}", body=body)))
+
+    @Operation
     def delete_saved(self, saved: SavedRef) -> Steps[None]:
         yield from self._send("DELETE", f"{_SAVED}/{segment(saved)}")
 

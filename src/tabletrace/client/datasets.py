@@ -91,7 +91,8 @@ class Datasets(Questions):
         """Takes a model, or the path of its YAML or of dbt's semantic_manifest.json. `dry_run` only checks it."""
         body = Path(model).expanduser().read_bytes() if isinstance(model, str | os.PathLike) else model
         path, params = f"{_path(dataset)}/semantic-model", given(dry_run=dry_run or None)
-        return ModelReport.model_validate((yield from self._call("PUT", path, body=body, params=params)))
+        reply = yield from self._call("PUT", path, body=body, params=params, extra_seconds=READING_SECONDS)
+        return ModelReport.model_validate(reply)
 
     @Operation
     def model_versions(self, dataset: DatasetRef) -> Steps[list[ModelVersion]]:

@@ -179,6 +179,7 @@ class Job(_Reply):
     error: Failure | None = None
     usage: Usage
     result: Result | None = None
+    verdict: str | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -212,6 +213,7 @@ class SavedQuestion(_Reply):
     table_ids: list[str] = []
     dataset_id: str | None = None
     parameters: list[Parameter] = []
+    problem: Failure | None = None
 
 
 class Source(_Reply):
@@ -259,6 +261,7 @@ class ModelReport(_Reply):
     changed: bool
     metrics: list[str]
     unsupported: list[Unsupported]
+    effects: dict[str, Any] | None = Field(None, description="For a dry run, what applying it would change.")
 
 
 class ModelVersion(_Reply):

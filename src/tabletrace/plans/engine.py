@@ -17,6 +17,7 @@ from tabletrace.plans.database import Database
 from tabletrace.plans.diagnosis import diagnose, reader_notes
 from tabletrace.plans.errors import ExecutionError, StepError
 from tabletrace.plans.evidence import gather_evidence, used_columns
+from tabletrace.plans.evidence_pages import EvidenceRows, evidence_page
 from tabletrace.plans.explanation import Narrator
 from tabletrace.plans.live.connection import LiveConnection
 from tabletrace.plans.live.evidence import live_evidence
@@ -237,6 +238,11 @@ class Run:
         """The same, a row at a time."""
         for batch in self.stream(plan):
             yield from batch
+
+    def evidence(self, plan: Plan, table: Table, offset: int, limit: int) -> EvidenceRows:
+        """A page of the rows of one of the run's tables that the plan's result rests on."""
+        with self._compiled(plan.steps) as relations:
+            return evidence_page(self._connection, relations[-1], table, offset, limit)
 
     def whole(self, plan: Plan) -> Whole:
         """All of `execute(plan).rows`, left in the database for an export."""

@@ -42,27 +42,36 @@ def used_columns(final: Relation) -> list[SourceColumn]:
     return list(dict.fromkeys(column for group in groups for column in sorted(group, key=lambda c: c.index)))
 
 
-def gather_evidence(connection: Connection, final: Relation) -> Evidence:
-    trails: dict[Source, list[_Trail | _Ids]] = {}
+_Trails = dict[Source, list["_Trail | _Ids"]]
+
+
+def trails_of(connection: Connection, final: Relation) -> tuple[_Trails, _Trails]:
+    """All that a result rests on, and its own: those that it was not only measured against."""
+    trails: _Trails = {}
     numbers = count(1)
-    roots, own = [final], dict[Source, list[_Trail | _Ids]]()
+    roots, own = [final], _Trails()
     for root in roots:
         roots += [support for support in root.supports if support not in roots]
         for source, trail in _trails(connection, root, numbers):
             trails.setdefault(source, []).append(trail)
             if root is final:
                 own.setdefault(source, []).append(trail)
+    return trails, own
+
+
+def gather_evidence(connection: Connection, final: Relation) -> Evidence:
+    trails, own = trails_of(connection, final)
     used = used_columns(final)
     share = max(1, MAX_CELLS // max(1, len(trails)))
     row_count, cells, truncated = 0, [], False
     for source, found in trails.items():
         columns = [column for column in used if column.source is source] or [SourceColumn(source, 0)]
-        total, rows = _first_rows(connection, source, found, share)
+        total, rows = rows_reached(connection, source, found, share)
         if 0 < len(own.get(source, ())) < len(found):
             # The result's own rows come before those that it was only measured against.
             rows = {
                 row: rows.get(row, skipped)
-                for row, skipped in _first_rows(connection, source, own[source], share)[1].items()
+                for row, skipped in rows_reached(connection, source, own[source], share)[1].items()
             } | rows
         picked = [(row, column) for row, skipped in rows.items() for column in columns if column not in skipped]
         row_count += total
@@ -130,30 +139,30 @@ def _members(connection: Connection, relation: Relation, id: str, groups: Relati
     return replace(members, inputs=inputs, preludes=tuple(preludes), row_count=int(size or 0))
 
 
-def _first_rows(
-    connection: Connection, source: Source, ways: Sequence[_Trail | _Ids], limit: int
+def rows_reached(
+    connection: Connection, source: Source, ways: Sequence[_Trail | _Ids], limit: int, offset: int = 0
 ) -> tuple[int, dict[int, frozenset[SourceColumn]]]:
-    """How many rows the trails lead to, and the first of them, each with the columns that an unpivot passed over."""
+    """How many rows the trails lead to, and a page of them, each with the columns that an unpivot passed over."""
     trails = [each for each in ways if isinstance(each, _Trail)]
     if noted := [each for each in ways if not isinstance(each, _Trail)]:
         for trail in trails:
             final = f"SELECT DISTINCT {trail.origin.id} FROM {trail.relation.name} WHERE {trail.origin.id} IS NOT NULL"
             noted += connection.arrays(final, trail.relation)
         distinct = np.flatnonzero(np.bincount(np.concatenate(noted)))
-        return len(distinct), dict.fromkeys(distinct[:limit].tolist(), frozenset())
+        return len(distinct), dict.fromkeys(distinct[offset:][:limit].tolist(), frozenset())
     sizes = {trail: connection.row_count(trail.relation) for trail in trails if trail.is_unique}
     if source.row_count in sizes.values():
         start = source.table.schema.row_count if source.totals else 0
-        return source.row_count, dict.fromkeys(range(start, start + min(limit, source.row_count)), frozenset())
-    relations = [trail.relation for trail in trails]
+        return source.row_count, dict.fromkeys(range(start, start + source.row_count)[offset:][:limit], frozenset())
+    relations, page = [trail.relation for trail in trails], f"ORDER BY id LIMIT {limit} OFFSET {offset}"
     ids = " UNION ALL ".join(f"SELECT {trail.origin.id} AS id FROM {trail.relation.name}" for trail in trails)
     if len(trails) == 1 and sizes:
         total = sizes[trails[0]]
-        found = connection.select(ids if total <= limit else f"{ids} ORDER BY id LIMIT {limit}", *relations)
+        found = connection.select(ids if total <= limit and not offset else f"{ids} {page}", *relations)
         first = sorted(row[0] for row in found)
-    elif source.row_count <= FEW_ROWS:
+    elif source.row_count <= FEW_ROWS and not offset:
         final = f"SELECT id, count(*) OVER () FROM (SELECT DISTINCT id FROM ({ids}) WHERE id IS NOT NULL)"
-        found = connection.select(f"{final} ORDER BY id LIMIT {limit}", *relations)
+        found = connection.select(f"{final} {page}", *relations)
         total, first = found[0][1] if found else 0, [row[0] for row in found]
     else:
         # A bit for each row of the table counts distinct rows without a hash table.
@@ -161,14 +170,15 @@ def _first_rows(
         final = f"SELECT bit_count(bitstring_agg(id, 0, {last})), min(id) FROM ({ids})"
         [(total, lowest)] = connection.select(final, *relations)
         total = total or 0
-        first = [lowest] if total == 1 else []
+        first = [lowest] if total == 1 and not offset else []
         if total > 1:
-            final = f"SELECT DISTINCT id FROM ({ids}) WHERE id IS NOT NULL ORDER BY id LIMIT {limit}"
+            final = f"SELECT DISTINCT id FROM ({ids}) WHERE id IS NOT NULL {page}"
             first = [row[0] for row in connection.select(final, *relations)]
     rows: dict[int, frozenset[SourceColumn]] = dict.fromkeys(first, frozenset())
     if first and len(trails) == 1 and (unpivoted := trails[0].origin.unpivoted):
         id = trails[0].origin.id
-        final = f"SELECT DISTINCT {id}, {unpivoted.position} FROM {relations[0].name} WHERE {id} <= {first[-1]}"
+        among = f"{id} BETWEEN {first[0]} AND {first[-1]}"
+        final = f"SELECT DISTINCT {id}, {unpivoted.position} FROM {relations[0].name} WHERE {among}"
         rows = dict.fromkeys(first, frozenset().union(*unpivoted.choices))
         for row, position in connection.select(final, *relations):
             rows[row] -= unpivoted.choices[position] if position is not None else frozenset()

@@ -18,6 +18,7 @@ from tabletrace.query.walking import rewritten
 from tabletrace.result import Result
 from tabletrace.saved.analyses import as_spelt, plan_of
 from tabletrace.saved.changes import check_columns, check_hiding, check_listings
+from tabletrace.saved.respelling import respelt
 from tabletrace.saved.template import Lookup, Replay, SavedError, SavedTable
 from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.model import SemanticModel
@@ -60,6 +61,9 @@ def prepare(
     check_listings(run, replay.listings, model)
     for lookup in replay.lookups:
         if lookup.rows is not None and not (state := run.state([lookup.rows], 0)).row_count:
+            if mended := respelt(run, plan, replay, lookup):
+                plan, replay = mended
+                continue
             told = next((note.message for note in state.notes if note.code == "no_such_value"), None)
             reason = told or f"No cell of {lookup.column} matches {shown(lookup.value)}."
             return Prepared(replay, plan, _unmatched(lookup, reason))

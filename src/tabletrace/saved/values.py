@@ -27,6 +27,7 @@ EXPECTED: dict[ParameterType, str] = {
 }
 
 _NUMBER = re.compile(r"-?(?:[0-9]{1,38}(?:\.[0-9]{0,38})?|\.[0-9]{1,38})(?:[eE][-+]?[0-9]{1,2})?")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 _SHAPES = {
     "month": re.compile(r"[12][0-9]{3}-(?:0[1-9]|1[0-2])"),
     "date": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"),
@@ -45,6 +46,7 @@ def read_value(kind: ParameterType, given: JsonValue) -> str | None:
     if kind == "boolean":
         return str(TRUTHS[text.lower()]).lower() if text.lower() in TRUTHS else None
     if kind in ("integer", "decimal"):
+        text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
         if not _NUMBER.fullmatch(text):
             return None
         number = Decimal(text)

@@ -22,4 +22,5 @@ class Verdict(BaseModel):
     detail: str = Field("", description="What was learned, or why nothing was.")
     plan: Plan | None = Field(None, description="The plan that was found, supplied or confirmed.")
     values: list[JsonValue] = Field([], description="What that plan gives.")
+    explanation: list[str] = Field([], description="That plan in words.")
     term: Term | None = Field(None, description="The definition that it taught, if the plan showed one.")

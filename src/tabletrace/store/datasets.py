@@ -126,6 +126,10 @@ class Datasets:
         with self._database.reading() as connection:
             return _get(connection, workspace, dataset_id)
 
+    def ids(self, workspace: str) -> list[str]:
+        with self._database.reading() as connection:
+            return list(connection.scalars(sa.select(datasets.c.id).filter_by(workspace_id=workspace)))
+
     def page(self, workspace: str, limit: int, before: str | None = None, *, words: str | None = None) -> list[Dataset]:
         """Newest first."""
         query = _DATASETS.where(datasets.c.workspace_id == workspace, *holds_words(words, datasets.c.name))

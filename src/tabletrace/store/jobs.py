@@ -1,5 +1,7 @@
 """Jobs as their submitter sees them: accepted, read, cancelled and deleted."""
 
+import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -26,7 +28,7 @@ from tabletrace.store.idempotency import Idempotency, first_made, idempotency_co
 from tabletrace.store.ids import new_id
 from tabletrace.store.pins import PINS, Alias, Pin, pin_rows, pinned_versions, read_pins
 from tabletrace.store.quota import enforce_quota
-from tabletrace.store.schema import batches, job_tables, jobs, traces
+from tabletrace.store.schema import batches, feedback, job_tables, jobs, traces
 from tabletrace.store.searching import holds_words
 from tabletrace.store.tables import AnyRow, TableVersion, insert_table
 from tabletrace.tables.table import Table
@@ -34,6 +36,7 @@ from tabletrace.trace import Trace
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Lane = Literal["interactive", "batch"]
+Verdict = Literal["confirmed", "wrong"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 
 
@@ -91,6 +94,7 @@ class Job:
     metric_query: MetricQuery | None = None
     subject: str | None = None
     viewer_id: str | None = None
+    verdict: Verdict | None = None
 
     @property
     def wording(self) -> str:
@@ -111,10 +115,31 @@ class Job:
         return self.status not in UNFINISHED
 
 
-JOBS = sa.select(*(PINS.label(name) if name == "tables" else jobs.c[name] for name in Job.__dataclass_fields__))
+# Documents are stored as compact JSON that opens with their first field, so neither database has to parse them.
+_RESULT = sa.type_coerce(jobs.c.result, sa.Text)
+_IS_CORRECT = sa.type_coerce(feedback.c.verdict, sa.Text).startswith('{"correct":true')
+VERDICT = (
+    sa.select(sa.case((_IS_CORRECT, "confirmed"), else_="wrong"))
+    .where(feedback.c.job_id == jobs.c.id)
+    .correlate(jobs)
+    .scalar_subquery()
+)
+_COLUMNS = dict(jobs.c.items()) | {"tables": PINS.label("tables"), "verdict": VERDICT.label("verdict")}
+JOBS = sa.select(*(_COLUMNS[name] for name in Job.__dataclass_fields__))
 _ONE = JOBS.where(jobs.c.workspace_id == sa.bindparam("workspace"), jobs.c.id == sa.bindparam("job_id"))
 _CONFINEMENT = sa.select(*jobs.c["workspace_id", "viewer_id", "confinement"]).where(jobs.c.id == sa.bindparam("job_id"))
 _INSERT, _INSERT_PINS = jobs.insert(), job_tables.insert()
+
+
+def has_outcome(outcome: Outcome) -> sa.ColumnElement[bool]:
+    return _RESULT.startswith(f'{{"outcome":"{outcome}"')
+
+
+def _is_titled(word: str) -> sa.ColumnElement[bool]:
+    """Whether the word is in the question, or in what it was understood as, which is how lists show a follow-up."""
+    spelt = json.dumps(word, ensure_ascii=False)[1:-1]
+    in_title = _RESULT.regexp_match(rf'(?i)"understood_as":"(?:[^"\\]|\\.)*{re.escape(spelt)}')
+    return sa.or_(*holds_words(word, jobs.c.question), sa.and_(*holds_words(spelt, _RESULT), in_title))
 
 
 def read_job(row: AnyRow) -> Job:
@@ -215,12 +240,13 @@ class Jobs:
         saved_question_id: str | None = None,
         dataset_id: str | None = None,
         outcome: Outcome | None = None,
+        verdict: Verdict | None = None,
         words: str | None = None,
         viewer_id: str | None = None,
     ) -> list[Job]:
         """Newest first."""
         # The workspace is checked on whatever narrows the list most, so that both databases begin at its index.
-        query, order = JOBS.where(*holds_words(words, jobs.c.question)), jobs.c.id
+        query, order = JOBS.where(*map(_is_titled, (words or "").split())), jobs.c.id
         if table_id is not None:
             used = job_tables.alias()
             query = query.join_from(used, jobs).where(used.c.table_id == table_id, used.c.workspace_id == workspace)
@@ -241,8 +267,10 @@ class Jobs:
         if viewer_id is not None:
             query = query.where(jobs.c.viewer_id == viewer_id)
         if outcome is not None:
-            # A result is stored as compact JSON that opens with its outcome, so neither database has to parse it.
-            query = query.where(sa.type_coerce(jobs.c.result, sa.Text).startswith(f'{{"outcome":"{outcome}"'))
+            query = query.where(has_outcome(outcome))
+        if verdict is not None:
+            judged = sa.select(feedback.c.job_id).filter_by(workspace_id=workspace)
+            query = query.where(jobs.c.id.in_(judged.where(_IS_CORRECT if verdict == "confirmed" else ~_IS_CORRECT)))
         with self._database.reading() as connection:
             return [read_job(row) for row in connection.execute(query.order_by(order.desc()).limit(limit))]
 

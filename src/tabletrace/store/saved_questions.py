@@ -11,6 +11,7 @@ from tabletrace.store.column_types import now
 from tabletrace.store.database import Database
 from tabletrace.store.errors import NotFound, no_job
 from tabletrace.store.ids import new_id
+from tabletrace.store.jobs import Job
 from tabletrace.store.schema import job_tables, jobs, saved_questions, saved_tables, tables
 from tabletrace.store.searching import holds_words
 
@@ -56,12 +57,15 @@ class SavedQuestions:
         before: str | None = None,
         *,
         table_id: str | None = None,
+        dataset_id: str | None = None,
         words: str | None = None,
     ) -> list[SavedQuestion]:
         """Newest first."""
         query = _SAVED.where(saved_questions.c.workspace_id == workspace, *holds_words(words, saved_questions.c.name))
         if before is not None:
             query = query.where(saved_questions.c.id < before)
+        if dataset_id is not None:
+            query = query.where(saved_questions.c.dataset_id == dataset_id)
         if table_id is not None:
             readers = sa.select(saved_tables.c.saved_question_id).filter_by(table_id=table_id)
             query = query.where(saved_questions.c.id.in_(readers))
@@ -69,9 +73,12 @@ class SavedQuestions:
             rows = connection.execute(query.order_by(saved_questions.c.id.desc()).limit(limit))
             return [SavedQuestion(*row) for row in rows]
 
-    def edit(self, workspace: str, saved_id: str, name: str | None, moved: Template | None) -> SavedQuestion:
-        """Renames it, moves it to the tables of another template, or both."""
+    def edit(
+        self, workspace: str, saved_id: str, name: str | None, moved: Template | None, origin: Job | None = None
+    ) -> SavedQuestion:
+        """Renames it, gives it another template, or both. `origin` is the job that the template was made from."""
         changes = {field: value for field, value in (("name", name), ("template", moved)) if value is not None}
+        changes |= {"job_id": origin.id, "task": origin.task} if origin else {}
         update = saved_questions.update().filter_by(workspace_id=workspace, id=saved_id)
         with self._database.writing() as connection:
             if connection.execute(update.values(**changes, updated_at=now())).rowcount and moved:

@@ -1,7 +1,8 @@
 """Stored tables: their immutable versions, their siblings, and what users have said about them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -114,6 +115,10 @@ def no_table(table_id: str) -> NotFound:
     return NotFound("table_not_found", f"There is no table '{table_id}'.")
 
 
+class _Undone(Exception):
+    """Rolls a dry run back."""
+
+
 class Tables:
     def __init__(self, database: Database, files: Files) -> None:
         self._database = database
@@ -151,9 +156,10 @@ class Tables:
         name: str | None = None,
         trust: Trust = "columns",
         confirm: Callable[[], None] = lambda: None,
+        dry_run: bool = False,
     ) -> tuple[StoredTable, list[Renewal]]:
         """Gives a table a new version. A workbook also renews its siblings, and adds any new ones."""
-        with self._files.staged(workspace, sheets) as staged, self._database.writing() as connection:
+        with self._files.staged(workspace, sheets) as staged, self._writing(dry_run) as connection:
             family = _locked_family(connection, workspace, table_id)
             if family[table_id].schema.live:
                 raise Conflict("table_is_live", f"Table '{table_id}' is live, so its rows change only in its source.")
@@ -172,7 +178,8 @@ class Tables:
                     continue
                 if len(staged) == 1:
                     # A file's name says nothing of what the sheet is called in its workbook.
-                    sheet = replace(sheet, schema=sheet.schema.model_copy(update={"name": member.schema.name}))
+                    known_as = {"name": member.schema.name, "workbook": member.schema.workbook}
+                    sheet = replace(sheet, schema=sheet.schema.model_copy(update=known_as))
                 insert_version(connection, workspace, member.table_id, member.version + 1, sheet, edition, "upload")
                 new_name = name if name and member.table_id == table_id else _name_with(member, sheet.schema, family)
                 _advance(connection, member, new_name, sheet.schema.caption or member.caption)
@@ -180,9 +187,11 @@ class Tables:
             confirm()
             return _get(connection, workspace, table_id), _renewals(connection, family_id, family)
 
-    def roll_back(self, workspace: str, table_id: str, version: int) -> tuple[StoredTable, list[Renewal]]:
+    def roll_back(
+        self, workspace: str, table_id: str, version: int, *, dry_run: bool = False
+    ) -> tuple[StoredTable, list[Renewal]]:
         """Gives a table that version's rows again, and its siblings those that went with them, as new versions."""
-        with self._database.writing() as connection:
+        with self._writing(dry_run) as connection:
             family = _locked_family(connection, workspace, table_id)
             query = sa.select(table_versions).filter_by(table_id=table_id, version=version).with_for_update()
             if (wanted := connection.execute(query).first()) is None:
@@ -197,6 +206,13 @@ class Tables:
             family_id = family[table_id].family_id
             mark_left_behind(connection, family_id, wanted.edition)
             return _get(connection, workspace, table_id), _renewals(connection, family_id, family)
+
+    @contextmanager
+    def _writing(self, dry_run: bool) -> Iterator[sa.Connection]:
+        with suppress(_Undone), self._database.writing() as connection:
+            yield connection
+            if dry_run:
+                raise _Undone
 
     def history(self, workspace: str, table_id: str, limit: int, before: int | None = None) -> list[VersionEntry]:
         """Newest first."""

@@ -45,6 +45,9 @@ def read_tables(
             tables = []
         # Outside the handler, so that the first attempt's memory is free again.
         tables = tables or parse_in_child(upload)
+        if len(tables) > 1:
+            book = {"workbook": Path(filename or path.name).name[:200]}
+            tables = [replace(table, schema=table.schema.model_copy(update=book)) for table in tables]
         return [_kept(table, folder) for table in tables]
 
 

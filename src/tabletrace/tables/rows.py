@@ -1,5 +1,6 @@
 """Pages of a table's rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import JsonValue
@@ -26,10 +27,19 @@ def read_written_rows(table: Table, offset: int, limit: int) -> list[list[str | 
     return [list(row) for row in _fetch(table, fields, offset, end)]
 
 
-def _fetch(table: Table, fields: list[str], start: int, end: int) -> list[tuple[Any, ...]]:
+def read_written_at(table: Table, rows: Sequence[int], columns: Sequence[int]) -> dict[int, list[str | None]]:
+    """Some columns of some rows as they were written, by row."""
+    if not rows:
+        return {}
+    fields = [ROW, *map(table.written_field, columns)]
+    among = f" AND {ROW} IN ({', '.join(f'{row:d}' for row in rows)})"
+    return {row: cells for row, *cells in _fetch(table, fields, min(rows), max(rows) + 1, among)}
+
+
+def _fetch(table: Table, fields: list[str], start: int, end: int, more: str = "") -> list[tuple[Any, ...]]:
     if start >= end:
         return []
     source = numbered(file_literal(table.path))
     with light_connection() as connection:
-        query = f"SELECT {', '.join(fields)} FROM {source} WHERE {ROW} >= {start:d} AND {ROW} < {end:d}"
+        query = f"SELECT {', '.join(fields)} FROM {source} WHERE {ROW} >= {start:d} AND {ROW} < {end:d}{more}"
         return connection.execute(query).fetchall()

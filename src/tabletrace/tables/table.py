@@ -92,6 +92,7 @@ class Schema(BaseModel):
     format_version: Literal[1] = 1
     name: str
     caption: str | None = None
+    workbook: str | None = Field(None, description="The name of its file, where that held several tables.")
     columns: list[Column]
     row_count: int = Field(description="Data rows; total rows are not among them.")
     total_row_count: int = Field(0, description="Total and subtotal rows, stored after the data rows.")

@@ -297,3 +297,19 @@ def test_only_postgresql_and_trino_can_be_live(tmp_path, sqlite):
         source = service.post("/v1/admin/sources", json={"name": "file", "url": sqlite.url}).json()
         reply = service.post("/v1/datasets", json={"name": "x", "source_id": source["id"], "mode": "live"})
         assert "sqlite" in refused(reply, 422, "live_not_supported")
+
+
+def test_all_the_evidence_is_paged_from_the_source(service, live):
+    def paged(job, table, **query):
+        page = service.get(f"/v1/jobs/{job['id']}/evidence", params={"table_id": live.tables[table], **query}).json()
+        return page["row_count"], [row["cells"][:2] for row in page["items"]]
+
+    chairs = live.ran("sales", step("filter", condition="product = 'Chair'"), TOTAL)
+    assert paged(chairs, "sales", offset=999) == (1000, [["6", "Chair"]])
+    steps = [
+        step("join", right="shops", on=[{"left": "shop_id", "right": "shop_id"}]),
+        step("filter", condition="city = 'Bath'"),
+        TOTAL,
+    ]
+    joined = live.ask("sales in Bath", plan=plan({**steps[0], "source": "sales"}, *steps[1:]))
+    assert (paged(joined, "shops"), paged(joined, "sales")[0]) == ((1, [["2", "Bath"]]), ROWS // 2)

@@ -13,6 +13,7 @@ from tabletrace.plans.results import Evidence, EvidenceCell
 from tabletrace.plans.sources import column_term
 from tabletrace.plans.sql import SelectItem, Subquery, kept
 from tabletrace.plans.terms import Source, SourceColumn
+from tabletrace.tables.table import Table
 
 _NEAR_KEYS = 20_000
 _LEAST_SECONDS = 2.0
@@ -57,11 +58,22 @@ def live_evidence(connection: LiveConnection, final: Relation) -> Evidence:
     return Evidence(row_count=row_count, cells=list(cells.values()), truncated=row_count > shown)
 
 
+def rows_of_table(connection: LiveConnection, final: Relation, table: Table) -> list[tuple[Relation, Origin]]:
+    """The states that between them hold every row of a table that the result rests on."""
+    numbers, roots, found = count(1), [final], dict[Relation, _Trail]()
+    for root in roots:
+        roots += [support for support in root.supports if support not in roots]
+        found |= {each.relation: each for each in _trails(connection, _Trail(root), numbers, is_whole=True)}
+    return [(each, origin) for each in found for origin, source in _sources(each) if source.table is table]
+
+
 def _sources(relation: Relation) -> list[tuple[Origin, Source]]:
     return [(origin, origin.parent) for origin in relation.origins if isinstance(origin.parent, Source)]
 
 
-def _trails(connection: LiveConnection, trail: _Trail, numbers: Iterator[int]) -> Iterator[_Trail]:
+def _trails(
+    connection: LiveConnection, trail: _Trail, numbers: Iterator[int], *, is_whole: bool = False
+) -> Iterator[_Trail]:
     relation = trail.relation
     if relation.row_count == 0:
         return
@@ -69,12 +81,14 @@ def _trails(connection: LiveConnection, trail: _Trail, numbers: Iterator[int]) -
         yield trail
     for origin in relation.origins:
         # Following the groups of a state that stays in the source would compute it again.
-        if isinstance(origin.parent, Relation) and origin.cells and connection.is_at_hand(relation):
-            members = _members(connection, relation, origin, origin.parent, f"members_{next(numbers)}")
-            yield from _trails(connection, members, numbers)
+        if isinstance(origin.parent, Relation) and origin.cells and (is_whole or connection.is_at_hand(relation)):
+            members = _members(connection, relation, origin, origin.parent, f"members_{next(numbers)}", is_whole)
+            yield from _trails(connection, members, numbers, is_whole=is_whole)
 
 
-def _members(connection: LiveConnection, relation: Relation, origin: Origin, groups: Relation, name: str) -> _Trail:
+def _members(
+    connection: LiveConnection, relation: Relation, origin: Origin, groups: Relation, name: str, is_whole: bool
+) -> _Trail:
     """The rows that went into the groups that are still in a relation, or into the first of those."""
     grouping, before = groups.grouping, groups.inputs[0]
     assert grouping is not None
@@ -87,7 +101,9 @@ def _members(connection: LiveConnection, relation: Relation, origin: Origin, gro
     if keys and count_left != groups.row_count:
         names = before.names()
         copies = [SelectItem(names.fresh("key"), key) for key in keys]
-        some = "" if connection.is_at_hand(before) else f" ORDER BY {lowest}, {origin.id} LIMIT {_MOST_GROUPS}"
+        some = (
+            "" if is_whole or connection.is_at_hand(before) else f" ORDER BY {lowest}, {origin.id} LIMIT {_MOST_GROUPS}"
+        )
         query = Subquery(f"{name}_keys", copies, relation.name, f"WHERE {origin.id} IS NOT NULL{some}")
         inputs.append(replace(relation.follow(query), origins=()))
         connection.hold(inputs[-1])

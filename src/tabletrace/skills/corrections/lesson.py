@@ -63,6 +63,7 @@ class Learned:
     refusal: str | None = None
     """Why the engine refused the plan that came with the feedback."""
     term: Term | None = None
+    explanation: list[str] = field(default_factory=list)
 
 
 class Lesson:
@@ -160,7 +161,8 @@ class Lesson:
             detail = f"{opening} It will answer this question and others like it."
         rule = f"Answer this question{'' if doubt else ' and its siblings'} so: {' '.join(execution.explanation)}"
         rule = f"{term.subject[0].upper()}{term.subject[1:]} means {term.meaning}. {rule}" if term else rule
-        return Learned(True, not doubt, detail, plan, execution.values, [self._draft(correction, rule)], term=term)
+        drafts, told = [self._draft(correction, rule)], execution.explanation
+        return Learned(True, not doubt, detail, plan, execution.values, drafts, term=term, explanation=told)
 
     def rejection(self, answer: Answer) -> Draft:
         read = self._tables

@@ -48,8 +48,13 @@ export function refusal(status, text) {
 
 /** @param {string} method @param {string} path @param {Extras} [extras] @returns {Promise<Response>} */
 export async function request(method, path, { query, body, headers, signal } = {}) {
-  const json = body === undefined ? {} : { "Content-Type": "application/json" };
-  const init = { method, signal, body: JSON.stringify(body), headers: { ...authorization(), ...json, ...headers } };
+  const json = body === undefined || body instanceof Blob ? {} : { "Content-Type": "application/json" };
+  const init = {
+    method,
+    signal,
+    body: body instanceof Blob ? body : JSON.stringify(body),
+    headers: { ...authorization(), ...json, ...headers },
+  };
   let response;
   try {
     response = await fetch(urlOf(path, query), { ...init, cache: "no-store" });
@@ -68,8 +73,11 @@ async function exchange(method, path, extras) {
 /** @type {(path: string, query?: Query, signal?: AbortSignal) => Promise<any>} */
 export const get = (path, query, signal) => exchange("GET", path, { query, signal });
 
-/** @type {(path: string, body?: unknown) => Promise<any>} */
-export const post = (path, body) => exchange("POST", path, { body });
+/** @type {(path: string, body?: unknown, extras?: Extras) => Promise<any>} */
+export const post = (path, body, extras) => exchange("POST", path, { body, ...extras });
+
+/** A file is sent as it is. @type {(path: string, body: unknown, extras?: Extras) => Promise<any>} */
+export const put = (path, body, extras) => exchange("PUT", path, { body, ...extras });
 
 /** @type {(path: string, body: unknown) => Promise<any>} */
 export const patch = (path, body) => exchange("PATCH", path, { body });
@@ -85,4 +93,16 @@ export async function find(path, query) {
     if (error.status === 404) return null;
     throw error;
   }
+}
+
+/** Every item of a list. @param {string} path @param {Query} [query] @returns {Promise<object[]>} */
+export async function everything(path, query) {
+  const items = [];
+  let cursor;
+  do {
+    const page = await get(path, { ...query, limit: 200, cursor });
+    items.push(...page.items);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return items;
 }

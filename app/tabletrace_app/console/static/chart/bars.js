@@ -1,7 +1,9 @@
 // Bars, upright or lying down, with the series side by side.
 
 import { svg } from "../ui/dom.js";
-import { amountsOf, amountWriter, CHARACTER, seriesClass, text, uprightAxis } from "./marks.js";
+import { rounded } from "../ui/numbers.js";
+import { shortened } from "./labels.js";
+import { amountsOf, CHARACTER, seriesClass, text, uprightAxis } from "./marks.js";
 import { amountScale } from "./scales.js";
 
 /** @typedef {(panel: import("./vega.js").Panel, width: number, height: number) => import("./chart.js").Drawing} Draw */
@@ -35,7 +37,7 @@ export function drawBars(panel, width) {
   const { places, series } = panel;
   const thickness = series.length > 1 ? 14 : 17;
   const band = thickness * series.length + 9;
-  const left = 12 + Math.min(width * 0.34, CHARACTER * Math.max(...places.map(({ tick }) => tick.length)));
+  const left = 12 + Math.min(width * 0.42, CHARACTER * Math.max(...places.map(({ tick }) => tick.length)));
   const { write, room } = amountLabels(panel);
   const { share } = amountScale(amountsOf(panel), 40);
   const x = (value) => left + share(value) * Math.max(20, width - left - room - 10);
@@ -49,13 +51,18 @@ export function drawBars(panel, width) {
     ];
   });
   const height = band * places.length;
-  const ticks = places.map(({ tick }, index) => text(tick, left - 8, centres[index] + 4, "end", left - 11));
+  const names = shortened(
+    places.map(({ tick }) => tick),
+    Math.max(6, Math.floor((left - 11) / CHARACTER)),
+  );
+  const ticks = names.map((name, index) => text(name, left - 8, centres[index] + 4, "end"));
   const zero = svg("line.zero", { x1: x(0), x2: x(0), y1: 0, y2: height });
   return { marks: [zero, ticks, bars], height, centres, liesDown: true };
 }
 
 function amountLabels(panel) {
-  const write = amountWriter(panel);
+  const isCompact = amountsOf(panel).some((value) => Math.abs(value) >= 1e6);
+  const write = (value) => rounded(value, { isCompact });
   return { write, room: CHARACTER * Math.max(...amountsOf(panel).map((value) => write(value).length)) };
 }
 

@@ -3,6 +3,7 @@
 import { fill, h, svg } from "../ui/dom.js";
 import { clipped } from "../ui/wording.js";
 import { drawBars, drawColumns } from "./bars.js";
+import { shortened } from "./labels.js";
 import { drawLines } from "./lines.js";
 import { amountWriter, seriesClass } from "./marks.js";
 
@@ -26,7 +27,12 @@ export function chart(panel, height = 240) {
   });
   const tip = h("div.chart-tip", { hidden: true });
   const plot = h("div.chart-plot", { onpointermove: point, onpointerleave: () => (tip.hidden = true) }, picture);
-  const element = h("figure.chart", h("figcaption", h("span", `${title} by ${across}`), legend(series)), plot, tip);
+  const names = shortened(
+    series.map(({ name }) => name),
+    40,
+  );
+  const legend = names.length > 1 && h("span.chart-legend", names.map(key));
+  const element = h("figure.chart", h("figcaption", h("span", `${title} by ${across}`), legend), plot, tip);
   const write = amountWriter(panel);
   let drawing;
   let drawnWidth = 0;
@@ -48,9 +54,9 @@ export function chart(panel, height = 240) {
     const along = drawing.liesDown ? clientY - box.top : clientX - box.left;
     const distances = drawing.centres.map((centre) => Math.abs(centre - along));
     const nearest = distances.indexOf(Math.min(...distances));
-    const line = ({ name, values }, index) =>
-      values[nearest] !== undefined && h("div", key(name, index), h("b", write(values[nearest]) || "blank"));
-    fill(tip, h("strong", clipped(places[nearest].label, 80)), series.map(line)).hidden = false;
+    const line = ({ values }, index) =>
+      values[nearest] !== undefined && h("div", key(names[index], index), h("b", write(values[nearest]) || "no data"));
+    fill(tip, h("strong", clipped(places[nearest].label, 200)), series.map(line)).hidden = false;
     const x = clientX - frame.left;
     tip.style.left = `${Math.max(0, x > frame.width / 2 ? x - tip.offsetWidth - 14 : x + 14)}px`;
     tip.style.top = `${Math.max(0, Math.min(clientY - frame.top - 12, frame.height - tip.offsetHeight))}px`;
@@ -60,15 +66,5 @@ export function chart(panel, height = 240) {
 }
 
 function key(name, index) {
-  return h("span.chart-key", { class: seriesClass(index) }, clipped(name, 40));
-}
-
-function legend(series) {
-  return (
-    series.length > 1 &&
-    h(
-      "span.chart-legend",
-      series.map(({ name }, index) => key(name, index)),
-    )
-  );
+  return h("span.chart-key", { class: seriesClass(index) }, name);
 }

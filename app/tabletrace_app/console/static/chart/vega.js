@@ -1,6 +1,7 @@
 // Reads the Vega-Lite that the service writes: bars or lines, in series, and in panels.
 
 import { exact } from "../ui/numbers.js";
+import { everyPeriod } from "./periods.js";
 import { timeOf, timeText } from "./scales.js";
 
 /**
@@ -23,26 +24,31 @@ function panelOf({ mark, encoding }, rows) {
   const read = (row, channel) => row[channel.field.replace(/\\(.)/g, "$1")];
   // A blank has no place in time.
   const drawn = axis.type === "temporal" ? rows.filter((row) => read(row, axis) !== null) : rows;
-  const keys = [...new Set(drawn.map((row) => read(row, axis)))];
-  if (axis.type === "temporal" || axis.sort === "ascending") keys.sort((a, b) => (a < b ? -1 : 1));
+  const given = [...new Set(drawn.map((row) => read(row, axis)))];
+  if (axis.type === "temporal" || axis.sort === "ascending") given.sort((a, b) => (a < b ? -1 : 1));
+  const periods = type === "line" && everyPeriod(given);
+  const keys = periods || given;
   const indices = new Map(keys.map((key, index) => [key, index]));
   const series = new Map();
   for (const row of drawn) {
     const key = encoding.color ? read(row, encoding.color) : amount.title;
-    if (!series.has(key)) series.set(key, { name: nameOf(key), values: Array.from(keys, () => undefined) });
+    if (!series.has(key)) series.set(key, { name: nameOf(key), values: keys.map(() => (periods ? null : undefined)) });
     series.get(key).values[indices.get(read(row, axis))] = read(row, amount);
   }
+  const areMonths = keys.every((key) => /^\d{4}-\d\d-01$/.test(key));
   return {
     kind: type === "line" ? "line" : liesDown ? "bars" : "columns",
     title: amount.title,
     across: axis.title,
-    places: keys.map((key, index) => placeOf(key, index, axis.type === "temporal")),
+    places: keys.map((key, index) => placeOf(key, index, axis.type === "temporal", areMonths)),
     series: [...series.values()],
   };
 }
 
-function placeOf(key, index, isTime) {
-  return { label: nameOf(key), tick: isTime ? timeText(key) : nameOf(key), at: isTime ? timeOf(key) : index };
+function placeOf(key, index, isTime, isMonth) {
+  if (!isTime) return { label: nameOf(key), tick: nameOf(key), at: index };
+  const time = isMonth ? key.slice(0, 7) : key;
+  return { label: timeText(time), tick: timeText(time), at: timeOf(time) };
 }
 
 function nameOf(key) {

@@ -51,11 +51,12 @@ export class Grid {
    * @param {import("./rows.js").Rows} spec.rows
    * @param {number} [spec.visibleRows]
    * @param {(row: number) => string} [spec.rowName]
+   * @param {string} [spec.longestName] Of a row. By default the last one's.
    * @param {(row: number, column: number) => boolean} [spec.isMarked]
    */
   constructor(spec) {
     this.#spec = { visibleRows: 12, rowName: (row) => figure(row + 1), isMarked: () => false, ...spec };
-    const { label, columns, rows, visibleRows, rowName } = this.#spec;
+    const { label, columns, rows, visibleRows, rowName, longestName } = this.#spec;
     const scroller = this.#scroller;
     scroller.setAttribute("aria-label", label);
     scroller.ariaRowCount = rows.count + 1;
@@ -63,7 +64,7 @@ export class Grid {
     scroller.style.maxHeight = `${HEADER + visibleRows * ROW}px`;
     scroller.addEventListener("keydown", (event) => this.#onKey(event));
     scroller.addEventListener("click", (event) => this.#onClick(event));
-    this.#gutter = 28 + 7 * Math.max(2, rows.count ? rowName(rows.count - 1).length : 0);
+    this.#gutter = 28 + 7 * Math.max(2, rows.count ? (longestName ?? rowName(rows.count - 1)).length : 0);
     this.#widths = naturalWidths(columns, []);
     this.#scrolling = new Scrolling(scroller, this.#sizer, HEADER + rows.count * ROW, () => this.#draw());
     let isNew = true;

@@ -23,12 +23,28 @@ export function heldRows(rows) {
  * @returns {Rows}
  */
 export function tableRows(table, written) {
-  const size = Math.max(20, Math.min(200, Math.floor(BLOCK_CELLS / table.columns.length)));
-  const blocks = new Map();
+  const read = (offset, limit) => get(`v1/tables/${table.id}/rows`, { version: table.version, offset, limit, written });
+  return inBlocks(read, blockSize(table.columns.length), table.row_count + (written ? table.set_aside_row_count : 0));
+}
 
+/**
+ * For rows that only their first page can count.
+ * @param {(offset: number, limit: number) => Promise<{items: unknown[], row_count: number}>} read
+ * @param {number} width
+ * @returns {Promise<{rows: Rows, first: object}>}
+ */
+export async function pagedRows(read, width) {
+  const first = await read(0, blockSize(width));
+  return { first, rows: inBlocks(read, blockSize(width), first.row_count, new Map([[0, first.items]])) };
+}
+
+function blockSize(width) {
+  return Math.max(20, Math.min(200, Math.floor(BLOCK_CELLS / width)));
+}
+
+function inBlocks(read, size, count, blocks = new Map()) {
   async function loadBlock(block) {
-    const query = { version: table.version, offset: block * size, limit: size, written };
-    const items = blocks.get(block) ?? (await get(`v1/tables/${table.id}/rows`, query)).items;
+    const items = blocks.get(block) ?? (await read(block * size, size)).items;
     // A map keeps its order, so the first block is the one that was needed longest ago.
     blocks.delete(block);
     blocks.set(block, items);
@@ -36,7 +52,7 @@ export function tableRows(table, written) {
   }
 
   return {
-    count: table.row_count + (written ? table.set_aside_row_count : 0),
+    count,
     at: (row) => blocks.get(Math.floor(row / size))?.[row % size],
     async load(first, last) {
       const start = Math.floor(first / size);

@@ -6,7 +6,7 @@ import { heldRows, tableRows } from "./rows.js";
 
 /**
  * @param {object} table As the API describes it, at the version to show.
- * @param {{written?: boolean, visibleRows?: number, isMarked?: (row: number, column: number) => boolean}} [look]
+ * @param {{written?: boolean, visibleRows?: number}} [look]
  */
 export function tableGrid(table, { written = true, ...look } = {}) {
   return new Grid({

@@ -17,7 +17,7 @@ export function naturalWidths(columns, sample) {
   return columns.map((column, place) => {
     const header = Math.min(WIDEST_TEXT, Math.max(column.name.length * 0.92, column.about.length * 0.8, 4));
     const longest = sample.reduce((most, row) => Math.max(most, column.write(row[place]).length), 0);
-    const cell = Math.min(longest, isNumeric(column.type) ? WIDEST_NUMBER : WIDEST_TEXT);
+    const cell = isNumeric(column.type) ? Math.min(longest, WIDEST_NUMBER) : Math.min(longest + 1, WIDEST_TEXT);
     return Math.ceil(Math.max(header, cell) * CHARACTER + PADDING);
   });
 }

@@ -85,6 +85,8 @@ async function show(inPlace = false) {
   fill(main, view);
   document.title = `${main.querySelector("h1, h2")?.textContent.slice(0, 80)} · Tabletrace`;
   scrollTo(0, inPlace ? scrollY : 0);
+  const revealed = main.querySelector("[data-reveal]");
+  if (revealed?.getBoundingClientRect().top > innerHeight / 2 && !(inPlace && focused)) revealed.scrollIntoView();
   const target = (inPlace && focused && twinOf(focused, main)) || main.querySelector("[data-focus]");
   if (target || !isFirst) (target ?? main).focus({ preventScroll: true });
 }

@@ -4,6 +4,7 @@ import { button, whileBusy } from "./controls.js";
 import { fill, h, newId } from "./dom.js";
 import { explained } from "./faults.js";
 import { notice } from "./states.js";
+import { toast } from "./toast.js";
 
 /**
  * Closes once `submit` has succeeded, and shows its error otherwise. Without `action` it can only be closed.
@@ -25,7 +26,8 @@ export function openDialog({ title, action, danger, submit, done }, ...content) 
     fill(fault);
     const value = await submit();
     dialog.close();
-    await done?.(value);
+    // The form has gone, and cannot show what fails from here on.
+    await (async () => done?.(value))().catch((error) => toast(error.message, "bad"));
   };
   const onsubmit = (event) => {
     event.preventDefault();

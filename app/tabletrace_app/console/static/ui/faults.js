@@ -1,5 +1,6 @@
 // A refusal in the words of the form that caused it. A control's `name` is what the API calls its field.
 
+import { forPeople } from "./plain.js";
 import { label } from "./wording.js";
 
 const TYPE_TRIED = /\.(?:constrained-)?(?:bool|int|float|str)$/;
@@ -18,7 +19,9 @@ export function explained({ message, faults = [] }, form) {
   // A value that fits none of several types has a fault for each. Text is tried last, and text is what a form sends.
   const places = new Map(faults.map((fault) => [whereIs(fault), inWords(plainly(fault.message))]));
   const sentences = [...places].map(([place, fault]) => `${place && `${place}: `}${fault}`.replace(/\.?$/, "."));
-  return sentences.join(" ") || inWords(message);
+  return (
+    sentences.join(" ") || forPeople(inWords(message.replace(/^\w+(?=: )/, (name) => labelOf(name) ?? label(name))))
+  );
 }
 
 /** Validation speaks of its own workings. */

@@ -63,3 +63,9 @@ export function disclosure(summary, build) {
   element.addEventListener("toggle", () => element.append(h("div.stack.tight", null, build())), { once: true });
   return element;
 }
+
+/** A list that stops after the first few. @param {Child[]} items */
+export function bullets(items, most = 20) {
+  const shown = [...items.slice(0, most), ...(items.length > most ? [`${items.length - most} more`] : [])];
+  return items.length > 0 && h("ul.bullets", ...shown.map((item) => h("li", null, item)));
+}

@@ -3,7 +3,7 @@
 import { get } from "../api/client.js";
 import { remember } from "../shell/router.js";
 import { button } from "./controls.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { input, select } from "./fields.js";
 import { deferred, empty } from "./states.js";
 
@@ -15,6 +15,8 @@ import { deferred, empty } from "./states.js";
  */
 
 const TYPING_MILLISECONDS = 250;
+const SEARCHED_FROM = 9;
+const FIRST_ROWS = 100;
 
 /** @param {Column[]} columns @param {object[]} items @returns {HTMLElement & {add: (items: object[]) => void}} */
 export function listTable(columns, items) {
@@ -27,6 +29,36 @@ export function listTable(columns, items) {
   const body = h("tbody", items.map(row));
   const element = h("div.sideways", h("table.list", h("thead", h("tr", columns.map(heading))), body));
   return Object.assign(element, { add: (more) => body.append(...more.map(row)) });
+}
+
+/**
+ * For items that are all at hand. A long list gets a search, and shows its first rows until more are asked for.
+ * @param {string} label
+ * @param {Column[]} columns
+ * @param {object[]} items
+ * @param {(item: any) => string} [wordsOf]
+ * @returns {HTMLElement & {redraw: () => void}}
+ */
+export function searchedList(label, columns, items, wordsOf = JSON.stringify) {
+  const holder = h("div");
+  let most = FIRST_ROWS;
+  const redraw = () => {
+    const words = search.value.toLowerCase().split(/\s+/);
+    const found = items.filter((item) => words.every((word) => wordsOf(item).toLowerCase().includes(word)));
+    const showMore = () => {
+      most += FIRST_ROWS;
+      redraw();
+    };
+    const more = found.length > most && h("div.card-foot.centred", button("Show more", showMore));
+    fill(
+      holder,
+      found.length ? listTable(columns, found.slice(0, most)) : h("p.card-foot.muted", "Nothing matches."),
+      more,
+    );
+  };
+  const search = input("", { type: "search", "aria-label": label, placeholder: label, oninput: redraw });
+  redraw();
+  return Object.assign(h("div", items.length >= SEARCHED_FROM && h("div.filters", search), holder), { redraw });
 }
 
 /**

@@ -47,6 +47,22 @@ export function writerFor({ name, type }, values) {
   return (value) => figure(value, places);
 }
 
+/**
+ * For a label on a chart, where the table beside it has every digit.
+ * @param {number} value
+ * @param {{unit?: string | null, isCompact?: boolean}} [look] Compact is as in 1.2M.
+ */
+export function rounded(value, { unit, isCompact } = {}) {
+  const size = Math.abs(value);
+  let digits = { maximumSignificantDigits: 3 };
+  if (size >= 100) digits = { maximumFractionDigits: 0 };
+  if (isCompact) digits = { notation: "compact", maximumSignificantDigits: 3 };
+  const text = size.toLocaleString("en", digits);
+  const isSign = /^\p{Sc}$/u.test(unit ?? "");
+  const after = /^(?:%| \w+)$/.test(unit ?? "") ? unit : "";
+  return `${value < 0 ? "−" : ""}${isSign ? unit : ""}${text}${after}`;
+}
+
 /** A reward is tiny on a large table, so it keeps two digits wherever they begin. @param {number} reward */
 export function score(reward) {
   return exact(Number(reward.toPrecision(2)));

@@ -26,7 +26,7 @@ const EFFORTS = [
  * @param {object} spec
  * @param {string} spec.label
  * @param {string} spec.placeholder
- * @param {{table_ids: string[]} | {follows: string}} spec.about
+ * @param {{table_ids: string[]} | {dataset_id: string} | {follows: string}} spec.about
  * @param {string} [spec.text]
  * @param {{planner?: string, effort?: string, min_confidence?: number}} [spec.options]
  * @param {(text: string) => void} [spec.onType]

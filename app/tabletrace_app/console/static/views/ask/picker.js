@@ -13,7 +13,12 @@ const SHOWN = 30;
 /** @param {object[]} tables @param {(table: object) => void} onPick */
 export function tableTiles(tables, onPick) {
   const tile = (table) => {
-    const words = h("span", h("strong", table.name), h("span.muted", sizeOf(table)));
+    const words = h(
+      "span",
+      h("strong", table.name),
+      table.workbook && h("span.muted", table.workbook),
+      h("span.muted", sizeOf(table)),
+    );
     return h(
       "button.card.tile",
       { type: "button", onclick: () => onPick(table) },

@@ -15,7 +15,7 @@ const PATH = "v1/admin/critiques";
 const HISTORY = [
   ["Version", ({ version }) => h("a", { href: href("critiques", { version }) }, `Version ${version}`)],
   ["Change", ({ change }) => label(change), "main"],
-  ["From", ({ job_id }) => job_id && h("a", { href: href(`jobs/${job_id}/trace`) }, "Its job"), "minor"],
+  ["From", ({ job_id }) => job_id && h("a", { href: href(`jobs/${job_id}/trace`) }, "Its question"), "minor"],
   ["When", ({ created_at }) => created_at && moment(created_at), "figure"],
 ];
 

@@ -11,8 +11,10 @@ import { openDialog } from "../../ui/dialogs.js";
 import { h } from "../../ui/dom.js";
 import { checkbox, field, input } from "../../ui/fields.js";
 import { menu } from "../../ui/menu.js";
+import { notice } from "../../ui/states.js";
 import { startJob } from "./starting.js";
 import { doubt, SURE_ENOUGH, surenessOf } from "./sureness.js";
+import { titleOf, toldOf } from "./wording.js";
 
 const FORMATS = { csv: "CSV", xlsx: "Excel", json: "JSON", parquet: "Parquet" };
 const UNLESS = { planner: null, effort: "standard", min_confidence: SURE_ENOUGH, today: null };
@@ -29,24 +31,24 @@ export function exportMenu(save) {
 /** @param {object} job */
 export function jobActions(job) {
   const { result } = job;
-  const isAnswered = result?.outcome === "answered";
+  const isUsable = result?.outcome === "answered" && job.verdict !== "wrong";
   const { path, body } = requestOf(job);
   const kind = surenessOf(result)?.name === "sure" ? "primary" : undefined;
   return [
-    can("member") && iconButton("Delete the job", "trash", () => confirmDeletion(job)),
+    can("member") && iconButton("Delete this question", "trash", () => confirmDeletion(job)),
     menu("Copy", "copy", [
       ["As curl", () => copy(curl(path, { wait: 60 }, body), "the curl command")],
       result?.sql && ["As SQL", () => copy(result.sql, "the SQL")],
-      result && ["The answer", () => copy(result.answer, "the answer")],
+      isUsable && ["The answer", () => copy(toldOf(job), "the answer")],
     ]),
-    isAnswered && result.table && exportMenu((format) => exportResult(job, format)),
-    isAnswered && can("member") && button("Save", () => openSave(job), { icon: "bookmark", kind }),
+    isUsable && result.table && exportMenu((format) => exportResult(job, format)),
+    isUsable && can("member") && button("Save", () => openSave(job), { icon: "bookmark", kind }),
   ];
 }
 
-function exportResult({ id, question, result, finished_at }, format) {
-  const name = fileName(result.understood_as ?? question, format, new Date(finished_at));
-  return download(`v1/jobs/${id}/result`, { format }, name);
+function exportResult(job, format) {
+  const name = fileName(titleOf(job), format, new Date(job.finished_at));
+  return download(`v1/jobs/${job.id}/result`, { format }, name);
 }
 
 /** @param {object} job */
@@ -55,13 +57,20 @@ export function askAgain(job) {
   return button("Ask again", () => startJob(path, body), { icon: "refresh" });
 }
 
+/** What a job was asked of, as a request names it. @param {object} job */
+export function scopeOf({ dataset_id, tables }) {
+  return dataset_id ? { dataset_id } : { table_ids: tables.map(({ id }) => id) };
+}
+
 /** The request that asks a job's question once more, on the latest versions of its tables. */
-function requestOf({ question, task, tables, follows, options, result, saved_question_id, parameters }) {
+export function requestOf(job) {
+  const { question, task, follows, options, result, saved_question_id, parameters, metric_query } = job;
   if (saved_question_id) return { path: `v1/saved-questions/${saved_question_id}/runs`, body: { parameters } };
+  if (metric_query) return { path: "v1/jobs", body: { ...scopeOf(job), metric_query } };
   const chosen = Object.entries(options).filter(([name, value]) => name in UNLESS && value !== UNLESS[name]);
   const body = {
     question,
-    ...(follows ? { follows } : { table_ids: tables.map(({ id }) => id) }),
+    ...(follows ? { follows } : scopeOf(job)),
     ...(task !== "answer" && { task }),
     ...(result?.planner === "supplied" && { plan: result.plan }),
     ...(chosen.length && { options: Object.fromEntries(chosen) }),
@@ -70,7 +79,7 @@ function requestOf({ question, task, tables, follows, options, result, saved_que
 }
 
 function openSave(job) {
-  const name = input((job.result.understood_as ?? job.question).slice(0, 200).toWellFormed(), {
+  const name = input(titleOf(job).slice(0, 200).toWellFormed(), {
     required: true,
     maxlength: 200,
   });
@@ -79,7 +88,7 @@ function openSave(job) {
   const submit = () => post("v1/saved-questions", { job_id: job.id, name: name.value, fixed_dates: fixed.box.checked });
   openDialog(
     { title: "Save this question", action: "Save", submit, done: ({ id }) => go(`saved/${id}`) },
-    h("p.muted", "Its plan is kept, and can be run again on new data and with other values."),
+    h("p.muted", "It can be run again on new data and with other values."),
     doubt(job.result),
     field("Name", name),
     h("div.stack.tight", fixed.element, h("p.hint", "Otherwise, words such as “last month” move with each run.")),
@@ -88,6 +97,14 @@ function openSave(job) {
 
 function confirmDeletion(job) {
   const submit = () => remove(`v1/jobs/${job.id}`);
-  const form = { title: "Delete this job?", action: "Delete", danger: true, submit, done: () => go("jobs") };
-  openDialog(form, h("p", "Its result and its trace go, with what it taught. This cannot be undone."));
+  const form = { title: "Delete this question?", action: "Delete", danger: true, submit, done: () => go("jobs") };
+  const effects = {
+    confirmed: "It is confirmed. The confirmation goes too, and it is no longer tested when the model changes.",
+    wrong: "It is marked as wrong. That mark and any correction go too, so the same answer may be given again.",
+  };
+  openDialog(
+    form,
+    h("p", "Its answer and its trace go, with what it taught. Saved questions stay. This cannot be undone."),
+    job.verdict && notice("warn", effects[job.verdict]),
+  );
 }

@@ -1,88 +1,103 @@
-// The cells that an answer rests on, marked in the version of the table that the job pinned.
+// The rows that an answer rests on, in the versions of the tables that its job pinned.
 
+import { get } from "../../api/client.js";
 import { Grid, gridColumn } from "../../grid/grid.js";
-import { heldRows } from "../../grid/rows.js";
-import { tableGrid } from "../../grid/table-grid.js";
-import { iconButton, segments } from "../../ui/controls.js";
-import { fill, h } from "../../ui/dom.js";
+import { heldRows, pagedRows } from "../../grid/rows.js";
+import { href } from "../../shell/router.js";
+import { button, segments } from "../../ui/controls.js";
+import { h } from "../../ui/dom.js";
+import { select } from "../../ui/fields.js";
 import { card } from "../../ui/layout.js";
 import { figure } from "../../ui/numbers.js";
+import { deferred } from "../../ui/states.js";
 import { count } from "../../ui/wording.js";
 
 const VISIBLE_ROWS = 9;
-const SCOPES = [
-  { value: "table", label: "Whole table" },
-  { value: "cells", label: "Evidence only" },
-];
+const MOST_SEGMENTS = 3;
 
-/** @param {object} evidence A result's. @param {Map<string, object | null>} tables Null for one that is deleted. */
-export function evidence({ cells, row_count, truncated }, tables) {
+/** @param {object} job One that has a result. @param {Map<string, object | null>} tables Null for a deleted one. */
+export function evidence(job, tables) {
+  const { cells, row_count } = job.result.evidence;
   if (!cells.length) return null;
-  const marked = truncated
-    ? `Only the first ${count(cells.length, "cell")} are marked.`
-    : "The cells that it read are marked.";
-  const parts = [...Map.groupBy(cells, (cell) => cell.table_id)].map(([id, own]) => source(own, tables.get(id)));
-  return card({ title: "Evidence", about: `The answer rests on ${count(row_count, "row")}. ${marked}` }, parts);
+  const groups = Map.groupBy(cells, (cell) => cell.table_id);
+  let chosen = cells[0].table_id;
+  let readsSource = false;
+  const content = deferred(async () => {
+    const table = tables.get(chosen);
+    if (!table) return kept(groups.get(chosen), null, "The table has been deleted. These cells were kept.");
+    // Reading a live table's rows costs its source a query, so it waits to be asked for.
+    if (table.live && !readsSource) {
+      const all = button("Read all the rows as they are now", () => (readsSource = true) && content.reload());
+      return kept(groups.get(chosen), table, [h("span", "The table is live. These are its first cells."), all]);
+    }
+    try {
+      return await whole(job, table);
+    } catch (error) {
+      if (error.status !== 410) throw error;
+      return kept(groups.get(chosen), table, "Another of its tables has been deleted. These cells were kept.");
+    }
+  });
+  const show = (id) => {
+    chosen = id;
+    content.reload();
+  };
+  const choices = [...groups.keys()].map((value) => ({ value, label: tables.get(value)?.name ?? "A deleted table" }));
+  const actions =
+    choices.length > MOST_SEGMENTS
+      ? select(choices.map(Object.values), chosen, {
+          "aria-label": "Table",
+          onchange: (event) => show(event.target.value),
+        })
+      : choices.length > 1 && segments("Table", choices, chosen, show);
+  const about = `The answer rests on ${count(row_count, "row")}. The cells that it read are marked, and come first.`;
+  return card({ title: "Evidence", about, actions }, content);
 }
 
-function source(given, table) {
-  const placeOf = ({ column }) => table?.columns.findIndex(({ name }) => name === column) ?? 0;
-  const cells = given.toSorted((a, b) => a.row - b.row || placeOf(a) - placeOf(b));
-  const holder = h("div");
-  const position = h("span.muted.position", { role: "status" });
-  let grid, places;
-  let current = 0;
+async function whole(job, table) {
+  const read = (offset, limit) => get(`v1/jobs/${job.id}/evidence`, { table_id: table.id, offset, limit });
+  const { rows, first } = await pagedRows(read, table.columns.length);
+  const grid = new Grid({
+    label: `Evidence in ${table.name}`,
+    columns: first.columns.map((column) => gridColumn(column)),
+    rows: { ...rows, at: (row) => rows.at(row)?.cells },
+    rowName: (row) => {
+      const number = rows.at(row)?.row;
+      if (number === undefined || number === null) return "";
+      return number < first.table_row_count ? figure(number + 1) : "Total";
+    },
+    longestName: figure(first.table_row_count),
+    visibleRows: VISIBLE_ROWS,
+    isMarked: (row, column) => rows.at(row)?.read.includes(column) ?? false,
+  });
+  const name = h("a", { href: href(`tables/${table.id}`, { version: table.version }) }, table.name);
+  const size = `${figure(rows.count)} of ${count(first.table_row_count, "row")}`;
+  return [
+    h(
+      "div.toolbar.ruled",
+      h("span", name, table.live ? " as it is now" : ` version ${table.version}`),
+      h("span.muted", size),
+    ),
+    grid.element,
+  ];
+}
 
-  const jump = (step) => {
-    current = (current + step + cells.length) % cells.length;
-    fill(position, `Cell ${current + 1} of ${cells.length}`);
-    grid.select(...places[current], true);
-  };
-  const show = (scope) => {
-    ({ grid, places } = scope === "table" ? inTheTable(cells, table) : alone(cells, table));
-    fill(holder, grid.element);
-    jump(0);
-  };
-  show(table ? "table" : "cells");
-
-  const name = table
-    ? [h("strong", table.name), h("span.muted", ` version ${table.version}`)]
-    : "The table has been deleted. The job kept these cells.";
-  const jumps = h(
-    "span.jumps",
-    position,
-    iconButton("Previous cell", "back", () => jump(-1)),
-    iconButton("Next cell", "forward", () => jump(1)),
+function kept(cells, table, why) {
+  const keyed = cells.flatMap((cell) =>
+    Object.entries(cell.key ?? {}).map(([column, value]) => ({ ...cell, column, value })),
   );
-  const scopes = table && segments("Show", SCOPES, "table", show);
-  return [h("div.toolbar", h("span.source-name", null, name), jumps, scopes), holder];
-}
-
-function markedAt(places) {
-  const keys = new Set(places.map(String));
-  return (row, column) => keys.has(`${row},${column}`);
-}
-
-function inTheTable(cells, table) {
-  const places = cells.map(({ row, column }) => [row, table.columns.findIndex(({ name }) => name === column)]);
-  return { places, grid: tableGrid(table, { visibleRows: VISIBLE_ROWS, isMarked: markedAt(places) }) };
-}
-
-function alone(cells, table) {
-  const names = [...new Set(cells.map((cell) => cell.column))];
+  const names = [...new Set([...cells, ...keyed].map((cell) => cell.column))];
   const numbers = [...new Set(cells.map((cell) => cell.row))];
-  const places = cells.map(({ row, column }) => [numbers.indexOf(row), names.indexOf(column)]);
+  const placeOf = ({ row, column }) => [numbers.indexOf(row), names.indexOf(column)];
   const rows = numbers.map(() => names.map(() => ""));
-  for (const [at, [row, column]] of places.entries()) rows[row][column] = cells[at].value;
+  for (const cell of [...keyed, ...cells]) rows[placeOf(cell)[0]][placeOf(cell)[1]] = cell.value;
+  const marked = new Set(cells.map((cell) => String(placeOf(cell))));
   const grid = new Grid({
     label: "Evidence cells",
-    columns: names.map((name) =>
-      gridColumn(table?.columns.find((column) => column.name === name) ?? { name, type: "" }),
-    ),
+    columns: names.map((name) => gridColumn(table?.columns.find((each) => each.name === name) ?? { name, type: "" })),
     rows: heldRows(rows),
-    rowName: (row) => (numbers[row] >= table?.row_count ? "Total" : figure(numbers[row] + 1)),
+    rowName: (row) => (numbers[row] < 0 ? "" : figure(numbers[row] + 1)),
     visibleRows: VISIBLE_ROWS,
-    isMarked: markedAt(places),
+    isMarked: (row, column) => marked.has(`${row},${column}`),
   });
-  return { places, grid };
+  return [h("div.toolbar.ruled", null, why), grid.element];
 }

@@ -1,48 +1,60 @@
 // One job: its steps while it runs, and then its answer with the reasons to believe it.
 
-import { get } from "../../api/client.js";
+import { find } from "../../api/client.js";
 import { can } from "../../api/session.js";
+import { remember } from "../../shell/router.js";
 import { h } from "../../ui/dom.js";
 import { empty } from "../../ui/states.js";
 import { composer } from "../ask/composer.js";
-import { askAgain, jobActions } from "./actions.js";
+import { askAgain, jobActions, scopeOf } from "./actions.js";
 import { answer } from "./answer.js";
 import { evidence } from "./evidence.js";
-import { jobPage, pinnedTables } from "./heading.js";
+import { contextOf, jobPage } from "./heading.js";
 import { progress } from "./progress.js";
-import { alternatives, computation } from "./reasons.js";
+import { computation, otherReadings } from "./reasons.js";
 import { surenessOf } from "./sureness.js";
+import { toldOf } from "./wording.js";
 
 /** @type {import("../../shell/router.js").View} */
-export default async function job({ id, signal }) {
-  const job = await get(`v1/jobs/${id}`);
-  const tables = await pinnedTables(job);
-  if (!job.finished_at) return jobPage(job, tables, { tab: "Answer" }, progress(job, signal));
-  const content = job.result ? result(job, tables) : h("div.card", noResult(job));
-  return jobPage(job, tables, { tab: "Answer", actions: jobActions(job) }, content);
+export default async function job(place) {
+  const context = await contextOf(place);
+  const { job, tables } = context;
+  if (!job.finished_at) return jobPage(context, { tab: "Answer" }, progress(job, place.signal));
+  // A follow-up from here would be asked with the key, and so see more than the token's user did.
+  const next = can("member") && !job.subject && followUp(job, place);
+  const path = `v1/datasets/${job.dataset_id}/semantic-model`;
+  const model = context.dataset && job.result?.metrics.length > 0 && (await find(path, { version: job.model_version }));
+  const content = job.result ? result(job, tables, model, next) : [h("div.card", noResult(job)), next];
+  return jobPage(context, { tab: "Answer", actions: jobActions(job) }, content);
 }
 
-function result(job, tables) {
+function result(job, tables, model, next) {
   const isSure = surenessOf(job.result)?.name === "sure";
-  const main = h("div.stack", answer(job), !isSure && alternatives(job), can("member") && followUp(job));
-  const aside = [computation(job.result), isSure && alternatives(job)].filter(Boolean);
-  return [
-    aside.length ? h("div.answer-columns", main, h("div.stack", aside)) : main,
-    evidence(job.result.evidence, tables),
-  ];
+  const main = h("div.stack", answer(job), !isSure && otherReadings(job), next);
+  const aside = [computation(job.result, model), isSure && otherReadings(job)].filter(Boolean);
+  return [aside.length ? h("div.answer-columns", main, h("div.stack", aside)) : main, evidence(job, tables)];
 }
 
-function followUp(job) {
-  const placeholder = job.result.plan ? "Follow up: “only 2024”, “by month”, “top 3”" : "Ask in other words";
-  const about = job.result.plan ? { follows: job.id } : { table_ids: job.tables.map(({ id }) => id) };
-  return composer({ label: "Follow-up", placeholder, about, options: job.options }).element;
+function followUp(job, { query, signal }) {
+  const { result, follows, metric_query } = job;
+  // The service takes what follows a refused follow-up as following the last answer.
+  const goesOn = result && !metric_query && (follows || result.plan || result.alternatives.length > 0);
+  const earlier = goesOn ? job.id : follows;
+  const otherwise = result?.outcome === "answered" ? "Ask another question" : "Ask in other words";
+  return composer({
+    label: "Follow-up",
+    placeholder: earlier ? "Follow up: “only 2024”, “by month”, “top 3”" : otherwise,
+    about: earlier ? { follows: earlier } : scopeOf(job),
+    options: job.saved_question_id ? {} : job.options,
+    text: query.q,
+    onType: (q) => signal.aborted || remember({ q }),
+  }).element;
 }
 
 function noResult(job) {
-  const again = can("member") && askAgain(job);
-  if (!job.error)
-    return empty("close", "This job was cancelled", "It has no answer. The trace has any steps that it took.", again);
-  const element = empty("alert", "This job failed", job.error.detail, h("code", job.error.code), again);
+  const again = can("member") && !job.subject && askAgain(job);
+  if (!job.error) return empty("close", "This was cancelled", "The trace has any steps that it took.", again);
+  const element = empty("alert", "This could not be run", toldOf(job), again);
   element.classList.add("bad");
   return element;
 }

@@ -33,7 +33,7 @@ export function progress(job, signal) {
   };
   followJob(job.id, signal, onEvent).then(refresh, (error) => signal.aborted || fill(body, failure(error, refresh)));
 
-  const actions = can("member") && button("Cancel the job", () => post(`v1/jobs/${job.id}/cancel`), { icon: "close" });
+  const actions = can("member") && button("Cancel", () => post(`v1/jobs/${job.id}/cancel`), { icon: "close" });
   const element = card({ title: "Working on it", about: "Not every step ends up in the answer.", actions }, body);
   element.classList.add("arriving");
   return element;

@@ -1,19 +1,18 @@
-// Starting a job, and going to its page.
+// Starting a job, and going to its page or waiting for it.
 
-import { post } from "../../api/client.js";
+import { post, request } from "../../api/client.js";
 import { go } from "../../shell/router.js";
 
-let unseen = null;
+const WAIT = { wait: 30 };
 
 /** @param {string} path @param {object} body */
 export async function startJob(path, body) {
-  unseen = (await post(path, body)).id;
-  go(`jobs/${unseen}`);
+  go(`jobs/${(await post(path, body)).id}`);
 }
 
-/** True once, for the job that was just started here: nobody has seen its answer yet. @param {string} id */
-export function isFirstSight(id) {
-  if (id !== unseen) return false;
-  unseen = null;
-  return true;
+/** @param {string} path @param {object} body @param {Record<string, string>} [headers] @returns {Promise<object>} */
+export async function askAndWait(path, body, headers) {
+  let job = await post(path, body, { query: WAIT, headers });
+  while (!job.finished_at) job = await (await request("GET", `v1/jobs/${job.id}`, { query: WAIT, headers })).json();
+  return job;
 }

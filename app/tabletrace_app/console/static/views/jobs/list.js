@@ -1,10 +1,11 @@
 // A list of jobs.
 
 import { href } from "../../shell/router.js";
+import { badge } from "../../ui/controls.js";
 import { h } from "../../ui/dom.js";
-import { percent } from "../../ui/numbers.js";
 import { clipped, moment } from "../../ui/wording.js";
-import { stateBadge } from "../job/heading.js";
+import { briefConfidence, stateBadge } from "../job/sureness.js";
+import { summaryOf, titleOf } from "../job/wording.js";
 
 /**
  * @param {import("../../ui/lists.js").Column[]} [more] They come after the state.
@@ -12,14 +13,15 @@ import { stateBadge } from "../job/heading.js";
  */
 export function jobColumns(more = []) {
   const question = (job) => [
-    h("a", { href: href(`jobs/${job.id}`) }, clipped(job.result?.understood_as ?? job.question, 200)),
-    h("p.muted.one-line", clipped(job.result?.answer ?? job.error?.detail ?? "", 300)),
+    h("a", { href: href(`jobs/${job.id}`) }, clipped(titleOf(job), 200)),
+    job.subject && [" ", badge(`For ${job.subject}`)],
+    h("p.muted.one-line", { class: job.verdict === "wrong" && "struck" }, clipped(summaryOf(job), 300)),
   ];
   return [
     ["Question", question, "main"],
     ["State", stateBadge],
     ...more,
-    ["Confidence", ({ result }) => result?.outcome === "answered" && percent(result.confidence), "figure", "minor"],
+    ["Confidence", briefConfidence, "figure", "minor"],
     ["Asked", (job) => moment(job.created_at), "figure", "minor"],
   ];
 }

@@ -1,6 +1,6 @@
 // The workspace's API keys, and its audit log.
 
-import { post, remove } from "../../api/client.js";
+import { everything, post, remove } from "../../api/client.js";
 import { session } from "../../api/session.js";
 import { refresh } from "../../shell/router.js";
 import { code } from "../../ui/code.js";
@@ -10,13 +10,14 @@ import { h } from "../../ui/dom.js";
 import { field, input, select, textOf } from "../../ui/fields.js";
 import { card, page } from "../../ui/layout.js";
 import { pagedList } from "../../ui/lists.js";
+import { spoken } from "../../ui/plain.js";
 import { empty, notice } from "../../ui/states.js";
 import { label, moment } from "../../ui/wording.js";
 
 const ROLES = [
-  ["reader", "Reader: sees tables, jobs and results"],
+  ["reader", "Reader: sees data, questions and answers"],
   ["member", "Member: also uploads, asks and deletes"],
-  ["admin", "Admin: also manages keys and skills"],
+  ["admin", "Admin: also manages models, access and keys"],
 ];
 const isOwn = (key) => key.id === session.identity.key_id;
 
@@ -40,25 +41,54 @@ const KEYS = [
     "actions",
   ],
 ];
-const AUDIT = [
-  ["Request", (entry) => h("code", entry.request), "main"],
-  ["By", ({ key_id }) => (key_id ? h("span.mono", key_id) : "No key"), "minor"],
-  ["Status", (entry) => entry.status, "figure"],
-  ["When", (entry) => moment(entry.created_at), "figure"],
-];
+const DEEDS = {
+  create: "Made a",
+  edit: "Edited a",
+  put: "Changed the",
+  delete: "Deleted a",
+  replace: "Uploaded a new version of a",
+  revoke: "Revoked a",
+  roll: "Rolled",
+  refresh: "Refreshed a",
+  approve: "Approved",
+  reject: "Rejected",
+  withdraw: "Withdrew",
+  restore: "Restored",
+  import: "Imported",
+  export: "Exported",
+  get: "Read the",
+};
+
+function auditColumns(keys) {
+  const names = new Map(keys.map((key) => [key.id, key.name ?? `${key.hint}…`]));
+  const deed = ({ action, request, target, changed }) => {
+    const [verb, ...things] = action?.replace(/^try_/, "").split("_") ?? [];
+    const words = action ? [DEEDS[verb] ?? label(verb), ...things].join(" ").replace(/ a (?=i)/, " an ") : "Refused";
+    return [
+      action?.startsWith("try_") ? `Previewed a change to a ${things.at(-1)}` : words,
+      names.has(target) && `: ${names.get(target)}`,
+      changed?.length > 0 && `: ${changed.map(spoken).join(", ")}`,
+      h("p.mono.muted", request),
+    ];
+  };
+  return [
+    ["What", deed, "main"],
+    ["By", ({ key_id }) => (key_id ? (names.get(key_id) ?? key_id) : h("span.muted", "No key"))],
+    ["Outcome", ({ status }) => (status >= 400 ? badge("Refused", "bad") : status && "Done"), "minor"],
+    ["When", (entry) => moment(entry.created_at), "figure"],
+  ];
+}
 
 /** @type {import("../../shell/router.js").View} */
-export default function keys() {
+export default async function keys() {
+  const columns = auditColumns(await everything("v1/admin/keys"));
   const actions = button("Create a key", openCreation, { icon: "plus", kind: "primary" });
   const noKeys = empty("key", "No keys yet", "Until it has one, the service answers only its own machine.");
   const noEntries = empty("list", "Nothing yet", "Deletions and admins' changes are recorded here.");
   return page(
     { title: "Keys", about: "Who may call this workspace, and with which role.", actions },
     h("section.card", { "aria-label": "Keys" }, pagedList({ path: "v1/admin/keys", columns: KEYS, none: noKeys })),
-    card(
-      { title: "Audit log" },
-      pagedList({ path: "v1/admin/audit", fixed: { limit: 10 }, columns: AUDIT, none: noEntries }),
-    ),
+    card({ title: "Audit log" }, pagedList({ path: "v1/admin/audit", fixed: { limit: 10 }, columns, none: noEntries })),
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { field, input, linesOf, select, textarea, textOf } from "../../ui/fields.js";
 import { exact } from "../../ui/numbers.js";
+import { capital, spoken } from "../../ui/plain.js";
 
 /**
  * Values are sent as text, so that no digit is lost, and only where they were given, so that relative dates still move.
@@ -10,12 +11,15 @@ import { exact } from "../../ui/numbers.js";
  */
 export function parameterFields(parameters) {
   const controls = parameters.map(controlFor);
+  for (const [place, { name }] of parameters.entries()) controls[place].name = name;
   const given = ({ name, many }, place) => {
     const lines = many ? linesOf(controls[place]) : [textOf(controls[place])];
     return lines[0] ? [[name, many ? lines : lines[0]]] : [];
   };
   return {
-    fields: parameters.map((parameter, place) => field(parameter.name, controls[place], hintFor(parameter))),
+    fields: parameters.map((parameter, place) =>
+      field(capital(spoken(parameter.name)), controls[place], hintFor(parameter)),
+    ),
     values: () => Object.fromEntries(parameters.flatMap(given)),
   };
 }

@@ -1,6 +1,6 @@
-// One saved question: run it with other values, read it as a file, rename, move or delete it.
+// One saved question: run it with other values, read it as a file, rename, repair or delete it.
 
-import { get, patch, remove } from "../../api/client.js";
+import { find, get, patch, remove } from "../../api/client.js";
 import { curl } from "../../api/curl.js";
 import { download, fileName } from "../../api/files.js";
 import { can } from "../../api/session.js";
@@ -10,43 +10,58 @@ import { button, whileBusy } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialogs.js";
 import { fill, h } from "../../ui/dom.js";
 import { explained } from "../../ui/faults.js";
-import { field, input, select } from "../../ui/fields.js";
+import { field, input } from "../../ui/fields.js";
 import { icon } from "../../ui/icons.js";
-import { card, padded, page } from "../../ui/layout.js";
+import { card, disclosure, padded, page } from "../../ui/layout.js";
 import { pagedList } from "../../ui/lists.js";
 import { empty, notice } from "../../ui/states.js";
 import { moment } from "../../ui/wording.js";
 import { exportMenu } from "../job/actions.js";
 import { answerText, cautions } from "../job/answer.js";
+import { toldSteps } from "../job/reasons.js";
 import { startJob } from "../job/starting.js";
+import { askedOf } from "../job/wording.js";
 import { jobColumns } from "../jobs/list.js";
-import { tableNames } from "../tables/naming.js";
 import { planSteps } from "../trace/steps.js";
 import { parameterFields } from "./parameters.js";
+import { openMove, trouble } from "./repairing.js";
 
 /** @type {import("../../shell/router.js").View} */
 export default async function savedQuestion({ id }) {
   const path = `v1/saved-questions/${id}`;
   const saved = await get(path);
+  const [first, latest] = await Promise.all([
+    find(`v1/jobs/${saved.job_id}`),
+    get("v1/jobs", { saved_question_id: id, limit: 1 }),
+  ]);
   const actions = can("member") && [
     button("Delete", () => confirmDeletion(saved, path), { icon: "trash" }),
     button("Rename", () => openRename(saved, path), { icon: "edit" }),
     button("Move", () => openMove(saved, path), { icon: "table" }),
   ];
   const about = [
-    saved.question !== saved.name && h("span", saved.question),
+    askedOf(saved) !== saved.name && h("span", askedOf(saved)),
     h("span", "Saved ", moment(saved.created_at)),
   ];
-  const none = empty("play", "No runs yet", "Each run is a job, with its own evidence and trace.");
+  const none = empty("play", "No runs yet", "Each run is kept, with its evidence.");
   const runs = pagedList({ path: "v1/jobs", fixed: { saved_question_id: id, limit: 10 }, columns: jobColumns(), none });
   return page(
     { title: saved.name, about, back: ["Saved questions", href("saved")], actions },
-    h(
-      "div.halves",
-      runner(saved, path),
-      card({ title: "Plan", about: "As it was saved." }, padded(planSteps(saved.plan))),
-    ),
+    trouble(saved, path, latest.items[0]),
+    h("div.halves", runner(saved, path), steps(saved, first?.result)),
     card({ title: "Runs" }, runs),
+  );
+}
+
+function steps({ plan }, result) {
+  const told = result?.explanation.length > 0 && toldSteps(result.explanation);
+  const head = { title: "How it is computed", about: "As on the day that it was saved." };
+  return card(
+    head,
+    padded(
+      told,
+      disclosure("Plan", () => planSteps(plan)),
+    ),
   );
 }
 
@@ -88,14 +103,6 @@ function openRename(saved, path) {
   const name = input(saved.name, { required: true, maxlength: 200 });
   const submit = () => patch(path, { name: name.value });
   openDialog({ title: "Rename", action: "Save", submit, done: refresh }, field("Name", name));
-}
-
-async function openMove(saved, path) {
-  const [, ...tables] = (await tableNames()).filter.choices;
-  const choosers = saved.table_ids.map((id) => select(tables, id));
-  const submit = () => patch(path, { table_ids: choosers.map((chooser) => chooser.value) });
-  const fields = choosers.map((chooser, place) => field(choosers[1] ? `Table ${place + 1}` : "Table", chooser));
-  openDialog({ title: "Move to other tables", action: "Move", submit, done: refresh }, fields);
 }
 
 function confirmDeletion(saved, path) {

@@ -9,6 +9,7 @@ import { field, textarea } from "../../ui/fields.js";
 import { card, facts, figures, padded, page } from "../../ui/layout.js";
 import { figure } from "../../ui/numbers.js";
 import { label, moment } from "../../ui/wording.js";
+import { parsedPlan } from "../job/feedback.js";
 import { planSteps } from "../trace/steps.js";
 import { branchBadges, statusBadge } from "./badges.js";
 
@@ -26,6 +27,9 @@ export default async function skill({ id }) {
     skill.status !== "disabled" && button("Disable", setStatus("disabled")),
     !skill.correction && button("Edit", () => openEditor(skill, change), { icon: "edit" }),
     skill.correction?.term && button("Edit", () => openDefinition(skill.correction.term, change), { icon: "edit" }),
+    skill.correction?.verdict === "confirmed" &&
+      !skill.correction.term &&
+      button("Edit", () => openPlan(skill.correction.plan, change), { icon: "edit" }),
     skill.status !== "active" &&
       button(ACTIVATING[skill.status], setStatus("active"), { icon: "check", kind: "primary" }),
   ];
@@ -49,7 +53,7 @@ function words({ trigger, rule, pattern, job_id }) {
     ["Trigger", trigger],
     ["Rule", rule ?? h("span.muted", "Its words were erased with the job that taught them.")],
     ["Pattern", pattern && h("code", pattern)],
-    ["From", job_id && h("a.mono", { href: href(`jobs/${job_id}`) }, job_id)],
+    ["From", job_id && h("a", { href: href(`jobs/${job_id}`) }, "Its question")],
   ]);
 }
 
@@ -85,6 +89,13 @@ function openDefinition(term, change) {
     { title: `What “${term.phrase || "the date"}” means`, action: "Save", submit, done: refresh },
     field(label(kind), meaning, "Every question that uses it follows the change."),
   );
+}
+
+function openPlan(plan, change) {
+  const text = textarea(JSON.stringify(plan, null, 2), { name: "plan", rows: 14, class: "mono", spellcheck: "false" });
+  const submit = () => change({ correction: { plan: parsedPlan(text.value) } });
+  const hint = "As JSON. To give another answer instead, edit the correction on its question.";
+  openDialog({ title: "Edit the correction", action: "Save", submit, done: refresh }, field("Plan", text, hint));
 }
 
 function confirmDeletion(path, isCorrection) {

@@ -9,7 +9,7 @@ import { select } from "../../ui/fields.js";
 import { page, tabs } from "../../ui/layout.js";
 import { notice } from "../../ui/states.js";
 import { moment } from "../../ui/wording.js";
-import { confirmDeletion, showChanges } from "./changes.js";
+import { confirmDeletion, confirmVersion } from "./changes.js";
 import { definitions } from "./definitions.js";
 import { preview } from "./preview.js";
 import { sheets } from "./sheets.js";
@@ -25,14 +25,16 @@ export default async function table({ id, query }) {
   const shown = query.version && !isDefining ? await get(`v1/${path}`, { version: query.version }) : latest;
   const actions = can("member") && [
     button("Delete", () => confirmDeletion(latest), { icon: "trash" }),
-    button("New version", () => openUpload({ replaces: latest, done: showChanges }), { icon: "upload" }),
+    !latest.live && button("New version", () => openUpload({ replaces: latest }), { icon: "upload" }),
     h("a.button.primary", { href: href("ask", { tables: id }) }, "Ask a question"),
   ];
   const about = [
+    latest.workbook && h("span", `A sheet of ${latest.workbook}`),
+    latest.live && h("span", "Live: its rows stay in the source"),
     latest.caption && h("span", latest.caption),
     h("span", `Version ${latest.version}, read `, moment(latest.read_at)),
     h("span.mono", id),
-    h("a", { href: href("jobs", { table_id: id }) }, "Its jobs"),
+    h("a", { href: href("jobs", { table_id: id }) }, "Its questions"),
   ];
   return page(
     { title: latest.name, about, back: ["Tables", href("tables")], actions },
@@ -57,7 +59,8 @@ async function versions(latest, shown) {
   const numbers = [...new Set([...items.map(({ version }) => version), shown.version])];
   const choices = numbers.map((number) => [number, `Version ${number}${number === latest.version ? " (latest)" : ""}`]);
   const onchange = (event) => go(`tables/${latest.id}`, { version: event.target.value });
-  const rollBack = async () => showChanges(await post(`v1/tables/${latest.id}/rollback`, { version: shown.version }));
+  const send = (dry_run) => post(`v1/tables/${latest.id}/rollback`, { version: shown.version }, { query: { dry_run } });
+  const rollBack = async () => confirmVersion(await send(true), () => send(false));
   return [
     h("div.row", select(choices, shown.version, { "aria-label": "Version", onchange })),
     shown.version < latest.version &&

@@ -14,7 +14,11 @@ import { acceptDrops, openUpload } from "./upload.js";
 const COLUMNS = [
   [
     "Table",
-    ({ id, name, caption }) => [h("a", { href: href(`tables/${id}`) }, name), caption && h("p.muted", caption)],
+    ({ id, name, caption, workbook }) => [
+      h("a", { href: href(`tables/${id}`) }, name),
+      workbook && h("p.muted", `A sheet of ${workbook}`),
+      caption && h("p.muted", caption),
+    ],
     "main",
   ],
   ["Rows", (table) => figure(table.row_count), "figure"],

@@ -8,13 +8,15 @@ import { checkbox, field } from "../../ui/fields.js";
 import { icon } from "../../ui/icons.js";
 import { percent } from "../../ui/numbers.js";
 import { toast } from "../../ui/toast.js";
+import { confirmVersion } from "./changes.js";
 import { hintForm, withHintLabels } from "./hints.js";
 
 const FORCE = "send `force=true`";
 
 /**
  * A file that is given is sent at once. If the reader refuses it, the form stays open with the hints.
- * @param {{file?: File, replaces?: object, showsHints?: boolean, done: (table: object) => void}} spec
+ * A new version is tried first, and what it would change is shown.
+ * @param {{file?: File, replaces?: object, showsHints?: boolean, done?: (table: object) => void}} spec
  */
 export function openUpload({ file, replaces, showsHints = false, done }) {
   const chooser = h("input", { type: "file", required: true });
@@ -28,12 +30,15 @@ export function openUpload({ file, replaces, showsHints = false, done }) {
     const words = share < 1 ? `Sending, ${percent(share)}` : "Reading the file";
     fill(progress, h("progress", { "aria-label": "Upload", value: share < 1 ? share : null }), h("span.hint", words));
   };
-  const submit = async () => {
+  const send = (more, signal) => {
     const [method, path] = replaces ? ["PUT", `v1/tables/${replaces.id}`] : ["POST", "v1/tables"];
+    const given = { ...hints(), force: force.box.checked || null, ...more };
+    return upload(method, path, chooser.files[0], { hints: given, signal, onProgress });
+  };
+  const submit = async () => {
     onProgress(0);
     try {
-      const given = { ...hints(), force: force.box.checked || null };
-      return await upload(method, path, chooser.files[0], { hints: given, signal: cancelled.signal, onProgress });
+      return await send(replaces && { dry_run: true }, cancelled.signal);
     } catch (error) {
       hintFields.open ||= error.status === 422;
       force.element.hidden &&= !error.message.includes(FORCE);
@@ -43,9 +48,10 @@ export function openUpload({ file, replaces, showsHints = false, done }) {
       fill(progress);
     }
   };
+  const confirm = (preview) => confirmVersion(preview, () => send({}, new AbortController().signal), done);
   const title = replaces ? `New version of ${replaces.name}` : "Upload a table";
   const fields = [field("File", chooser), hintFields, force.element, progress];
-  const dialog = openDialog({ title, action: "Upload", submit, done }, fields);
+  const dialog = openDialog({ title, action: "Upload", submit, done: replaces ? confirm : done }, fields);
   dialog.addEventListener("close", () => cancelled.abort());
   if (file) {
     const given = new DataTransfer();

@@ -76,8 +76,8 @@ export function comparisons({ comparisons }) {
         h("span.muted", `Against ${RIVALS[rival]}.`),
       ),
       facts([
-        ["Judge, with it as plan A", analyses[0]],
-        ["Judge, with it as plan B", analyses[1]],
+        ["Judged as plan A", analyses[0]],
+        ["Judged as plan B", analyses[1]],
       ]),
       rival_plan
         ? disclosure("The rival's plan", () => planSteps(rival_plan))

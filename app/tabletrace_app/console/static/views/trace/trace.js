@@ -4,9 +4,9 @@ import { get } from "../../api/client.js";
 import { h } from "../../ui/dom.js";
 import { figures } from "../../ui/layout.js";
 import { figure } from "../../ui/numbers.js";
-import { empty } from "../../ui/states.js";
+import { empty, notice } from "../../ui/states.js";
 import { duration } from "../../ui/wording.js";
-import { jobPage, pinnedTables } from "../job/heading.js";
+import { contextOf, jobPage } from "../job/heading.js";
 import { progress } from "../job/progress.js";
 import { modelCalls } from "./calls.js";
 import { hints, skillsUsed } from "./guidance.js";
@@ -14,10 +14,10 @@ import { comparisons, reasonings, reviews } from "./reviews.js";
 import { rewardCurve, trajectories } from "./trajectories.js";
 
 /** @type {import("../../shell/router.js").View} */
-export default async function trace({ id, signal }) {
-  const job = await get(`v1/jobs/${id}`);
-  const tables = await pinnedTables(job);
-  return jobPage(job, tables, { tab: "Trace" }, job.finished_at ? await content(job) : progress(job, signal));
+export default async function trace(place) {
+  const context = await contextOf(place);
+  const { job } = context;
+  return jobPage(context, { tab: "Trace" }, job.finished_at ? await content(job) : progress(job, place.signal));
 }
 
 async function content(job) {
@@ -29,6 +29,7 @@ async function content(job) {
     return [cost(job), h("div.card", empty("search", "The trace has expired", error.message))];
   }
   return [
+    job.verdict === "wrong" && notice("bad", "This answer was marked as wrong. These are the steps that led to it."),
     cost(job, trace.model),
     trace.trajectories.length
       ? trajectories(trace)

@@ -33,7 +33,7 @@ export function trajectories(trace) {
   return [heading, h("div.trajectories", attributes, cards)];
 }
 
-function trajectory({ planner, selected, ending, detail, reward, values, steps, discarded }, place) {
+function trajectory({ planner, selected, ending, detail, reward, values, steps, discarded, query }, place) {
   const name = trajectoryName(place);
   const state = selected ? badge("Selected", "accent") : badge(label(ending), ending === "answered" ? "plain" : "warn");
   const heading = h(
@@ -46,6 +46,7 @@ function trajectory({ planner, selected, ending, detail, reward, values, steps, 
     { "aria-label": name, class: selected && "selected" },
     h("div.card-head", heading),
     padded(
+      query && h("p", h("span.muted", "It asked for "), h("strong", query)),
       h(
         "ol.steps",
         steps.map((step, at) => tracedStep(step, at + 1)),
