@@ -86,7 +86,7 @@ class ScriptedModel:
     A function gets the request and the sample's place among the `n` that were asked for.
     """
 
-    def __init__(self, script: Script, *, models: Any = None, ignores_n: bool = False) -> None:
+    def __init__(self, script: Script, *, models: Any = None, ignores_n: bool = False, port: int = 0) -> None:
         self.script = script
         self.models = models or {"data": [{"id": "scripted", "max_model_len": 32768}]}
         self.ignores_n = ignores_n
@@ -95,7 +95,7 @@ class ScriptedModel:
         self.hung_up = threading.Event()
         self._closing = threading.Event()
         self._lock = threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _handler(self))
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _handler(self))
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self) -> Self:
@@ -142,7 +142,9 @@ def _choice(reply: str | dict[str, Any] | CutOff, index: int) -> dict[str, Any]:
 def _handler(model: ScriptedModel) -> type[BaseHTTPRequestHandler]:
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            if urlsplit(self.path).path != "/v1/models":
+            if self.path == "/health":
+                self._send(Http(200))
+            elif urlsplit(self.path).path != "/v1/models":
                 self._send(Http(404, {"detail": "Not Found"}))
             else:
                 self._send(model.models if isinstance(model.models, Http) else Http(200, model.models))

@@ -1,5 +1,6 @@
 """Stands in for a company's own database: puts the example tables in a schema `coffee` of a PostgreSQL database."""
 
+import sys
 from pathlib import Path
 
 import psycopg
@@ -34,3 +35,7 @@ def take_an_order(url: str) -> None:
             "INSERT INTO coffee.orders SELECT max(order_id) + 1, max(order_date), 'C101', 'P11', 'Germany', 'Web', "
             "100, 18.50, 1850.00, 40.00, 'Delivered' FROM coffee.orders"
         )
+
+
+if __name__ == "__main__":
+    create(sys.argv[1])

@@ -60,3 +60,4 @@ class Page:
 README = Page(ROOT / "README.md")
 MANUAL = [Page(path) for path in sorted((ROOT / "docs").glob("*.md"))]
 PAGES = [README, *MANUAL, Page(ROOT / "examples" / "README.md")]
+WALKS = {page.path.stem.removeprefix("walk-"): page for page in MANUAL if page.path.stem.startswith("walk-")}

@@ -47,7 +47,8 @@ def test_every_link_reaches_a_file_and_a_heading():
 
 
 def test_the_readmes_table_lists_every_page():
-    listed = re.findall(r"^\|.*\]\((docs/[^)]+)\)", README.prose, re.MULTILINE)
+    rows = re.findall(r"^\|.*", README.prose.split("## Manual")[1], re.MULTILINE)
+    listed = re.findall(r"\]\((docs/[^)]+)\)", "".join(rows))
     assert sorted(listed) == sorted(map(str, MANUAL))
 
 

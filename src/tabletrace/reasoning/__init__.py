@@ -1,0 +1,1 @@
+"""Planning with a language model, and the review of its plans."""

@@ -1,0 +1,1 @@
+"""File readers, the flattening of reports, column types, the table graph and prompt formats."""
