@@ -24,7 +24,8 @@ from tabletrace.sources.live.pool import Pool
 def test_a_deadline_and_a_cancellation_stop_the_query(trino, tmp_path):
     numbers = " CROSS JOIN ".join(f"UNNEST(sequence(1, size)) AS {name}({name})" for name in "abc")
     trino.run(
-        "CREATE TABLE pace AS SELECT 1 AS size", f"CREATE VIEW slow AS SELECT a + b + c AS n FROM pace, {numbers}"
+        "CREATE TABLE pace AS SELECT 1 AS size",
+        f"CREATE VIEW slow AS SELECT a + b + c AS n FROM pace CROSS JOIN {numbers}",
     )
     plan = Plan(steps=[group("sum(n)")])
 
