@@ -367,3 +367,11 @@ def test_a_total_of_all_above_parents_is_set_aside_too(tmp_path, name):
     rows += [["South", 10_234, 888], ["  Dunholm", 2_637, 134], ["  Eskdale", 7_597, 754]]
     seen = read(tmp_path, text([["District", "Homes", "Area"], *rows]))
     assert [row[1] for row in seen.rows] == ["Ardmore", "Brayton", "Dunholm", "Eskdale"]
+
+
+def test_records_over_two_lines_keep_their_figures_and_withhold_counts(tmp_path):
+    amounts = [343, 706, 657, 233, 478, 718, 585, 740]
+    rows = [row for n, amount in enumerate(amounts) for row in ([1000 + n, f"Firm {n} and", amount], ["", "Sons", ""])]
+    seen = read(tmp_path, text([["Invoice", "Customer", "Amount"], *rows]))
+    assert [row[-1] for row in seen.rows if row[-1]] == amounts
+    assert seen.notes["possible_continuations"].withholds == "counts"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tabletrace.tables.cells import is_empty
 from tabletrace.tables.grid import Row
-from tabletrace.tables.reports.body import Body
+from tabletrace.tables.reports.body import Body, Flags
 from tabletrace.tables.shape.cell_classes import filled
 from tabletrace.tables.table import text_field, value_field
 
@@ -44,6 +44,16 @@ def page_furniture(bare: dict[int, Row], titles: Sequence[Row]) -> set[int]:
         return set()
     repeated = {_unnumbered(title) for title in titles[:1] if len(" ".join(title).split()) > 2 and not pairs_in(title)}
     return {row for row, cells in bare.items() if _unnumbered(cells) in repeated or any(map(_PAGE.fullmatch, cells))}
+
+
+def continuations(body: Body, bare: dict[int, Row], is_data: Flags) -> list[str]:
+    """The text of rows that may be the second lines of records: they lack the first cell, which every other row has."""
+    loose = {row: cells for row, cells in bare.items() if is_data[row] and not cells[0]}
+    if not loose or not body.figures or 0 in loose:
+        return []
+    is_record = is_data & ~body.flags(list(loose))
+    are_led = is_record.any() and body.filled(body.columns[:1])[is_record].all()
+    return [" ".join(filled(cells)) for cells in loose.values()] if are_led else []
 
 
 def _unnumbered(cells: Row) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tabletrace.tables.grid import Row
 from tabletrace.tables.notes import counted, listed
-from tabletrace.tables.reports.bare_rows import bare_rows, page_furniture
+from tabletrace.tables.reports.bare_rows import bare_rows, continuations, page_furniture
 from tabletrace.tables.reports.body import Body, Flags
 from tabletrace.tables.reports.headings import Headed, find_sections
 from tabletrace.tables.reports.levels import Level, leaf_default, levels_of
@@ -30,6 +30,7 @@ class _Rows:
     summaries: list[Total]
     """Totals, parents and results, in order."""
     headings: list[int]
+    bare: dict[int, Row]
 
     def data_of(self, body: Body) -> Flags:
         return ~body.flags([*self.headings, *(total.row for total in self.summaries)])
@@ -57,6 +58,7 @@ def flatten(body: Body, titles: Sequence[Row], repeats_header: bool, hint: bool 
         *_notes_on_totals(rows.summaries, rows.totals),
         *_notes_on_labels(levels, len(rows.headings), filled_in),
         *_doubts(rows, flat.names_of(body.figures), flat.names_of(once.doubtful)),
+        *_notes_on_continuations([] if stairs else continuations(body, rows.bare, is_data)),
     ]
 
 
@@ -76,7 +78,7 @@ def _sorted_out(body: Body, titles: Sequence[Row], repeats_header: bool, insist:
         summaries |= {total.row: total for total in (*totals.found, *parents.found) if total.row not in dropped}
         of_all = find_parents(body, ~body.flags([*dropped, *summaries]), [], insist=False).found
         summaries |= {total.row: total for total in of_all if len(of_all) == 1}
-    return _Rows(totals, headed, parents, [summaries[row] for row in sorted(summaries)], sorted(dropped))
+    return _Rows(totals, headed, parents, [summaries[row] for row in sorted(summaries)], sorted(dropped), bare)
 
 
 def _stairs(body: Body, is_data: Flags) -> list[int]:
@@ -117,6 +119,15 @@ def _notes_on_labels(levels: Sequence[Level], headings: int, filled_in: Sequence
             "each; amounts were kept once. If a blank there means unknown, give the hint flatten=false."
         )
         yield Note(code="labels_filled_down", message=message)
+
+
+def _notes_on_continuations(lines: Sequence[str]) -> Iterator[Note]:
+    if lines:
+        message = (
+            f"Rows such as {listed(lines)} have no first cell and no figures, and may continue the row above. "
+            "Put each record on one line, or give the hint flatten=false if they are rows of their own."
+        )
+        yield Note(code="possible_continuations", message=message, affects_answers=True, withholds="counts")
 
 
 def _doubts(rows: _Rows, figures: list[str], gapped: list[str]) -> Iterator[Note]:

@@ -105,7 +105,9 @@ class _Outline:
         freedom = freedom * (1 if self.covered == 1 else len(self.rows) / len(self.parents))
         each = np.log2(np.maximum(abs(figures) / steps / freedom, 1))
         # A lone child proves nothing: both sides of a journal entry have one amount.
-        each *= self.agrees & (self.leaves > 1)[:, None]
+        # Rows with no figures are no company for it.
+        running = np.concatenate([[0], (~self.is_parent & self.amounts.any(axis=1)).cumsum()])
+        each *= self.agrees & (running[self.ends] - running[self.parents] > 1)[:, None]
         # Nor does the same sum over again.
         each = each[np.unique(figures * (each > 0), axis=0, return_index=True)[1]]
         return float(each.max(axis=1, initial=0).sum() + np.sort(each, axis=1)[:, :-1].sum() / 2)
