@@ -13,6 +13,8 @@ FILES = {
     "statement": "Date,Account,Amount,Balance\n2024-01-02,A,10,10\n2024-01-03,B,5,5\n2024-01-05,A,7,17\n"
     "2024-01-09,A,-4,13\n2024-01-11,B,3,8\n",
     "invoices": "Invoice No,Item,Line Amount,Invoice Total\nI-1,Pen,4,10\nI-1,Ink,6,10\nI-2,Pen,7,7\n",
+    "goals": "Date,Region,Target\n"
+    + "".join(f"2024-0{n % 3 + 1}-{n * n % 7 + 10},{'NS'[n % 2]},{n % 6 * 70 + 100}\n" for n in range(24)),
     "ads": "Campaign,Clicks,Impressions,CTR\nA,5,100,5.0%\nB,30,200,15.0%\nC,3,400,0.75%\n",
     "charges": "Shop,Amount,Currency,FX Rate\nA,10.00,USD,1\nA,5.00,usd,1\nB,20.00,EUR,1.1\nC,900.00,JPY,0.007\n",
     "pantry": "Ingredient,Weight,Unit\nFlour,25,kg\nSugar,2,kg\nSalt,500,g\n",
@@ -47,6 +49,7 @@ def violations(ask, files):
         ("statement", [group("sum(Balance)")], "Keep the last row of each Account"),
         ("invoices", [group('sum("Invoice Total")')], "repeated on each row of its Invoice No"),
         ("invoices", [group('avg("Invoice Total")')], "counts it more than once"),
+        ("goals", [group("sum(Target)")], "each row of its Region and month of Date"),
         ("ads", [group("sum(CTR)")], "Divide the total Clicks by the total Impressions"),
         ("charges", [group("avg(Amount)")], "several currencies"),
         ("charges", [top("Amount")], "compares them"),

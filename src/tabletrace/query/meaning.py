@@ -125,11 +125,27 @@ def snapshot_of(model: SemanticModel, aggregate: Aggregate) -> tuple[Column, Mea
     return next(((c, measure) for c, measure in measures if measure.additivity == "snapshot" and measure.date), None)
 
 
+def _owner_keys(column: Column, measure: MeasureColumn) -> tuple[Expression, ...]:
+    """What tells apart the things and periods that a repeated measure belongs to."""
+    period = measure.period
+    names = [*filter(None, [measure.entity]), *(period.columns if period else [])]
+    keys = [replace(column, name=name, as_stored=False) for name in names]
+    if period and period.grain:
+        return (*keys[:-1], DatePart("year", keys[-1]), DatePart(period.grain, keys[-1]))
+    return tuple(keys)
+
+
+def _repeated(model: SemanticModel, aggregate: Aggregate) -> tuple[Column, MeasureColumn] | None:
+    measures = _measures(model, aggregate) if aggregate.function in _COUNTED_ONCE else []
+    owners = {_owner_keys(*each) for each in measures}
+    return measures[0] if len(owners) == 1 and all(owners) else None
+
+
 def repeated_for(model: SemanticModel, aggregate: Aggregate) -> Column | None:
     """The key of the entity whose amount it is, where that stands on each of the entity's rows."""
-    measures = _measures(model, aggregate) if aggregate.function in _COUNTED_ONCE else []
-    keys = {replace(c, name=m.entity, as_stored=False) if m.entity else None for c, m in measures}
-    return keys.pop() if len(keys) == 1 else None
+    if (repeated := _repeated(model, aggregate)) and (entity := repeated[1].entity):
+        return replace(repeated[0], name=entity, as_stored=False)
+    return None
 
 
 def is_a_period(model: SemanticModel, expression: Expression) -> bool:
@@ -162,13 +178,14 @@ def counted_once(model: SemanticModel, aggregate: Aggregate, query: Query) -> On
     dimensions = [dimension.expression for dimension in query.dimensions]
     if snapshot := snapshot_of(model, aggregate):
         return _on_one_date(model, aggregate, dimensions, *snapshot)
-    if key := repeated_for(model, aggregate):
+    if repeated := _repeated(model, aggregate):
+        keys, owner = _owner_keys(*repeated), repeated[1].owner()
         apart = [call("coalesce", aggregate.where, False)] if aggregate.where else []
         # An amount that stands on an order's first line only is blank on the others.
-        place = _window("row_number()", "ORDER BY x IS NULL", [key, *dimensions, *apart], x=aggregate.of or key)
+        place = _window("row_number()", "ORDER BY x IS NULL", [*keys, *dimensions, *apart], x=aggregate.of or keys[0])
         names = " and ".join(column.name for column in find(aggregate.of, Column))
-        note = f"{names} is repeated on each row of its {key.name}, so it was counted once for each."
-        return Once(f"first row of its {key.name}", compare(place, "=", 1), note)
+        note = f"{names} is repeated on each row of its {owner}, so it was counted once for each."
+        return Once(f"first row of its {owner}", compare(place, "=", 1), note)
     return None
 
 

@@ -30,8 +30,8 @@ def _facts(measure: MeasureColumn, name: Quote, cell: Quote) -> Iterator[str]:
         yield f"is a running level; read the latest row{each}, and never add up rows"
     elif measure.additivity == "snapshot" and measure.date:
         yield f"is a snapshot; add it up within one {name(measure.date)} only"
-    elif measure.entity:
-        yield f"is repeated on each row of its {name(measure.entity)}; count it once for each"
+    elif measure.entity or measure.period:
+        yield f"is repeated on each row of its {measure.owner(name)}; count it once for each"
     elif parts := measure.parts:
         top = f"sum({name(parts.numerator)})"
         top = f"({top} - sum({name(parts.less)}))" if parts.less else top

@@ -1,6 +1,6 @@
 """The semantic model: what a table's rows and columns mean, and how tables are related."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,6 +42,15 @@ class Entity(_Fact):
     stated_once: list[str] = Field([], description="Columns that are filled on only one line of each document.")
 
 
+class RestatedPeriod(BaseModel):
+    """The period for which a repeated measure is set, as a target is for each month."""
+
+    model_config = ConfigDict(frozen=True)
+
+    columns: list[str] = Field(description="A date, or columns such as Year and Month.")
+    grain: Literal["year", "quarter", "month"] | None = Field(None, description="For a date, the length of the period.")
+
+
 class MeasureColumn(_Fact):
     """A column of numbers, and how it adds up."""
 
@@ -64,12 +73,19 @@ class MeasureColumn(_Fact):
     )
     newest_first: bool = Field(False, description="With `per`, whether the later of two rows of one date comes first.")
     entity: str | None = Field(None, description="For a repeated measure, the key column of what it belongs to.")
+    period: RestatedPeriod | None = Field(None, description="For a repeated measure that is set anew for each period.")
     parts: RatioParts | None = None
     unit: str | None = Field(None, description="After `scale` and any `factors` are applied.")
     scale: float = Field(1, description="What the cells are multiplied by, such as 0.01 for cents.")
     is_money: bool = False
     unit_column: UnitColumn | None = None
     sign_column: SignColumn | None = None
+
+    def owner(self, name: Callable[[str], str] = str) -> str:
+        """In words, what a repeated measure belongs to, such as "Region and month of Date"."""
+        grain = f"{self.period.grain} of " if self.period and self.period.grain else ""
+        times = [grain + name(column) for column in self.period.columns] if self.period else []
+        return " and ".join([name(self.entity), *times] if self.entity else times)
 
 
 class DimensionColumn(_Fact):

@@ -8,7 +8,7 @@ from tabletrace.semantics.spellings import spelling_key
 from tabletrace.tables.definitions import ColumnDefinition, Definitions
 from tabletrace.tables.table import Column, Table
 
-_OF_ONE_ADDITIVITY = ("date", "year", "date_order", "per", "newest_first", "is_opening", "entity", "parts")
+_OF_ONE_ADDITIVITY = ("date", "year", "date_order", "per", "newest_first", "is_opening", "entity", "period", "parts")
 
 
 class _Names:
@@ -91,6 +91,8 @@ def _measure(
         facts = {name: value for name, value in facts.items() if name not in _OF_ONE_ADDITIVITY}
     if "date" in stated and names(stated["date"]) != facts.get("date"):
         facts |= {"year": None, "date_order": None}
+    if "entity" in stated and names(stated["entity"]) != facts.get("entity"):
+        facts["period"] = None
     if ("scale" in stated or "unit_column" in stated) and not said.unit:
         facts["unit"] = column.unit
     facts |= {name: _respelt(value, names) for name, value in stated.items() if name != "additivity"}

@@ -1,6 +1,6 @@
 """Measures that are added up or compared in a way that their meaning does not allow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tabletrace.plans.connection import Connection
@@ -74,15 +74,21 @@ def _snapshot(it: _Measured) -> Violation | None:
 
 
 def _repeated(it: _Measured) -> Violation | None:
-    key = it.measure.entity
+    key, period, owner = it.measure.entity, it.measure.period, it.measure.owner()
     is_counted = it.use.function in ("sum", "avg", "median") and it.column in it.use.term.amounts
-    if not (key and is_counted) or any(other.entity != key for other in it.others):
+    if not (owner and is_counted) or any(other.owner() != owner for other in it.others):
         return None
-    if not meets_twice(it.connection, it.use, it.column, Trait([key], lambda cells: cells[0])):
+
+    def sql(cells: Sequence[str]) -> str:
+        last = f"date_trunc('{period.grain}', {cells[-1]})" if period and period.grain else cells[-1]
+        return " || '|' || ".join([*cells[:-1], last])
+
+    columns = [*filter(None, [key]), *(period.columns if period else [])]
+    if not meets_twice(it.connection, it.use, it.column, Trait(columns, sql)):
         return None
     return Violation(
-        f"{it.measure.column} is repeated on each row of its {key}, and this counts it more than once. "
-        f"Keep one row for each {key} first."
+        f"{it.measure.column} is repeated on each row of its {owner}, and this counts it more than once. "
+        f"Keep one row for each {owner} first."
     )
 
 

@@ -82,7 +82,7 @@ class ColumnMetrics:
         if is_code(self.table, column):
             return "its few whole numbers look like codes, so it is a dimension"
         if column.additivity == "repeated":
-            return f"it is repeated on each row of its {column.entity}, so a sum would count it more than once"
+            return f"it is repeated on each row of its {column.owner()}, so a sum would count it more than once"
         if column.additivity == "snapshot" and (column.per is not None or column.date not in self.times):
             return "it is a balance that is not stated for everything on every date, so no one date gives its total"
         units = column.unit_column

@@ -32,14 +32,12 @@ class Constancy:
         return self.constant / self.groups if self.groups else 1.0
 
 
-def constancy(scan: Scan, key: ScannedColumn, values: Sequence[str], head: int | None = None) -> list[Constancy]:
-    """Of each SQL value within the key's groups; with `head`, on that many rows alone."""
+def constancy(scan: Scan, key: str, values: Sequence[str], head: int | None = None) -> list[Constancy]:
+    """Of each SQL value within the groups of the SQL `key`; with `head`, on that many rows alone."""
     inner = ", ".join(f"CASE WHEN count({v}) > 1 THEN min({v}) = max({v}) END AS same{n}" for n, v in enumerate(values))
     outer = ", ".join(f"count(same{n}), count(nullif(same{n}, false))" for n in range(len(values)))
     rows = f"(FROM cells LIMIT {head})" if head else "cells"
-    [row] = scan.query(
-        f"SELECT {outer} FROM (SELECT {inner} FROM {rows} WHERE {key.sql} IS NOT NULL GROUP BY {key.sql})"
-    )
+    [row] = scan.query(f"SELECT {outer} FROM (SELECT {inner} FROM {rows} WHERE {key} IS NOT NULL GROUP BY {key})")
     return [Constancy(*row[at : at + 2]) for at in range(0, len(row), 2)]
 
 
@@ -83,7 +81,7 @@ def _is_document(scan: Scan, key: ScannedColumn, name: str) -> bool:
             return False
     whole_row = f"hash({', '.join(column.sql for column in scan.columns[:200])})"
     days = [f"CAST({column.sql} AS DATE)" for column in [default_date(scan)] if column]
-    rows, *dates = constancy(scan, key, [whole_row, *days])
+    rows, *dates = constancy(scan, key.sql, [whole_row, *days])
     if rows.share == 1 or any(date.share < NEARLY_ALL for date in dates):
         return False
     return is_named or (dates[0].groups >= ENOUGH_GROUPS and scan.dates[0].profile.distinct_count > 1)
@@ -93,7 +91,7 @@ def _stated_once(scan: Scan, key: ScannedColumn) -> list[str]:
     """The columns that are filled on one line of each document."""
     documents = scan.distinct(key)
     sparse = [column for column in scan.columns[:200] if column.filled == documents < key.filled]
-    found = constancy(scan, key, [column.sql for column in sparse]) if sparse else []
+    found = constancy(scan, key.sql, [column.sql for column in sparse]) if sparse else []
     return [column.name for column, within in zip(sparse, found, strict=True) if not within.groups]
 
 

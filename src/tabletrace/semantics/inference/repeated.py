@@ -1,15 +1,17 @@
 """Repeated measures: an amount that belongs to an invoice, a customer or a region, and stands on each of its rows."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from tabletrace.semantics.headers import header
 from tabletrace.semantics.inference.entities import ENOUGH_GROUPS, NEARLY_ALL, constancy
 from tabletrace.semantics.inference.measures import is_quantity, with_additivity
-from tabletrace.semantics.inference.panels import find_panel, is_holder
-from tabletrace.semantics.model import Entity, MeasureColumn, TableModel
+from tabletrace.semantics.inference.panels import find_panel, is_holder, periods, thing_labels
+from tabletrace.semantics.model import Entity, MeasureColumn, RestatedPeriod, TableModel
 from tabletrace.semantics.scanning import Scan, ScannedColumn
 
 _PROBED_ROWS = 5_000
+_GRAINS: tuple[Literal["year", "quarter", "month"], ...] = ("year", "quarter", "month")
 
 
 def find_repeated(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
@@ -30,9 +32,11 @@ def find_repeated(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
         key = _parent(scan, model, column) or next((d.key for d in documents if _is_of(scan, model, d, column)), None)
         if key:
             yield measure.model_copy(update={"additivity": "repeated", "entity": key})
+        elif found := _period_and_parent(scan, model, column):
+            yield measure.model_copy(update={"additivity": "repeated", "period": found[0], "entity": found[1]})
 
 
-def _is_constant(scan: Scan, key: ScannedColumn, column: ScannedColumn, share: float, groups: int = 1) -> bool:
+def _is_constant(scan: Scan, key: str, column: ScannedColumn, share: float, groups: int = 1) -> bool:
     """Zeros are no evidence, since they are the same on the lines of any document."""
     values = [column.sql, f"nullif({column.sql}, 0)"]
     if scan.rows > _PROBED_ROWS:
@@ -47,12 +51,12 @@ def _is_of(scan: Scan, model: TableModel, document: Entity, column: ScannedColum
     by_name = {label.name: label for label in scan.labels}
     key, said = by_name[document.key], column.header
     if said.has("document charge") or (set(header(document.name).subject) & set(said.subject)):
-        return _is_constant(scan, key, column, NEARLY_ALL)
-    if not _is_constant(scan, key, column, 1):
+        return _is_constant(scan, key.sql, column, NEARLY_ALL)
+    if not _is_constant(scan, key.sql, column, 1):
         return False
     # Three seats of one kind cost the same, and each was paid for.
-    are_alike = model.item and constancy(scan, key, [by_name[model.item].sql])[0].share == 1
-    if not are_alike and _is_constant(scan, key, column, 1, ENOUGH_GROUPS):
+    are_alike = model.item and constancy(scan, key.sql, [by_name[model.item].sql])[0].share == 1
+    if not are_alike and _is_constant(scan, key.sql, column, 1, ENOUGH_GROUPS):
         return True
     return _totals_its_lines(scan, key, column)
 
@@ -87,8 +91,30 @@ def _parent(scan: Scan, model: TableModel, column: ScannedColumn) -> str | None:
     else:
         return None
     for label in dict.fromkeys([*named, *others]):
-        if _is_constant(scan, label, column, NEARLY_ALL if label in named else 1, 1 if label in named else 2):
+        if _is_constant(scan, label.sql, column, NEARLY_ALL if label in named else 1, 1 if label in named else 2):
             return label.name
+    return None
+
+
+def _period_and_parent(
+    scan: Scan, model: TableModel, column: ScannedColumn
+) -> tuple[RestatedPeriod, str | None] | None:
+    """The widest within which a target or the like never changes, such as a month and a region."""
+    if not column.header.has("parent") or _is_for_each_period(scan, model):
+        return None
+    spans: list[tuple[RestatedPeriod, str]] = []
+    for period in periods(scan):
+        names = [each.name for each in period.columns]
+        if period.column.is_date:
+            spans += [(RestatedPeriod(columns=names, grain=g), f"date_trunc('{g}', {period.sql})") for g in _GRAINS]
+        else:
+            spans.append((RestatedPeriod(columns=names), period.sql))
+    labels = sorted(thing_labels(scan), key=lambda label: label.profile.distinct_count)
+    for label in (None, *labels):
+        for span, sql in spans:
+            key = f"({label.sql} || '|' || ({sql}))" if label else f"({sql})"
+            if _is_constant(scan, key, column, 1, ENOUGH_GROUPS if label else 2):
+                return span, label.name if label else None
     return None
 
 

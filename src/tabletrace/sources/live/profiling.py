@@ -170,7 +170,7 @@ def _notes(table: Table, model: TableModel, *, is_finished: bool) -> Iterator[No
     yield Note(code="meaning_from_sample", message=f"What its rows and columns mean was inferred from {sample}.")
     for measure in model.measures:
         if measure.additivity in ("snapshot", "repeated"):
-            kind = "a snapshot" if measure.additivity == "snapshot" else f"repeated for each {measure.entity}"
+            kind = "a snapshot" if measure.additivity == "snapshot" else f"repeated for each {measure.owner()}"
             message = f"That {listed([measure.column])} is {kind} was inferred from a sample, not from the whole table."
             yield Note(code="meaning_from_sample", message=message, columns=[measure.column], affects_answers=True)
     if is_finished:
