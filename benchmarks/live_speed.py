@@ -3,8 +3,8 @@
 python -m benchmarks.live_speed postgresql://me@127.0.0.1:5432/empty [--rows 20000000]
 python -m benchmarks.live_speed trino://me@127.0.0.1:8080/tpch/sf1
 
-On PostgreSQL it makes the schema `speed_ROWS` if that is missing. On Trino the URL names a schema of TPC-H.
-The service is a process of its own, whose peak memory is printed: compare runs on two sizes.
+On PostgreSQL it makes the schema `speed_ROWS` if that is missing, and applies its drafted model. On Trino the URL
+names a schema of TPC-H. The service is a process of its own, whose peak memory is printed: compare two sizes.
 """
 
 import argparse
@@ -112,8 +112,9 @@ def main() -> None:
             started = time.perf_counter()
             live = dataset(service, url.render_as_string(hide_password=False), "live", name="speed", **fields)
             print(f"Made in {time.perf_counter() - started:.0f} s. Peak memory: {peak_megabytes(process)} MB")
-            if is_trino:
-                service.put(f"/v1/datasets/{live}/semantic-model", content=TPCH_MODEL).raise_for_status()
+            path = f"/v1/datasets/{live}/semantic-model"
+            model = TPCH_MODEL if is_trino else service.get(f"{path}/draft").content
+            service.put(path, content=model).raise_for_status()
             for question, sql in (TPCH if is_trino else SALES).items():
                 sides = partial(ask, service, live, {"question": question}), partial(by_hand, source, sql)
                 result, rows = (side() for side in sides)
