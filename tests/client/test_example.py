@@ -42,4 +42,4 @@ def test_the_bi_backend_shows_what_postgresql_itself_computes(postgres_url, tmp_
         tile = ast.literal_eval(lines[f"Tile for {manager}"].partition(": ")[2])
         assert dict(tile) == {name: float(total) for name, total in theirs}
         assert f"{sum(total for _, total in theirs):,}" in lines[f"Question of {manager}"]
-        assert 'no column or value for "markup"' in lines[f"Markup for {manager}"]
+        assert lines[f"Markup for {manager}"].endswith("it needs data that this token may not see.")
