@@ -122,12 +122,13 @@ def as_csv(rows: list[dict]) -> bytes:
 class Shop:
     """A dataset in a running service."""
 
-    def __init__(self, admin: Client, rows: Rows, model: dict = MODEL, policies: dict | None = POLICIES) -> None:
+    def __init__(self, admin: Client, rows: Rows, model: dict | None = MODEL, policies: dict | None = POLICIES) -> None:
         self.admin, self.rows = admin, rows
         self.tables = {name: admin.upload(as_csv(each), f"{name}.csv")["id"] for name, each in rows.items()}
         self.id = admin.post("/v1/datasets", json={"name": "shop", "table_ids": [*self.tables.values()]}).json()["id"]
         self.path = f"/v1/datasets/{self.id}"
-        admin.put(f"{self.path}/semantic-model", json=model).raise_for_status()
+        if model:
+            admin.put(f"{self.path}/semantic-model", json=model).raise_for_status()
         if policies:
             admin.put(f"{self.path}/policies", json=policies).raise_for_status()
 

@@ -6,7 +6,7 @@ import random
 import re
 
 import pytest
-from tests.app.regions import NAMES, REGIONS, Shop, seen_from, warehouse
+from tests.app.regions import MODEL, NAMES, REGIONS, SECRETS, Shop, seen_from, warehouse
 from tests.app.running import PATIENCE, serving
 from tests.scripted_model import ScriptedModel, plan, step
 
@@ -39,11 +39,31 @@ WORDINGS = [
     "list each {group}",
     "how many customers are there?",
 ]
+ANALYSES = [
+    "why did {measure} change in March 2025?",
+    "why did {measure} for {value} fall from April 2025 to May 2025?",
+    "{measure} by {group} in May 2025 compared with April 2025",
+    "what share of {measure} came from {value}?",
+    "top 2 {group} by {measure} in each month",
+    "which {group} grew the most in {measure} from Q1 2025 to Q2 2025?",
+    "which customers had no orders in June 2025?",
+    "{measure} for {value} versus Alder",
+]
+DIMENSIONS = ["buyer__customer", "city", "region", "buyer__contact", "metric_time__month", "product", "contacts"]
+METRICS = ["revenue", "revenue", "order_count", "margin", "advertising", "margins"]
 
 
-def question(rng):
+def question(rng, wordings=WORDINGS):
     words = {"measure": rng.choice(MEASURES), "group": rng.choice(GROUPS), "value": rng.choice(VALUES)}
-    return {"question": rng.choice(WORDINGS).format(**words), "options": {"planner": "builtin"}}
+    return {"question": rng.choice(wordings).format(**words), "options": {"planner": "builtin"}}
+
+
+def analysis(rng):
+    return question(rng, ANALYSES)
+
+
+def follow_up(rng):
+    return rng.choice([f"and for {rng.choice(VALUES)}?", f"by {rng.choice(GROUPS)}", "why?"])
 
 
 def steps(rng):
@@ -70,10 +90,38 @@ def of_a_model(rng):
 
 
 def metric_query(rng):
-    names = ["buyer__customer", "city", "region", "buyer__contact", "metric_time__month", "product", "contacts"]
-    where = [f"{rng.choice(names[:4])} = '{rng.choice(VALUES)}'"] * rng.randint(0, 1)
-    metrics = [rng.choice(["revenue", "revenue", "order_count", "margin", "advertising", "margins"])]
-    return {"metric_query": {"metrics": metrics, "group_by": rng.sample(names, rng.randint(0, 2)), "where": where}}
+    where = [f"{rng.choice(DIMENSIONS[:4])} = '{rng.choice(VALUES)}'"] * rng.randint(0, 1)
+    by = rng.sample(DIMENSIONS, rng.randint(0, 2))
+    return {"metric_query": {"metrics": [rng.choice(METRICS)], "group_by": by, "where": where}}
+
+
+def script(request, _):
+    """A function of the prompt alone, so that any difference between two prompts shows in their traces."""
+    rng = random.Random(request.text)
+    if "Metrics:" not in request.text or rng.random() < 0.3:
+        return plan(*steps(rng))
+    where = [{"dimension": rng.choice(DIMENSIONS[:4]), "values": [rng.choice(VALUES)]}] * rng.randint(0, 1)
+    by = rng.sample(DIMENSIONS, rng.randint(0, 1))
+    return plan(step("query", metrics=[rng.choice(METRICS)], group_by=by, where=where))
+
+
+def near_misses(shop, token, model):
+    """All that a model is sent, and a token told, when each query nearly names something hidden."""
+    queries = [{"metrics": [name]} for name in ("margn", "margin", "expense", "outlay", "advertisin")]
+    queries += [{"metrics": ["revenue"], "group_by": [name]} for name in ("buyer__contac", "email", "day")]
+    for name, value in {"region": "APA", "city": "Osak", "buyer__customer": "Quoka", "buyer__contact": "x"}.items():
+        queries.append({"metrics": ["revenue"], "where": [{"dimension": name, "values": [value]}]})
+    replies, start = [], len(model.requests)
+    for query in queries:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(model, "script", lambda *_, query=query: plan(step("query", **query)))
+            job = shop.ask(token, "revenue by city", options={"planner": "llm", "learn": False, "min_confidence": 0})
+        replies += [job, token.get(f"/v1/jobs/{job['id']}/trace").json()]
+    return "\n".join([*(each.text for each in model.requests[start:]), json.dumps(replies)])
+
+
+def hidden_in(text):
+    return [each for each in SECRETS if each in text]
 
 
 def told(shop, client, request, follow_up):
@@ -96,12 +144,14 @@ def told(shop, client, request, follow_up):
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    def script(request, _):
-        """A function of the prompt alone, so that any difference between two prompts shows in their traces."""
-        return plan(*steps(random.Random(request.text)))
+def model():
+    with ScriptedModel(script) as scripted:
+        yield scripted
 
-    with ScriptedModel(script) as model, serving(tmp_path_factory.mktemp("data"), llm_url=model.url) as client:
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory, model):
+    with serving(tmp_path_factory.mktemp("data"), llm_url=model.url) as client:
         yield client
 
 
@@ -113,12 +163,35 @@ def test_a_tokens_whole_reply_is_that_of_a_copy_without_what_is_hidden(service, 
     token, outcomes = whole.token(*regions), []
 
     for _ in range(REQUESTS):
-        request = rng.choice([question, question, supplied, metric_query, of_a_model])(rng)
-        follow_up = rng.choice([f"and for {rng.choice(VALUES)}?", f"by {rng.choice(GROUPS)}"])
-        replies = told(whole, token, request, follow_up)
-        assert replies == told(copy, service, request, follow_up), request
+        request = rng.choice([question, analysis, supplied, metric_query, of_a_model])(rng)
+        replies = told(whole, token, request, then := follow_up(rng))
+        assert replies == told(copy, service, request, then), request
         outcomes.append((replies[0].get("result") or {}).get("outcome"))
 
     assert outcomes.count("answered") > REQUESTS // 5 and "unanswerable" in outcomes and None in outcomes
     catalogs = [client.get(f"{shop.path}/catalog").json() for shop, client in ((whole, token), (copy, service))]
     assert catalogs[0] | {"id": ""} == catalogs[1] | {"id": ""}
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("is_declared", [True, False], ids=["declared", "drafted"])
+def test_an_analysis_is_that_of_the_copy_although_a_key_has_just_asked_the_same(service, is_declared, seed):
+    rng, rows = random.Random(seed), warehouse(seed)
+    seen, model = seen_from(rows, ["EMEA"])
+    whole = Shop(service, rows, MODEL if is_declared else None)
+    copy, token = Shop(service, seen, model if is_declared else None, policies=None), whole.token("EMEA")
+    why, results = question(rng, [f"why did {'revenue' if is_declared else 'amount'} change in March 2025?"]), []
+
+    for request in [why, *(analysis(rng) for _ in range(REQUESTS // 10))]:
+        whole.ask(service, **request)
+        replies = told(whole, token, request, then := follow_up(rng))
+        assert replies == told(copy, service, request, then), request
+        results.append(replies[0]["result"])
+
+    assert "in February 2025 to" in results[0]["answer"]
+
+
+def test_a_refused_query_offers_a_model_nothing_hidden_as_the_nearest_name_or_value(service, model):
+    shop = Shop(service, warehouse())
+    assert {"APAC", "Osaka", "Quokka", "@"} <= set(hidden_in(near_misses(shop, service, model)))
+    assert hidden_in(near_misses(shop, shop.token("EMEA"), model)) == []
