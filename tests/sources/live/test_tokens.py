@@ -9,8 +9,19 @@ import secrets
 import pytest
 from tests.app.regions import MODEL, POLICIES, REGIONS, SECRETS, Shop, seen_from, warehouse
 from tests.app.running import refused, serving
-from tests.properties.test_confined_replies import GROUPS, metric_query, question, supplied, told
-from tests.scripted_model import plan, step
+from tests.properties.test_confined_replies import (
+    analysis,
+    follow_up,
+    hidden_in,
+    metric_query,
+    near_misses,
+    of_a_model,
+    question,
+    script,
+    supplied,
+    told,
+)
+from tests.scripted_model import ScriptedModel, plan, step
 from tests.sources.databases import Database
 from tests.sources.live.shop import create
 
@@ -58,12 +69,18 @@ class Sourced(Shop):
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory, foreign):
+def model():
+    with ScriptedModel(script) as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory, foreign, model):
     hosts = [*foreign.allowed["source_hosts"]]
     if trino := os.environ.get("TABLETRACE_TEST_TRINO_URL"):
         hosts += Database("trino", trino).allowed["source_hosts"]
     limits = {"source_sample_rows": 60, "source_max_queries": 1, "source_timeout_seconds": 60}
-    with serving(tmp_path_factory.mktemp("data"), source_hosts=hosts, **limits) as client:
+    with serving(tmp_path_factory.mktemp("data"), source_hosts=hosts, llm_url=model.url, **limits) as client:
         yield client
 
 
@@ -98,13 +115,33 @@ def test_a_tokens_reply_is_that_on_an_import_and_that_on_a_live_copy_without_wha
         return re.sub(r"had at [^,]+", "had", text).splitlines()
 
     for _ in range(REQUESTS):
-        asked, follow_up = rng.choice([question, supplied, metric_query])(rng), f"by {rng.choice(GROUPS)}"
-        replies = told(live, token, asked, follow_up)
-        assert renamed(live, replies) == renamed(copy, told(copy, service, asked, follow_up)), asked
-        if "_row" not in str(asked) and (engine == "foreign" or "plan" not in asked):
-            assert answer(replies[0]) == answer(told(imported, on_import, asked, follow_up)[0]), asked
+        asked, then = rng.choice([question, analysis, supplied, metric_query, of_a_model])(rng), follow_up(rng)
+        replies = told(live, token, asked, then)
+        assert renamed(live, replies) == renamed(copy, told(copy, service, asked, then)), asked
+        is_repeatable = "_row" not in str(asked) and "llm" not in str(asked)
+        if is_repeatable and (engine == "foreign" or "plan" not in asked):
+            assert answer(replies[0]) == answer(told(imported, on_import, asked, then)[0]), asked
         outcomes.append((replies[0].get("result") or {}).get("outcome"))
     assert outcomes.count("answered") > REQUESTS // 5 and None in outcomes
+
+
+def test_a_models_query_reads_the_tokens_rows_alone_and_is_offered_nothing_hidden(shop, model, monkeypatch):
+    token = shop.token("EMEA")
+    assert hidden_in(near_misses(shop, token, model)) == []
+    monkeypatch.setattr(model, "script", lambda *_: plan(step("query", metrics=["revenue"])))
+    result = shop.ask(token, "revenue", options={"planner": "llm"})["result"]
+    assert (result["planner"], result["values"]) == ("llm", [shop.revenue("EMEA")])
+
+
+def test_a_model_cannot_leave_out_a_misspelt_value_unnoticed(service, shop, model, monkeypatch):
+    def without(city):
+        where = [{"dimension": "city", "operator": "<>", "values": [city]}]
+        monkeypatch.setattr(model, "script", lambda *_: plan(step("query", metrics=["revenue"], where=where)))
+        return shop.ask(service, "revenue outside the German capital", options={"planner": "llm"})["result"]
+
+    assert without("berlin")["understood_as"] == "Revenue where city is not Berlin"
+    misspelt = without("Berln")
+    assert misspelt["outcome"] == "ambiguous" and "nearest: 'Berlin'" in misspelt["answer"]
 
 
 def test_each_token_gets_its_own_rows_as_they_are_now_and_a_missing_attribute_none(service, foreign):

@@ -4,12 +4,14 @@ The words of a compiled plan would say little, since most of them come from the 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.words import stems, words
+from tabletrace.plans.errors import unknown
 from tabletrace.query.analyses.tree import Among, Analysis, Bound, Calculation, Defined, Field, leaves_of
 from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.query.periods import Period
@@ -53,11 +55,22 @@ def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
     is_plain = analysis.top and not isinstance(analysis.figures[0], Calculation)
     if is_plain and analysis.top and ends == {"least" if analysis.top.descending else "most"}:
         messages.append(f"The question asks for the {ends.pop()}, and the query ranks the other way.")
+    messages += _unknown_exclusions(analysis, dataset)
     doubts = (Doubt(message, 0.55, is_omission=True, is_heuristic=True) for message in messages)
     covered = Positions.union(each.positions for each in used)
     cues = Positions.union(each.positions for each in links.mentions if each.kind not in _NAMING)
     unknown = own - covered - defined - cues - links.neutral
     return Findings(tuple(doubts), tuple(dict.fromkeys(sentence.texts[at] for at in unknown)))
+
+
+def _unknown_exclusions(analysis: Analysis, dataset: DatasetView) -> Iterator[str]:
+    """A value that no row has leaves nothing out, and the figure looks sound. On a live table it cannot be refused."""
+    for test in (each for each in find(analysis, Among) if each.is_denied):
+        model, name = test.field.model, test.field.name
+        known = dataset.values(model, name) if dataset.cells(model, name).kind == "text" else []
+        for value in (each for each in test.values if known and each not in known):
+            problem = unknown("known value", str(value), known).message
+            yield f"The query may leave nothing out, since {name} has {problem}."
 
 
 def _binds(mention: Mention, dataset: DatasetView) -> bool:

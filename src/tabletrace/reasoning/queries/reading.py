@@ -228,10 +228,12 @@ class _Reader:
         if field.grain or cells.kind == "number":
             return value if isinstance(value, str) and not field.grain else _number(value, name)
         known = self._dataset.values(field.model, field.name)
-        if not known or value in known:
+        if value in known:
             return value
         if len(alike := [each for each in known if each.casefold() == str(value).casefold()]) == 1:
             return alike[0]
+        if not self._dataset.knows_all_values(field.model, field.name):
+            return value
         raise QueryError(f"{name} has {unknown('value', str(value), known).message}")
 
 

@@ -66,10 +66,13 @@ class DatasetView:
         return self.links.dimensions.get((model, dimension), Cells())
 
     def values(self, model: str, dimension: str) -> list[str]:
-        """All those of a dimension of text, or none where some are not known."""
-        cells = self.cells(model, dimension)
-        known = list(dict.fromkeys(value for values in cells.by_stems.values() for value in values))
-        return known if len(known) == cells.count and model in self.homes and not self.homes[model].live else []
+        """The known ones of a dimension of text."""
+        return list(dict.fromkeys(each for values in self.cells(model, dimension).by_stems.values() for each in values))
+
+    def knows_all_values(self, model: str, dimension: str) -> bool:
+        """Never of a live table, which may have gained one since its profile."""
+        is_stored = model in self.homes and not self.homes[model].live
+        return is_stored and 0 < len(self.values(model, dimension)) == self.cells(model, dimension).count
 
 
 def view_dataset(run: Run, question: Question, tables: Sequence[Table]) -> DatasetView | None:
