@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tabletrace.analytics.counting import is_a_cost, is_money, is_referred_to
+from tabletrace.analytics.counting import counted_by, is_a_cost, is_money, is_referred_to
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL
 from tabletrace.analytics.linking.mention import Mention
@@ -27,7 +27,7 @@ from tabletrace.query.walking import find
 
 UNMATCHED = 1.2
 _REPEATED, _NAMED, _DESCRIBED = 0.12, 0.22, 0.4
-_A_GUESS = 0.72
+_A_GUESS = 0.62
 _SMALL_CUES = {"count": 0.9, "share": 0.25, "over": 0.25, "at_most": 0.25, "fall": 0.25, "rise": 0.25, "why": 0.9}
 _SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.1, "not": 0.9}
 """Those whose words may all be small ones, and what it costs to pass them over."""
@@ -68,12 +68,35 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
         implied = links.catalog.implied(Entry(mention.kind, "", mention.name))
         known = [w for w in mention.missing if (w in around or w in links.stems) and w not in implied]
         cost -= 0.33 * sum(cost_of_missing(word) == MISSING for word in known)
+        # "Shop spend" is the cost that is described as the shop's.
+        told = links.catalog.told(Entry("metric", "", mention.name))[0] - set(links.stems[mention.start : mention.end])
+        others = (
+            links.sentence.everything - links.filler - links.neutral - Positions.union(e.positions for e in parse.cover)
+        )
+        cost -= 0.25 * (cost >= MISSING and any(links.stems[at] in told for at in others))
+        # Of the metrics that a state alone may name, as in "on-time by depot", the rate is meant.
+        is_a_state = (
+            any(each.kind == "value" for each in rivals)
+            and cost < 0.6
+            and not any(e.kind in ("count", "sum") for e in parse.cover)
+        )
+        cost -= 0.15 * bool(
+            is_a_state
+            and mention.missing
+            and mention.kind == "metric"
+            and parse.outline.unit(Defined(mention.name)) == "%"
+        )
         if cost >= MISSING and any(each.kind == "metric" for each in rivals):
             parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
     if cost > _A_GUESS:
         parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
     is_a_name = mention.kind in (*HEADS, "thing", "dimension", "time", "value")
-    is_overshadowed = is_a_name and cost >= 0.2 and any(each.kind in ("metric", "thing", "value") for each in rivals)
+    stronger = ("metric", "thing") if mention.kind == "metric" else ("metric", "thing", "value")
+    is_overshadowed = (
+        is_a_name
+        and cost >= (0.05 if mention.kind == "dimension" else 0.2)
+        and any(each.kind in stronger for each in rivals)
+    )
     return cost + 0.25 * (is_overshadowed or (mention.kind in ("thing", "measure") and _is_shadowed(parse, mention)))
 
 
@@ -125,14 +148,55 @@ class _Words:
         is_grouped = self._parse.lead(at) in ("by", "each") and not any(at + 1 in e.positions for e in self._parse.by)
         if is_grouped and forms.isdisjoint(self.around):
             return UNMATCHED
+        is_asked_for = self._parse.lead(at, ("number",)) in ("by", "each", "which", "many", "per", "top")
+        if (
+            is_asked_for
+            and any(e.kind in ("metric", "thing", "dimension") for e in exact)
+            and not self._opens_a_name(at)
+        ):
+            return UNMATCHED
+        if any(each.kind == "metric" and self._counts_its_rows(each.name) for each in exact):
+            return _NAMED
         if not self._named.isdisjoint(forms):
             return _NAMED + 0.15 * is_weighty
-        if at in links.neutral and self._is_idle(at):
-            return NEUTRAL + 0.2 * any(e.positions == Positions.at(at) and e.kind in (*HEADS, "value") for e in exact)
+        own_mentions = [each for each in links.mentions if each.positions == Positions.at(at)]
+        is_a_field = any(each.kind in ("dimension", "thing") and each.cost < 0.1 for each in own_mentions)
+        if (
+            (at in links.neutral or self._is_new(at))
+            and self._is_idle(at)
+            and not (is_a_field and self._parse.lead(at) != "we" and not self._parse.word(at).endswith("ed"))
+        ):
+            return NEUTRAL + 0.3 * any(
+                each.kind in (*HEADS, "value", "time") and each.cost < 0.2 for each in own_mentions
+            )
         if any(each.kind in _OPERATIONS for each in exact) and not self._is_an_average(exact):
             return UNMATCHED
         is_told = any(_pairs(self._parse, at) & p or not (is_weighty or w.isdisjoint(forms)) for w, p in self._told)
         return _DESCRIBED + 0.2 * is_weighty if is_told else UNMATCHED
+
+    def _opens_a_name(self, at: int) -> bool:
+        """As "customer" does in "by customer segment"."""
+        is_singular = not self._parse.word(at).endswith("s")
+        return is_singular and any(e.start == at + 1 and (e.options or e.kind in HEADS) for e in self._parse.cover)
+
+    def _counts_its_rows(self, metric: str) -> bool:
+        """As "deliveries" does in "average transit time of October deliveries"."""
+        outline, first = self._parse.outline, next(leaves(self._analysis.figures[0]))
+        own = first.metric if isinstance(first, Defined) else first.like
+        if metric not in outline.simple.get(self._parse.roots[0], ()) or counted_by(outline, metric) != "":
+            return False
+        tests = outline.tests_of(own) if own else outline.usual_tests(self._parse.roots[0])
+        is_listed = self._parse.says("and") and len(self._analysis.figures) == 1
+        return not is_listed and {each.sql for each in outline.tests_of(metric)} <= {each.sql for each in tests}
+
+    def _is_new(self, at: int) -> bool:
+        """Things that are counted by their first day are the new ones of a period."""
+        parse, analysis = self._parse, self._analysis
+        is_dated = analysis.period is not None or any(each.grain for each in analysis.by)
+        counted = (each for each in parse.figures if parse.outline.kind(next(leaves(each.it))) == "count")
+        is_before = any(0 < each.positions.start - at <= 2 for each in counted)
+        is_distinct = not parse.outline.adds_up(next(leaves(analysis.figures[0])))
+        return parse.word(at) in ("new", "fresh") and is_dated and is_before and not (is_distinct or analysis.having)
 
     def _is_an_average(self, exact: list[Mention]) -> bool:
         return exact[0].kind == "average" and self._parse.outline.kind(self._analysis.figures[0]) == "other"

@@ -87,6 +87,8 @@ def is_money(parse: Parse, figure: Figure) -> bool:
     if unit := outline.unit(figure):
         return bool(_CURRENCY.search(unit))
     named, told = _words(parse, figure)
+    if outline.kind(figure) == "other" and named & {"day", "hour", "minut", "time"} and "per" not in named:
+        return False
     measure = outline.measure_of(figure)
     sql = (outline.measure(measure).expr or "") if measure else ""
     return bool(

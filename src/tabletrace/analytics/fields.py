@@ -153,10 +153,19 @@ def _role_bonus(parse: Parse, mention: Mention, path: Path, root: str) -> float:
     bonus = _USUAL_ROLE * parse.outline.reach.is_default(root, path)
     lead = parse.lead(mention.start, ("dimension", "thing"))
     leads = {(lead,), (parse.word(mention.start - 2), lead)}
+    if parse.word(mention.end) == "to" and any(
+        each.start == mention.end + 1 and each.kind == "value" for each in parse.cover
+    ):
+        leads = {("from",)}
     for hop in path:
         if len(catalog.roles.get(models[hop.model].table or hop.model, ())) > 1:
             entry = Entry("thing", hop.model, "")
             bonus = bonus or _USUAL_ROLE * (not catalog.told(entry)[0].isdisjoint(stems_of("usual")))
+            # "Origin terminals in each division" are in the origin's.
+            others = (each for each in parse.cover if each is not mention and each.kind in ("thing", "dimension"))
+            bonus += _USUAL_ROLE * any(
+                [o.model for o in each.options if o.cost < 0.1] == [hop.model] for each in others
+            )
             for cue, role in (("leaving", "origin"), ("arriving", "destination")):
                 if leads & phrases(cue) and catalog.words_of[entry] & stems_of(role):
                     bonus += 2 * _USUAL_ROLE

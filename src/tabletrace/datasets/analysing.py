@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tabletrace.analytics.catalogs import catalog_for
@@ -139,6 +139,8 @@ class Analyst:
         try:
             result, executed = self._answer(best)
         except (QueryError, StepError) as error:
+            if others and others[0].is_whole and others[0].cost < best.cost + _CLOSE:
+                return self._found(replace(readings, best=tuple(others)))
             return _Found(_refusal(readings.refusal or str(error)), is_whole=best.is_whole)
         if not best.is_whole and result.outcome == "unanswerable":
             return _Found(_refusal(readings.refusal or best.doubts[0]))

@@ -5,7 +5,7 @@ from itertools import pairwise
 from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.counting import figure_of
 from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
-from tabletrace.query.analyses.tree import Calculation, Operation
+from tabletrace.query.analyses.tree import Aggregate, Calculation, Operation
 
 _OPERATIONS: dict[str, Operation] = {"minus": "difference", "plus": "sum", "ratio": "ratio"}
 
@@ -22,6 +22,8 @@ def combine_figures(parse: Parse) -> None:
         if cue or parse.lead(end, ("value",)) == "per":
             operation = _OPERATIONS[cue.kind] if cue else "ratio"
             if operation != "ratio" and parse.outline.unit(left.it) != parse.outline.unit(right.it):
+                raise Unfit
+            if operation == "ratio" and isinstance(left.it, Aggregate) and left.it.function == "average":
                 raise Unfit
             parse.take(cue)
             parse.cost += 0.05
@@ -51,7 +53,11 @@ def _are_listed(parse: Parse) -> bool:
         kinds = ("versus", "plus", "change", "over", "under")
         is_compared = any(each.kind in kinds and start <= each.start < end for each in parse.cover)
         words = parse.between(start, end)
-        if not (is_compared or {",", "and"} & set(words) or ("with" in words and end - start <= 3) or "well" in words):
+        is_apart = any(
+            start <= each.start < end and each.kind in ("period", "dimension", "thing", "grain") for each in parse.cover
+        )
+        is_joined = "and" in words or ("," in words and not is_apart)
+        if not (is_compared or is_joined or ("with" in words and end - start <= 3) or "well" in words):
             return False
     return True
 

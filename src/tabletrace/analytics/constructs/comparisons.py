@@ -16,10 +16,27 @@ from tabletrace.query.analyses.tree import Calculation, Defined, Field, Figure, 
 from tabletrace.query.periods import UNITS, Period, RelativeDay
 
 _SIDES = ("over", "under")
+_LOOSE = (
+    "up",
+    "down",
+    "more",
+    "less",
+    "high",
+    "low",
+    "lost",
+    "lose",
+    "move",
+    "moved",
+    "extra",
+    "additional",
+    "off",
+    "soft",
+    "weak",
+)
 
 
 def compare_periods(parse: Parse) -> None:
-    periods, earlier = list({each.period: each for each in parse.all("period")}.values()), parse.first("before")
+    periods, earlier = list({(parse.text(e), e.period): e for e in parse.all("period")}.values()), parse.first("before")
     for each in parse.all("period"):
         note_period(parse, each)
     _in_fiscal_quarters(parse, periods)
@@ -34,6 +51,14 @@ def compare_periods(parse: Parse) -> None:
     parse.period = found[0] if found else parse.period
     if len(found) == 2:
         parse.take(earlier)
+        # In "ahead of last year, year to date", the first is what the second is compared with.
+        if (
+            len(periods) == 2
+            and parse.before(periods[0].start, ("versus", "rise", "fall", *_SIDES))
+            and parse.lead(periods[0].start) in ("of", "than", "vs", "versus", "against", "behind")
+        ):
+            found.reverse()
+            periods.reverse()
         other = _beside(parse, found[0], found[1], periods[-1])
         _two_periods(parse, found[0] if other == found[1] else _same_stretch(parse, found[0]), other, series, earlier)
     elif earlier or is_change or parse.all("why"):
@@ -134,9 +159,15 @@ def _two_periods(parse: Parse, first: Period, second: Period, series: Field | No
         _compared(parse, [(each.it, scoped(each.it, offset=(1, "year"))) for each in parse.figures], cue, first != new)
     else:
         # "More in May than in June" measures May against June, whichever came first.
-        is_against = "than" in parse.links.sentence.texts or parse.all(*_SIDES)
+        is_against = (
+            "than" in parse.links.sentence.texts
+            or parse.all(*_SIDES)
+            or (parse.wants == "verdict" and not parse.says("from", "since", "between"))
+        )
         parse.period, other = (first, second) if is_against else (new, old)
         _warn_of_a_part(parse, new, old)
+        if (new.first, new.last) == (old.first, old.last):
+            raise Unfit
         pairs = [(each.it, scoped(each.it, period=other)) for each in parse.figures]
         _compared(parse, pairs, cue, first != parse.period)
 
@@ -230,11 +261,8 @@ def _compared(parse: Parse, pairs: list[tuple[Figure, Figure]], cue: Mention | N
     if not (kinds or is_percent or is_absolute or (is_how and not is_versus)):
         parse.figures = [Placed(each, positions) for pair in pairs for each in (pair[::-1] if is_reversed else pair)]
         return
-    if not (cue or is_versus or parse.period is None or _is_a_level(parse)):
-        # "How many customers did we lose?" counts those that left.
-        is_counted = any(each.kind == "count" for each in parse.cover) and len(parse.periods) < 2
-        parse.cost += 1.0 * is_counted
-        parse.doubts += ["The question may ask for a count, and this is a change."] * is_counted
+    if not (cue or is_versus or len(parse.periods) > 1):
+        _doubt_a_bare_change(parse, changes)
     is_ranked, says_amount = bool(parse.all(*RANKING)), any(each.kind == "count" for each in parse.cover)
     is_growth = "growth" in kinds and not (is_ranked and parse.text(changes[0]) in ("grew", "grow", "grown"))
     is_growth |= bool(parse.all("fastest", "slowest")) or (is_how and not is_ranked and not is_a_rate)
@@ -245,6 +273,18 @@ def _compared(parse: Parse, pairs: list[tuple[Figure, Figure]], cue: Mention | N
     if len(gaps) > 1 and (parse.wants == "verdict" or is_ranked):
         raise Unfit
     settle(parse, gaps[0], _side(parse, kinds, pairs[0][0]))
+
+
+def _doubt_a_bare_change(parse: Parse, changes: list[Mention]) -> None:
+    """With nothing to compare with, "how many did we lose?" counts those that left, and "down" may be a state."""
+    if any(each.kind in _SIDES for each in changes):
+        raise Unfit
+    parse.cost += 0.4 * all(parse.text(each) in _LOOSE for each in changes)
+    if any(each.kind == "count" for each in parse.cover) and not _is_a_level(parse):
+        parse.cost += 0.6
+        parse.doubts.append("The question may ask for a count, and this is a change.")
+    elif all(parse.text(each) in _LOOSE[2:] for each in changes) and not _is_a_level(parse):
+        parse.doubts.append("The question does not say what to compare with.")
 
 
 def _side(parse: Parse, kinds: set[str], figure: Figure) -> Operator | None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.constructs.limits import find_elapsed
-from tabletrace.analytics.counting import count_of, figure_of, is_money, is_usual, main_amount, says_unit
+from tabletrace.analytics.counting import count_of, counted_by, figure_of, is_money, is_usual, main_amount, says_unit
 from tabletrace.analytics.fields import field_for, reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
@@ -24,6 +24,7 @@ from tabletrace.query.analyses.tree import (
     Operand,
     Summary,
 )
+from tabletrace.semantics.declared import RatioMetric
 
 MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "thing", "weighted", "running")
 _STATISTICS = ("average", "median", "percentile")
@@ -35,7 +36,10 @@ def find_figures(parse: Parse) -> None:
     if parse.figures:
         return
     _elapsed(parse)
-    for mention in sorted([*parse.all(*HEADS), *_counted_things(parse)], key=lambda each: each.start):
+    weights = [parse.before(cue.start, HEADS) for cue in parse.all("weighted") if parse.text(cue) == "weighted"]
+    for mention in sorted(
+        [*parse.all(*HEADS), *_counted_things(parse)], key=lambda each: (each in weights, each.start)
+    ):
         if mention in parse.left:
             parse.take(mention)
             figure = _aggregated(parse, mention, figure_of(parse, mention))
@@ -141,8 +145,10 @@ def _statistic(parse: Parse, position: int) -> tuple[Function | None, float | No
 
 
 def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
-    outline, measure = parse.outline, parse.outline.measure_of(leaf)
-    function, percentile = _statistic(parse, mention.start)
+    outline, (function, percentile) = parse.outline, _statistic(parse, mention.start)
+    if function in ("median", "percentile") or parse.all("weighted"):
+        leaf = _of_each_row(parse, leaf)
+    measure = outline.measure_of(leaf)
     kind, over = outline.kind(leaf), _spread_over(parse, mention, leaf, function)
     if over and function != "percentile":
         parse.by.append(over)
@@ -164,6 +170,15 @@ def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
         leaf.metric if isinstance(leaf, Defined) and not is_usual(outline, leaf.metric, outline.home(measure)) else None
     )
     return Aggregate(outline.home(measure), function or "average", Amount(measure), percentile, weight, like)
+
+
+def _of_each_row(parse: Parse, leaf: Leaf) -> Leaf:
+    """The median order value is that of the revenue, where the average is the revenue over the count of its rows."""
+    outline = parse.outline
+    metric = outline.declared.metrics[leaf.metric] if isinstance(leaf, Defined) else None
+    if not isinstance(metric, RatioMetric) or metric.numerator.filter or len(outline.roots(leaf)) > 1:
+        return leaf
+    return Defined(metric.numerator.metric) if counted_by(outline, metric.denominator.metric) == "" else leaf
 
 
 def _is_of_its_rows(parse: Parse, mention: Mention, leaf: Leaf) -> bool:
@@ -190,7 +205,9 @@ def _extreme(parse: Parse, mention: Mention) -> Function | None:
 def _weight(parse: Parse) -> Operand | None:
     if not (cues := parse.take_all("weighted")):
         return None
-    by = parse.after(cues[-1].end, HEADS) if parse.text(cues[-1]).endswith("by") else None
+    by = (
+        parse.after(cues[-1].end, HEADS) if parse.text(cues[-1]).endswith("by") else parse.before(cues[-1].start, HEADS)
+    )
     if not (by and (measure := parse.outline.measure_of(figure_of(parse, by)))):
         raise Unfit
     parse.take(by)
@@ -273,7 +290,8 @@ def _implied(parse: Parse) -> None:
             parse.figures.append(Placed(figure, mention.positions))
             return
     own = [m for m in parse.all("value", "time", "dimension") if models[m.options[0].model].measures]
-    if own and (parse.all("count", "share", "rate") or parse.all("most", "least")):
+    is_plural = bool(own) and own[0].kind != "dimension" and parse.text(own[0]).endswith("s")
+    if own and (is_plural or parse.all("count", "share", "rate", "most", "least")):
         model = parse.choose([(each.cost, each.model) for each in own[0].options if models[each.model].measures])
         parse.cost += 0.3
         parse.figures.append(Placed(count_of(outline, model)))
@@ -296,7 +314,10 @@ def _main_amount(parse: Parse) -> None:
     parse.cost += 0.3 if is_spent else 0.5
     parse.assumptions.append(f"Went by {figure_name(main, outline)}, since the question names no metric.")
     words = parse.links.catalog.words_of[Entry("metric", "", getattr(main, "metric", ""))]
-    is_plain = is_spent or {"top", "best", "worst", "biggest", "largest"} & set(parse.links.sentence.texts)
-    if words.isdisjoint({"revenu", "sale"}) or not is_plain:
+    is_plain = is_spent or {"top", "best", "biggest", "largest"} & set(parse.links.sentence.texts)
+    is_the_only = (
+        is_spent and sum(is_money(parse, Defined(name)) for model in reaching for name in outline.simple[model]) == 1
+    )
+    if not is_the_only and (words.isdisjoint({"revenu", "sale"}) or not is_plain or (is_spent and parse.says("we"))):
         parse.doubts.append("The question does not say which metric to go by.")
     parse.figures.append(Placed(main))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tabletrace.analytics.fields import field_for
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import phrases
 from tabletrace.analytics.parse import Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import WEEKDAYS
@@ -67,6 +68,8 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
         denial = parse.before(mention.start, ("not",), ("thing", "dimension"))
         last = found[-1] if found else None
         is_listed = last is not None and _is_a_list(parse, last.positions.end, mention.start)
+        if denial is None and last and parse.word(mention.start - 1) == "to" and not parse.all("versus", "ratio"):
+            is_listed = False
         alike = [o for o in mention.options if last and (o.model, o.name) == (last.it.field.model, last.it.field.name)]
         if last and is_listed and alike and not denial and not set(alike[0].values) & set(last.it.values):
             parse.take(mention)
@@ -109,6 +112,8 @@ def find_dates(parse: Parse) -> None:
         denial = parse.before(mention.start, ("not",))
         field = field_for(parse, mention, parse.roots).field
         if is_own_time(parse, field) and not denial:
+            is_the_figure = not parse.figures[0].positions or parse.word(mention.end - 1) in ("date", "dates")
+            parse.cost += 0.25 * (not (_is_a_verb(parse, mention) or is_the_figure))
             if period and len(parse.all("period")) > 1 and not parse.all("versus", "change", "growth", "rise", "fall"):
                 parse.cost += 0.1
             continue
@@ -129,10 +134,15 @@ def find_dates(parse: Parse) -> None:
             parse.where.append(Placed(During(field, period.period), mention.positions | period.positions))
         elif not period or field.model in parse.roots:
             parse.take(denial)
-            parse.cost += 0.2 * (not grains)
+            parse.cost += 0 if grains else 0.2 if _is_a_verb(parse, mention) and field.model in parse.roots else 0.6
             parse.where.append(Placed(Among(field, (), denial is None), mention.positions))
         else:
             raise Unfit
+
+
+def _is_a_verb(parse: Parse, mention: Mention) -> bool:
+    said = parse.word(mention.start)
+    return said.endswith(("ed", "ing")) or (said,) in phrases("neutral") or parse.lead(mention.start) == "we"
 
 
 def is_own_time(parse: Parse, field: Field) -> bool:
@@ -153,6 +163,9 @@ def check_filters(parse: Parse) -> None:
     wanted = [each.it for each in parse.where if isinstance(each.it, Among) and not each.it.is_denied]
     fields = [each.field for each in wanted if each.values]
     if len(set(fields)) < len(fields):
+        raise Unfit
+    is_dated = parse.period or any(not each.it.model for each in parse.by)
+    if is_dated and not all(leaf.scope.period or parse.outline.time_of(leaf) for leaf in leaves_of(parse.analysis())):
         raise Unfit
     if parse.period and all(leaf.scope.period for leaf in leaves_of(parse.analysis())):
         raise Unfit

@@ -14,7 +14,7 @@ from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import Field, Figure, Summary, Top
 
-_GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "all")
+_GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "all", "name")
 _PARTING = ("each", "per", "every")
 
 
@@ -30,6 +30,9 @@ def find_groupings(parse: Parse) -> None:
         is_plain = is_marked(parse, mention)
         found = field_for(parse, mention, parse.roots)
         parse.cost += 0 if is_plain else 0.3
+        if not is_plain and (mention.cost > 0.1 or mention.options[0].missing or len(parse.links.stems) > 7):
+            parse.cost += 0.15
+            parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a breakdown.")
         if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
             raise Unfit
         start = min(each.start for each in (mention, *found.qualifiers))
@@ -43,6 +46,10 @@ def find_groupings(parse: Parse) -> None:
         parse.by.append(Placed(Field(grain="month")))
     if parse.word(parse.links.frame.opening) == "who" and parse.all(*RANKING) and not parse.by:
         _by_person(parse)
+    # Each thing is one of itself.
+    own = parse.shows != "labels" and parse.figures[0].it == count_of(parse.outline, parse.roots[0])
+    if own and any(_is_its_own(parse, each.it) for each in parse.by) and not parse.having:
+        raise Unfit
     parse.by.sort(key=lambda each: each.positions.start)
 
 
@@ -65,14 +72,15 @@ def _by_person(parse: Parse) -> None:
 def _only_names_the_topic(parse: Parse, mention: Mention) -> bool:
     """As "payer" does in "payer mix by financial class"."""
     homes = {each.it.model for each in parse.by}
-    is_a_topic = parse.word(mention.end) in ("mix", "split", "breakdown", "share", "performance")
+    is_before_the_figure = any(each.positions.start == mention.end for each in parse.figures)
+    is_a_topic = parse.word(mention.end) == "mix" or (is_before_the_figure and not is_marked(parse, mention))
     return mention in parse.left and is_a_topic and any(each.model in homes for each in mention.options[:1])
 
 
 def is_marked(parse: Parse, mention: Mention) -> bool:
     """Whether the words around it say that it is grouped by."""
     through = ("value", "thing", "number")
-    if mention is parse.counted or _is_one_of(parse, mention):
+    if mention is parse.counted or _is_one_of(parse, mention.start, "each|which|every one|any"):
         return True
     lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
     is_own = mention.kind == "thing" and mention.options[0].model in parse.roots
@@ -93,10 +101,10 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
     return parse.word(mention.end) == "wise" or (opens and bool(parse.all(*RANKING, "sorted", "ascending")))
 
 
-def _is_one_of(parse: Parse, mention: Mention) -> bool:
+def _is_one_of(parse: Parse, start: int, leads: str) -> bool:
     """ "each of our three markets", "which of the plans"."""
-    before = [parse.word(at) for at in range(max(mention.start - 5, 0), mention.start)]
-    return bool(re.search(r"\b(each|which|every one|any) of(?: (our|the|my|these))?(?: \w+)?$", " ".join(before)))
+    before = " ".join(parse.links.sentence.texts[max(start - 5, 0) : start])
+    return bool(re.search(rf"\b({leads}) of(?: (our|the|my|these))?(?: \w+)?$", before))
 
 
 def _by_time(parse: Parse, grain: Mention) -> None:
@@ -110,12 +118,16 @@ def _by_time(parse: Parse, grain: Mention) -> None:
     )
     is_plain = (
         said.endswith("ly")
+        or "per " in said
+        or any(each.it.grain == grain.name for each in parse.by)
         or " by " in said
         or said == "annual"
         or is_marked(parse, date or grain)
         or is_marked(parse, grain)
     )
-    parse.cost += 0 if is_plain else 0.45
+    parse.cost += 0 if is_plain else 0.6
+    if not is_plain:
+        parse.doubts.append(f"It is a guess that {parse.quote(grain.positions)} asks for a series.")
     # In "this year" and "30 days" it is part of a period.
     is_a_part = any(each.period and grain.positions.within(each.positions) for each in parse.links.mentions)
     parse.cost += 0.6 * is_a_part
@@ -131,6 +143,8 @@ def _dated(parse: Parse, field: Field | None, grain: str) -> Field:
 def find_top(parse: Parse) -> None:
     cues, order = parse.all(*RANKING), parse.take_all("sorted", "ascending")
     groups = [each for each in parse.by if not parse.summary or each.it not in parse.summary.over]
+    if cues and parse.shows == "labels" and not parse.having and not parse.figures[0].positions and not parse.earlier:
+        raise Unfit
     if not cues:
         if order and not groups:
             raise Unfit
@@ -149,9 +163,6 @@ def find_top(parse: Parse) -> None:
     parse.take(*cues)
     if not groups:
         raise Unfit
-    # Each thing is one of itself.
-    if figure == count_of(parse.outline, parse.roots[0]) and any(_is_its_own(parse, each.it) for each in groups):
-        raise Unfit
     limit, offset = _places(parse, cue, groups)
     within = [each for each in groups if _is_a_partition(parse, each, groups, cue)]
     is_asked = parse.says("which", "who", "when") or any(
@@ -168,7 +179,9 @@ def find_top(parse: Parse) -> None:
     parse.by = [*within, *(each for each in parse.by if each not in within)]
     has_figures = bool(parse.take_all("with_figures")) or len(parse.figures) > 1 or _shows_it(parse)
     parse.shows = "all" if has_figures else "labels" if is_asked or limit > 1 else "figures"
-    if parse.shows == "figures" and not groups[0].it.grain:
+    if parse.word(parse.links.frame.opening) == "how" and not within and not has_figures and not parse.says("which"):
+        parse.shows = "figures" if limit == 1 else "all"
+    elif parse.shows == "figures" and not groups[0].it.grain:
         parse.doubts.append("It is not clear whether the highest group or each group's highest row is asked for.")
     if (
         parse.transform
@@ -201,7 +214,8 @@ def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[in
     near = [parse.after(cue.end, ("number",)), parse.before(cue.start, ("number",))]
     near += [parse.before(each.positions.start, ("number",), ("value",)) for each in groups]
     number = next(filter(None, near), None)
-    if number and number.quantity and (number.quantity.is_count or number.quantity.form == "ordinal"):
+    is_a_place = number and number.quantity and number.quantity.form == "ordinal" and number.end <= cue.start
+    if number and number.quantity and (number.quantity.is_count or is_a_place):
         parse.take(number)
         count = int(number.quantity.value)
         return (1, count - 1) if number.quantity.form == "ordinal" else (count, 0)
@@ -214,7 +228,10 @@ def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[in
 
 def _is_a_partition(parse: Parse, group: Placed[Field], groups: list[Placed[Field]], cue: Mention) -> bool:
     lead = parse.lead(group.positions.start)
-    return len(groups) > 1 and (lead in _PARTING or (lead in ("by", "within") and group is not groups[0]))
+    is_each = lead in _PARTING or _is_one_of(parse, group.positions.start, "each")
+    return len(groups) > 1 and (
+        is_each or (lead in ("by", "within") and (group is not groups[0] or group.positions.start == 1))
+    )
 
 
 def _is_descending(parse: Parse, cue: Mention, figure: Figure) -> bool:

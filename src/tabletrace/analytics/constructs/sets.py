@@ -48,11 +48,21 @@ def find_set(parse: Parse) -> None:
             parse.counted = subject
         return
     clauses = clauses_of(parse, subject)
-    is_listed = any(each.is_denied or each.limit for each in clauses) or parse.says("which", "who", "list")
+    is_listed = (
+        any(each.is_denied or each.limit for each in clauses)
+        or parse.says("which", "who", "list")
+        or parse.wants == "names"
+    )
+    if not cue and len(clauses) == 1 and clauses[0].activity and not (clauses[0].limit or clauses[0].is_denied):
+        # "List the reps with their revenue" is a breakdown.
+        said = parse.between(subject.end, clauses[0].activity.start)
+        is_listed = is_listed and not {"their", "its", "by", "and"} & set(said)
     if not any(_is_of_others(parse, subject, each) for each in clauses) or not (cue or is_listed):
         return
     parse.take(subject, cue, *parse.all("distinct", "again", "count", "times", "repeat", "first", "retention"))
-    _as_groups(parse, subject, cue, _thresholds(parse, subject, clauses))
+    _as_groups(
+        parse, subject, cue, _thresholds(parse, subject, clauses), 1 + (len(clauses) > 1 and clauses[0].is_first)
+    )
 
 
 def _cue(parse: Parse, subject: Mention) -> Mention | None:
@@ -63,7 +73,7 @@ def _cue(parse: Parse, subject: Mention) -> Mention | None:
     return cue or parse.first("retention")
 
 
-def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[Threshold]) -> None:
+def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[Threshold], base: int) -> None:
     roots = list(dict.fromkeys(root for each in reversed(tests) for root in parse.outline.roots(each.figure)))
     if subject.kind == "grain":
         key = Field(grain=subject.name)
@@ -83,7 +93,7 @@ def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[
         tests.insert(0, Threshold(scoped(count_of(parse.outline, key.model), period=ALL_TIME), ">", 0))
     parse.figures, parse.having = [Placed(tests[-1].figure)], tests
     parse.by.append(Placed(key, subject.positions))
-    parse.summary = Summary("share" if is_share else "count", (key,)) if cue else None
+    parse.summary = Summary("share" if is_share else "count", (key,), base) if cue else None
     parse.shows = "all" if cue or parse.take_all("with_figures") else "labels"
 
 

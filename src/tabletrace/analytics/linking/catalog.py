@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
@@ -10,6 +11,7 @@ from itertools import pairwise
 from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.lexicon.words import JOINERS, name_words, stem, stems, words
 from tabletrace.query.analyses.outline import Outline
+from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.defining import names_of
 from tabletrace.semantics.declared import DeclaredModel, Described
 from tabletrace.tables.table import Table
@@ -52,10 +54,12 @@ class Catalog:
         self.whole: dict[Stems, set[str]] = {}
         """The kinds of what has each name."""
         self.words_of: dict[Entry, set[str]] = defaultdict(set)
+        self.namings: set[Entry] = set()
+        """The dimensions that only name their model's rows."""
         self.texts_of: dict[Entry, set[str]] = defaultdict(set)
         self.described: dict[Entry, list[str]] = defaultdict(list)
         self._homes = {name: model for model, names in self.outline.simple.items() for name in names}
-        self.told = cache(self._told)
+        self.told, self.implied = cache(self._told), cache(self._implied)
         owners: dict[str, list[str]] = defaultdict(list)
         self.roles: dict[str, list[str]] = defaultdict(list)
         """By table, its models."""
@@ -80,9 +84,20 @@ class Catalog:
                     # dbt copies a model's synonyms onto each of its parts that has none.
                     yield entry, name, entity if entity.synonyms != each.synonyms else Described(label=entity.label)
             for name, dimension in each.dimensions.items():
-                yield Entry("time" if dimension.grain else "dimension", model, name), name, dimension
+                yield (entry := Entry("time" if dimension.grain else "dimension", model, name)), name, dimension
+                if not dimension.grain and self._is_the_name_of(model, name):
+                    # Those who call a shipper's name its customer call a shipper that too.
+                    self.namings.add(entry)
+                    yield Entry("thing", model, ""), model, Described(synonyms=dimension.synonyms)
             for name, measure in each.measures.items():
                 yield Entry("measure", model, name), name, measure
+
+    def _is_the_name_of(self, model: str, dimension: str) -> bool:
+        own = self.declared.models[model]
+        keys = (name for name, each in own.entities.items() if each.type != "foreign")
+        said = set(stems(dimension.replace("_", " ")))
+        rest = said - set(stems(" ".join([model, *keys]).replace("_", " ")))
+        return rest <= stems_of("naming") and (bool(rest) or not own.measures)
 
     def _add(self, entry: Entry, name: str, described: Described) -> None:
         self.described[entry] += filter(None, [described.description])
@@ -116,9 +131,12 @@ class Catalog:
                 found |= dict.fromkeys(self._by_table.get(called, ()), table)
         return found
 
-    def implied(self, entry: Entry) -> set[str]:
+    def _implied(self, entry: Entry) -> set[str]:
         """The words for the rows that it is of."""
         model = entry.model or self._homes.get(entry.name, "")
+        if not model:
+            with suppress(QueryError):
+                model = self.outline.models_of(entry.name)[0]
         own = self.words_of.get(Entry("thing", model, ""), set()) if entry.kind != "thing" else set()
         return own - stems_of("decisive") if entry.kind in ("metric", "measure") else own
 
@@ -127,8 +145,9 @@ class Catalog:
         """By a word that no name has, the few metrics that are described by it."""
         found: dict[str, list[str]] = defaultdict(list)
         for name in self.declared.metrics if not self.is_drafted else ():
-            for each in self.told(Entry("metric", "", name))[0] - self.by_stem.keys():
-                found[each].append(name)
+            for each in self.told(Entry("metric", "", name))[0]:
+                if all(other.entry.kind == "measure" for other in self.by_stem.get(each, ())):
+                    found[each].append(name)
         return {word: names for word, names in found.items() if len(names) <= 2}
 
     def _told(self, entry: Entry) -> tuple[frozenset[str], frozenset[tuple[str, ...]]]:

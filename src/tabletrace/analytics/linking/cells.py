@@ -37,7 +37,8 @@ class Cells:
     count: int = 0
     rows: int = 0
     true: bool | int | str = True
-    """What a flag holds where it is set."""
+    false: bool | int | str = False
+    """What a flag holds where it is set, and where it is not."""
     by_stems: dict[tuple[str, ...], list[str]] = field(default_factory=lambda: defaultdict(list))
     by_word: dict[str, list[tuple[str, ...]]] = field(default_factory=lambda: defaultdict(list))
     """The values that have each stem, where there are few enough to be named by a part."""
@@ -96,14 +97,14 @@ def _read(outline: Outline, model: str, name: str, table: Table, run: Run) -> Ce
         if named := _labels(node):
             return Cells().add(named)
         values, labels = _of_expression(outline, model, name, table, run), {}
-    is_asked = bool(re.match(r"(is|has|was)_|.*_(flag|ind|yn)$", name))
+    is_asked = bool(re.match(r"(is|has|was)_|.*_(flag|ind|yn)$", name)) or len(values) == 2
     if values and (all(isinstance(each, bool) for each in values) or (is_asked and set(values) <= {0, 1})):
-        return Cells("flag", 2, true=True if isinstance(values[0], bool) else 1)
+        return Cells("flag", 2) if isinstance(values[0], bool) else Cells("flag", 2, true=1, false=0)
     if not all(isinstance(each, str) for each in values):
         return Cells("number", len(values))
     texts = [str(each) for each in values]
     if len(texts) <= 2 and (yes := next((each for each in texts if each.lower() in ("y", "yes", "true")), None)):
-        return Cells("flag", 2, true=yes)
+        return Cells("flag", 2, true=yes, false=next((each for each in texts if each != yes), "no"))
     called = [(label, code) for code, label in labels.items() if code in texts]
     return Cells().add([*zip(texts, texts, strict=True), *called, *_explained(dimension.description or "", texts)])
 

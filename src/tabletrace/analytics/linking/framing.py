@@ -41,6 +41,9 @@ def framed(sentence: Sentence, mentions: Sequence[Mention], today: date) -> tupl
     asked = [each for each in openings if "?" in sentence.gap(each.end)] or list(openings)
     asked = asked or [each for each in clauses if not _is_a_remark(sentence, each)] or clauses
     asked = [each for each in asked if each.overlaps(named)] or asked
+    asked += [
+        each for each in openings if each.overlaps(Positions.union(m.positions for m in mentions if m.kind == "why"))
+    ]
     if not asked:
         return Frame(), list(mentions)
     background = Positions.union(_purposes(sentence, named))
@@ -51,11 +54,14 @@ def framed(sentence: Sentence, mentions: Sequence[Mention], today: date) -> tupl
         elif _is_a_remark(sentence, clause) and not _binds(sentence, clause, mentions):
             background |= clause
     opening = openings.get(asked[0], asked[0].start)
+    # In "Claims jumped in May. Why?", the remark is the question.
+    if any(each.kind == "why" for each in mentions) and not named.overlaps(Positions.union(asked) - background):
+        background -= Positions.union(each for each in clauses if each.overlaps(named))
     inside = [each for each in mentions if not each.positions.overlaps(background)]
     outside = [each for each in mentions if each.positions.within(background)]
     binding = [each for each in outside if _counts(sentence, each, inside, today)]
     background -= Positions.union(each.positions for each in binding)
-    optional = [each for each in outside if each.kind in ("metric", "thing") and each.cost < 0.3]
+    optional = [each for each in outside if each.kind in ("metric", "thing") and each.cost < 0.5]
     kept = [*inside, *binding, *(replace(each, cost=each.cost + _FROM_AFAR) for each in optional)]
     return Frame(background, opening, _wants(sentence, opening)), kept
 

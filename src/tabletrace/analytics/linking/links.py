@@ -28,6 +28,7 @@ NEUTRAL = 0.28
 _SKIPPED = 0.6
 _BEAM = 160
 _FIGURES = r"(?:totals?|amounts?|figures?|numbers?|counts?|values?|rates?|percentages?|scores?|averages?|volumes?)"
+_ORDERED = re.compile(r"\b(\w{3,}est|most|least|top)(?: \w+){0,2} (?:first|on top|at the top)(?= please|$)")
 _WITH_FIGURES = re.compile(
     rf"\b(?:and|with|including|plus|showing|include|show) (?:(?:show|give|list|include|tell)(?: me)? )?"
     rf"(?:(?:the|their|its|each ones|actual) )*{_FIGURES}(?: for each(?: one)?)?(?: too| please)?$"
@@ -115,6 +116,10 @@ def _patterns(sentence: Sentence, quantities: list[Quantity]) -> Iterator[Mentio
     """Cues and numbers that no list of phrases holds."""
     if match := _WITH_FIGURES.search(joined := " ".join(sentence.texts)):
         yield Mention("with_figures", sentence.everything.since(len(joined[: match.start()].split())))
+    for match in _ORDERED.finditer(joined):
+        start = len(joined[: match.start()].split())
+        is_least = "least" in cues().get((match[1],), ())
+        yield Mention("ascending" if is_least else "sorted", Positions.span(start, start + len(match[0].split())))
     for at, text in enumerate(sentence.texts):
         if count := {"once": 1, "twice": 2}.get(text):
             yield Mention("number", Positions.at(at), quantity=Quantity(count, at, at + 1, "spelt"))

@@ -19,7 +19,7 @@ _BARRIERS = frozenset({"by", "and", "vs", "versus", "each", "or", "per", "agains
 _BASE_COSTS = {"measure": 0.2, "thing": 0.02, "dimension": 0.02, "time": 0.03}
 _IMPLIED = {"metric": 0.25, "measure": 0.2, "dimension": 0.06, "time": 0.06}
 """For a word that only names the model, as "order" does in "order status"."""
-_DESCRIBED = 0.65
+_DESCRIBED = 0.55
 _MOST_OF_A_SPAN = 6
 
 _Match = tuple[float, tuple[str, ...]]
@@ -42,7 +42,12 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
         for metric in catalog.by_description.get(stem(text), ()) if not is_idle else ():
             entries = found["metric", Positions.at(at)]
             entries.setdefault(Entry("metric", "", metric), (_DESCRIBED, ()))
-    return [mention for key, entries in found.items() for mention in _mentions(*key, entries)]
+    for (kind, positions), entries in found.items():
+        things = found.get(("thing", positions), {}) if kind == "dimension" else {}
+        for entry in [each for each in entries if each in catalog.namings and Entry("thing", each.model, "") in things]:
+            if things[Entry("thing", entry.model, "")][0] <= entries[entry][0]:
+                del entries[entry]
+    return [mention for key, entries in found.items() if entries for mention in _mentions(*key, entries)]
 
 
 def _mentions(kind: str, positions: Positions, entries: dict[Entry, _Match]) -> Iterator[Mention]:
@@ -57,7 +62,7 @@ def _mentions(kind: str, positions: Positions, entries: dict[Entry, _Match]) -> 
 
 
 def cost_of_missing(word: str) -> float:
-    if word in stems_of("generic"):
+    if word in stems_of("generic") or len(word) == 1:
         return 0.03
     return 0.2 if word in stems_of("light") else 1.0 if word in stems_of("decisive") else MISSING
 
@@ -73,9 +78,14 @@ def _matches(
         if cost > _MOST_COST:
             continue
         if at == len(name.stems):
-            if positions and (is_anchored or not missing):
+            is_a_phrase = len(positions) == positions.end - positions.start == 2 and "-" in sentence.gap(
+                positions.end - 1
+            )
+            is_a_phrase = is_a_phrase or sentence.texts[positions.start : positions.end] == ["on", "time"]
+            if positions and (is_anchored or not missing or is_a_phrase):
                 # "Orders" are things, and no short name for the date of an order.
-                cost += _gaps(positions, sentence) + 0.5 * (kind == "time" and _is_plural(sentence, positions, missing))
+                is_a_thing = kind == "time" and missing and _is_a_plural_name(sentence, positions, catalog)
+                cost += _gaps(positions, sentence) + 0.5 * bool(is_a_thing)
                 yield from [(positions, cost, missing)] * (cost <= _MOST_COST)
             continue
         word = name.stems[at]
@@ -87,7 +97,7 @@ def _matches(
         for sense in [each for each in fitting if not each.positions.overlaps(positions)][:4]:
             said = sentence.texts[sense.positions.start : sense.positions.end]
             is_next = bool(positions) and sense.positions.start == positions.end
-            if word in JOINERS and positions and not is_next:
+            if (word in JOINERS or name.stems[at - 1 : at] == ("on",)) and positions and not is_next:
                 continue
             more = sense.cost or _inflection(said[0], name, name.texts[at], catalog)
             more += 0.04 * (sense.positions.start < last)
@@ -98,8 +108,9 @@ def _matches(
             ways.append((*step, missing, sense.positions.start, anchors))
 
 
-def _is_plural(sentence: Sentence, positions: Positions, missing: tuple[str, ...]) -> bool:
-    return bool(missing) and sentence.word(positions.end - 1).endswith("s")
+def _is_a_plural_name(sentence: Sentence, positions: Positions, catalog: Catalog) -> bool:
+    said = sentence.word(positions.end - 1)
+    return said.endswith("s") and bool(catalog.whole.get((stem(said),), set()) & {"metric", "thing"})
 
 
 def _needs_its_name(name: Name, catalog: Catalog) -> bool:
@@ -113,7 +124,7 @@ def _inflection(said: str, name: Name, written: str, catalog: Catalog) -> float:
     """ "Opened" is not "open" where the model has both words."""
     if said.removesuffix("s") == written.removesuffix("s") or said in catalog.texts_of[name.entry]:
         return 0.0
-    return 0.2 if said in catalog.spellings and said in (f"{written}ed", f"{written}d") else 0.04
+    return 0.35 if said in catalog.spellings and said in (f"{written}ed", f"{written}d") else 0.04
 
 
 def _is_weak(word: str, said: Sequence[str]) -> bool:

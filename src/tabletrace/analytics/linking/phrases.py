@@ -1,6 +1,6 @@
 """The word lists of `phrases.txt` and `synonyms.txt`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -23,6 +23,8 @@ _NOT_CUES = frozenset(
         "unwanted",
         "clients",
         "workers",
+        "naming",
+        "opposites",
         "monetary",
     }
 )
@@ -70,6 +72,16 @@ def other_forms() -> dict[str, frozenset[str]]:
 
 
 @cache
+def opposites() -> dict[str, set[str]]:
+    """By stem, those of the states that deny it."""
+    found: dict[str, set[str]] = {}
+    for pair in phrases("opposites"):
+        for one, other in (pair, pair[::-1]):
+            found.setdefault(stem(one), set()).add(stem(other))
+    return found
+
+
+@cache
 def alike() -> dict[tuple[str, ...], list[tuple[str, ...]]]:
     """By the stems of a phrase, those of the others that `synonyms.txt` gives for it."""
     found: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
@@ -83,7 +95,15 @@ def alike() -> dict[tuple[str, ...], list[tuple[str, ...]]]:
 @cache
 def _lists() -> dict[str, list[tuple[str, ...]]]:
     entries = (line.partition(": ") for line in _lines("phrases.txt"))
-    return {kind: list(dict.fromkeys(map(word_texts, listed.split(", ")))) for kind, _, listed in entries}
+    return {kind: list(dict.fromkeys(_spellings(listed))) for kind, _, listed in entries}
+
+
+def _spellings(listed: str) -> Iterator[tuple[str, ...]]:
+    """A question's words have no "'s", so "what's behind" arrives as "what behind"."""
+    for phrase in map(word_texts, listed.split(", ")):
+        yield phrase
+        if phrase[0] == "whats" and phrase[1:]:
+            yield from (("what", *phrase[1:]), ("what", "is", *phrase[1:]), ("what", "was", *phrase[1:]))
 
 
 def _lines(name: str) -> list[str]:

@@ -63,7 +63,7 @@ def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple
     if len(run) == 2:
         yield (stem("".join(texts)),), _FORM / 2
         yield (stem(run[0] + texts[1]),), _FORM / 2
-    if len(run) > 2:
+    if len(run) > 2 and not any((each,) in phrases("filler") for each in (texts[0], texts[-1])):
         yield ("".join(text[0] for text in texts),), _SAME_CONCEPT
     # The model has said what its own names mean.
     if "metric" in catalog.whole.get(run, ()):

@@ -38,6 +38,7 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
     named = [_mention(sentence, each, today) for each in found if not each.is_part and not each.is_matched]
     # Beside another period, "the same month last year" is left to the comparison.
     named = named or [_mention(sentence, each, today) for each in found if each.is_matched]
+    named = _a_year_apart(sentence, named, today)
     named = [_weighed(sentence, each, named, today) for each in (*named, *_trailing(sentence, quantities, today))]
     named.sort(key=lambda each: each.start)
     pairs = list(pairwise(named))
@@ -46,6 +47,22 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
     ranges = [each for one in named for other in named for each in _range(sentence, one, other, named)]
     ranges += [each for one in ranges for other in named for each in _of_a_year(sentence, one, other)]
     return [*named, *ranges, *(each for one in named for each in _bounded(sentence, one, today))]
+
+
+def _a_year_apart(sentence: Sentence, named: list[Mention], today: date) -> list[Mention]:
+    """In "November vs November last year", the first has not the year of the second."""
+    if len(named) != 2 or not (named[0].period and named[1].period):
+        return named
+    said = [sentence.texts[each.start : each.end] for each in named]
+    is_bare = [not any(word in ("last", "year") or re.fullmatch(r"\d{4}", word) for word in each) for each in said]
+    first, second = named[0].period, named[1].period
+    if is_bare.count(True) != 1 or (first.first, first.last) != (second.first, second.last) or not first.first:
+        return named
+    bare, other = named if is_bare[0] else named[::-1]
+    assert other.period
+    if (later := other.period.shifted(months=12)).first and later.first <= today:
+        return [replace(bare, period=later, note=None), other]
+    return [bare, replace(other, period=other.period.shifted(months=-12), note=None)]
 
 
 def _weighed(sentence: Sentence, one: Mention, named: list[Mention], today: date) -> Mention:

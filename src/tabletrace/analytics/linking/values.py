@@ -8,13 +8,13 @@ from dataclasses import replace
 from tabletrace.analytics.linking.bands import band_options
 from tabletrace.analytics.linking.cells import Cells, Dimensions
 from tabletrace.analytics.linking.mention import Mention, Option
-from tabletrace.analytics.linking.phrases import alike, is_grammar, other_forms, phrases, stems_of
+from tabletrace.analytics.linking.phrases import alike, is_grammar, opposites, other_forms, phrases, stems_of
 from tabletrace.analytics.linking.senses import respelt
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import thesaurus
 from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import JOINERS, stem, stems
+from tabletrace.lexicon.words import JOINERS, stem, stems, word_texts
 
 _LONGEST = 8
 _REWORDED, _PART, _HINTED = 0.15, 0.3, 0.4
@@ -35,7 +35,9 @@ def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Menti
         for (model, name), cells in dimensions.items():
             if key in cells.by_stems and not _is_only_like_a_code(sentence, positions, cells.by_stems[key], cost):
                 if not is_small or _is_shouted(sentence, positions) or (len(said) > 1 and not said[0].isdecimal()):
-                    more = 0.3 * bool(cost and (is_idle or is_a_name))
+                    is_typed = _is_as_typed(said, cells.by_stems[key])
+                    more = 0.3 * bool((cost or not is_typed) and (is_idle or is_a_name))
+                    more += 0.3 * (len(said) == 1 and len(said[0]) < 3 and not is_typed)
                     found[positions].append(Option(model, name, cost + more, tuple(cells.by_stems[key])))
             elif may_be_part and not is_a_name and key[0] in cells.by_word:
                 found[positions] += filter(None, [_in_part(key, cells, model, name, cost)])
@@ -66,7 +68,22 @@ def _denials(
             if key in cells.by_stems:
                 yield Positions.at(at), Option(model, name, _REWORDED, tuple(cells.by_stems[key]), is_denied=True)
             elif cells.kind == "flag" and set(stems(name)) - stems_of("generic") == set(key):
-                yield Positions.at(at), Option(model, name, _REWORDED, (cells.true,), is_denied=True)
+                yield Positions.at(at), Option(model, name, _REWORDED, (cells.false,))
+    for at, text in enumerate(sentence.texts):
+        if not any(each.cost < 0.1 for each in found.get(Positions.at(at), ())):
+            yield from ((Positions.at(at), each) for each in _of_opposite_flags(stem(text), dimensions))
+
+
+def _of_opposite_flags(word: str, dimensions: Dimensions) -> Iterator[Option]:
+    for (model, name), cells in dimensions.items() if word in opposites() else ():
+        said = [each for each in name.split("_") if each not in ("is", "has", "was", "flag", "ind", "yn")]
+        if cells.kind == "flag" and stem("".join(said)) in opposites()[word]:
+            yield Option(model, name, _REWORDED, (cells.false,))
+
+
+def _is_as_typed(said: list[str], values: list[str]) -> bool:
+    """Whether it is more than a word of the same stem, as "industry" is of "Industrial"."""
+    return any(word_texts(value)[-1:] in ((said[-1],), (said[-1][:-1],), (said[-1] + "s",)) for value in values)
 
 
 def _is_only_like_a_code(sentence: Sentence, positions: Positions, values: list[str], cost: float) -> bool:

@@ -112,7 +112,7 @@ class _Steps:
             self._then(Select(columns=[verdict, *figures]))
             self._then(Select(columns=[name], beside=figures))
             return CompiledAnalysis(Plan(steps=self._writer.steps), tuple(self._writer.read))
-        counted = tests[1:] if it.summary and it.summary.function == "share" else []
+        counted = tests[it.summary.base :] if it.summary and it.summary.function == "share" else []
         if kept := tests[: len(tests) - len(counted)]:
             self._then(Filter(condition=" AND ".join(kept)))
         ranks_first = it.summary is not None and set(it.summary.over) == set(it.by)
@@ -148,7 +148,7 @@ class _Steps:
         roots = list(dict.fromkeys(root for metric in metrics.values() for root in roots_of(reach, metric)))
         keys = {name: reach.settled(reach.reference(field), roots) for field, name in self._keys.items()}
         grains = sorted((field.grain or "day" for field in self._keys if not field.model), key=fineness)
-        if timing and not grains and period != ALL_TIME:
+        if timing and not grains:
             if timing == "cumulative":
                 period = Period(day := min(period.last or self._today, self._today), day)
             if not (grain := grain_of(period)):

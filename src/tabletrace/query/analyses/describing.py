@@ -64,7 +64,10 @@ def describe(analysis: Analysis, outline: Outline) -> str:
         if summary.function == "count":
             subject, having = f"number of {over}{having}", ""
         elif summary.function == "share":
-            subject, having = f"percentage of {over} with {tests[0]} that have {listed(tests[1:])}", ""
+            subject, having = (
+                f"percentage of {over} with {listed(tests[: summary.base])} that have {listed(tests[summary.base :])}",
+                "",
+            )
         else:
             among = f"the {_top(it.top)} " if it.top and not by else "each "
             subject = f"{_FUNCTIONS.get(summary.function, summary.function)} {subject} of {among}{over}"

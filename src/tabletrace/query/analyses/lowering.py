@@ -80,6 +80,8 @@ class Lowering(Reach):
         match predicate:
             case Among(field, (), is_denied):
                 return self._about(field, f" IS {'NOT ' * is_denied}NULL")
+            case Among(field, (False,), False):
+                return self._about(field, "", "NOT ")
             case Among(field, (bool() as value,), is_denied):
                 return self._about(field, ", false)", f"{'NOT ' * (value == is_denied)}coalesce(")
             case Among(field, values, False):

@@ -171,10 +171,11 @@ class Transform:
 
 @dataclass(frozen=True)
 class Summary:
-    """Aggregates the groups over some fields. A `share` is of those that meet the first threshold."""
+    """Aggregates the groups over some fields. A `share` is of those that meet the first `base` thresholds."""
 
     function: Literal["count", "share", "sum", "average", "median", "min", "max"]
     over: tuple[Field, ...]
+    base: int = 1
 
 
 @dataclass(frozen=True)
