@@ -42,6 +42,8 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
         parse.cost += _cost_of(parse, mention, words.around) + EACH_MENTION
     parse.cost += 0.08 * any(isinstance(leaf, Aggregate) for leaf in leaves_of(analysis))
     links, unmatched, covered = parse.links, NOWHERE, Positions.union(each.positions for each in parse.cover)
+    broken = {each.kind == "period" for each in links.mentions if _is_broken_up(parse, each)}
+    parse.cost += 0.3 * (False in broken) + 0.15 * (True in broken)
     small = (each for each in links.mentions if each.kind in _SMALL_CUES)
     passed = (
         e
@@ -58,6 +60,16 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
         parse.cost += (cost := words.cost_of(at))
         unmatched |= Positions.at(at).when(cost == UNMATCHED)
     return unmatched
+
+
+def _is_broken_up(parse: Parse, name: Mention) -> bool:
+    """Whether the words of a whole name or period, said in a row, went to other mentions or to none."""
+    is_whole = name.kind in ("metric", "value", "period") and name.cost < 0.05
+    if not (is_whole and 1 < len(name.positions) == name.end - name.start):
+        return False
+    holding = [each for each in parse.cover if each.positions.overlaps(name.positions)]
+    is_of_time = name.kind == "period" and any(each.kind != "period" for each in holding)
+    return bool(holding) and not is_of_time and not any(name.positions.within(each.positions) for each in holding)
 
 
 def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
@@ -195,7 +207,10 @@ class _Words:
         is_dated = analysis.period is not None or any(each.grain for each in analysis.by)
         counted = (each for each in parse.figures if parse.outline.kind(next(leaves(each.it))) == "count")
         is_before = any(0 < each.positions.start - at <= 2 for each in counted)
-        is_distinct = not parse.outline.adds_up(next(leaves(analysis.figures[0])))
+        first = next(leaves(analysis.figures[0]))
+        is_distinct = not parse.outline.adds_up(first) or (
+            isinstance(first, Defined) and parse.outline.timing(first.metric)
+        )
         return parse.word(at) in ("new", "fresh") and is_dated and is_before and not (is_distinct or analysis.having)
 
     def _is_an_average(self, exact: list[Mention]) -> bool:

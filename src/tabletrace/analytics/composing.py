@@ -69,7 +69,8 @@ def candidates(links: Links, earlier: Analysis | None = None) -> tuple[list[Cand
             if found.analysis not in best or found.cost < best[found.analysis].cost:
                 best[found.analysis] = found
     ranked = sorted((each for each in best.values() if each.cost <= least + _FAR), key=lambda each: each.cost)
-    return ranked, obstacle if obstacle_floor + 0.6 < least else None
+    is_plain = bool(ranked) and not ranked[0].unmatched and all(each.cost < 0.4 for each in ranked[0].parse.cover)
+    return ranked, obstacle if obstacle_floor + 0.6 < least and not is_plain else None
 
 
 def _floor(links: Links, cover: Sequence[Mention]) -> float:

@@ -9,6 +9,7 @@ from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import Dimensions, cells_of
 from tabletrace.analytics.linking.links import Links
+from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
@@ -50,7 +51,7 @@ def read(
     """`run` is for the values of dimensions that are expressions. Blocks."""
     if len(words(text)) > MOST_WORDS:
         return Readings()
-    links = Links.of(Sentence(text), catalog, _dimensions(catalog, tables, run), today)
+    links = Links.of(Sentence(spelt_out(text)), catalog, _dimensions(catalog, tables, run), today)
     if said := _beyond(links):
         return Readings(refusal=f"The data says what has happened, and has nothing for “{said}”.", is_settled=True)
     found, obstacle = candidates(links)

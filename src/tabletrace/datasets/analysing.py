@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from pydantic import JsonValue
+
 from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.reader import Reading, Readings, read
@@ -16,6 +18,8 @@ from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis, is_comparative
 from tabletrace.query.errors import QueryError
+from tabletrace.query.periods import Period
+from tabletrace.query.walking import find
 from tabletrace.question import Question
 from tabletrace.reasoning.attempt import Executed
 from tabletrace.reasoning.outcomes import as_alternative
@@ -62,6 +66,8 @@ class Analyst:
         if found and found.is_whole and (is_declared or (best and best.analysis.why_since)):
             return self._chosen(found)
         general = planned()
+        if is_declared and general.metrics and _is_sure(general):
+            general = _unless_contradicted(general, found)
         if found is None:
             return general
         if not _is_sure(general):
@@ -178,6 +184,21 @@ class Analyst:
             "warnings": [*reading.warnings, *result.warnings],
         }
         return result.model_copy(update=said), executed
+
+
+def _unless_contradicted(general: Result, found: _Found | None) -> Result:
+    """The general planner's figure of a metric stands where the words that the analysis could read give it too."""
+    has_no_year = any(not each.has_year for each in find(general.query, Period, nested=True))
+    if not has_no_year and (found is None or not found.executed or _are_close(found.result.values, general.values)):
+        return general
+    doubt = "The question could not be read in full against the model."
+    return general.model_copy(update={"confidence": CONFIDENCE_IN_DOUBT, "warnings": [doubt, *general.warnings]})
+
+
+def _are_close(ours: Sequence[JsonValue], theirs: Sequence[JsonValue]) -> bool:
+    """The same values in any order, but for the last digits."""
+    one, other = (sorted(f"{e:.8g}" if isinstance(e, int | float) else str(e) for e in each) for each in (ours, theirs))
+    return one == other
 
 
 def _is_sure(result: Result) -> bool:

@@ -12,7 +12,8 @@ def find_listing(parse: Parse) -> None:
     """ "Which of our clinics are in the north?", "which region is Reno in?". The figure only finds the rows."""
     opening = parse.links.frame.opening
     is_asked = parse.wants == "names" or parse.word(opening) in ("what", "whats")
-    if parse.figures or not is_asked or parse.limits or parse.all(*HEADS, *RANKING, "count", "share", "sorted"):
+    is_of_rows = all(each.of and each.of.kind == "dimension" for each in parse.limits)
+    if parse.figures or not (is_asked and is_of_rows) or parse.all(*HEADS, *RANKING, "count", "share", "sorted"):
         return
     subject = parse.after(opening + 1, ("thing", "dimension"), _LEADING)
     if subject is None or (parse.earlier and parse.wants != "names"):
@@ -21,10 +22,11 @@ def find_listing(parse: Parse) -> None:
     homes = [each.options[0].model for each in (subject, *values, *parse.all("thing", "time"))]
     root = next((home for home in homes if all(reaches(parse, home, each) for each in (subject, *values))), None)
     is_plural = parse.word(subject.end - 1).endswith("s")
-    if root is None or not (is_plural or values):
+    if root is None or not (is_plural or values or parse.limits) or parse.all("average", "median", "percentile", "sum"):
         return
     parse.cost += 0.1 + 0.4 * bool(parse.all("period") and not parse.all("time"))
     parse.figures.append(Placed(count_of(parse.outline, root)))
+    parse.cost += 0.3 * (root != subject.options[0].model and not values)
     parse.by.append(Placed(field_for(parse, subject, [root]).field, subject.positions))
     parse.shows = "labels"
 
@@ -80,4 +82,5 @@ def check_answer(parse: Parse) -> None:
         raise Unfit
     is_picked = parse.top or parse.having or parse.shows == "labels" or parse.summary
     if parse.word(parse.links.frame.opening) in ("which", "who") and not is_picked:
+        parse.cost += 0.4
         parse.doubts.append("The question asks which, and does not say how to choose.")

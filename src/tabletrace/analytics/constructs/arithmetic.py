@@ -23,7 +23,8 @@ def combine_figures(parse: Parse) -> None:
             operation = _OPERATIONS[cue.kind] if cue else "ratio"
             if operation != "ratio" and parse.outline.unit(left.it) != parse.outline.unit(right.it):
                 raise Unfit
-            if operation == "ratio" and isinstance(left.it, Aggregate) and left.it.function == "average":
+            is_a_statistic = isinstance(left.it, Aggregate) and parse.outline.kind(left.it) == "other"
+            if operation == "ratio" and (is_a_statistic or (not cue and parse.outline.kind(right.it) == "other")):
                 raise Unfit
             parse.take(cue)
             parse.cost += 0.05
@@ -56,7 +57,14 @@ def _are_listed(parse: Parse) -> bool:
         is_apart = any(
             start <= each.start < end and each.kind in ("period", "dimension", "thing", "grain") for each in parse.cover
         )
-        is_joined = "and" in words or ("," in words and not is_apart)
+        values = [
+            each for each in parse.cover if start <= each.start < end and each.kind in ("value", "day_name", "period")
+        ]
+        taken = sum(
+            parse.word(one.end) == "and" and other.start == one.end + 1 and one.kind == other.kind
+            for one, other in pairwise(values)
+        )
+        is_joined = words.count("and") > taken or ("," in words and not is_apart)
         if not (is_compared or is_joined or ("with" in words and end - start <= 3) or "well" in words):
             return False
     return True

@@ -43,6 +43,9 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
     for part in sorted(parts, key=lambda each: each.positions.start):
         if part not in clauses[0].cues:
             _add(parse, clauses, part, subject)
+    if (since := parse.first("since")) and len(clauses) > 1 and clauses[-2].period and not clauses[-1].period:
+        clauses[-1].period = clauses[-2].period.bounding(">")
+        clauses[-1].cues.append(since)
     if repeat := parse.first("repeat"):
         clauses[-1].limit = clauses[-1].limit or Limit(">=", 2, None, repeat.positions)
     if parse.all("retention") and len(clauses) == 1 and clauses[0].period:

@@ -1,7 +1,7 @@
 """A figure beside itself in another period: both figures, their difference, the growth, or why it changed."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from itertools import pairwise
 
 from tabletrace.analytics.constructs.answers import settle
@@ -44,7 +44,8 @@ def compare_periods(parse: Parse) -> None:
     is_change = bool(parse.all(*CHANGES)) and (len(periods) > 1 or not has_two_sides(parse))
     found = _periods(parse, periods, is_change and not series, earlier)
     is_a_list = len(found) > 2 or (len(found) == 2 and parse.lead(periods[0].start - 1) == "each")
-    if is_a_list or (len(found) == 2 and series and not parse.all("versus", "why", *CHANGES)):
+    is_plain = len(found) == 2 and not earlier and not parse.all("versus", "why", "share", *CHANGES, *_SIDES)
+    if is_a_list or (is_plain and (series or (_is_one_total(parse) and _are_in_a_row(found)))):
         series, found = _listed(parse, found, series)
     if len(found) == 2 and earlier and _is_a_period(parse, earlier):
         raise Unfit
@@ -74,6 +75,14 @@ def _periods(parse: Parse, periods: list[Mention], is_change: bool, earlier: Men
     if one and len(one.ends) == 1 and is_change and not earlier and _is_a_level(parse):
         is_from_its_start = "start" in parse.text(one) or "beginning" in parse.text(one)
         return [previous(one.ends[0]) if is_from_its_start else one.ends[0], found[0]]
+    figure = parse.figures[0].it
+    if (
+        one
+        and parse.lead(one.start) in ("in", "during")
+        and isinstance(figure, Defined)
+        and parse.outline.is_all_time(figure.metric)
+    ):
+        parse.cost += 0.3
     if one and one.name == "end":
         return [_up_to_its_end(parse, found[0])]
     before = parse.earlier.period if parse.earlier else None
@@ -93,20 +102,28 @@ def _in_fiscal_quarters(parse: Parse, periods: list[Mention]) -> None:
 def _listed(parse: Parse, found: list[Period], series: Field | None) -> tuple[Field | None, list[Period]]:
     """Periods in a row make a series, and any others a figure each."""
     parse.take_all("versus")
-    ordered, grains = sorted(found, key=lambda each: each.first or parse.links.today), set(map(grain_of, found))
-    if not all(old.last and new.first == old.last + timedelta(1) for old, new in pairwise(ordered)):
+    ordered, grains = sorted(found, key=lambda each: each.first or date.min), set(map(grain_of, found))
+    if not _are_in_a_row(found):
         if series or parse.all(*CHANGES, *RANKING, "before", "why"):
             raise Unfit
         parse.figures = [replace(each, it=scoped(each.it, period=one)) for each in parse.figures for one in found]
         return None, []
-    is_whole = parse.says("together", "altogether", "across") or any(
-        each.kind == "sum" and parse.text(each) != "how much" for each in parse.cover
-    )
-    if not series and not is_whole and not parse.all("why") and not (parse.all(*RANKING) and parse.by):
+    if not series and not _is_one_total(parse) and not parse.all("why") and not (parse.all(*RANKING) and parse.by):
         if len(grains) > 1 or None in grains:
             raise Unfit
         parse.by.append(Placed(series := Field(grain=grains.pop())))
     return series, [replace(ordered[0], last=ordered[-1].last, last_rule=ordered[-1].last_rule)]
+
+
+def _are_in_a_row(periods: list[Period]) -> bool:
+    ordered = sorted(periods, key=lambda each: each.first or date.min)
+    return all(old.last and new.first == old.last + timedelta(1) for old, new in pairwise(ordered))
+
+
+def _is_one_total(parse: Parse) -> bool:
+    """ "July and August together", "how many in July and August"."""
+    is_added = parse.says("together", "across", "over") or any(each.kind in ("sum", "count") for each in parse.cover)
+    return is_added and not parse.says("each", "respectively", "separately") and not _is_a_level(parse)
 
 
 def _is_a_level(parse: Parse) -> bool:
@@ -256,6 +273,12 @@ def _compared(parse: Parse, pairs: list[tuple[Figure, Figure]], cue: Mention | N
     is_percent, is_absolute = bool(parse.take_all("share", "rate")), bool(parse.take_all("absolute"))
     is_absolute |= any(each.kind == "money" for each in parse.cover)
     is_how, positions = cue is not None and not _is_a_period(parse, cue), parse.figures[0].positions
+    if (
+        kinds
+        and kinds <= set(_SIDES)
+        and not (is_percent or parse.wants or parse.counted or parse.word(parse.links.frame.opening) == "how")
+    ):
+        raise Unfit
     if is_percent and not (kinds or is_versus or cue):
         raise Unfit
     if not (kinds or is_percent or is_absolute or (is_how and not is_versus)):

@@ -95,7 +95,8 @@ def compare_figures(parse: Parse) -> None:
         parse.figures = [Placed(Calculation("percentage", left.it, right.it), left.positions | right.positions)]
     elif cues:
         kinds = {(parse.outline.kind(each.it), parse.outline.unit(each.it)) for each in (left, right)}
-        if len(kinds) > 1 and not _is_a_target(parse, right.it):
+        is_loose = all(each.kind in ("rise", "fall") for each in cues) and "than" not in parse.links.sentence.texts
+        if (len(kinds) > 1 or is_loose) and not _is_a_target(parse, right.it):
             raise Unfit
         _as_a_gap(parse, left.it, right.it, cues)
 

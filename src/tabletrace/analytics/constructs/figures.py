@@ -24,6 +24,7 @@ from tabletrace.query.analyses.tree import (
     Operand,
     Summary,
 )
+from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.semantics.declared import RatioMetric
 
 MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "thing", "weighted", "running")
@@ -137,6 +138,8 @@ def _statistic(parse: Parse, position: int) -> tuple[Function | None, float | No
     parse.take(cue)
     if cue.kind != "percentile":
         return ("average" if cue.kind == "average" else "median"), None
+    if cue.quantity:
+        return "percentile", cue.quantity.value / 100
     number = parse.before(cue.start, ("number",)) or parse.after(cue.end, ("number",))
     if not (number and number.quantity and 0 < number.quantity.value < 100):
         raise Unfit
@@ -146,6 +149,8 @@ def _statistic(parse: Parse, position: int) -> tuple[Function | None, float | No
 
 def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
     outline, (function, percentile) = parse.outline, _statistic(parse, mention.start)
+    if _is_weighted_already(parse, leaf):
+        return leaf
     if function in ("median", "percentile") or parse.all("weighted"):
         leaf = _of_each_row(parse, leaf)
     measure = outline.measure_of(leaf)
@@ -166,10 +171,29 @@ def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
         return leaf
     if not measure or kind == "count" or (kind == "snapshot" and function not in ("min", "max")):
         raise Unfit
+    if isinstance(weight, Amount) and outline.home(weight.measure) != outline.home(measure):
+        raise Unfit
     like = (
         leaf.metric if isinstance(leaf, Defined) and not is_usual(outline, leaf.metric, outline.home(measure)) else None
     )
     return Aggregate(outline.home(measure), function or "average", Amount(measure), percentile, weight, like)
+
+
+def _is_weighted_already(parse: Parse, leaf: Leaf) -> bool:
+    """A ratio is weighted by its denominator. Takes the words that say so."""
+    inputs = inputs_of(parse.outline.declared.metrics[leaf.metric]) if isinstance(leaf, Defined) else {}
+    if (
+        not (cue := parse.first("weighted"))
+        or parse.word(cue.end) == "by"
+        or len(inputs) != 2
+        or parse.outline.kind(leaf) != "other"
+    ):
+        return False
+    by = parse.after(cue.end, HEADS) if parse.text(cue).endswith("by") else parse.before(cue.start, HEADS)
+    if by and figure_of(parse, by) != Defined(list(inputs.values())[-1].metric):
+        return False
+    parse.take(cue, by)
+    return True
 
 
 def _of_each_row(parse: Parse, leaf: Leaf) -> Leaf:
@@ -280,15 +304,8 @@ def _implied(parse: Parse) -> None:
     if of := next((each.of for each in parse.limits if each.of and each.of.kind in HEADS), None):
         parse.figures.append(Placed(figure_of(parse, of), of.positions))
         return
-    for mention in parse.all("dimension"):
-        option = mention.options[0]
-        cells = parse.links.dimensions.get((option.model, option.name))
-        if cells and cells.kind == "number" and parse.before(mention.start, _STATISTICS, MODIFIERS):
-            function, percentile = _statistic(parse, mention.start)
-            parse.take(mention)
-            figure = Aggregate(option.model, function or "average", Field(option.model, option.name), percentile)
-            parse.figures.append(Placed(figure, mention.positions))
-            return
+    if _of_a_dimension(parse):
+        return
     own = [m for m in parse.all("value", "time", "dimension") if models[m.options[0].model].measures]
     is_plural = bool(own) and own[0].kind != "dimension" and parse.text(own[0]).endswith("s")
     if own and (is_plural or parse.all("count", "share", "rate", "most", "least")):
@@ -297,6 +314,28 @@ def _implied(parse: Parse) -> None:
         parse.figures.append(Placed(count_of(outline, model)))
         return
     _main_amount(parse)
+
+
+def _of_a_dimension(parse: Parse) -> bool:
+    """ "average age", "how many bedrooms", "which depot has the most doors"."""
+    for mention in filter(parse.is_a_number, parse.all("dimension")):
+        is_totalled = parse.before(mention.start, ("count", "sum", "most", "least"), MODIFIERS)
+        if parse.lead(mention.start) != "by" or parse.all(*RANKING):
+            function, percentile = _statistic(parse, mention.start)
+            if function or (is_totalled and parse.text(mention).endswith("s")):
+                option = parse.choose(
+                    [(each.cost + 0.15 * _is_a_role(parse, each.model), each) for each in mention.options]
+                )
+                parse.take(mention)
+                figure = Aggregate(option.model, function or "sum", Field(option.model, option.name), percentile)
+                parse.figures.append(Placed(figure, mention.positions))
+                return True
+    return False
+
+
+def _is_a_role(parse: Parse, model: str) -> bool:
+    roles = parse.links.catalog.roles[parse.outline.declared.models[model].table or model]
+    return model != roles[0]
 
 
 def _main_amount(parse: Parse) -> None:

@@ -57,7 +57,9 @@ def _on_days(parse: Parse) -> None:
         parse.take(denial)
         parse.where.append(Placed(Among(field, tuple(day for each in days for day in each), bool(denial)), positions))
         # "Last Friday" and "on Friday" are one day.
-        if any(each.kind == "day_name" and not parse.text(each).endswith("s") for each in mentions):
+        if len(mentions) == 1 and any(
+            each.kind == "day_name" and not parse.text(each).endswith("s") for each in mentions
+        ):
             parse.doubts += [] if parse.all("average") or any(e.kind == "average" for e in parse.cover) else [_EVERY]
 
 

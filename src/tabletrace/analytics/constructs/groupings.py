@@ -83,6 +83,16 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
     if mention is parse.counted or _is_one_of(parse, mention.start, "each|which|every one|any"):
         return True
     lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
+    # "Orders by customers who…" and "made by members" say who did it.
+    is_an_agent = parse.word(mention.end) in ("who", "that", "whose") or parse.word(mention.start - 2) in (
+        "were",
+        "was",
+        "are",
+        "made",
+        "placed",
+    )
+    if lead == "by" and mention.kind == "thing" and is_an_agent and parse.text(mention).endswith("s"):
+        return False
     is_own = mention.kind == "thing" and mention.options[0].model in parse.roots
     if (
         parse.before(mention.start, (*RANKING, "sorted"), (*through, "period"))
@@ -149,7 +159,10 @@ def find_top(parse: Parse) -> None:
         if order and not groups:
             raise Unfit
         if order and not parse.top:
-            parse.top = Top(None, all(each.kind != "ascending" for each in order))
+            descending = all(each.kind != "ascending" for each in order)
+            if side := next((parse.word(e.start) for e in order if parse.word(e.start) in ("best", "worst")), None):
+                descending = (side == "best") != is_bad(parse, parse.figures[0].it)
+            parse.top = Top(None, descending)
             is_bare = len(parse.figures) == 1 and not parse.take_all("with_figures") and not _shows_it(parse)
             parse.shows = "labels" if parse.text(order[0]) == "rank" and is_bare else parse.shows
         return

@@ -19,6 +19,8 @@ from tabletrace.tables.table import Table
 Stems = tuple[str, ...]
 
 _ASIDE = re.compile(r"\s*\(([^)]*)\)")
+_OPENING = re.compile(r"[,.;:(]|\b(?:by|which|that|who|where|when|whose|with|excluding|such|from \d)\b")
+_ARTICLES = ("the", "a", "an")
 _DENIAL = re.compile(
     r"\b(?:exclud\w+|leaves? out|left out|not|no|without|except|never|neither|before|less|minus|ignor\w+|use|unlike)\b"
     r"[^.;]*",
@@ -40,6 +42,8 @@ class Name:
     entry: Entry
     stems: Stems
     texts: tuple[str, ...]
+    is_told: bool = False
+    """Whether it is the opening of a description, such as "restaurant and bar takings"."""
 
 
 class Catalog:
@@ -108,6 +112,11 @@ class Catalog:
             self.texts_of[entry].update(word.text for word in said)
             if kept := said[1:] if is_prefixed else said:
                 names[tuple(word.stem for word in kept)] = tuple(word.text for word in kept)
+        opening = [each for each in words(_OPENING.split(described.description or "")[0]) if each.text not in _ARTICLES]
+        if entry.kind in ("metric", "dimension") and 1 < len(opening) <= 6 and not self.is_drafted:
+            told = Name(entry, tuple(each.stem for each in opening), tuple(each.text for each in opening), True)
+            for each in set(told.stems) if told.stems not in names else ():
+                self.by_stem[each].append(told)
         for key, texts in names.items():
             found = Name(entry, key, texts)
             self.words_of[entry].update(key)
@@ -141,12 +150,20 @@ class Catalog:
         return own - stems_of("decisive") if entry.kind in ("metric", "measure") else own
 
     @cached_property
+    def parties(self) -> list[str]:
+        """The models of customers, members and the like, which "those who" may mean."""
+        clients = (
+            name for name in self.declared.models if self.words_of[Entry("thing", name, "")] & stems_of("clients")
+        )
+        return [name for name in clients if self.outline.referring(name)]
+
+    @cached_property
     def by_description(self) -> dict[str, list[str]]:
         """By a word that no name has, the few metrics that are described by it."""
         found: dict[str, list[str]] = defaultdict(list)
         for name in self.declared.metrics if not self.is_drafted else ():
             for each in self.told(Entry("metric", "", name))[0]:
-                if all(other.entry.kind == "measure" for other in self.by_stem.get(each, ())):
+                if all(other.entry.kind == "measure" or other.is_told for other in self.by_stem.get(each, ())):
                     found[each].append(name)
         return {word: names for word, names in found.items() if len(names) <= 2}
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import Dimensions
 from tabletrace.analytics.linking.framing import Frame, framed
-from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.names import name_mentions
 from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
 from tabletrace.analytics.linking.times import period_mentions
@@ -28,7 +28,14 @@ NEUTRAL = 0.28
 _SKIPPED = 0.6
 _BEAM = 160
 _FIGURES = r"(?:totals?|amounts?|figures?|numbers?|counts?|values?|rates?|percentages?|scores?|averages?|volumes?)"
-_ORDERED = re.compile(r"\b(\w{3,}est|most|least|top)(?: \w+){0,2} (?:first|on top|at the top)(?= please|$)")
+_QUANTILES = {("upper", "quartile"): 75, ("third", "quartile"): 75, ("top", "quartile"): 75, ("top", "decile"): 90}
+_QUANTILES |= {
+    ("lower", "quartile"): 25,
+    ("first", "quartile"): 25,
+    ("bottom", "quartile"): 25,
+    ("bottom", "decile"): 10,
+}
+_ORDERED = re.compile(r"\b(\w{3,}est|best|worst|most|least|top)(?: \w+){0,2} (?:first|on top|at the top)(?= please|$)")
 _WITH_FIGURES = re.compile(
     rf"\b(?:and|with|including|plus|showing|include|show) (?:(?:show|give|list|include|tell)(?: me)? )?"
     rf"(?:(?:the|their|its|each ones|actual) )*{_FIGURES}(?: for each(?: one)?)?(?: too| please)?$"
@@ -55,7 +62,7 @@ class Links:
             *period_mentions(sentence, quantities, today, catalog.declared.fiscal_year_start or 1),
             *(Mention("number", each.positions, 0.1 * (each.form == "year"), quantity=each) for each in quantities),
             *_cues(sentence),
-            *_patterns(sentence, quantities),
+            *_patterns(sentence, quantities, tuple(map(Option, catalog.parties))),
         ]
         frame, kept = framed(sentence, mentions, today)
         return cls(sentence, catalog, dimensions, today, kept, frame)
@@ -112,7 +119,7 @@ def _cues(sentence: Sentence) -> Iterator[Mention]:
                 yield Mention(kind, positions)
 
 
-def _patterns(sentence: Sentence, quantities: list[Quantity]) -> Iterator[Mention]:
+def _patterns(sentence: Sentence, quantities: list[Quantity], parties: tuple[Option, ...]) -> Iterator[Mention]:
     """Cues and numbers that no list of phrases holds."""
     if match := _WITH_FIGURES.search(joined := " ".join(sentence.texts)):
         yield Mention("with_figures", sentence.everything.since(len(joined[: match.start()].split())))
@@ -123,6 +130,10 @@ def _patterns(sentence: Sentence, quantities: list[Quantity]) -> Iterator[Mentio
     for at, text in enumerate(sentence.texts):
         if count := {"once": 1, "twice": 2}.get(text):
             yield Mention("number", Positions.at(at), quantity=Quantity(count, at, at + 1, "spelt"))
+        if share := _QUANTILES.get((sentence.word(at - 1), text)):
+            yield Mention("percentile", Positions.span(at - 1, at + 1), quantity=Quantity(share, at, at + 1, "percent"))
+        if text in ("those", "people", "folks") and sentence.word(at + 1) in ("who", "that") and parties:
+            yield Mention("thing", Positions.at(at), 0.15, options=parties)
         if (day := text.removesuffix("s").capitalize()) in WEEKDAYS:
             yield Mention("day_name", Positions.at(at), name=day)
     for each in (each for each in quantities if each.is_count and sentence.word(each.end).endswith("s")):

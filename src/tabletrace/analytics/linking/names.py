@@ -19,7 +19,7 @@ _BARRIERS = frozenset({"by", "and", "vs", "versus", "each", "or", "per", "agains
 _BASE_COSTS = {"measure": 0.2, "thing": 0.02, "dimension": 0.02, "time": 0.03}
 _IMPLIED = {"metric": 0.25, "measure": 0.2, "dimension": 0.06, "time": 0.06}
 """For a word that only names the model, as "order" does in "order status"."""
-_DESCRIBED = 0.55
+_TOLD, _DESCRIBED = 0.25, 0.55
 _MOST_OF_A_SPAN = 6
 
 _Match = tuple[float, tuple[str, ...]]
@@ -28,14 +28,16 @@ _Match = tuple[float, tuple[str, ...]]
 
 def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
     by_stem: dict[str, list[Sense]] = defaultdict(list)
-    for sense in sorted(senses_of(sentence.texts, catalog), key=lambda each: each.cost):
+    for sense in sorted(senses_of(sentence, catalog), key=lambda each: each.cost):
         by_stem[sense.stems[0]].append(sense)
     anchors = (each for each in by_stem if each not in stems_of("generic") or len(catalog.by_stem[each]) < 40)
     found: dict[tuple[str, Positions], dict[Entry, _Match]] = defaultdict(dict)
     for name in dict.fromkeys(name for each in anchors for name in catalog.by_stem[each]):
         for positions, cost, missing in _matches(name, by_stem, sentence, catalog):
             entries = found[name.entry.kind, positions]
-            match = cost + _BASE_COSTS.get(name.entry.kind, 0), missing
+            if name.is_told and not _says_most(name, missing):
+                continue
+            match = cost + _BASE_COSTS.get(name.entry.kind, 0) + _TOLD * name.is_told, () if name.is_told else missing
             entries[name.entry] = min(match, entries.get(name.entry, match))
     for at, text in enumerate(sentence.texts):
         is_idle = is_grammar([text]) or (text,) in phrases("filler") or (text,) in phrases("neutral") or len(text) < 4
@@ -50,6 +52,11 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
     return [mention for key, entries in found.items() if entries for mention in _mentions(*key, entries)]
 
 
+def _says_most(name: Name, missing: tuple[str, ...]) -> bool:
+    lacking = [each for each in missing if each not in JOINERS]
+    return len(lacking) <= 1 and len([each for each in name.stems if each not in JOINERS]) - len(lacking) >= 2
+
+
 def _mentions(kind: str, positions: Positions, entries: dict[Entry, _Match]) -> Iterator[Mention]:
     ranked = sorted(entries.items(), key=lambda each: each[1][0])
     if kind in ("metric", "measure"):
@@ -62,9 +69,11 @@ def _mentions(kind: str, positions: Positions, entries: dict[Entry, _Match]) -> 
 
 
 def cost_of_missing(word: str) -> float:
+    if word in stems_of("decisive") or word.isdecimal():
+        return 1.0
     if word in stems_of("generic") or len(word) == 1:
-        return 0.03
-    return 0.2 if word in stems_of("light") else 1.0 if word in stems_of("decisive") else MISSING
+        return 0.13 if word in ("valu", "amount", "amt") else 0.03
+    return 0.2 if word in stems_of("light") else MISSING
 
 
 def _matches(
@@ -92,6 +101,7 @@ def _matches(
         lack = min(cost_of_missing(word), _IMPLIED[kind] if word in implied else 1)
         lack = 0.25 if kind == "dimension" and word in stems_of("identifying") else lack
         lack = 0.2 if kind in ("thing", "dimension") and word == "type" and word not in implied else lack
+        lack = min(lack, 0.25) if name.is_told and lack < 1 else lack
         ways.append((at + 1, positions, cost + lack, (*missing, word), last, is_anchored))
         fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
         for sense in [each for each in fitting if not each.positions.overlaps(positions)][:4]:
@@ -130,7 +140,7 @@ def _inflection(said: str, name: Name, written: str, catalog: Catalog) -> float:
 def _is_weak(word: str, said: Sequence[str]) -> bool:
     """Such a word names nothing by itself, unless it is a whole name."""
     is_small = tuple(said) in phrases("filler") or (is_grammar(said) and word not in stems_of("light"))
-    return is_small or (word in stems_of("generic") and word not in ("type", "valu", "amount"))
+    return is_small or len(word) == 1 or (word in stems_of("generic") and word not in ("type", "valu", "amount"))
 
 
 def _gaps(positions: Positions, sentence: Sentence) -> float:
@@ -140,5 +150,5 @@ def _gaps(positions: Positions, sentence: Sentence) -> float:
     )
     for at in between:
         text = sentence.texts[at]
-        cost += 0.4 if text in _BARRIERS else 0.01 if (text,) in phrases("filler") else 0.04
+        cost += 0.4 if text in _BARRIERS else 0.01 if (text,) in phrases("filler") else 0.06
     return cost

@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 from tabletrace.analytics.linking.catalog import Catalog, Stems
 from tabletrace.analytics.linking.phrases import alike, is_grammar, other_forms, phrases
 from tabletrace.language.positions import Positions
+from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import runs, thesaurus
 from tabletrace.lexicon.vectors import vectors
 from tabletrace.lexicon.words import stem, stems
@@ -28,12 +29,23 @@ class Sense:
     cost: float
 
 
-def senses_of(texts: list[str], catalog: Catalog) -> list[Sense]:
+def senses_of(sentence: Sentence, catalog: Catalog) -> list[Sense]:
+    texts = sentence.texts
+    capitals = (at for at in sentence.everything if sentence.quote(Positions.at(at)).removesuffix("s").isupper())
+    shouted = {
+        at
+        for at in capitals
+        if (stem(texts[at].removesuffix("s")),) not in catalog.whole and not sentence.text.isupper()
+    }
     said = [stem(text) for text in texts]
     best: dict[tuple[Positions, Stems], float] = {}
     for start, end, run in runs(said):
         is_small = all((text,) in phrases("filler") for text in texts[start:end])
         found = [(run, 0.0)] if end == start + 1 else []
+        if is_small and end > start + 1:
+            found += [(each, _KIN) for each in alike().get(run, ())]
+        if end == start + 1 and start in shouted:
+            found += [(each, _FORM) for each in catalog.initials.get(texts[start].removesuffix("s"), ())]
         if not is_small:
             found += _of_phrase(run, texts[start:end], catalog)
             found += _of_word(texts[start], catalog) if end == start + 1 else ()
@@ -60,7 +72,7 @@ def near_in_meaning(text: str, known: list[str]) -> list[str]:
 
 def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple[Stems, float]]:
     yield from ((each, _SYNONYM) for each in catalog.synonyms.get(run, ()))
-    if len(run) == 2:
+    if len(run) == 2 and stem("".join(texts)) != run[0]:
         yield (stem("".join(texts)),), _FORM / 2
         yield (stem(run[0] + texts[1]),), _FORM / 2
     if len(run) > 2 and not any((each,) in phrases("filler") for each in (texts[0], texts[-1])):
@@ -74,7 +86,9 @@ def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple
     for index, cost in ((concepts.by_name, _SAME_CONCEPT + _SYNONYM * is_named), (concepts.by_hint, HINT)):
         # "Profit" points at revenue only where it is not the name of something else.
         if index is concepts.by_name or run not in concepts.by_name:
-            found = (name for concept in index.get(run, ()) for name in _names_of(concept))
+            # The looser words of a state include its opposites.
+            own = (each for each in index.get(run, ()) if index is concepts.by_name or each < concepts.first_value)
+            found = (name for concept in own for name in _names_of(concept))
             yield from ((name, cost + _SAME_CONCEPT * (tuple(texts) in phrases("neutral"))) for name in found)
 
 
@@ -86,7 +100,7 @@ def _names_of(concept: int) -> list[Stems]:
 def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
     own, words = stem(text), vectors()
     yield from (((each,), _FORM) for each in other_forms().get(own, ()))
-    if own in catalog.by_stem or not text.isalpha():
+    if any(not each.is_told for each in catalog.by_stem.get(own, ())) or not text.isalpha():
         return
     is_word = words.knows(text)
     if text.endswith("s") and text[:-1] in catalog.spellings:

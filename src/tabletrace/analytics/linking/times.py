@@ -13,6 +13,7 @@ from tabletrace.language.periods.period import PeriodMention
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.calendar import MONTHS, MONTHS_IN, WEEKDAYS
 from tabletrace.query.periods import Period, RelativeDay
 
 _THE_END = r"(?:the )?(?:end|close) of(?: the)?"
@@ -29,6 +30,7 @@ _BOUNDS = (
         "at",
     ),
 )
+_LINKS = "ending|ended|to|through|of|commencing|beginning|starting"
 _LINKING = frozenset({"to", "through", "thru", "until", "till", "and", "the", "up"})
 _TO_DATE = (("ytd",), ("to", "date"), ("year", "to", "date"), ("so", "far"))
 
@@ -38,7 +40,9 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
     named = [_mention(sentence, each, today) for each in found if not each.is_part and not each.is_matched]
     # Beside another period, "the same month last year" is left to the comparison.
     named = named or [_mention(sentence, each, today) for each in found if each.is_matched]
-    named = _a_year_apart(sentence, named, today)
+    named = [_whole_month(sentence, each) for each in _a_year_apart(sentence, named, today)]
+    named += [*_recent_days(sentence, today), *_fiscal_quarters(sentence, named, today, fiscal_start)]
+    named += [each for one in named for each in _up_to(sentence, quantities, one)]
     named = [_weighed(sentence, each, named, today) for each in (*named, *_trailing(sentence, quantities, today))]
     named.sort(key=lambda each: each.start)
     pairs = list(pairwise(named))
@@ -65,6 +69,77 @@ def _a_year_apart(sentence: Sentence, named: list[Mention], today: date) -> list
     return [bare, replace(other, period=other.period.shifted(months=-12), note=None)]
 
 
+def _whole_month(sentence: Sentence, one: Mention) -> Mention:
+    """ "The end of October" is when October ends, and not its last days."""
+    if not (one.period and one.period.last and sentence.texts[one.start : one.start + 2] == ["end", "of"]):
+        return one
+    rule = one.period.first_rule and replace(one.period.first_rule, days=0)
+    month = replace(one.period, first=one.period.last.replace(day=1), first_rule=rule)
+    return replace(one, positions=one.positions.since(one.start + 2), period=month, note=None, is_unclear=False)
+
+
+def _recent_days(sentence: Sentence, today: date) -> Iterator[Mention]:
+    """ "last Friday", "since Monday", "last weekend". Each is the latest that is over."""
+    for at, text in enumerate(sentence.texts):
+        lead, days = sentence.word(at - 1), (5, 6) if text == "weekend" else ()
+        days = (WEEKDAYS.index(text.capitalize()),) if text.capitalize() in WEEKDAYS else days
+        if days and lead in ("last", "since"):
+            weeks = -7 * (days[-1] >= today.weekday())
+            first, last = (RelativeDay("week", days=weeks + each) for each in (days[0], days[-1]))
+            positions, period = (
+                Positions.span(at - (lead == "last"), at + 1),
+                Period(first.on(today), last.on(today), True, first, last),
+            )
+            yield Mention("period", positions, period=period, note=_took(sentence, positions, period))
+
+
+def _fiscal_quarters(sentence: Sentence, named: list[Mention], today: date, opening: int) -> Iterator[Mention]:
+    """ "fiscal Q2" and "the second fiscal quarter", with no year, are the latest that has begun."""
+    joined = " ".join(sentence.texts)
+    for match in re.finditer(
+        r"\b(?:(?:fiscal|financial) ([qh]) ([1-4])|(\w+) (?:fiscal|financial) (quarter|half))\b", joined
+    ):
+        ordinals = {"first": 1, "second": 2, "third": 3, "fourth": 4}
+        number, size = int(match[2] or ordinals.get(match[3], 0)), 3 if (match[1] or match[4][0]) == "q" else 6
+        start = len(joined[: match.start()].split())
+        positions = Positions.span(start, start + len(match[0].split()))
+        if number and not any(each.positions.overlaps(positions) and not each.name for each in named):
+            first = RelativeDay("year", first_month=(opening + size * (number - 1) - 1) % 12 + 1)
+            last = first.moved(months=size, days=-1)
+            period = Period(first.on(today), last.on(today), True, first, last)
+            yield Mention("period", positions, period=period, note=_took(sentence, positions, period))
+
+
+def _up_to(sentence: Sentence, quantities: list[Quantity], one: Mention) -> Iterator[Mention]:
+    """ "the 28 days ending 15 December", "twelve months to November", "the week of 7 December"."""
+    assert one.period
+    before = " ".join(sentence.texts[: one.start])
+    match = re.search(
+        rf"\b(day|week|month|quarter|year)s? ({_LINKS})(?: on| in| at)?(?: \w+day)?$",
+        before,
+    )
+    if not (match and one.period.first and one.period.last):
+        return
+    start, unit, link = one.start - len(match[0].split()), match[1], match[2]
+    count = next((each for each in quantities if each.end == start and each.is_count), None)
+    size = int(count.value) if count else 1
+    length = {"months": size * MONTHS_IN[unit]} if unit in MONTHS_IN else {"days": size * (7 if unit == "week" else 1)}
+    if link in ("ending", "ended") or (count and link in ("to", "through")):
+        after = one.period.bounding(">").shifted(**{name: -each for name, each in length.items()})
+        period = replace(one.period, first=after.first, first_rule=after.first_rule)
+    elif unit == "week" and not count and one.period.first == one.period.last:
+        first = one.period.shifted(days=-one.period.first.weekday() * (link == "of"))
+        period = Period(first.first, first.shifted(days=6).last)
+    else:
+        return
+    positions = Positions.span(count.start if count else start, one.end)
+    yield Mention("period", positions, period=period, note=_took(sentence, positions, period))
+
+
+def _took(sentence: Sentence, positions: Positions, period: Period) -> str:
+    return f'Took "{sentence.quote(positions)}" as {period.first} to {period.last}.'
+
+
 def _weighed(sentence: Sentence, one: Mention, named: list[Mention], today: date) -> Mention:
     """2000 is more likely an amount than a year. Beside another period, "the previous month" is the one before that."""
     assert one.period
@@ -80,7 +155,7 @@ def _trailing(sentence: Sentence, quantities: list[Quantity], today: date) -> It
             first = RelativeDay("day", days=1 - days * int(count.value))
             period = Period(first.on(today), today, True, first, RelativeDay("day"))
             positions = Positions.span(count.start - 1, count.end + 1)
-            note = f'Took "{sentence.quote(positions)}" as {period.first} to {today}.'
+            note = _took(sentence, positions, period)
             yield Mention("period", positions, 0.1, period=period, note=note)
 
 
@@ -112,7 +187,7 @@ def _of_a_year(sentence: Sentence, one: Mention, other: Mention) -> Iterator[Men
         if is_to_date and year.period.last and opening <= last <= year.period.last:
             period = replace(part.period, first=opening, first_rule=year.period.first_rule)
         elif part.name == "yearless" or is_to_date:
-            is_quarter = not re.match("[a-z]{3}", sentence.texts[part.start]) or "quarter" in sentence.quote(positions)
+            is_quarter = MONTHS.keys().isdisjoint(sentence.texts[part.start : part.end])
             inside = first.month - 1 if is_quarter and part.period.months else (first.month - opening.month) % 12
             months = 12 * (opening.year - first.year) + opening.month - first.month + inside
             period = replace(part.period, first_rule=None, last_rule=None).shifted(months=months)
@@ -121,7 +196,7 @@ def _of_a_year(sentence: Sentence, one: Mention, other: Mention) -> Iterator[Men
                 period = replace(period, first_rule=rule.moved(months=inside), last_rule=last_rule)
         else:
             continue
-        note = f'Took "{sentence.quote(positions)}" as {period.first} to {period.last}.'
+        note = _took(sentence, positions, period)
         yield Mention("period", positions, period=period, note=note)
 
 

@@ -17,7 +17,7 @@ from tabletrace.lexicon.vectors import vectors
 from tabletrace.lexicon.words import JOINERS, stem, stems, word_texts
 
 _LONGEST = 8
-_REWORDED, _PART, _HINTED = 0.15, 0.3, 0.4
+_REWORDED, _PART = 0.15, 0.3
 _MOST_SHARING = 6
 _DENIALS_WITH_IN = ("inactive", "incomplete", "ineligible", "invalid", "involuntary", "indirect", "incorrect")
 
@@ -123,9 +123,8 @@ def _wordings(
                 yield positions, ("no", *run[2:]), 0.0
             for key in alike().get(run, ()):
                 yield positions, key, _REWORDED + 0.05
-            for index, cost in ((concepts.by_name, _REWORDED + 0.1), (concepts.by_hint, _HINTED + 0.15)):
-                for concept in (each for each in index.get(run, ()) if each >= concepts.first_value):
-                    yield from ((positions, stems(name), cost) for name in concepts.names[concept])
+            for concept in (each for each in concepts.by_name.get(run, ()) if each >= concepts.first_value):
+                yield from ((positions, stems(name), _REWORDED + 0.1) for name in concepts.names[concept])
 
 
 def _other_stems(text: str, dimensions: Dimensions, is_a_name: bool) -> list[tuple[str, ...]]:
@@ -140,7 +139,7 @@ def _other_stems(text: str, dimensions: Dimensions, is_a_name: bool) -> list[tup
             found += [(cells.spellings[word],) for word in respelt(text, list(cells.spellings))]
         if cells.count <= 300:
             begun = (word for word in cells.spellings if word[:4] == text[:4])
-            is_short = not is_word or len(text) == 4
+            is_short = not is_word
             found += [(cells.spellings[w],) for w in begun if words.are_kin(text, w) or (is_short and _is_cut(text, w))]
             if not is_word or len(text) <= 3:
                 found += [key for key in cells.by_stems if len(key) > 1 and text in _short_forms(key)]

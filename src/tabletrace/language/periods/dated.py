@@ -58,7 +58,7 @@ def named_months(reader: Reader, at: int) -> Iterator[PeriodMention]:
     elif reader.year(at):
         at += 1
     month = MONTHS.get(sentence.word(at))
-    if not month or sentence.word(at + 1) in ("i", "we"):
+    if not month or (sentence.word(at + 1) in ("i", "we") and month == 5 and sentence.gap(at + 1) == " "):
         return
     end = at + 1
     if day is None and (day := reader.day(end)) is not None:

@@ -157,6 +157,11 @@ class Outline:
             return "offset"
         return next(filter(None, (self.timing(each.metric) for each in inputs)), None)
 
+    def is_all_time(self, metric: str) -> bool:
+        """Whether it is a running total that never starts anew."""
+        found = self.declared.metrics[metric]
+        return isinstance(found, CumulativeMetric) and not (found.cumulative.window or found.cumulative.grain_to_date)
+
     def _tests_of(self, metric: str) -> tuple[Test, ...]:
         return tuple(_test(sql) for text in self.declared.metrics[metric].filter for sql in conjuncts(text))
 
