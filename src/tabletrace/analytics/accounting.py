@@ -27,7 +27,8 @@ from tabletrace.query.walking import find
 
 UNMATCHED = 1.2
 _REPEATED, _NAMED, _DESCRIBED = 0.12, 0.22, 0.4
-_A_GUESS = 0.62
+_A_GUESS, _A_GUESS_OF_A_DRAFT = 0.62, 0.26
+"""A draft has a metric for every column, so a loose word soon fits one by chance."""
 _SMALL_CUES = {"count": 0.9, "share": 0.25, "over": 0.25, "at_most": 0.25, "fall": 0.25, "rise": 0.25, "why": 0.9}
 _SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.1, "not": 0.9}
 """Those whose words may all be small ones, and what it costs to pass them over."""
@@ -100,7 +101,7 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
         )
         if cost >= MISSING and any(each.kind == "metric" for each in rivals):
             parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
-    if cost > _A_GUESS:
+    if cost > (_A_GUESS_OF_A_DRAFT if links.catalog.is_drafted and mention.kind != "value" else _A_GUESS):
         parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
     is_a_name = mention.kind in (*HEADS, "thing", "dimension", "time", "value")
     stronger = ("metric", "thing") if mention.kind == "metric" else ("metric", "thing", "value")
@@ -129,7 +130,7 @@ class _Words:
         self.around = {word for entry in fields for word in catalog.words_of.get(entry, ())}
         self._named = self.around | {word for entry in figures for word in catalog.words_of.get(entry, ())}
         self._named |= {word for each in _values(parse, analysis) for word in stems(each)}
-        self._told = [catalog.told(entry) for entry in figures | fields]
+        self._told = [catalog.told(entry) for entry in figures | fields if not catalog.is_drafted]
 
     @property
     def dividers(self) -> Positions:
@@ -151,7 +152,8 @@ class _Words:
     def cost_of(self, at: int) -> float:
         links, own = self._links, self._links.stems[at]
         exact = [each for each in links.mentions if at in each.positions and each.cost < 0.1]
-        forms = {own, *other_forms().get(own, ()), *(each[0] for each in alike().get((own,), ()) if len(each) == 1)}
+        synonyms = (each[0] for each in alike().get((own,), ()) if len(each) == 1 and not links.catalog.is_drafted)
+        forms = {own, *other_forms().get(own, ()), *synonyms}
         is_weighty = any(each.kind != "time" for each in exact)
         if any(map(self.repeats, exact)):
             return _REPEATED + 0.2

@@ -60,6 +60,9 @@ def _candidates(parse: Parse, mention: Mention, roots: Sequence[str], as_key: bo
             except QueryError:
                 continue
             said = list(_qualifiers(parse, mention, beside, option, path, roots[0]))
+            # "Cancelled orders" are not those of products that are no longer active.
+            if path and not said and option.values in ((False,), (0,)):
+                continue
             bonus = sum(_QUALIFIED - cost for _, cost in said) + _role_bonus(parse, mention, path, roots[0])
             cost = option.cost * (0.3 if said and option.missing else 1) + sum(cost for _, cost in said)
             found = Found(field, option.values, cost + 0.02 * len(path), tuple(e for e, _ in said), option.is_denied)

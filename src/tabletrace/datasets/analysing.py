@@ -18,6 +18,7 @@ from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis, is_comparative
 from tabletrace.query.errors import QueryError
+from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.periods import Period
 from tabletrace.query.walking import find
 from tabletrace.question import Question
@@ -56,26 +57,36 @@ class Analyst:
         return catalog_for(self._tables, self._dataset.model if self._dataset else None)
 
     def preferred(self, planned: Callable[[], Result]) -> Result:
-        """Its own result, or the general planner's, which is computed only where it is needed."""
+        """Its own result, or the general planner's, which is computed only where it is needed.
+
+        With a declared model its own comes first. A draft's is taken where the general planner has none, or ignores
+        the draft's filters. On plain tables it must also be a comparison or the like, which that planner is weak at.
+        """
         readings = self._read(self._question.text)
         best = readings.best[0] if readings.best else None
         if self._dataset is None and not (best and best.is_whole and is_comparative(best.analysis)):
             return planned()
-        found = self._found(readings)
-        is_declared = bool(self._dataset and self._dataset.model.models)
-        if found and found.is_whole and (is_declared or (best and best.analysis.why_since)):
+        is_declared = not self._catalog.is_drafted
+        if not (is_declared or (best and best.analysis.why_since)):
+            general = self._held_to_the_draft(planned())
+            found = None if _is_sure(general) else self._found(readings)
+        elif (found := self._found(readings)) and found.is_whole:
             return self._chosen(found)
-        general = planned()
-        if is_declared and general.metrics and _is_sure(general):
-            general = _unless_contradicted(general, found)
-        if found is None:
+        else:
+            general = _unless_contradicted(planned(), found)
+        if found is None or _is_sure(general):
             return general
-        if not _is_sure(general):
-            is_better = _is_sure(found.result) or (self._dataset and (found.is_whole or general.outcome != "answered"))
-            return self._chosen(found) if is_better else general
-        if not _is_sure(found.result):
+        is_better = _is_sure(found.result) or (is_declared and (found.executed or general.outcome != "answered"))
+        return self._chosen(found) if is_better or (self._dataset and found.is_whole and found.executed) else general
+
+    def _held_to_the_draft(self, general: Result) -> Result:
+        """The general planner counts the rows that a draft leaves out."""
+        draft = self._catalog.declared
+        if not (self._dataset and _is_sure(general) and any(each.filter for each in draft.models.values())):
             return general
-        return self._chosen(found) if self._dataset else general
+        filters = draft.model_copy(update={"metrics": {}})
+        doubts = review_plan(self._question.text, general.plan, filters, self._tables).doubts if general.plan else ()
+        return _doubted(general, *doubts)
 
     def why(self) -> Result | None:
         readings = self._read(self._question.text)
@@ -188,11 +199,17 @@ class Analyst:
 
 def _unless_contradicted(general: Result, found: _Found | None) -> Result:
     """The general planner's figure of a metric stands where the words that the analysis could read give it too."""
+    if not (general.metrics and _is_sure(general)):
+        return general
     has_no_year = any(not each.has_year for each in find(general.query, Period, nested=True))
     if not has_no_year and (found is None or not found.executed or _are_close(found.result.values, general.values)):
         return general
-    doubt = "The question could not be read in full against the model."
-    return general.model_copy(update={"confidence": CONFIDENCE_IN_DOUBT, "warnings": [doubt, *general.warnings]})
+    return _doubted(general, "The question could not be read in full against the model.")
+
+
+def _doubted(result: Result, *doubts: str) -> Result:
+    changes = {"confidence": CONFIDENCE_IN_DOUBT, "warnings": [*doubts, *result.warnings]}
+    return result.model_copy(update=changes) if doubts else result
 
 
 def _are_close(ours: Sequence[JsonValue], theirs: Sequence[JsonValue]) -> bool:

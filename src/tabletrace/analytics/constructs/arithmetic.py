@@ -21,7 +21,8 @@ def combine_figures(parse: Parse) -> None:
         )
         if cue or parse.lead(end, ("value",)) == "per":
             operation = _OPERATIONS[cue.kind] if cue else "ratio"
-            if operation != "ratio" and parse.outline.unit(left.it) != parse.outline.unit(right.it):
+            kinds = {(parse.outline.unit(e.it), parse.outline.kind(e.it) == "count") for e in (left, right)}
+            if operation != "ratio" and len(kinds) > 1:
                 raise Unfit
             is_a_statistic = isinstance(left.it, Aggregate) and parse.outline.kind(left.it) == "other"
             if operation == "ratio" and (is_a_statistic or (not cue and parse.outline.kind(right.it) == "other")):

@@ -211,7 +211,13 @@ def _with_the_one_before(parse: Parse, cue: Mention | None, series: Field | None
         _compared(parse, [(each.it, scoped(each.it, offset=(1, unit or grain))) for each in parse.figures], cue)
         return
     is_alike = is_how or any(each.kind == "alike" for each in parse.cover)
-    if period is None and cue and unit and not is_how:
+    if (
+        period is None
+        and cue
+        and unit
+        and not is_how
+        and parse.before(cue.start, ("versus", *CHANGES, *_SIDES), ("alike",))
+    ):
         parse.period = period = _under_way(parse, cue, unit)
         is_alike = True
     if not (period and period.first and period.last):

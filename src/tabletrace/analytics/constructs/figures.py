@@ -44,6 +44,10 @@ def find_figures(parse: Parse) -> None:
         if mention in parse.left:
             parse.take(mention)
             figure = _aggregated(parse, mention, figure_of(parse, mention))
+            is_bare = mention.kind == "thing" and not parse.all("count", "share", "rate", *RANKING) and not parse.limits
+            if is_bare and not parse.text(mention).endswith("s"):
+                parse.cost += 0.4
+                parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a count.")
             if any(each.it == figure for each in parse.figures):
                 parse.cost += 0.1
                 continue
@@ -70,6 +74,10 @@ def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
     if cue.kind == "money":
         return 0.9 * (not is_money(parse, figure))
     if kind == "count":
+        is_changed = bool(parse.all(*CHANGES, "versus", "over", "under", "share"))
+        parse.doubts += ["The question asks how much, and this is a count."] * (
+            said == "how much" and not is_changed and parse.word(cue.end) != "of"
+        )
         return 0.8 if "value" in said or "worth" in said else 0.3 * (said == "how much")
     return 0.3 * (kind == "other" and said != "how much")
 

@@ -1,12 +1,12 @@
 """Predicates on values and dates, and what happens where a metric's own filter rules them out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tabletrace.analytics.fields import field_for
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import phrases
-from tabletrace.analytics.parse import Parse, Placed, Unfit
+from tabletrace.analytics.parse import HEADS, Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import WEEKDAYS
 from tabletrace.query.analyses.describing import field_name, figure_name
@@ -67,6 +67,8 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
     """A list of one field's values is one predicate."""
     found: list[Placed[Among]] = []
     for mention in values:
+        if parse.word(mention.start - 1) == "each" and not parse.after(mention.end, ("thing", "dimension", *HEADS)):
+            raise Unfit
         denial = parse.before(mention.start, ("not",), ("thing", "dimension"))
         last = found[-1] if found else None
         is_listed = last is not None and _is_a_list(parse, last.positions.end, mention.start)
@@ -114,6 +116,9 @@ def find_dates(parse: Parse) -> None:
         denial = parse.before(mention.start, ("not",))
         field = field_for(parse, mention, parse.roots).field
         if is_own_time(parse, field) and not denial:
+            is_dated = parse.all("period", "before") or any(each.it.grain for each in parse.by)
+            if not (is_dated or parse.word(mention.start).endswith("ed") or not parse.figures[0].positions):
+                raise Unfit
             is_the_figure = not parse.figures[0].positions or parse.word(mention.end - 1) in ("date", "dates")
             parse.cost += 0.25 * (not (_is_a_verb(parse, mention) or is_the_figure))
             if period and len(parse.all("period")) > 1 and not parse.all("versus", "change", "growth", "rise", "fall"):
@@ -171,6 +176,7 @@ def check_filters(parse: Parse) -> None:
         raise Unfit
     if parse.period and all(leaf.scope.period for leaf in leaves_of(parse.analysis())):
         raise Unfit
+    parse.warnings += _voided(parse) if parse.links.catalog.is_drafted else []
     parse.figures = [replace(each, it=_without_its_filter(parse, each.it)) for each in parse.figures]
     parse.figures = [replace(each, it=_admitting(parse, each.it, wanted, each.positions)) for each in parse.figures]
     for figure in (each.it for each in parse.figures if isinstance(each.it, Defined)):
@@ -179,6 +185,15 @@ def check_filters(parse: Parse) -> None:
                 parse.cost += 0.1 if test.is_denied else 0.6
                 name, metric = field_name(field, parse.outline), figure_name(figure, parse.outline)
                 parse.warnings.append(f"The metric {metric} leaves out some values of {name}.")
+
+
+def _voided(parse: Parse) -> Iterator[str]:
+    """No draft knows whether cancelled rows count."""
+    named = {each.name for each in find(parse.analysis(), Field)}
+    for (model, name), cells in parse.links.dimensions.items():
+        values = [value for key in (("cancel",), ("void",)) for value in cells.by_stems.get(key, ())]
+        if values and model in parse.roots and name not in named:
+            yield f"This includes the rows where {field_name(Field(model, name), parse.outline)} is {values[0]}."
 
 
 def _without_its_filter(parse: Parse, figure: Figure) -> Figure:

@@ -22,7 +22,11 @@ def find_groupings(parse: Parse) -> None:
     for grain in parse.all("grain"):
         _by_time(parse, grain)
     for mention in reversed(parse.all("dimension", "thing")):
-        if _only_names_the_topic(parse, mention):
+        is_over_all = parse.links.sentence.texts[max(mention.start - 2, 0) : mention.start] in (
+            ["across", "all"],
+            ["over", "all"],
+        )
+        if _only_names_the_topic(parse, mention) or (is_over_all and mention.kind == "dimension"):
             parse.take(mention)
             parse.cost += 0.2
         if mention not in parse.left or (mention.kind == "thing" and not is_marked(parse, mention)):

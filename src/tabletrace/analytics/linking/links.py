@@ -14,7 +14,7 @@ from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.names import name_mentions
 from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
 from tabletrace.analytics.linking.times import period_mentions
-from tabletrace.analytics.linking.values import value_mentions
+from tabletrace.analytics.linking.values import unended, value_mentions
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, find_quantities
 from tabletrace.language.sentence import Sentence
@@ -61,6 +61,7 @@ class Links:
             *value_mentions(sentence, dimensions, named),
             *period_mentions(sentence, quantities, today, catalog.declared.fiscal_year_start or 1),
             *(Mention("number", each.positions, 0.1 * (each.form == "year"), quantity=each) for each in quantities),
+            *unended(sentence, catalog),
             *_cues(sentence),
             *_patterns(sentence, quantities, tuple(map(Option, catalog.parties))),
         ]

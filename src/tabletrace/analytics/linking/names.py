@@ -35,6 +35,8 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
     for name in dict.fromkeys(name for each in anchors for name in catalog.by_stem[each]):
         for positions, cost, missing in _matches(name, by_stem, sentence, catalog):
             entries = found[name.entry.kind, positions]
+            if catalog.is_drafted and _lacks_its_noun(name, missing, catalog):
+                continue
             if name.is_told and not _says_most(name, missing):
                 continue
             match = cost + _BASE_COSTS.get(name.entry.kind, 0) + _TOLD * name.is_told, () if name.is_told else missing
@@ -50,6 +52,15 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
             if things[Entry("thing", entry.model, "")][0] <= entries[entry][0]:
                 del entries[entry]
     return [mention for key, entries in found.items() if entries for mention in _mentions(*key, entries)]
+
+
+def _lacks_its_noun(name: Name, missing: tuple[str, ...], catalog: Catalog) -> bool:
+    """ "Sales" are no count of sales reps."""
+    nouns = [each for each in name.stems if each not in stems_of("generic")]
+    is_a_count = name.entry.kind == "thing" or (
+        name.entry.kind in ("metric", "measure") and "count" in catalog.words_of[name.entry]
+    )
+    return is_a_count and bool(nouns) and nouns[-1] in missing
 
 
 def _says_most(name: Name, missing: tuple[str, ...]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tabletrace.analytics.linking.bands import band_options
+from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import Cells, Dimensions
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import alike, is_grammar, opposites, other_forms, phrases, stems_of
@@ -72,6 +73,14 @@ def _denials(
     for at, text in enumerate(sentence.texts):
         if not any(each.cost < 0.1 for each in found.get(Positions.at(at), ())):
             yield from ((Positions.at(at), each) for each in _of_opposite_flags(stem(text), dimensions))
+
+
+def unended(sentence: Sentence, catalog: Catalog) -> Iterator[Mention]:
+    """ "Open" rows, where no value says so, are those with no date of closing."""
+    for at in (at for at, text in enumerate(sentence.texts) if text in ("open", "unresolved")):
+        names = (name.entry for word in ("close", "resolv") for name in catalog.by_stem.get(word, ()))
+        if options := tuple(Option(each.model, each.name) for each in dict.fromkeys(names) if each.kind == "time"):
+            yield Mention("value", Positions.at(at), 0.3, options=options)
 
 
 def _of_opposite_flags(word: str, dimensions: Dimensions) -> Iterator[Option]:
