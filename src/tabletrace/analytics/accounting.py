@@ -7,9 +7,9 @@ from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.names import MISSING, cost_of_missing
-from tabletrace.analytics.linking.phrases import alike, other_forms, phrases
+from tabletrace.analytics.linking.phrases import alike, other_forms, phrases, stems_of
 from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse
-from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.language.positions import Positions
 from tabletrace.lexicon.words import JOINERS, stems
 from tabletrace.query.analyses.tree import (
     Aggregate,
@@ -42,7 +42,7 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
     for mention in parse.cover:
         parse.cost += _cost_of(parse, mention, words.around) + EACH_MENTION
     parse.cost += 0.08 * any(isinstance(leaf, Aggregate) for leaf in leaves_of(analysis))
-    links, unmatched, covered = parse.links, NOWHERE, Positions.union(each.positions for each in parse.cover)
+    links, covered = parse.links, Positions.union(each.positions for each in parse.cover)
     broken = {each.kind == "period" for each in links.mentions if _is_broken_up(parse, each)}
     parse.cost += 0.3 * (False in broken) + 0.15 * (True in broken)
     small = (each for each in links.mentions if each.kind in _SMALL_CUES)
@@ -57,6 +57,9 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
         if (e.kind == "with_figures" or e.positions.within(links.filler)) and not words.repeats(e)
     }
     parse.cost += sum(_SMALL_CUES[kind] for kind in kinds)
+    counts = (e for e in links.mentions if e.kind == "count" and parse.text(e) == "how many" and not words.repeats(e))
+    unmatched = Positions.union(each.positions for each in counts if not each.positions.overlaps(covered))
+    parse.cost += 0.5 * bool(unmatched)
     for at in links.sentence.everything - covered - (links.filler - words.dividers):
         parse.cost += (cost := words.cost_of(at))
         unmatched |= Positions.at(at).when(cost == UNMATCHED)
@@ -103,6 +106,8 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
             parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
     if cost > (_A_GUESS_OF_A_DRAFT if links.catalog.is_drafted and mention.kind != "value" else _A_GUESS):
         parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
+    if mention.kind == "value" and cost >= 0.3 and _is_part_of_another_name(parse, mention):
+        parse.doubts.append(f"{parse.quote(mention.positions)} may be part of a name that the data lacks.")
     is_a_name = mention.kind in (*HEADS, "thing", "dimension", "time", "value")
     stronger = ("metric", "thing") if mention.kind == "metric" else ("metric", "thing", "value")
     is_overshadowed = (
@@ -111,6 +116,15 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
         and any(each.kind in stronger for each in rivals)
     )
     return cost + 0.25 * (is_overshadowed or (mention.kind in ("thing", "measure") and _is_shadowed(parse, mention)))
+
+
+def _is_part_of_another_name(parse: Parse, value: Mention) -> bool:
+    """As "Pelican" is of "Pelican Air", where the data has Pelican Jet."""
+    sentence = parse.links.sentence
+    is_joined = (
+        value.end in sentence.capitalised and sentence.gap(value.end) == " " and value.start in sentence.capitalised
+    )
+    return is_joined and not any(each.start == value.end and each.cost < 0.1 for each in parse.cover)
 
 
 def _is_shadowed(parse: Parse, mention: Mention) -> bool:
@@ -128,6 +142,8 @@ class _Words:
         catalog = parse.links.catalog
         figures, fields = set(_figure_entries(parse, analysis)), set(_field_entries(parse, analysis))
         self.around = {word for entry in fields for word in catalog.words_of.get(entry, ())}
+        dimensions = (entry for entry in fields if entry.kind == "dimension")
+        self._of_fields = {word for entry in dimensions for word in catalog.words_of.get(entry, ())}
         self._named = self.around | {word for entry in figures for word in catalog.words_of.get(entry, ())}
         self._named |= {word for each in _values(parse, analysis) for word in stems(each)}
         self._told = [catalog.told(entry) for entry in figures | fields if not catalog.is_drafted]
@@ -169,6 +185,8 @@ class _Words:
             and not self._opens_a_name(at)
         ):
             return UNMATCHED
+        if self._is_a_head(at, forms):
+            return UNMATCHED
         if any(each.kind == "metric" and self._counts_its_rows(each.name) for each in exact):
             return _NAMED
         if not self._named.isdisjoint(forms):
@@ -181,12 +199,30 @@ class _Words:
             and not (is_a_field and self._parse.lead(at) != "we" and not self._parse.word(at).endswith("ed"))
         ):
             return NEUTRAL + 0.3 * any(
-                each.kind in (*HEADS, "value", "time") and each.cost < 0.2 for each in own_mentions
+                each.kind in (*HEADS, "value", "time") and each.cost < (0.4 if each.kind == "value" else 0.2)
+                for each in own_mentions
             )
         if any(each.kind in _OPERATIONS for each in exact) and not self._is_an_average(exact):
             return UNMATCHED
         is_told = any(_pairs(self._parse, at) & p or not (is_weighty or w.isdisjoint(forms)) for w, p in self._told)
         return _DESCRIBED + 0.2 * is_weighty if is_told else UNMATCHED
+
+    def _is_a_head(self, at: int, forms: set[str]) -> bool:
+        """Whether it is the noun of "how many people" or of "by order type", which the reading must then be about."""
+        parse = self._parse
+        if parse.word(at - 1) == "many" and not self._opens_a_name(at) and forms.isdisjoint(self._named):
+            is_a_person = (parse.word(at),) in phrases("persons")
+            return not (is_a_person and self._named & (stems_of("clients") | stems_of("workers") | stems_of("persons")))
+        # In "travel creators" it is no verb.
+        is_before_a_figure = any(each.positions.start == at + 1 for each in parse.figures if each.positions)
+        is_an_epithet = parse.word(at).endswith(("ed", "ing")) or (parse.word(at),) in phrases("epithets")
+        if is_before_a_figure and parse.word(at - 1) in ("many", "of", "the", "our", "") and not is_an_epithet:
+            return forms.isdisjoint(self._named) and at in self._links.neutral and not self._is_told(forms)
+        is_after_a_group = any(each.positions.end == at for each in parse.by if each.positions)
+        return is_after_a_group and (parse.word(at),) in phrases("classing") and forms.isdisjoint(self._of_fields)
+
+    def _is_told(self, forms: set[str]) -> bool:
+        return any(not words.isdisjoint(forms) for words, _ in self._told)
 
     def _opens_a_name(self, at: int) -> bool:
         """As "customer" does in "by customer segment"."""
@@ -222,6 +258,8 @@ class _Words:
         """ "Spend" says nothing more of money alone, and "bought" is not idle in "how many customers bought"."""
         parse, figure = self._parse, self._analysis.figures[0]
         word = parse.word(at)
+        if word in ("value", "values", "amount", "amounts") and parse.outline.kind(next(leaves(figure))) == "count":
+            return False
         if (word,) in phrases("spending"):
             return any(
                 is_a_cost(parse, e) if word.startswith("cost") else is_money(parse, e)

@@ -64,6 +64,7 @@ def _candidates(parse: Parse, mention: Mention, roots: Sequence[str], as_key: bo
             if path and not said and option.values in ((False,), (0,)):
                 continue
             bonus = sum(_QUALIFIED - cost for _, cost in said) + _role_bonus(parse, mention, path, roots[0])
+            bonus += _way_bonus(parse, mention, Entry("dimension", option.model, option.name))
             cost = option.cost * (0.3 if said and option.missing else 1) + sum(cost for _, cost in said)
             found = Found(field, option.values, cost + 0.02 * len(path), tuple(e for e, _ in said), option.is_denied)
             yield option.cost + _EACH_JOIN * len(path) - bonus, found
@@ -98,6 +99,13 @@ def name_dimension(parse: Parse, model: str) -> str | None:
             if is_unique or (said <= own and is_named):
                 ranks[name] = (is_unique, said <= own and is_named, is_named, "code" not in said, said <= own)
     return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def is_its_name(parse: Parse, model: str, field: Field) -> bool:
+    """Whether each row of the model has a value of its own."""
+    cells = parse.links.dimensions.get((model, field.name))
+    is_unique = cells is not None and cells.count > _NEARLY_UNIQUE * cells.rows > 2
+    return field.model == model and (field.name == parse.outline.key_of(model) if field.is_entity else is_unique)
 
 
 def _roles(path: Path, paths: Sequence[Path]) -> tuple[str, ...]:
@@ -154,12 +162,6 @@ def _role_bonus(parse: Parse, mention: Mention, path: Path, root: str) -> float:
         return 0.0
     catalog, models = parse.links.catalog, parse.outline.declared.models
     bonus = _USUAL_ROLE * parse.outline.reach.is_default(root, path)
-    lead = parse.lead(mention.start, ("dimension", "thing"))
-    leads = {(lead,), (parse.word(mention.start - 2), lead)}
-    if parse.word(mention.end) == "to" and any(
-        each.start == mention.end + 1 and each.kind == "value" for each in parse.cover
-    ):
-        leads = {("from",)}
     for hop in path:
         if len(catalog.roles.get(models[hop.model].table or hop.model, ())) > 1:
             entry = Entry("thing", hop.model, "")
@@ -169,7 +171,16 @@ def _role_bonus(parse: Parse, mention: Mention, path: Path, root: str) -> float:
             bonus += _USUAL_ROLE * any(
                 [o.model for o in each.options if o.cost < 0.1] == [hop.model] for each in others
             )
-            for cue, role in (("leaving", "origin"), ("arriving", "destination")):
-                if leads & phrases(cue) and catalog.words_of[entry] & stems_of(role):
-                    bonus += 2 * _USUAL_ROLE
+            bonus += _way_bonus(parse, mention, entry)
     return bonus
+
+
+def _way_bonus(parse: Parse, mention: Mention, entry: Entry) -> float:
+    """For an origin after "from" or before "to", and a destination after "to"."""
+    lead = parse.lead(mention.start, ("dimension", "thing"))
+    leads = {(lead,), (parse.word(mention.start - 2), lead)}
+    if parse.word(mention.end) == "to" and any(e.start == mention.end + 1 and e.kind == "value" for e in parse.cover):
+        leads = {("from",)}
+    words = parse.links.catalog.words_of.get(entry, set())
+    ways = (("leaving", "origin"), ("arriving", "destination"))
+    return 2 * _USUAL_ROLE * any(leads & phrases(cue) and words & stems_of(role) for cue, role in ways)

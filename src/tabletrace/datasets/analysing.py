@@ -16,7 +16,7 @@ from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.query.analyses.outline import check_names
-from tabletrace.query.analyses.tree import Analysis, is_comparative
+from tabletrace.query.analyses.tree import Analysis, Elapsed, is_comparative
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.periods import Period
@@ -162,6 +162,10 @@ class Analyst:
         if not best.is_whole and result.outcome == "unanswerable":
             return _Found(_refusal(readings.refusal or best.doubts[0]))
         alternatives, doubts = [], list(best.doubts)
+        if any(find(best.analysis.figures, Elapsed)) and any(
+            isinstance(e, int | float) and e < 0 for e in result.values
+        ):
+            doubts.append("The time between the two dates is negative, so they may be the wrong way round.")
         if self._catalog.is_drafted:
             doubts += [each.message for each in executed.execution.violations]
         for other, answer in self._differing([e for e in others if e.cost < best.cost + _WORTH_RUNNING], executed):

@@ -11,7 +11,7 @@ _LEADING = ("value", "distinct", "now", "not")
 def find_listing(parse: Parse) -> None:
     """ "Which of our clinics are in the north?", "which region is Reno in?". The figure only finds the rows."""
     opening = parse.links.frame.opening
-    is_asked = parse.wants == "names" or parse.word(opening) in ("what", "whats")
+    is_asked = parse.wants == "names" or parse.word(opening) in ("what", "whats", "show")
     is_of_rows = all(each.of and each.of.kind == "dimension" for each in parse.limits)
     if parse.figures or not (is_asked and is_of_rows) or parse.all(*HEADS, *RANKING, "count", "share", "sorted"):
         return
@@ -34,6 +34,11 @@ def find_listing(parse: Parse) -> None:
 def settle(parse: Parse, gap: Calculation, side: Operator | None) -> None:
     """What becomes of the gap between a figure and what it is compared with, where the words say which side."""
     is_named = parse.wants == "names" or any(parse.lead(each.positions.start) == "what" for each in parse.by)
+    texts = parse.links.sentence.texts
+    is_a_claim = "than" in texts and not {"how", "what", "percent", "percentage", "%", "count", "number"} & set(texts)
+    is_a_claim &= not parse.earlier
+    if "than" in texts and not is_a_claim and not parse.by and parse.says("where", "when", "whose", "with"):
+        raise Unfit
     if parse.all(*RANKING):
         parse.top = Top(None, side not in ("<", "<="))
     elif side and parse.by and (is_named or parse.counted or parse.having):
@@ -42,9 +47,11 @@ def settle(parse: Parse, gap: Calculation, side: Operator | None) -> None:
         if parse.counted:
             over = tuple(each.it for each in parse.by if each.positions.overlaps(parse.counted.positions))
             parse.summary, parse.shows, parse.counted = Summary("count", over), "all", None
-    elif side and parse.wants == "verdict" and not parse.by:
+    elif side and not parse.by and (parse.wants == "verdict" or (is_a_claim and not parse.all("thing", "grain"))):
         parse.having.append(Threshold(gap, side, 0))
         parse.shows = "verdict"
+    elif side and is_a_claim:
+        parse.doubts.append("This is the difference, where the question may ask which or whether.")
 
 
 def take_units(parse: Parse) -> None:
@@ -76,7 +83,13 @@ def check_answer(parse: Parse) -> None:
             parse.having, parse.shows = [Threshold(figure, ">", 0)], "verdict"
         elif not (is_a_choice and (parse.top or isinstance(parse.figures[0].it, Calculation))):
             parse.doubts.append("The question may ask for a yes or a no, and this gives figures.")
-    if parse.wants == "names" and not parse.by and parse.word(parse.links.frame.opening) not in ("list", "name"):
+    if (
+        parse.wants == "names"
+        and not parse.by
+        and (parse.word(parse.links.frame.opening) != "list" or len(parse.figures) == 1)
+    ):
+        raise Unfit
+    if parse.word(0) in ("every", "all") and parse.says("is", "are", "has", "have", "was", "were") and not parse.by:
         raise Unfit
     if parse.wants == "time" and not (parse.top and any(each.it.grain for each in parse.by)):
         raise Unfit

@@ -66,7 +66,12 @@ def _are_listed(parse: Parse) -> bool:
             for one, other in pairwise(values)
         )
         is_joined = words.count("and") > taken or ("," in words and not is_apart)
-        if not (is_compared or is_joined or ("with" in words and end - start <= 3) or "well" in words):
+        if not (
+            is_compared
+            or is_joined
+            or ("with" in words and {"along", "together", "their", "its"} & set(words))
+            or "well" in words
+        ):
             return False
     return True
 

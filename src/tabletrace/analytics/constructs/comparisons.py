@@ -179,7 +179,7 @@ def _two_periods(parse: Parse, first: Period, second: Period, series: Field | No
         is_against = (
             "than" in parse.links.sentence.texts
             or parse.all(*_SIDES)
-            or (parse.wants == "verdict" and not parse.says("from", "since", "between"))
+            or (parse.wants == "verdict" and not {"from", "since", "between"} & set(parse.links.sentence.texts))
         )
         parse.period, other = (first, second) if is_against else (new, old)
         _warn_of_a_part(parse, new, old)
@@ -284,6 +284,8 @@ def _compared(parse: Parse, pairs: list[tuple[Figure, Figure]], cue: Mention | N
         and kinds <= set(_SIDES)
         and not (is_percent or parse.wants or parse.counted or parse.word(parse.links.frame.opening) == "how")
     ):
+        raise Unfit
+    if is_versus and not (cue or parse.earlier) and len(parse.periods) < 2:
         raise Unfit
     if is_percent and not (kinds or is_versus or cue):
         raise Unfit

@@ -50,7 +50,9 @@ def compare_values(parse: Parse) -> None:
         _compare_with_the_rest(parse)
         return
     field, values = listed.it.field, listed.it.values
-    is_a_choice = parse.says("which", "who") or (parse.wants == "verdict" and parse.says("or"))
+    is_a_choice = parse.says("which", "who") or (
+        parse.says("or") and bool(parse.wants or parse.all("rise", "fall", *RANKING))
+    )
     cues = parse.all("change", "minus", "ratio", *_SIDES)
     if len(values) == 2 and cues and not is_a_choice and len(parse.figures) == 1:
         parse.where = [each for each in parse.where if each.it != listed.it]

@@ -4,13 +4,23 @@ from dataclasses import replace
 
 from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.constructs.limits import find_elapsed
-from tabletrace.analytics.counting import count_of, counted_by, figure_of, is_money, is_usual, main_amount, says_unit
+from tabletrace.analytics.counting import (
+    count_of,
+    counted_by,
+    figure_of,
+    is_lasting,
+    is_money,
+    is_usual,
+    main_amount,
+    says_unit,
+)
 from tabletrace.analytics.fields import field_for, reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.linking.phrases import phrases
+from tabletrace.analytics.linking.phrases import phrases, stems_of
 from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
+from tabletrace.lexicon.words import stems
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import (
     Aggregate,
@@ -68,6 +78,15 @@ def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
             return 0
         if is_money(parse, figure) and parse.text(cue) == "how many":
             parse.doubts.append("The question asks how many, and this is an amount of money.")
+        is_its_unit = any(cue.end in e.positions for e in parse.figures) or says_unit(
+            parse, figure, parse.word(cue.end)
+        )
+        if (
+            kind == "other"
+            and parse.text(cue) == "how many"
+            and not (is_its_unit or is_lasting(parse, figure) or parse.all(*CHANGES))
+        ):
+            parse.doubts.append("The question asks how many, and this is no count.")
         return 0.8 if is_money(parse, figure) else 0.15 if is_loose else 0.8 * (kind == "other")
     if cue.kind == "distinct":
         return 0.9 * (kind != "count")
@@ -227,8 +246,14 @@ def _extreme(parse: Parse, mention: Mention) -> Function | None:
     """The largest of single rows, where nothing is there to be ranked."""
     cue = parse.before(mention.start, ("most", "least"), ("value", "thing", "distinct"))
     others = [each for each in parse.all("dimension", "grain", "thing") if not 0 <= mention.start - each.end <= 0]
-    ranked = [each for each in others if each.kind == "grain" or each.start < mention.start]
-    if cue is None or ranked or parse.says("who", "which", "when") or parse.all("number", "why", *CHANGES):
+    ranked = [each for each in others if each.kind == "grain" or each.start <= mention.end]
+    if (
+        cue is None
+        or ranked
+        or parse.all("sum")
+        or parse.says("who", "which", "when")
+        or parse.all("number", "why", *CHANGES)
+    ):
         return None
     parse.take(cue)
     return "max" if cue.kind == "most" else "min"
@@ -253,13 +278,17 @@ def _spread_over(parse: Parse, mention: Mention, leaf: Leaf, function: Function 
     if kind == "other":
         return None
     each = (
-        m for m in parse.all("grain", "thing") if m.start > mention.start and parse.word(m.start - 1) in ("per", "a")
+        m
+        for m in parse.all("grain", "thing", "dimension")
+        if m.start > mention.start and parse.word(m.start - 1) in ("per", "a")
     )
     unit = parse.before(mention.start, ("grain",), MODIFIERS) if function else None
     unit = unit if unit and parse.text(unit).endswith(("ly", "annual")) else next(each, None)
     if function and unit and unit.kind == "grain":
         parse.take(unit)
         return Placed(Field(grain=unit.name), unit.positions)
+    if function and unit and unit.kind == "dimension" and (kind == "count" or parse.before(mention.start, ("sum",))):
+        return Placed(field_for(parse, unit, roots).field, unit.positions)
     if unit and unit.kind == "thing" and unit.options[0].model not in roots and reaches(parse, roots[0], unit):
         sizes = (cells.rows for (model, _), cells in parse.links.dimensions.items() if model == unit.options[0].model)
         is_ranked = any(cue.start < mention.start for cue in parse.all(*RANKING)) and parse.all("number")
@@ -325,7 +354,23 @@ def _implied(parse: Parse) -> None:
 
 
 def _of_a_dimension(parse: Parse) -> bool:
-    """ "average age", "how many bedrooms", "which depot has the most doors"."""
+    """ "how many cities", "average age", "how many bedrooms", "which depot has the most doors"."""
+    for cue in parse.all("count"):
+        counted = parse.after(cue.end, ("dimension",), ("distinct",))
+        if (
+            counted
+            and counted.cost < 0.1
+            and not parse.is_a_number(counted)
+            and _is_its_head(parse, counted)
+            and parse.text(counted).endswith("s")
+        ):
+            others = [each.options[0].model for each in parse.all("value", "thing")]
+            options = [e for e in counted.options if all(parse.outline.paths_to(e.model, other) for other in others)]
+            option = parse.choose([(each.cost + 0.15 * _is_a_role(parse, each.model), each) for each in options])
+            parse.take(counted)
+            figure = Aggregate(option.model, "count_distinct", Field(option.model, option.name))
+            parse.figures.append(Placed(figure, counted.positions))
+            return True
     for mention in filter(parse.is_a_number, parse.all("dimension")):
         is_totalled = parse.before(mention.start, ("count", "sum", "most", "least"), MODIFIERS)
         if parse.lead(mention.start) != "by" or parse.all(*RANKING):
@@ -341,6 +386,11 @@ def _of_a_dimension(parse: Parse) -> bool:
     return False
 
 
+def _is_its_head(parse: Parse, dimension: Mention) -> bool:
+    """Whether it has the last word of the name: "transactions" are not transaction types."""
+    return stems(dimension.options[0].name)[-1] not in set(dimension.options[0].missing) - stems_of("naming")
+
+
 def _is_a_role(parse: Parse, model: str) -> bool:
     roles = parse.links.catalog.roles[parse.outline.declared.models[model].table or model]
     return model != roles[0]
@@ -353,7 +403,7 @@ def _main_amount(parse: Parse) -> None:
         (text,) in phrases("spending") and not text.startswith("cost") for text in parse.links.sentence.texts
     )
     is_ranked = parse.all("best", "worst", "most", "fastest") and (named or parse.all("grain"))
-    if not (is_ranked or (is_spent and named)):
+    if not (is_ranked or (is_spent and named and parse.word(parse.links.frame.opening) in ("how", "what", ""))):
         raise Unfit
     reaching = [model for model in outline.simple if all(reaches(parse, model, each) for each in named)]
     if not (main := main_amount(parse, reaching)):

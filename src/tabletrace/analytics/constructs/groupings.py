@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tabletrace.analytics.constructs.filters import is_own_time
-from tabletrace.analytics.counting import count_of, is_bad, is_lasting, is_money
+from tabletrace.analytics.counting import is_bad, is_lasting, is_money
 from tabletrace.analytics.fields import field_for, name_dimension, reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
@@ -14,7 +14,7 @@ from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import Field, Figure, Summary, Top
 
-_GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "all", "name")
+_GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "name")
 _PARTING = ("each", "per", "every")
 
 
@@ -34,7 +34,8 @@ def find_groupings(parse: Parse) -> None:
         is_plain = is_marked(parse, mention)
         found = field_for(parse, mention, parse.roots)
         parse.cost += 0 if is_plain else 0.3
-        if not is_plain and (mention.cost > 0.1 or mention.options[0].missing or len(parse.links.stems) > 7):
+        is_a_heading = any(each.positions.start == mention.end for each in parse.figures) and len(parse.links.stems) < 7
+        if not is_plain and (mention.cost > 0.1 or mention.options[0].missing or not is_a_heading):
             parse.cost += 0.15
             parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a breakdown.")
         if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
@@ -50,10 +51,6 @@ def find_groupings(parse: Parse) -> None:
         parse.by.append(Placed(Field(grain="month")))
     if parse.word(parse.links.frame.opening) == "who" and parse.all(*RANKING) and not parse.by:
         _by_person(parse)
-    # Each thing is one of itself.
-    own = parse.shows != "labels" and parse.figures[0].it == count_of(parse.outline, parse.roots[0])
-    if own and any(_is_its_own(parse, each.it) for each in parse.by) and not parse.having:
-        raise Unfit
     parse.by.sort(key=lambda each: each.positions.start)
 
 
@@ -102,7 +99,9 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
         parse.before(mention.start, (*RANKING, "sorted"), (*through, "period"))
         or lead in _GROUPING[: 6 if is_own else None]
     ):
-        return lead != "all" or mention.kind != "thing"
+        return True
+    if lead == "all" and parse.word(mention.start - 2) in ("list", "rank", "by"):
+        return True
     if is_own:
         return False
     is_listed = lead in ("and", "then", "x") or "," in parse.links.sentence.gap(mention.start)
@@ -196,7 +195,12 @@ def find_top(parse: Parse) -> None:
     parse.by = [*within, *(each for each in parse.by if each not in within)]
     has_figures = bool(parse.take_all("with_figures")) or len(parse.figures) > 1 or _shows_it(parse)
     parse.shows = "all" if has_figures else "labels" if is_asked or limit > 1 else "figures"
-    if parse.word(parse.links.frame.opening) == "how" and not within and not has_figures and not parse.says("which"):
+    if (
+        (parse.word(parse.links.frame.opening) == "how" or parse.says("worth"))
+        and not within
+        and not has_figures
+        and not parse.says("which")
+    ):
         parse.shows = "figures" if limit == 1 else "all"
     elif parse.shows == "figures" and not groups[0].it.grain:
         parse.doubts.append("It is not clear whether the highest group or each group's highest row is asked for.")
@@ -209,21 +213,15 @@ def find_top(parse: Parse) -> None:
         parse.summary, parse.shows = Summary("sum", tuple(each.it for each in groups)), "all"
 
 
-def _is_its_own(parse: Parse, field: Field) -> bool:
-    root = parse.roots[0]
-    return (
-        field.model == root
-        and field.name in (name_dimension(parse, root), parse.outline.key_of(root))
-        and (field.is_entity or (cells := parse.links.dimensions[root, field.name]).count > 0.7 * cells.rows)
-    )
-
-
 def _shows_it(parse: Parse) -> bool:
-    """ "the top 5 stores with their sales"."""
-    texts, start = parse.links.sentence.texts, parse.figures[0].positions.start
-    return bool(
-        re.search(r"\b(with|and|show|showing|including) (their|its|each ones?)\b", " ".join(texts[max(start - 4, 0) :]))
+    """ "the top 5 stores with their sales", "by sales, and show the sales"."""
+    texts, figure = parse.links.sentence.texts, parse.figures[0].positions
+    name = " ".join(texts[figure.start : figure.end])
+    after, around = " ".join(texts[figure.end :]), " ".join(texts[max(figure.start - 4, 0) :])
+    is_repeated = bool(name) and bool(
+        re.search(rf"\b(with|show|showing|including|and) (the )?{re.escape(name)}\b", after)
     )
+    return is_repeated or bool(re.search(r"\b(with|and|show|showing|including) (their|its|each ones?)\b", around))
 
 
 def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[int, int]:

@@ -130,7 +130,8 @@ def _row_value(parse: Parse, limit: Limit) -> Operand:
     if not (measure := main and outline.measure_of(main)):
         raise Unfit
     parse.cost += 0.2 if limit.unit == "$" or limit.value >= 100 else 0.6
-    parse.assumptions.append(f"Took {parse.quote(limit.positions)} as a limit on {figure_name(main, outline)}.")
+    said = f"Took {parse.quote(limit.positions)} as a limit on {figure_name(main, outline)}."
+    (parse.assumptions if limit.unit == "$" or limit.value >= 100 else parse.doubts).append(said)
     return Amount(measure)
 
 
@@ -157,5 +158,5 @@ def find_elapsed(parse: Parse, unit: str, root: str | None = None) -> Elapsed | 
         bool(parse.links.catalog.words_of[Entry("time", each.model, each.name)] & stems_of("opening"))
         for each in (first, last)
     ]
-    is_backwards = is_backwards or (not times[1:] and opens == [False, True])
+    is_backwards = opens == [False, True] or (is_backwards and opens != [True, False])
     return Elapsed(*((last, first) if is_backwards else (first, last)), unit)

@@ -38,7 +38,7 @@ def find_set(parse: Parse) -> None:
         return
     if subject.kind != "thing" and not parse.word(subject.end - 1).endswith("s") and not parse.says("which"):
         return
-    is_an_amount = subject.kind == "dimension" and parse.is_a_number(subject)
+    is_an_amount = subject.kind == "dimension" and (parse.is_a_number(subject) or subject.cost > 0.25)
     if is_an_amount or parse.lead(subject.start) in ("by", "per", "each"):
         return
     cue = _cue(parse, subject)

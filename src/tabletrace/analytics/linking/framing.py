@@ -173,7 +173,7 @@ def _is_a_name(sentence: Sentence, mention: Mention) -> bool:
 
 def _wants(sentence: Sentence, opening: int) -> str:
     first = sentence.word(opening)
-    if first in _AUXILIARIES or first in ("whether", "if"):
+    if first in _AUXILIARIES or first in ("whether", "if", "any"):
         return "verdict"
     if first == "when":
         return "time"

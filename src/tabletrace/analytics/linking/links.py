@@ -112,6 +112,8 @@ def _cues(sentence: Sentence) -> Iterator[Mention]:
     for start, end, run in runs(sentence.texts):
         for kind in cues().get(run, ()):
             positions = Positions.span(start, end)
+            if run in (("least",), ("most",)) and (sentence.word(start - 1) == "at" or sentence.word(end) == "recent"):
+                continue
             if kind in GRAINS:
                 yield Mention("grain", positions, name=kind)
             elif kind.endswith("_before"):

@@ -81,7 +81,8 @@ def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple
     if "metric" in catalog.whole.get(run, ()):
         return
     is_named = run in catalog.whole
-    yield from ((each, _KIN + _SYNONYM * is_named) for each in alike().get(run, ()))
+    others = alike().get(run) or alike().get((stem("".join(texts)),), ())
+    yield from ((each, _KIN + _SYNONYM * is_named) for each in others)
     concepts = thesaurus()
     for index, cost in ((concepts.by_name, _SAME_CONCEPT + _SYNONYM * is_named), (concepts.by_hint, HINT)):
         # "Profit" points at revenue only where it is not the name of something else.

@@ -19,7 +19,7 @@ from tabletrace.query.periods import Period, RelativeDay
 _THE_END = r"(?:the )?(?:end|close) of(?: the)?"
 _THE_START = r"(?:the )?(?:start|beginning) of(?: the)?"
 _BOUNDS = (
-    (rf"(?:since|starting|starting from|starting in)(?: {_THE_START})?|from {_THE_START}", ">="),
+    (rf"(?:since|starting from)(?: {_THE_START})?|from {_THE_START}", ">="),
     (r"before|prior to", "<"),
     (r"after", ">"),
     (rf"(?:until|till|through|thru|up to|up until)(?: {_THE_END})?|by {_THE_END}", "<="),

@@ -37,7 +37,7 @@ def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Menti
             if key in cells.by_stems and not _is_only_like_a_code(sentence, positions, cells.by_stems[key], cost):
                 if not is_small or _is_shouted(sentence, positions) or (len(said) > 1 and not said[0].isdecimal()):
                     is_typed = _is_as_typed(said, cells.by_stems[key])
-                    more = 0.3 * bool((cost or not is_typed) and (is_idle or is_a_name))
+                    more = (0.3 if is_a_name else 0.15 * is_idle) * bool(cost or not is_typed)
                     more += 0.3 * (len(said) == 1 and len(said[0]) < 3 and not is_typed)
                     found[positions].append(Option(model, name, cost + more, tuple(cells.by_stems[key])))
             elif may_be_part and not is_a_name and key[0] in cells.by_word:
@@ -167,7 +167,8 @@ def _short_forms(key: tuple[str, ...]) -> tuple[str, str]:
 def _in_part(key: tuple[str, ...], cells: Cells, model: str, name: str, cost: float) -> Option | None:
     """ "Reno" for "Reno DC". Words that several values share may mean them all, but that is a guess."""
     holding = list(dict.fromkeys(whole for whole in cells.by_word[key[0]] if set(key) <= set(whole)))
-    if not 0 < len(holding) <= _MOST_SHARING or cost > _REWORDED:
+    is_slight = len("".join(key)) < 2 or set(key) <= set(stems(name))
+    if not 0 < len(holding) <= _MOST_SHARING or cost > _REWORDED or is_slight:
         return None
     values = tuple(dict.fromkeys(value for whole in holding for value in cells.by_stems[whole]))
     missing = tuple(each for each in holding[0] if each not in key and each not in JOINERS)
