@@ -106,6 +106,8 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
             parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
     if cost > (_A_GUESS_OF_A_DRAFT if links.catalog.is_drafted and mention.kind != "value" else _A_GUESS):
         parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
+    # A follow-up has its figure already, so a loose word is less likely another.
+    cost += 0.4 * bool(parse.earlier and mention.kind in HEADS and cost >= 0.3)
     if mention.kind == "value" and cost >= 0.3 and _is_part_of_another_name(parse, mention):
         parse.doubts.append(f"{parse.quote(mention.positions)} may be part of a name that the data lacks.")
     is_a_name = mention.kind in (*HEADS, "thing", "dimension", "time", "value")
@@ -171,6 +173,8 @@ class _Words:
         synonyms = (each[0] for each in alike().get((own,), ()) if len(each) == 1 and not links.catalog.is_drafted)
         forms = {own, *other_forms().get(own, ()), *synonyms}
         is_weighty = any(each.kind != "time" for each in exact)
+        if self._parse.earlier and (self._parse.word(at),) in phrases("editing"):
+            return _REPEATED
         if any(map(self.repeats, exact)):
             return _REPEATED + 0.2
         if own == "per" or any(m.kind in ("not", "period", "number") and at in m.positions for m in links.mentions):

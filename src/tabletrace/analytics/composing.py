@@ -9,7 +9,7 @@ from tabletrace.analytics.constructs.arithmetic import check_lists, combine_figu
 from tabletrace.analytics.constructs.checks import check_count, check_ranking
 from tabletrace.analytics.constructs.comparisons import compare_periods
 from tabletrace.analytics.constructs.contrasts import compare_figures, compare_values
-from tabletrace.analytics.constructs.edits import keep_groups, keep_the_rest
+from tabletrace.analytics.constructs.edits import find_removals, keep_groups, keep_the_rest
 from tabletrace.analytics.constructs.figures import find_figures
 from tabletrace.analytics.constructs.filters import check_filters, find_dates, find_filters
 from tabletrace.analytics.constructs.groupings import find_groupings, find_top, take_context
@@ -31,10 +31,10 @@ def _take_now(parse: Parse) -> None:
 
 
 _CONSTRUCTS: tuple[Callable[[Parse], None], ...] = (
-    find_window, find_limits, find_set, find_listing, find_figures, combine_figures, take_units, apply_limits,
-    find_survival, find_transform, find_filters, find_groupings, find_dates, keep_groups, compare_periods,
-    compare_values, compare_figures, find_share, find_top, take_context, keep_the_rest, _take_now, check_lists,
-    check_filters, check_transform, check_count, check_ranking, check_answer,
+    find_removals, find_window, find_limits, find_set, find_listing, find_figures, combine_figures, take_units,
+    apply_limits, find_survival, find_transform, find_filters, find_groupings, find_dates, keep_groups,
+    compare_periods, compare_values, compare_figures, find_share, find_top, take_context, keep_the_rest, _take_now,
+    check_lists, check_filters, check_transform, check_count, check_ranking, check_answer,
 )  # fmt: skip
 _FAR = 0.45
 """A reading that costs this much more than the best is not worth offering."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tabletrace.analytics.constructs.answers import settle
+from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import stems_of
@@ -20,7 +21,7 @@ _SHORT = frozenset(
 def has_two_sides(parse: Parse) -> bool:
     """Whether a difference is one between two figures or two values, and not over time."""
     has_two = len(parse.figures) == 2 or _two_values(parse) is not None or _is_a_target(parse, parse.figures[0].it)
-    return has_two and not parse.all("before", "growth", "why")
+    return has_two and not parse.all("before", "why") and (bool(parse.earlier) or not parse.all("growth"))
 
 
 def is_a_shortfall(parse: Parse, cues: list[Mention]) -> bool:
@@ -95,6 +96,9 @@ def compare_figures(parse: Parse) -> None:
     if share and _is_a_target(parse, right.it) and parse.word(share.end) in ("of", "to"):
         parse.take(share, *parse.all("at_least"))
         parse.figures = [Placed(Calculation("percentage", left.it, right.it), left.positions | right.positions)]
+    elif parse.earlier and plain(left.it) == plain(right.it) and parse.take_all("share", "growth"):
+        parse.take(*cues)
+        parse.figures = [Placed(Calculation("growth", left.it, right.it))]
     elif cues:
         kinds = {(parse.outline.kind(each.it), parse.outline.unit(each.it)) for each in (left, right)}
         is_loose = all(each.kind in ("rise", "fall") for each in cues) and "than" not in parse.links.sentence.texts

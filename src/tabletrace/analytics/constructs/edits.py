@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.parse import Parse, Placed, Unfit
+from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.compiling import previous, shifted
 from tabletrace.query.analyses.tree import (
     ALL_TIME,
@@ -19,6 +21,27 @@ from tabletrace.query.periods import Period
 from tabletrace.query.walking import find, rewritten
 
 _ADDING = ("also", "too", "well", "add", "further", "then", "that", "it", "those", "them")
+
+
+def find_removals(parse: Parse) -> None:
+    """ "Remove the region filter", "for all channels", "drop Germany" where Germany is what was kept."""
+    for cue in parse.all("remove") if parse.earlier else ():
+        assert parse.earlier
+        what = parse.after(cue.end, ("dimension", "thing", "value", "grain"))
+        if what is None or (what.kind == "value" and parse.text(cue) in ("all", "every", "without", "no")):
+            continue
+
+        def is_meant(field: Field, what: Mention = what) -> bool:
+            is_of = (each.model == field.model and each.name in ("", field.name) for each in what.options)
+            return any(is_of) or (what.kind == "grain" and field.grain == what.name)
+
+        earlier = parse.earlier
+        where = tuple(each for each in earlier.where if not any(map(is_meant, find(each, Field))))
+        is_a_filter = where != earlier.where
+        by = earlier.by if is_a_filter or what.kind == "value" else tuple(e for e in earlier.by if not is_meant(e))
+        if is_a_filter or by != earlier.by:
+            parse.take(cue, what)
+            parse.earlier = replace(earlier, where=where, by=by, top=earlier.top if by == earlier.by else None)
 
 
 def keep_groups(parse: Parse) -> None:
@@ -42,13 +65,17 @@ def keep_groups(parse: Parse) -> None:
         ]
     parse.by = [*(Placed(each) for each in kept if each not in new), *parse.by]
     parse.take_all("again")
+    # "As a share of the total" sets off what was kept before.
+    if parse.all("share") and not (parse.where or parse.by) and earlier.where and len(parse.figures) == 1:
+        parse.where.append(Placed(earlier.where[-1], parse.all("share")[0].positions.shifted(-1) or Positions.at(0)))
 
 
 def keep_the_rest(parse: Parse) -> None:
     if (earlier := parse.earlier) is None:
         return
     said = (*(each.it for each in parse.where), *(each.it for each in parse.by if each.positions))
-    named = {field.name for field in find(said, Field)}
+    scopes = tuple(leaf.scope for each in parse.figures for leaf in leaves(each.it))
+    named = {field.name for field in find((said, scopes), Field)}
     kept = (each for each in earlier.where if named.isdisjoint(field.name for field in find(each, Field)))
     parse.where = [*map(Placed, kept), *parse.where]
     is_same = tuple(each.it for each in parse.figures) == earlier.figures

@@ -334,7 +334,8 @@ def _implied(parse: Parse) -> None:
     """Where no word names a figure: that of the earlier question, a limit's, or the obvious one."""
     outline, models = parse.outline, parse.outline.declared.models
     if parse.earlier:
-        is_anew = parse.all("why", "before", "versus", "growth", "change")
+        is_a_pair = len(parse.earlier.figures) == 2 and not parse.all("period", "before", "why")
+        is_anew = parse.all("why", "before", "versus", "growth", "change") and not is_a_pair
         figures = dict.fromkeys(plain(each) if is_anew else each for each in parse.earlier.figures)
         parse.figures = [Placed(each) for each in figures]
         return

@@ -23,6 +23,7 @@ _NOT_CUES = frozenset(
         "unwanted",
         "clients",
         "workers",
+        "editing",
         "epithets",
         "persons",
         "sized",
@@ -34,7 +35,7 @@ _NOT_CUES = frozenset(
 )
 
 _WORDY_CUES = frozenset(
-    {"elapsed", "again", "still", "retention", "repeat", "first", "beyond", "at_least", "why", "weekend"}
+    {"elapsed", "again", "still", "retention", "repeat", "first", "beyond", "at_least", "why", "weekend", "remove"}
 )
 
 
