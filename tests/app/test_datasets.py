@@ -237,3 +237,42 @@ def test_the_client_and_the_command_check_and_apply_a_model(service, tables, tmp
         assert [each.version for each in client.model_versions(dataset)] == [3, 2, 1]
         client.delete_dataset(dataset)
         assert dataset.id not in [each.id for each in client.datasets()]
+
+
+@on_one_database
+def test_a_saved_analysis_moves_with_today_and_checks_its_values(service, shop):
+    today = {"today": "2025-02-15"}
+    saved = shop.save(shop.ask(question="Retail revenue last month", options=today))
+    names = [each["name"] for each in service.get(saved).json()["parameters"]]
+    assert names == ["segment", "start_time", "end_time"]
+
+    def rows(**given):
+        return service.get(f"{saved}/result", params=today | given).json()["rows"]
+
+    assert [rows(), rows(today="2025-03-01"), rows(segment="trade")] == [[[10]], [[4]], [[25.5]]]
+    assert "Wholesale" in refused(service.get(f"{saved}/result?segment=Wholesale"), 409, "no_result")
+    run = service.post(f"{saved}/runs?wait={PATIENCE}", json=today).json()["result"]
+    assert (run["values"], run["metrics"]) == ([10], ["revenue"])
+
+    both = shop.save(shop.ask(question="revenue this month vs last month", options=today))
+    assert service.get(f"{both}/result", params=today).json()["rows"] == [[4, 35.5]]
+    assert "March" in refused(service.get(f"{both}/result?today=2025-03-10"), 409, "no_result")
+    shop.put(MODEL.replace("revenue:", "takings:")).raise_for_status()
+    assert "revenue" in refused(service.get(f"{saved}/result"), 409, "no_result")
+
+
+@on_one_database
+def test_feedback_on_an_analysis_is_heeded_and_a_withheld_one_can_be_picked(service):
+    shop = Shop(service, [service.upload(ORDERS)["id"], service.upload(CUSTOMERS, "customers.csv")["id"]])
+    withheld = shop.ask(question="revenue by segment in colour")
+    assert withheld["result"]["outcome"] == "ambiguous"
+    picked = service.post(f"/v1/jobs?wait={PATIENCE}", json={"follows": withheld["id"], "alternative": 0}).json()
+    assert (picked["result"]["values"], picked["result"]["metrics"]) == (["Retail", 14, "Trade", 25.5], ["revenue"])
+
+    service.post(f"/v1/jobs/{withheld['id']}/feedback", json={"correct": True, "alternative": 0}).raise_for_status()
+    again = shop.ask(question="revenue by segment in colour")["result"]
+    assert (again["planner"], again["values"], again["warnings"]) == ("skill", picked["result"]["values"], [])
+
+    wrong = shop.ask(question="Trade revenue in January 2025")
+    service.post(f"/v1/jobs/{wrong['id']}/feedback", json={"correct": False}).raise_for_status()
+    assert shop.ask(question="Trade revenue in January 2025")["result"]["outcome"] == "ambiguous"

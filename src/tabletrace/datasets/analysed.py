@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import cycle
+
+from pydantic import JsonValue
 
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.charts import chart_of_contributions
@@ -58,10 +61,21 @@ def _in_its_words(result: Result, analysis: Analysis, catalog: Catalog) -> Resul
     if result.outcome == "answered" and result.table and result.display:
         rows = len(result.table.rows)
         width = len(result.display) // rows if len(result.display) % rows == 0 else 1
-        cells = [", ".join(result.display[at : at + width]) for at in range(0, len(result.display), width)]
+        units = cycle(column.unit for column in result.table.columns[:width])
+        shown = [_rounded(*each) for each in zip(result.values, result.display, units, strict=False)]
+        cells = [", ".join(shown[at : at + width]) for at in range(0, len(shown), width)]
         more = [f"and {result.table.row_count - _ROWS_TOLD:,} more"] * (len(cells) > _ROWS_TOLD)
         changes["answer"] = f"{asked}: {'; '.join([*cells[:_ROWS_TOLD], *more])}"
     return result.model_copy(update=changes)
+
+
+def _rounded(value: JsonValue, text: str, unit: str | None) -> str:
+    """A quotient is displayed with all its digits, which no sentence needs."""
+    if not isinstance(value, float):
+        return text
+    rounded = f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
+    text = rounded if len(text.partition(".")[2].rstrip("%")) > 4 else text
+    return text + "%" * (unit == "%" and not text.endswith("%"))
 
 
 def _guessed_filters(analysis: Analysis, catalog: Catalog) -> Iterator[str]:

@@ -76,7 +76,7 @@ class Analyst:
             general = _unless_contradicted(planned(), found)
         if found is None or _is_sure(general):
             return general
-        is_better = _is_sure(found.result) or (is_declared and (found.executed or general.outcome != "answered"))
+        is_better = _is_sure(found.result) or (is_declared and (found.result.metrics or general.outcome != "answered"))
         return self._chosen(found) if is_better or (self._dataset and found.is_whole and found.executed) else general
 
     def _held_to_the_draft(self, general: Result) -> Result:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from tabletrace.analytics.linking.catalog import Catalog, Entry, Name
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import is_grammar, phrases, stems_of
-from tabletrace.analytics.linking.senses import HINT, Sense, senses_of
+from tabletrace.analytics.linking.senses import HINT, NEAR, Sense, senses_of
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.words import JOINERS, stem
@@ -117,6 +117,8 @@ def _matches(
         fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
         for sense in [each for each in fitting if not each.positions.overlaps(positions)][:4]:
             said = sentence.texts[sense.positions.start : sense.positions.end]
+            if sense.cost == NEAR and kind in ("metric", "measure"):
+                continue
             is_next = bool(positions) and sense.positions.start == positions.end
             if (word in JOINERS or name.stems[at - 1 : at] == ("on",)) and positions and not is_next:
                 continue

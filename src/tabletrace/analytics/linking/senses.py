@@ -19,6 +19,8 @@ from tabletrace.lexicon.words import stem, stems
 _FORM, _SYNONYM, _SLIP, _SHORTENED, _KIN, _SAME_CONCEPT = 0.1, 0.14, 0.12, 0.2, 0.22, 0.3
 HINT = 0.55
 """For a word that only points at a name, as "earn" does at revenue."""
+NEAR = 0.54
+"""For a word whose vector is near. That of "profit" is near revenue's, so it names no metric."""
 _NEAR_IN_MEANING = 0.63
 
 
@@ -81,7 +83,7 @@ def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple
     if "metric" in catalog.whole.get(run, ()):
         return
     is_named = run in catalog.whole
-    others = alike().get(run) or alike().get((stem("".join(texts)),), ())
+    others = alike().get(run) or alike().get((stem("".join(texts)),), [])
     yield from ((each, _KIN + _SYNONYM * is_named) for each in others)
     concepts = thesaurus()
     for index, cost in ((concepts.by_name, _SAME_CONCEPT + _SYNONYM * is_named), (concepts.by_hint, HINT)):
@@ -107,7 +109,7 @@ def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
     if text.endswith("s") and text[:-1] in catalog.spellings:
         yield (catalog.spellings[text[:-1]],), 0.0
     if is_word and not is_grammar([text]) and (text,) not in phrases("neutral"):
-        yield from (((catalog.spellings[word],), HINT) for word in near_in_meaning(text, list(catalog.spellings)))
+        yield from (((catalog.spellings[word],), NEAR) for word in near_in_meaning(text, list(catalog.spellings)))
     if not is_grammar([text]) and len(text) > 2 - (not is_word):
         yield from ((each, _SHORTENED) for each in catalog.initials.get(text, ()))
     for word in respelt(text, list(catalog.spellings)):

@@ -81,8 +81,8 @@ def _whole_month(sentence: Sentence, one: Mention) -> Mention:
 def _recent_days(sentence: Sentence, today: date) -> Iterator[Mention]:
     """ "last Friday", "since Monday", "last weekend". Each is the latest that is over."""
     for at, text in enumerate(sentence.texts):
-        lead, days = sentence.word(at - 1), (5, 6) if text == "weekend" else ()
-        days = (WEEKDAYS.index(text.capitalize()),) if text.capitalize() in WEEKDAYS else days
+        lead, days = sentence.word(at - 1), [5, 6] if text == "weekend" else []
+        days = [WEEKDAYS.index(text.capitalize())] if text.capitalize() in WEEKDAYS else days
         if days and lead in ("last", "since"):
             weeks = -7 * (days[-1] >= today.weekday())
             first, last = (RelativeDay("week", days=weeks + each) for each in (days[0], days[-1]))

@@ -21,6 +21,7 @@ from tabletrace.query.analyses.tree import (
     Operand,
     Predicate,
     Scope,
+    Threshold,
     Top,
     Value,
     leaves_of,
@@ -57,7 +58,7 @@ def describe(analysis: Analysis, outline: Outline) -> str:
         grain = next((each.grain for each in it.by if each.grain), "period")
         moving = f"{transform.size}-{grain} moving {'average' if transform.function == 'moving' else 'total'} of"
         subject = f"{lead or moving} {subject}"
-    tests = [f"{figure_name(t.figure, outline)} {_OPERATORS[t.operator]}{_number(t.value)}" for t in it.having]
+    tests = [_threshold(each, outline, " is" * (it.shows == "verdict")) for each in it.having]
     having, by = f" with {listed(tests)}" * bool(tests), list(it.by)
     if summary := it.summary:
         by, over = [each for each in by if each not in summary.over], _fields(list(summary.over), outline)
@@ -72,7 +73,7 @@ def describe(analysis: Analysis, outline: Outline) -> str:
             among = f"the {_top(it.top)} " if it.top and not by else "each "
             subject = f"{_FUNCTIONS.get(summary.function, summary.function)} {subject} of {among}{over}"
     if it.shows == "verdict":
-        text = f"whether there is {listed(tests)}{rows}"
+        text = f"whether {listed(tests)}{rows}"
     elif it.top and it.top.limit and by:
         ranked = _fields([each for each in by if each not in it.top.within], outline)
         within = f" in each {_fields(list(it.top.within), outline)}" * bool(it.top.within)
@@ -82,6 +83,15 @@ def describe(analysis: Analysis, outline: Outline) -> str:
     else:
         text = f"{subject}{f' by {_fields(by, outline)}' * bool(by)}{having}{rows}"
     return text[:1].upper() + text[1:]
+
+
+def _threshold(it: Threshold, outline: Outline, verb: str) -> str:
+    figure, operator = it.figure, _OPERATORS[it.operator]
+    if isinstance(figure, Calculation) and figure.operation == "difference" and not it.value:
+        return f"{figure_name(figure.left, outline)}{verb} {operator}{figure_name(figure.right, outline)}"
+    if not verb and not it.value and it.operator in ("=", ">"):
+        return f"{'no' if it.operator == '=' else 'some'} {figure_name(figure, outline)}"
+    return f"{figure_name(figure, outline)}{verb} {operator}{_number(it.value)}"
 
 
 def _dated(period: Period, node: object) -> Scope | None:
@@ -140,7 +150,11 @@ def _operand(operand: Operand, outline: Outline) -> str:
     if isinstance(operand, Field):
         return field_name(operand, outline)
     if isinstance(operand, Amount):
-        return _label(operand.measure, outline.measure(operand.measure))
+        # A measure's own name is often a code, and its metric's is not.
+        measure, twins = outline.measure(operand.measure), outline.simple.get(outline.home(operand.measure), ())
+        twin = next((name for name in twins if outline.measure_of(Defined(name)) == operand.measure), None)
+        name = figure_name(Defined(twin), outline) if twin and not measure.label else _label(operand.measure, measure)
+        return name.removeprefix("average ").removeprefix("total ")
     return f"{operand.unit}s from {field_name(operand.start, outline)} to {field_name(operand.end, outline)}"
 
 

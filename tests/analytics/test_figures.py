@@ -1,0 +1,120 @@
+"""Answers on a dataset, against the same figures worked out from its rows."""
+
+import statistics
+from collections import Counter
+from datetime import date
+
+import pytest
+from pytest import approx
+from tests.analytics.gyms import CLUBS
+
+from tabletrace.lexicon.calendar import add_months
+
+
+@pytest.fixture(scope="module")
+def paid(rows):
+    def paid(first="2000", last="2999", **equal):
+        real = (each for each in rows["sales"] if each["status_cd"] == "P" and not each["is_test"])
+        dated = (each for each in real if first <= str(each["sold_on"]) and str(each["sold_on"])[: len(last)] <= last)
+        return [each for each in dated if all(each[name] == value for name, value in equal.items())]
+
+    return paid
+
+
+@pytest.fixture(scope="module")
+def revenue(paid):
+    return lambda first, last=None, **equal: sum(e["amount_cents"] for e in paid(first, last or first, **equal)) / 100
+
+
+def test_a_metric_keeps_its_filters_and_is_named(ask, revenue):
+    result = ask("Morning! I'm writing the board pack. What were our takings last month?")
+    assert (result.values, result.metrics) == (approx([revenue("2025-11")]), ["revenue"])
+    assert result.understood_as == "Revenue in November 2025"
+
+
+def test_periods_are_compared(ask, revenue):
+    now, then = revenue("2025-11"), revenue("2024-11")
+    assert ask("November revenue vs the same month last year").values == approx([now, then])
+    assert ask("yoy revenue growth in November").values == approx([100 * (now - then) / then])
+    assert ask("Did revenue go up from November 2024 to November 2025?").values == [now > then]
+    to_date = [revenue("2025", "2025-12-10"), revenue("2024", "2024-12-10")]
+    assert ask("revenue year to date against last year").values == approx(to_date)
+
+
+def test_the_fiscal_year_is_the_models(ask, revenue):
+    assert ask("revenue in Q2 of FY26").values == approx([revenue("2025-07", "2025-09")])
+    assert ask("revenue fiscal ytd").values == approx([revenue("2025-04", "2025-12-10")])
+    assert ask("revenue for the year ending 30 June 2025").values == approx([revenue("2024-07", "2025-06")])
+
+
+def test_a_series_reads_the_periods_before_its_first(ask, revenue):
+    july, august, september = (revenue(f"2025-0{month}") for month in (7, 8, 9))
+    growth = ["2025-08", approx(100 * (august / july - 1)), "2025-09", approx(100 * (september / august - 1))]
+    assert ask("month over month revenue growth from August to September").values == growth
+    assert ask("3-month moving average of revenue for September").values == approx([(july + august + september) / 3])
+
+
+def test_actuals_are_held_against_targets(ask, revenue):
+    short = sorted(name for club, (name, _) in CLUBS.items() if revenue("2025-10", club_id=club) < 2200)
+    assert ask("Which gyms missed their target in October?").values == short
+    assert ask("How many gyms missed their target in October?").values == [len(short)]
+    assert ask("How far short of target was Quay in October?").values == approx([2200 - revenue("2025-10", club_id=1)])
+
+
+def test_the_top_is_within_each_group(ask, revenue):
+    best = [max(clubs, key=lambda club: revenue("2024", club_id=club)) for clubs in ((1, 2), (3, 4))]
+    values = ask("In each region, which gym had the highest revenue in 2024?").values
+    assert sorted(zip(values[1::2], values[::2], strict=True)) == sorted(CLUBS[club] for club in best)
+
+
+def test_a_statistic_counts_the_rows_that_the_metric_does(ask, paid):
+    amounts, passes = ([each[name] for each in paid("2024", "2024")] for name in ("amount_cents", "passes"))
+    assert ask("median basket in 2024").values == approx([statistics.median(amounts) / 100])
+    ninetieth = statistics.quantiles(amounts, n=10, method="inclusive")[-1]
+    assert ask("90th percentile of revenue in 2024").values == approx([ninetieth / 100])
+    weighted = statistics.fmean(amounts, passes)
+    assert ask("average revenue weighted by passes sold in 2024").values == approx([weighted / 100])
+
+
+def test_members_are_chosen_by_what_they_did(ask, paid):
+    before, after = ({each["member_id"] for each in paid(year, year)} for year in ("2024", "2025"))
+    assert ask("How many members bought in 2024 but not in 2025?").values == [len(before - after)]
+    assert ask("member retention from 2024 to 2025").values == approx([100 * len(before & after) / len(before)])
+    counts = Counter(each["member_id"] for each in paid("2025-11", "2025-11"))
+    assert ask("how many members purchased at least twice last month").values == [sum(n > 1 for n in counts.values())]
+
+
+def test_a_cohort_lasts_or_has_left(ask, rows):
+    cohort = [each for each in rows["members"] if each["joined_on"].year == 2024]
+    lasted = sum((each["left_on"] or date.max) > add_months(each["joined_on"], 6) for each in cohort)
+    result = ask("What % of members who joined in 2024 were still with us 6 months later?")
+    assert result.values == approx([100 * lasted / len(cohort)])
+
+
+def test_a_snapshot_is_read_on_one_date(ask, rows):
+    heads = sum(each["heads"] for each in rows["staffing"] if str(each["counted_on"]) == "2025-06-30")
+    assert ask("how many staff did we have at the end of June").values == [heads]
+
+
+def test_why_names_the_narrowest_cause_with_its_contributions_and_a_chart(ask, revenue):
+    result = ask("Revenue fell in October. What's behind it?")
+    assert result.values == ["Quay"] and "Quay accounts for" in result.answer
+    change = revenue("2025-10", club_id=1) - revenue("2025-09", club_id=1)
+    assert result.chart["data"]["values"][0] == {"value": "Quay", "part": "contribution", "change": approx(change)}
+    assert "not what the question says" in ask("why did revenue rise in October?").answer
+
+
+def test_a_plain_table_is_asked_why_and_so_is_a_general_answer(ask, tables):
+    sales = [tables[0]]
+    assert ask("why did passes drop in October 2025?", sales).analysis.why_since.first == date(2025, 9, 1)
+    general = ask("total passes in October 2025", sales)
+    assert general.analysis is None
+    earlier = general.model_copy(update={"understood_as": "total passes in October 2025"})
+    assert ask("why?", sales, follows=earlier).analysis.why_since.first == date(2025, 9, 1)
+
+
+def test_with_no_model_flagged_rows_are_left_out_and_that_is_said(ask, undefined, rows):
+    real = [each for each in rows["sales"] if not each["is_test"] and each["sold_on"].year == 2024]
+    result = ask("total passes in 2024", undefined)
+    assert (result.values, result.metrics) == ([sum(each["passes"] for each in real)], [])
+    assert any("is_test" in each for each in result.assumptions)
