@@ -107,13 +107,13 @@ class Answerer:
         if follows and plan is None:
             question = replace(question, earlier=follows)
         skills = None if options.skills is False else skills
-        trace, recall = Trace(), None
-        if skills and (taught := await asyncio.to_thread(skills.corrections, [table.id for table in tables])):
+        trace, recall, every = Trace(), None, [*tables, *(dataset.beside if dataset else ())]
+        if skills and (taught := await asyncio.to_thread(skills.corrections, [table.id for table in every])):
             from tabletrace.skills.corrections.recall import Recall
 
-            recall = await asyncio.to_thread(Recall, question, thread or question.in_context, tables, taught, trace)
-            tables = recall.tables
-        with EngineThread(self._engine, [*tables, *(dataset.beside if dataset else ())], budget.deadline) as engine:
+            recall = await asyncio.to_thread(Recall, question, thread or question.in_context, every, taught, trace)
+            tables, every = recall.tables[: len(tables)], recall.tables
+        with EngineThread(self._engine, every, budget.deadline) as engine:
             job = _Job(
                 question, tables, options, budget, engine, self._builtin, skills, critiques, on_step, trace, recall
             )
@@ -285,7 +285,10 @@ class _Job:
 
     def remember(self, run: Run) -> Result | None:
         """The answer of a query that feedback has confirmed, if one fits."""
-        return self.recall.confirmed(run, self.question) if self.recall else None
+        if self.recall is None:
+            return None
+        understood = self.recall.understood(self.question, lambda analysis: self._analyst(run).result_of(analysis))
+        return understood or self.recall.confirmed(run, self.question)
 
     def read(self, run: Run) -> Result:
         """The built-in answer: an analysis of the model's metrics, or else the general planner's reading."""
@@ -359,7 +362,7 @@ class _Job:
             model,
             self.engine,
             self.question,
-            self.recall.prompt_tables if self.recall else self.tables,
+            self._prompt_tables,
             self.options,
             self.budget,
             self.trace,
@@ -369,13 +372,17 @@ class _Job:
             self._report,
         )
 
+    @property
+    def _prompt_tables(self) -> Sequence[Table]:
+        return self.recall.prompt_tables[: len(self.tables)] if self.recall else self.tables
+
     def _retrieved(self) -> Retrieved | None:
         if self.skills is None or (self.options.skills is None and self.options.effort == "fast"):
             return None
         from tabletrace.skills.operations import classify
         from tabletrace.skills.traps.finding import find_traps
 
-        traps = find_traps(self.question, self.recall.prompt_tables if self.recall else self.tables)
+        traps = find_traps(self.question, self._prompt_tables)
         return self.skills.retrieve(self.question.text, classify(self.question.text), traps)
 
     def _second_opinion(self, run: Run) -> SecondOpinion:

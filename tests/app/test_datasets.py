@@ -272,6 +272,8 @@ def test_feedback_on_an_analysis_is_heeded_and_a_withheld_one_can_be_picked(serv
     service.post(f"/v1/jobs/{withheld['id']}/feedback", json={"correct": True, "alternative": 0}).raise_for_status()
     again = shop.ask(question="revenue by segment in colour")["result"]
     assert (again["planner"], again["values"], again["warnings"]) == ("skill", picked["result"]["values"], [])
+    shop.put(WITH_TESTS).raise_for_status()
+    assert shop.ask(question="revenue by segment in colour")["result"]["values"][-1] == 1024.5
 
     wrong = shop.ask(question="Trade revenue in January 2025")
     service.post(f"/v1/jobs/{wrong['id']}/feedback", json={"correct": False}).raise_for_status()

@@ -96,13 +96,11 @@ def _judged_job(store: Store, workspace: str, job_id: str, feedback: Feedback) -
     return job
 
 
-def _is_modelled(store: Store, job: Job, feedback: Feedback) -> bool:
-    """Whether the reading is of a declared model's metrics, whose definitions a confirmed plan would outlive."""
-    if not (job.result and job.dataset_id and job.model_version):
+def _is_modelled(store: Store, job: Job) -> bool:
+    """Whether the answer is of a declared model's metrics, whose definitions a confirmed plan would outlive."""
+    if not (job.result and job.result.analysis and job.dataset_id and job.model_version):
         return False
-    is_own = job.result.outcome == "answered" and feedback.alternative is None
-    readings = [job.result] if is_own else job.result.alternatives[feedback.alternative or 0 :]
-    return bool(readings and readings[0].analysis and store.datasets.model(job.dataset_id, job.model_version).models)
+    return bool(store.datasets.model(job.dataset_id, job.model_version).models)
 
 
 def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> StoredFeedback:
@@ -110,9 +108,10 @@ def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> 
     job = _judged_job(store, workspace, job_id, feedback)
     if job.metric_query:
         return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _DEFINED}), [])
-    if feedback.correct and _is_modelled(store, job, feedback):
-        is_read = job.result and job.result.outcome == "answered" and job.result.planner != "supplied"
-        detail = _MODELLED if is_read and feedback.alternative is None else f"{_MODELLED} {_DEFINE_THE_WORDS}"
+    is_served = job.result is not None and job.result.outcome == "answered" and feedback.alternative is None
+    if feedback.correct and is_served and _is_modelled(store, job):
+        is_read = job.result and job.result.planner != "supplied"
+        detail = _MODELLED if is_read else f"{_MODELLED} {_DEFINE_THE_WORDS}"
         return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": detail}), [])
     if not (job.options.learn or job.saved_question_id):
         return store.feedback.give(workspace, job_id, Verdict.model_validate(said | {"detail": _NOT_LEARNED}), [])

@@ -262,6 +262,8 @@ class _Words:
         """ "Spend" says nothing more of money alone, and "bought" is not idle in "how many customers bought"."""
         parse, figure = self._parse, self._analysis.figures[0]
         word = parse.word(at)
+        if word in ("start", "beginning") and parse.word(at + 1) == "of":
+            return False
         if word in ("value", "values", "amount", "amounts") and parse.outline.kind(next(leaves(figure))) == "count":
             return False
         if (word,) in phrases("spending"):

@@ -115,6 +115,15 @@ class Analyst:
         result = self._chosen(found)
         return result.model_copy(update={"confidence": min(result.confidence, earlier.confidence)})
 
+    def result_of(self, analysis: Analysis) -> Result | None:
+        """None where the model no longer has an answer to it."""
+        try:
+            check_names(analysis, self._catalog.outline)
+            result, executed = self._answer(Reading(analysis, 0))
+        except (QueryError, StepError):
+            return None
+        return self._chosen(_Found(result, executed))
+
     def as_analysed(self, result: Result, analysis: Analysis) -> Result:
         """The result of a plan that was picked among an analysis's readings. The model may have changed since."""
         try:

@@ -44,6 +44,11 @@ def compare_periods(parse: Parse) -> None:
     is_change = bool(parse.all(*CHANGES)) and (len(periods) > 1 or not has_two_sides(parse))
     found = _periods(parse, periods, is_change and not series, earlier)
     is_a_list = len(found) > 2 or (len(found) == 2 and parse.lead(periods[0].start - 1) == "each")
+    found = (
+        [_in_whole_periods(parse, periods[0], found[0], series)]
+        if series and len(found) == len(periods) == 1
+        else found
+    )
     is_plain = len(found) == 2 and not earlier and not parse.all("versus", "why", "share", *CHANGES, *_SIDES)
     if is_a_list or (is_plain and (series or (_is_one_total(parse) and _are_in_a_row(found)))):
         series, found = _listed(parse, found, series)
@@ -89,6 +94,23 @@ def _periods(parse: Parse, periods: list[Mention], is_change: bool, earlier: Men
     if before and not found and (earlier or is_change or parse.all("why", "versus")):
         return [before]
     return [before, *found] if before and one and not earlier and parse.all("versus") else found
+
+
+def _in_whole_periods(parse: Parse, mention: Mention, period: Period, series: Field) -> Period:
+    """By month, "the last 6 months" are whole ones, since a part of one would look like a fall."""
+    *lead, unit = parse.text(mention).split()
+    is_rolling = len(lead) == 2 and lead[0] in ("last", "past") and period.last == parse.links.today
+    size = next(
+        (e.quantity for e in parse.links.mentions if e.quantity and e.positions.within(mention.positions)), None
+    )
+    if not (is_rolling and size and unit == f"{series.grain}s" != "days"):
+        return period
+    start = RelativeDay(UNITS[unit[:-1]])
+    opening = shifted(Period(start.on(parse.links.today), None, True, start), -int(size.value), unit[:-1])
+    whole = replace(opening, last=start.moved(days=-1).on(parse.links.today), last_rule=start.moved(days=-1))
+    parse.assumptions = [each for each in parse.assumptions if each != mention.note]
+    parse.assumptions.append(f"Took {parse.quote(mention.positions)} as {whole.first} to {whole.last}.")
+    return whole
 
 
 def _in_fiscal_quarters(parse: Parse, periods: list[Mention]) -> None:

@@ -59,6 +59,12 @@ def compare_values(parse: Parse) -> None:
         parse.where = [each for each in parse.where if each.it != listed.it]
         one, other = (scoped(parse.figures[0].it, Among(field, (each,))) for each in values)
         _as_a_gap(parse, one, other, cues)
+    elif parse.all("versus") and parse.all("share") and len(parse.figures) == 1:
+        parse.where = [each for each in parse.where if each.it != listed.it]
+        whole = parse.figures[0]
+        shares = (Calculation("percentage", scoped(whole.it, Among(field, (each,))), whole.it) for each in values)
+        parse.figures = [replace(whole, it=each) for each in shares]
+        parse.take_all("versus", "share")
     elif (parse.all("versus") and not _is_against_a_target(parse)) or (is_a_choice and not parse.by):
         parse.take_all("versus")
         if all(each.it != field for each in parse.by):

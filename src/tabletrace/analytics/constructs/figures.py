@@ -78,8 +78,10 @@ def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
             return 0
         if is_money(parse, figure) and parse.text(cue) == "how many":
             parse.doubts.append("The question asks how many, and this is an amount of money.")
-        is_its_unit = any(cue.end in e.positions for e in parse.figures) or says_unit(
-            parse, figure, parse.word(cue.end)
+        is_its_unit = (
+            parse.outline.measure_of(figure) is None
+            or bool(parse.summary)
+            or says_unit(parse, figure, parse.word(cue.end))
         )
         if (
             kind == "other"
@@ -376,7 +378,10 @@ def _of_a_dimension(parse: Parse) -> bool:
         is_totalled = parse.before(mention.start, ("count", "sum", "most", "least"), MODIFIERS)
         if parse.lead(mention.start) != "by" or parse.all(*RANKING):
             function, percentile = _statistic(parse, mention.start)
-            if function or (is_totalled and parse.text(mention).endswith("s")):
+            is_a_metric = any(
+                e.kind == "metric" and e.positions == mention.positions and e.cost < 0.3 for e in parse.links.mentions
+            )
+            if function or (is_totalled and parse.text(mention).endswith("s") and not is_a_metric):
                 option = parse.choose(
                     [(each.cost + 0.15 * _is_a_role(parse, each.model), each) for each in mention.options]
                 )

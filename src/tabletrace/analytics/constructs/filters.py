@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from tabletrace.analytics.constructs.edits import plain
 from tabletrace.analytics.fields import field_for
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import phrases
@@ -219,7 +220,10 @@ def _admitting(parse: Parse, figure: Figure, wanted: list[Among], positions: Pos
         left, right = (_admitting(parse, side, wanted, positions) for side in (figure.left, figure.right))
         # A share of rows that the metric leaves out is one of all the rows, and not of the metric's.
         if figure.operation == "percentage" and left != figure.left and isinstance(left, Aggregate):
-            parse.doubts.append("The metric leaves out the rows whose share is asked for.")
+            if plain(figure.left) != plain(right):
+                parse.doubts.append("The metric leaves out the rows whose share is asked for.")
+            elif isinstance(right, Defined):
+                right = replace(left, scope=right.scope)
         return replace(figure, left=left, right=right)
     outline = parse.outline
     wanted = [*wanted, *(each for each in figure.scope.where if isinstance(each, Among) and not each.is_denied)]

@@ -32,6 +32,8 @@ def find_limits(parse: Parse) -> None:
             bounds = [(_CLOSING[closing.kind] if closing else OPERATORS[cue.kind if cue else ""], number)]
         elif parse.links.sentence.gap(number.end).startswith("+"):
             bounds = [(">=", number)]
+        elif _beside_a_dimension(parse, number) and (upper := _next_up(parse, number)):
+            bounds = [(">=", number), ("<=", upper)]
         elif _beside_a_dimension(parse, number):
             bounds = [("=", number)]
         else:
@@ -53,6 +55,16 @@ def find_limits(parse: Parse) -> None:
             is_money = bool(set(parse.links.sentence.gap(each.start)) & set("$€£") or parse.after(end, ("money",)))
             named = unit.name if unit else "%" if each.quantity.form == "percent" else "$" if is_money else None
             parse.limits.append(Limit(operator, each.quantity.value, of, number.positions, named))
+
+
+def _next_up(parse: Parse, number: Mention) -> Mention | None:
+    """The 10 of "9 or 10" and of "7 to 10"."""
+    other, link = parse.after(number.end + 1, ("number",)), parse.word(number.end)
+    if not (other and other.quantity and number.quantity and other.start == number.end + 1):
+        return None
+    return (
+        other if link == "to" or (link in ("or", "and") and other.quantity.value == number.quantity.value + 1) else None
+    )
 
 
 def _beside_a_dimension(parse: Parse, number: Mention) -> bool:

@@ -35,6 +35,12 @@ _QUANTILES |= {
     ("bottom", "quartile"): 25,
     ("bottom", "decile"): 10,
 }
+_MOVE = r"(?:drop|decline|fall|dip|decrease|increase|rise|jump|spike|growth|change)"
+_SOURCE = re.compile(
+    rf"\bwhere\b.*\b{_MOVE}\b.*\b((?:come|came|coming) from)\b"
+    rf"|\b(drove|caused|explains|is behind|was behind|(?:contributed|contributes)(?: the)?(?: most)? to"
+    rf"|account(?:s|ed) for(?: most of)?)(?: most of)? the(?: \w+){{0,3}} {_MOVE}\b"
+)
 _ORDERED = re.compile(r"\b(\w{3,}est|best|worst|most|least|top)(?: \w+){0,2} (?:first|on top|at the top)(?= please|$)")
 _WITH_FIGURES = re.compile(
     rf"\b(?:and|with|including|plus|showing|include|show) (?:(?:show|give|list|include|tell)(?: me)? )?"
@@ -126,6 +132,9 @@ def _patterns(sentence: Sentence, quantities: list[Quantity], parties: tuple[Opt
     """Cues and numbers that no list of phrases holds."""
     if match := _WITH_FIGURES.search(joined := " ".join(sentence.texts)):
         yield Mention("with_figures", sentence.everything.since(len(joined[: match.start()].split())))
+    if match := _SOURCE.search(joined):
+        start = len(joined[: match.start(match.lastindex or 0)].split())
+        yield Mention("why", Positions.span(start, start + len(match[match.lastindex or 0].split())))
     for match in _ORDERED.finditer(joined):
         start = len(joined[: match.start()].split())
         is_least = "least" in cues().get((match[1],), ())

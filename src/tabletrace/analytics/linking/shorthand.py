@@ -23,6 +23,7 @@ _FORMS = (
     (r"(this|current) calendar (year|quarter|month)", r"\1 \2"),
     (r"calendar (ytd|year to date)", r"\1"),
     (rf"(?:this past|the most recent|the latest|most recent) ({_UNIT})", r"last \1"),
+    (rf"(this ({_UNIT}) (?:vs\.?|versus|against|than|over|compared (?:to|with)) last)(?=\W*$)", r"\1 \2"),
     (r"last night|yday|yest", "yesterday"),
     (r"(last|past) fortnight", r"\1 14 days"),
     (r"(?:the )?fortnight (from|of)", r"\1"),

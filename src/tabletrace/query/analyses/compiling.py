@@ -78,6 +78,10 @@ def grain_of(period: Period) -> str | None:
     return {0: "day", 6: "week"}.get((period.last - period.first).days)
 
 
+def _is_a_share(figure: Figure) -> bool:
+    return isinstance(figure, Calculation) and figure.operation == "percentage"
+
+
 class _Steps:
     def __init__(self, analysis: Analysis, outline: Outline, tables: Sequence[Table], today: date) -> None:
         self._it, self._outline, self._today = analysis, outline, today
@@ -143,7 +147,7 @@ class _Steps:
 
     def _aggregated(self, leaves: Sequence[Leaf], period: Period, timing: str | None) -> str:
         reach, formulas, it = self._reach, Formulas(self._writer), self._it
-        named = [*it.by, *find(it.where, Field)]
+        named = [*it.by, *find((it.where, *(figure for figure in it.figures if _is_a_share(figure))), Field)]
         metrics = {leaf: reach.metric(leaf, named) for leaf in leaves}
         roots = list(dict.fromkeys(root for metric in metrics.values() for root in roots_of(reach, metric)))
         keys = {name: reach.settled(reach.reference(field), roots) for field, name in self._keys.items()}

@@ -78,6 +78,8 @@ def describe(analysis: Analysis, outline: Outline) -> str:
         ranked = _fields([each for each in by if each not in it.top.within], outline)
         within = f" in each {_fields(list(it.top.within), outline)}" * bool(it.top.within)
         text = f"{_top(it.top)} {ranked}{within} by {subject}{having}{rows}"
+    elif it.top and it.shows == "labels":
+        text = f"{_fields(by, outline)} ranked by {subject}{having}{rows}"
     elif it.shows == "labels":
         text = f"each {_fields(by, outline)}{having}{rows}"
     else:

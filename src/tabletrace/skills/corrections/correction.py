@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from tabletrace.lexicon.words import stems
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Plan
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.question import Task
 from tabletrace.skills.corrections.template import Template
 from tabletrace.tables.table import Table
@@ -87,3 +88,5 @@ class Correction(_Value):
     by_luck: bool = False
     """Whether the plan was found by a search that could have hit the values by chance."""
     term: Term | None = None
+    analysis: Analysis | None = Field(None, exclude_if=lambda value: value is None)
+    """Where it is set, it is what this very question means, and it is compiled anew in place of the plan."""

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_vali
 from tabletrace.plans.engine import Engine
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Question
-from tabletrace.result import Result
+from tabletrace.result import Alternative, Result
 from tabletrace.skills.corrections.correction import LUCK_WARNING, MOST_VALUES
 from tabletrace.skills.corrections.finding import weakness
 from tabletrace.skills.corrections.lesson import Answer, Learned, Lesson
@@ -66,6 +66,12 @@ def learn(
     lesson = Lesson(question, tables, engine, skills, answer.query if answer else None)
     if feedback.correct and not is_whole:
         return Learned(False, False, _NOT_WHOLE)
+    if is_whole and result and (meant := _meant_analysis(result, feedback)):
+        learned = lesson.understood(meant)
+        is_rejected = answer is not None and answer.was_served
+        return (
+            replace(learned, drafts=[lesson.rejection(answer), *learned.drafts]) if answer and is_rejected else learned
+        )
     if feedback.correct:
         if answer is None or result is None:
             pick = " Name one of its readings in `alternative`." if result and result.alternatives else ""
@@ -94,6 +100,19 @@ def learn(
         return learned
     detail = learned.detail if learned.found else f"{learned.detail} The rejected answer will not be served again."
     return replace(learned, detail=detail, drafts=[lesson.rejection(answer), *learned.drafts])
+
+
+def _meant_analysis(result: Result, feedback: Feedback) -> Alternative | None:
+    """The reading of a model that was not served, and that the user picked or whose values they expected."""
+    readings = result.alternatives
+    if feedback.correct:
+        is_picked = feedback.alternative is not None or (result.outcome == "ambiguous" and len(readings) == 1)
+        readings = readings[feedback.alternative or 0 :][:1] if is_picked else []
+    elif feedback.expected and not feedback.plan:
+        readings = [each for each in readings if Target(feedback.expected).matches(each.values)]
+    else:
+        return None
+    return readings[0] if len(readings) == 1 and readings[0].analysis else None
 
 
 def judged_answer(result: Result | None, feedback: Feedback) -> Answer | None:

@@ -17,6 +17,7 @@ from tabletrace.query.compiling import compile_query
 from tabletrace.query.meaning import with_taught_measures
 from tabletrace.query.tree import Query
 from tabletrace.question import Question, Reading
+from tabletrace.result import Alternative
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.skills.corrections.correction import MOST_VALUES, Correction, TaughtTable, Term
 from tabletrace.skills.corrections.finding import Finder
@@ -163,6 +164,16 @@ class Lesson:
         rule = f"{term.subject[0].upper()}{term.subject[1:]} means {term.meaning}. {rule}" if term else rule
         drafts, told = [self._draft(correction, rule)], execution.explanation
         return Learned(True, not doubt, detail, plan, execution.values, drafts, term=term, explanation=told)
+
+    def understood(self, reading: Alternative) -> Learned:
+        """The analysis is kept and not its plan, which would outlive the model's definitions."""
+        with self._engine.open(self._tables) as run:
+            read = run.reach(reading.plan).tables
+        correction = self._correction("confirmed", reading.plan, None, reading.values, read)
+        correction = correction.model_copy(update={"analysis": reading.analysis, "template": None})
+        drafts = [self._draft(correction, f"This question means: {reading.reading}.")]
+        detail = "The reading is confirmed. This question will be read so, with the model as it is then."
+        return Learned(True, True, detail, reading.plan, reading.values, drafts, explanation=reading.explanation)
 
     def rejection(self, answer: Answer) -> Draft:
         read = self._tables

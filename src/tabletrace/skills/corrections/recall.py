@@ -1,20 +1,22 @@
 """Applies what feedback has taught about a job's tables to its question. Blocking."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 from pydantic import JsonValue
 
+from tabletrace.lexicon.words import stems
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import DefinitionError, Interrupted, StepError
 from tabletrace.plans.steps import Plan
 from tabletrace.query import tree
+from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.errors import QueryError
 from tabletrace.query.meaning import with_taught_measures
-from tabletrace.query.walking import find
+from tabletrace.query.walking import find, on_day
 from tabletrace.question import Question
 from tabletrace.reasoning.readings import run_plan
 from tabletrace.result import ConfirmedSkill, Result
@@ -101,6 +103,17 @@ class Recall:
             return self._doubted(result, newer) if newer else result
         return None
 
+    def understood(self, question: Question, answer: Callable[[Analysis], Result | None]) -> Result | None:
+        """The answer of the analysis that a user said this very question means."""
+        for taught in self._taught.by_age:
+            correction = taught.correction
+            if correction.analysis and stems(correction.question) == stems(question.text):
+                result = answer(on_day(correction.analysis, question.today))
+                if result and result.plan and not self.is_rejected(result.plan, result.values):
+                    self._record(taught)
+                    return _attributed(result, _Fit(taught, result.plan, assumptions=result.assumptions))
+        return None
+
     def _fits(self, run: Run, question: Question) -> Iterator[_Fit]:
         """Those for this very question, and then the others, each newest first."""
         parsed = {names: parse(question, tables) for names, tables in self._taught.table_sets.items()}
@@ -109,7 +122,7 @@ class Recall:
         @cache
         def fit(age: int) -> _Fit | None:
             taught = self._taught.by_age[age]
-            if taught.correction.task != question.task:
+            if taught.correction.task != question.task or taught.correction.analysis:
                 return None
             # A definition that is declared, or taught later, has replaced the one that the query rests on.
             if (term := taught.term) and term not in self._terms and any(is_overruled(term, t) for t in self.tables):
