@@ -30,7 +30,7 @@ _REPEATED, _NAMED, _DESCRIBED = 0.12, 0.22, 0.4
 _A_GUESS, _A_GUESS_OF_A_DRAFT = 0.62, 0.26
 """A draft has a metric for every column, so a loose word soon fits one by chance."""
 _SMALL_CUES = {"count": 0.9, "share": 0.25, "over": 0.25, "at_most": 0.25, "fall": 0.25, "rise": 0.25, "why": 0.9}
-_SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.1, "not": 0.9}
+_SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.35, "not": 0.9}
 """Those whose words may all be small ones, and what it costs to pass them over."""
 _OPERATIONS = ("average", "median", "percentile", "share", "rate", "versus", "running", "why", *RANKING, *CHANGES)
 """No description explains such a word away."""
@@ -41,7 +41,7 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
     words = _Words(parse, analysis)
     for mention in parse.cover:
         parse.cost += _cost_of(parse, mention, words.around) + EACH_MENTION
-    parse.cost += 0.08 * any(isinstance(leaf, Aggregate) for leaf in leaves_of(analysis))
+    parse.cost += 0.14 * any(isinstance(leaf, Aggregate) for leaf in leaves_of(analysis))
     links, covered = parse.links, Positions.union(each.positions for each in parse.cover)
     broken = {each.kind == "period" for each in links.mentions if _is_broken_up(parse, each)}
     parse.cost += 0.3 * (False in broken) + 0.15 * (True in broken)
@@ -68,7 +68,9 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
 
 def _is_broken_up(parse: Parse, name: Mention) -> bool:
     """Whether the words of a whole name or period, said in a row, went to other mentions or to none."""
-    is_whole = name.kind in ("metric", "value", "period") and name.cost < 0.05
+    is_whole = name.kind in ("metric", "value", "period") and name.cost < (
+        0.05 if name.missing or name.kind != "metric" else 0.3
+    )
     if not (is_whole and 1 < len(name.positions) == name.end - name.start):
         return False
     holding = [each for each in parse.cover if each.positions.overlaps(name.positions)]
@@ -264,7 +266,9 @@ class _Words:
         word = parse.word(at)
         if word in ("start", "beginning") and parse.word(at + 1) == "of":
             return False
-        if word in ("value", "values", "amount", "amounts") and parse.outline.kind(next(leaves(figure))) == "count":
+        if word in ("value", "values", "amount", "amounts") and any(
+            parse.outline.kind(each) == "count" for each in leaves_of(self._analysis)
+        ):
             return False
         if (word,) in phrases("spending"):
             return any(

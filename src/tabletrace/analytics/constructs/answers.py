@@ -69,6 +69,8 @@ def take_units(parse: Parse) -> None:
 
 
 def check_answer(parse: Parse) -> None:
+    if parse.by and not parse.top and all(parse.text(each).startswith("compar") for each in parse.all("versus")):
+        parse.take_all("versus")
     if parse.by and parse.take_all("with_figures"):
         parse.shows = "all"
     if parse.by and parse.take_all("with_figures"):

@@ -19,8 +19,10 @@ def combine_figures(parse: Parse) -> None:
         cue = next(
             (each for each in parse.all(*_OPERATIONS) if start <= each.start < end or each.kind == "ratio"), None
         )
-        if cue or parse.lead(end, ("value",)) == "per":
-            operation = _OPERATIONS[cue.kind] if cue else "ratio"
+        # In "revenue less fuel and wages", both are taken off.
+        is_further = isinstance(left.it, Calculation) and left.it.operation == "difference" and parse.lead(end) == "and"
+        if cue or is_further or parse.lead(end, ("value",)) == "per":
+            operation = _OPERATIONS[cue.kind] if cue else "difference" if is_further else "ratio"
             kinds = {(parse.outline.unit(e.it), parse.outline.kind(e.it) == "count") for e in (left, right)}
             if operation != "ratio" and len(kinds) > 1:
                 raise Unfit

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from tabletrace.analytics.counting import figure_of, is_referred_to
 from tabletrace.analytics.fields import reaches
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.parse import HEADS, Limit, Parse
+from tabletrace.analytics.parse import HEADS, Limit, Parse, Unfit
 from tabletrace.query.analyses.compiling import previous
 from tabletrace.query.periods import Period
 
@@ -39,6 +39,9 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
     """A new one starts at each denial, and wherever the last has such a part already."""
     kinds = (*HEADS, "thing", "time", "period", "not", "value")
     parts: list[Mention | Limit] = [*(m for m in parse.all(*kinds) if m.start > subject.start), *parse.limits]
+    # Things that have a date of their own are new by that, and any others by what they first did.
+    if any(parse.text(each) == "new" for each in parse.all("first")) and not _is_undated(parse, subject):
+        raise Unfit
     clauses = [*_cohort(parse, subject), Clause()]
     for part in sorted(parts, key=lambda each: each.positions.start):
         if part not in clauses[0].cues:
@@ -50,7 +53,11 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
         clauses[-1].limit = clauses[-1].limit or Limit(">=", 2, None, repeat.positions)
     if parse.all("retention") and len(clauses) == 1 and clauses[0].period:
         clauses = _as_two_periods(clauses[0])
-    is_implied = parse.all("retention", "repeat", "again") or parse.deeds(subject)
+    is_implied = (
+        parse.all("retention", "repeat", "again", "first")
+        or parse.deeds(subject)
+        or any(e.unit == "$" and not e.of for e in parse.limits)
+    )
     is_a_party = subject.kind == "thing" and is_referred_to(parse, subject.options[0].model)
     for clause in clauses if is_implied and is_a_party else ():
         clause.is_implied = not clause.is_own and not clause.named
@@ -58,6 +65,12 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
     for clause in clauses[:1] if parse.all("first") else ():
         clause.is_first = True
     return clauses
+
+
+def _is_undated(parse: Parse, subject: Mention) -> bool:
+    if subject.kind != "thing" or parse.word(subject.start - 1) != "new":
+        return False
+    return not any(each.grain for each in parse.outline.declared.models[subject.options[0].model].dimensions.values())
 
 
 def _cohort(parse: Parse, subject: Mention) -> list[Clause]:

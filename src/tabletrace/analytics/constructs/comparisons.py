@@ -7,12 +7,15 @@ from itertools import pairwise
 from tabletrace.analytics.constructs.answers import settle
 from tabletrace.analytics.constructs.contrasts import has_two_sides, is_a_shortfall
 from tabletrace.analytics.constructs.filters import note_period
-from tabletrace.analytics.counting import is_bad
+from tabletrace.analytics.counting import count_of, is_bad
+from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import CHANGES, RANKING, Parse, Placed, Unfit
+from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.compiling import grain_of, previous, shifted
 from tabletrace.query.analyses.describing import during_words
-from tabletrace.query.analyses.tree import Calculation, Defined, Field, Figure, Operator, scoped
+from tabletrace.query.analyses.tree import Calculation, Defined, Field, Figure, Operator, Top, scoped
 from tabletrace.query.periods import UNITS, Period, RelativeDay
 
 _SIDES = ("over", "under")
@@ -49,6 +52,13 @@ def compare_periods(parse: Parse) -> None:
         if series and len(found) == len(periods) == 1
         else found
     )
+    if (
+        len(periods) == 2
+        and "or" in parse.between(periods[0].end, periods[1].start)
+        and (parse.wants or parse.all(*CHANGES))
+    ):
+        _choose_a_period(parse, found)
+        return
     is_plain = len(found) == 2 and not earlier and not parse.all("versus", "why", "share", *CHANGES, *_SIDES)
     if is_a_list or (is_plain and (series or (_is_one_total(parse) and _are_in_a_row(found)))):
         series, found = _listed(parse, found, series)
@@ -70,6 +80,18 @@ def compare_periods(parse: Parse) -> None:
     elif earlier or is_change or parse.all("why"):
         parse.take(earlier, *parse.all("alike"))
         _with_the_one_before(parse, earlier, series)
+
+
+def _choose_a_period(parse: Parse, found: list[Period]) -> None:
+    """ "Was it better in October or November?"."""
+    kinds, grain = {each.kind for each in parse.take_all(*CHANGES)}, grain_of(found[0])
+    parse.by = [each for each in parse.by if each.it != Field(grain=grain)]
+    if parse.by or not (_are_in_a_row(found) and grain and grain == grain_of(found[1])):
+        raise Unfit
+    parse.by.append(Placed(series := Field(grain=grain), Positions.at(0)))
+    parse.period = _listed(parse, found, series)[1][0]
+    if side := _side(parse, kinds, parse.figures[0].it):
+        parse.top, parse.shows = Top(1, side == ">"), "labels"
 
 
 def _periods(parse: Parse, periods: list[Mention], is_change: bool, earlier: Mention | None) -> list[Period]:
@@ -154,10 +176,20 @@ def _is_a_level(parse: Parse) -> bool:
     return bool(isinstance(figure, Defined) and outline.timing(figure.metric)) or any(snapshots)
 
 
+def _is_a_base(parse: Parse) -> bool:
+    """Whether it counts things such as customers, which stay once they have joined."""
+    root, catalog = parse.roots[0], parse.links.catalog
+    times = (Entry("time", root, name) for name, each in catalog.declared.models[root].dimensions.items() if each.grain)
+    has_an_end = any(catalog.words_of[each] & stems_of("ending") for each in times)
+    return root in catalog.parties and parse.figures[0].it == count_of(parse.outline, root) and not has_an_end
+
+
 def _up_to_its_end(parse: Parse, period: Period) -> Period:
     """A level is read at the end of a period. Things that are counted by their first day are all those until then."""
     if _is_a_level(parse):
         return period
+    if _is_a_base(parse):
+        return period.bounding("<=")
     parse.cost += 0.3
     parse.doubts.append(f"The metric is not a level, so this is its total {during_words(period.bounding('<='))}.")
     return period.bounding("<=")
@@ -165,6 +197,19 @@ def _up_to_its_end(parse: Parse, period: Period) -> Period:
 
 def _beside(parse: Parse, first: Period, second: Period, mention: Mention) -> Period:
     """Beside a part of this year, "last year" is the same part of it."""
+    if (
+        (unit := grain_of(second)) in ("week", "month", "quarter")
+        and first.last
+        and second.last
+        and second.last < first.last
+        and parse.take_all("alike")
+    ):
+        parse.assumptions = [each for each in parse.assumptions if each != mention.note]
+        same = shifted(_same_stretch(parse, first), -1, unit or "")
+        if same.first != second.first:
+            raise Unfit
+        parse.assumptions.append(f"Took {parse.quote(mention.positions)} as {same.first} to {same.last}.")
+        return same
     is_a_part = second.months == 12 and first.months != 12 and first.first and not _is_a_level(parse)
     if not (parse.take_all("alike") or is_a_part or (second.months == 12 != first.months and second.is_relative)):
         return second
@@ -332,6 +377,8 @@ def _doubt_a_bare_change(parse: Parse, changes: list[Mention]) -> None:
     """With nothing to compare with, "how many did we lose?" counts those that left, and "down" may be a state."""
     if any(each.kind in _SIDES for each in changes):
         raise Unfit
+    if _is_a_base(parse) and not any(each in ("new", "signup", "sign") for each in parse.links.stems):
+        parse.doubts.append("This is the change in those that joined, where the question may mean all of them.")
     parse.cost += 0.4 * all(parse.text(each) in _LOOSE for each in changes)
     if any(each.kind == "count" for each in parse.cover) and not _is_a_level(parse):
         parse.cost += 0.6

@@ -351,7 +351,10 @@ def _implied(parse: Parse) -> None:
     if own and (is_plural or parse.all("count", "share", "rate", "most", "least")):
         model = parse.choose([(each.cost, each.model) for each in own[0].options if models[each.model].measures])
         parse.cost += 0.3
-        parse.figures.append(Placed(count_of(outline, model)))
+        counts = [Defined(name) for name in outline.simple.get(model, ()) if outline.kind(Defined(name)) == "count"]
+        whole = count_of(outline, model)
+        is_the_only = len(counts) == 1 and whole not in counts and is_usual(outline, counts[0].metric, model)
+        parse.figures.append(Placed(counts[0] if is_the_only else whole))
         return
     _main_amount(parse)
 
@@ -412,6 +415,14 @@ def _main_amount(parse: Parse) -> None:
     if not (is_ranked or (is_spent and named and parse.word(parse.links.frame.opening) in ("how", "what", ""))):
         raise Unfit
     reaching = [model for model in outline.simple if all(reaches(parse, model, each) for each in named)]
+    counts = (count_of(outline, model) for model in reaching if outline.declared.models[model].time)
+    if any(parse.text(each) in ("busiest", "quietest") for each in parse.all("most", "least")) and (
+        count := next((e for e in counts if isinstance(e, Defined)), None)
+    ):
+        parse.cost += 0.4
+        parse.assumptions.append(f"Went by {figure_name(count, outline)}, since the question names no metric.")
+        parse.figures.append(Placed(count))
+        return
     if not (main := main_amount(parse, reaching)):
         raise Unfit
     parse.cost += 0.3 if is_spent else 0.5

@@ -84,6 +84,12 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
         if last and "or" in parse.between(last.positions.end, mention.start) and not last.it.is_denied and not denial:
             raise Unfit
         chosen = field_for(parse, mention, roots)
+        is_a_flag = any(isinstance(each, int) for each in chosen.values)
+        if is_a_flag and chosen.field.model not in roots and not chosen.qualifiers and mention.cost + chosen.cost > 0.2:
+            parse.cost += 0.2
+            parse.doubts.append(
+                f"It is a guess that {parse.quote(mention.positions)} is {field_name(chosen.field, parse.outline)}."
+            )
         parse.take(denial, parse.before(mention.start, ("exactly",)), parse.after(mention.end, ("exactly",)))
         is_denied = denial is not None or (is_listed and not alike and last is not None and last.it.is_denied)
         is_denied ^= chosen.is_denied

@@ -40,10 +40,17 @@ def find_groupings(parse: Parse) -> None:
             parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a breakdown.")
         if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
             raise Unfit
+        if mention.kind == "thing" and mention.cost >= 0.3 and found.field.model in parse.roots:
+            parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
         start = min(each.start for each in (mention, *found.qualifiers))
         parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
     for mention in parse.all("time"):
-        if parse.lead(mention.start) in ("by", "per", "each") and not any(each.it.grain for each in parse.by):
+        is_a_date = parse.word(mention.end - 1) in ("date", "dates", "day", "month", "week", "at", "on")
+        if (
+            is_a_date
+            and parse.lead(mention.start) in ("by", "per", "each")
+            and not any(each.it.grain for each in parse.by)
+        ):
             field = field_for(parse, mention, parse.roots).field
             finest = parse.outline.declared.models[field.model].dimensions[field.name].grain
             parse.by.append(Placed(_dated(parse, field, finest or "day"), mention.positions))

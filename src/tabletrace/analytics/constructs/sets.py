@@ -120,6 +120,9 @@ def _activity(parse: Parse, subject: Mention, clause: Clause, before: Figure | N
         return before
     if not (subject.options and clause.is_implied):
         raise Unfit
+    # A word that a metric has, as "stayed" may, is that metric before it is a value.
+    metrics = [each for each in parse.links.mentions if each.kind == "metric" and each.cost < 0.35]
+    parse.cost += 0.5 * any(each.positions == value.positions for each in metrics for value in clause.values)
     figure = usual_activity(parse, subject.options[0].model)
     parse.assumptions.append(f"Went by {figure_name(figure, outline)}, since the question names no metric.")
     return figure

@@ -1,11 +1,12 @@
 """A part of a whole, a running total and a moving average."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from tabletrace.analytics.counting import count_of, counted_by
 from tabletrace.analytics.parse import Parse, Placed, Unfit
 from tabletrace.query.analyses.compiling import grain_of
-from tabletrace.query.analyses.tree import Calculation, Defined, Field, Predicate, Transform, scoped
+from tabletrace.query.analyses.tree import Among, Calculation, Defined, Field, Predicate, Transform, scoped
 
 _LINKS = frozenset({"is", "are", "was", "were", "that", "have", "had", "has", "did", "do", "does", "get", "got"})
 
@@ -38,6 +39,7 @@ def find_share(parse: Parse) -> None:
         parse.cost += 0.3 * (cue.kind == "rate")
     elif parse.by and cue.kind == "share" and outline.adds_up(figure.it):
         parse.transform = Transform("share")
+        parse.cost += 0.2 * (cue.start == figure.positions.end and parse.text(cue) not in ("share", "mix"))
     elif isinstance(figure.it, Defined) and counted_by(outline, figure.it.metric) == "":
         whole = count_of(outline, outline.roots(figure.it)[0])
         if whole == figure.it or not _includes(parse, whole, figure.it):
@@ -58,6 +60,11 @@ def _includes(parse: Parse, whole: object, part: Defined) -> bool:
 def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
     """The predicates that set the part off. The others say what the whole is."""
     where = sorted((each for each in parse.where if each.positions), key=lambda each: each.positions.start)
+    # "From cart to checkout".
+    for one, other in pairwise(where):
+        is_one_field = isinstance(one.it, Among) and isinstance(other.it, Among) and one.it.field == other.it.field
+        if is_one_field and "to" in parse.between(one.positions.end, other.positions.start):
+            return [other]
     head = max(parse.figures[0].positions.start, cue)
     is_spread = any(not each.it.grain for each in parse.by)
     verbs = [at for at in range(head, len(parse.links.stems)) if parse.word(at) in _LINKS or at in parse.links.neutral]

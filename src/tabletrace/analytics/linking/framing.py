@@ -132,7 +132,7 @@ def _purposes(sentence: Sentence, named: Positions) -> Iterator[Positions]:
     """ "for the board pack", "so I can plan"."""
     texts = sentence.texts
     for start, end in spans_of("occasions", texts):
-        leads = [at for at in range(max(start - 4, 0), start) if texts[at] in ("for", "before", "ahead")]
+        leads = [at for at in range(max(start - 5, 0), start) if texts[at] in ("for", "before", "ahead")]
         is_closed = end == len(texts) or sentence.gap(end).strip() or texts[end] in ("please", "tomorrow", "today")
         if leads and is_closed and not named.overlaps(Positions.span(start, end)):
             is_dated = sentence.word(end) in ("tomorrow", "today")

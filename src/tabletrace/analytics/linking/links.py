@@ -120,6 +120,8 @@ def _cues(sentence: Sentence) -> Iterator[Mention]:
             positions = Positions.span(start, end)
             if run in (("least",), ("most",)) and (sentence.word(start - 1) == "at" or sentence.word(end) == "recent"):
                 continue
+            if kind == "why" and sentence.word(start - 1) in ("by", "each", "per", "top", "common", "which"):
+                continue
             if kind in GRAINS:
                 yield Mention("grain", positions, name=kind)
             elif kind.endswith("_before"):

@@ -44,6 +44,8 @@ def senses_of(sentence: Sentence, catalog: Catalog) -> list[Sense]:
     for start, end, run in runs(said):
         is_small = all((text,) in phrases("filler") for text in texts[start:end])
         found = [(run, 0.0)] if end == start + 1 else []
+        if run == ("time",) and start:
+            found += [((each,), _FORM) for each in ("day", "hour", "minut", "durat")]
         if is_small and end > start + 1:
             found += [(each, _KIN) for each in alike().get(run, ())]
         if end == start + 1 and start in shouted:

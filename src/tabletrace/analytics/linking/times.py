@@ -9,7 +9,7 @@ from itertools import pairwise
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.language.notation import Notation
 from tabletrace.language.periods.finding import find_periods
-from tabletrace.language.periods.period import PeriodMention
+from tabletrace.language.periods.period import PeriodMention, whole_months
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
@@ -39,6 +39,9 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
     found = find_periods(sentence, quantities, today, fiscal_start, Notation())
     named = [_mention(sentence, each, today) for each in found if not each.is_part and not each.is_matched]
     # Beside another period, "the same month last year" is left to the comparison.
+    matched = Positions.union(each.positions for each in found if each.is_matched and named)
+    years = (each for each in quantities if each.form == "year" and each.positions.within(matched))
+    named += [_mention(sentence, whole_months(date(int(e.value), 1, 1), "year", e.positions), today) for e in years]
     named = named or [_mention(sentence, each, today) for each in found if each.is_matched]
     named = [_whole_month(sentence, each) for each in _a_year_apart(sentence, named, today)]
     named += [*_recent_days(sentence, today), *_fiscal_quarters(sentence, named, today, fiscal_start)]

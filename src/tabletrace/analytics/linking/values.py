@@ -20,6 +20,8 @@ from tabletrace.lexicon.words import JOINERS, stem, stems, word_texts
 _LONGEST = 8
 _REWORDED, _PART = 0.15, 0.3
 _MOST_SHARING = 6
+_OPENING_WORDS = {("new",), ("old",), ("net",), ("total",), ("general",), ("free",), ("main",), ("real",)}
+"""These open many names, and say something else by themselves."""
 _DENIALS_WITH_IN = ("inactive", "incomplete", "ineligible", "invalid", "involuntary", "indirect", "incorrect")
 
 
@@ -167,7 +169,7 @@ def _short_forms(key: tuple[str, ...]) -> tuple[str, str]:
 def _in_part(key: tuple[str, ...], cells: Cells, model: str, name: str, cost: float) -> Option | None:
     """ "Reno" for "Reno DC". Words that several values share may mean them all, but that is a guess."""
     holding = list(dict.fromkeys(whole for whole in cells.by_word[key[0]] if set(key) <= set(whole)))
-    is_slight = len("".join(key)) < 2 or set(key) <= set(stems(name))
+    is_slight = len("".join(key)) < 2 or (key in _OPENING_WORDS and cells.count > 8) or set(key) <= set(stems(name))
     if not 0 < len(holding) <= _MOST_SHARING or cost > _REWORDED or is_slight:
         return None
     values = tuple(dict.fromkeys(value for whole in holding for value in cells.by_stems[whole]))
