@@ -50,14 +50,10 @@ def _service_url(config: pytest.Config, variable: str) -> str:
 
 
 def _new_postgres_database(config: pytest.Config) -> Iterator[str]:
-    import psycopg
-    import sqlalchemy as sa
+    from tests.postgres import new_database
 
-    server, name = _service_url(config, _POSTGRES), f"tabletrace_test_{secrets.token_hex(6)}"
-    with psycopg.connect(server, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-        yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with new_database(_service_url(config, _POSTGRES)) as url:
+        yield url
 
 
 def _new_database(request: pytest.FixtureRequest, folder: Path) -> Iterator[str]:

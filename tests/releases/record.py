@@ -1,4 +1,8 @@
-"""Records this version as a release that later ones must keep faith with: python -m tests.releases.record"""
+"""Records this version as a release that later ones must keep faith with: python -m tests.releases.record
+
+TABLETRACE_TEST_POSTGRES_URL must be set, for the source of a live dataset. The record keeps that URL, so use one with
+no password.
+"""
 
 import json
 import os
@@ -9,15 +13,16 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tests.app.source_file import source_folder
+from tests.postgres import new_database
 from tests.releases import interface, stored
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent for path in HERE.glob("*/interface.txt"))
 
 
-def record(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as data_dir:
-        database, account = stored.make(Path(data_dir))
+def record(folder: Path, server_url: str) -> None:
+    with tempfile.TemporaryDirectory() as data_dir, new_database(server_url) as warehouse_url:
+        database, account = stored.make(Path(data_dir), warehouse_url)
     replies = ",\n".join(f"{json.dumps(path)}:{_compact(reply)}" for path, reply in account.pop("replies").items())
     texts = {
         "interface.txt": interface.written(interface.current()),
@@ -38,11 +43,13 @@ def main() -> None:
     release = version("tabletrace")
     if subprocess.check_output(["git", "tag", "--list", f"v{release}"], cwd=HERE):
         sys.exit(f"{release} has been released, so its record stays as it is. Raise the version in pyproject.toml.")
+    if not (server_url := os.environ.get("TABLETRACE_TEST_POSTGRES_URL")):
+        sys.exit("Set TABLETRACE_TEST_POSTGRES_URL, for the source of a live dataset.")
     # The shell's settings could name a real database or model.
     for name in [name for name in os.environ if name.upper().startswith("TABLETRACE_")]:
         del os.environ[name]
     os.environ |= {"TABLETRACE_EMBEDDINGS_MODEL": "none", "TABLETRACE_SKILL_STARTER": "false"}
-    record(HERE / release)
+    record(HERE / release, server_url)
     print(f"Wrote {HERE / release}.")
 
 

@@ -8,7 +8,8 @@ from tests.app.fixtures import add_template
 from tests.app.receiver import Receiver
 from tests.app.running import PATIENCE, TOTAL, Client, serving, until
 from tests.app.source_file import source_folder, source_url
-from tests.scripted_model import ScriptedModel, step
+from tests.scripted_model import ScriptedModel, plan, step
+from tests.sources.databases import Database
 
 from tabletrace.calibration import Calibration, Curve
 from tabletrace.options import Options
@@ -64,8 +65,9 @@ _OTHER_STEPS = [
 _QUIET = {"learn": False, "today": "2025-12-25"}
 
 
-def make(data_dir: Path) -> tuple[str, dict]:
+def make(data_dir: Path, warehouse_url: str) -> tuple[str, dict]:
     """Returns the database as SQL, and the account of it that test_stored_data.py holds later releases to."""
+    warehouse = Database("postgresql", warehouse_url)
     with (
         Receiver() as receiver,
         serving(
@@ -73,18 +75,23 @@ def make(data_dir: Path) -> tuple[str, dict]:
             webhook_hosts=[f"127.0.0.1:{receiver.server_port}"],
             source_folders=[source_folder()],
             source_keys=[SOURCE_KEY],
+            **warehouse.allowed,
         ) as service,
     ):
         key, revoked = (service.store.keys.create(WORKSPACE, role, role) for role in ("admin", "reader"))
         admin = service.with_key(key.secret)
         admin.delete(f"/v1/admin/keys/{revoked.key.id}").raise_for_status()
         account = {"key": key.secret, "revoked_key": revoked.secret, **_fill(admin, receiver.url)}
+        _add_live_dataset(admin, warehouse)
         add_template(service, WORKSPACE, account["corrected_job"])
 
     script = [step("group", aggregates=[{"name": "total", "expression": "sum(freight)"}], last=True)]
-    with ScriptedModel(script) as model, serving(data_dir, llm_url=model.url) as service:
+    with ScriptedModel(script) as model, serving(data_dir, llm_url=model.url, source_keys=[SOURCE_KEY]) as service:
         admin = service.with_key(key.secret)
         _answered(admin, question="total freight", table_ids=[account["table"]], options=_QUIET | {"effort": "fast"})
+        model.script = [plan(step("query", metrics=["postage"], group_by=["metric_time__month"], top={"limit": 1}))]
+        of_a_model = {"dataset_id": account["dataset"], "options": _QUIET | {"effort": "fast"}}
+        _answered(admin, question="the month with the most postage", **of_a_model)
         account["replies"] = {path: admin.get(path).raise_for_status().json() for path in _paths(admin)}
 
     with closing(Store(Settings(data_dir=data_dir))) as store:
@@ -116,7 +123,6 @@ def _fill(admin: Client, webhook_url: str) -> dict:
     admin.put(f"/v1/tables/{table}?filename=orders.csv", content=_SECOND).raise_for_status()
     admin.patch(f"/v1/tables/{table}", json=_DEFINITIONS).raise_for_status()
 
-    _answered(admin, question="and for France?", follows=first["id"])
     _answered(admin, question="the most tax", table_ids=[table, rates], plan={"steps": _OTHER_STEPS}, options=_QUIET)
     admin.run(table, plan={"steps": [{"operator": "select", "columns": ["nothing"]}]}, options=_QUIET)
     _post(admin, f"/v1/batches?wait={PATIENCE}", questions=["how many orders"], **about, metadata={"tile": 7})
@@ -145,10 +151,24 @@ def _fill(admin: Client, webhook_url: str) -> dict:
     queried = _answered(admin, dataset_id=dataset, metric_query={"metrics": ["postage"], "start_time": "2025-12-01"})
     saved = f"/v1/saved-questions/{_post(admin, '/v1/saved-questions', job_id=queried['id'], name='Postage')['id']}"
     saved_runs.append({"path": saved, "body": {}, "values": queried["result"]["values"]})
+    on_dataset = {"dataset_id": dataset, "options": _QUIET}
+    compared = _answered(admin, question="postage in December 2025 compared with November 2025", **on_dataset)
+    _post(admin, f"/v1/jobs/{compared['id']}/feedback", correct=True)
+    saved = f"/v1/saved-questions/{_post(admin, '/v1/saved-questions', job_id=compared['id'], name='Change')['id']}"
+    saved_runs.append({"path": saved, "body": {}, "values": compared["result"]["values"]})
+    latest = _answered(admin, question="postage in December 2025", **on_dataset)
+    follow_ups = [
+        {"body": body, "values": _answered(admin, **body)["result"]["values"]}
+        for body in (
+            {"follows": first["id"], "question": "and for France?"},
+            {"follows": latest["id"], "question": "and in November 2025?"},
+        )
+    ]
+    admin.ended(_post(admin, "/v1/jobs", question="why?", follows=compared["id"])["id"])
     policies = {"rows": [{"table": "rates", "column": "country", "attribute": "country"}]}
     admin.put(f"/v1/datasets/{dataset}/policies", json=policies).raise_for_status()
-    issued = _post(admin, "/v1/tokens", dataset_id=dataset, subject="user-17", attributes={"country": ["France"]})
-    token = admin.with_key(issued["token"])
+    viewer = {"dataset_id": dataset, "subject": "user-17", "attributes": {"country": ["France"]}}
+    token = admin.with_key(_post(admin, "/v1/tokens", **viewer)["token"])
     confined = _answered(token, dataset_id=dataset, metric_query={"metrics": ["postage"]})
     _post(token, f"/v1/jobs/{confined['id']}/feedback", correct=False)
     _post(admin, "/v1/datasets", name="zoo", source_id=source)
@@ -156,6 +176,9 @@ def _fill(admin: Client, webhook_url: str) -> dict:
     until(lambda: admin.get("/v1/admin/webhooks/deliveries?status=delivered").json()["items"])
     return {
         "table": table,
+        "dataset": dataset,
+        "follow_ups": follow_ups,
+        "viewers": {confined["id"]: viewer},
         "corrected_job": corrected,
         "taught": {"body": taught, "values": feedback["values"]},
         "retried": {"key": "once", "body": retried, "job": retried_job["id"]},
@@ -163,6 +186,21 @@ def _fill(admin: Client, webhook_url: str) -> dict:
         "source": {"id": source, "table": imported, "file": "zoo.db"},
         "webhook_secret": admin.get("/v1/admin/webhooks/secret").json()["secret"],
     }
+
+
+def _add_live_dataset(admin: Client, warehouse: Database) -> None:
+    """It has no job, since none could be run again without its source."""
+    warehouse.run(
+        "CREATE TABLE visits (visit_id INTEGER PRIMARY KEY, day DATE, shop TEXT, spent NUMERIC(9, 2))",
+        "INSERT INTO visits VALUES (1, '2025-11-03', 'North', 1.5), (2, '2025-11-04', 'South', 4)",
+    )
+    source = _post(admin, "/v1/admin/sources", name="warehouse", url=warehouse.url)["id"]
+    dataset = _post(admin, f"/v1/datasets?wait={PATIENCE}", name="visits", source_id=source, mode="live")["id"]
+    policies = {
+        "rows": [{"table": "visits", "column": "shop", "attribute": "shop"}],
+        "hidden_columns": [{"table": "visits", "column": "spent"}],
+    }
+    admin.put(f"/v1/datasets/{dataset}/policies", json=policies).raise_for_status()
 
 
 def _paths(admin: Client) -> list[str]:
@@ -175,7 +213,7 @@ def _paths(admin: Client) -> list[str]:
     for dataset in items("/v1/datasets"):
         paths.append(f"/v1/datasets/{dataset['id']}/policies")
         paths += [f"/v1/datasets/{dataset['id']}/semantic-model{rest}" for rest in ("", "/versions")]
-    for table in items("/v1/tables"):
+    for table in (each for each in items("/v1/tables") if not each["live"]):
         paths += [f"/v1/tables/{table['id']}/rows?version={n + 1}" for n in range(table["version"])]
     for job in items("/v1/jobs"):
         path = f"/v1/jobs/{job['id']}"

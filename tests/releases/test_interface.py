@@ -1,5 +1,7 @@
 """A program that was written against any release keeps working."""
 
+from importlib.metadata import version
+
 import pytest
 from tests.releases.interface import breaks, current, read, written
 from tests.releases.record import RELEASES
@@ -21,8 +23,8 @@ def today():
     return current()
 
 
-def test_the_first_release_is_on_record():
-    assert "0.1.0" in [release.name for release in RELEASES]
+def test_the_first_release_and_this_one_are_on_record():
+    assert {"0.1.0", version("tabletrace")} <= {release.name for release in RELEASES}
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

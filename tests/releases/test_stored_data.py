@@ -97,8 +97,9 @@ def test_everything_reads_as_it_did_and_no_stored_field_is_dropped(service, acco
 def test_plans_saved_questions_corrections_and_waiting_work_give_the_same_answers(service, account, replies):
     admin = service.with_key(account["key"])
 
-    def result(path, body):
-        job = admin.post(path, params={"wait": PATIENCE}, json=body).json()
+    def result(path, body, viewer=None):
+        client = admin.with_key(admin.post("/v1/tokens", json=viewer).json()["token"]) if viewer else admin
+        job = client.post(path, params={"wait": PATIENCE}, json=body).json()
         assert job.get("result"), job
         return job["result"]
 
@@ -107,11 +108,14 @@ def test_plans_saved_questions_corrections_and_waiting_work_give_the_same_answer
     repeatable = [job for job in jobs if all(latest.get(each["id"], 1) == each["version"] for each in job["tables"])]
     assert repeatable
     for job in repeatable:
-        again = result("/v1/jobs", {"follows": job["id"], "plan": job["result"]["plan"]})
+        viewer = account.get("viewers", {}).get(job["id"])
+        again = result("/v1/jobs", {"follows": job["id"], "plan": job["result"]["plan"]}, viewer)
         assert (again["values"], again["table"]["rows"]) == (job["result"]["values"], job["result"]["table"]["rows"])
 
     for run in account["saved_runs"]:
         assert result(f"{run['path']}/runs", run["body"])["values"] == run["values"]
+    for follow_up in account.get("follow_ups", ()):
+        assert result("/v1/jobs", follow_up["body"])["values"] == follow_up["values"]
     taught = result("/v1/jobs", account["taught"]["body"])
     assert (taught["planner"], taught["values"]) == ("skill", account["taught"]["values"])
 
