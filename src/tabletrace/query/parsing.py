@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
 from tabletrace.plans.aggregates import AGGREGATES
+from tabletrace.plans.comparisons import FLIPPED
 from tabletrace.plans.parsing import Node, bare, column_name, function_name, parse
 from tabletrace.plans.sql import quoted
 from tabletrace.query import tree
@@ -18,7 +19,6 @@ from tabletrace.query.sql import DATE_PARTS, FUNCTIONS
 
 _ARITHMETIC: dict[type, str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
 _SIGNS: dict[type, str] = {exp.EQ: "=", exp.NEQ: "<>", exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
-_FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _AGGREGATES = {sql: function for function, sql in FUNCTIONS.items() if function != "distinct"}
 _DAYS = re.compile(r"(\d{4})(?:-(\d\d)(?:-(\d\d))?)?")
 _PART_SHAPES = {parse(sql.format("x")).sql(dialect="duckdb"): grain for grain, sql in DATE_PARTS.items()}
@@ -113,7 +113,7 @@ class Parser:
             return None
         left, right = self._read(node.this), self._read(node.expression)
         if isinstance(left, tree.Value) and not isinstance(right, tree.Value):
-            left, sign, right = right, _FLIPPED.get(sign, sign), left
+            left, sign, right = right, FLIPPED.get(sign, sign), left
         if sign == "<>" and isinstance(right, tree.Value):
             return _denied(self._during(left, "=", right) or compare(left, "=", right))
         return self._during(left, sign, right) or compare(left, sign, right)

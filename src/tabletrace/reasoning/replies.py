@@ -17,6 +17,7 @@ from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Sh
 from tabletrace.plans.tokens import requoted
 from tabletrace.reasoning.queries.reply import QUERY_DEFINITIONS, QUERY_SHAPE, QueryReply
 from tabletrace.reasoning.quoting import restore
+from tabletrace.reasoning.shapes import FLAG, NAMES, TEXT, WHOLE, several, shape
 from tabletrace.reasoning.step_parts import rewrite_expressions, with_bare_names
 
 Operator = Literal[
@@ -28,10 +29,6 @@ _CLOSING_OPERATORS = ("select", "group", "decline", "finish", "query")
 _MOST_STEPS = 40
 _MOST_ENUM_VALUES = 200
 """Longer lists make a server's grammar slow to compile, and hosted APIs refuse them."""
-_TEXT: dict[str, Any] = {"type": "string"}
-_WHOLE: dict[str, Any] = {"type": "integer"}
-_FLAG: dict[str, Any] = {"type": "boolean"}
-_NAMES: dict[str, Any] = {"type": "array", "items": _TEXT}
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 
@@ -183,13 +180,13 @@ def operator_schema(*, closing: bool = False, may_query: bool = False) -> dict[s
 
 
 def reasoner_schema(rows: Sequence[str], columns: Sequence[str], most_triples: int) -> dict[str, JsonValue]:
-    triple = object_of({"row": _one_of(rows), "column": _one_of(columns), "value": _TEXT}, ["row", "column", "value"])
+    triple = object_of({"row": _one_of(rows), "column": _one_of(columns), "value": TEXT}, ["row", "column", "value"])
     fields = {
         "path": _array(triple, most_triples),
         "thought": prose(300),
         "sound": {"type": "boolean"},
         "fault": prose(200),
-        "answer": _array(_TEXT, 24),
+        "answer": _array(TEXT, 24),
     }
     return object_of(fields, list(fields))
 
@@ -199,10 +196,10 @@ def plan_schema(*, may_keep: bool = False, may_describe: bool = False, may_query
 
     It has no `minItems`, which makes a model add steps that do nothing.
     """
-    shapes = _step_shapes(_TEXT, _TEXT, with_output=True)
+    shapes = _step_shapes(TEXT, TEXT, with_output=True)
     is_offered = {"finish": False, "describe": may_describe, "query": may_query}
     allowed = [shapes[each] for each in shapes if is_offered.get(each, True)]
-    fields = {"thought": prose(300), **({"keep": _WHOLE} if may_keep else {})}
+    fields = {"thought": prose(300), **({"keep": WHOLE} if may_keep else {})}
     fields["steps"] = {"type": "array", "items": {"anyOf": allowed}}
     return {**object_of({**fields, "assumption": prose(200)}, [*fields]), "$defs": _definitions(may_query)}
 
@@ -221,7 +218,7 @@ def reply_schema(
     fields = {
         "thought": prose(200),
         "step": {"anyOf": [shapes[each] for each in ([only] if only and only in allowed else allowed)]},
-        "last": {"const": True} if closing else _FLAG,
+        "last": {"const": True} if closing else FLAG,
         "assumption": prose(200),
     }
     names = {"column": _one_of(columns), "source": _one_of(sources), **_definitions(may_query)}
@@ -229,38 +226,30 @@ def reply_schema(
 
 
 def _definitions(may_query: bool) -> dict[str, Any]:
-    return {"n": _NAMES, **(QUERY_DEFINITIONS if may_query else {})}
+    return {"n": several(TEXT), **(QUERY_DEFINITIONS if may_query else {})}
 
 
 def _step_shapes(column: dict[str, Any], source: dict[str, Any], *, with_output: bool) -> dict[str, dict[str, Any]]:
     """By operator. A grammar takes the fields only in this order, which is that of the prompt."""
-    names = {"$ref": "#/$defs/n"}
-    output = {"output": names} if with_output else {}
+    output = {"output": NAMES} if with_output else {}
 
-    def shape(required: str, **fields: Any) -> dict[str, Any]:
-        # Grammars allow no other fields unless they are told to, and the reader refuses any that get through.
-        return {"type": "object", "properties": fields, "required": required.split()}
-
-    def several(item: dict[str, Any]) -> dict[str, Any]:
-        return {"type": "array", "items": item}
-
-    figure = shape("name expression", name=_TEXT, expression=_TEXT, unit=_TEXT)
-    order = shape("expression descending", expression=_TEXT, descending=_FLAG)
+    made = shape("name expression", name=TEXT, expression=TEXT, unit=TEXT)
+    order = shape("expression descending", expression=TEXT, descending=FLAG)
     key, kind = shape("left right", left=column, right=column), {"enum": ["inner", "left", "semi", "anti"]}
     distance = {"type": ["integer", "null"]}
     steps: dict[str, tuple[str, dict[str, Any]]] = {
-        "filter": ("condition", {"condition": _TEXT, **output}),
-        "derive": ("name expression", {**figure["properties"], **output}),
-        "select": ("columns", {"columns": names, "distinct": _FLAG}),
-        "group": ("aggregates", {"keys": names, "aggregates": several(figure), **output}),
-        "rank": ("by", {"partition": names, "by": several(order), "limit": _WHOLE, "offset": _WHOLE, **output}),
+        "filter": ("condition", {"condition": TEXT, **output}),
+        "derive": ("name expression", {**made["properties"], **output}),
+        "select": ("columns", {"columns": NAMES, "distinct": FLAG}),
+        "group": ("aggregates", {"keys": NAMES, "aggregates": several(made), **output}),
+        "rank": ("by", {"partition": NAMES, "by": several(order), "limit": WHOLE, "offset": WHOLE, **output}),
         "join": ("right on", {"right": source, "kind": kind, "on": several(key), **output}),
         "shift": ("direction", {"direction": {"enum": ["before", "after"]}, "distance": distance, **output}),
-        "unpivot": ("columns", {"columns": names}),
+        "unpivot": ("columns", {"columns": NAMES}),
         "finish": ("", {}),
     }
     steps = {operator: (required, {"source": source, **fields}) for operator, (required, fields) in steps.items()}
-    steps |= {"describe": ("names", {"names": names}), "decline": ("lacks", {"lacks": prose(200)})}
+    steps |= {"describe": ("names", {"names": NAMES}), "decline": ("lacks", {"lacks": prose(200)})}
     return {
         operator: shape(f"operator {required}", operator={"const": operator}, **fields)
         for operator, (required, fields) in steps.items()
@@ -281,4 +270,4 @@ def prose(most: int) -> dict[str, Any]:
 
 def _one_of(names: Sequence[str]) -> dict[str, Any]:
     distinct = list(dict.fromkeys(names))
-    return {"enum": distinct} if 0 < len(distinct) <= _MOST_ENUM_VALUES else _TEXT
+    return {"enum": distinct} if 0 < len(distinct) <= _MOST_ENUM_VALUES else TEXT

@@ -30,6 +30,8 @@ REMOVALS_KEPT = 10_000
 """For how many revisions a removal stays on record. A process that is further behind reads the whole bank again."""
 
 SKILLS = sa.select(*(skills.c[name] for name in Skill.model_fields))
+# Naming the workspace too would lead SQLite to read through all its skills.
+SKILLS_BY_ID = SKILLS.where(skills.c.id.in_(sa.bindparam("ids", expanding=True, type_=sa.Text)))
 _REBUILT_FROM = 50
 _JOBS_AT_ONCE = 10_000
 

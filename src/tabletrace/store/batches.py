@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from tabletrace.store.column_types import now
-from tabletrace.store.database import Database
+from tabletrace.store.database import AnyRow, Database
 from tabletrace.store.endings import settle_batch
 from tabletrace.store.erasure import JOBS_AT_ONCE, erase_jobs
 from tabletrace.store.errors import Conflict, Mismatch, NotFound
@@ -20,7 +20,6 @@ from tabletrace.store.jobs import JOBS, Job, Submission, cancelled_now, job_row,
 from tabletrace.store.pins import pin_rows
 from tabletrace.store.quota import enforce_quota
 from tabletrace.store.schema import batches, job_tables, jobs
-from tabletrace.store.tables import AnyRow
 
 BatchStatus = Literal["queued", "running", "completed", "cancelled"]
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from tabletrace.skills.corrections.taught import Corrections
 from tabletrace.skills.skill import Skill
-from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS
+from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS_BY_ID
 from tabletrace.store.database import Database
 from tabletrace.store.schema import skill_removals, skill_tables, skills, workspaces
 
@@ -27,7 +27,6 @@ _ABOUT = sa.select(skill_tables.c.skill_id).where(
 )
 _ACTIVE = (skills.c.id.in_(_ABOUT), skills.c.status == "active")
 _REVISIONS = sa.select(*skills.c["id", "revision"]).where(*_ACTIVE).order_by(skills.c.id)
-_BY_ID = SKILLS.where(skills.c.id.in_(_KEYS))
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ def _caught_up(entry: _Entry, connection: sa.Connection, workspace: str, keys: S
     if revisions == entry.revisions:
         return replace(entry, keys=keys)
     known = dict(zip(entry.revisions, entry.corrections, strict=True))
-    rows = connection.execute(_BY_ID, {"keys": [each[0] for each in revisions if each not in known]})
+    rows = connection.execute(SKILLS_BY_ID, {"ids": [each[0] for each in revisions if each not in known]})
     fresh = {row["id"]: Skill.model_validate(dict(row)) for row in rows.mappings()}
     found = {each: skill for each in revisions if (skill := known.get(each) or fresh.get(each[0]))}
     return _Entry(keys, 0, list(found), Corrections(found.values()))

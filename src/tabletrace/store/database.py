@@ -19,6 +19,8 @@ from tabletrace.store.disk import Reserve, is_disk_full
 OUTAGE = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
 """The errors that mean that the database is away or too busy, rather than that the statement is wrong."""
 
+AnyRow = sa.Row[*tuple[Any, ...]]
+
 _SQLITE_TIMEOUT_SECONDS = 30
 _TRUSTED_SECONDS = 2
 _FULL_SECONDS = 60

@@ -9,9 +9,9 @@ from pydantic import JsonValue
 from tabletrace.datasets.calendar import Calendar
 from tabletrace.semantics.declared import DeclaredModel, Unsupported
 from tabletrace.store.column_types import now
+from tabletrace.store.database import AnyRow
 from tabletrace.store.errors import NotFound
 from tabletrace.store.schema import dataset_models
-from tabletrace.store.versions import AnyRow
 
 
 @dataclass(frozen=True)

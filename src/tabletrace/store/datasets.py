@@ -14,7 +14,7 @@ from tabletrace.plans.errors import shown
 from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.store.cache import TableCache
 from tabletrace.store.column_types import now
-from tabletrace.store.database import Database
+from tabletrace.store.database import AnyRow, Database
 from tabletrace.store.dataset_models import ModelContent, ModelVersion, insert_model, read_version, versions
 from tabletrace.store.dependents import DependentQuestion
 from tabletrace.store.errors import Mismatch, NotFound
@@ -31,7 +31,7 @@ from tabletrace.store.schema import (
     tables,
 )
 from tabletrace.store.searching import holds_words
-from tabletrace.store.tables import AnyRow, Tables, no_table
+from tabletrace.store.tables import Tables, no_table
 
 _REMEMBERED = 32
 """How many datasets' contents, and how many models, a process keeps at hand."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from tabletrace.store.column_types import now
+from tabletrace.store.database import AnyRow
 from tabletrace.store.reads import dependent_jobs
 from tabletrace.store.schema import (
     dataset_tables,
@@ -16,7 +17,6 @@ from tabletrace.store.schema import (
     skill_tables,
     tables,
 )
-from tabletrace.store.versions import AnyRow
 from tabletrace.tables.definitions import Definitions
 
 

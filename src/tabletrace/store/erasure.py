@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tabletrace.plans.steps import Step
 from tabletrace.skills.verdict import Verdict
 from tabletrace.store.bank_edit import BankEdit
-from tabletrace.store.database import Database
+from tabletrace.store.database import AnyRow, Database
 from tabletrace.store.endings import settle_batch
 from tabletrace.store.reads import dependent_jobs, depends_on, steps_read
 from tabletrace.store.schema import (
@@ -21,7 +21,7 @@ from tabletrace.store.schema import (
     tables,
     traces,
 )
-from tabletrace.store.tables import AnyRow, delete_table
+from tabletrace.store.tables import delete_table
 from tabletrace.tables.definitions import Definitions
 
 JOBS_AT_ONCE = 200

@@ -19,7 +19,7 @@ from tabletrace.result import Failure, Outcome, Result, Usage
 from tabletrace.saved.template import Replay
 from tabletrace.store.column_types import now
 from tabletrace.store.copies import ConfiningCache
-from tabletrace.store.database import Database
+from tabletrace.store.database import AnyRow, Database
 from tabletrace.store.endings import note_end
 from tabletrace.store.erasure import erase_jobs
 from tabletrace.store.errors import Conflict, no_job
@@ -30,7 +30,7 @@ from tabletrace.store.pins import PINS, Alias, Pin, pin_rows, pinned_versions, r
 from tabletrace.store.quota import enforce_quota
 from tabletrace.store.schema import batches, feedback, job_tables, jobs, traces
 from tabletrace.store.searching import holds_words
-from tabletrace.store.tables import AnyRow, TableVersion, insert_table
+from tabletrace.store.tables import TableVersion, insert_table
 from tabletrace.tables.table import Table
 from tabletrace.trace import Trace
 

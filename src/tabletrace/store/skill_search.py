@@ -17,7 +17,7 @@ from tabletrace.skills.outlines import outline
 from tabletrace.skills.retrieval import Branch, Hit
 from tabletrace.skills.skill import Match, Polarity, Retrieved, Skill
 from tabletrace.skills.traps.finding import TRIGGERS, trigger_of
-from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS, BankEdit, read_skills
+from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS, SKILLS_BY_ID, BankEdit, read_skills
 from tabletrace.store.correction_cache import CorrectionCache
 from tabletrace.store.database import Database
 from tabletrace.store.schema import skill_removals, skills, workspaces
@@ -26,10 +26,7 @@ from tabletrace.tables.table import Schema, Table
 _EMBEDDED_AT_ONCE = 32
 _POLARITIES: tuple[Polarity, ...] = ("successful", "failed")
 _IN_WORKSPACE = skills.c.workspace_id == sa.bindparam("workspace")
-_KEYS = sa.bindparam("keys", expanding=True, type_=sa.Text)
 _REVISION = sa.select(workspaces.c.skill_revision).where(workspaces.c.id == sa.bindparam("workspace"))
-# The index gave these ids, and naming the workspace too would lead SQLite to read through all its skills.
-_BY_ID = SKILLS.where(skills.c.id.in_(_KEYS))
 
 
 def shape_key(schema: Schema) -> str:
@@ -114,7 +111,7 @@ class SkillSearch:
         if not ids:
             return []
         with self._database.reading() as connection:
-            return sorted(read_skills(connection, _BY_ID.params(keys=ids)), key=lambda skill: ids.index(skill.id))
+            return sorted(read_skills(connection, SKILLS_BY_ID.params(ids=ids)), key=lambda skill: ids.index(skill.id))
 
     def nearest(
         self, workspace: str, probe: Probe, operation: Operation, count: int, *, only_active: bool = True
@@ -124,7 +121,7 @@ class SkillSearch:
         with index.lock, self._database.reading() as connection:
             _catch_up(index, connection, workspace, probe.model or index.model)
             hits = [index.best(probe, operation, polarity, count, weight, only_active) for polarity in _POLARITIES]
-            rows = connection.execute(_BY_ID, {"keys": [hit.skill_id for branch in hits for hit in branch]})
+            rows = connection.execute(SKILLS_BY_ID, {"ids": [hit.skill_id for branch in hits for hit in branch]})
             found = {row["id"]: Skill.model_validate(dict(row)) for row in rows.mappings()}
         successful, failed = (
             tuple(

@@ -6,14 +6,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import JsonValue
 
 from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
-from tabletrace.store.database import Database
+from tabletrace.store.database import AnyRow, Database
 from tabletrace.store.dependents import DependentKey, Dependents, find_dependents, follow_rename, is_called, keys_to
 from tabletrace.store.errors import Conflict, NotFound
 from tabletrace.store.files import Files, Staged, StoredFile
@@ -32,8 +31,6 @@ from tabletrace.store.versions import (
 )
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import Schema, Table
-
-AnyRow = sa.Row[*tuple[Any, ...]]
 
 _MOST_NAMESAKES = 20
 

@@ -7,15 +7,15 @@ workbook's is left behind, and results that read it say so.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 import sqlalchemy as sa
 
 from tabletrace.store.column_types import now
+from tabletrace.store.database import AnyRow
 from tabletrace.store.files import Staged
 from tabletrace.store.schema import job_tables, table_versions, tables
 
-AnyRow = sa.Row[*tuple[Any, ...]]
 Origin = Literal["upload", "import", "rollback"]
 
 

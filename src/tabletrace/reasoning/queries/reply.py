@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 from tabletrace.query.analyses.tree import Operation, Operator
+from tabletrace.reasoning.shapes import FLAG, NAMES, NUMBER, TEXT, WHOLE, several, shape
 from tabletrace.semantics.declared import Window
 
 Transformation = Literal["share", "running_total", "moving_average"]
@@ -69,34 +70,26 @@ class QueryReply(_Rows):
     answer: Shown | None = None
 
 
-def _shape(required: str, **fields: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": fields, "required": required.split()}
-
-
-def _several(item: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "array", "items": item}
-
-
-_TEXT, _NAMES, _METRIC = {"type": "string"}, {"$ref": "#/$defs/n"}, {"$ref": "#/$defs/metric"}
+_METRIC = {"$ref": "#/$defs/metric"}
 _OPERATOR = {"enum": list(get_args(Operator))}
-_VALUES = _several({"anyOf": [_TEXT, {"type": "number"}, {"type": "boolean"}]})
-_ROWS = {"where": {"$ref": "#/$defs/where"}, "start_time": _TEXT, "end_time": _TEXT}
-_STATISTIC = {"statistic": {"enum": list(get_args(Statistic))}, "days_between": _NAMES}
+_VALUES = several({"anyOf": [TEXT, NUMBER, FLAG]})
+_ROWS = {"where": {"$ref": "#/$defs/where"}, "start_time": TEXT, "end_time": TEXT}
+_STATISTIC = {"statistic": {"enum": list(get_args(Statistic))}, "days_between": NAMES}
 
 QUERY_DEFINITIONS: dict[str, Any] = {
-    "where": _several(_shape("dimension operator values", dimension=_TEXT, operator=_OPERATOR, values=_VALUES)),
-    "metric": {"anyOf": [_TEXT, _shape("metric", metric=_TEXT, **_ROWS, offset=_TEXT, **_STATISTIC)]},
+    "where": several(shape("dimension operator values", dimension=TEXT, operator=_OPERATOR, values=_VALUES)),
+    "metric": {"anyOf": [TEXT, shape("metric", metric=TEXT, **_ROWS, offset=TEXT, **_STATISTIC)]},
 }
-QUERY_SHAPE = _shape(
+QUERY_SHAPE = shape(
     "operator metrics",
     operator={"const": "query"},
-    metrics=_several(_METRIC),
-    group_by=_NAMES,
+    metrics=several(_METRIC),
+    group_by=NAMES,
     **_ROWS,
     calculate={"enum": [*get_args(Operation), *get_args(Transformation)]},
-    periods={"type": "integer"},
-    having=_several(_shape("operator value", metric=_METRIC, operator=_OPERATOR, value={"type": "number"})),
-    top=_shape("descending", limit={"type": "integer"}, descending={"type": "boolean"}, within=_NAMES),
+    periods=WHOLE,
+    having=several(shape("operator value", metric=_METRIC, operator=_OPERATOR, value=NUMBER)),
+    top=shape("descending", limit=WHOLE, descending=FLAG, within=NAMES),
     summary={"enum": list(get_args(Summarising))},
     answer={"enum": list(get_args(Shown))},
 )
