@@ -57,7 +57,11 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
         if (e.kind == "with_figures" or e.positions.within(links.filler)) and not words.repeats(e)
     }
     parse.cost += sum(_SMALL_CUES[kind] for kind in kinds)
-    counts = (e for e in links.mentions if e.kind == "count" and parse.text(e) == "how many" and not words.repeats(e))
+    counts = (
+        e
+        for e in links.mentions
+        if e.kind == "count" and parse.text(e) in ("how many", "number of") and not words.repeats(e)
+    )
     unmatched = Positions.union(each.positions for each in counts if not each.positions.overlaps(covered))
     parse.cost += 0.5 * bool(unmatched)
     for at in links.sentence.everything - covered - (links.filler - words.dividers):
@@ -216,7 +220,15 @@ class _Words:
     def _is_a_head(self, at: int, forms: set[str]) -> bool:
         """Whether it is the noun of "how many people" or of "by order type", which the reading must then be about."""
         parse = self._parse
-        if parse.word(at - 1) == "many" and not self._opens_a_name(at) and forms.isdisjoint(self._named):
+        is_counted = parse.lead(at, ("distinct",)) == "many" or any(
+            each.kind == "count"
+            and each.end == at - (parse.word(at - 1) in ("distinct", "different", "unique"))
+            and parse.text(each) == "number of"
+            for each in parse.cover
+        )
+        if parse.word(at) in ("date", "when") and at <= parse.links.frame.opening + 3 and parse.word(at + 1) == "of":
+            return True
+        if is_counted and not self._opens_a_name(at) and forms.isdisjoint(self._named):
             is_a_person = (parse.word(at),) in phrases("persons")
             return not (is_a_person and self._named & (stems_of("clients") | stems_of("workers") | stems_of("persons")))
         # In "travel creators" it is no verb.
@@ -264,6 +276,8 @@ class _Words:
         """ "Spend" says nothing more of money alone, and "bought" is not idle in "how many customers bought"."""
         parse, figure = self._parse, self._analysis.figures[0]
         word = parse.word(at)
+        if word in ("add", "added", "adding") and parse.outline.kind(figure) == "snapshot":
+            return False
         if word in ("start", "beginning") and parse.word(at + 1) == "of":
             return False
         if word in ("value", "values", "amount", "amounts") and any(

@@ -5,8 +5,10 @@ from dataclasses import replace
 from tabletrace.analytics.counting import count_of
 from tabletrace.analytics.fields import is_its_name
 from tabletrace.analytics.linking.phrases import phrases, stems_of
-from tabletrace.analytics.parse import RANKING, Parse, Unfit
-from tabletrace.query.analyses.tree import Aggregate, Among, leaves
+from tabletrace.analytics.parse import HEADS, RANKING, Parse, Unfit
+from tabletrace.query.analyses.tree import Aggregate, Among, Amount, Bound, leaves
+
+_SIGNS = {"dollar": "$", "usd": "$", "eur": "€", "pound": "£", "gbp": "£"}
 
 
 def check_count(parse: Parse) -> None:
@@ -34,7 +36,7 @@ def check_count(parse: Parse) -> None:
     is_one = not figure.positions or (
         len(figure.positions) == 1 and not parse.word(figure.positions.start).endswith("s")
     )
-    is_sized = is_one and any(not figure.positions or each.end == figure.positions.start for each in sized)
+    is_sized = is_one and any(not figure.positions or 0 <= figure.positions.start - each.end <= 1 for each in sized)
     is_of_money = thing is not None and parse.links.stems[thing.end - 1] in stems_of("monetary") | {"sale"}
     is_drafted = parse.links.catalog.is_drafted
     is_of_things = thing is not None or not figure.positions or is_drafted
@@ -58,6 +60,21 @@ def check_ranking(parse: Parse) -> None:
     is_extreme = isinstance(figure, Aggregate) and figure.function in ("min", "max")
     if is_extreme and any(parse.lead(each.positions.start) not in ("by", "per", "each", "and") for each in parse.by):
         raise Unfit
+    after = parse.figures[0].positions.end
+    has_a_noun = (
+        after in parse.links.neutral
+        and not parse.word(after).endswith("ed")
+        and parse.word(after) not in ("value", "amount")
+    )
+    if (
+        isinstance(first := next(leaves(figure)), Aggregate)
+        and first.function in ("min", "max")
+        and not parse.by
+        and (has_a_noun or parse.says("with", "or") or first != figure)
+    ):
+        parse.doubts.append("This is the highest or lowest row, where the question may ask whose it is.")
+    if parse.word(parse.links.frame.opening) == "who" and parse.by and all(each.it.grain for each in parse.by):
+        raise Unfit
     if not (parse.top and parse.top.limit):
         return
     if any(parse.text(each).endswith(" often") for each in parse.cover) and parse.outline.kind(figure) != "count":
@@ -70,3 +87,39 @@ def check_ranking(parse: Parse) -> None:
     ):
         parse.cost += 0.2
         parse.doubts.append("It is not clear which of the groups are ranked.")
+
+
+def check_figure(parse: Parse) -> None:
+    """The figure must be what the question opens by asking for."""
+    figure, outline = parse.figures[0], parse.outline
+    kinds = {each.kind for each in parse.cover}
+    if outline.kind(figure.it) != "count" and not (parse.having or parse.summary):
+        for cue in (each for each in parse.cover if each.kind == "count" and each.start < figure.positions.start):
+            nouns = (each for each in parse.cover if cue.end <= each.start < figure.positions.start)
+            if any(each.kind == "thing" and parse.text(each).endswith("s") for each in nouns):
+                parse.doubts.append("The question asks how many things, and this is another figure.")
+    bounded = {each.it.operand for each in parse.where if isinstance(each.it, Bound)}
+    is_only_a_limit = Amount(outline.measure_of(figure.it) or "") in bounded
+    if (
+        is_only_a_limit
+        and sum(each.kind in HEADS for each in parse.cover) == 1
+        and not kinds & {"sum", "average"}
+        and outline.kind(figure.it) != "count"
+    ):
+        parse.doubts.append("The question names the figure only in its limit.")
+    is_latest = any(each.kind == "now" and parse.text(each) in ("latest", "most recent") for each in parse.cover)
+    if is_latest and outline.kind(figure.it) != "snapshot" and not parse.period:
+        parse.doubts.append("This is of all time, where the question asks for the latest.")
+    is_of_totals = any(each.kind == "sum" and parse.text(each) == "total" for each in parse.cover)
+    if (
+        is_of_totals
+        and isinstance(figure.it, Aggregate)
+        and figure.it.function in ("median", "percentile")
+        and figure.positions.start > 2
+    ):
+        parse.doubts.append("This is of single rows, where the question may mean totals.")
+    unit = outline.unit(figure.it)
+    for cue in (each for each in parse.cover if each.kind == "money"):
+        signs = {sign for word, sign in _SIGNS.items() if word in parse.text(cue)}
+        if signs and unit in _SIGNS.values() and unit not in signs:
+            parse.doubts.append(f"The metric is in {unit}, and is not converted.")

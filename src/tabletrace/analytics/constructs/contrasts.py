@@ -31,6 +31,7 @@ def is_a_shortfall(parse: Parse, cues: list[Mention]) -> bool:
         parse.word(opening) == "how" and parse.word(opening + 1) in ("many", "much", "far")
     ) or "shortfall" in parse.links.sentence.texts
     said = {word for cue in cues for word in parse.text(cue).split()}
+    is_asked = is_asked and (parse.word(opening + 1) != "many" or any(cue.start <= opening + 4 for cue in cues))
     return is_asked and not said.isdisjoint(_SHORT) and "or" not in said and not (parse.counted or parse.all(*RANKING))
 
 
@@ -114,6 +115,8 @@ def compare_figures(parse: Parse) -> None:
 
 
 def _as_a_gap(parse: Parse, one: Figure, other: Figure, cues: list[Mention]) -> None:
+    if one == other:
+        raise Unfit
     kinds = {each.kind for each in cues}
     parse.take(*cues, *parse.all("versus", "absolute"))
     operation: Operation = "ratio" if "ratio" in kinds else "growth" if parse.take_all("share") else "difference"

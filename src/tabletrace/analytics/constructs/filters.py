@@ -145,6 +145,8 @@ def find_dates(parse: Parse) -> None:
                 )
         if period and period.period and not denial:
             note_period(parse, period)
+            if any(parse.word(period.end) in ("or", "and") and each.start == period.end + 1 for each in others):
+                raise Unfit
             parse.where.append(Placed(During(field, period.period), mention.positions | period.positions))
         elif not period or field.model in parse.roots:
             parse.take(denial)

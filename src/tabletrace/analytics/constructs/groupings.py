@@ -223,10 +223,10 @@ def find_top(parse: Parse) -> None:
 def _shows_it(parse: Parse) -> bool:
     """ "the top 5 stores with their sales", "by sales, and show the sales"."""
     texts, figure = parse.links.sentence.texts, parse.figures[0].positions
-    name = " ".join(texts[figure.start : figure.end])
+    name = " ".join(texts[max(figure.end - 1, 0) : figure.end])
     after, around = " ".join(texts[figure.end :]), " ".join(texts[max(figure.start - 4, 0) :])
     is_repeated = bool(name) and bool(
-        re.search(rf"\b(with|show|showing|including|and) (the )?{re.escape(name)}\b", after)
+        re.search(rf"\b(with|show|showing|including|and) (the )?(\w+ )?{re.escape(name)}\b", after)
     )
     return is_repeated or bool(re.search(r"\b(with|and|show|showing|including) (their|its|each ones?)\b", around))
 

@@ -11,7 +11,19 @@ from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import HEADS, Limit, Parse, Placed, Unfit
 from tabletrace.lexicon.words import stem
 from tabletrace.query.analyses.describing import figure_name
-from tabletrace.query.analyses.tree import Amount, Bound, Defined, Elapsed, Field, Figure, Operand, Operator, Threshold
+from tabletrace.query.analyses.tree import (
+    Amount,
+    Bound,
+    Defined,
+    Elapsed,
+    Field,
+    Figure,
+    Operand,
+    Operator,
+    Threshold,
+    leaves,
+)
+from tabletrace.semantics.declared import DerivedMetric, RatioMetric
 
 OPERATORS: dict[str, Operator] = {"over": ">", "under": "<", "at_least": ">=", "at_most": "<=", "exactly": "="}
 _CLOSING: dict[str, Operator] = {"or_more": ">=", "or_less": "<="}
@@ -54,7 +66,20 @@ def find_limits(parse: Parse) -> None:
             operator = _DENIED[operator] if denial and denial not in parse.left else operator
             is_money = bool(set(parse.links.sentence.gap(each.start)) & set("$€£") or parse.after(end, ("money",)))
             named = unit.name if unit else "%" if each.quantity.form == "percent" else "$" if is_money else None
-            parse.limits.append(Limit(operator, each.quantity.value, of, number.positions, named))
+            # In "between 1 and 3 million", the first is of millions too.
+            scaled = (
+                upper
+                and upper.quantity
+                and each is number
+                and each.quantity.unscaled is None
+                and upper.quantity.unscaled
+            )
+            scale = (
+                upper.quantity.value / scaled
+                if upper and upper.quantity and scaled and each.quantity.value < scaled
+                else 1
+            )
+            parse.limits.append(Limit(operator, each.quantity.value * scale, of, number.positions, named))
 
 
 def _next_up(parse: Parse, number: Mention) -> Mention | None:
@@ -84,9 +109,18 @@ def _operand(parse: Parse, start: int, end: int) -> Mention | None:
 
 def threshold_of(parse: Parse, limit: Limit, figure: Figure) -> Threshold:
     """A percentage that is compared with a fraction is scaled."""
-    is_fraction = limit.unit == "%" and parse.outline.unit(figure) != "%"
-    if is_fraction and parse.outline.kind(figure) != "other":
+    outline, leaf = parse.outline, next(leaves(figure))
+    is_fraction = limit.unit == "%" and outline.unit(figure) != "%"
+    if is_fraction and outline.kind(figure) != "other":
         raise Unfit
+    metric = outline.declared.metrics[leaf.metric] if isinstance(leaf, Defined) else None
+    if is_fraction and not isinstance(metric, RatioMetric):
+        sql = metric.expr if isinstance(metric, DerivedMetric) else outline.measure(outline.measure_of(leaf) or "").expr
+        is_fraction = "100" not in (sql or "")
+        if is_fraction and not isinstance(metric, DerivedMetric):
+            parse.doubts.append(
+                f"It is not known whether {figure_name(figure, outline)} is a fraction or a percentage."
+            )
     return Threshold(figure, limit.operator, limit.value / 100 if is_fraction else limit.value)
 
 

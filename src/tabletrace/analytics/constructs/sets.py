@@ -38,6 +38,13 @@ def find_set(parse: Parse) -> None:
         return
     if subject.kind != "thing" and not parse.word(subject.end - 1).endswith("s") and not parse.says("which"):
         return
+    is_a_modifier = (
+        subject.kind == "dimension"
+        and any(each.start == subject.end for each in parse.all("thing", "metric"))
+        and not parse.text(subject).endswith("s")
+    )
+    if is_a_modifier or (subject.kind == "grain" and parse.word(subject.end) in ("between", "from", "to", "until")):
+        return
     is_an_amount = subject.kind == "dimension" and (parse.is_a_number(subject) or subject.cost > 0.25)
     if is_an_amount or parse.lead(subject.start) in ("by", "per", "each"):
         return

@@ -15,6 +15,7 @@ from tabletrace.query.analyses.tree import (
     Analysis,
     Calculation,
     Defined,
+    During,
     Field,
     Figure,
     Leaf,
@@ -276,7 +277,8 @@ class _Steps:
     def _labels(self, field: Field) -> dict[str, str | None]:
         """Each with any SQL. A month is YYYY-MM. A quarter is 1 to 4, after its year where there may be several."""
         name = self._keys[field]
-        key, period = quoted(name), self._it.period
+        own = (each.period for each in find(self._it.where, During) if each.field.name == field.name)
+        key, period = quoted(name), next(own, None) if field.model else self._it.period
         if field.grain in ("month", "year"):
             return {name: f"date_trunc('month', {key})" if field.grain == "month" else f"year({key})"}
         if field.grain == "weekday":
@@ -290,5 +292,5 @@ class _Steps:
         years = {day and day.year - (day.month < opening) for day in days}
         whole = replace(field, grain="fiscal_year" if is_fiscal else "year")
         year = {self._keys[whole]: None} if is_fiscal else {field_name(whole, self._outline): f"year({key})"}
-        has_year = whole not in self._it.by and (len(years) > 1 or None in years or bool(field.model))
+        has_year = whole not in self._it.by and (len(years) > 1 or None in years)
         return {**(year if has_year else {}), name: None if is_fiscal else f"quarter({key})"}
