@@ -94,6 +94,7 @@ def test_a_cohort_lasts_or_has_left(ask, rows):
 def test_a_snapshot_is_read_on_one_date(ask, rows):
     heads = sum(each["heads"] for each in rows["staffing"] if str(each["counted_on"]) == "2025-06-30")
     assert ask("how many staff did we have at the end of June").values == [heads]
+    assert ask("headcount on 12 July").values == [heads]
 
 
 def test_why_names_the_narrowest_cause_with_its_contributions_and_a_chart(ask, revenue):

@@ -96,6 +96,9 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
             links.sentence.everything - links.filler - links.neutral - Positions.union(e.positions for e in parse.cover)
         )
         cost -= 0.25 * (cost >= MISSING and any(links.stems[at] in told for at in others))
+        # Another statistic takes the place of the one in its name.
+        if "median" in mention.missing and any(each.kind in ("percentile", "average") for each in parse.cover):
+            cost -= cost_of_missing("median")
         # Of the metrics that a state alone may name, as in "on-time by depot", the rate is meant.
         is_a_state = (
             any(each.kind == "value" for each in rivals)
@@ -194,6 +197,11 @@ class _Words:
             and any(e.kind in ("metric", "thing", "dimension") for e in exact)
             and not self._opens_a_name(at)
         ):
+            return UNMATCHED
+        # In "new logo ARR" the last word says that it is no count.
+        is_a_count = self._parse.outline.kind(self._analysis.figures[0]) == "count"
+        is_last = any(each.positions.end == at for each in self._parse.figures)
+        if is_a_count and is_last and any(e.kind == "metric" and is_money(self._parse, Defined(e.name)) for e in exact):
             return UNMATCHED
         if self._is_a_head(at, forms):
             return UNMATCHED

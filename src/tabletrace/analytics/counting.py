@@ -91,6 +91,8 @@ def is_money(parse: Parse, figure: Figure) -> bool:
         return False
     measure = outline.measure_of(figure)
     sql = (outline.measure(measure).expr or "") if measure else ""
+    if sql.strip() == "1" or (measure and outline.measure(measure).agg.startswith("count")):
+        return False
     return bool(
         named & stems_of("monetary")
         or _CURRENCY.search(" ".join([*told, *named, *(word.text for word in name_words(sql))]))

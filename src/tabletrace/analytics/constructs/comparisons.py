@@ -31,6 +31,8 @@ _LOOSE = (
     "move",
     "moved",
     "extra",
+    "add",
+    "added",
     "additional",
     "off",
     "soft",
@@ -63,6 +65,10 @@ def compare_periods(parse: Parse) -> None:
     if is_a_list or (is_plain and (series or (_is_one_total(parse) and _are_in_a_row(found)))):
         series, found = _listed(parse, found, series)
     if len(found) == 2 and earlier and _is_a_period(parse, earlier):
+        raise Unfit
+    if any(each.first == each.last for each in found) and _is_a_level(parse):
+        parse.assumptions.append("On one day, a level is that of the latest snapshot until then.")
+    if is_plain and len(found) == 2 and "between" in (parse.lead(periods[0].start), parse.word(periods[0].start)):
         raise Unfit
     parse.period = found[0] if found else parse.period
     if len(found) == 2:

@@ -32,7 +32,8 @@ def is_a_shortfall(parse: Parse, cues: list[Mention]) -> bool:
     ) or "shortfall" in parse.links.sentence.texts
     said = {word for cue in cues for word in parse.text(cue).split()}
     is_asked = is_asked and (parse.word(opening + 1) != "many" or any(cue.start <= opening + 4 for cue in cues))
-    return is_asked and not said.isdisjoint(_SHORT) and "or" not in said and not (parse.counted or parse.all(*RANKING))
+    is_short = not said.isdisjoint(_SHORT) or ("more" in said and parse.says("need", "needs", "must"))
+    return is_asked and is_short and "or" not in said and not (parse.counted or parse.all(*RANKING))
 
 
 def _two_values(parse: Parse) -> Placed[Among] | None:

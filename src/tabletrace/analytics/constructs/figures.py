@@ -1,5 +1,6 @@
 """What is measured: metrics, aggregates of a measure, counts of things and the time between two dates."""
 
+import re
 from dataclasses import replace
 
 from tabletrace.analytics.constructs.edits import plain
@@ -67,6 +68,16 @@ def find_figures(parse: Parse) -> None:
     for cue in parse.take_all("count", "sum", "money", "distinct"):
         after = (each for each in parse.figures if each.positions.end > cue.start)
         parse.cost += _mismatch(parse, cue, next(after, parse.figures[-1]).it)
+    asks_for_money = _has_a_bare_sign(parse) or any(each.kind == "money" for each in parse.cover)
+    is_of_a_limit = any(each.unit == "$" for each in parse.limits)
+    if asks_for_money and not is_of_a_limit and not any(is_money(parse, each.it) for each in parse.figures):
+        parse.cost += 0.6
+        parse.doubts.append("The question asks for an amount of money, and this is not known to be one.")
+
+
+def _has_a_bare_sign(parse: Parse) -> bool:
+    """As in "closed won $ ytd"."""
+    return bool(re.search(r"[$€£](?! ?[\d.])", parse.links.sentence.text))
 
 
 def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
@@ -348,6 +359,15 @@ def _implied(parse: Parse) -> None:
         return
     own = [m for m in parse.all("value", "time", "dimension") if models[m.options[0].model].measures]
     is_plural = bool(own) and own[0].kind != "dimension" and parse.text(own[0]).endswith("s")
+    counted = (parse.after(cue.end, ("value",)) for cue in parse.all("count"))
+    if kin := next((each for each in counted if each and each not in own and parse.text(each).endswith("s")), None):
+        # "How many nurses", where that is a role of the staff.
+        parse.cost += 0.3
+        parse.figures.append(Placed(count_of(outline, parse.choose([(each.cost, each.model) for each in kin.options]))))
+        return
+    if _has_a_bare_sign(parse) or parse.all("money"):
+        _amount_of_a_value(parse)
+        return
     if own and (is_plural or parse.all("count", "share", "rate", "most", "least")):
         model = parse.choose([(each.cost, each.model) for each in own[0].options if models[each.model].measures])
         parse.cost += 0.3
@@ -403,6 +423,22 @@ def _is_its_head(parse: Parse, dimension: Mention) -> bool:
 def _is_a_role(parse: Parse, model: str) -> bool:
     roles = parse.links.catalog.roles[parse.outline.declared.models[model].table or model]
     return model != roles[0]
+
+
+def _amount_of_a_value(parse: Parse) -> None:
+    """ "Closed won in dollars" is the sum of money whose own filter keeps that value."""
+    outline = parse.outline
+    said = {(each.name, value) for mention in parse.all("value") for each in mention.options for value in each.values}
+
+    def keeps(metric: str) -> bool:
+        tests = (each for each in outline.tests_of(metric) if each.values and not each.is_denied)
+        return any((name, value) in said for each in tests for name in each.names for value in each.values or ())
+
+    metrics = (Defined(name) for names in outline.simple.values() for name in names if keeps(name))
+    parse.cost += 0.2
+    parse.figures.append(
+        Placed(parse.choose([(0, e) for e in metrics if outline.kind(e) == "sum" and is_money(parse, e)]))
+    )
 
 
 def _main_amount(parse: Parse) -> None:

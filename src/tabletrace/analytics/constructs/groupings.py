@@ -13,6 +13,7 @@ from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import Field, Figure, Summary, Top
+from tabletrace.query.walking import find
 
 _GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "name")
 _PARTING = ("each", "per", "every")
@@ -56,7 +57,11 @@ def find_groupings(parse: Parse) -> None:
             parse.by.append(Placed(_dated(parse, field, finest or "day"), mention.positions))
     if parse.take_all("trend") and not any(each.it.grain for each in parse.by):
         parse.by.append(Placed(Field(grain="month")))
-    if parse.word(parse.links.frame.opening) == "who" and parse.all(*RANKING) and not parse.by:
+    if (
+        parse.word(parse.links.frame.opening) == "who"
+        and parse.all(*RANKING)
+        and all(parse.lead(e.positions.start) == "each" for e in parse.by)
+    ):
         _by_person(parse)
     parse.by.sort(key=lambda each: each.positions.start)
 
@@ -70,6 +75,9 @@ def _by_person(parse: Parse) -> None:
         is_selling = bool({"sold", "sells", "closed", "sell"} & set(parse.links.sentence.texts))
         for kind, is_meant in (("clients", is_buying), ("workers", is_selling)):
             if name and words & stems_of(kind):
+                is_meant = is_meant or any(
+                    field.model == path[-1].model for each in parse.where for field in find(each.it, Field)
+                )
                 found.append((0.02 * len(path) - 0.3 * is_meant, Field(path[-1].model, name)))
     if not found:
         raise Unfit
@@ -137,7 +145,7 @@ def _by_time(parse: Parse, grain: Mention) -> None:
         (each for each in parse.all("time") if each.start == grain.end + 1 and parse.word(grain.end) == "of"), None
     )
     is_plain = (
-        said.endswith("ly")
+        said.endswith(("ly", " end", " ends"))
         or "per " in said
         or any(each.it.grain == grain.name for each in parse.by)
         or " by " in said
@@ -202,8 +210,16 @@ def find_top(parse: Parse) -> None:
     parse.by = [*within, *(each for each in parse.by if each not in within)]
     has_figures = bool(parse.take_all("with_figures")) or len(parse.figures) > 1 or _shows_it(parse)
     parse.shows = "all" if has_figures else "labels" if is_asked or limit > 1 else "figures"
+    # "The revenue of the top store".
+    is_of_it = (
+        parse.lead(cue.start) in ("by", "of", "for", "from") and 0 <= parse.figures[0].positions.start < cue.start
+    )
     if (
-        (parse.word(parse.links.frame.opening) == "how" or parse.says("worth"))
+        (
+            parse.word(parse.links.frame.opening) == "how"
+            or parse.says("worth")
+            or (is_of_it and limit == 1 and not parse.wants)
+        )
         and not within
         and not has_figures
         and not parse.says("which")
@@ -215,7 +231,8 @@ def find_top(parse: Parse) -> None:
         parse.transform
         and parse.transform.function == "share"
         and not parse.says("which", "who")
-        and parse.lead(cue.start) in ("from", "to", "by", "do", "did", "of", "does")
+        and (parse.says("what") or parse.lead(cue.start) in ("from", "to", "by", "do", "did", "of", "does"))
+        and not (parse.says("each") or _shows_it(parse))
     ):
         parse.summary, parse.shows = Summary("sum", tuple(each.it for each in groups)), "all"
 
@@ -251,8 +268,9 @@ def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[in
 def _is_a_partition(parse: Parse, group: Placed[Field], groups: list[Placed[Field]], cue: Mention) -> bool:
     lead = parse.lead(group.positions.start)
     is_each = lead in _PARTING or _is_one_of(parse, group.positions.start, "each")
-    return len(groups) > 1 and (
-        is_each or (lead in ("by", "within") and (group is not groups[0] or group.positions.start == 1))
+    return lead == "each" or (
+        len(groups) > 1
+        and (is_each or (lead in ("by", "within") and (group is not groups[0] or group.positions.start == 1)))
     )
 
 

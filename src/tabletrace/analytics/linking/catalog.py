@@ -19,7 +19,10 @@ from tabletrace.tables.table import Table
 Stems = tuple[str, ...]
 
 _ASIDE = re.compile(r"\s*\(([^)]*)\)")
-_OPENING = re.compile(r"[,.;:(]|\b(?:by|which|that|who|where|when|whose|with|excluding|such|from \d)\b")
+_OPENING = re.compile(
+    r"[,.;:(]|\b(?:by(?=(?: \w+){0,2} (?:date|month|day)\b)"
+    r"|which|that|who|where|when|whose|with|excluding|such|from \d)\b"
+)
 _ARTICLES = ("the", "a", "an")
 _DENIAL = re.compile(
     r"\b(?:exclud\w+|leaves? out|left out|not|no|without|except|never|neither|before|less|minus|ignor\w+|use|unlike)\b"

@@ -24,7 +24,11 @@ _BOUNDS = (
     (r"after", ">"),
     (rf"(?:until|till|through|thru|up to|up until)(?: {_THE_END})?|by {_THE_END}", "<="),
     (rf"since {_THE_END}", ">"),
-    (rf"as (?:of|at)(?: {_THE_END})?|(?:on )?the last day of|closing|eoy|eom|eoq", "at"),
+    (
+        rf"as (?:of|at)(?: {_THE_END})?|(?:on )?the last day of|closing|exit|exited|exiting"
+        r"|finish|finished|close out|closed out|eoy|eom|eoq",
+        "at",
+    ),
     (
         rf"(?:at )?{_THE_END}|(?:at )?(?:year|month|quarter) end|end",
         "at",

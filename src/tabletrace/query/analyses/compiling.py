@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 from tabletrace.lexicon.calendar import MONTHS_IN, WEEKDAYS
 from tabletrace.plans.sql import quoted
@@ -37,6 +37,8 @@ from tabletrace.query.walking import find
 from tabletrace.semantics.declared import TIME_GRAINS, Window
 from tabletrace.tables.table import Table
 
+_OLDEST_SNAPSHOT = timedelta(92)
+"""On one day, a level is that of the latest snapshot until then, unless that is older."""
 _FUNCTIONS = {"average": "avg"}
 
 
@@ -142,7 +144,10 @@ class _Steps:
         for leaf in leaves_of(it):
             self._columns[leaf] = self._names.fresh(figure_name(leaf, self._outline))
             timing = self._outline.timing(leaf.metric) if isinstance(leaf, Defined) else None
-            together.setdefault((leaf.scope.period or period, timing), []).append(leaf)
+            own = leaf.scope.period or period
+            if own.first and own.first == own.last and not timing and self._outline.is_of_snapshots(leaf):
+                own = Period(own.first - _OLDEST_SNAPSHOT, own.last) if all(each.model for each in it.by) else own
+            together.setdefault((own, timing), []).append(leaf)
         states = [(self._aggregated(each, *key), [self._columns[e] for e in each]) for key, each in together.items()]
         self._state, _ = side_by_side(self._writer, list(self._keys.values()), states)
 

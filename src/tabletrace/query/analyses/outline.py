@@ -157,6 +157,13 @@ class Outline:
             return "offset"
         return next(filter(None, (self.timing(each.metric) for each in inputs)), None)
 
+    def is_of_snapshots(self, leaf: Leaf) -> bool:
+        """Whether all its measures are read on one date."""
+        if (measure := self.measure_of(leaf)) or not isinstance(leaf, Defined):
+            return bool(measure and self.measure(measure).snapshot)
+        inputs = inputs_of(self.declared.metrics[leaf.metric]).values()
+        return bool(inputs) and all(self.is_of_snapshots(Defined(each.metric)) for each in inputs)
+
     def is_all_time(self, metric: str) -> bool:
         """Whether it is a running total that never starts anew."""
         found = self.declared.metrics[metric]
