@@ -7,8 +7,11 @@ from datetime import date
 import pytest
 from pytest import approx
 from tests.analytics.gyms import CLUBS
+from tests.query.asking import table_of
 
+from tabletrace.datasets.contents import Contents
 from tabletrace.lexicon.calendar import add_months
+from tabletrace.semantics.declared import DeclaredModel
 
 
 @pytest.fixture(scope="module")
@@ -119,3 +122,15 @@ def test_with_no_model_flagged_rows_are_left_out_and_that_is_said(ask, undefined
     result = ask("total passes in 2024", undefined)
     assert (result.values, result.metrics) == ([sum(each["passes"] for each in real)], [])
     assert any("is_test" in each for each in result.assumptions)
+
+
+def test_with_no_model_a_state_is_not_taken_for_the_date_it_resembles(ask, tmp_path):
+    faults = [
+        [n, "Urgent" if n % 2 else "Minor", f"2025-03-{n:02}", None if n % 3 == 0 else f"2025-04-{n:02}"]
+        for n in range(1, 25)
+    ]
+    table = table_of(tmp_path, "faults", ["fault_id", "severity", "opened_on", "closed_on"], faults)
+    dataset = Contents("ds_faults", 1, DeclaredModel(), [table])
+    result = ask("how many open urgent faults", dataset)
+    assert result.outcome == "ambiguous" or result.values == [4]
+    assert ask("how many faults did we open in March 2025", dataset).values == [24]

@@ -1,6 +1,7 @@
 """What a reading's words cost: those that it guesses at, and those that no mention has."""
 
 from collections.abc import Iterator
+from itertools import count
 
 from tabletrace.analytics.counting import counted_by, is_a_cost, is_money, is_referred_to
 from tabletrace.analytics.linking.catalog import Entry
@@ -203,13 +204,13 @@ class _Words:
         is_last = any(each.positions.end == at for each in self._parse.figures)
         if is_a_count and is_last and any(e.kind == "metric" and is_money(self._parse, Defined(e.name)) for e in exact):
             return UNMATCHED
-        if self._is_a_head(at, forms):
+        own_mentions = [each for each in links.mentions if each.positions == Positions.at(at)]
+        if self._is_a_head(at, forms) or self._is_a_state(at, own_mentions):
             return UNMATCHED
         if any(each.kind == "metric" and self._counts_its_rows(each.name) for each in exact):
             return _NAMED
         if not self._named.isdisjoint(forms):
             return _NAMED + 0.15 * is_weighty
-        own_mentions = [each for each in links.mentions if each.positions == Positions.at(at)]
         is_a_field = any(each.kind in ("dimension", "thing") and each.cost < 0.1 for each in own_mentions)
         if (
             (at in links.neutral or self._is_new(at))
@@ -246,6 +247,17 @@ class _Words:
             return forms.isdisjoint(self._named) and at in self._links.neutral and not self._is_told(forms)
         is_after_a_group = any(each.positions.end == at for each in parse.by if each.positions)
         return is_after_a_group and (parse.word(at),) in phrases("classing") and forms.isdisjoint(self._of_fields)
+
+    def _is_a_state(self, at: int, mentions: list[Mention]) -> bool:
+        """In "open urgent tickets" it says which rows are meant, and in "did we open" only which date."""
+        parse = self._parse
+        values = Positions.union(each.positions for each in parse.cover if each.kind == "value")
+        noun = next(after for after in count(at + 1) if after not in values)
+        is_before = any(each.positions.start == noun for each in parse.figures if each.positions)
+        is_a_verb = parse.word(at).endswith(("ed", "ing")) or parse.word(at - 1) in ("we", "to", "they")
+        is_a_value = any(each.kind == "value" and each.cost < 0.4 for each in mentions)
+        is_also_a_date = any(each.kind == "time" for each in mentions)
+        return is_before and is_a_value and is_also_a_date and not is_a_verb
 
     def _is_told(self, forms: set[str]) -> bool:
         return any(not words.isdisjoint(forms) for words, _ in self._told)

@@ -69,7 +69,10 @@ class Analyst:
         is_declared = not self._catalog.is_drafted
         if not (is_declared or (best and best.analysis.why_since)):
             general = self._held_to_the_draft(planned())
-            found = None if _is_sure(general) else self._found(readings)
+            is_checked = self._dataset and best and best.is_whole and len(general.values) == 1
+            found = self._found(readings) if is_checked or not _is_sure(general) else None
+            if found and _is_sure(general) and _gives_another_figure(found.result, general):
+                return _doubted(general, f"It could also mean “{found.result.understood_as}”.")
         elif (found := self._found(readings)) and found.is_whole:
             return self._chosen(found)
         else:
@@ -218,6 +221,12 @@ def _unless_contradicted(general: Result, found: _Found | None) -> Result:
     if not has_no_year and (found is None or not found.executed or _are_close(found.result.values, general.values)):
         return general
     return _doubted(general, "The question could not be read in full against the model.")
+
+
+def _gives_another_figure(ours: Result, general: Result) -> bool:
+    values = [*ours.values, *general.values]
+    are_figures = len(values) == 2 and all(isinstance(each, int | float) for each in values)
+    return _is_sure(ours) and are_figures and not _are_close(ours.values, general.values)
 
 
 def _doubted(result: Result, *doubts: str) -> Result:

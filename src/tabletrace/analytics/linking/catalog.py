@@ -131,7 +131,8 @@ class Catalog:
             if entry.kind in ("metric", "thing"):
                 self.synonyms[key].update(other for other in names if other != key and len(other) <= 2)
             for parts in (texts, [text for text in texts if text not in JOINERS]):
-                if len(parts) > 1:
+                # Nobody abbreviates a measure, whose name only the model's author sees.
+                if len(parts) > 1 and entry.kind != "measure":
                     self.initials["".join(text[0] for text in parts)].add(key)
 
     def models_on(self, tables: Sequence[Table]) -> dict[str, Table]:
