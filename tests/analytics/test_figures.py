@@ -134,3 +134,11 @@ def test_with_no_model_a_state_is_not_taken_for_the_date_it_resembles(ask, tmp_p
     result = ask("how many open urgent faults", dataset)
     assert result.outcome == "ambiguous" or result.values == [4]
     assert ask("how many faults did we open in March 2025", dataset).values == [24]
+
+
+@pytest.mark.parametrize("text", ["revenue FY25", "revenue last fiscal quarter", "revenue fiscal ytd"])
+def test_a_fiscal_period_is_withheld_until_the_year_has_a_start(ask, declared, tables, text):
+    unsaid = Contents("ds_unsaid", 1, declared.model.model_copy(update={"fiscal_year_start": None}), tables)
+    result = ask(text, unsaid)
+    assert (ask(text).outcome, result.outcome) == ("answered", "ambiguous")
+    assert "fiscal_year_start" in result.answer

@@ -25,6 +25,7 @@ from tabletrace.query.periods import Period
 
 _T = TypeVar("_T")
 
+FISCAL = frozenset({"fy", "fiscal", "financial", "fytd"})
 HEADS = ("metric", "measure")
 RANKING = ("most", "least", "best", "worst", "fastest", "slowest")
 CHANGES = ("growth", "change", "rise", "fall", "improved", "worsened")

@@ -10,6 +10,7 @@ from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import Dimensions, cells_of
 from tabletrace.analytics.linking.links import Links
 from tabletrace.analytics.linking.shorthand import spelt_out
+from tabletrace.analytics.parse import FISCAL, HEADS, Parse
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
@@ -89,6 +90,8 @@ def _reading(candidate: Candidate, links: Links) -> Reading:
         doubts.insert(0, f"This leaves out {_quoted(links, candidate.unmatched)}.")
     if remarks := [each for each in links.sentence.phrases(links.frame.background) if len(each) > 4]:
         parse.assumptions.append(f"Took {_quoted(links, Positions.union(remarks))} as background.")
+    if parse.outline.declared.fiscal_year_start is None and _needs_the_fiscal_year(parse):
+        doubts.append("No `fiscal_year_start` is set, so it is a guess that the fiscal year starts in January.")
     assumptions, warnings, doubted = (tuple(dict.fromkeys(e)) for e in (parse.assumptions, parse.warnings, doubts))
     return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, not candidate.unmatched)
 
@@ -101,3 +104,9 @@ def _unknown(links: Links) -> str | None:
 
 def _quoted(links: Links, positions: Positions) -> str:
     return listed([f"“{links.sentence.quote(each)}”" for each in links.sentence.phrases(positions)])
+
+
+def _needs_the_fiscal_year(parse: Parse) -> bool:
+    """A column of fiscal years does not, nor does a year whose end is said."""
+    spoken = (set(parse.text(each).split()) for each in parse.cover if not each.options and each.kind not in HEADS)
+    return any(words & FISCAL and not words & {"ending", "ended"} for words in spoken)

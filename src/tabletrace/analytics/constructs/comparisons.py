@@ -11,7 +11,7 @@ from tabletrace.analytics.counting import count_of, is_bad
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import stems_of
-from tabletrace.analytics.parse import CHANGES, RANKING, Parse, Placed, Unfit
+from tabletrace.analytics.parse import CHANGES, FISCAL, RANKING, Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.compiling import grain_of, previous, shifted
 from tabletrace.query.analyses.describing import during_words
@@ -143,7 +143,7 @@ def _in_whole_periods(parse: Parse, mention: Mention, period: Period, series: Fi
 
 def _in_fiscal_quarters(parse: Parse, periods: list[Mention]) -> None:
     """The quarters of a fiscal year are fiscal ones."""
-    is_fiscal = any({"fy", "fiscal", "financial", "fytd"} & set(parse.text(each).split()) for each in periods)
+    is_fiscal = any(FISCAL & set(parse.text(each).split()) for each in periods)
     if is_fiscal and (parse.outline.declared.fiscal_year_start or 1) != 1 and not parse.summary:
         quarters = [each for each in parse.by if each.it.grain == "quarter"]
         parse.by = [replace(e, it=replace(e.it, grain="fiscal_quarter")) if e in quarters else e for e in parse.by]
@@ -312,7 +312,7 @@ def _with_the_one_before(parse: Parse, cue: Mention | None, series: Field | None
 
 def _under_way(parse: Parse, cue: Mention, unit: str) -> Period:
     """What "against last year" is said of, where nothing else is: this year so far."""
-    is_fiscal = {"fy", "fiscal", "financial"} & set(parse.text(cue).split())
+    is_fiscal = FISCAL & set(parse.text(cue).split())
     first = RelativeDay(UNITS[unit], first_month=(is_fiscal and parse.outline.declared.fiscal_year_start) or 1)
     period = Period(first.on(parse.links.today), parse.links.today, True, first, RelativeDay("day"))
     parse.cost += 0.3
