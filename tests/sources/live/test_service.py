@@ -125,6 +125,15 @@ def test_a_profile_has_every_value_of_a_dimension_and_a_refresh_finds_new_ones(l
     refused(live.service.put(path, content=b"a\n1\n", params={"filename": "a.csv"}), 409, "table_is_live")
 
 
+def test_a_value_of_a_dimension_that_is_an_expression_is_read_from_the_sample(live, sent):
+    sales = {"dimensions": {"line": "product || 'ware'"}, "measures": {"amount": None}}
+    model = {"models": {"sales": sales}, "metrics": {"revenue": "amount"}}
+    live.service.put(f"/v1/datasets/{live.id}/semantic-model", json=model).raise_for_status()
+    sent.clear()
+
+    assert (live.ask("revenue for Lampware")["result"]["values"], len(sent)) == ([10], 2)
+
+
 def test_a_table_too_slow_to_scan_is_profiled_from_its_first_rows(tmp_path, postgresql):
     with serving(tmp_path, **postgresql.allowed, source_sample_rows=50, source_profile_seconds=0.2) as service:
         live = Live(service, postgresql)

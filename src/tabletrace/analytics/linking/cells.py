@@ -4,12 +4,13 @@ import re
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
 from tabletrace.lexicon.words import JOINERS, stems, word_texts
-from tabletrace.plans.engine import Run
+from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.parsing import Node, bare
 from tabletrace.plans.steps import Plan, Select
@@ -123,7 +124,9 @@ def _of_column(table: Table, column: Column) -> list[object]:
 
 def _of_expression(outline: Outline, model: str, name: str, table: Table, run: Run) -> list[object]:
     if table.live:
-        return []
+        # Its sample has every value of its dimensions' columns, and costs the source nothing.
+        with closing(Engine()) as engine, engine.open([table.sample]) as sampled:
+            return _of_expression(outline, model, name, table.sample, sampled)
     writer = new_writer(outline.reach, [table])
     try:
         rows = Rows.of(writer, Root(model))
