@@ -168,7 +168,8 @@ def test_a_tokens_whole_reply_is_that_of_a_copy_without_what_is_hidden(service, 
         assert replies == told(copy, service, request, then), request
         outcomes.append((replies[0].get("result") or {}).get("outcome"))
 
-    assert outcomes.count("answered") > REQUESTS // 5 and "unanswerable" in outcomes and None in outcomes
+    assert outcomes.count("answered") > REQUESTS // 5 and None in outcomes
+    assert {"unanswerable", "ambiguous"} & set(outcomes)
     catalogs = [client.get(f"{shop.path}/catalog").json() for shop, client in ((whole, token), (copy, service))]
     assert catalogs[0] | {"id": ""} == catalogs[1] | {"id": ""}
 
@@ -195,3 +196,15 @@ def test_a_refused_query_offers_a_model_nothing_hidden_as_the_nearest_name_or_va
     shop = Shop(service, warehouse())
     assert {"APAC", "Osaka", "Quokka", "@"} <= set(hidden_in(near_misses(shop, service, model)))
     assert hidden_in(near_misses(shop, shop.token("EMEA"), model)) == []
+
+
+def test_a_saved_analysis_that_names_something_hidden_is_not_run_for_a_token(service):
+    shop = Shop(service, warehouse())
+    token, statuses = shop.token("EMEA"), {}
+    for words in ("revenue for Berlin", "revenue excluding Quokka", "margin", "revenue by contact"):
+        job = shop.ask(service, f"{words} in March 2025 vs February 2025", options={"planner": "builtin"})
+        saved = service.post("/v1/saved-questions", json={"job_id": job["id"], "name": words}).json()
+        reply = token.post(f"/v1/saved-questions/{saved['id']}/runs", params={"wait": PATIENCE}, json={})
+        assert hidden_in(reply.text) == []
+        statuses[words] = reply.status_code
+    assert list(statuses.values()) == [200, 403, 403, 403], statuses

@@ -95,7 +95,9 @@ def answer(job):
     """What does not depend on where the rows are."""
     if not (result := job.get("result")):
         return (job.get("error") or job)["detail"]
-    return [result[field] for field in ("outcome", "answer", "values", "table", "assumptions")]
+    # A live column may gain blanks, so its plan always leaves them out, and says so.
+    said = re.sub(r" where \w+ is not blank", "", result["answer"])
+    return [said, *(result[field] for field in ("outcome", "values", "table", "assumptions"))]
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
