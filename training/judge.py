@@ -5,13 +5,15 @@ from itertools import compress
 
 import numpy as np
 
-from tabletrace.builtin.learning.judge import HIDDEN, SLOTS, Judge, Signs, Verdict
+from tabletrace.builtin.learning.judge import CONSTANT, HIDDEN, SLOTS, Judge, Signs, Verdict
 from tabletrace.builtin.learning.ranker import softmax
 from tabletrace.tables.graph import Floats
 
 _NETWORKS = 5
 _BLOCKS = 40
-_PASSES, _RATE, _DROPOUT, _LEAST_SEEN = 4, 0.05, 0.15, 6
+_CAUTION = 1.5
+"""The odds of being right are divided by this, since users' tables are stranger than any that were held out."""
+_PASSES, _RATE, _DROPOUT, _LEAST_SEEN = 3, 0.04, 0.3, 6
 
 
 def _fit_network(examples: Sequence[tuple[Signs, Verdict]], seed: int) -> tuple[Floats, Floats]:
@@ -59,4 +61,5 @@ def _temperature(examples: Sequence[tuple[Signs, Verdict]]) -> float:
 def fit_judge(examples: Sequence[tuple[Signs, Verdict]]) -> Judge:
     judge, temperature = _fit_networks(examples, _NETWORKS), np.float32(_temperature(examples))
     judge.inputs[:, :, HIDDEN:] /= temperature
+    judge.inputs[:, SLOTS + CONSTANT, HIDDEN + Verdict.RIGHT] -= np.log(_CAUTION)
     return Judge(judge.inputs, judge.outputs / temperature)

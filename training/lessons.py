@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from tabletrace.builtin.learning.decision import choose
-from tabletrace.builtin.learning.features import encode
+from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.learning.decision import beam, choose
+from tabletrace.builtin.learning.features import encode, encode_pool
 from tabletrace.builtin.learning.judge import Signs, Verdict, signs_of
 from tabletrace.builtin.learning.ranker import Weights
 from tabletrace.builtin.search import Search, search
@@ -30,21 +32,30 @@ def _searches(cases: Sequence[Case], scratch: Path) -> Iterator[tuple[Case, Sear
         return
     typed = typed_values(views)
     for case in cases:
-        if (found := search(case.asked(TRAINING_DAY), views)).candidates:
+        if len((found := search(case.asked(TRAINING_DAY), views)).pool.costs):
             yield case, found, typed
 
 
-def lessons_of(cases: Sequence[Case], scratch: Path) -> list[Lesson]:
-    lessons = []
+def _taught(case: Case, candidates: Sequence[Candidate], typed: dict[str, str]) -> list[Candidate]:
+    """Those that give the expected answer, and not by luck."""
+    return list(compress(candidates, closest_to_sql(case, candidates, right_candidates(case, candidates, typed))))
+
+
+def beam_lessons_of(cases: Sequence[Case], scratch: Path) -> list[Lesson]:
+    """Only the likeliest pairings by the prior are tried, and the rest count as wrong."""
+    return [
+        Lesson(encode_pool(found), found.pool.marks(set(right)), case.weight)
+        for case, found, typed in _searches(cases, scratch)
+        if (right := _taught(case, found.candidates, typed))
+    ]
+
+
+def lessons_of(cases: Sequence[Case], scratch: Path, beam_file: Path) -> list[Lesson]:
+    lessons, weights = [], np.load(beam_file, mmap_mode="r")
     for case, found, typed in _searches(cases, scratch):
-        if (right := right_candidates(case, found.candidates, typed)).any():
-            lessons.append(
-                Lesson(
-                    encode(found.linking, found.tokens, found.candidates),
-                    closest_to_sql(case, found.candidates, right),
-                    case.weight,
-                )
-            )
+        candidates = beam(found, weights)
+        if right := _taught(case, candidates, typed):
+            lessons.append(Lesson(encode(found, candidates), np.array([c in right for c in candidates]), case.weight))
     return lessons
 
 

@@ -1,4 +1,4 @@
-"""Fits the ranker's weights, from answers alone."""
+"""Fits the ranker's weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from tabletrace.builtin.learning.ranker import BITS, CROSS_SCALE, Layout, Weight
 from tabletrace.tables.graph import Mask
 
 _LEAST_PLAIN, _LEAST_CROSSED = 3, 10
-_RATE = 0.25
+_RATE = 0.17
 _DROPOUT = 0.3
 """The share of a question's words that is hidden at each update, so that no one word is leant on."""
-_PASSES = 3
+_PASSES = 5
 _CAUTION = 1.5
 """AdaGrad's starting sum of squares: the more, the less a rare feature moves."""
 
@@ -22,7 +22,7 @@ _CAUTION = 1.5
 class Lesson:
     encoded: Encoded
     right: Mask
-    """The candidates that give the expected answer."""
+    """The candidates that give the expected answer, and are most like the case's SQL where it has some."""
     weight: float = 1.0
 
 
@@ -54,7 +54,7 @@ def fit(lessons: Sequence[Lesson], seed: int = 0) -> Weights:
             layout.crossed = layout.crossed[:, random.random(len(encoded.question)) > _DROPOUT]
             scores = scores_in(weights, encoded, layout)
             pull = lesson.weight * (softmax(np.where(lesson.right, scores, -np.inf)) - softmax(scores))
-            by_group = np.bincount(encoded.groups.ravel(), np.repeat(pull, 4), len(encoded.sizes))
+            by_group = np.bincount(encoded.groups.ravel(), np.repeat(pull, encoded.groups.shape[1]), len(encoded.sizes))
             by_group[: encoded.word_count] = pull @ layout.words
             by_feature = np.bincount(encoded.members, np.repeat(by_group, encoded.sizes), len(encoded.features))
             moving = np.abs(by_feature[layout.starred]) > 1e-3
@@ -63,7 +63,7 @@ def fit(lessons: Sequence[Lesson], seed: int = 0) -> Weights:
             gradient = np.concatenate([by_feature, np.repeat(by_feature[layout.starred][moving], crossed.shape[1])])
             squares[slots] = grown = squares[slots] + gradient**2
             step = rates[slots] * gradient / np.sqrt(grown)
-            step[len(by_feature) :] *= CROSS_SCALE * 2
+            step[len(by_feature) :] *= CROSS_SCALE * 1.5
             weights[slots] += step
             if done and place % (len(lessons) // 4 or 1) == 0:
                 total, snapshots = total + weights, snapshots + 1

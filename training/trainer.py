@@ -17,14 +17,16 @@ from tabletrace.evaluation.cases import Case, read_cases, read_tabfact, read_wik
 from training.arrays import save_model
 from training.held_out import confidences, held_out_table
 from training.judge import fit_judge
-from training.lessons import Trial, lessons_of, trials_of
+from training.lessons import Trial, beam_lessons_of, lessons_of, trials_of
 from training.ranker import fit
 from training.synthetic.cases import write_cases
 
 SEED = 1
-GENERATED_CASES = 6_000
+GENERATED_CASES = 4_000
 CLAIMS = 3_000
 FOLDS = 3
+_BEAM_STRIDE = 8
+"""The beam only has to keep the right candidate among many, which few cases suffice to learn."""
 _WRITTEN_WEIGHT = 2.0
 _WRITTEN = Path(__file__).with_name("written")
 
@@ -78,17 +80,21 @@ def train_on(
     """The ranker learns from all the cases, and the confidence model from those that are `tried`, given by source."""
     batches = _by_tables(cases)
     with ProcessPoolExecutor(processes or min(os.cpu_count() or 1, 8), get_context("spawn")) as pool:
+        report("Fitting the beam")
+        few = [batch[::_BEAM_STRIDE] for batch in batches if len(batch) > _BEAM_STRIDE]
+        beam = fit(list(chain.from_iterable(pool.map(partial(beam_lessons_of, scratch=scratch), few, chunksize=4))))
+        np.save(file := scratch / "beam.npy", beam)
         report(f"Listing the candidates of {len(cases):,} cases")
-        lessons = list(pool.map(partial(lessons_of, scratch=scratch), batches, chunksize=4))
+        lessons = list(pool.map(partial(lessons_of, scratch=scratch, beam_file=file), batches, chunksize=4))
         pending: list[Iterator[list[Trial]]] = []
         for fold in range(FOLDS):
             report(f"Fitting a ranker without some tables, to try it on them ({fold + 1} of {FOLDS})")
             taught = (found for batch, found in zip(batches, lessons, strict=True) if fold_of(batch[0]) != fold)
-            np.save(file := scratch / f"fold{fold}.npy", fit(list(chain.from_iterable(taught))))
+            np.save(file := scratch / f"fold{fold}.npy", beam + fit(list(chain.from_iterable(taught))))
             unseen = _by_tables([case for source in tried.values() for case in source if fold_of(case) == fold])
             pending.append(pool.map(partial(trials_of, scratch=scratch, weights_file=file), unseen, chunksize=4))
         report("Fitting the ranker and the confidence model")
-        ranker = fit(list(chain.from_iterable(lessons)))
+        ranker = beam + fit(list(chain.from_iterable(lessons)))
         folds = [list(chain.from_iterable(found)) for found in pending]
         rated = pool.map(partial(confidences, folds), range(FOLDS))
         trials = list(chain.from_iterable(folds))

@@ -57,7 +57,7 @@ def test_ask_takes_hints_and_prints_the_result_object():
 
 
 def test_ask_prints_cells_as_text():
-    Path("odd.csv").write_text("country,freight\n[/bold],1\n\x1b[2Jx,2\n[/bold],3\n")
+    Path("odd.csv").write_text("country,freight\n[/bold],1.50\n\x1b[2Jx,7.25\n[/bold],3.10\n")
     outcome = CliRunner().invoke(app, ["ask", "odd.csv", "What is the total freight by country?"], color=True)
     assert "[/bold]" in outcome.stdout
     assert "\x1b[2J" not in outcome.stdout

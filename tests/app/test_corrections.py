@@ -245,7 +245,7 @@ def test_a_rejected_query_is_served_once_its_definition_is_put_right(desk, servi
 
 @pytest.mark.parametrize("by_picking", [False, True])
 def test_confirming_a_withheld_reading_answers_the_question_from_then_on(desk, by_picking):
-    question = "What is the total express freight for North?"
+    question = "What is the total net freight for North?"
     job = desk.job(question)
     assert job["result"]["outcome"] == "ambiguous"
     reply = (

@@ -69,7 +69,7 @@ def test_deleting_one_sheet_leaves_the_jobs_and_corrections_of_the_others(servic
 def test_a_job_that_stays_keeps_no_cell_of_the_deleted_sheet(service):
     refunds = [RETURNS[0], ["late", 40.25], ["broken", 3.5]]
     first = service.upload(page_of(Returns=refunds, Orders=ORDERS), "shop.md")
-    job = ask(service, first["siblings"][0], HAULAGE)
+    job = ask(service, first["siblings"][0], "What is the total amount?")
     feedback = {"correct": False, "plan": total("sum(refund)", "Returns")}
     service.post(f"/v1/jobs/{job['id']}/feedback", json=feedback).raise_for_status()
     assert {"jobs", "feedback"} <= holders(service, "[43.75]")

@@ -72,6 +72,13 @@ Spring,Search,1000,50,200,25,20,10,30,2024-03-01 09:00,2024-03-01 09:30,Denied
 Summer,Search,3000,70,400,,40,15,45,2024-06-01 23:30,2024-06-02 00:30,Approved
 Winter,Social,2000,20,100,10,22,5,75,2024-12-01 10:15,2024-12-01 11:15,Denied
 """,
+    "posts": """\
+author_nm,body,tags,Gls,dur_ms,maths,reading,home_town,work_town,is_pinned,posted
+Ash,Short note,"['news', 'tea']",3,120000,90,88,Ely,Ely,t,2024-03-01
+Birch,A much longer note about tea and cake and the wet weather today,['tea'],5,300000,70,95,Rye,Hay,f,2024-03-01
+Cedar,Another rather long note about nothing at all,"['news', 'cake', 'tea']",5,60000,86,91,Hay,Hay,f,2024-03-02
+Ash,The third of the notes that run on for longer than needed,['cake'],1,240000,60,50,Ely,Rye,t,2024-03-05
+""",
     "games": """\
 Date,Opponent,Result,Score,Time
 March 3,Owls,Won,3-1,1:02.5

@@ -31,6 +31,21 @@ def test_two_tables_own_row_ids_are_never_joined(table, own, theirs):
     assert keys(invoices, lines) == [f"invoice_lines.{reference} > invoices.{own}"]
 
 
+@pytest.mark.parametrize(
+    ("header", "numbers", "is_a_key"),
+    [
+        ("Advisor", (1121, 7792, 4230, 1121), True),
+        ("Advisor", (1121, 7792, 4231, 1121), False),
+        ("Fee", (1121, 7792, 4230, 1121), False),
+        ("Advisor", (1121, 1121, 1121, 1121), False),
+    ],
+)
+def test_a_column_of_any_name_is_a_key_only_where_its_numbers_cannot_fit_by_chance(table, header, numbers, is_a_key):
+    staff = table("staff_id,Room\n1121,A\n2192,B\n4230,C\n7792,D\n", "staff")
+    pupils = table(f"Pupil,{header}\n" + "".join(f"P{at},{each}\n" for at, each in enumerate(numbers)), "pupils")
+    assert keys(pupils, staff) == [f"pupils.{header} > staff.staff_id"] * is_a_key
+
+
 def test_a_key_that_two_tables_share_is_one_to_one(table):
     found = semantic_model([table(CUSTOMERS, "customers"), table("customer_id,Score\n2,5\n1,7\n", "scores")])
     [key] = found.parents_of("scores")

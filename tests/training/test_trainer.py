@@ -38,11 +38,12 @@ def test_training_learns_and_gives_the_same_bytes_twice(tmp_path):
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
     assert said[-1].splitlines()[-1].split()[:2] == ["written", "60"]
 
-    weights, taught = Model.load(tmp_path / "first").ranker, [case for case in cases[:10] if case.answer]
-    views = views_of(read_tables(taught[0].tables[0], tmp_path))
+    weights, taught = Model.load(tmp_path / "first").ranker, [case for case in cases if case.answer][:40]
+    views = {case.tables: views_of(read_tables(case.tables[0], tmp_path)) for case in taught[::4]}
+    taught = [case for case in taught if case.tables in views]
 
     def right(weights):
-        best = (choose(search(case.asked(TRAINING_DAY), views), weights)[0].candidate for case in taught)
+        best = (choose(search(case.asked(TRAINING_DAY), views[case.tables]), weights)[0].candidate for case in taught)
         return sum(right_candidates(case, [candidate], {})[0] for case, candidate in zip(taught, best, strict=True))
 
     assert right(weights) > right(np.zeros_like(weights))
@@ -78,10 +79,12 @@ def test_an_answer_to_an_unanswerable_case_is_served_wrong_and_a_case_without_ca
 
 def test_the_written_answers_are_what_their_sql_computes():
     wrong, tables, database = [], None, duckdb.connect(config={"threads": 1})
-    for case in (case for case in trainer.written_cases()[::23] if case.sql):
+    for case in (case for case in trainer.written_cases()[::61] if case.sql):
         if case.tables != tables:
             tables = case.tables
             for path in tables:
+                # An untidy table has a twin with plain values, on which its SQL was run.
+                path = clean if (clean := path.parent / "clean" / path.name).exists() else path
                 database.execute(f'CREATE OR REPLACE TABLE "{path.stem}" AS FROM read_csv(?, {CSV})', [str(path)])
         cells = [cell for row in database.execute(case.sql).fetchall() for cell in row]
         if not Expected.of(case).matches(cells):

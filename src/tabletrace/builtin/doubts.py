@@ -236,6 +236,20 @@ def _borrowed_date(candidate: Candidate) -> Iterator[str]:
             yield f"The question could also mean {own[0]}; used {use.attribute.name}."
 
 
+def _whole_lists(candidate: Candidate) -> Iterator[str]:
+    """The commonest tag is not the commonest list of tags."""
+    for use in candidate.aggregation.support.uses:
+        if use.attribute.profile.holds_lists and (use.role.endswith("key") or use.role == "distinct"):
+            yield f"Took each list in {use.attribute.name} as one value, and not each of its items."
+
+
+def _numbers_in_names(candidate: Candidate) -> Iterator[str]:
+    """The 7 of "Press 7" is no amount."""
+    for use in candidate.aggregation.support.uses if not candidate.aggregation.shape.endswith(("max", "min")) else ():
+        if use.role == "measured" and use.attribute.kind.startswith("numbered") and use.field.part == "number":
+            yield f"Took the number in each name in {use.attribute.name} as an amount."
+
+
 def doubts(candidate: Candidate) -> list[str]:
     """Each as the assumption that was made."""
     kinds = (
@@ -254,5 +268,7 @@ def doubts(candidate: Candidate) -> list[str]:
         _twice,
         _share_of_lines,
         _borrowed_date,
+        _whole_lists,
+        _numbers_in_names,
     )
     return [*candidate.support.doubts, *(doubt for kind in kinds for doubt in kind(candidate))]

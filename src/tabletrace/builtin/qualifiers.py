@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.linking.names import definition_of
+from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
 from tabletrace.lexicon.lists import runs, thesaurus
@@ -126,6 +127,15 @@ def _other_basis(candidate: Candidate) -> Positions:
     return found
 
 
+def _small_talk(linking: SchemaLinking) -> Positions:
+    """Side remarks, on which the confidence model decides. "Urgent ones only" and "(part-time)" are none."""
+    sentence = linking.sentence
+    tags, openers = sentence.at("tag"), Positions.of(clause.start for clause in sentence.clauses)
+    narrowing = sentence.at("only", "not") - tags | sentence.capitalised - sentence.cued - openers
+    remarks = (clause for clause in sentence.clauses if clause.within(linking.side_remarks) and len(clause) > 2)
+    return Positions.union(each for each in remarks if not narrowing.overlaps(each)) | linking.side_remarks & tags
+
+
 def dropped_qualifiers(candidate: Candidate, unknown: Positions) -> Positions:
     """`unknown` holds the words that match nothing in the tables."""
     linking, sentence = candidate.scope.linking, candidate.scope.sentence
@@ -137,7 +147,7 @@ def dropped_qualifiers(candidate: Candidate, unknown: Positions) -> Positions:
     for at in (unused - sentence.common) & (unknown | linking.named | (sentence.everything - sentence.cued)):
         if sentence.word(lead := sentence.before(at)) in _ADJUSTING:
             found |= Positions.span(lead, at + 1)
-    return found
+    return found - _small_talk(linking)
 
 
 def opposite_measure(candidate: Candidate) -> Positions:

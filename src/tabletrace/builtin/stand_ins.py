@@ -173,6 +173,13 @@ def _other_currency(candidate: Candidate) -> Iterator[str]:
             yield f"The table does not say that {amounts[0].name} is in {sign}."
 
 
+def _other_flag(candidate: Candidate) -> Iterator[str]:
+    """What is approved need not be "completed", though the words are near in meaning."""
+    for use in candidate.support.uses:
+        if use.role == "flag" and use.mention and use.mention.quality == "full near":
+            yield f'No column is "{candidate.scope.sentence.quote(use.mention.positions)}"; used {use.attribute.name}.'
+
+
 def stand_ins(candidate: Candidate) -> list[str]:
     kinds = (
         _other_concept,
@@ -181,6 +188,7 @@ def stand_ins(candidate: Candidate) -> list[str]:
         _other_currency,
         _made_up_measure,
         _other_value,
+        _other_flag,
         _state_of_another,
         _rows_for_other_things,
         _rows_of_snapshots,

@@ -151,7 +151,7 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
         is_a_cue = quantity.positions.overlaps(sentence.cued - sentence.at("percent")) and quantity.form != "clock"
         if not (is_a_cue or quantity.positions.overlaps(candidate.covered)):
             values |= quantity.positions
-    values |= NOWHERE if sentence.quoted.overlaps(candidate.covered) else sentence.quoted
+    values |= Positions.union(words for words in sentence.quotations if not words.overlaps(candidate.covered))
     values |= unused & sentence.at("half") & sentence.at("than", "more", "less").shifted(1)
     values |= Positions.of(at for at in unused & sentence.at("half") if sentence.word(at + 1) == "of")
     values |= _percentages_as_amounts(candidate) | _rest_of_a_name(candidate)

@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import date
+from itertools import compress
 
 import numpy as np
 
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.evaluation.cases import Case
+from tabletrace.evaluation.gold import agreement, lifted
 from tabletrace.evaluation.matching import Expected
-from tabletrace.plans.tokens import tokens
-from tabletrace.tables.graph import Mask
+from tabletrace.tables.graph import Floats, Mask
 from tabletrace.views.joined import JoinedView
 
 TRAINING_DAY = date(2020, 6, 15)
 """Stands for today where a case names no day, so that training does not depend on when it is run."""
-_FUNCTIONS = ("sum", "average", "count", "distinct", "min", "max", "median")
+LEAST_AGREEMENT = 0.6
 
 
 def typed_values(views: Sequence[JoinedView]) -> dict[str, str]:
@@ -37,27 +38,20 @@ def right_candidates(case: Case, candidates: Sequence[Candidate], typed: dict[st
     return np.array([expected.matches(candidate.values) for candidate in candidates], np.bool_)
 
 
+def agreements(case: Case, candidates: Sequence[Candidate]) -> Floats | None:
+    """From 0 to 1, how much of the case's SQL each candidate's query has. None where there is no SQL to go by."""
+    gold = lifted(case.sql) if case.sql else None
+    return np.array([agreement(gold, candidate.query) for candidate in candidates]) if gold else None
+
+
 def closest_to_sql(case: Case, candidates: Sequence[Candidate], right: Mask) -> Mask:
-    """Of the right candidates, those that use the same columns and functions as the case's SQL.
+    """Of the right candidates, those that are most like the case's SQL; none, if all are right by luck.
 
-    The city with the highest total often has the highest average too, and the ranker should not learn from luck.
+    The city with the highest total often has the highest average too, and half of all wrong readings say yes.
     """
-    if not case.sql or right.sum() < 2:
+    scores = agreements(case, list(compress(candidates, right))) if right.any() else None
+    if scores is None:
         return right
-    said = [token.text.lower() for token in tokens(case.sql) if token.kind != "text"]
-    wanted = {
-        "distinct" if first == "distinct" else "average" if name == "avg" else name
-        for name, opening, first in zip(said, said[1:], said[2:], strict=False)
-        if opening == "(" and name in ("sum", "avg", "count", "min", "max", "median")
-    }
-
-    def agreement(candidate: Candidate) -> float:
-        used = {use.attribute.name.lower() for use in candidate.support.uses}
-        columns = sum(1 if name in said else -1 for name in used)
-        function = candidate.aggregation.shape.rpartition(" ")[2]
-        if candidate.aggregation.family == "claim" and function not in _FUNCTIONS:
-            return columns + 0.5
-        return columns + (0.5 * (not wanted) if function not in _FUNCTIONS else 0.5 if function in wanted else -0.5)
-
-    scores = np.array([agreement(c) if is_right else -np.inf for c, is_right in zip(candidates, right, strict=True)])
-    return scores == scores.max()  # type: ignore[no-any-return]
+    closest = right.copy()
+    closest[right] = scores >= max(scores.max(), LEAST_AGREEMENT)
+    return closest

@@ -111,7 +111,7 @@ def _plans(case: Case, found: Search, typed: dict[str, str]) -> tuple[Plan | Non
     candidates = found.candidates
     if not candidates or not (is_right := right_candidates(case, candidates, typed)).any():
         return None, None
-    chances = softmax(score(shipped_model().ranker, encode(found.linking, found.tokens, candidates)))
+    chances = softmax(score(shipped_model().ranker, encode(found, candidates)))
     best = int(np.argmax(np.where(closest_to_sql(case, candidates, is_right), chances, -1)))
     rival = int(np.argmax(np.where(is_right, -1, chances)))
     ends = unmatched_words(candidates[best])

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
-from tabletrace.builtin.grammar.candidates import Candidate, conditions_of
+from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.measure_families import measures_of
+from tabletrace.builtin.grammar.parts import conditions_of
 from tabletrace.builtin.grammar.relations import relations
 from tabletrace.builtin.grammar.row_measure_families import derived_terms
 from tabletrace.builtin.grammar.rows import Rows, conjunctions

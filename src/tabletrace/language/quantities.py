@@ -163,7 +163,9 @@ def comparison_at(sentence: Sentence, start: int, end: int) -> Iterator[tuple[st
     elif sentence.gap(end).startswith("+"):
         yield ">=", NOWHERE
     than = sentence.cue_before(start, ("than",), 3)
-    cue = sentence.cue_before(start, _LEADING, 2) or (than and sentence.cue_before(than.start, _LEADING, 4))
+    cue = sentence.cue_before(start, _LEADING, 2 + (sentence.word(start - 1) == "of")) or (
+        than and sentence.cue_before(than.start, _LEADING, 4)
+    )
     if cue and cue.name == "comparative":
         yield from ((">", cue.positions), ("<", cue.positions))
     elif cue:

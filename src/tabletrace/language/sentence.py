@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import cue_phrases, runs
-from tabletrace.lexicon.vectors import vectors
+from tabletrace.lexicon.vectors import Matrix, vectors
 from tabletrace.lexicon.words import Word, stem, words
 
 MOST_WORDS = 62
@@ -41,7 +42,7 @@ _TRANSPARENT = frozenset(
 )
 _POINTING = frozenset({"more", "less", "comparative", "before", "after", "change", "fall", "first", "last"})
 _OPENERS = frozenset({"what", "whats", "which", "who", "whos", "whose", "when", "where", "how", "why", "list"})
-_QUOTED = re.compile(r"""(?:"|“|(?<!\w)['‘])([^"“”]{1,60}?)(?:"|”|['’](?!\w))""")
+_QUOTED = re.compile(r"""(?:["“`]|(?<!\w)['‘])([^"“”`]{1,120}?)(?:["”`]|['’](?!\w))""")
 _CLOSING_TAG = re.compile(
     r"(?:[,;.–—]|\s-)\s*(?:(?:right|correct|yes|yeah|no|true|agreed)\s*\?"
     r"|(?:is|am|was) (?:that|this|it|i) (?:right|correct|true|so)|yes or no|true or false"
@@ -49,6 +50,8 @@ _CLOSING_TAG = re.compile(
     r"(?: so| right| true| correct)?)[\s?!.]*$",
     re.IGNORECASE,
 )
+_CLAUSE_BREAK = re.compile(r"[();?!]|[.:]\s|\s[-–—]\s")
+_INFLECTED = 0.6
 _ARTICLES = frozenset({"the", "a", "an", "our", "their", "its", "his", "her", "my"})
 
 
@@ -81,9 +84,17 @@ def _slips() -> dict[str, str]:
     return {slip: word for slip, word in slips.items() if slip not in known}
 
 
-def _is_superlative(word: str) -> bool:
-    """Whether it is a word such as "noisiest". The others in -est are listed, since "interest" is none."""
-    return word.endswith("iest") and len(word) > 6 and vectors().knows(word[:-4] + "y")
+@lru_cache(maxsize=20_000)
+def adjective_of(word: str, ending: str) -> str | None:
+    """The "noisy" of "noisiest" and the "pure" of "purer". "Interest" and "forest" have none."""
+    root = word.removesuffix(ending)
+    if root == word or len(root) < 3:
+        return None
+    for plain in (root[:-1] + "y" if root[-1] == "i" else root, root + "e", root[:-1] * (root[-1] == root[-2])):
+        theirs, ours = vectors().of((plain, word))
+        if plain and vectors().knows(plain) and (not vectors().knows(word) or theirs @ ours >= _INFLECTED):
+            return plain
+    return None
 
 
 def _spelt_out(typed: Sequence[Word], denials: Mapping[int, str]) -> Iterator[Word]:
@@ -120,14 +131,32 @@ class Sentence:
         self.asks = "" if opener is None else " ".join(self.texts[opener : opener + 1 + (self.texts[opener] == "how")])
         self.asks = re.sub(r"^how (?:was|were|is|are|did|do|does)$", "how", self.asks)
         """The question word, such as "when" or "how many"."""
-        marks = _QUOTED.search(text)
-        self.quoted = Positions.of(
-            at for at, word in enumerate(self.words) if marks and marks.start() < word.start < marks.end()
-        )
-        """The words of the first quotation."""
-        self.quotation = marks[1] if marks else ""
+        self.quotations = {
+            inside: marks[1]
+            for marks in _QUOTED.finditer(text)
+            if (inside := Positions.of(at for at, w in enumerate(self.words) if marks.start() < w.start < marks.end()))
+        }
+        """What stands in quotes or backticks, by its words."""
         capitals = Positions.of(at for at, word in enumerate(self.words) if at and text[word.start].isupper())
         self.capitalised = capitals.when(not text.isupper())
+
+    @cached_property
+    def ungraded(self) -> list[str]:
+        """The words, with "pure" for "purest" and "purer"."""
+        graded = self.at("extreme", "comparative", "max", "min", "more", "less")
+        return [
+            (at in graded and (adjective_of(text, "est") or adjective_of(text, "er"))) or text
+            for at, text in enumerate(self.texts)
+        ]
+
+    @cached_property
+    def meanings(self) -> Matrix:
+        """A vector for each word."""
+        return vectors().of(self.ungraded)
+
+    @property
+    def quoted(self) -> Positions:
+        return Positions.union(self.quotations)
 
     def _index_cues(self) -> None:
         self._positions: dict[str, Positions] = defaultdict(Positions)
@@ -166,18 +195,26 @@ class Sentence:
         is_before_a_count = re.fullmatch(r"\d{1,3}", self.word(cue.end)) and not self.word(cue.start - 1).isdecimal()
         return cue.name == "min" and self.word(cue.start) in ("minimum", "min") and bool(is_before_a_count)
 
+    def _opens_a_comparison(self, cue: Cue) -> bool:
+        """The "or less" of "over 200 or less than 190" closes nothing."""
+        is_before_a_value = self.word(cue.end) == "than" or (
+            self.word(cue.end)[:1].isdecimal() and self.gap(cue.end).strip(" $€£") == ""
+        )
+        return cue.name in ("or_more", "or_less") and cue.end - cue.start > 1 and is_before_a_value
+
     def _matching(self, texts: set[str]) -> Positions:
         return Positions.of(at for at, text in enumerate(self.texts) if text in texts)
 
     def _find_cues(self) -> list[Cue]:
         found = [Cue(name, start, end) for start, end, run in runs(self.texts) for name in cue_phrases().get(run, ())]
         found = [Cue("at_least", cue.start, cue.end) if self._is_a_floor(cue) else cue for cue in found]
+        found = [cue for cue in found if not self._opens_a_comparison(cue)]
         listed = Positions.union(cue.positions for cue in found)
-        found += [
-            Cue("extreme", at, at + 1)
-            for at, text in enumerate(self.texts)
-            if at not in listed and _is_superlative(text)
-        ]
+        for at, text in ((at, text) for at, text in enumerate(self.texts) if at not in listed):
+            if adjective_of(text, "est"):
+                found.append(Cue("extreme", at, at + 1))
+            elif "than" in self.texts[at + 1 : at + 2 + 2 * text.endswith("ier")] and adjective_of(text, "er"):
+                found.append(Cue("comparative", at, at + 1))
         hiding = {cue.positions for cue in found if cue.name not in _TRANSPARENT and cue.end - cue.start > 1}
         return [
             cue
@@ -227,6 +264,12 @@ class Sentence:
     def opens_a_clause(self, position: int) -> bool:
         """Whether a comma, a bracket or a dash sets the word off from those before it."""
         return position > 0 and bool(re.search(r"[,;(–—]|\s-", self.gap(position)))
+
+    @cached_property
+    def clauses(self) -> list[Positions]:
+        """Its sentences, and what brackets and semicolons set apart from them."""
+        starts = [at for at in range(len(self.words)) if at == 0 or _CLAUSE_BREAK.search(self.gap(at))]
+        return [Positions.span(start, end) for start, end in pairwise((*starts, len(self.words)))]
 
     def denials(self) -> list[int]:
         """The positions of the states that were typed as their opposites."""

@@ -1,7 +1,7 @@
 """Loads the word lists that lie beside this module."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -59,9 +59,34 @@ def role_phrases() -> dict[tuple[str, ...], frozenset[str]]:
 
 
 @cache
+def abbreviations() -> dict[str, str]:
+    """What each short word of a header stands for."""
+    return {short: meaning for (meaning,), shorts in _lines("abbreviations.txt") for short in shorts}
+
+
+def spelt_out(header: Iterable[str]) -> tuple[str, ...]:
+    """
+    >>> spelt_out(["cust", "nm"])
+    ('customer', 'name')
+    """
+    return tuple(abbreviations().get(word, word) for word in header)
+
+
+@cache
+def word_families() -> dict[str, str]:
+    """The first word of its family, by the stem of each word that the stemmer keeps apart from the rest."""
+    return {stem(word): family[0] for family, _ in _lines("families.txt") for word in family}
+
+
+@cache
 def time_phrases() -> dict[str, frozenset[tuple[str, ...]]]:
     """The phrases of each kind, as their unstemmed words."""
     return {kind: frozenset(map(word_texts, phrases)) for (kind,), phrases in _lines("time.txt")}
+
+
+MINOR_UNITS = frozenset({"cents", "pence", "pennies"})
+MEASURED_FAMILIES = ("time", "length", "mass", "volume")
+"""The families whose units have a fixed rate to one another."""
 
 
 @cache

@@ -14,7 +14,8 @@ _WORD = re.compile(
     r"|(?P<sign>[<>!]=|<>|[%#<>=≥≤≠≧≦＜＞×*])",
     re.IGNORECASE,
 )
-_CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_JOINT = re.compile(r"(?<=[A-Za-z][a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[A-Z][a-z]{2})")
+"""A lone small letter opens no word of its own, as in kWh and pH."""
 _UNACCENTED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})
 _SIGNS = {"≠": "!=", "<>": "!=", "≧": "≥", "≦": "≤"}
 """Folding would take the stroke off ≠, and leave its opposite."""
@@ -50,6 +51,8 @@ def stem(word: str) -> str:
         return "rating"  # The stemmer would make it a rate.
     if len(word) <= 3 or not word.isascii() or not word.isalpha():
         return word
+    if word.endswith("s") and set(word).isdisjoint("aeiouy"):
+        return word[:-1]  # The stemmer takes no plural off an acronym.
     with _STEMMER_LOCK:
         return str(_STEMMER.stemWord(word))
 

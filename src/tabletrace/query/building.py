@@ -1,6 +1,6 @@
 """Short ways to build expressions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import date
 from functools import reduce
 from typing import Any
@@ -88,6 +88,22 @@ def percent_change(start: Expression, end: Expression) -> Arithmetic:
 
 def days_between(start: Operand, end: Operand) -> Call:
     return call("date_diff", "day", start, end)
+
+
+def _occurrences(pattern: str) -> Callable[[Expression], Expression]:
+    """The number of matches of a pattern that takes in every letter, and so every x."""
+    return lambda text: call(
+        "length", call("regexp_replace", call("regexp_replace", text, pattern, "x", "g"), "[^x]", "", "g")
+    )
+
+
+WORD, ITEM = r"\S+", r"[^,;|\[\]\s][^,;|]*"
+SIZES: dict[str, Callable[[Expression], Expression]] = {
+    "characters": lambda text: call("length", text),
+    "words": _occurrences(WORD),
+    "items": _occurrences(ITEM),
+}
+"""How long a text is."""
 
 
 def conjuncts(predicate: Expression) -> tuple[Expression, ...]:

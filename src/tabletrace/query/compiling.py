@@ -71,7 +71,7 @@ def _write(plan: Steps, query: Query, *, is_final: bool) -> tuple[str, list[str]
     if query.summary:
         state.names[Measured()] = shown[0]
         return _summed_up(state, query.summary, bool(query.dimensions))
-    labels = [state.names[dimension.expression] for dimension in query.dimensions]
+    labels = [state.names[dimension.expression] for dimension in query.dimensions if dimension.is_shown]
     names = {"both": [*labels, *shown], "labels": labels, "measures": shown}[query.shows] or shown
     ranked = state.names.get(query.top.by.expression) if query.top and is_final else None
     beside = [ranked] if ranked and ranked not in names else []
@@ -103,7 +103,11 @@ def _measured(plan: Steps, query: Query) -> tuple[Chain, list[Output]]:
     ranked = [query.top.by] if query.top and query.top.by.expression not in known and aggregates_in(query.top) else []
     outer = aggregates_in(query.summary) if query.dimensions else []
     inner = tuple((each.of, each.where) for each in outer if isinstance(each, Aggregate))
-    tested = rewritten((query.having, inner), lambda node: Measured() if node in known else None)
+    # Inside another aggregate, a dimension is a row's own value.
+    tested = rewritten(
+        (query.having, inner),
+        lambda node: Measured() if node in known else node if isinstance(node, Aggregate) else None,
+    )
     hidden = [Output(name_of(leaf), leaf) for leaf in aggregates_in(tested)]
     return grouped(plan, query, list({o.expression: o for o in (*measures, *ranked, *hidden)}.values())), measures
 

@@ -1,11 +1,11 @@
 """A query in plain words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 
 from tabletrace.lexicon.calendar import MONTH_NAMES
 from tabletrace.query import tree
-from tabletrace.query.building import conjuncts
+from tabletrace.query.building import SIZES, conjuncts
 from tabletrace.query.comparisons import CHOICE, FORMS
 from tabletrace.query.periods import Period
 from tabletrace.query.sql import sql_of
@@ -54,7 +54,8 @@ def describe(query: tree.Query) -> str:
         measures, rows = _compared(measures, query.comparison), f", among the rows{rows}" * bool(rows)
     query = rewritten(query, lambda node: first.expression if isinstance(node, tree.Measured) else None)
     having = f" whose {' and whose '.join(map(words_for, query.having))}" * bool(query.having)
-    dimensions = _joined([_name(dimension) for dimension in query.dimensions])
+    dimensions = _joined([_name(dimension) for dimension in query.dimensions if dimension.is_shown])
+    dimensions += "".join(f" of each {_name(key)}" for key in query.dimensions if not key.is_shown)
     closing = {None: "", "share": ", as a share of the total", "running total": ", as a running total"}[query.transform]
     if query.summary:
         groups = f", over each {dimensions}{having}{_ranking(query.top)}" * bool(dimensions)
@@ -95,6 +96,8 @@ def words_for(node: tree.Expression) -> str:
             return f"{_operand(total)} per {words_for(key).removeprefix('the ')}"
         case tree.Arithmetic(operator, left, right):
             return f"{_operand(left)} {_OPERATORS[operator]} {_operand(right)}"
+        case tree.Call() if size := next((name for name, of in SIZES.items() if _is_size(node, of)), None):
+            return f"the number of {size} in {words_for(columns_in(node)[0])}"
         case tree.Call(function, arguments):
             parts = [words_for(argument) for argument in arguments]
             return _CALLS[function].format(*parts) if function in _CALLS else f"{function}({', '.join(parts)})"
@@ -113,6 +116,10 @@ def words_for(node: tree.Expression) -> str:
         case tree.Opaque():
             return sql_of(node, lambda part: None if part is node else words_for(part))
     return _test(node)
+
+
+def _is_size(node: tree.Call, of: Callable[[tree.Expression], tree.Expression]) -> bool:
+    return any(node == of(column) for column in columns_in(node))
 
 
 def _test(node: tree.Expression, *, denied: bool = False) -> str:

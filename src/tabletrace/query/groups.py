@@ -70,7 +70,7 @@ def _one_table(plan: Steps, query: Query, outputs: Sequence[Output], *, once: bo
     keys = [rows.column(dimension) for dimension in query.dimensions]
     if query.picks or query.summary or query.shows == "labels":
         # A blank is a row of a breakdown, but is neither a winner nor one of the things counted.
-        rows.where([Not(IsBlank(d.expression)) for d in query.dimensions if rows.may_be_blank(d.expression)])
+        rows.where([Not(IsBlank(d.expression)) for d in query.keys if rows.may_be_blank(d.expression)])
     narrowed = _count_once(rows, rules)
     sqls = [rows.sql(rewritten(each, narrowed.get)) for each in meant]
     state = Chain(plan, rows.current, keys)
@@ -79,7 +79,7 @@ def _one_table(plan: Steps, query: Query, outputs: Sequence[Output], *, once: bo
     for output, sql in zip(outputs, sqls, strict=True):
         state.names[output.expression] = name = state.fresh(output.name, words_for(output.expression))
         aggregates.append(steps.Aggregate(name=name, expression=sql, unit=output.unit or _unit(plan, output)))
-    state.add(steps.Group(keys=keys, aggregates=aggregates))
+    state.add(steps.Group(keys=list(dict.fromkeys(keys)), aggregates=aggregates))
     return state
 
 

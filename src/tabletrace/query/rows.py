@@ -12,7 +12,7 @@ from tabletrace.query.errors import QueryError
 from tabletrace.query.meaning import in_its_unit, is_converted
 from tabletrace.query.paths import Path, measure_of, path_to, stored
 from tabletrace.query.sql import operand, sql_of
-from tabletrace.query.walking import columns_in, rewritten
+from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.semantics.model import Relationship, SemanticModel
 
 _LONGEST_NAME = 100
@@ -87,7 +87,7 @@ class Chain:
 
     def rank(self, top: tree.Top) -> None:
         order = Order(expression=self.sql(top.by.expression), descending=top.descending)
-        self.add(Rank(by=[order], limit=top.limit, offset=top.offset))
+        self.add(Rank(by=[order, *[Order(expression="_row")] * top.cuts_ties], limit=top.limit, offset=top.offset))
 
 
 class RowChain(Chain):
@@ -198,6 +198,8 @@ class RowChain(Chain):
             self.keep(query.start)
             self.order(query.start.top)
         related = [test for test in query.predicates if isinstance(_affirmed(test), tree.Among)]
+        for nested in find(tuple(test for test in query.predicates if test not in related), tree.Among):
+            self._mark(nested)
         self.where([test for test in query.predicates if test not in related])
         for test in related:
             among = _affirmed(test)
@@ -208,6 +210,17 @@ class RowChain(Chain):
             self.add(Join(right=state, on=on, kind="semi" if among is test else "anti"))
         if query.shift:
             self.add(Shift(direction=query.shift))
+
+    def _mark(self, among: tree.Among) -> None:
+        """Gives a test against another query a column, so that it can stand beside an "or"."""
+        state, theirs = self.plan.compile(self.plan, replace(among.query, distinct=True))
+        ours = [self.column(tree.Output(name, each)) for name, each in zip(theirs, among.subjects, strict=False)]
+        on = [JoinKey(left=left, right=right) for left, right in zip(ours, theirs, strict=False)]
+        self.add(Join(right=state, on=on, kind="left"))
+        held = [f"{state}.{name}" if name.lower() in self.taken else name for name in theirs]
+        self.taken |= {name.lower() for name in held}
+        self.names[among] = self.fresh(f"in {among.query.source.table}")
+        self.add(Derive(name=self.names[among], expression=f"{quoted(held[0])} IS NOT NULL"))
 
     def order(self, top: tree.Top | None) -> None:
         if top:

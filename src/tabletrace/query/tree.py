@@ -182,7 +182,7 @@ class AnyOf:
 
 @dataclass(frozen=True)
 class Among:
-    """Whether a row's values are in the result of another query. It, or its `Not`, is a whole predicate of a query."""
+    """Whether a row's values are in the result of another query. It stands only in a query's predicates."""
 
     subjects: tuple["Expression", ...]
     query: "Query"
@@ -244,6 +244,8 @@ class Output:
     name: str = field(compare=False)
     expression: Expression
     unit: str | None = field(default=None, compare=False)
+    is_shown: bool = True
+    """A dimension that is not shown only tells groups apart, as an id does two customers of one name."""
 
 
 @dataclass(frozen=True)
@@ -273,6 +275,8 @@ class Top:
     offset: int = 0
     parameter: Parameter | None = None
     """The parameter that gives the limit."""
+    cuts_ties: bool = False
+    """Whether it keeps no more rows than the limit. The three largest of 9, 7, 7 and 7 are 9, 7 and 7."""
 
 
 @dataclass(frozen=True)
@@ -317,6 +321,11 @@ class Query:
     @property
     def limit(self) -> int | None:
         return self.top.limit if self.top else None
+
+    @property
+    def keys(self) -> tuple[Output, ...]:
+        """The dimensions that make a group: those that are not shown, or else all."""
+        return tuple(each for each in self.dimensions if not each.is_shown) or self.dimensions
 
     @property
     def picks(self) -> bool:

@@ -18,6 +18,7 @@ _MOST_KEYS = 4
 _MOST_TABLES_PAIRED = 50
 _LISTED_KEYS = 50_000
 _NAMED_CONFLICTS = 5
+_NO_COINCIDENCE, _SMALL_NUMBERS, _MOST_TELLING = 1e-4, 100, 8
 _LEAST_KEYS_PER_ROW = 0.7
 """A column with fewer keys than this for each different row does not identify them; it refers to something else."""
 
@@ -126,7 +127,8 @@ def _matches(connection: Connection, child: KeyColumn, keys: list[KeyColumn], kn
             continue
         match = _compared(connection, child, parent, names, "inferred")
         found = match.relationship
-        if match.found < (0.5 if names >= Agreement.ROLE else 0.9) and not by_names:
+        is_by_values = names == Agreement.NONE and child.column.profile.type == "integer"
+        if match.found < (0.5 if names >= Agreement.ROLE else 1.0 if is_by_values else 0.9) and not by_names:
             continue
         if found.conflicts and not (names >= Agreement.ROLE and _is_meant_as_key(parent, child)):
             continue
@@ -152,12 +154,29 @@ def _may_match(child: KeyColumn, parent: KeyColumn, names: Agreement) -> bool:
         is_role = names == Agreement.ROLE and not child.column.header.has(
             "counted", "money", "perhaps money", "rate", "reading"
         )
-        return is_key and names > Agreement.NONE and (is_reference or is_role)
+        if names == Agreement.NONE:
+            return is_key and _chance_of_fitting(child, parent) < _NO_COINCIDENCE
+        return is_key and (is_reference or is_role)
     if names >= Agreement.ROLE:
         return True
     is_telling = bool(names) or (not mine.is_code and mine.distinct_count > 1)
     may_fit = theirs.collation is not None or mine.distinct_count <= 1.5 * theirs.distinct_count
     return is_telling and parent.may_be_unique and may_fit
+
+
+def _chance_of_fitting(child: KeyColumn, parent: KeyColumn) -> float:
+    """How likely unrelated whole numbers are all to be among a key's, where the key has gaps between its numbers."""
+    mine, theirs = child.column.profile, parent.column.profile
+    is_a_key = parent.column.is_identifier and parent.is_own and parent.may_be_unique and not parent.table.is_sampled
+    is_a_measure = child.column.header.has("counted", "money", "perhaps money", "rate", "reading")
+    limits = (theirs.minimum, mine.minimum, mine.maximum, theirs.maximum)
+    if not is_a_key or is_a_measure or mine.type != theirs.type or None in limits:
+        return 1.0
+    low, *_, high = ordered = [int(str(limit)) for limit in limits]
+    # Keys often come in runs, so small numbers are likelier to be among them than their density says.
+    if ordered != sorted(ordered) or ordered[1] < _SMALL_NUMBERS:
+        return 1.0
+    return float((theirs.distinct_count / (high - low + 1)) ** min(mine.distinct_count, _MOST_TELLING))
 
 
 def _holds_examples(connection: Connection, child: KeyColumn, parent: KeyColumn, known: _Values) -> bool:

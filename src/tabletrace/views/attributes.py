@@ -1,5 +1,6 @@
 """The columns of a joined view, and the variables that can be read from them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS, add_months
-from tabletrace.query.building import added, arithmetic, call
+from tabletrace.query.building import ITEM, SIZES, WORD, added, arithmetic, call
 from tabletrace.query.tree import Column, DatePart, Expression, Grain, Metric, Output
 from tabletrace.semantics.model import MeasureColumn, Relationship
 from tabletrace.tables.graph import Floats, Ints, TableGraph
@@ -106,6 +107,7 @@ class Attribute:
     """Whether several of the view's rows share one of its cells."""
     fiscal_start: int = 1
     _parts: dict[str, Variable | None] = field(default_factory=dict)
+    _sizes: dict[str, Variable] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -179,6 +181,21 @@ class Attribute:
         clock = added((arithmetic(hours, "*", 3600), arithmetic(minutes, "*", 60), seconds))
         return self._field("time", clock, [when and _seconds(when) for when in self.profile.nodes.values], "time")
 
+    @cached_property
+    def alphabetical(self) -> Variable:
+        """The place of each text in the order that a plan sorts by."""
+        codes, labels = self.value.coded
+        places = np.argsort(sorted(range(len(labels)), key=lambda code: str(labels[code])))
+        return Variable(self.name, self.expression, "alphabetical", (self,), by_row=as_floats(places.tolist())[codes])
+
+    def size(self, unit: str) -> Variable:
+        """The number of characters, words or items in each cell."""
+        if unit not in self._sizes:
+            nodes, pattern = self.profile.nodes, re.compile({"words": WORD, "items": ITEM}.get(unit, "."), re.DOTALL)
+            sizes = [float(len(pattern.findall(text))) for text in nodes.texts]
+            self._sizes[unit] = self._field(unit, SIZES[unit](self.expression), sizes, f"{unit} in {self.name}")
+        return self._sizes[unit]
+
     @property
     def order(self) -> Variable | None:
         """What the column is sorted by."""
@@ -187,6 +204,10 @@ class Attribute:
     @property
     def is_numeric(self) -> bool:
         return self.profile.nodes.column.type in NUMERIC_TYPES
+
+    @property
+    def is_text(self) -> bool:
+        return self.profile.nodes.column.type == "text"
 
     def part(self, name: str) -> Variable | None:
         """A part of each cell: its year, month, weekday, hour, first part and so on."""
@@ -216,6 +237,8 @@ class Attribute:
 
     def variable(self, expression: Expression, *, numeric: bool) -> Variable | None:
         """What it holds for that expression: as numbers, with dates in days, or else as values."""
+        if unit := next((unit for unit, size in SIZES.items() if size(self.expression) == expression), None):
+            return self.size(unit)
         options: list[Variable | None] = [self.number, self.second_number, self.moment, self.day, self.time_of_day]
         if not numeric or self.profile.truth:
             options = [self.value, *options[: 2 if numeric else 0]] if expression == self.expression else options[:2]

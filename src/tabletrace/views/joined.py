@@ -97,9 +97,11 @@ def _label(profiles: list[Profile]) -> Profile | None:
 
 
 def _parent_rows(link: Link, child_edges: Ints) -> Ints:
-    parent = link.parent
-    row_of = {parent.folded[node]: row for row, node in enumerate(parent.nodes.edges.tolist()) if node >= 0}
-    return np.array([*(row_of.get(text, -1) for text in link.child.folded), -1], np.intp)[child_edges]
+    parent, child = link.parent, link.child
+    are_numbers = all(each.nodes.column.type in NUMERIC_TYPES for each in (parent, child))
+    theirs, ours = (each.nodes.values if are_numbers else each.folded for each in (parent, child))
+    row_of = {theirs[node]: row for row, node in enumerate(parent.nodes.edges.tolist()) if node >= 0}
+    return np.array([*(row_of.get(key, -1) for key in ours), -1], np.intp)[child_edges]
 
 
 def _view(model: SemanticModel, source: Source, own: _Profiled, tables: dict[str, _Profiled]) -> JoinedView:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,10 @@ class Preview:
                 return self._by_label(subject, wanted.__contains__)
             case tree.Compare("=", subject, tree.Scalar(query)) if not self._view.variable(subject):
                 return self._by_label(subject, set(self.of(query)).__contains__)
+            case tree.Compare("=" | "<>" as sign, tree.Column() as one, tree.Column() as other) if self._is_text(one):
+                ours, theirs = (np.array([*cells, None], object)[at] for at, cells in map(self.coded, (one, other)))
+                is_blank = self.mask(tree.IsBlank(one)) | self.mask(tree.IsBlank(other))
+                return np.where(is_blank, np.nan, (ours == theirs) == (sign == "="))
             case tree.Call(name, (subject, tree.Value(_, text))) if name in _TEXT_TESTS:
                 return self._by_label(tree.Call("folded", (subject,)), lambda cell: _TEXT_TESTS[name](cell, fold(text)))
             case tree.IsBlank(subject) if not self._is_numeric(subject):
@@ -110,6 +115,10 @@ class Preview:
     def _is_numeric(self, expression: tree.Expression) -> bool:
         variable = self._view.variable(expression, numeric=False)
         return not variable or variable.attributes[0].is_numeric
+
+    def _is_text(self, column: tree.Column) -> bool:
+        attribute = self._view.attribute_of(column)
+        return attribute is not None and attribute.is_text
 
     def _is_percent(self, node: tree.Expression) -> bool:
         node = node.arguments[0] if isinstance(node, tree.Call) and node.function == "coalesce" else node
@@ -142,8 +151,14 @@ class Preview:
             rows = rows + (1 if query.shift == "after" else -1)
             rows = rows[(rows >= 0) & (rows < len(self._view.everything))]
         if (top := query.top) and not query.measures:
-            rows = rows[kept_places(self.numbers(top.by.expression)[rows], top.descending, top.limit, top.offset)]
+            rows = rows[kept_places(self._places(top.by.expression)[rows], top.descending, top.limit, top.offset)]
+            return rows[: top.limit] if top.cuts_ties else rows
         return rows
+
+    def _places(self, expression: tree.Expression) -> Floats:
+        """What it is sorted by."""
+        attribute = self._view.attribute_of(expression)
+        return attribute.alphabetical.numbers if attribute and attribute.is_text else self.numbers(expression)
 
     def values(self, query: tree.Query, rows: Ints, memo: Memo, most: int | None = _MOST_VALUES) -> Values:
         """The query's values among some rows. `memo` keeps the groups of those rows for the next query."""
@@ -154,9 +169,12 @@ class Preview:
             return self._measured(query, rows, memo)
         if len(query.columns) == 1:
             codes, labels = self.coded(query.columns[0].expression)
-            found = dict.fromkeys(codes[rows[: most and 4 * most]].tolist())
-            return tuple(labels[code] for code in found if code < len(labels))
-        return _flat([self._cells(column, rows[: 4 * _MOST_VALUES]) for column in query.columns])
+            found = codes[rows[: most and 4 * most]].tolist()
+            return tuple(
+                labels[code] for code in (dict.fromkeys(found) if query.distinct else found) if code < len(labels)
+            )
+        listed = zip(*(self._cells(column, rows[:_MOST_VALUES]) for column in query.columns), strict=True)
+        return tuple(cell for row in (dict.fromkeys(listed) if query.distinct else listed) for cell in row)
 
     def _cells(self, output: tree.Output, rows: Ints) -> list[Cell | None]:
         codes, labels = self.coded(output.expression)
@@ -171,11 +189,13 @@ class Preview:
         keeps_blanks = not (query.picks or query.summary or query.shows == "labels")
         if (key := (query.dimensions, keeps_blanks or not query.dimensions)) not in memo.groups:
             coded = [self._runs(rows) if d.expression == RUN else self.coded(d.expression) for d in query.dimensions]
-            for codes, labels in () if keeps_blanks else coded:
+            for codes, labels in () if keeps_blanks else compress(coded, (d in query.keys for d in query.dimensions)):
                 rows = rows[codes[rows] < len(labels)]
             joint = np.zeros(len(rows), dtype=np.intp)
             for codes, labels in coded:
-                joint = joint * (len(labels) + 1) + codes[rows]
+                joint = (np.unique(joint, return_inverse=True)[1] if coded[3:] else joint) * (len(labels) + 1) + codes[
+                    rows
+                ]
             if coded:
                 _, firsts, joint = np.unique(joint, return_index=True, return_inverse=True)
             firsts, count = (rows[firsts], len(firsts)) if coded else (rows[:1], 1)
@@ -228,9 +248,11 @@ class Preview:
         rows, of_row = rows[kept], of_row[kept]
         if total.of is None:
             return np.bincount(of_row, minlength=groups.count).astype(np.float64)
-        if total.function != "distinct":
+        if total.function not in ("distinct", "count"):
             return aggregated(total.function, self.numbers(total.of)[rows], of_row, groups.count)
         codes, labels = self.coded(total.of)
+        if total.function == "count":
+            return np.bincount(of_row[codes[rows] < len(labels)], minlength=groups.count).astype(np.float64)
         pairs = np.unique((of_row * (len(labels) + 1) + codes[rows])[codes[rows] < len(labels)])
         return np.bincount(pairs // (len(labels) + 1), minlength=groups.count).astype(np.float64)
 
@@ -240,6 +262,7 @@ class Preview:
         dimensions = conformed(model, groups.query.dimensions, table)
         if dimensions is None:
             return np.full(groups.count, np.nan)
+        dimensions = tuple(replace(dimension, is_shown=True) for dimension in dimensions)
         own = (tree.Output("", tree.Aggregate(total.function, total.of)),)
         predicates = tuple(filter(None, (conformed(model, each, table) for each in groups.query.predicates)))
         theirs = self.of(tree.Query(tree.Source(table), predicates=predicates, dimensions=dimensions, measures=own))
@@ -292,7 +315,10 @@ class Preview:
                 else kept[self._at_full_size(test, query, groups)[kept] == 1]
             )
         if top := query.top:
-            by = self._by_group(top.by.expression, groups, first)
+            if top.by in query.dimensions:
+                by = self._places(top.by.expression)[groups.firsts]
+            else:
+                by = self._by_group(top.by.expression, groups, first)
             kept = kept[kept_places(by[kept], top.descending, top.limit, top.offset)]
         if query.transform == "share":
             measures[0] = 100 * first / (np.nansum(first) or np.nan)
@@ -303,7 +329,7 @@ class Preview:
             found = zip(measures, tests, strict=False)
             return tuple(bool(m[0]) if test else float(m[0]) for m, test in found if not np.isnan(m[0]))
         kept = kept[:_MOST_VALUES]
-        columns = [self._cells(dimension, groups.firsts[kept]) for dimension in query.dimensions]
+        columns = [self._cells(dimension, groups.firsts[kept]) for dimension in query.dimensions if dimension.is_shown]
         numbers = [measure[kept] for measure in measures]
         if query.transform == "running total":
             order = sorted(range(len(kept)), key=lambda at: [str(column[at]) for column in columns])

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from tabletrace.lexicon.calendar import ANY_YEAR, SHORT_MONTHS
-from tabletrace.lexicon.lists import roles_of, thesaurus, unit_called, units
+from tabletrace.lexicon.lists import roles_of, spelt_out, thesaurus, unit_called, units
 from tabletrace.lexicon.vectors import Matrix, vectors
-from tabletrace.lexicon.words import JOINERS, fold, name_words, words
-from tabletrace.query.building import call, one_of
+from tabletrace.lexicon.words import JOINERS, fold, name_words, stem, words
+from tabletrace.query.building import ITEM, call, one_of
 from tabletrace.query.tree import DatePart, Expression
 from tabletrace.semantics.model import Entity, MeasureColumn, TableModel
 from tabletrace.tables import cell_parts
@@ -29,7 +29,10 @@ _SHORT_CODE = re.compile(r"^[A-Za-z]{1,3}[-_]?\d+$")
 _CLOCK = re.compile(r"\d:\d\d")
 _ORDINAL = re.compile(r"\s*[T=]?-?\d+(st|nd|rd|th)\b")
 _COUNTED = re.compile(r"[\d\W]+?([^\W\d_]+)")
-_TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+_TRUTH = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False, "t": True, "f": False}
+
+_CELLS_WEIGHT = 0.8
+_SURE_SYMBOLS = ("s", "h", "g", "mm", "mi")
 
 MEASURE_KINDS = ("amount", "count", "level", "time")
 NUMERIC_TYPES = ("integer", "decimal", "duration")
@@ -95,9 +98,12 @@ class Profile:
     @cached_property
     def meanings(self) -> Matrix:
         """The vectors of the header's words; an abbreviation stands for what the thesaurus says it means."""
-        texts = [word.text for word in name_words(self.name) if word.text not in JOINERS]
+        texts = spelt_out(word.text for word in name_words(self.name) if word.text not in JOINERS)
         short = (c for text in texts if len(text) <= 4 for c in thesaurus().by_name.get((text,), ())[:2])
-        return vectors().of([*texts, *(word for concept in short for word in thesaurus().names[concept][0].split())])
+        named = vectors().of([*texts, *(word for concept in short for word in thesaurus().names[concept][0].split())])
+        # Bus, Walk and Car are ways to travel, whatever their header says.
+        middle = self.cell_meanings.sum(axis=0, keepdims=True)[: self.kind == "category"]
+        return np.concatenate([named, _CELLS_WEIGHT * middle / (np.linalg.norm(middle) or 1)])
 
     @cached_property
     def unit(self) -> tuple[str, float] | None:
@@ -105,13 +111,26 @@ class Profile:
         if self.measure and self.measure.unit_column and self.measure.unit:
             return unit_called(self.measure.unit.lower().rstrip("."))
         stated = (self.nodes.column.unit or "", *(word.text for word in name_words(self.name)))
-        return next((units()[name.lower()] for name in stated if name.lower() in units()), None)
+        found = next((units()[name.lower()] for name in stated if name.lower() in units()), None)
+        # The S of finish_s is a unit, where the M of budget_m may be millions.
+        is_measured = self.measure or self.number
+        is_sure = stated[-1] in _SURE_SYMBOLS or (stated[-1] == "m" and "extent" in self.roles)
+        return found or (unit_called(stated[-1]) if stated[2:] and is_measured and is_sure else None)
 
     @cached_property
     def cell_meanings(self) -> Matrix:
         """The vectors of the words in some of the cells."""
         texts = self.nodes.texts[:30] if self.kind in ("name", "category") else []
         return vectors().of({word.text for text in texts for word in words(text)[:3]} - JOINERS)
+
+    @cached_property
+    def holds_lists(self) -> bool:
+        """Whether its cells are lists of items that recur, as tags do."""
+        texts = self.nodes.texts[:200] if self.nodes.column.type == "text" and not self.date else []
+        items = [[item.strip(" ]'\"") for item in re.findall(ITEM, text)] for text in texts]
+        is_bracketed = bool(texts) and all(text.startswith("[") for text in texts)
+        recur = 2 * len({item for each in items for item in each}) <= sum(map(len, items))
+        return is_bracketed or (recur and 3 * sum(len(each) > 1 for each in items) > len(items))
 
     @property
     def spells_months(self) -> bool:
@@ -195,10 +214,12 @@ def _profile_text(profile: Profile, parsed: dict[str, tuple[Any, ...]]) -> None:
 
     length = sum(map(len, filled[:200])) / len(filled[:200])
     profile.kind = "long" if length > 45 else "name" if profile.unique else "category"
-    if all(text.lower() in _TRUTH for text in filled):
+    spellings = {text.lower() for text in filled}
+    # F alone, or beside M, is no truth value.
+    if spellings <= _TRUTH.keys() - {"t", "f"} or spellings == {"t", "f"}:
         profile.kind = "flag"
         profile.truth = Extract(
-            lambda flag: one_of(call("lower", flag), ("yes", "y", "true")),
+            lambda flag: one_of(call("lower", flag), ("t",) if "t" in spellings else ("yes", "y", "true")),
             [_TRUTH.get(text.lower()) for text in nodes.texts],
         )
     elif share(months) >= 0.6 and length < 45:
@@ -272,7 +293,8 @@ def profile_columns(
             )
         entity = next((entity for entity in meaning.entities if entity.key == column.name), None)
         is_unique = filled > 0 and distinct >= 0.9 * filled and not (entity and entity.is_document)
-        profile = Profile(nodes, header, roles_of(header), is_unique, measure=measures.get(column.name), entity=entity)
+        roles = roles_of(header) | roles_of([stem(w) for w in spelt_out(w.text for w in name_words(column.name))])
+        profile = Profile(nodes, header, roles, is_unique, measure=measures.get(column.name), entity=entity)
         if nodes.column.type in NUMERIC_TYPES:
             _profile_number(profile)
         elif nodes.column.type == "boolean":

@@ -10,7 +10,8 @@ from tabletrace.query.walking import columns_in
 from tabletrace.tables.graph import FEW_ROWS, Mask
 from tabletrace.views.attributes import Attribute, Cell, Link
 
-_NOT_PLAIN = ("listed", "than row", "same", "average", "semi", "anti")
+MIDDLES: tuple[Function, ...] = ("average", "median")
+_NOT_PLAIN = ("listed", "than row", "same", "average", "semi", "anti", "either semi")
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,13 @@ import numpy as np
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
 from tabletrace.builtin.grammar.condition import tests_its_cells
-from tabletrace.builtin.grammar.entities import bare_verb, counted_entities, named_document, ranked_entities
+from tabletrace.builtin.grammar.entities import (
+    bare_verb,
+    counted_entities,
+    named_document,
+    named_grain,
+    ranked_entities,
+)
 from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import PERIOD_CUES, SUPERLATIVES, Scope
@@ -14,6 +20,7 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Compare, Scalar, Value
 from tabletrace.query.walking import find
 
+_LISTS = ("read", "read each")
 _MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
 """Words that are never a name for rows, as "sales" and "expenses" can be."""
 
@@ -36,8 +43,10 @@ def _is_idle(_: Scope, rows: Rows, agg: Aggregation) -> bool:
         return False
     if rows.move and not rows.move.top_n:
         return False
+    link = agg.subject.path[-1] if agg.subject and agg.subject.path else None
+    key = link.child if link and agg.subject and link.parent is agg.subject.profile else None
     return any(
-        c.attribute is agg.subject
+        (c.attribute is agg.subject or c.attribute.profile is key)
         and tests_its_cells(c)
         and len(list(find(c.predicate, Value))) == 1
         and c.kind in ("cell", "equal")
@@ -138,7 +147,7 @@ def _ranks_rows_for_entities(scope: Scope, rows: Rows, agg: Aggregation) -> bool
 
 def _drops_the_grouping(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it gives one grand total for "litres by vehicle"."""
-    if agg.shape not in ("sum", "count") or rows.move:
+    if agg.shape.removeprefix("difference ") not in ("sum", "count") or rows.move:
         return False
     used = {use.attribute for part in (rows, agg) for use in part.support.uses}
     keys = (a for a in scope.mentioned if a.kind in ("category", "numbered category", "code") and not a.profile.unique)
@@ -215,7 +224,7 @@ def _answers_who_with_a_thing(scope: Scope, _: Rows, agg: Aggregation) -> bool:
 def _lists_dates_for_rows(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether it answers "list the orders" with Order Date, where the same word names Order ID."""
     subject = agg.subject
-    if agg.shape != "read" or not (subject and subject.day and scope.mentions[subject]):
+    if agg.shape not in _LISTS or not (subject and subject.day and scope.mentions[subject]):
         return False
     if scope.sentence.asks == "when" or scope.at(*PERIOD_CUES) or {"date", "dates"}.intersection(scope.sentence.texts):
         return False
@@ -247,7 +256,7 @@ def _counts_for_a_verb(scope: Scope, _: Rows, agg: Aggregation) -> bool:
 
 def _lists_rates(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it lists a rate or a named measure for each row, where "the CTR of Search" has several."""
-    subject = agg.subject if agg.shape == "read" else None
+    subject = agg.subject if agg.shape in _LISTS else None
     is_a_rate = bool(subject and (subject.additivity == "ratio" or (subject.profile.is_defined and subject.is_numeric)))
     return is_a_rate and not rows.move and len(rows.indexes) > 1 and "list" not in scope.sentence.texts
 
@@ -291,6 +300,16 @@ def _mistakes_the_documents(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     return is_counted and agg.family != "having" and any(not use.mention for use in measured)
 
 
+def _reads_a_row_for_a_grain(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it reads one row's amount for "the highest daily revenue", where a day has several rows."""
+    move, subject = rows.move, agg.subject
+    if not (agg.shape in _LISTS and move and move.field and subject and move.field.attributes == (subject,)):
+        return False
+    is_of_totals = subject.additivity == "additive" and any(not date.profile.unique for date in scope.dates[:1])
+    grain = named_grain(scope) if is_of_totals and move.top_n and move.top_n.limit == 1 else None
+    return bool(grain and grain[1] - agg.support.named)
+
+
 def _lists_something_else(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     """Whether it answers "list the orders shipped to Spain" with a column that is unnamed, or named by "shipped"."""
     sentence = scope.sentence
@@ -317,6 +336,7 @@ def _combines_total_rows(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
 _RULES = (
     _combines_total_rows,
     _lists_something_else,
+    _reads_a_row_for_a_grain,
     _mistakes_the_documents,
     _mixes_calendars,
     _groups_what_is_counted,
@@ -356,6 +376,11 @@ def binding_words(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Positio
     rates = (a for a in scope.mentioned if a.additivity == "ratio")
     yield from (m.positions for a in rates for m in scope.mentions[a][:1] if m.extent != "part" and m.how == "exact")
     yield from (formula.positions for formula in scope.formulas)
+    # What is averaged in "the average booking value" is not in doubt.
+    names = (
+        m for a in scope.mentioned if a.measure for m in scope.mentions[a] if m.score == 1 and len(m.positions) > 1
+    )
+    yield from (m.positions for m in names if m.start - 1 in scope.at("average", "median") and not scope.is_outshone(m))
     yield from (term.support.anchors for term in terms if term.support and term.field.kind == "converted")
     measures = Positions.union(
         m.positions for a in scope.mentioned if a.is_numeric for m in scope.mentions[a] if m.score >= 0.7

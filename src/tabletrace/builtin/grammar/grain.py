@@ -13,6 +13,7 @@ from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.lexicon.lists import MINOR_UNITS
 from tabletrace.query.building import MEASURED, ROWS
 from tabletrace.query.meaning import is_about_time
 from tabletrace.query.rolling_up import rolled_up
@@ -24,7 +25,6 @@ _FLOWS = frozenset({"revenue", "quantity", "profit", "cost"})
 _AMOUNTS = frozenset({"most", "least", "fewest"})
 _SINGLES = frozenset({"single", "individual"})
 _OPENING = frozenset({"opening", "start", "starting", "beginning"})
-_MINOR_UNITS = frozenset({"cents", "pence", "pennies"})
 
 
 def at_its_grain(scope: Scope, rows: Rows, agg: Aggregation, query: Query) -> tuple[Query, list[str]]:
@@ -222,7 +222,7 @@ def _on_one_date(scope: Scope, rows: Rows, _: Aggregation, query: Query) -> tupl
 
 def _in_minor_units(scope: Scope, _: Rows, __: Aggregation, query: Query) -> tuple[Query, None] | None:
     """Cents stay cents for a question that speaks of them."""
-    if _MINOR_UNITS.isdisjoint(scope.sentence.texts):
+    if MINOR_UNITS.isdisjoint(scope.sentence.texts):
         return None
     scaled = {a.expression for a in _attributes(scope, query) if a.measure and a.measure.scale != 1}
     return rewritten(

@@ -68,15 +68,29 @@ def counts(scope: Scope) -> Iterator[Measure]:
     nouns |= (named_document(scope) or (None, NOWHERE))[1]
     yield Measure("count", Support(covered | nouns, cost=0.0 if cue else 0.15, features=tuple(features)))
     named = [(attribute, "asked") for attribute in scope.mentioned[:2] if scope.at("distinct")]
+    if scope.at("distinct") and scope.strays and not counted:
+        kinds = (a for a in scope.own if a.is_text and not a.profile.unique and a not in scope.mentioned)
+        named += [(attribute, "stray") for attribute in sorted(kinds, key=scope.remoteness)[:4]]
     for attribute, near in dict([*named, *counted]).items():
         repeats = (not attribute.is_numeric or attribute.kind in ("id", "year")) and (
-            not attribute.profile.unique or attribute.path
+            attribute.profile.nodes.counts.max(initial=0) > 1 or not attribute.profile.unique or attribute.path
         )
         if (repeats and not holds_kinds(scope, attribute)) or scope.at("distinct"):
             support = scope.use("distinct", attribute.value).adding(
                 f"distinct|{near}", covered=covered | scope.at("distinct")
             )
             yield Measure.of("distinct", support, attribute.value)
+
+
+def day_counts(scope: Scope) -> Iterator[Measure]:
+    """ "on how many different days"."""
+    days = scope.at("day") - scope.linking.named
+    for attribute in scope.dates[:2] if scope.at("count") and days.since(scope.at("count").start) else ():
+        if attribute.day and attribute.kind == "date":
+            support = scope.date_use("distinct", attribute.day, days).adding(
+                "*distinct days", *scope.context("days", days), covered=scope.at("count", "distinct") | days
+            )
+            yield Measure.of("distinct", support, attribute.day)
 
 
 def _names_a_holder(scope: Scope, position: int) -> bool:
@@ -116,6 +130,13 @@ def _as_it_adds_up(scope: Scope, function: Any, support: Support, field: Variabl
     return measure
 
 
+def _reaching_over(support: Support, cue: Positions, others: Positions) -> Support:
+    """A function's word mostly belongs to the first measure that is named after it."""
+    earlier = cue.before(support.named.start) if support.named else NOWHERE
+    is_skipped = earlier and others.overlaps(Positions.span(earlier.end, support.named.start))
+    return support.adding("measure|skips another", cost=0.3) if is_skipped else support
+
+
 def aggregates(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Measure]:
     """ "total freight", "average age", "the worst delay"."""
     extremes = scope.at(*SUPERLATIVES, "first", "last")
@@ -127,10 +148,12 @@ def aggregates(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Measure]:
         "range": (scope.at("spread") or (extremes and scope.at("difference")))
         and scope.at("spread", "difference") | extremes,
     }
-    for term in (*map(RowMeasure, scope.measure_fields(3)), *terms):
+    for term in (*map(RowMeasure, scope.measure_fields(3 + 2 * bool(scope.strays))), *terms):
         use, kind = term.support_as(scope, "measured"), term.field.kind
         holder = _names_a_holder(scope, use.named.end)
         mention = use.uses[0].mention if term.support is None else None
+        others = Positions.union(m.positions for a in scope.mentioned if a.is_numeric for m in scope.mentions[a])
+        others &= scope.linking.named - use.covered - scope.support.covered
         # The litres per 100 km of many trips is a ratio of totals, and no total or average of ratios.
         adds_up = not (term.field.is_repeated or kind == "id" or (kind == "ratio" and use.settles))
         for function, cue in cues.items() if adds_up else ():
@@ -149,8 +172,9 @@ def aggregates(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Measure]:
                     covered=cue,
                     cost=0.0 if cue else 0.1 if function == "sum" else 0.3,
                 )
-                yield _as_it_adds_up(scope, function, support, term.field, cue)
-        for cue_found in scope.sentence.named(*SUPERLATIVES)[:2] if use.named or term.support else ():
+                yield _as_it_adds_up(scope, function, _reaching_over(support, cue, others), term.field, cue)
+        is_meant = use.named or term.support or not any(a.is_numeric for a in scope.mentioned)
+        for cue_found in scope.sentence.named(*SUPERLATIVES)[:3] if is_meant else ():
             word = scope.sentence.texts[cue_found.start]
             for function in _EXTREMES:
                 near = scope.distance(mention, cue_found.positions) if mention else None
@@ -163,9 +187,8 @@ def aggregates(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Measure]:
                 backward = cue_found.name not in (function, "extreme")
                 if (backward and not runs_backward(term.field, word)) or (holder and cue_found.end in use.named):
                     continue
-                yield Measure.of(
-                    function, use.adding(*features, anchors=cue_found.positions, cost=0.1 + 0.4 * backward), term.field
-                )
+                support = use.adding(*features, anchors=cue_found.positions, cost=0.1 + 0.4 * backward)
+                yield Measure.of(function, _reaching_over(support, cue_found.positions, others), term.field)
 
 
 def date_spans(scope: Scope) -> Iterator[Measure]:
@@ -257,6 +280,7 @@ def measures_of(scope: Scope, terms: Sequence[RowMeasure], conditions: Sequence[
     plain = [*counts(scope), *aggregates(scope, terms)]
     return [
         *plain,
+        *day_counts(scope),
         *defined(scope),
         *date_spans(scope),
         *ratios(scope),

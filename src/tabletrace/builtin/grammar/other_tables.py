@@ -97,4 +97,6 @@ def across_tables(scope: Scope) -> Iterator[Measure]:
             support = first.support.joined(second.support).adding(covered=scope.at("sum", "difference", "between"))
             names = (each.output.name.removeprefix("total ") for each in (first, second))
             output = Output(f" {word} ".join(names), expression, unit)
-            yield Measure(function, support.settling(cue), output, first.fields + second.fields)
+            # "Products without orders" takes nothing away.
+            support = support.adding(anchors=cue) if cue.overlaps(scope.at("not")) else support.settling(cue)
+            yield Measure(function, support, output, first.fields + second.fields)

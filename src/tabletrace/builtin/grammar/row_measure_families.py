@@ -1,9 +1,11 @@
 """The families that propose derived terms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import permutations
 
+from tabletrace.builtin.grammar.condition import MIDDLES, looked_up
 from tabletrace.builtin.grammar.durations import elapsed, years_between
 from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.lateness import days_late
@@ -14,8 +16,8 @@ from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grammar.targets import gap_sizes
 from tabletrace.language.linking.formulas import Formula
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.lexicon.lists import unit_called, units
-from tabletrace.query.building import added, arithmetic, call, percent_change, percentage
+from tabletrace.lexicon.lists import MEASURED_FAMILIES, unit_called, units
+from tabletrace.query.building import added, arithmetic, call, percent_change, percentage, value
 from tabletrace.query.tree import Expression
 from tabletrace.views.attributes import Variable
 from tabletrace.views.period_headers import period_header
@@ -211,19 +213,28 @@ def conversions(scope: Scope) -> Iterator[RowMeasure]:
         is_a_name = any(
             m.start == at for a in scope.mentioned if a.measure and a.measure.unit_column for m in scope.mentions[a]
         )
-        is_asked_for = scope.sentence.word(at - 1) in ("in", "many") or (
-            is_a_name and not scope.sentence.word(at - 1).isdecimal()
-        )
-        if family not in ("time", "length", "mass", "volume") or not is_asked_for:
+        is_sure = scope.sentence.word(at - 1) in ("in", "many") or is_a_name
+        is_of_a_number = any(quantity.end == at for quantity in scope.linking.quantities)
+        if family not in MEASURED_FAMILIES or is_of_a_number or not (is_sure or text.endswith("s")):
             continue
         measures = [f for f in scope.measure_fields() if (unit := f.attributes[0].profile.unit) and unit[0] == family]
         kept = {field: field.attributes[0].profile.unit[1] for field in measures if field.attributes[0].profile.unit}
-        for field, own in kept.items() if size not in kept.values() else ():
-            if field.attributes[0].kind != "time":
-                support = scope.use("measured", field).adding(anchors=Positions.at(at))
+        is_at_hand = [field for field, own in kept.items() if own == size]
+        for field, own in kept.items():
+            is_better_named = all(scope.score(field.attributes[0]) > scope.score(f.attributes[0]) for f in is_at_hand)
+            if field.attributes[0].kind != "time" and is_better_named:
+                context = scope.context("unit", Positions.at(at))
+                support = scope.use("measured", field).adding(*context, anchors=Positions.at(at))
                 support = support.assuming(f"Converted {field.name} to {text}.")
                 converted = arithmetic(arithmetic(field.expression, "*", own), "/", size)
-                yield derived(scope, "converted", f"{field.name} in {text}", converted, support, text)
+                yield derived(
+                    scope,
+                    "converted" if is_sure else "perhaps converted",
+                    f"{field.name} in {text}",
+                    converted,
+                    support,
+                    text,
+                )
 
 
 def profits(scope: Scope) -> Iterator[RowMeasure]:
@@ -260,7 +271,49 @@ def margins(scope: Scope) -> Iterator[RowMeasure]:
                 yield derived(scope, "score total", f"total of {attribute.name}", total, use.adding(cost=0.2))
 
 
+def sizes(scope: Scope) -> Iterator[RowMeasure]:
+    """ "the longest title", "reviews of over 50 words", "how many tags"."""
+    prose = [a for a in scope.own if a.kind == "long" and a not in scope.mentioned][:2]
+    for attribute in (
+        a for a in (*scope.mentioned[:6], *prose) if a.is_text and not (a.profile.date or a.profile.truth)
+    ):
+        is_worded = attribute.kind in ("long", "name", "category", "code", "numbered name", "numbered category")
+        counts = scope.at(
+            "count", "rows", *SUPERLATIVES, *COMPARATIVES, "at_least", "at_most", "equal", "average", "only"
+        )
+        cues = {
+            "items": counts.when(attribute.profile.holds_lists),
+            "words": (scope.at("words") - scope.linking.named).when(is_worded),
+            "characters": (scope.at("characters") - scope.linking.named).when(is_worded),
+        }
+        for unit, cue in ((unit, cue) for unit, cue in cues.items() if cue):
+            field = attribute.size(unit)
+            covered = (cue - scope.at(*SUPERLATIVES, *COMPARATIVES)).when(unit != "items") | scope.at("count")
+            support = scope.use("sized", field).adding(
+                f"*size|{unit}", f"size|{unit}|{attribute.kind}", covered=covered
+            )
+            yield RowMeasure(replace(field, kind=unit), support.adding(cost=0.1))
+
+
+def distances(scope: Scope) -> Iterator[RowMeasure]:
+    """ "the price closest to 20", "nearest the average age"."""
+    for cue in [cue for cue in scope.sentence.named("nearest") if cue.start not in scope.linking.named][:1]:
+        later = [q for q in scope.linking.quantities if 0 <= q.start - cue.end <= 4][:1]
+        for field in scope.measure_fields(0)[:3]:
+            marks: list[tuple[Expression, Positions]] = [(value(q.value), q.positions) for q in later]
+            for function in (each for each in MIDDLES if scope.at(each).since(cue.end)):
+                marks.append((looked_up(scope, function, field.output), scope.at(function)))
+            for mark, words in marks:
+                gap = call("abs", arithmetic(field.expression, "-", mark))
+                support = scope.use("sorted", field).adding("nearest").settling(words)
+                yield derived(
+                    scope, "distance", f"distance of {field.name} from {scope.sentence.quote(words)}", gap, support
+                )
+
+
 _FAMILIES = (
+    sizes,
+    distances,
     amounts,
     two_columns,
     long_sums,

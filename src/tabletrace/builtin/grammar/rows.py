@@ -10,9 +10,11 @@ from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
-from tabletrace.builtin.grammar.top_n import TopN, top_ns
+from tabletrace.builtin.grammar.top_n import TopN, orderings, top_ns
+from tabletrace.language.positions import NOWHERE
 from tabletrace.query.building import conjuncts
 from tabletrace.query.tree import Expression, Output, Query, RowNumber
+from tabletrace.query.walking import columns_in
 from tabletrace.tables.graph import Ints
 from tabletrace.views.attributes import Variable
 from tabletrace.views.calculating import kept_places
@@ -21,14 +23,15 @@ from tabletrace.views.preview import Memo
 
 _MOST_CONDITIONS = 5
 _BEAM = 16
-_MOVED_ROW_SETS = 10
+_MOVED_ROW_SETS, _NEIGHBOURED = 6, 10
 _STAND_INS = 6
+_READ_AS_NUMBERS = ("number text", "rank text", "date text", "time", "score", "season")
 
 
 @dataclass(frozen=True, eq=False)
 class Move:
     kind: str
-    """best (by `field`), end (of the table's order), before or after."""
+    """best or sorted (by `field`), end (of the table's order), before or after."""
     support: Support
     top_n: TopN | None = None
     field: Variable | None = None
@@ -80,7 +83,10 @@ class Rows:
         """A query about all the view's rows, as one about these."""
         move, rows = self.move, Query(self.view.source, predicates=self.predicates)
         if move and move.top_n:
-            rows = replace(rows, top=move.top_n.by(move.field.output if move.field else Output("place", RowNumber())))
+            top = move.top_n.by(move.field.output if move.field else Output("place", RowNumber()))
+            # Rows that tie are all kept, unless nothing that is asked of them tells them apart.
+            is_all_read = not query.distinct and columns_in(query) == columns_in(top.by) != []
+            rows = replace(rows, top=replace(top, cuts_ties=is_all_read and (top.limit or 0) > 1))
         elif move:
             rows = replace(rows, shift="after" if move.kind == "after" else "before")
         if move and query.measures:
@@ -176,6 +182,25 @@ def _by_field(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Move]:
                 yield Move("best", support, top_n, term.field)
 
 
+def _sorted(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Move]:
+    """ "sorted by price", "in alphabetical order", "from the oldest to the youngest"."""
+    found = orderings(scope)
+    labels = [a for a in scope.own if a.is_label and a not in scope.mentioned]
+    columns = (
+        (*scope.mentioned[:8], *labels, *(a for a in scope.dates[:1] if a not in scope.mentioned)) if found else ()
+    )
+    fields = [a.alphabetical if a.is_text and a.kind not in _READ_AS_NUMBERS else a.order for a in columns]
+    for term in (*map(RowMeasure, filter(None, fields)), *terms[:2]):
+        for top_n in found:
+            use = term.support_as(scope, "ordered", top_n.support.covered)
+            features = (
+                f"ordered|{term.field.kind}|{top_n.cue}",
+                *scope.polarity(term.field, top_n.word, top_n.descending),
+            )
+            # What is listed is often what it is sorted by, and is named once.
+            yield Move("sorted", use._replace(named=NOWHERE).joined(top_n.support).adding(*features), top_n, term.field)
+
+
 def _by_order(scope: Scope) -> Iterator[Move]:
     """ "the first game", "the last one listed", "the top row"."""
     order = next((a.profile.order for a in scope.dates), "undated")
@@ -207,10 +232,17 @@ def _to_neighbour(scope: Scope, rows: Rows) -> Iterator[Move]:
 
 def moved_rows(scope: Scope, row_sets: Sequence[Rows], terms: Sequence[RowMeasure]) -> Iterator[Rows]:
     ordered = scope.view.form == "table"
-    moves = [*_by_field(scope, terms), *(_by_order(scope) if ordered else ())]
+    moves = [*_by_field(scope, terms), *_sorted(scope, terms), *(_by_order(scope) if ordered else ())]
     bases = [rows for rows in row_sets if len(rows.indexes)]
-    for rows in dict.fromkeys([*bases[:_MOVED_ROW_SETS], *(r for r in bases if not r.conditions)]):
-        few = ordered and rows.conditions and len(rows.indexes) <= 6 and all(c.is_plain for c in rows.conditions)
-        for move in (*(moves if len(rows.indexes) > 1 else ()), *(_to_neighbour(scope, rows) if few else ())):
-            if not rows.support.anchors.overlaps(move.support.anchors):
-                yield Rows(scope.view, rows.conditions, rows.support.joined(move.support), move, rows)
+    several = [rows for rows in bases if len(rows.indexes) > 1]
+
+    def moved(rows: Rows, move: Move) -> Rows:
+        return Rows(scope.view, rows.conditions, rows.support.joined(move.support), move, rows)
+
+    for move in moves:
+        fitting = [rows for rows in several if not rows.support.anchors.overlaps(move.support.anchors)]
+        for rows in dict.fromkeys([*fitting[:_MOVED_ROW_SETS], *(r for r in fitting if not r.conditions)]):
+            yield moved(rows, move)
+    for rows in bases[:_NEIGHBOURED] if ordered else ():
+        if rows.conditions and len(rows.indexes) <= 6 and all(c.is_plain for c in rows.conditions):
+            yield from (moved(rows, move) for move in _to_neighbour(scope, rows))

@@ -25,7 +25,8 @@ SUPERLATIVES = ("max", "min", "extreme")
 COMPARATIVES = ("more", "less", "comparative")
 _PRAISE = ("best", "better", "top", "bottom", "beat", "ahead", "behind", "leading", "winner")
 _CONTAINERS = ("sheet", "worksheet", "tab", "table", "file")
-_MOST_MENTIONED = 9
+_MOST_MENTIONED = 12
+_FAINT = 0.2
 
 
 def runs_backward(field: Variable | None, word: str) -> bool:
@@ -130,6 +131,16 @@ class Scope:
     def likeness(self, attribute: Attribute) -> float:
         return self.linking.likeness.get(attribute.profile, 0.0)
 
+    def remoteness(self, attribute: Attribute) -> float:
+        """For sorting: the columns that are near some word in meaning come first, and the rest tie."""
+        return -max(self.likeness(attribute), _FAINT)
+
+    @cached_property
+    def strays(self) -> Positions:
+        """Words that mean something and are linked to nothing, so that they may stand for any column."""
+        words = Positions.of(at for at in self.linking.open_words if self.tokens[at].cost < 0.3)
+        return words - self.sentence.cued - self.linking.side_remarks - self.support.covered
+
     def distance(self, mention: Mention, positions: Positions) -> str:
         """How far a mention lies from the nearest of some positions, and on which side."""
         if not positions:
@@ -141,18 +152,39 @@ class Scope:
         ahead = later.start - mention.end if later else 99
         return f"follows {bucket(back, 0, 1, 2, 4)}" if back <= ahead else f"precedes {bucket(ahead, 0, 1, 2, 4)}"
 
+    def _own_table_words(self, attribute: Attribute) -> Positions:
+        return Positions.union(m.positions for m in self.linking.table_mentions[attribute.graph.table.name])
+
+    def _is_of_another_table(self, attribute: Attribute, mention: Mention) -> bool:
+        """Whether another table's name stands with it: "the album title", "the title of each album"."""
+        if len(self.linking.tables) == 1:
+            return False
+        after = (self.sentence.everything - self.sentence.common - self.at("all")).since(mention.end).start
+        beside = mention.positions | mention.positions.shifted(-1)
+        beside |= Positions.at(after) if after > 0 and self.sentence.word(mention.end) == "of" else NOWHERE
+        return self.table_names.overlaps(beside - mention.positions) and not self._own_table_words(attribute).overlaps(
+            beside
+        )
+
     def _choose(self, attribute: Attribute, near: Positions) -> Mention | None:
         def merit(mention: Mention) -> float:
             gap = min(abs(mention.start - near.end), abs(near.start - mention.end)) if near else 0
-            return mention.score - 0.06 * gap - 0.3 * self.is_outshone(mention)
+            return (
+                mention.score
+                - 0.06 * gap
+                - 0.3 * (self.is_outshone(mention) or self._is_of_another_table(attribute, mention))
+            )
 
-        return max((m for m in self.mentions[attribute] if m.positions - near), key=merit, default=None)
+        # In "Spain or Italy", neither is the other's word for Country.
+        cells = Positions.of(at for at, link in self.linking.best_cells.items() if link.spelling == "exact").when(near)
+        usable = (m for m in self.mentions[attribute] if m.positions - near - cells.when(m.how == "near"))
+        return max(usable, key=merit, default=None)
 
     def use(self, role: str, field: Variable, near: Positions = NOWHERE, unnamed_cost: float = 0.6) -> Support:
         """The support for a column in a role. `near` holds the value that it is compared with, if any."""
         key = (role, field, near)
         if key not in self._uses:
-            self._uses[key] = self._use(role, field, near)
+            self._uses[key] = self.use_as(role, field, self._choose(field.attributes[0], near), near)
         support = self._uses[key]
         return (
             support
@@ -160,9 +192,10 @@ class Scope:
             else support._replace(cost=support.cost + unnamed_cost)
         )
 
-    def _use(self, role: str, field: Variable, near: Positions) -> Support:
+    def use_as(self, role: str, field: Variable, mention: Mention | None, near: Positions = NOWHERE) -> Support:
+        """The support for a column in a role, by one of its mentions."""
         attribute = field.attributes[0]
-        profile, mention = attribute.profile, self._choose(attribute, near)
+        profile = attribute.profile
         said = mention.quality if mention else "unnamed"
         clear = bool(mention and mention.score >= 0.7)
         features = [
@@ -186,6 +219,7 @@ class Scope:
         if attribute.is_label and not clear:
             features.append(f"*{role}|label")
         covered, likeness = self.table_words(attribute) | self._unit_words(attribute), self.likeness(attribute)
+        features += self._echo_features(role, attribute, mention)
         if role != "cell":
             nearest = likeness > 0.15 and likeness >= max(map(self.likeness, self.attributes), default=0)
             level = bucket(likeness, 0.15, 0.25, 0.35, 0.5)
@@ -194,6 +228,7 @@ class Scope:
                 f"{role}|like={level}|named={clear}",
             ]
         if not mention:
+            features += self._stray_features(role, profile) if role != "cell" else ()
             cost = 0.05 * len(attribute.path) - 0.4 * likeness * (role != "cell")
             return Support(covered, NOWHERE, NOWHERE, cost, tuple(features), (Use(role, field, None),))
         outshone = self.is_outshone(mention)
@@ -208,10 +243,47 @@ class Scope:
             f"{role}|value {self.distance(mention, near)}",
             *self.context(role, mention.positions),
         ]
+        misplaced = self._is_of_another_table(attribute, mention)
+        if len(self.linking.tables) > 1:
+            own = self.distance(mention, self._own_table_words(attribute))
+            features += [f"owner|{own}|{mention.extent}", f"owner|another={misplaced}|outshone={outshone}"]
         for other in self.mentions[attribute]:
             covered |= other.positions if other is mention or not self.is_outshone(other) else NOWHERE
-        cost = 0.3 * (1 - mention.score) + 0.3 * outshone + 0.05 * len(attribute.path)
+        cost = 0.3 * (1 - mention.score) + 0.3 * outshone + 0.2 * misplaced + 0.05 * len(attribute.path)
         return Support(covered, NOWHERE, mention.positions, cost, tuple(features), (Use(role, field, mention),))
+
+    def _echo_features(self, role: str, attribute: Attribute, mention: Mention | None) -> tuple[str, ...]:
+        """How much of its header the whole question has, beside the headers that the same words might mean."""
+        rivals = (
+            (a for a in self.mentioned if any(m.positions.overlaps(mention.positions) for m in self.mentions[a]))
+            if mention
+            else (a for a in self.own if not self.mentions[a])
+        )
+        alike = (a for a in rivals if a.is_numeric == attribute.is_numeric and a.profile is not attribute.profile)
+        echoes = self.linking.echoes
+        echo, best = echoes.get(attribute.name, 0.0), max((echoes.get(a.name, 0.0) for a in alike), default=None)
+        lead = None if best is None else bucket(echo - best, -0.2, -0.08, -0.01, 0.01, 0.08, 0.2)
+        about = f"{mention.extent if mention else 'unnamed'}|cell={role == 'cell'}"
+        return (
+            f"echo|{bucket(echo, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)}|{about}",
+            f"echo|lead={lead}|{about}",
+            f"{role}|echo lead={lead and lead // 3}|named={bool(mention)}",
+        )
+
+    def _stray_features(self, role: str, profile: Profile) -> tuple[str, ...]:
+        """Where the word stands that is nearest in meaning to a column which nothing names."""
+        strays = list(self.strays)
+        if not strays or not len(profile.meanings):
+            return (f"{role}|no stray word",)
+        nearness = (self.sentence.meanings[strays] @ profile.meanings.T).max(axis=1)
+        at, level = strays[int(nearness.argmax())], bucket(float(nearness.max()), 0.1, 0.2, 0.3, 0.4)
+        lead = self.shape(self.sentence.before(at))
+        return (
+            f"stray|{level}",
+            f"{role}|stray={level > 1}|before={lead}",
+            f"{role}|stray={level > 1}|after={self.shape(at + 1)}",
+            *(f"stray|{self.form(each)}|for {stem}" for each in strays[:4] for stem in profile.stems[:3]),
+        )
 
     @cached_property
     def _units(self) -> dict[int, tuple[str, float]]:
@@ -280,6 +352,15 @@ class Scope:
         return next(iter(self.linking.table_mentions[self.view.graph.table.name]), None)
 
     @cached_property
+    def denials(self) -> list[int]:
+        return self.sentence.denials()
+
+    @cached_property
+    def table_names(self) -> Positions:
+        """The words that name any table."""
+        return Positions.union(m.positions for found in self.linking.table_mentions.values() for m in found)
+
+    @cached_property
     def named_sheet(self) -> Positions:
         """The words of "the Returns sheet", which leave no doubt about the table."""
         name = self.table_mention
@@ -299,6 +380,15 @@ class Scope:
         if len(self.linking.tables) > 1:
             features.append(f"frame|{mention.quality if mention else 'unnamed'}")
             features += self.context("frame", mention.positions) if mention else ()
+            clear = (found[0] for found in self.linking.table_mentions.values() if found and found[0].score >= 0.7)
+            earlier = len({each.start for each in clear if not mention or each.start < mention.start})
+            echo = bucket(self.linking.echoes.get(view.graph.table.name, 0.0), 0.3, 0.55, 0.8)
+            parents = len({attribute.path[0] for attribute in view.attributes if attribute.path})
+            features += [
+                f"frame|earlier tables={min(earlier, 2)}|named={bool(mention)}",
+                f"frame|echo={echo}|parents={min(parents, 2)}",
+                f"frame|outshone={mention and self.is_outshone(mention)}",
+            ]
         return Support(covered, cost=0.3 * (view.form == "totals"), features=tuple(features))
 
     def undone(self, attribute: Attribute) -> Positions:
@@ -339,10 +429,10 @@ class Scope:
     def measure_fields(self, most_unnamed: int = 5) -> list[Variable]:
         """The numbers in the columns that are named, then those in the likeliest other columns."""
 
-        def likelihood(attribute: Attribute) -> tuple[int, ...]:
+        def likelihood(attribute: Attribute) -> tuple[float, ...]:
             plain = attribute.kind in ("amount", "count", "number text", "score", "time", "period value")
             return (
-                self.likeness(attribute) < 0.3,
+                self.remoteness(attribute),
                 len(attribute.path),
                 not attribute.profile.roles & {"revenue", "quantity"},
                 not plain,

@@ -56,6 +56,12 @@ class Support(NamedTuple):
             self.settles | other.settles,
         )
 
+    def beside(self, other: "Support") -> "Support":
+        """Joined as the items of a list are, which may share a word: "first and last name"."""
+        return self.joined(other._replace(named=NOWHERE, anchors=NOWHERE))._replace(
+            named=self.named | other.named, anchors=self.anchors | other.anchors
+        )
+
     def adding(
         self, *features: str, covered: Positions = NOWHERE, anchors: Positions = NOWHERE, cost: float = 0.0
     ) -> "Support":

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tabletrace.builtin.grammar.scaled_ratios import scales
-from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
@@ -12,6 +13,7 @@ from tabletrace.language.sentence import Cue
 from tabletrace.query.tree import Output, Top
 
 _DESCENDING = {"max": True, "more": True, "last": True, "min": False, "less": False, "first": False}
+_DESCENDING |= {"descending": True, "ascending": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +86,50 @@ def top_ns(scope: Scope, name: str, cues: tuple[str, ...], bare_ordinals: bool =
                     covered=kin & scope.at(*cues),
                     anchors=cue.positions & Positions.union(period.positions for period in scope.linking.periods),
                 )
+                if limit > 1 and (restated := orderings(scope)):
+                    # "The top 5, highest first" has one order.
+                    support = support.adding(
+                        f"{name}|ordered too", covered=restated[0].support.covered - scope.at("by")
+                    )
                 yield TopN(descending, limit, offset, cue.name, word, support)
     for quantity in scope.linking.quantities if bare_ordinals else ():
         if quantity.form == "ordinal" and (quantity.value > 1 or name != "end"):
             features = (f"{name}|nth", *scope.context(f"{name} nth", quantity.positions))
             support = Support(quantity.positions, quantity.positions, cost=0.2, features=features)
             yield TopN(name != "end", 1, int(quantity.value) - 1, "nth", "nth", support)
+
+
+@once
+def orderings(scope: Scope) -> list[TopN]:
+    """Both ways to put everything in order, where the question may ask for that."""
+    sentence = scope.sentence
+    ends = sentence.named(*SUPERLATIVES, "first", "last", "more", "less", "comparative")
+    # "from the cheapest to the dearest" and "newest first".
+    spans = [(a, b) for a, b in pairwise(ends) if "to" in sentence.texts[a.end : b.start] and b.start - a.end < 4]
+    spans += [(a, b) for a, b in pairwise(ends) if sentence.word(b.start) == "first" and b.start - a.end < 3]
+    cues = (
+        sentence.named("descending")
+        or sentence.named("ascending")
+        or [*(a for a, _ in spans), *sentence.named("order")]
+    )
+    if not cues:
+        return []
+    cue, words = cues[0], scope.at("order", "ascending", "descending")
+    words |= Positions.union(end.positions for span in spans for end in span)
+    word = sentence.word(cue.start)
+    return [
+        TopN(
+            descending,
+            None,
+            0,
+            cue.name,
+            word,
+            Support(
+                words | scope.at("by"),
+                cost=0.3 * (_DESCENDING.get(cue.name, descending) != descending),
+                features=(f"*ordered|{descending}", f"ordered|{descending}|{cue.name}", f"ordered|{descending}|{word}"),
+            ),
+        )
+        for descending in (True, False)
+        if cue.name not in ("ascending", "descending") or _DESCENDING[cue.name] == descending
+    ]

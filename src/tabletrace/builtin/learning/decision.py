@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.learning.features import encode
+from tabletrace.builtin.learning.features import encode, encode_pool
 from tabletrace.builtin.learning.ranker import Weights, score, softmax
 from tabletrace.builtin.search import Search
 from tabletrace.views.grounds import grounds
 
+_BEAM = 100
 _FINALISTS = 32
 
 
@@ -35,15 +36,21 @@ def _answer_key(candidate: Candidate) -> Hashable:
     return values, untested, grounds(candidate.scope.preview, rows.view, candidate.query)
 
 
+def beam(found: Search, weights: Weights, most: int = _BEAM) -> list[Candidate]:
+    """The candidates whose parts rank best."""
+    pool = found.pool
+    return pool.best(score(weights, encode_pool(found)), most) if len(pool.costs) else []
+
+
 def choose(found: Search, weights: Weights) -> list[Choice]:
     """The answers, likeliest first. Only the candidates that rank well without their answers are computed."""
-    finalists = found.candidates
+    finalists = beam(found, weights)
     if len(finalists) > _FINALISTS:
-        first_scores = score(weights, encode(found.linking, found.tokens, finalists, outcomes=False))
+        first_scores = score(weights, encode(found, finalists, outcomes=False))
         finalists = [finalists[place] for place in np.argsort(-first_scores, kind="stable")[:_FINALISTS]]
     if not finalists:
         return []
-    scores = score(weights, encode(found.linking, found.tokens, finalists))
+    scores = score(weights, encode(found, finalists))
     probabilities = softmax(scores)
     choices: dict[Hashable, Choice] = {}
     for place in np.argsort(-scores, kind="stable"):

@@ -1,23 +1,29 @@
 """Candidates as numbers. A candidate is a few groups of features, and most groups are shared by many candidates."""
 
 import zlib
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grammar.scope import SUPERLATIVES
+from tabletrace.builtin.grammar.rows import Rows
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import clashes
-from tabletrace.language.linking.schema import SchemaLinking
-from tabletrace.language.linking.tokens import Token, bucket, question_features, unused_features
-from tabletrace.language.positions import Positions
+from tabletrace.builtin.search import Search
+from tabletrace.language.linking.tokens import bucket
+from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.tables.graph import Floats
 
 Hashes = NDArray[np.uint32]
 Indexes = NDArray[np.int32]
 _STARRED = 1
 _MOST_HASHES = 500_000
+_BEAM_SALT = np.uint32(0x5BD1E994)
+_PRIOR = 1.5
 
 
 class _Hasher(dict[str, int]):
@@ -51,6 +57,8 @@ class Encoded:
     unused: NDArray[np.int64]
     """The words that each candidate leaves unexplained."""
     word_count: int
+    priors: Floats | float = 0.0
+    """What each candidate scores before any weight."""
 
 
 def _size(candidate: Candidate) -> str:
@@ -62,25 +70,44 @@ def _size(candidate: Candidate) -> str:
     return "all" if count == candidate.rows.view.graph.row_count > 1 else str(bucket(count, 0, 1, 3))
 
 
-def _row_features(candidate: Candidate) -> tuple[str, ...]:
-    rows = candidate.rows
+def _row_features(scope: Scope, rows: Rows) -> tuple[str, ...]:
     features = (
         f"*rows|{rows.move.kind if rows.move else ''}|conditions={min(len(rows.conditions), 2)}",
         f"rows|{rows.shape}",
     )
     kinds = tuple(f"*has|{condition.kind}" for condition in rows.conditions)
     idle = sum(bool(condition.mask.all()) for condition in rows.conditions)
-    return (*candidate.scope.support.features, *rows.support.features, *features, *kinds, f"rows|idle={idle}")
+    twins = (a for a, b in pairwise(rows.conditions) if a.attribute is b.attribute)
+    kinds += tuple(f"*twice|{condition.kind}" for condition in twins)
+    return (*scope.support.features, *rows.support.features, *features, *kinds, f"rows|idle={idle}")
 
 
-def _aggregation_features(candidate: Candidate) -> tuple[str, ...]:
-    agg = candidate.aggregation
+def _aggregation_features(scope: Scope, agg: Aggregation) -> tuple[str, ...]:
     return (
         *agg.support.features,
         f"*finish|{agg.family}",
         f"*finish|{agg.shape}",
-        f"finish|{agg.shape}|{candidate.scope.sentence.asks}",
+        f"finish|{agg.shape}|{scope.sentence.asks}",
     )
+
+
+def _gains(candidate: Candidate) -> Iterator[str]:
+    """How much of the question each part alone accounts for. A part that adds nothing is seldom meant."""
+    scope, rows, agg = candidate.scope, candidate.rows, candidate.aggregation
+    parts = [(condition.kind, condition.support) for condition in rows.conditions]
+    parts += [(rows.move.kind, rows.move.support)] if rows.move else []
+    parts.append((agg.family, agg.support))
+    seen, shared = scope.support.covered, NOWHERE
+    for _, support in parts:
+        shared |= seen & support.covered
+        seen |= support.covered
+    for kind, support in parts:
+        yield f"gain|{kind}|{bucket(scope.weight(support.covered - shared), 0.05, 0.3, 0.6)}"
+        if support.anchors and support.anchors.within(shared):
+            yield f"gain|{kind}|no value of its own"
+    unnamed = sum(not use.mention and use.role != "cell" for part in (rows, agg) for use in part.support.uses)
+    yield f"unnamed={min(unnamed, 3)}|strays={min(len(scope.strays), 2)}"
+    yield f"unexplained={bucket(scope.weight(scope.sentence.everything - seen), 0.1, 0.3, 0.6, 1, 1.6)}"
 
 
 def _pairing(candidate: Candidate) -> tuple[str, ...]:
@@ -95,7 +122,11 @@ def _pairing(candidate: Candidate) -> tuple[str, ...]:
         f"*pair|{agg.family}|{moved}|filtered={bool(filtered)}|sorted={is_sorted}",
         f"pair|{agg.family}|{moved}|filtered={filtered}",
         *clashes(rows.support, agg.support),
+        *_gains(candidate),
     )
+    if subject and agg.family != "measure":
+        repeats = subject.is_repeated or not subject.profile.unique
+        features += (f"pair|{agg.shape}|repeats={repeats}", f"pair|{agg.family}|{subject.kind}|repeats={repeats}")
     if move and move.field and subject and agg.family in ("read", "claim"):
         # The best row is seldom meant when its label repeats and its figure adds up: "which city sold the most".
         large = rows.view.graph.row_count > 30
@@ -113,6 +144,13 @@ def _pairing(candidate: Candidate) -> tuple[str, ...]:
         )
     elif not move and agg.family == "read":
         features += (f"*list|{subject.is_numeric if subject else None}|rows={_size(candidate)}",)
+    elif agg.family == "read" and move and move.top_n:
+        features += (f"pair|{agg.shape}|{moved}|k={move.top_n.limit != 1}|sorted={is_sorted}",)
+    if agg.family == "read" and move and move.top_n and move.top_n.limit != 1:
+        features += (
+            f"*several|{agg.shape}|sorted={is_sorted}",
+            f"several|{agg.shape}|{subject and subject.kind}|{is_sorted}",
+        )
     elif agg.family == "measure":
         features += (f"*measure|{agg.shape}|one row={len(rows.indexes) == 1}",)
     if len(candidate.scope.linking.tables) == 1:
@@ -123,8 +161,18 @@ def _pairing(candidate: Candidate) -> tuple[str, ...]:
     named = bool(candidate.scope.table_mention)
     table = candidate.scope.table_mention
     asked = candidate.scope.distance(table, candidate.scope.at("count", "wh", "percent")) if table else None
+    # Where every column is reached through one key, that key's table could answer by itself.
+    is_needless = len({use.attribute.path[:1] for use in uses}) == 1 and bool(uses[0].attribute.path)
+    is_needless = is_needless and all(condition.is_plain for condition in rows.conditions)
+    counts = agg.shape.endswith("count")
+    joined = {link.parent_graph for use in uses for link in use.attribute.path}
+    unnamed = sum(not candidate.scope.linking.table_mentions[graph.table.name] for graph in joined)
     return (
         *features,
+        f"joins={min(joins, 3)}|own={own}|named={named}|counts={counts}",
+        f"joins|needless={is_needless}|named={named}|counts={counts}",
+        f"joins|needless={is_needless}|{agg.family}",
+        f"joins|unnamed tables={min(unnamed, 2)}",
         f"pair|{agg.shape}|table {asked}",
         f"pair|{agg.shape}|joins={min(joins, 2)}|own={own}|named={named}",
     )
@@ -165,37 +213,46 @@ def _outcome(candidate: Candidate, unmatched: int) -> tuple[str, ...]:
     )
 
 
-def encode(
-    linking: SchemaLinking, tokens: list[Token], candidates: Sequence[Candidate], outcomes: bool = True
-) -> Encoded:
-    """Without `outcomes` no candidate's answer is computed."""
-    groups: list[tuple[str, ...]] = [unused_features(linking, tokens, at) for at in range(len(tokens))]
-    places: dict[Hashable, int] = {}
-    weighty = Positions.of(at for at, token in enumerate(tokens) if token.cost >= 0.3)
-    chosen, unused = [], []
-    for candidate in candidates:
-        unexplained = linking.sentence.everything - candidate.covered
-        pairing = _pairing(candidate)
-        outcome = _outcome(candidate, len(unexplained & weighty)) if outcomes else ("unknown",)
-        for key in (candidate.rows, candidate.aggregation, pairing, outcome):
-            if (place := places.get(key)) is None:
-                place = places[key] = len(groups)
-                groups.append(
-                    key
-                    if isinstance(key, tuple)
-                    else _row_features(candidate)
-                    if key is candidate.rows
-                    else _aggregation_features(candidate)
-                )
-            chosen.append(place)
-        unused.append(unexplained.bits)
+def _encoded(found: Search, groups: Sequence[tuple[str, ...]], chosen: ArrayLike, covered: ArrayLike) -> Encoded:
+    """`chosen` has the places of each candidate's groups."""
+    groups = [*found.unused_features, *groups]
     features, members = np.unique(hashed([feature for group in groups for feature in group]), return_inverse=True)
     return Encoded(
-        hashed(question_features(linking, tokens)),
+        hashed(found.question_features),
         features,
         members.astype(np.uint16),
         np.array([len(group) for group in groups], np.uint16),
-        np.array(chosen, np.uint16).reshape(-1, 4),
-        np.array(unused, np.int64),
-        len(tokens),
+        (np.asarray(chosen) + len(found.tokens)).astype(np.uint16),
+        found.linking.sentence.everything.bits & ~np.asarray(covered, np.int64),
+        len(found.tokens),
     )
+
+
+def encode_pool(found: Search) -> Encoded:
+    """Each pairing by its two parts alone, which costs nothing for the pairing itself.
+
+    The features are salted, so that the beam has weights of its own.
+    """
+    pool = found.pool
+    groups = [*starmap(_row_features, pool.row_sets), *starmap(_aggregation_features, pool.aggregations)]
+    encoded = _encoded(found, groups, pool.pairs + np.array([0, len(pool.row_sets)]), pool.covered)
+    return replace(encoded, features=encoded.features ^ _BEAM_SALT, priors=-_PRIOR * pool.costs)
+
+
+def encode(found: Search, candidates: Sequence[Candidate], outcomes: bool = True) -> Encoded:
+    """Without `outcomes` no candidate's answer is computed."""
+    groups: list[tuple[str, ...]] = []
+    places: dict[Hashable, int] = {}
+    weighty = Positions.of(at for at, token in enumerate(found.tokens) if token.cost >= 0.3)
+    chosen = []
+    for candidate in candidates:
+        outcome = _outcome(candidate, len(weighty - candidate.covered)) if outcomes else ("unknown",)
+        keys = (candidate.rows, candidate.aggregation, _pairing(candidate), outcome)
+        for key in (key for key in keys if key not in places):
+            places[key] = len(groups)
+            if isinstance(key, Rows):
+                groups.append(_row_features(candidate.scope, key))
+            else:
+                groups.append(key if isinstance(key, tuple) else _aggregation_features(candidate.scope, key))
+        chosen.append([places[key] for key in keys])
+    return _encoded(found, groups, chosen, [candidate.covered for candidate in candidates])

@@ -12,9 +12,11 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.builtin.learning.decision import Choice
 from tabletrace.builtin.learning.features import hashed
 from tabletrace.builtin.learning.ranker import softmax
+from tabletrace.builtin.qualifiers import dropped_qualifiers
 from tabletrace.builtin.unmatched import UnmatchedWords
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import Positions
@@ -24,6 +26,10 @@ from tabletrace.lexicon.words import name_words
 from tabletrace.tables.graph import Floats, Ints
 
 SLOTS, HIDDEN = 1 << 14, 16
+CONSTANT = 14
+"""The place, among the numbers, of the one that is always 1."""
+_RIVALS = 6
+_DIRECTIONS = (64, 32)
 
 
 class Verdict(IntEnum):
@@ -180,6 +186,32 @@ def _plan_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
     )
 
 
+def _leftovers(choice: Choice, unmatched: UnmatchedWords) -> tuple[Positions, Positions]:
+    """The unknown words, and the known ones that the plan does not use. Side remarks have neither."""
+    linking = choice.candidate.scope.linking
+    left = (
+        linking.sentence.everything - linking.side_remarks - grain_words(choice.candidate.scope, choice.candidate.query)
+    )
+    return unmatched.unknown & left, left - choice.candidate.covered - unmatched.unknown - linking.sentence.common
+
+
+def _leftover_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
+    unknown, known = (min(len(each), 3) for each in _leftovers(choice, unmatched))
+    yield from (f"left|{choice.candidate.aggregation.shape}|{min(unknown + known, 2)}", f"left|{unknown}|{known}")
+    for at in dropped_qualifiers(choice.candidate, unmatched.unknown) - unmatched.values:
+        yield from ("dropped", f"dropped|{choice.candidate.scope.sentence.texts[at]}")
+
+
+def _leftover_numbers(choice: Choice, unmatched: UnmatchedWords) -> Iterator[float]:
+    """How many words are left, and their summed vectors, by which words that ask for nothing are told from others."""
+    linking = choice.candidate.scope.linking
+    unknown, known = _leftovers(choice, unmatched)
+    yield min(len(unmatched.unknown & linking.side_remarks), 4) / 2
+    yield from (min(len(unknown), 3) / 2, min(len(known), 3) / 2, not (unknown or known))
+    for words, directions in zip((unknown, known), _DIRECTIONS, strict=True):
+        yield from linking.sentence.meanings[list(words), :directions].sum(axis=0) / 2
+
+
 def _logit(probability: float) -> float:
     bounded = min(max(probability, 0.002), 0.998)
     return math.log(bounded / (1 - bounded)) / 3
@@ -206,8 +238,10 @@ def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
         min(len(scope.tokens), 30) / 15,
         1.0,
     ]
-    signs = (sign for kind in (_word_signs, _name_signs, _plan_signs) for sign in kind(best, unmatched))
-    codes = hashed(list(dict.fromkeys(signs)))
+    shares = np.array([choice.probability for choice in choices[:_RIVALS]])
+    numbers += [-float(shares @ np.log(shares)), len(shares) / 4, *_leftover_numbers(best, unmatched)]
+    kinds = (_word_signs, _name_signs, _plan_signs, _leftover_signs)
+    codes = hashed(list(dict.fromkeys(sign for kind in kinds for sign in kind(best, unmatched))))
     return Signs(np.unique((codes >> 1) % SLOTS).astype(np.intp), np.array(numbers, np.float64))
 
 

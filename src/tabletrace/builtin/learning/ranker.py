@@ -1,4 +1,4 @@
-"""The ranker: a log-linear model over hashed features, trained on answers alone."""
+"""The ranker: a log-linear model over hashed features."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,8 @@ def scores_in(weights: Weights, encoded: Encoded, layout: Layout) -> Floats:
     by_feature = weights[layout.plain].astype(np.float64)
     by_feature[layout.starred] += CROSS_SCALE * weights[layout.crossed].sum(axis=1)
     by_group = np.add.reduceat(by_feature[encoded.members], layout.starts)
-    return by_group[encoded.groups].sum(axis=1) + layout.words @ by_group[: encoded.word_count]  # type: ignore[no-any-return]
+    unused = layout.words @ by_group[: encoded.word_count]
+    return by_group[encoded.groups].sum(axis=1) + unused + encoded.priors  # type: ignore[no-any-return]
 
 
 def score(weights: Weights, encoded: Encoded) -> Floats:

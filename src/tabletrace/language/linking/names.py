@@ -1,18 +1,20 @@
 """Which columns and tables a question names, once the rival readings of its words are weighed."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
-from tabletrace.language.linking.mentions import Mention, MentionFinder
+from tabletrace.language.linking.mentions import Mention, MentionFinder, abbreviates, header_words
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.words import stems
+from tabletrace.lexicon.words import stem, stems
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.table import Table
 from tabletrace.views.profile import Profile
 
 _STRONG = 0.75
+_SHORT_NAME, _OF_ANOTHER_TABLE = 0.85, 0.5
 _PIVOTED = re.compile(r"^(?:sum of|summe von|somme de|suma de|som van) (.+)", re.IGNORECASE)
 """A pivot table calls the column Sales "Sum of Sales"."""
 _DOER = re.compile(r"(?:[a-z]{4}(?:er|ist|ant|ee)|[a-z]{3}[st]or|[\s_]by|(?-i:[a-z]By))$", re.IGNORECASE)
@@ -32,17 +34,46 @@ _UNDEFINED = ColumnDefinition()
 
 def mentions_of(finder: MentionFinder, names: Sequence[str]) -> list[Mention]:
     """The places that use any of a thing's names, best first."""
+    return _apart(mention for name in names for mention in finder.find(name))
+
+
+def _apart(mentions: Iterable[Mention]) -> list[Mention]:
     found: list[Mention] = []
-    for mention in sorted((m for name in names for m in finder.find(name)), key=lambda m: -m.score):
+    for mention in sorted(mentions, key=lambda m: -m.score):
         if not any(mention.positions.overlaps(other.positions) for other in found):
             found.append(mention)
     return found
 
 
-def column_mentions(finder: MentionFinder, profile: Profile, table: Table) -> list[Mention]:
+def _short_name(name: str, table: Table) -> str:
+    """A header without the words for its own table: the "phone" of customer_phone, the "gpa" of STU_GPA in students."""
+    subjects, said = header_words(table.name), header_words(name)
+
+    def is_the_subject(word: str) -> bool:
+        return any(stem(word) == stem(each) or each.startswith(word) or abbreviates(word, each) for each in subjects)
+
+    rest = list(dropwhile(is_the_subject, said))
+    return " ".join(rest) if len(rest) < len(said) else ""
+
+
+def _with_short_name(finder: MentionFinder, found: list[Mention], name: str, is_meant: bool) -> list[Mention]:
+    sentence = finder.sentence
+    # The "total" of a question is seldom Order Total, nor is "number of" Order Number.
+    operations = sentence.at("sum", "count", "average", "max", "min", "percent", "share", "since", "until")
+    short = [
+        Mention(m.positions, (_SHORT_NAME if is_meant else _OF_ANOTHER_TABLE) * m.score, "core", m.how)
+        for m in (finder.find(name) if name else ())
+        if m.extent != "part" and m.positions - operations and m.how not in ("hint", "near")
+    ]
+    return _apart([*found, *short]) if short else found
+
+
+def column_mentions(finder: MentionFinder, profile: Profile, table: Table, is_meant: bool) -> list[Mention]:
+    """`is_meant` says whether the question is plainly about that table."""
     definition, sentence = definition_of(table, profile.name), finder.sentence
     found = mentions_of(finder, [*_PIVOTED.findall(profile.name), profile.name, *definition.synonyms])
-    if not found and profile.kind in ("name", "category") and _DOER.search(profile.name):
+    found = _with_short_name(finder, found, _short_name(profile.name, table), is_meant)
+    if not found and profile.kind.removeprefix("numbered ") in ("name", "category") and _DOER.search(profile.name):
         found = [
             Mention(Positions.at(at), 0.4, "full", "hint") for at, text in enumerate(sentence.texts) if text == "who"
         ][:1]

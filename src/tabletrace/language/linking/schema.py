@@ -9,7 +9,7 @@ from functools import cached_property
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.denials import find_denials
 from tabletrace.language.linking.marks import side_links, unit_mentions
-from tabletrace.language.linking.mentions import Mention, MentionFinder
+from tabletrace.language.linking.mentions import Mention, MentionFinder, header_words
 from tabletrace.language.linking.names import column_mentions, mentions_of, sift
 from tabletrace.language.linking.notation import notation_of
 from tabletrace.language.linking.period_columns import period_mentions
@@ -19,29 +19,45 @@ from tabletrace.language.periods.finding import find_periods
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound, find_bounds, find_quantities
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.lists import role_phrases, runs, thesaurus, units
-from tabletrace.lexicon.vectors import vectors
-from tabletrace.lexicon.words import stems
+from tabletrace.lexicon.lists import MINOR_UNITS, role_phrases, runs, thesaurus, units
+from tabletrace.lexicon.words import stem, stems
 from tabletrace.question import Question
 from tabletrace.semantics.model import MeasureColumn
+from tabletrace.tables.table import Table
 from tabletrace.views.joined import JoinedView
 from tabletrace.views.profile import Profile
 
 _NAME_KINDS = ("name", "category", "code", "long")
 _LONG_ROWS = 100
-_MINOR_UNITS = frozenset(stems("cents pence"))
+_IDENTIFIER = re.compile(r"(?<![\w@.-])[A-Za-z]\w*(?:_|[a-z][A-Z])\w+(?![\w@])")
+
+
+def _with_headers_apart(text: str, views: Sequence[JoinedView]) -> str:
+    """A header that is typed as it is written, such as MaxSpeed or max_speed, is as good as one in quotes."""
+    typed = set(_IDENTIFIER.findall(text))
+    names = {a.name.lower(): a.name for view in views for a in view.attributes} if typed else {}
+
+    def quoted(found: re.Match[str]) -> str:
+        name = names.get(found[0].lower())
+        if not name or len(header_words(name)) < 2 or not ("_" in name or name != name.lower()):
+            return found[0]
+        is_quoted = text[found.start() - 1 : found.start()] in ("`", '"', "'", "‘", "“")
+        return ("{}" if is_quoted else "`{}`").format(" ".join(header_words(name)))
+
+    return _IDENTIFIER.sub(quoted, text)
 
 
 class SchemaLinking:
     def __init__(self, question: Question, views: Sequence[JoinedView]) -> None:
         self.question, self.views = question, views
-        sentence = Sentence(question.text.replace("\0", " "))
+        sentence = Sentence(_with_headers_apart(question.text.replace("\0", " "), views))
         if denials := find_denials(sentence, views):
             sentence = Sentence(sentence.text, denials)
         self.sentence = sentence
         notation = notation_of(sentence.text, views)
         self.tables = list({id(view.graph.table): view.graph.table for view in views}.values())
-        self.quantities = find_quantities(sentence, notation)
+        self._take_quoted_headers()
+        self.quantities = [q for q in find_quantities(sentence, notation) if not q.positions.within(self._headers)]
         self.bounds = find_bounds(sentence, self.quantities)
         self.model = views[0].model
         fiscal_start = next(filter(None, (model.time.fiscal_year_start for model in self.model.models.values())), 1)
@@ -51,15 +67,21 @@ class SchemaLinking:
         owners = {a.profile: a.graph.table for view in views for a in view.attributes}
         finder = MentionFinder(sentence, [*(p.name for p in owners), *(table.name for table in self.tables)])
         self.table_mentions = {t.name: mentions_of(finder, [t.name, *t.definitions.synonyms]) for t in self.tables}
+        named = {name for name, found in self.table_mentions.items() if any(m.extent != "part" for m in found)}
+        meant = named or set(self.table_mentions)
         self.columns = sift(
             {
-                profile: period_mentions(profile, column_mentions(finder, profile, table), self.periods)
+                profile: period_mentions(
+                    profile, column_mentions(finder, profile, table, table.name in meant), self.periods
+                )
                 for profile, table in owners.items()
             },
             [mention for found in self.table_mentions.values() for mention in found],
             sentence,
             Positions.union(quantity.positions for quantity in self.quantities if quantity.form != "percent"),
         )
+        self._drop_tables_for_measures(owners)
+        self.echoes = finder.echoes
         self.named = Positions.union(m.positions for found in self.columns.values() for m in found if m.score >= 0.7)
         """The positions that clearly name a column."""
         headers = {
@@ -67,6 +89,7 @@ class SchemaLinking:
             for profile, found in self.columns.items()
         }
         self.cells = find_cells(finder, dict.fromkeys(view.graph for view in views), self.named, headers)
+        self._settle_lists_and_prefixes()
         self._drop_bare_totals()
         self._drop_pieces_of_cells()
         self._drop_pieces_of_headers()
@@ -83,6 +106,35 @@ class SchemaLinking:
         """The positions of phrases which say that there is no such filter."""
         for phrase in sentence.phrases(self.waived):
             sentence.set_aside(phrase)
+
+    def _drop_tables_for_measures(self, owners: Mapping[Profile, Table]) -> None:
+        """ "Revenue" may stand for a table of sales, but not where that table has a column of the name."""
+        for profile, table in ((profile, table) for profile, table in owners.items() if profile.measure):
+            said = Positions.union(m.positions for m in self.columns[profile] if m.quality == "full exact")
+            found = self.table_mentions[table.name]
+            found[:] = [mention for mention in found if mention.how == "exact" or mention.positions - said]
+
+    def _take_quoted_headers(self) -> None:
+        """A header in quotes is a name, whatever its words: `max_speed` asks for no maximum."""
+        names = {header_words(a.name) for view in self.views for a in view.attributes}
+        names |= {header_words(table.name) for table in self.tables}
+        quotations = self.sentence.quotations
+        self._headers = Positions.union(words for words, text in quotations.items() if header_words(text) in names)
+        self.sentence.take_as_a_value(self._headers)
+        self.sentence.quotations = {
+            words: text for words, text in quotations.items() if not words.within(self._headers)
+        }
+
+    def _settle_lists_and_prefixes(self) -> None:
+        """In a column of lists, an item names every cell that has it. A word in every cell names the column."""
+        for profile in (profile for profile in self.columns if profile.nodes in self.cells):
+            links, cells = self.cells[profile.nodes], len(profile.nodes.texts)
+            if profile.holds_lists:
+                items = {k.positions: replace(k, extent="whole", share=1.0) for k in links if k.extent == "segment"}
+                links[:] = [*items.values(), *(k for k in links if k.positions not in items)]
+            for link in (k for k in links if k.extent == "within" and len(k.cells) == cells > 2):
+                if not self.columns[profile]:
+                    self.columns[profile] = [Mention(link.positions, 0.45, "full", "hint")]
 
     def _drop_bare_totals(self) -> None:
         """Of a report with subtotals, "the total amount" asks for a sum, and not for a row that is labelled so."""
@@ -203,7 +255,7 @@ class SchemaLinking:
         measures = (
             found
             for profile, found in self.columns.items()
-            if profile.number and not set(profile.stems[1:]) - _MINOR_UNITS
+            if profile.number and set(profile.stems[1:]) <= set(map(stem, MINOR_UNITS))
         )
         named = (m for found in measures for m in found if m.quality in ("full exact", "core exact"))
         nouns = (m for m in named if len(self.sentence.word(m.start)) > 4 and self.sentence.word(m.end) != "of")
@@ -264,7 +316,7 @@ class SchemaLinking:
             for table in self.tables
         )
         known = set(stems(about))
-        return Positions.of(at for at, stem in enumerate(self.stems) if stem in known)
+        return Positions.of(at for at, root in enumerate(self.stems) if root in known)
 
     @cached_property
     def total_words(self) -> Positions:
@@ -272,6 +324,20 @@ class SchemaLinking:
         headers = (found for profile, found in self.columns.items() if "total" in profile.stems)
         in_headers = Positions.union(m.positions for found in headers for m in found if m.score >= 0.7)
         return Positions.of(at for at, text in enumerate(self.sentence.texts) if text == "total") - in_headers
+
+    @cached_property
+    def side_remarks(self) -> Positions:
+        """The clauses that name nothing in the tables, beside one that does: "Give a value between 0 and 1"."""
+        cells = Positions.of(at for at, link in self.best_cells.items() if self.strength(link) >= 0.7)
+        loosely = Positions.of(at for at, mention in self.best_mentions.items() if mention.score >= 0.4)
+        linked = (cells | loosely) - self.sentence.common | Positions.union(p.positions for p in self.periods)
+        is_asked = self.sentence.text.count("?") == 1
+        clauses = [
+            (clause, clause.overlaps(linked) or (is_asked and "?" in self.sentence.gap(clause.end)))
+            for clause in self.sentence.clauses
+        ]
+        idle = Positions.union(clause for clause, tells in clauses if not tells)
+        return idle.when(any(tells for _, tells in clauses))
 
     @cached_property
     def open_words(self) -> list[int]:
@@ -285,7 +351,7 @@ class SchemaLinking:
         """For each column, how near in meaning its header is to one of the open words."""
         if not self.open_words:
             return {}
-        said = vectors().of(self.sentence.texts[at] for at in self.open_words)
+        said = self.sentence.meanings[self.open_words]
         return {profile: float((said @ profile.meanings.T).max(initial=0)) for profile in self.columns}
 
     def role_words(self, role: str) -> Positions:

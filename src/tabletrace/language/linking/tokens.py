@@ -14,7 +14,7 @@ _CUE_COSTS = {
     "first": 0.4, "last": 0.4, "before": 0.4, "after": 0.4, "by": 0.2, "ratio": 0.2, "share": 0.3, "rate": 0.2,
     "streak": 0.8, "deviation": 0.8, "same": 0.2, "sum": 0.1, "missing": 0.2, "negative": 0.3, "net": 0.3,
     "or": 0.2, "at_least": 0.3, "at_most": 0.3, "product": 0.1, "weekend": 0.6, "starts": 0.5, "ends": 0.5,
-    "with_figures": 0.8, "all_columns": 0.9,
+    "ascending": 0.6, "descending": 0.6, "order": 0.2, "with_figures": 0.8, "all_columns": 0.9,
 }  # fmt: skip
 
 
@@ -70,7 +70,10 @@ def _token(linking: SchemaLinking, at: int) -> Token:
     cost *= 0.6 if at in linking.captioned else 1
     if at in sentence.at("aside"):
         return Token(form, shape, ("aside",), 0.1 * cost, True)
-    return Token(form, shape, tuple(name for _, name, _ in sorted(found, reverse=True)), cost, positions.start == at)
+    classes = tuple(name for _, name, _ in sorted(found, reverse=True))
+    if at in linking.side_remarks:
+        return Token(form, shape, tuple(f"remark-{name}" for name in classes), 0.4 * cost, positions.start == at)
+    return Token(form, shape, classes, cost, positions.start == at)
 
 
 def classify(linking: SchemaLinking) -> list[Token]:
@@ -91,7 +94,7 @@ def unused_features(linking: SchemaLinking, tokens: list[Token], at: int) -> tup
             return ("unused|filler",)
         return (f"unused|{token.form}",) if at in sentence.cued else (f"unused|{token.shape}",)
     main = token.classes[0]
-    family = main if main.startswith("cue") else main.split()[0]
+    family = main if "cue" in main else main.split()[0]
     before, after = sentence.before(at), at + 1
     features = [
         *(f"unused|{name}|opens={token.opens}" for name in token.classes),
@@ -116,8 +119,9 @@ def _without_repeats(forms: list[str]) -> Iterator[str]:
 
 def question_features(linking: SchemaLinking, tokens: list[Token]) -> list[str]:
     """The words, pairs of words and cues that starred features are crossed with."""
-    forms = list(_without_repeats([token.form for token in tokens]))
-    shapes = list(_without_repeats([token.shape for token in tokens]))
+    asking = [token for at, token in enumerate(tokens) if at not in linking.side_remarks]
+    forms = list(_without_repeats([token.form for token in asking]))
+    shapes = list(_without_repeats([token.shape for token in asking]))
     rows = max(table.schema.row_count for table in linking.tables)
     features = [
         f"task={linking.question.task}",
@@ -127,6 +131,7 @@ def question_features(linking: SchemaLinking, tokens: list[Token]) -> list[str]:
         f"closes={' '.join(shapes[-1:])}",
         *forms,
         *(f"{a} {b}" for a, b in (*pairwise(forms), *pairwise(shapes))),
+        *(f"remark={tokens[at].form}" for at in linking.side_remarks),
         *(f"cue={cue.name}" for cue in linking.sentence.cues if cue.name != "filler"),
     ]
     return list(dict.fromkeys(features))

@@ -35,6 +35,12 @@ def strength_of(link: CellLink, sentence: Sentence, named: Positions) -> float:
     return strength * (0.6 if link.extent != "whole" and link.positions.within(sentence.cued | named) else 1)
 
 
+def _are_related(said: str, cell: str) -> bool:
+    """Whether the word is another form of the cell, or is for those who are or do it, as "renters" is for Rent."""
+    doers = {cell.removesuffix("e") + ending for ending in ("er", "ers")} if len(cell) > 2 else set()
+    return said in doers or vectors().are_kin(said, cell)
+
+
 def _synonyms(
     finder: MentionFinder, graphs: Collection[TableGraph], nouns: Positions
 ) -> dict[tuple[int, int], list[str]]:
@@ -42,7 +48,8 @@ def _synonyms(
     for start, end, run in runs(finder.stems):
         shouted = end - start == 1 and len(run[0]) > 1 and sentence.quote(Positions.at(start)).isupper()
         shouted = (shouted and not sentence.text.isupper()) or Positions.span(start, end).within(nouns)
-        if (Positions.span(start, end) - sentence.common and Positions.span(start, end) - finder.known) or shouted:
+        telling = Positions.span(start, end) - sentence.common - sentence.at("count")
+        if (telling and Positions.span(start, end) - finder.known) or shouted:
             names = [name for concept in thesaurus().by_name.get(run, ()) for name in thesaurus().names[concept]]
             hinted = [thesaurus().names[c] for c in thesaurus().by_hint.get(run, ()) if c >= thesaurus().first_value]
             if others := [*names, *(name for concept in hinted for name in concept if len(name) > 2)]:
@@ -50,7 +57,7 @@ def _synonyms(
     kinds = {text.lower() for g in graphs for nodes in g.columns if len(nodes.texts) <= _FEW for text in nodes.texts}
     for at in finder.unlisted:
         said = sentence.texts[at]
-        if said not in kinds and (kin := sorted(kind for kind in kinds if vectors().are_kin(said, kind))):
+        if said not in kinds and (kin := sorted(kind for kind in kinds if _are_related(said, kind))):
             found[at, at + 1] = [*found.get((at, at + 1), ()), *kin]
     return found
 
@@ -91,7 +98,8 @@ def _is_far_fetched(link: CellLink, sentence: Sentence) -> bool:
         return False
     if link.positions.overlaps(sentence.at("all")):
         return True
-    is_asked_for = sentence.word(link.start - 1) in ("which", "what", "the", "each", "per")
+    describes = sentence.word(link.end).endswith("s") and link.end not in sentence.cued
+    is_asked_for = sentence.word(link.start - 1) in ("which", "what", "the", "each", "per") and not describes
     is_a_kind = (sentence.words[link.start].stem,) in thesaurus().by_name and len(link.nodes.texts) > 50
     many_names = len(link.cells) > 4 and link.nodes.counts.max() == 1
     return link.spelling == "synonym" or (many_names and (is_asked_for or is_a_kind))

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
-from importlib.resources import files
 
+from tabletrace.lexicon.lists import abbreviations
 from tabletrace.semantics.headers import header, phrases, singular
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.table import Table
@@ -16,15 +15,8 @@ _SIGNS = {"%": "percent", "#": "number"}
 _UNIT_IN_BRACKETS = re.compile(r"\s*[(\[][^\w%]{1,3}[)\]]$")
 
 
-@cache
-def _meanings() -> dict[str, str]:
-    lines = files(__package__).joinpath("abbreviations.txt").read_text(encoding="utf-8").splitlines()
-    entries = (line.partition(": ") for line in lines if not line.startswith("#"))
-    return {short: meaning for meaning, _, shorts in entries for short in shorts.split(", ")}
-
-
 def expanded(words: Iterable[str]) -> Words:
-    return tuple(_meanings().get(word) or _SIGNS.get(word, word) for word in words)
+    return tuple(abbreviations().get(word) or _SIGNS.get(word, word) for word in words)
 
 
 def words_of(name: str) -> Words:

@@ -64,7 +64,7 @@ class Guesser:
         found = search(question, self._linking.views)
         if not found.candidates:
             return []
-        scores = score(shipped_model().ranker, encode(found.linking, found.tokens, found.candidates, outcomes=False))
+        scores = score(shipped_model().ranker, encode(found, found.candidates, outcomes=False))
         ranked = [found.candidates[place] for place in np.argsort(-scores, kind="stable")]
         left_out = [len(words.values | words.negations) for words in map(unmatched_words, ranked)]
         return [candidate for candidate, count in zip(ranked, left_out, strict=True) if count <= left_out[0]]

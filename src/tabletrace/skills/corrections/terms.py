@@ -101,6 +101,8 @@ def own_phrases(parsed: Parsed) -> list[Positions]:
     everyday = sentence.phrases(parsed.open_words & sentence.at("filler", "verb", "rows", "figure_name") - tables)
     unnamed = [phrase for phrase in (*everyday, *whole) if not phrase.overlaps(spelt)]
     found = [*(phrase for phrase in whole if phrase.overlaps(unknown)), *sentence.phrases(unknown), *unnamed]
+    # "Net revenue" is a name of its own, though a column is called Revenue.
+    found += [phrase for phrase in whole if phrase.overlaps(spelt) and phrase.overlaps(sentence.at("net", "gross"))]
     return [phrase for phrase in dict.fromkeys(found) if len(phrase) <= _LONGEST_PHRASE]
 
 

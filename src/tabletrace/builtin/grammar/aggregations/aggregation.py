@@ -15,10 +15,10 @@ from tabletrace.question import Operation
 from tabletrace.views.attributes import Attribute
 
 # The row sets that an aggregation can follow, as bits.
-WHOLE, FILTERED, SINGLED, SEVERAL = 1, 2, 4, 8
-"""Every row; rows that meet conditions; the best, first or next row; the top k rows."""
+WHOLE, FILTERED, SINGLED, SEVERAL, SORTED = 1, 2, 4, 8, 16
+"""Every row; rows that meet conditions; the best, first or next row; the top k rows; rows in an order."""
 UNMOVED = WHOLE | FILTERED
-ANY_ROWS = UNMOVED | SINGLED | SEVERAL
+ANY_ROWS = UNMOVED | SINGLED | SEVERAL | SORTED
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,38 +1,46 @@
 """Aggregations that read the answer out of the rows, or measure them all at once."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, permutations, product
+from itertools import permutations
 
 from tabletrace.builtin.grammar.aggregations.aggregation import (
     ANY_ROWS,
     FILTERED,
     SEVERAL,
     SINGLED,
+    SORTED,
     UNMOVED,
     Aggregation,
     Parts,
 )
 from tabletrace.builtin.grammar.entities import named_entities
+from tabletrace.builtin.grammar.lists import column_lists, measure_lists
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.other_tables import two_tables
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
-from tabletrace.builtin.grammar.support import Support, compatible
+from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import COUNT, RUN
 from tabletrace.query.tree import Aggregate, Measured, Output
 from tabletrace.question import Operation
 from tabletrace.views.attributes import Attribute, Variable
+from tabletrace.views.profile import MEASURE_KINDS
 
-_MOST_UNNAMED = 8
+_MOST_UNNAMED = 10
 _NOT_MEASURES = ("how", "why", "where", "when")
 """Question words that ask for no amount."""
 
 
 def _reading(
-    parts: Parts, shape: str, fields: Sequence[Variable], support: Support, follows: int = ANY_ROWS
+    parts: Parts,
+    shape: str,
+    fields: Sequence[Variable],
+    support: Support,
+    follows: int = ANY_ROWS,
+    distinct: bool = False,
 ) -> Aggregation:
     operation: Operation = "arithmetic" if len(fields[0].attributes) > 1 else "lookup"
-    query = parts.query(columns=tuple(field.output for field in fields), distinct=len(fields) == 1)
+    query = parts.query(columns=tuple(field.output for field in fields), distinct=distinct)
     return Aggregation("read", shape, operation, support, query, follows, fields[0].attributes[0])
 
 
@@ -57,12 +65,18 @@ def _parts_of(scope: Scope, attribute: Attribute) -> Iterator[tuple[Variable | N
     yield from ((attribute.part(part), NOWHERE) for part in attribute.profile.more)
 
 
+def _is_asked_of_each(scope: Scope, name: Positions) -> bool:
+    """Whether the rows are named after the column, as in "the phone of each branch", so that each has an answer."""
+    table = scope.table_mention
+    return bool(table and table.start > name.start and not scope.at("distinct")) and scope.sentence.asks != "which"
+
+
 def single_columns(parts: Parts) -> Iterator[Aggregation]:
     """ "how was it paid", "which products", "in what year"."""
     scope = parts.scope
     others = [a for a in scope.attributes if a not in scope.mentioned and (not a.path or a.is_label)]
     worded = any(not attribute.is_numeric and attribute.kind != "code" for attribute in scope.mentioned)
-    others.sort(key=lambda a: (not a.is_label, scope.likeness(a) < 0.3, a.kind == "period amount", a.is_numeric))
+    others.sort(key=lambda a: (not a.is_label, scope.remoteness(a), a.kind == "period amount", a.is_numeric))
     for attribute in (*scope.mentioned, *others[:_MOST_UNNAMED]):
         if scope.sentence.asks in _NOT_MEASURES and attribute.kind in ("amount", "count", "percent") and worded:
             continue
@@ -73,59 +87,43 @@ def single_columns(parts: Parts) -> Iterator[Aggregation]:
             if attribute.number
             else scope.at("distinct").when(scope.at("wh")) | scope.at("day").when(attribute.day)
         )
-        yield _reading(
-            parts,
-            "read",
-            [attribute.value],
-            scope.use("read", attribute.value, unnamed_cost=cost).adding(*dated, covered=covered),
-        )
+        support = scope.use("read", attribute.value, unnamed_cost=cost).adding(*dated, covered=covered)
+        yield _reading(parts, "read", [attribute.value], support, distinct=True)
+        if (support.named or attribute.is_numeric) and (
+            attribute.is_repeated or attribute.profile.nodes.counts.max(initial=0) > 1
+        ):
+            # Names are given once each. But the prices of five products are five, whether or not they differ.
+            is_of_each = attribute.kind in MEASURE_KINDS or _is_asked_of_each(scope, support.named)
+            follows = SEVERAL | (SORTED | UNMOVED * is_of_each) * bool(support.named)
+            each = support._replace(covered=support.covered - scope.at("distinct"))
+            features = (
+                f"each|{attribute.kind}",
+                f"each|repeated={attribute.is_repeated}|unique={attribute.profile.unique}",
+            )
+            yield _reading(parts, "read each", [attribute.value], each.adding(*features), follows)
         for field, cue in _parts_of(scope, attribute):
             if field and field.part:
-                yield _reading(
-                    parts, "read part", [field], scope.use("read", field).adding(covered=cue, cost=0.2 * (not cue))
-                )
+                support = scope.use("read", field).adding(covered=cue, cost=0.2 * (not cue))
+                yield _reading(parts, "read part", [field], support, distinct=True)
     for term in parts.terms:
-        yield _reading(
-            parts,
-            "read term",
-            [term.field],
-            term.support_as(scope, "read").adding(covered=scope.at("count", "sum")),
-            FILTERED | SINGLED,
-        )
+        support = term.support_as(scope, "read").adding(covered=scope.at("count", "sum"))
+        yield _reading(parts, "read term", [term.field], support, FILTERED | SINGLED, distinct=True)
+        yield _reading(parts, "read each", [term.field], support, SEVERAL)
 
 
 def several_columns(parts: Parts) -> Iterator[Aggregation]:
     """ "the name and price of", "all the values in the first row"."""
     scope = parts.scope
     if cue := scope.at("whole_row", "all_columns"):
-        support = Support(
-            cue | scope.at("all"),
-            cost=0.2,
-            features=tuple(
-                f"whole row|{scope.sentence.quote(c.positions).lower()}" for c in scope.sentence.named("whole_row")
-            ),
-        )
-        yield _reading(
-            parts,
-            "whole row",
-            [a.value for a in scope.own if not a.profile.is_defined],
-            support,
-            FILTERED | SINGLED | SEVERAL,
-        )
-    if not scope.at("plus", "amounts", "with_figures", "by"):
-        return
-    clear = sorted((a for a in scope.mentioned[:5] if scope.score(a) >= 0.4), key=lambda a: scope.mentions[a][0].start)
-    labels = [a for a in scope.own if a.is_label and a not in clear]
-    for columns in (*combinations([*labels, *clear], 2), *combinations(clear, 3)):
-        support = scope.use("read", columns[0].value, unnamed_cost=0.25)
-        for attribute in columns[1:]:
-            support = support.joined(scope.use("read too", attribute.value))
-        yield _reading(
-            parts,
-            "read several",
-            [a.value for a in columns],
-            support.adding(covered=scope.at("amounts", "with_figures", "by"), cost=0.3),
-        )
+        said = (scope.sentence.quote(each.positions).lower() for each in scope.sentence.named("whole_row"))
+        support = Support(cue | scope.at("all"), cost=0.2, features=tuple(f"whole row|{words}" for words in said))
+        yield _reading(parts, "whole row", [a.value for a in scope.own if not a.profile.is_defined], support)
+    for listed in column_lists(scope):
+        support = listed.support.adding(covered=scope.at("amounts", "with_figures", "by"), cost=0.1)
+        yield _reading(parts, "read several", listed.items, support)
+        if (cue := scope.at("distinct")) or all(field.is_repeated for field in listed.items):
+            support = support.adding(f"each once|cue={bool(cue)}", covered=cue, cost=0.1 * (not cue))
+            yield _reading(parts, "read several", listed.items, support, distinct=True)
 
 
 def operation_of(measure: Measure) -> Operation:
@@ -173,39 +171,25 @@ def _two_nouns(scope: Scope) -> Iterator[tuple[Measure, Measure, Support]]:
         is_a_figure = leads.before(before.start) and not scope.at("by").before(before.start)
         is_apart = before.end < after.start and first.output != second.output
         if is_next and is_a_figure and is_apart and {first.function, second.function} != {"sum"}:
-            yield first, second, second.support.adding("two measures", covered=leads).settling(Positions.at(before.end))
+            support = second.support.adding("two nouns", "*two nouns", covered=leads)
+            yield first, second, support.settling(Positions.at(before.end))
 
 
-def measure_pairs(parts: Parts) -> Iterator[tuple[Measure, Measure, Support]]:
-    """A measure from each side of an "and", with the support for adding the second."""
+def several_measures(parts: Parts) -> list[tuple[tuple[Measure, ...], Support]]:
+    """Lists of measures, each with the support for all of them."""
     scope = parts.scope
-    yield from (*two_tables(scope), *_two_nouns(scope))
-    for cue in scope.sentence.named("plus")[:2]:
-        before, after = Positions.span(0, cue.start), scope.sentence.everything.since(cue.start)
-        plain = [m for m in parts.likeliest_measures(8) if not m.part and (m.support.named or not m.fields)]
-        sides = [
-            [
-                m
-                for m in plain
-                if (m.support.named or scope.at("count")).overlaps(side)
-                or (m.function != "sum" and scope.at(m.function).overlaps(side))
-            ]
-            for side in (before, after)
-        ]
-        for first, second in product(sides[0][:4], sides[1][:4]):
-            if first is not second and (first.fields or second.fields) and compatible(first.support, second.support):
-                order = [
-                    f"two measures|{m.function}|{scope.at(m.function).overlaps(side)}"
-                    for m, side in ((first, before), (second, after))
-                ]
-                yield first, second, second.support.adding("two measures", "*two measures", *order, cost=0.25)
+    if several_measures not in scope.memo:
+        pairs = [((a, b), a.support.joined(extra)) for a, b, extra in (*two_tables(scope), *_two_nouns(scope))]
+        lists = measure_lists(scope, parts.likeliest_measures(20))
+        scope.memo[several_measures] = [*pairs, *((each.items, each.support.adding(cost=0.1)) for each in lists)]
+    return scope.memo[several_measures]  # type: ignore[no-any-return]
 
 
-def two_totals(parts: Parts) -> Iterator[Aggregation]:
+def several_totals(parts: Parts) -> Iterator[Aggregation]:
     """ "the average and the median price"."""
-    for first, second, extra in measure_pairs(parts):
-        query = parts.query(measures=(first.output, second.output))
-        yield Aggregation("measures", "measures", "aggregation", first.support.joined(extra), query)
+    for measures, support in several_measures(parts):
+        query = parts.query(measures=tuple(measure.output for measure in measures))
+        yield Aggregation("measures", "measures", "aggregation", support, query)
 
 
 def streaks(parts: Parts) -> Iterator[Aggregation]:

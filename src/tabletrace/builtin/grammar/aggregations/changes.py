@@ -23,7 +23,9 @@ def changes_by_group(parts: Parts) -> Iterator[Aggregation]:
     totals = [m for m in parts.likeliest_measures(4) if m.function in ("sum", "count") and not m.part][:2]
     earlier, later = (pair.first, pair.second) if pair.order == "rising" else (pair.second, pair.first)
     dimensions = dimensions_of(scope, "ranked key", unnamed=1)[:2]
-    for total, dimension, form in product(totals, dimensions, ("change", "growth")):
+    # A plain "change" is an amount, where growth may be a rate.
+    is_plain = not percent and scope.sentence.words[cue.start].stem == "chang"
+    for total, dimension, form in product(totals, dimensions, ("change",) if is_plain else ("change", "growth")):
         support = pair.support.joined(total.support).adding(covered=cue | percent.when(form == "growth"))
         comparison = Comparison(form, earlier.predicate, later.predicate)
         grouping = Grouping(dimension, replace(total, support=support), comparison=comparison)

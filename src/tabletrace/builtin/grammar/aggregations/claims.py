@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 
 from tabletrace.builtin.grammar.aggregations.aggregation import (
     FILTERED,
@@ -15,14 +16,18 @@ from tabletrace.builtin.grammar.aggregations.dimensions import Dimension
 from tabletrace.builtin.grammar.aggregations.grouping import Grouping
 from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
 from tabletrace.builtin.grammar.condition import Condition, tests_its_cells
+from tabletrace.builtin.grammar.lists import measure_words
 from tabletrace.builtin.grammar.measures import Measure
+from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.targets import tested_total
 from tabletrace.language.positions import NOWHERE
+from tabletrace.language.quantities import Bound, Quantity
 from tabletrace.query.building import ROWS, all_of, arithmetic, call, compare, value
-from tabletrace.query.tree import Aggregate, Expression, Measured, Output, Query
+from tabletrace.query.tree import Aggregate, Expression, Function, Measured, Output, Query
 
 _MOST_CLAIMED = 8
+_TALLIES: tuple[Function, ...] = ("distinct", "count")
 _COUNTS = {"any": (">", 0), "none": ("=", 0), "one": ("=", 1)}
 
 
@@ -50,7 +55,7 @@ def existence(parts: Parts) -> Iterator[Aggregation]:
 
 
 def _likeliest(parts: Parts) -> list[Condition]:
-    usable = (condition for condition in parts.conditions if condition.kind not in ("semi", "anti"))
+    usable = (condition for condition in parts.conditions if not condition.kind.endswith(("semi", "anti")))
     return parts.scope.likeliest(usable)[:_MOST_CLAIMED]
 
 
@@ -58,6 +63,7 @@ def quantified(parts: Parts) -> Iterator[Aggregation]:
     """ "are all orders shipped", "was the priciest item sold in Lyon"."""
     scope = parts.scope
     most = scope.at("max").when({"most", "majority"} & set(scope.sentence.texts))
+    most |= scope.at("more", "than", "half").when(scope.at("more") and scope.at("half"))
     forms = (
         ("some", NOWHERE, SINGLED),
         ("all", scope.at("all", "only"), UNMOVED | SEVERAL),
@@ -73,8 +79,11 @@ def quantified(parts: Parts) -> Iterator[Aggregation]:
                 yield Aggregation("claim", f"holds {quantifier}", "lookup", support, query, follows, claimed.attribute)
 
 
-def _reaching(parts: Parts, measure: Measure, operator: str, number: float) -> Query:
+def _reaching(parts: Parts, measure: Measure, operator: str, number: float, upper: Quantity | None = None) -> Query:
     """A figure is said to equal what it rounds to."""
+    if upper:
+        within = all_of((compare(Measured(), ">=", number), compare(Measured(), "<=", upper.value)))
+        return parts.query(measures=(measure.output,), summary=_verdict(within))
     decimals = len(value(number).text.partition(".")[2])
     tested = call("round", Measured(), decimals) if operator == "=" else Measured()
     return parts.query(measures=(measure.output,), summary=_verdict(compare(tested, operator, number)))
@@ -83,7 +92,7 @@ def _reaching(parts: Parts, measure: Measure, operator: str, number: float) -> Q
 def stated_figures(parts: Parts) -> Iterator[Aggregation]:
     """ "Yangon sold more than 1800 units", "there were 5 finalists"."""
     scope = parts.scope
-    for bound in [bound for bound in scope.linking.bounds if not bound.upper and bound.quantity.form != "ordinal"][:6]:
+    for bound in [bound for bound in (*scope.linking.bounds, *_signs(scope)) if bound.quantity.form != "ordinal"][:6]:
         for measure in parts.likeliest_measures(8):
             mention = measure.support.uses[0].mention if measure.support.uses else None
             support = measure.support.adding(
@@ -99,8 +108,55 @@ def stated_figures(parts: Parts) -> Iterator[Aggregation]:
                 measure.function == "sum" and scope.at("one_row") and scope.linking.question.task != "verify"
             )
             if not (measure.support.anchors.overlaps(bound.positions) or about_one_row):
-                query = _reaching(parts, measure, bound.operator, bound.quantity.value)
+                query = _reaching(parts, measure, bound.operator, bound.quantity.value, bound.upper)
                 yield Aggregation("claim", f"stated {measure.shape}", "comparison", support, query)
+
+
+def _signs(scope: Scope) -> Iterator[Bound]:
+    """ "negative" is under 0."""
+    for name, operator in (("negative", "<"), ("positive", ">"), ("zero", "=")):
+        for cue in scope.sentence.named(name):
+            if cue.start not in scope.at("one_row", "filler") and scope.sentence.word(cue.start) != "some":
+                yield Bound(operator, Quantity(0, cue.start, cue.end, "sign"))
+
+
+def two_figures(parts: Parts) -> Iterator[Aggregation]:
+    """ "is the mean price above the median", "are total refunds smaller than total fees"."""
+    scope = parts.scope
+    for cue in scope.sentence.named(*COMPARATIVES, "same", "equal")[:2]:
+        placed = [(m, measure_words(scope, m)) for m in parts.likeliest_measures(10) if not m.part]
+        operators = {"more": ">", "less": "<", "comparative": "><"}.get(cue.name, "=")
+        for (first, before), (second, after) in permutations(placed, 2):
+            is_in_order = 0 <= before.start < cue.start + 3 and after.end > cue.end and after - before
+            if not is_in_order or first.expression == second.expression or before.start > after.start:
+                continue
+            alike = f"{first.function == second.function}|{first.fields == second.fields}"
+            for operator in operators:
+                support = first.support.beside(second.support).adding(
+                    f"two figures|{alike}|{before.end <= cue.start}",
+                    *scope.polarity(first.field, scope.sentence.word(cue.start), operator == ">"),
+                    anchors=cue.positions,
+                    cost=0.1,
+                )
+                query = parts.query(measures=(_verdict(compare(first.expression, operator, second.expression)),))
+                yield Aggregation("claim", "two figures", "comparison", support, query)
+
+
+def uniqueness(parts: Parts) -> Iterator[Aggregation]:
+    """ "are all the codes unique", "is any name repeated", "do they all have the same rate"."""
+    scope = parts.scope
+    for attribute in scope.mentioned[:3]:
+        different, filled = (Aggregate(function, attribute.expression) for function in _TALLIES)
+        tests = {
+            "distinct": compare(different, "=", filled),
+            "repeated": compare(different, "<", filled),
+            "same": compare(different, "=", 1),
+        }
+        for name, test in ((name, test) for name, test in tests.items() if scope.at(name)):
+            support = scope.use("distinct", attribute.value).adding(
+                f"*unique|{name}", covered=scope.at("all", "rows"), anchors=scope.at(name), cost=0.1
+            )
+            yield Aggregation("claim", f"unique {name}", "lookup", support, parts.query(measures=(_verdict(test),)))
 
 
 def totals_against_target(parts: Parts) -> Iterator[Aggregation]:

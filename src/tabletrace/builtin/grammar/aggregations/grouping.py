@@ -11,9 +11,10 @@ from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.top_n import TopN
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.query.building import COUNT, MEASURED, ROWS, all_of, compare, percentage
+from tabletrace.query.building import COUNT, MEASURED, ROWS, all_of, compare, percentage, value
 from tabletrace.query.tree import (
     Aggregate,
+    Between,
     Comparison,
     Expression,
     Function,
@@ -34,6 +35,7 @@ class Having:
     operator: str
     value: float | None
     """None stands for the overall average."""
+    upper: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,19 +46,21 @@ class Grouping:
     top_n: TopN | None = None
     shows: str = "both"
     """labels, both, shares, running, count, percent (of groups), or total, part or a function (of their measures)."""
-    also: Measure | None = None
+    also: tuple[Measure, ...] = ()
+    """More measures to show. The first one's support is that of them all."""
+    orders_labels: bool = False
     comparison: Comparison | None = None
 
     def query(self, parts: Parts) -> Query:
         having = (self._test(parts, self.having),) if self.having else ()
         summary = self._summary(having)
         return parts.query(
-            dimensions=tuple(field.output for field in self.dimension.fields),
+            dimensions=self.dimension.outputs,
             predicates=self.dimension.predicates,
-            measures=(self.measure.output, self.also.output) if self.also else (self.measure.output,),
+            measures=tuple(measure.output for measure in (self.measure, *self.also)),
             comparison=self.comparison,
             having=() if self.shows == "percent" else having,
-            top=self.top_n and self.top_n.by(MEASURED),
+            top=self.top_n and self.top_n.by(self.dimension.fields[0].output if self.orders_labels else MEASURED),
             transform={"shares": "share", "part": "share", "running": "running total"}.get(self.shows),
             shows="labels" if self.shows == "labels" else "both",
             summary=summary,
@@ -64,6 +68,8 @@ class Grouping:
 
     def _test(self, parts: Parts, having: Having) -> Expression:
         tested = Measured() if having.measure is self.measure else having.measure.expression
+        if having.value is not None and having.upper is not None:
+            return Between(tested, value(having.value), value(having.upper))
         if having.value is not None:
             return compare(tested, having.operator, having.value)
         overall = Scalar(parts.query(measures=(having.measure.output,)))
@@ -84,13 +90,14 @@ class Grouping:
         supports = [self.dimension.support, self.measure.support, extra, *([self.top_n.support] if self.top_n else [])]
         fields = self.dimension.fields
         subject = fields[0].attributes[0]
+        is_unique = subject.profile.unique and not subject.path and not self.dimension.key
         if compatible(*supports) and all(field not in fields for field in self.measure.fields):
             support, kind = supports[0], self.measure.field.kind if self.measure.field else ""
             for other in supports[1:]:
                 support = support.joined(other)
             shape = self.comparison.form if self.comparison else self.measure.shape
             support = support.adding(
-                f"{family}|key {fields[0].kind}|unique={subject.profile.unique and not subject.path}",
+                f"{family}|key {fields[0].kind}|unique={is_unique}",
                 f"{family}|{shape}|{kind}|named={bool(self.measure.support.named)}",
                 f"{family}|shows {self.shows}|k={bool(self.top_n and self.top_n.limit != 1)}",
                 f"*{family}|shows {self.shows}",

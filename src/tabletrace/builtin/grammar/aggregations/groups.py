@@ -1,50 +1,92 @@
 """Aggregations over groups: breakdowns, the best groups, conditions on groups, and aggregates of aggregates."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
-from tabletrace.builtin.grammar.aggregations.cells import measure_pairs, operation_of
-from tabletrace.builtin.grammar.aggregations.dimensions import Dimension, dimension_pairs, dimensions_of
+from tabletrace.builtin.grammar.aggregations.cells import operation_of, several_measures
+from tabletrace.builtin.grammar.aggregations.dimensions import (
+    Dimension,
+    described_entities,
+    dimension_pairs,
+    dimensions_of,
+)
 from tabletrace.builtin.grammar.aggregations.grouping import OUTER, Grouping, Having, ways_to_show
 from tabletrace.builtin.grammar.entities import ranked_entities
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
-from tabletrace.builtin.grammar.support import NOTHING, Support
+from tabletrace.builtin.grammar.support import NOTHING, Support, compatible
 from tabletrace.builtin.grammar.targets import asks_for_the_gaps, tested_total
-from tabletrace.builtin.grammar.top_n import TopN, top_ns
+from tabletrace.builtin.grammar.top_n import TopN, orderings, top_ns
 from tabletrace.language.positions import Positions
+
+_BEAM = 14
+
+
+def _likeliest(
+    scope: Scope, found: Iterable[tuple[Grouping, Support]], most: int = _BEAM
+) -> list[tuple[Grouping, Support]]:
+    """The beam: those that explain the most for what they cost."""
+
+    def cost(entry: tuple[Grouping, Support]) -> float:
+        grouping, said = entry
+        supports = (grouping.dimension.support, grouping.measure.support, said)
+        if not compatible(*supports):
+            return math.inf
+        return sum(each.cost for each in supports) - scope.weight(Positions.union(each.covered for each in supports))
+
+    return sorted(found, key=cost)[:most]
+
+
+def _ways_to_order(scope: Scope, grouping: Grouping) -> Iterator[Grouping]:
+    for top_n in orderings(scope):
+        yield from (replace(grouping, top_n=top_n, shows=shows) for shows in ("both", "labels"))
+        by_label = replace(top_n, support=top_n.support.adding(f"ordered|labels|{top_n.word}", "*ordered|labels"))
+        yield replace(grouping, top_n=by_label, orders_labels=True)
 
 
 def breakdowns(parts: Parts) -> Iterator[Aggregation]:
-    """ "sales by branch", "orders per quarter and country", "share of revenue by region"."""
+    """ "sales by branch", "orders per quarter and country", "share of revenue by region".
+
+    Each starts as a dimension and a measure. The likeliest then gain more measures, a test of the groups, or an order.
+    """
     scope = parts.scope
     cue = scope.at("by", "order") | scope.at("than").when("than" not in scope.sentence.texts)
-    if not (cue or scope.at("all", "or", "plus") or any(text.endswith("ly") for text in scope.sentence.texts)):
+    is_listed = scope.at("all", "or", "plus", "amounts", "distinct", "ascending", "descending")
+    if not (cue or is_listed or any(text.endswith("ly") for text in scope.sentence.texts)):
         return
-    dimensions, measures, two = dimensions_of(scope, "key"), parts.likeliest_measures(7), list(measure_pairs(parts))
-    for dimension in (*dimensions, *dimension_pairs(scope, dimensions)):
-        for measure in measures:
-            grouping, said = (
-                Grouping(dimension, measure),
-                Support(cue | scope.at("all", "with_figures"), cost=0.0 if cue else 0.2),
-            )
-            yield from grouping.aggregation(parts, "breakdown", operation_of(measure), said)
-            if (share := scope.at("percent", "share")) and measure.shape in ("sum", "count"):
-                yield from replace(grouping, shows="shares").aggregation(
-                    parts, "breakdown", "arithmetic", said.adding(covered=share)
-                )
-            for descending in (True, False) if scope.at("order") else ():
-                support = Support(scope.at("order", *SUPERLATIVES), features=(f"*ordered|{descending}",))
-                top_n = TopN(descending, None, 0, "order", "", support)
-                for shows in ("both", "labels"):
-                    yield from replace(grouping, top_n=top_n, shows=shows).aggregation(
-                        parts, "ordered", "extremum", said
-                    )
-        for first, second, extra in two if dimension in dimensions[:2] else ():
-            yield from Grouping(dimension, first, also=second).aggregation(
-                parts, "breakdown", "aggregation", extra.adding(covered=cue)
-            )
+    simple = dimensions_of(scope, "key")
+    dimensions = [*simple, *dimension_pairs(scope, simple), *described_entities(scope)]
+    said = Support(cue | scope.at("all", "with_figures"), cost=0.0 if cue else 0.2)
+    plain = [(Grouping(d, measure), said) for d in dimensions for measure in parts.likeliest_measures(7)]
+    wider = (
+        (Grouping(dimension, replace(first, support=support), also=tuple(others)), said)
+        for dimension in dimensions
+        for (first, *others), support in several_measures(parts)
+    )
+    likeliest = [*_likeliest(scope, plain), *_likeliest(scope, wider)]
+    tests = cache(lambda measure: list(_havings(parts, measure))[:4])
+    tested = (
+        (replace(grouping, having=having), said.joined(support).adding("*tested breakdown"))
+        for grouping, _ in likeliest
+        for having, support in tests(grouping.measure)
+    )
+    found = [*_likeliest(scope, plain, 4 * _BEAM), *likeliest[len(plain[:_BEAM]) :], *_likeliest(scope, tested)]
+    for grouping, support in found:
+        yield from grouping.aggregation(parts, "breakdown", operation_of(grouping.measure), support)
+        if (share := scope.at("percent", "share")) and grouping.measure.shape in ("sum", "count") and not grouping.also:
+            shares = replace(grouping, shows="shares")
+            yield from shares.aggregation(parts, "breakdown", "arithmetic", support.adding(covered=share))
+    for grouping, support in _likeliest(scope, found) if orderings(scope) else ():
+        for ordered in _ways_to_order(scope, grouping):
+            yield from ordered.aggregation(parts, "ordered", "extremum", support)
+
+
+def _asks_for_figures(scope: Scope) -> Positions:
+    """The words that may ask to see a measure beside the groups that it picks."""
+    return scope.at("amounts", "with_figures") or scope.at("count", "sum", "average").when(scope.at("plus"))
 
 
 def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Support]]:
@@ -56,7 +98,12 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
             continue
         extra = NOTHING if tested is measure or not measure else tested.support._replace(cost=0.0)
         for bound in (bound for bound in scope.linking.bounds if not scope.linking.is_a_time(bound)):
-            if (bound.cue or bound.operator != "=" or scope.at("only")) and not bound.upper:
+            if (
+                bound.cue
+                or bound.operator != "="
+                or scope.at("only")
+                or (bound.quantity.is_count and not tested.fields)
+            ):
                 word = scope.form(bound.positions.end)
                 table, counted = scope.table_mention, scope.what_is_counted(bound.positions, tested.support.named)
                 if counted == "other things" and tested.is_mean and not tested.support.settles:
@@ -70,7 +117,8 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
                     *scope.context("having", bound.positions),
                 )
                 support = extra.adding(*features, covered=bound.cue, anchors=bound.positions, cost=0.1)
-                yield Having(tested, bound.operator, bound.quantity.value), support
+                upper = bound.upper.value if bound.upper else None
+                yield Having(tested, bound.operator, bound.quantity.value, upper), support
         for cue in scope.sentence.named("average") if not measure else ():
             if (side := scope.sentence.cue_before(cue.start, ("more", "less"), 3)) and tested.function != "distinct":
                 support = extra.adding(
@@ -117,10 +165,11 @@ def best_groups(parts: Parts) -> Iterator[Aggregation]:
         and scope.sentence.word(scope.sentence.before(q.start - 1)) == "of"
         for _, q in ranked_entities(scope)
     )
-    for measure in parts.likeliest_measures(8) if found else ():
+    for place, measure in enumerate(parts.likeliest_measures(8) if found else ()):
         havings = list(_havings(parts, measure))[:3]
         for dimension in (
             *dimensions,
+            *(described_entities(scope) if place < 3 else ()),
             *(
                 list(dimension_pairs(scope, dimensions))[:2]
                 if scope.at("plus") or "pair" in scope.sentence.texts or "combination" in scope.sentence.texts
@@ -139,14 +188,16 @@ def best_groups(parts: Parts) -> Iterator[Aggregation]:
                     ),
                 )
                 yield from () if opens_with_a_figure else grouping.aggregation(parts, "top", "extremum", said)
-                if scope.at("amounts", "with_figures") or (top_n.limit or 0) > 1:
+                if _asks_for_figures(scope) or (top_n.limit or 0) > 1:
                     yield from replace(grouping, shows="both").aggregation(
                         parts,
                         "top",
                         "extremum",
                         said.adding(*asked, covered=scope.at("amounts", "with_figures", "count", "sum"), cost=0.1),
                     )
-                for having, support in havings if dimension in dimensions[:2] else ():
+                for having, support in (
+                    havings if dimension in dimensions[:2] or dimension in described_entities(scope)[:2] else ()
+                ):
                     yield from replace(grouping, having=having).aggregation(
                         parts, "top", "extremum", said.joined(support)
                     )
@@ -178,11 +229,14 @@ def groups_where(parts: Parts) -> Iterator[Aggregation]:
         total = replace(gap.total, support=NOTHING)
         havings = [(Having(total, gap.operator, gap.limit), gap.support.adding("having|target"))]
         ways = [("both", asked)] if (asked := asks_for_the_gaps(scope)) else ways
-    for dimension in dimensions_of(scope, "tested key", unnamed=2)[:3] if havings else ():
-        for having, support in havings:
-            for shows, words in ways:
-                grouping = Grouping(dimension, having.measure, having, shows=shows)
-                yield from grouping.aggregation(parts, "having", "aggregation", support.adding(covered=words))
+    elif asked := _asks_for_figures(scope):
+        ways.append(("both", asked))
+    dimensions = (*dimensions_of(scope, "tested key", unnamed=2)[:3], *described_entities(scope)) if havings else ()
+    found = ((Grouping(d, having.measure, having), support) for d in dimensions for having, support in havings)
+    for grouping, support in _likeliest(scope, found, 3 * _BEAM):
+        for shows, words in ways:
+            shown = replace(grouping, shows=shows)
+            yield from shown.aggregation(parts, "having", "aggregation", support.adding(covered=words))
 
 
 def two_levels(parts: Parts) -> Iterator[Aggregation]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-
-import numpy as np
+from itertools import combinations
 
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation, Parts
+from tabletrace.builtin.grammar.aggregations.dimensions import determines, dimensions_of
 from tabletrace.builtin.grammar.aggregations.grouping import of_passing, ways_to_show
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.composites import rivals
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
-from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import compare, negated
 from tabletrace.query.tree import Aggregate, Expression, Output
@@ -20,7 +20,7 @@ from tabletrace.views.attributes import Attribute
 _LEAVING_OUT = ("exc", "other", "besides", "apart", "aside", "outside", "ignor", "leav", "non", "minus")
 _TESTED = ("cell", "either", "period", "dates", "flag", "compared")
 _PLAINLY_SAID = 0.3
-_LABELS = ("category", "numbered category", "code", "id", "name", "numbered name")
+_LABELS = ("category", "numbered category", "code", "id", "name", "numbered name", "number text")
 
 _Test = tuple[Expression, bool]
 """A predicate, and whether an entity must have a row that meets it, or must have none."""
@@ -28,9 +28,7 @@ _Test = tuple[Expression, bool]
 
 def varies(entity: Attribute, condition: Condition) -> bool:
     """Whether one entity's rows differ in the condition's column, as a customer's products do and its city does not."""
-    codes, labels = entity.value.coded
-    pairs = np.unique(np.stack([codes, condition.attribute.value.coded[0]])[:, codes < len(labels)], axis=1)
-    return bool(pairs.shape[1] > len(np.unique(pairs[0])))
+    return not determines(entity, condition.attribute)
 
 
 def listed_entities(scope: Scope) -> Iterator[tuple[Attribute, Positions]]:
@@ -105,17 +103,52 @@ def memberships(parts: Parts) -> Iterator[Aggregation]:
         later = (c for c in parts.conditions if c.is_plain and c.support.anchors.start >= name.end)
         conditions = [c for c in scope.likeliest(later) if c.support.cost < _PLAINLY_SAID and c.kind.endswith(_TESTED)]
         conditions = [c for c in conditions if c.attribute is not entity and varies(entity, c)]
-        note = f"Judged each {entity.name} on all its rows in {scope.view.source.table}, and not on one row at a time."
         for tests, support in _readings(scope, conditions, name):
-            tallies = [Aggregate("count", where=predicate) for predicate, _ in tests]
-            having = tuple(compare(n, ">" if wanted else "=", 0) for n, (_, wanted) in zip(tallies, tests, strict=True))
-            query = parts.query(
-                dimensions=(entity.value.output,), measures=(Output("matching rows", tallies[0]),), having=having
+            # Among several tables a relation may say the same, and better.
+            support = support._replace(settles=NOWHERE) if scope.others and scope.linking.tables[1:] else support
+            said = (
+                scope.use("tested key", entity.value)
+                .joined(support)
+                .adding("having|none")
+                .assuming(_note(scope, entity))
             )
-            said = scope.use("tested key", entity.value).joined(support).adding("having|none").assuming(note)
-            for shows, words in ways_to_show(scope):
-                summary = None if shows == "labels" else of_passing(shows, having)
-                shown = replace(query, shows="labels", summary=summary, having=() if shows == "percent" else having)
-                yield Aggregation(
-                    "having", "having count", "aggregation", said.adding(covered=words), shown, subject=entity
-                )
+            yield from _passing(parts, entity, tests, said)
+
+
+def _note(scope: Scope, entity: Attribute) -> str:
+    return f"Judged each {entity.name} on all its rows in {scope.view.source.table}, and not on one row at a time."
+
+
+def _passing(parts: Parts, entity: Attribute, tests: Sequence[_Test], said: Support) -> Iterator[Aggregation]:
+    tallies = [Aggregate("count", where=predicate) for predicate, _ in tests]
+    having = tuple(compare(n, ">" if wanted else "=", 0) for n, (_, wanted) in zip(tallies, tests, strict=True))
+    query = parts.query(dimensions=(entity.value.output,), measures=(Output("matching rows", tallies[0]),))
+    for shows, words in ways_to_show(parts.scope):
+        summary = None if shows == "labels" else of_passing(shows, having)
+        shown = replace(query, shows="labels", summary=summary, having=() if shows == "percent" else having)
+        yield Aggregation("having", "having count", "aggregation", said.adding(covered=words), shown, subject=entity)
+
+
+def with_both(parts: Parts) -> Iterator[Aggregation]:
+    """ "cities with a branch over 50 staff and one under 10", "colleges that have midfielders as well as defenders"."""
+    scope = parts.scope
+    if scope.view.form != "table" or not scope.at("plus", "all", "same", "amounts"):
+        return
+    plain = sorted(
+        scope.likeliest(c for c in parts.conditions if c.kind in _TESTED)[:6], key=lambda c: c.support.anchors
+    )
+    for first, second in combinations(plain, 2):
+        if first.attribute is not second.attribute or (first.mask & second.mask).any():
+            continue
+        between = Positions.span(first.support.anchors.end, second.support.anchors.start)
+        features = (
+            "*both",
+            f"both|{first.kind}|cue={bool(scope.at('all'))}",
+            *(f"both|{scope.form(at)}" for at in between),
+        )
+        both = first.support.beside(second.support).adding(*features, covered=scope.at("all", "same"), cost=0.1)
+        for dimension in dimensions_of(scope, "tested key")[:3] if compatible(first.support, second.support) else ():
+            entity = dimension.fields[0].attributes[0]
+            if dimension.support.named and not dimension.fields[0].part and varies(entity, first):
+                said = dimension.support.joined(both).assuming(_note(scope, entity))
+                yield from _passing(parts, entity, [(first.predicate, True), (second.predicate, True)], said)

@@ -75,12 +75,12 @@ def named_cells(scope: Scope) -> Iterator[Condition]:
 def _needles(scope: Scope) -> Iterator[tuple[str, Positions]]:
     sentence = scope.sentence
     if sentence.quoted:
-        yield sentence.quotation, sentence.quoted
+        yield from ((text, words) for words, text in sentence.quotations.items())
         return
     for cue in sentence.named("contains", "starts", "ends"):
         at = cue.start - 1 if sentence.word(cue.start) == "in" else cue.end
         while sentence.word(at) in ("the", "letter", "word", "an") or (
-            sentence.word(at) == "a" and sentence.word(at + 1)
+            sentence.word(at) == "a" and sentence.word(at + 1) and at not in sentence.capitalised
         ):
             at += 1
         if sentence.word(at):

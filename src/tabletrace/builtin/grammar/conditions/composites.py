@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
-from tabletrace.builtin.grammar.condition import Condition, looked_up
+from tabletrace.builtin.grammar.condition import MIDDLES, Condition, looked_up
 from tabletrace.builtin.grammar.conditions.numbers import directions
-from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
+from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import all_of, any_of, compare
-from tabletrace.query.tree import Not, Output, RowNumber
+from tabletrace.query.tree import Function, Not, Output, RowNumber
 
 _NEGATION_REACH = 6
 _MOST_ANCHORS = 3
@@ -90,16 +90,69 @@ def alternatives(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Cond
     for group in rivals(conditions):
         yield either(scope, group)
         yield from (either(scope, pair) for pair in combinations(group[:3], 2) if len(group) > 2)
+    yield from either_side(scope, [c for c in conditions if c.is_plain])
+
+
+def either_side(scope: Scope, conditions: Sequence[Condition], kind: str | None = None) -> Iterator[Condition]:
+    """A condition from each side of an "or". With a `kind`, one of the two is of that kind."""
     for cue in scope.sentence.named("or")[:2]:
-        plain = sorted((c for c in conditions if c.is_plain), key=lambda c: c.support.cost)
-        left = [c for c in plain if 0 <= cue.start - c.support.anchors.end <= 2][:2]
-        right = [c for c in plain if 0 <= c.support.anchors.start - cue.end <= 5][:3]
-        for first in left:
-            yield from (
-                either(scope, (first, second))
-                for second in right
-                if first.attribute is not second.attribute or first.label is None or second.label is None
-            )
+        ranked = scope.likeliest(c for c in conditions if c.kind != "anti")
+        left = [c for c in ranked if 0 <= cue.start - c.support.anchors.end <= 4][:2]
+        right = [c for c in ranked if 0 <= c.support.anchors.start - cue.end <= 8][:3]
+        for first, second in product(left, right):
+            is_a_list = first.attribute is second.attribute and None not in (first.label, second.label)
+            if not is_a_list and kind in (None, first.kind, second.kind):
+                found = either(scope, (first, second))
+                yield replace(found, kind=f"either {kind}") if kind else found
+
+
+def for_both(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Condition]:
+    """One value for two columns: "above 85 in both maths and reading"."""
+    named = [c for c in conditions if c.support.named and c.kind in ("cell", "equal", "compared")]
+    for first, second in combinations(sorted(named, key=lambda c: c.support.named), 2):
+        ours, theirs = first.support.named, second.support.named
+        is_listed = ours.end < theirs.start and scope.sentence.word(scope.sentence.before(theirs.start)) == "and"
+        if is_listed and first.support.anchors == second.support.anchors and first.attribute is not second.attribute:
+            support = first.support.beside(second.support).adding("*for both", covered=scope.at("all"), cost=0.1)
+            predicate = all_of((first.predicate, second.predicate))
+            yield Condition("both", predicate, first.mask & second.mask, first.attribute, support)
+
+
+def _figures(scope: Scope, start: int) -> Iterator[tuple[Function, Positions]]:
+    """What a column may be set against, by the words after a comparison: "the average", "any", "the oldest"."""
+    names = ("average", "median", *SUPERLATIVES, "all", "positive")
+    if cue := scope.sentence.cue_after(start, names, 4):
+        middles = [each for each in MIDDLES if each == cue.name]
+        ends: list[Function] = ["max"] if cue.name == "max" else ["min"] if cue.name == "min" else ["max", "min"]
+        yield from ((function, cue.positions) for function in middles or ends)
+
+
+def against_figure(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Condition]:
+    """ "an income above the average", "dearer than every lamp", "older than the median age of the nurses"."""
+    for comparing in scope.sentence.named(*COMPARATIVES, "at_least", "at_most")[:2]:
+        for function, cue in _figures(scope, comparing.end):
+            later = [c for c in conditions if c.is_plain and c.support.anchors.start >= cue.end and c.mask.any()]
+            is_middle, word = function in MIDDLES, scope.sentence.word(cue.start)
+            for field in scope.measure_fields(0 if scope.mentioned and is_middle else 2)[:3]:
+                pointers = [each for each in directions(scope, field, comparing.name) if each[1] == comparing.positions]
+                for (operator, _, features), among in product(pointers, (None, *later[:2])):
+                    if np.isnan(field.numbers).all() or (
+                        not among and not is_middle and (function == "max") == (">" in operator)
+                    ):
+                        continue
+                    lead = among and scope.form(scope.sentence.before(among.support.anchors.start))
+                    support = scope.use("against average", field).adding(
+                        *features,
+                        f"against average|{operator}|{scope.sentence.texts[comparing.start]}",
+                        f"against|{operator[0]}|{function}|{word}",
+                        f"against|middle={is_middle}|among={lead}",
+                        *scope.context("average value", cue),
+                        covered=scope.at("sum"),
+                        anchors=cue | comparing.positions,
+                    )
+                    predicate = compare(field.expression, operator, looked_up(scope, function, field.output, among))
+                    support = support.beside(among.support).adding("*against|among") if among else support
+                    yield Condition.of(scope, "average", predicate, field.attributes[0], support)
 
 
 def named_rows(scope: Scope, conditions: Sequence[Condition]) -> list[Condition]:

@@ -6,14 +6,14 @@ from itertools import combinations
 
 import numpy as np
 
-from tabletrace.builtin.grammar.condition import Condition, looked_up
+from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
 from tabletrace.language.linking.period_columns import SURE
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
-from tabletrace.lexicon.lists import units
+from tabletrace.lexicon.lists import MEASURED_FAMILIES, units
 from tabletrace.query.building import compare
 from tabletrace.query.building import value as literal
 from tabletrace.query.tree import Between, Expression
@@ -28,7 +28,7 @@ def _in_units_of(scope: Scope, field: Variable, bound: Bound, quantity: Quantity
     said = units().get(scope.sentence.word(bound.positions.end), ("", 0))
     attribute = field.attributes[0]
     kept = ("time", 1.0) if attribute.kind == "time" else attribute.profile.unit if len(field.attributes) == 1 else None
-    if kept and said[0] == kept[0] == "time" and quantity.form != "clock":
+    if kept and said[0] == kept[0] and kept[0] in MEASURED_FAMILIES and quantity.form != "clock":
         return quantity.value * said[1] / kept[1]
     if quantity.form == "percent" and high <= 1 and field.attributes[0].profile.nodes.column.unit != "%":
         return quantity.value / 100
@@ -193,27 +193,8 @@ def directions(scope: Scope, field: Variable, *cues: str) -> Iterator[tuple[str,
             yield operator, cue.positions, scope.polarity(field, word, operator[0] == ">")
 
 
-def against_average(scope: Scope) -> Iterator[Condition]:
-    """ "an income above the average"."""
-    for cue in scope.sentence.named("average", "median")[:2]:
-        comparing = scope.sentence.cue_before(cue.start, ("more", "less", "comparative"), 4)
-        for attribute in scope.mentioned[:3] if comparing else ():
-            if comparing and (field := attribute.number) and not np.isnan(field.numbers).all():
-                middle = looked_up(scope, "average" if cue.name == "average" else "median", field.output)
-                for operator in {"more": ">", "less": "<"}.get(comparing.name, "><"):
-                    support = scope.use("against average", field).adding(
-                        f"against average|{operator}|{scope.sentence.texts[comparing.start]}",
-                        *scope.context("average value", cue.positions),
-                        covered=scope.at("sum"),
-                        anchors=cue.positions | comparing.positions,
-                    )
-                    yield Condition.of(
-                        scope, "average", compare(field.expression, operator, middle), attribute, support
-                    )
-
-
 def _comparable(scope: Scope) -> Iterator[tuple[Attribute, Attribute]]:
-    for first, second in combinations(scope.mentioned[:5], 2):
+    for first, second in combinations([a for a in scope.mentioned if a.number or a.day][:5], 2):
         if (
             first.order
             and second.order
@@ -275,6 +256,19 @@ def between_columns(scope: Scope) -> Iterator[Condition]:
                 cost=0.1,
             )
             yield Condition("columns", predicate, mask, first, support)
+
+
+def alike_columns(scope: Scope) -> Iterator[Condition]:
+    """ "shipped to the same city that it is billed to"."""
+    texts = [a for a in scope.mentioned[:5] if a.kind == "category"] if scope.at("same", "distinct") else []
+    for first, second in combinations(texts, 2):
+        if not set(first.profile.nodes.texts).isdisjoint(second.profile.nodes.texts):
+            uses = scope.use("left", first.value).beside(scope.use("right", second.value))
+            for operator, cue in (("=", scope.at("same")), ("<>", scope.at("distinct"))):
+                if cue:
+                    support = uses.adding(f"*alike|{operator}", anchors=cue, cost=0.1)
+                    predicate = compare(first.expression, operator, second.expression)
+                    yield Condition.of(scope, "columns", predicate, first, support)
 
 
 def results(scope: Scope) -> Iterator[Condition]:
