@@ -267,7 +267,7 @@ class _Job:
             return outcome
         result, earlier = outcome, self.leans_on
         if picked := self.picked:
-            result = await self.compute(lambda run: self._analyst(run).as_analysed(outcome, picked))
+            result = await self.compute(lambda run: self._analyst(run).retold(outcome, picked))
         if earlier and not result.analysis:
             result = await asyncio.to_thread(restated, outcome, earlier, self.question.text, self.tables)
         if self.dataset and not result.analysis:
@@ -370,6 +370,7 @@ class _Job:
             opinion,
             self.critiques or starter_tree,
             self._report,
+            self.dataset.model if self.dataset else None,
         )
 
     @property

@@ -12,7 +12,6 @@ from tabletrace.plans.steps import Plan
 from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.tree import Query
-from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.model import SemanticModel
 
 Task = Literal["answer", "verify"]
@@ -39,8 +38,6 @@ class Question:
     task: Task = "answer"
     today: date = field(default_factory=date.today)
     earlier: Earlier | None = None
-    declared: DeclaredModel | None = field(default=None, compare=False, repr=False)
-    """The model of the dataset that it is asked of, in whose terms a language model may answer."""
 
     @property
     def in_context(self) -> str:

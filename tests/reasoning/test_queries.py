@@ -103,7 +103,7 @@ def ask(plan_engine, shop):
     def ask(text, script, *, contents=shop, server=None, task="answer", **options):
         found = contents.finder.find(text)
         dataset = InDataset(contents.model, found.doubt, contents.beside(found.names, text, None))
-        question = Question(text, task, date(2025, 4, 7), declared=contents.model)
+        question = Question(text, task, date(2025, 4, 7))
         tables, chosen = [contents.defined[name] for name in found.names], Options(**{"hints": False, **options})
 
         async def answer(url):

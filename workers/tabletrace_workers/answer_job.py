@@ -156,7 +156,7 @@ class AnswerJob:
                 async with step_feed(store, self._queue, attempt) as on_step:
                     answer = partial(
                         self._answerer.answer,
-                        replace(attempt.question, declared=dataset.model if dataset else None),
+                        attempt.question,
                         named,
                         attempt.options,
                         plan=attempt.plan,

@@ -15,7 +15,6 @@ from tabletrace.query.analyses.tree import Field, Value
 from tabletrace.query.errors import QueryError
 
 _EACH_JOIN, _USUAL_ROLE, _QUALIFIED = 0.15, 0.14, 0.6
-_NEARLY_UNIQUE = 0.7
 
 
 @dataclass(frozen=True)
@@ -83,8 +82,7 @@ def _plain_field(parse: Parse, mention: Mention, option: Option, as_key: bool) -
     if as_key:
         return Field(option.model, key, is_entity=True)
     cells = parse.links.dimensions.get((option.model, name), Cells())
-    has_namesakes = _NEARLY_UNIQUE * cells.rows < cells.count < cells.rows
-    return Field(option.model, name, key=key if has_namesakes else None)
+    return Field(option.model, name, key=key if cells.has_namesakes else None)
 
 
 def name_dimension(parse: Parse, model: str) -> str | None:
@@ -94,7 +92,7 @@ def name_dimension(parse: Parse, model: str) -> str | None:
     ranks = {}
     for name in catalog.declared.models[model].dimensions:
         if (cells := known.get((model, name))) and cells.kind == "text":
-            said, is_unique = set(stems(name.replace("_", " "))), cells.count >= _NEARLY_UNIQUE * cells.rows
+            said, is_unique = set(stems(name.replace("_", " "))), cells.is_nearly_unique
             is_named = not said.isdisjoint({"name", "nm", "titl"})
             if is_unique or (said <= own and is_named):
                 ranks[name] = (is_unique, said <= own and is_named, is_named, "code" not in said, said <= own)
@@ -104,7 +102,7 @@ def name_dimension(parse: Parse, model: str) -> str | None:
 def is_its_name(parse: Parse, model: str, field: Field) -> bool:
     """Whether each row of the model has a value of its own."""
     cells = parse.links.dimensions.get((model, field.name))
-    is_unique = cells is not None and cells.count > _NEARLY_UNIQUE * cells.rows > 2
+    is_unique = cells is not None and cells.is_nearly_unique and cells.rows > 2
     return field.model == model and (field.name == parse.outline.key_of(model) if field.is_entity else is_unique)
 
 

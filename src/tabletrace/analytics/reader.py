@@ -7,7 +7,7 @@ from datetime import date
 from tabletrace.analytics.composing import Candidate, candidates
 from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
-from tabletrace.analytics.linking.cells import Dimensions, cells_of
+from tabletrace.analytics.linking.cells import dimensions_of
 from tabletrace.analytics.linking.links import Links
 from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.analytics.parse import FISCAL, HEADS, Parse
@@ -19,7 +19,10 @@ from tabletrace.plans.wording import listed
 from tabletrace.query.analyses.tree import Analysis
 from tabletrace.tables.table import Table
 
+CONFIDENCE_OF_A_READING = 0.9
+"""Of one that has no doubts."""
 _MOST_READINGS = 4
+_CLOSE = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Reading:
     """With any, it is no answer by default."""
     is_whole: bool = True
     """Whether it accounts for every word."""
+
+    def rivals(self, cheaper: "Reading") -> bool:
+        """Whether their costs differ so little that they are equally likely."""
+        return self.cost < cheaper.cost + _CLOSE
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,7 @@ def read(
     """`run` is for the values of dimensions that are expressions. Blocks."""
     if len(words(text)) > MOST_WORDS:
         return Readings()
-    links = Links.of(Sentence(spelt_out(text)), catalog, _dimensions(catalog, tables, run), today)
+    links = Links.of(Sentence(spelt_out(text)), catalog, dimensions_of(catalog, tables, run), today)
     if said := _beyond(links):
         return Readings(refusal=f"The data says what has happened, and has nothing for “{said}”.", is_settled=True)
     found, obstacle = candidates(links)
@@ -73,15 +80,6 @@ def _beyond(links: Links) -> str | None:
         if cue.start > 2 or not {"you", "i", "be"} & {sentence.word(cue.start - 1), sentence.word(cue.end)}:
             return sentence.quote(cue.positions)
     return None
-
-
-def _dimensions(catalog: Catalog, tables: Sequence[Table], run: Run) -> Dimensions:
-    return {
-        (model, name): cells_of(catalog.outline, model, name, table, run)
-        for model, table in catalog.models_on(tables).items()
-        for name, dimension in catalog.declared.models[model].dimensions.items()
-        if not dimension.grain
-    }
 
 
 def _reading(candidate: Candidate, links: Links) -> Reading:

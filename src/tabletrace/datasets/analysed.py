@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
-from itertools import cycle
-
-from pydantic import JsonValue
 
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.charts import chart_of_contributions
@@ -13,15 +10,13 @@ from tabletrace.plans.wording import listed
 from tabletrace.query.analyses.compiling import compile_analysis
 from tabletrace.query.analyses.describing import describe
 from tabletrace.query.analyses.explaining import change_in_words, explain
-from tabletrace.query.analyses.outline import check_names, metrics_in
+from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis, leaves_of
 from tabletrace.query.metrics.templates import template
 from tabletrace.reasoning.attempt import Executed
-from tabletrace.reasoning.outcomes import result_of
+from tabletrace.reasoning.outcomes import as_analysed, result_of
 from tabletrace.result import Result
 from tabletrace.tables.table import Table
-
-_ROWS_TOLD = 10
 
 
 def analysed(
@@ -55,27 +50,8 @@ def retold(
 
 
 def _in_its_words(result: Result, analysis: Analysis, catalog: Catalog) -> Result:
-    asked = describe(analysis, catalog.outline)
-    metrics = [] if catalog.is_drafted else metrics_in(leaves_of(analysis))
-    changes = {"analysis": analysis, "understood_as": asked, "metrics": metrics, "calibrated": False}
-    if result.outcome == "answered" and result.table and result.display:
-        rows = len(result.table.rows)
-        width = len(result.display) // rows if len(result.display) % rows == 0 else 1
-        units = cycle(column.unit for column in result.table.columns[:width])
-        shown = [_rounded(*each) for each in zip(result.values, result.display, units, strict=False)]
-        cells = [", ".join(shown[at : at + width]) for at in range(0, len(shown), width)]
-        more = [f"and {result.table.row_count - _ROWS_TOLD:,} more"] * (len(cells) > _ROWS_TOLD)
-        changes["answer"] = f"{asked}: {'; '.join([*cells[:_ROWS_TOLD], *more])}"
-    return result.model_copy(update=changes)
-
-
-def _rounded(value: JsonValue, text: str, unit: str | None) -> str:
-    """A quotient is displayed with all its digits, which no sentence needs."""
-    if not isinstance(value, float):
-        return text
-    rounded = f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
-    text = rounded if len(text.partition(".")[2].rstrip("%")) > 4 else text
-    return text + "%" * (unit == "%" and not text.endswith("%"))
+    told = as_analysed(result, analysis, describe(analysis, catalog.outline))
+    return told.model_copy(update={"metrics": [] if catalog.is_drafted else told.metrics, "calibrated": False})
 
 
 def _guessed_filters(analysis: Analysis, catalog: Catalog) -> Iterator[str]:

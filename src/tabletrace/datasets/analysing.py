@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.analytics.linking.catalog import Catalog
-from tabletrace.analytics.reader import Reading, Readings, read
+from tabletrace.analytics.reader import CONFIDENCE_OF_A_READING, Reading, Readings, read
 from tabletrace.datasets.analysed import analysed, retold
 from tabletrace.datasets.setting import InDataset
 from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
@@ -31,9 +31,6 @@ from tabletrace.trace import Trace, Trajectory
 
 logger = logging.getLogger(__name__)
 
-_SURE = 0.9
-_CLOSE = 0.1
-"""Two readings whose costs differ by less are equally likely."""
 _WORTH_RUNNING = 0.25
 
 
@@ -127,7 +124,7 @@ class Analyst:
             return None
         return self._chosen(_Found(result, executed))
 
-    def as_analysed(self, result: Result, analysis: Analysis) -> Result:
+    def retold(self, result: Result, analysis: Analysis) -> Result:
         """The result of a plan that was picked among an analysis's readings. The model may have changed since."""
         try:
             return retold(result, analysis, self._catalog, self._tables, self._run, self._question.today)
@@ -168,7 +165,7 @@ class Analyst:
         try:
             result, executed = self._answer(best)
         except (QueryError, StepError) as error:
-            if others and others[0].is_whole and others[0].cost < best.cost + _CLOSE:
+            if others and others[0].is_whole and others[0].rivals(best):
                 return self._found(replace(readings, best=tuple(others)))
             return _Found(_refusal(readings.refusal or str(error)), is_whole=best.is_whole)
         if not best.is_whole and result.outcome == "unanswerable":
@@ -181,11 +178,12 @@ class Analyst:
         if self._catalog.is_drafted:
             doubts += [each.message for each in executed.execution.violations]
         for other, answer in self._differing([e for e in others if e.cost < best.cost + _WORTH_RUNNING], executed):
-            is_close = other.cost < best.cost + _CLOSE
+            is_close = other.rivals(best)
             if is_close and other.is_whole:
                 doubts.append("The question can be read in more than one way.")
             alternatives.append(as_alternative(answer).model_copy(update={"confidence": 0.4 if is_close else 0.1}))
-        confidence = _SURE if not doubts else CONFIDENCE_IN_DOUBT if best.is_whole else CONFIDENCE_IN_DOUBT / 2
+        in_doubt = CONFIDENCE_IN_DOUBT if best.is_whole else CONFIDENCE_IN_DOUBT / 2
+        confidence = in_doubt if doubts else CONFIDENCE_OF_A_READING
         warnings = list(dict.fromkeys([*doubts, *result.warnings]))
         result = result.model_copy(
             update={"confidence": confidence, "warnings": warnings, "alternatives": alternatives}

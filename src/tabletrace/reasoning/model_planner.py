@@ -33,6 +33,7 @@ from tabletrace.reasoning.selection import Candidate, rank_answers
 from tabletrace.reasoning.settling import Settlement
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.result import Result
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.tables.table import Table
 from tabletrace.trace import Judgement, Reasoning, StepEvent, Trace
 
@@ -64,6 +65,8 @@ class ModelPlanner:
     second_opinion: SecondOpinion
     critiques: Callable[[], TemplateTree]
     on_step: Callable[[StepEvent], None]
+    declared: DeclaredModel | None
+    """That of the question's dataset, in whose terms it may be answered."""
     _warnings: list[str] = field(default_factory=list)
 
     async def answer(self, calibration: Calibrator | None = None) -> Result:
@@ -116,7 +119,7 @@ class ModelPlanner:
     async def _prepare(self) -> Stepper:
         def prepare(run: Run) -> Stepper:
             views = view_tables(run, self.question.in_context, self.tables)
-            dataset = view_dataset(run, self.question, self.engine.tables)
+            dataset = view_dataset(run, self.question, self.declared, self.engine.tables) if self.declared else None
             if dataset and dataset.metrics and self.options.hints:
                 self.second_opinion = opinion_on(run, dataset, self.second_opinion)
             prompts = Prompts(self.question, views, self.options, served.context_length, self.skills, dataset)

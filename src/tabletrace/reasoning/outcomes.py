@@ -1,10 +1,13 @@
 """Turns executed plans into results. Every planner's result is made here, so all follow the same rules."""
 
 from collections.abc import Sequence
+from itertools import cycle
+
+from pydantic import JsonValue
 
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
 from tabletrace.query.analyses.outline import metrics_in
-from tabletrace.query.analyses.tree import leaves_of
+from tabletrace.query.analyses.tree import Analysis, leaves_of
 from tabletrace.query.describing import as_question
 from tabletrace.query.errors import QueryError
 from tabletrace.query.lifting import lift
@@ -41,41 +44,41 @@ def result_of(
         assumptions=list(dict.fromkeys(assumptions)),
         warnings=list(dict.fromkeys([*warnings, *(note.message for note in execution.warnings)])),
     )
-    if analysis := executed.analysis:
-        asked = {"analysis": analysis, "understood_as": executed.words, "metrics": metrics_in(leaves_of(analysis))}
-        result = result.model_copy(update=asked | {"answer": _answer(executed)})
-    if execution.empty:
-        return result
-    table = ResultTable(
-        columns=execution.columns, rows=execution.rows, row_count=execution.row_count, truncated=execution.truncated
-    )
-    answered = {"values": execution.values, "display": execution.display, "evidence": execution.evidence}
-    return result.model_copy(update={"outcome": "answered", "table": table, **answered})
+    if not execution.empty:
+        table = ResultTable(
+            columns=execution.columns, rows=execution.rows, row_count=execution.row_count, truncated=execution.truncated
+        )
+        answered = {"values": execution.values, "display": execution.display, "evidence": execution.evidence}
+        result = result.model_copy(update={"outcome": "answered", "table": table, **answered})
+    return as_analysed(result, executed.analysis, executed.words) if executed.analysis else result
+
+
+def as_analysed(result: Result, analysis: Analysis, asked: str) -> Result:
+    """An answer is "subject: values", and `asked` says an analysis's subject better than its compiled steps do."""
+    changes = {"analysis": analysis, "understood_as": asked, "metrics": metrics_in(leaves_of(analysis))}
+    if result.outcome == "answered" and result.table and result.display:
+        rows = len(result.table.rows)
+        width = len(result.display) // rows if len(result.display) % rows == 0 else 1
+        units = cycle(column.unit for column in result.table.columns[:width])
+        shown = [_rounded(*each) for each in zip(result.values, result.display, units, strict=False)]
+        cells = [", ".join(shown[at : at + width]) for at in range(0, len(shown), width)]
+        more = [f"and {result.table.row_count - _ROWS_TOLD:,} more"] * (len(cells) > _ROWS_TOLD)
+        changes["answer"] = f"{asked}: {'; '.join([*cells[:_ROWS_TOLD], *more])}"
+    return result.model_copy(update=changes)
+
+
+def _rounded(value: JsonValue, text: str, unit: str | None) -> str:
+    """A quotient is displayed with all its digits, which no sentence needs."""
+    if not isinstance(value, float):
+        return text
+    rounded = f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
+    text = rounded if len(text.partition(".")[2].rstrip("%")) > 4 else text
+    return text + "%" * (unit == "%" and not text.endswith("%"))
 
 
 def alternative_of(executed: Executed, confidence: float) -> Alternative:
-    execution = executed.execution
-    return Alternative(
-        answer=_answer(executed),
-        values=list(execution.values),
-        confidence=confidence,
-        explanation=list(execution.explanation),
-        plan=executed.plan,
-        analysis=executed.analysis,
-        reading=executed.words or None,
-    )
-
-
-def _answer(executed: Executed) -> str:
-    """The engine writes it as "subject: values". A query says its subject better than its compiled steps do."""
-    execution = executed.execution
-    if not executed.words or execution.empty:
-        return execution.summary
-    rows = len(execution.rows)
-    width = len(execution.display) // rows if len(execution.display) % rows == 0 else 1
-    cells = [", ".join(execution.display[at : at + width]) for at in range(0, len(execution.display), width)]
-    more = [f"and {execution.row_count - _ROWS_TOLD:,} more"] * (len(cells) > _ROWS_TOLD)
-    return f"{executed.words}: {'; '.join([*cells[:_ROWS_TOLD], *more])}"
+    """An alternative does not say whose it is."""
+    return as_alternative(result_of(executed, "builtin", confidence))
 
 
 def over(builtin: Result, asked: Result) -> Result:

@@ -23,7 +23,7 @@ def band_options(sentence: Sentence, dimensions: Dimensions) -> Iterator[tuple[P
     """Only where the limit falls on the ends of bands, so that they give it exactly."""
     for positions, low, high in _limits(sentence):
         for (model, name), cells in dimensions.items():
-            values = {value for each in cells.by_stems.values() for value in each} if cells.count <= _MOST_BANDS else ()
+            values = set(cells.values) if cells.count <= _MOST_BANDS else ()
             bands = {value: band for value in sorted(values) if (band := _band(value))}
             inside = {value: band for value, band in bands.items() if low - 1 <= band[0] and band[1] <= high}
             if len(bands) < 2 or not inside:

@@ -3,12 +3,13 @@
 import re
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.lexicon.words import JOINERS, stems, word_texts
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import StepError
@@ -29,6 +30,7 @@ MOST_VALUES = 50_000
 """Of one dimension. A question cannot name a value of one that has more."""
 _MOST_INDEXED = 5_000
 _MOST_HELD = 1_000_000
+_NEARLY_UNIQUE = 0.7
 
 
 @dataclass
@@ -46,6 +48,20 @@ class Cells:
     spellings: dict[str, str] = field(default_factory=dict)
     is_whole: bool = True
     """False where there are too many to hold, or they are those of a live table's sample."""
+
+    @property
+    def values(self) -> list[str]:
+        """The known ones, where they are text."""
+        return list(dict.fromkeys(value for values in self.by_stems.values() for value in values))
+
+    @property
+    def is_nearly_unique(self) -> bool:
+        return self.count >= _NEARLY_UNIQUE * self.rows
+
+    @property
+    def has_namesakes(self) -> bool:
+        """Whether they look like names, of which some rows share one."""
+        return self.is_nearly_unique and self.count < self.rows
 
     def add(self, values: Iterable[tuple[str, str]]) -> "Cells":
         """Each value comes after what it is called."""
@@ -69,9 +85,21 @@ _held: OrderedDict[tuple[object, ...], Cells] = OrderedDict()
 _lock = threading.Lock()
 
 
+def dimensions_of(catalog: Catalog, tables: Sequence[Table], run: Run) -> Dimensions:
+    return {
+        (model, name): cells_of(catalog.outline, model, name, table, run)
+        for model, table in catalog.models_on(tables).items()
+        for name, dimension in catalog.declared.models[model].dimensions.items()
+        if not dimension.grain
+    }
+
+
 def cells_of(outline: Outline, model: str, name: str, table: Table, run: Run) -> Cells:
     dimension = outline.declared.models[model].dimensions[name]
-    key = (table.path, table.id, table.version, name, dimension.expr, dimension.description)
+    # A table's labels can change while its version stays.
+    said = (column := column_named(table, name, dimension.expr)) and table.definitions.columns.get(column.name)
+    labels = tuple(said.labels.items()) if said else ()
+    key = (table.path, table.id, table.version, name, dimension.expr, dimension.description, labels)
     with _lock:
         if key in _held:
             _held.move_to_end(key)

@@ -175,7 +175,7 @@ class Briefing:
     def _dimension(self, model: str, name: str) -> str:
         """Its description and other names only where the question may name it."""
         dimension, cells = self._declared.models[model].dimensions[name], self._dataset.cells(model, name)
-        known = self._dataset.values(model, name)
+        known = cells.values
         named = list(dict.fromkeys(self._named.get((model, name), ())))[:_MOST_VALUES]
         shown = known if len(known) <= _MOST_VALUES else named or known[:1]
         values = ", ".join([*map(literal, shown), *["…"] * (len(shown) < cells.count)])

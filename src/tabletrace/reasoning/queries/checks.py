@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from tabletrace.analytics.linking.mention import Mention, Option
+from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.words import stems, words
 from tabletrace.plans.errors import unknown
@@ -37,7 +38,7 @@ class Findings:
 def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
     links, earlier, usage = dataset.links, dataset.question.earlier, _Usage(analysis, dataset)
     sentence = links.sentence
-    own = sentence.everything.since(len(words(earlier.question)) if earlier else 0) - links.filler
+    own = sentence.everything.since(len(words(spelt_out(earlier.question))) if earlier else 0) - links.filler
     used = [each for each in links.mentions if usage.has(each)]
     if not any(each.kind in ("metric", "measure") for each in used):
         # "Orders" only says what is spoken of where other words name the figure.
@@ -67,7 +68,7 @@ def _unknown_exclusions(analysis: Analysis, dataset: DatasetView) -> Iterator[st
     """A value that no row has leaves nothing out, and the figure looks sound. On a live table it cannot be refused."""
     for test in (each for each in find(analysis, Among) if each.is_denied):
         model, name = test.field.model, test.field.name
-        known = dataset.values(model, name) if dataset.cells(model, name).kind == "text" else []
+        known = dataset.cells(model, name).values
         for value in (each for each in test.values if known and each not in known):
             problem = unknown("known value", str(value), known).message
             yield f"The query may leave nothing out, since {name} has {problem}."

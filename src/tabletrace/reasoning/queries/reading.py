@@ -36,8 +36,6 @@ from tabletrace.reasoning.queries.reply import Condition, QueryReply, Scoped
 from tabletrace.reasoning.queries.view import DatasetView
 from tabletrace.semantics.declared import TIME_GRAINS
 
-_NEARLY_UNIQUE = 0.7
-
 
 def analysis_of(query: QueryReply, dataset: DatasetView) -> Analysis:
     """Raises QueryError."""
@@ -160,8 +158,7 @@ class _Reader:
         """Two customers of one name stay two groups."""
         field = self._field(name, self._roots)
         cells = self._dataset.cells(field.model, field.name)
-        is_a_name = "name" in field.name and cells.kind == "text"
-        has_namesakes = is_a_name and _NEARLY_UNIQUE * cells.rows < cells.count < cells.rows
+        has_namesakes = "name" in field.name and cells.kind == "text" and cells.has_namesakes
         return replace(field, key=self._dataset.outline.key_of(field.model)) if has_namesakes else field
 
     def _field(self, name: str, roots: Sequence[Root], *, is_own: bool = False) -> Field:
@@ -227,7 +224,7 @@ class _Reader:
         cells = self._dataset.cells(field.model, field.name)
         if field.grain or cells.kind == "number":
             return value if isinstance(value, str) and not field.grain else _number(value, name)
-        known = self._dataset.values(field.model, field.name)
+        known = cells.values
         if value in known:
             return value
         if len(alike := [each for each in known if each.casefold() == str(value).casefold()]) == 1:

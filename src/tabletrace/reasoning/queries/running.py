@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from tabletrace.analytics.reader import Readings, read
+from tabletrace.analytics.reader import CONFIDENCE_OF_A_READING, Readings, read
 from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
@@ -18,10 +18,6 @@ from tabletrace.reasoning.second_opinion import Opinion, SecondOpinion
 
 logger = logging.getLogger(__name__)
 
-_SURE = 0.9
-_CLOSE = 0.1
-"""Two readings whose costs differ by less are equally likely."""
-
 
 def run_analysis(run: Run, analysis: Analysis, dataset: DatasetView) -> Executed:
     """Raises QueryError and StepError."""
@@ -33,16 +29,17 @@ def opinion_on(run: Run, dataset: DatasetView, general: SecondOpinion) -> Second
     """The built-in reading in the metrics' terms. Failing that, the `general` ones that keep to the dataset's model."""
     readings = _readings(run, dataset)
     if readings.refusal and readings.is_settled:
-        return SecondOpinion((Opinion(_SURE, refusal=readings.refusal),))
+        return SecondOpinion((Opinion(CONFIDENCE_OF_A_READING, refusal=readings.refusal),))
     whole = [each for each in readings.best if each.is_whole and not each.analysis.why_since]
     found: dict[str, Executed] = {}
-    for reading in (each for each in whole if each.cost < whole[0].cost + _CLOSE):
+    for reading in (each for each in whole if each.rivals(whole[0])):
         with suppress(QueryError, StepError):
             executed = run_analysis(run, reading.analysis, dataset)
             found.setdefault(executed.answer_key, executed)
     if answers := [each for each in found.values() if not each.execution.empty]:
         is_sure = len(found) == 1 and whole[0] is readings.best[0] and not whole[0].doubts
-        return SecondOpinion(tuple(Opinion(_SURE if is_sure else CONFIDENCE_IN_DOUBT, each) for each in answers))
+        confidence = CONFIDENCE_OF_A_READING if is_sure else CONFIDENCE_IN_DOUBT
+        return SecondOpinion(tuple(Opinion(confidence, each) for each in answers))
     kept = (each for each in general.opinions if each.executed and not bypasses(each.executed, dataset))
     return SecondOpinion(tuple(kept))
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tabletrace.analytics.catalogs import catalog_of
-from tabletrace.analytics.linking.cells import Cells, cells_of
+from tabletrace.analytics.linking.cells import Cells, dimensions_of
 from tabletrace.analytics.linking.links import Links
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
 from tabletrace.plans.engine import Run
@@ -65,27 +66,17 @@ class DatasetView:
     def cells(self, model: str, dimension: str) -> Cells:
         return self.links.dimensions.get((model, dimension), Cells())
 
-    def values(self, model: str, dimension: str) -> list[str]:
-        """The known ones of a dimension of text."""
-        return list(dict.fromkeys(each for values in self.cells(model, dimension).by_stems.values() for each in values))
-
     def knows_all_values(self, model: str, dimension: str) -> bool:
         """Never of a live table, which may have gained one since its profile."""
-        is_stored = model in self.homes and not self.homes[model].live
-        return is_stored and 0 < len(self.values(model, dimension)) == self.cells(model, dimension).count
+        cells = self.cells(model, dimension)
+        return model in self.homes and not self.homes[model].live and 0 < len(cells.values) == cells.count
 
 
-def view_dataset(run: Run, question: Question, tables: Sequence[Table]) -> DatasetView | None:
-    """None for a question that is not asked of a dataset. Blocking."""
-    if question.declared is None:
-        return None
-    catalog, text = catalog_of(question.declared), question.in_context
-    dimensions = {
-        (model, name): cells_of(catalog.outline, model, name, table, run)
-        for model, table in catalog.models_on(tables).items()
-        for name, dimension in catalog.declared.models[model].dimensions.items()
-        if not dimension.grain
-    }
+def view_dataset(run: Run, question: Question, declared: DeclaredModel, tables: Sequence[Table]) -> DatasetView:
+    """Blocking."""
+    catalog = catalog_of(declared)
+    dimensions = dimensions_of(catalog, tables, run)
+    text = " ".join(map(spelt_out, [question.earlier.question, question.text] if question.earlier else [question.text]))
     text = text[: rest[0].start] if (rest := words(text)[MOST_WORDS:]) else text
     try:
         links = Links.of(Sentence(text), catalog, dimensions, question.today)
