@@ -120,14 +120,14 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
     cost += 0.4 * bool(parse.earlier and mention.kind in HEADS and cost >= 0.3)
     if mention.kind == "value" and cost >= 0.3 and _is_part_of_another_name(parse, mention):
         parse.doubts.append(f"{parse.quote(mention.positions)} may be part of a name that the data lacks.")
-    is_a_name = mention.kind in (*HEADS, "thing", "dimension", "time", "value")
-    stronger = ("metric", "thing") if mention.kind == "metric" else ("metric", "thing", "value")
+    is_a_name = mention.kind in (*HEADS, "entity", "dimension", "time", "value")
+    stronger = ("metric", "entity") if mention.kind == "metric" else ("metric", "entity", "value")
     is_overshadowed = (
         is_a_name
         and cost >= (0.05 if mention.kind == "dimension" else 0.2)
         and any(each.kind in stronger for each in rivals)
     )
-    return cost + 0.25 * (is_overshadowed or (mention.kind in ("thing", "measure") and _is_shadowed(parse, mention)))
+    return cost + 0.25 * (is_overshadowed or (mention.kind in ("entity", "measure") and _is_shadowed(parse, mention)))
 
 
 def _is_part_of_another_name(parse: Parse, value: Mention) -> bool:
@@ -174,7 +174,7 @@ class _Words:
     def repeats(self, mention: Mention) -> bool:
         """Whether the reading has another mention of the same."""
         same = (mention.kind, mention.name, mention.period, mention.options[:1])
-        is_repeatable = mention.kind in ("period", "value", "metric", "thing", "count", "why", "before", "grain")
+        is_repeatable = mention.kind in ("period", "value", "metric", "entity", "count", "why", "before", "grain")
         return is_repeatable and any((e.kind, e.name, e.period, e.options[:1]) == same for e in self._parse.cover)
 
     def cost_of(self, at: int) -> float:
@@ -195,7 +195,7 @@ class _Words:
         is_asked_for = self._parse.lead(at, ("number",)) in ("by", "each", "which", "many", "per", "top")
         if (
             is_asked_for
-            and any(e.kind in ("metric", "thing", "dimension") for e in exact)
+            and any(e.kind in ("metric", "entity", "dimension") for e in exact)
             and not self._opens_a_name(at)
         ):
             return UNMATCHED
@@ -211,7 +211,7 @@ class _Words:
             return _NAMED
         if not self._named.isdisjoint(forms):
             return _NAMED + 0.15 * is_weighty
-        is_a_field = any(each.kind in ("dimension", "thing") and each.cost < 0.1 for each in own_mentions)
+        is_a_field = any(each.kind in ("dimension", "entity") and each.cost < 0.1 for each in own_mentions)
         if (
             (at in links.neutral or self._is_new(at))
             and self._is_idle(at)
@@ -278,7 +278,7 @@ class _Words:
         return not is_listed and {each.sql for each in outline.tests_of(metric)} <= {each.sql for each in tests}
 
     def _is_new(self, at: int) -> bool:
-        """Things that are counted by their first day are the new ones of a period."""
+        """Entities that are counted by their first day are the new ones of a period."""
         parse, analysis = self._parse, self._analysis
         is_dated = analysis.period is not None or any(each.grain for each in analysis.by)
         counted = (each for each in parse.figures if parse.outline.kind(next(leaves(each.it))) == "count")
@@ -313,7 +313,7 @@ class _Words:
             return True
         placed = (*parse.figures, *(parse.by if self._analysis.shows == "labels" and not self._analysis.top else ()))
         subjects = (each for each in parse.cover if any(each.positions.overlaps(one.positions) for one in placed))
-        return not any(at in parse.deeds(each) for each in subjects if each.kind in ("thing", "metric"))
+        return not any(at in parse.deeds(each) for each in subjects if each.kind in ("entity", "metric"))
 
 
 def _values(parse: Parse, analysis: Analysis) -> Iterator[str]:
@@ -348,13 +348,13 @@ def _figure_entries(parse: Parse, analysis: Analysis) -> Iterator[Entry]:
             measures += filter(None, [outline.measure_of(Defined(name))])
             yield Entry("metric", "", name)
         roots = outline.roots(leaf)
-        yield from (Entry("thing", root, "") for root in roots)
+        yield from (Entry("entity", root, "") for root in roots)
         yield Entry("time", roots[0], outline.time_of(leaf) or "")
     yield from (Entry("measure", outline.home(name), name) for name in measures)
 
 
 def _field_entries(parse: Parse, analysis: Analysis) -> Iterator[Entry]:
     for field in (each for each in find(analysis, Field) if each.model):
-        yield from (Entry(kind, field.model, field.name) for kind in ("dimension", "time", "thing"))
+        yield from (Entry(kind, field.model, field.name) for kind in ("dimension", "time", "entity"))
         path = next(filter(None, (parse.outline.path(root, field) for root in parse.roots)), ())
-        yield from (Entry("thing", hop.model, "") for hop in path)
+        yield from (Entry("entity", hop.model, "") for hop in path)

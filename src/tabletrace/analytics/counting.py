@@ -18,9 +18,9 @@ _CURRENCY = re.compile(r"[$€£¥]|\b(dollars?|usd|euros?|eur|gbp|sterling|cent
 
 
 def figure_of(parse: Parse, mention: Mention) -> Leaf:
-    """A metric, a measure as it is declared, or the count of a thing."""
+    """A metric, a measure as it is declared, or the count of an entity."""
     outline = parse.outline
-    if mention.kind == "thing":
+    if mention.kind == "entity":
         option = parse.choose(
             [(each.cost + 0.05 * (not _has_measures(outline, each)), each) for each in mention.options]
         )
@@ -153,7 +153,7 @@ def is_referred_to(parse: Parse, model: str) -> bool:
 
 
 def usual_activity(parse: Parse, model: str) -> Leaf:
-    """What a model's things do, where no word says: what the model counts them by, or else its first count."""
+    """What a model's entities do, where no word says: what the model counts them by, or else its first count."""
     outline, options = parse.outline, []
     for place, other in enumerate(outline.referring(model)):
         is_counted = any(counted_by(outline, name) == outline.key_of(model) for name in outline.simple[other])

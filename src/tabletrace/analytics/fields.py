@@ -28,7 +28,7 @@ class Found:
 
 
 def field_for(parse: Parse, mention: Mention, roots: Sequence[str], *, as_key: bool = False) -> Found:
-    """Takes the mention and its qualifiers. A thing stands for its name, or with `as_key` for its entity."""
+    """Takes the mention and its qualifiers. An entity stands for its name, or with `as_key` for its key."""
     options: dict[tuple[Field, tuple[Value, ...]], tuple[float, Found]] = {}
     for rank, found in sorted(_candidates(parse, mention, roots, as_key), key=lambda each: each[0]):
         options.setdefault((found.field, found.values), (rank, found))
@@ -71,10 +71,10 @@ def _candidates(parse: Parse, mention: Mention, roots: Sequence[str], as_key: bo
 
 def _plain_field(parse: Parse, mention: Mention, option: Option, as_key: bool) -> Field | None:
     key = parse.outline.key_of(option.model)
-    if mention.kind == "thing" and option.name:
+    if mention.kind == "entity" and option.name:
         return Field(option.model, option.name, is_entity=True)
     naming = name_dimension(parse, option.model)
-    if mention.kind == "thing" and (as_key or not naming):
+    if mention.kind == "entity" and (as_key or not naming):
         return Field(option.model, key, is_entity=True) if key else None
     name = option.name or naming or ""
     if mention.kind == "value" or name != naming or not key:
@@ -88,7 +88,7 @@ def _plain_field(parse: Parse, mention: Mention, option: Option, as_key: bool) -
 def name_dimension(parse: Parse, model: str) -> str | None:
     """The dimension that tells a model's rows apart for a person."""
     catalog, known = parse.links.catalog, parse.links.dimensions
-    own = catalog.words_of[Entry("thing", model, "")] | stems_of("generic")
+    own = catalog.words_of[Entry("entity", model, "")] | stems_of("generic")
     ranks = {}
     for name in catalog.declared.models[model].dimensions:
         if (cells := known.get((model, name))) and cells.kind == "text":
@@ -112,12 +112,12 @@ def _roles(path: Path, paths: Sequence[Path]) -> tuple[str, ...]:
 
 
 def _neighbours(parse: Parse, mention: Mention) -> list[Mention]:
-    kinds = ("thing", "dimension") if mention.kind == "value" else ("thing",)
+    kinds = ("entity", "dimension") if mention.kind == "value" else ("entity",)
     before = parse.before(mention.start, kinds, ("not", "exactly"))
-    after = parse.after(mention.end, kinds) if mention.kind != "thing" else None
+    after = parse.after(mention.end, kinds) if mention.kind != "entity" else None
     if after and not set(parse.between(mention.end, after.start)) <= {"of", "the"}:
         after = None
-    further = before and before.kind == "dimension" and parse.before(before.start, ("thing",))
+    further = before and before.kind == "dimension" and parse.before(before.start, ("entity",))
     return [each for each in (before, after, further) if each]
 
 
@@ -125,7 +125,7 @@ def _qualifiers(
     parse: Parse, mention: Mention, beside: list[Mention], option: Option, path: Path, root: str
 ) -> Iterator[tuple[Mention, float]]:
     models = [hop.model for hop in path] or [root]
-    for other in dict.fromkeys((*beside, *parse.all("thing"))):
+    for other in dict.fromkeys((*beside, *parse.all("entity"))):
         if other.kind == "dimension":
             fitting = [each for each in other.options if (each.model, each.name) == (option.model, option.name)]
         else:
@@ -143,7 +143,7 @@ def _qualifiers(
 def _is_grouped(parse: Parse, mention: Mention) -> bool:
     ranking = ("most", "least", "best", "worst")
     is_ranked = parse.before(mention.start, ranking, ("number", "value")) is not None
-    return is_ranked or parse.lead(mention.start, ("value", "thing")) in ("by", "per", "each", "which", "every")
+    return is_ranked or parse.lead(mention.start, ("value", "entity")) in ("by", "per", "each", "which", "every")
 
 
 def _is_a_role(parse: Parse, mention: Mention, model: str) -> bool:
@@ -162,10 +162,10 @@ def _role_bonus(parse: Parse, mention: Mention, path: Path, root: str) -> float:
     bonus = _USUAL_ROLE * parse.outline.reach.is_default(root, path)
     for hop in path:
         if len(catalog.roles.get(models[hop.model].table or hop.model, ())) > 1:
-            entry = Entry("thing", hop.model, "")
+            entry = Entry("entity", hop.model, "")
             bonus = bonus or _USUAL_ROLE * (not catalog.told(entry)[0].isdisjoint(stems_of("usual")))
             # "Origin terminals in each division" are in the origin's.
-            others = (each for each in parse.cover if each is not mention and each.kind in ("thing", "dimension"))
+            others = (each for each in parse.cover if each is not mention and each.kind in ("entity", "dimension"))
             bonus += _USUAL_ROLE * any(
                 [o.model for o in each.options if o.cost < 0.1] == [hop.model] for each in others
             )
@@ -175,7 +175,7 @@ def _role_bonus(parse: Parse, mention: Mention, path: Path, root: str) -> float:
 
 def _way_bonus(parse: Parse, mention: Mention, entry: Entry) -> float:
     """For an origin after "from" or before "to", and a destination after "to"."""
-    lead = parse.lead(mention.start, ("dimension", "thing"))
+    lead = parse.lead(mention.start, ("dimension", "entity"))
     leads = {(lead,), (parse.word(mention.start - 2), lead)}
     if parse.word(mention.end) == "to" and any(e.start == mention.end + 1 and e.kind == "value" for e in parse.cover):
         leads = {("from",)}

@@ -32,7 +32,7 @@ def _stands_alone(links: Links, alone: list[Candidate]) -> bool:
     if not alone:
         return len(texts) > 5 and texts[links.frame.opening] in ("what", "which", "who", "when", "how")
     parse = alone[0].parse
-    named = [each for each in parse.cover if each.kind in (*HEADS, "thing") and each.cost < 0.5]
+    named = [each for each in parse.cover if each.kind in (*HEADS, "entity") and each.cost < 0.5]
     is_named = any(each.positions.overlaps(figure.positions) for each in named for figure in parse.figures)
     is_bare_why = parse.why_since is None and any(each.kind == "why" for each in links.mentions)
     is_a_listing = parse.wants == "names" and not parse.top

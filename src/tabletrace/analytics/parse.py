@@ -108,7 +108,7 @@ class Parse:
         return [period for each in self.cover if each.period for period in each.ends or [each.period]]
 
     def deeds(self, subject: Mention) -> Positions:
-        """The verbs that no mention has, and that say what some things did."""
+        """The verbs that no mention has, and that say what some entities did."""
         texts, found = self.links.sentence.texts, NOWHERE
         for at in (at for at in range(subject.end, len(texts)) if at not in self._at):
             is_ours = "we" in texts[max(subject.end, at - 4) : at]

@@ -61,6 +61,6 @@ def _named(catalog: Catalog, question: str) -> Iterator[str]:
             yield from _roots_of(catalog, Analysis((Defined(mention.name),)))
         elif mention.kind == "measure":
             yield catalog.outline.home(mention.name)
-        elif mention.kind == "thing":
+        elif mention.kind == "entity":
             yield from (each.model for each in mention.options[:3])
     yield from list(catalog.outline.simple)[:_LEADING_METRICS]

@@ -15,11 +15,11 @@ def find_listing(parse: Parse) -> None:
     is_of_rows = all(each.of and each.of.kind == "dimension" for each in parse.limits)
     if parse.figures or not (is_asked and is_of_rows) or parse.all(*HEADS, *RANKING, "count", "share", "sorted"):
         return
-    subject = parse.after(opening + 1, ("thing", "dimension"), _LEADING)
+    subject = parse.after(opening + 1, ("entity", "dimension"), _LEADING)
     if subject is None or (parse.earlier and parse.wants != "names"):
         return
     values = parse.all("value")
-    homes = [each.options[0].model for each in (subject, *values, *parse.all("thing", "time"))]
+    homes = [each.options[0].model for each in (subject, *values, *parse.all("entity", "time"))]
     root = next((home for home in homes if all(reaches(parse, home, each) for each in (subject, *values))), None)
     is_plural = parse.word(subject.end - 1).endswith("s")
     if root is None or not (is_plural or values or parse.limits) or parse.all("average", "median", "percentile", "sum"):
@@ -47,7 +47,7 @@ def settle(parse: Parse, gap: Calculation, side: Operator | None) -> None:
         if parse.counted:
             over = tuple(each.it for each in parse.by if each.positions.overlaps(parse.counted.positions))
             parse.summary, parse.shows, parse.counted = Summary("count", over), "all", None
-    elif side and not parse.by and (parse.wants == "verdict" or (is_a_claim and not parse.all("thing", "grain"))):
+    elif side and not parse.by and (parse.wants == "verdict" or (is_a_claim and not parse.all("entity", "grain"))):
         parse.having.append(Threshold(gap, side, 0))
         parse.shows = "verdict"
     elif side and is_a_claim:

@@ -40,15 +40,17 @@ def combine_figures(parse: Parse) -> None:
 
 def _per_row(parse: Parse) -> None:
     """ "per order" divides by the count of orders, unless the figure is an average already."""
-    for thing in parse.all("thing"):
-        if parse.word(thing.start - 1) != "per" or not parse.figures[-1].positions:
+    for entity in parse.all("entity"):
+        if parse.word(entity.start - 1) != "per" or not parse.figures[-1].positions:
             continue
-        is_own = thing.options[0].model in parse.roots
+        is_own = entity.options[0].model in parse.roots
         if parse.outline.kind(parse.figures[-1].it) == "other":
-            parse.take(thing if is_own else None)
-        elif is_own or (not parse.all(*RANKING) and not parse.outline.paths_to(parse.roots[0], thing.options[0].model)):
-            parse.take(thing)
-            parse.figures.append(Placed(figure_of(parse, thing), thing.positions))
+            parse.take(entity if is_own else None)
+        elif is_own or (
+            not parse.all(*RANKING) and not parse.outline.paths_to(parse.roots[0], entity.options[0].model)
+        ):
+            parse.take(entity)
+            parse.figures.append(Placed(figure_of(parse, entity), entity.positions))
 
 
 def _are_listed(parse: Parse) -> bool:
@@ -58,7 +60,8 @@ def _are_listed(parse: Parse) -> bool:
         is_compared = any(each.kind in kinds and start <= each.start < end for each in parse.cover)
         words = parse.between(start, end)
         is_apart = any(
-            start <= each.start < end and each.kind in ("period", "dimension", "thing", "grain") for each in parse.cover
+            start <= each.start < end and each.kind in ("period", "dimension", "entity", "grain")
+            for each in parse.cover
         )
         values = [
             each for each in parse.cover if start <= each.start < end and each.kind in ("value", "day_name", "period")

@@ -12,7 +12,7 @@ _SIGNS = {"dollar": "$", "usd": "$", "eur": "€", "pound": "£", "gbp": "£"}
 
 
 def check_count(parse: Parse) -> None:
-    """Things are counted only where the words ask for that, and never one thing by its own name."""
+    """Entities are counted only where the words ask for that, and never one entity by its own name."""
     figure = parse.figures[0]
     first, root = next(leaves(figure.it)), parse.roots[0]
     if parse.outline.kind(first) != "count" or parse.having:
@@ -27,7 +27,7 @@ def check_count(parse: Parse) -> None:
     if any(is_its_name(parse, root, each) for each in fields) and _counts_rows(parse):
         raise Unfit
     said = {each.kind for each in parse.cover}
-    thing = next((each for each in parse.cover if each.kind == "thing" and each.positions == figure.positions), None)
+    entity = next((each for each in parse.cover if each.kind == "entity" and each.positions == figure.positions), None)
     if "count" in said or parse.earlier:
         return
     sized = (
@@ -37,10 +37,10 @@ def check_count(parse: Parse) -> None:
         len(figure.positions) == 1 and not parse.word(figure.positions.start).endswith("s")
     )
     is_sized = is_one and any(not figure.positions or 0 <= figure.positions.start - each.end <= 1 for each in sized)
-    is_of_money = thing is not None and parse.links.stems[thing.end - 1] in stems_of("monetary") | {"sale"}
+    is_of_money = entity is not None and parse.links.stems[entity.end - 1] in stems_of("monetary") | {"sale"}
     is_drafted = parse.links.catalog.is_drafted
-    is_of_things = thing is not None or not figure.positions or is_drafted
-    is_bare = is_of_things and not (parse.by or parse.period or said & {"share", "rate", "now"})
+    is_of_entities = entity is not None or not figure.positions or is_drafted
+    is_bare = is_of_entities and not (parse.by or parse.period or said & {"share", "rate", "now"})
     # Only a declared model says that its rows are what matters, and not some amount on them.
     is_bare |= not figure.positions and (is_drafted or "sum" in said)
     if is_sized or is_of_money or is_bare:
@@ -96,8 +96,8 @@ def check_figure(parse: Parse) -> None:
     if outline.kind(figure.it) != "count" and not (parse.having or parse.summary):
         for cue in (each for each in parse.cover if each.kind == "count" and each.start < figure.positions.start):
             nouns = (each for each in parse.cover if cue.end <= each.start < figure.positions.start)
-            if any(each.kind == "thing" and parse.text(each).endswith("s") for each in nouns):
-                parse.doubts.append("The question asks how many things, and this is another figure.")
+            if any(each.kind == "entity" and parse.text(each).endswith("s") for each in nouns):
+                parse.doubts.append("The question asks how many entities, and this is another figure.")
     bounded = {each.it.operand for each in parse.where if isinstance(each.it, Bound)}
     is_only_a_limit = Amount(outline.measure_of(figure.it) or "") in bounded
     if (

@@ -1,4 +1,4 @@
-"""The clauses that say what some things did: each has an activity, and perhaps a period, a limit or a denial."""
+"""The clauses that say what some entities did: each has an activity, and perhaps a period, a limit or a denial."""
 
 from dataclasses import dataclass, field, replace
 
@@ -22,7 +22,7 @@ class Clause:
     is_first: bool = False
     """Whether they had never done it before."""
     is_own: bool = False
-    """Whether it is about the things' own date, as in "the 2025 cohort"."""
+    """Whether it is about the entities' own date, as in "the 2025 cohort"."""
     is_implied: bool = False
     """Whether they did something that no word of the model names."""
 
@@ -37,9 +37,9 @@ class Clause:
 
 def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
     """A new one starts at each denial, and wherever the last has such a part already."""
-    kinds = (*HEADS, "thing", "time", "period", "not", "value")
+    kinds = (*HEADS, "entity", "time", "period", "not", "value")
     parts: list[Mention | Limit] = [*(m for m in parse.all(*kinds) if m.start > subject.start), *parse.limits]
-    # Things that have a date of their own are new by that, and any others by what they first did.
+    # Entities that have a date of their own are new by that, and any others by what they first did.
     if any(parse.text(each) == "new" for each in parse.all("first")) and not _is_undated(parse, subject):
         raise Unfit
     clauses = [*_cohort(parse, subject), Clause()]
@@ -58,7 +58,7 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
         or parse.deeds(subject)
         or any(e.unit == "$" and not e.of for e in parse.limits)
     )
-    is_a_party = subject.kind == "thing" and is_referred_to(parse, subject.options[0].model)
+    is_a_party = subject.kind == "entity" and is_referred_to(parse, subject.options[0].model)
     for clause in clauses if is_implied and is_a_party else ():
         clause.is_implied = not clause.is_own and not clause.named
     clauses = [each for each in clauses if not each.is_empty or (each.values and each.is_denied)]
@@ -68,14 +68,14 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
 
 
 def _is_undated(parse: Parse, subject: Mention) -> bool:
-    if subject.kind != "thing" or parse.word(subject.start - 1) != "new":
+    if subject.kind != "entity" or parse.word(subject.start - 1) != "new":
         return False
     return not any(each.grain for each in parse.outline.declared.models[subject.options[0].model].dimensions.values())
 
 
 def _cohort(parse: Parse, subject: Mention) -> list[Clause]:
     periods = parse.all("period")
-    if not (periods and subject.kind == "thing" and parse.says("cohort", "new", "class", "vintage")):
+    if not (periods and subject.kind == "entity" and parse.says("cohort", "new", "class", "vintage")):
         return []
     if len(periods) == 1 and periods[0].start > subject.end + 2:
         return []
@@ -111,7 +111,7 @@ def _add(parse: Parse, clauses: list[Clause], part: Mention | Limit, subject: Me
         clause.values.append(part)
         clause.is_implied |= is_both
     elif part.kind == "not":
-        is_of_a_value = parse.after(part.end, ("value",)) and not parse.after(part.end, (*HEADS, "thing"), ("value",))
+        is_of_a_value = parse.after(part.end, ("value",)) and not parse.after(part.end, (*HEADS, "entity"), ("value",))
         if not is_of_a_value or (last.values and "but" in (parse.word(part.start - 1), parse.word(part.start))):
             clause = anew(not last.is_empty)
             clause.is_denied = True
@@ -132,7 +132,7 @@ def model_of(parse: Parse, mention: Mention) -> str:
 
 
 def _is_context(parse: Parse, mention: Mention, subject: Mention) -> bool:
-    if mention.kind != "thing":
+    if mention.kind != "entity":
         return False
     is_grouped = parse.lead(mention.start) in ("by", "per", "each")
     return is_grouped or (subject.kind != "grain" and not reaches(parse, mention.options[0].model, subject))

@@ -183,7 +183,7 @@ def _is_a_level(parse: Parse) -> bool:
 
 
 def _is_a_base(parse: Parse) -> bool:
-    """Whether it counts things such as customers, which stay once they have joined."""
+    """Whether it counts entities such as customers, which stay once they have joined."""
     root, catalog = parse.roots[0], parse.links.catalog
     times = (Entry("time", root, name) for name, each in catalog.declared.models[root].dimensions.items() if each.grain)
     has_an_end = any(catalog.words_of[each] & stems_of("ending") for each in times)
@@ -191,7 +191,7 @@ def _is_a_base(parse: Parse) -> bool:
 
 
 def _up_to_its_end(parse: Parse, period: Period) -> Period:
-    """A level is read at the end of a period. Things that are counted by their first day are all those until then."""
+    """A level is read at the end of a period. Entities that are counted by their first day are all those until then."""
     if _is_a_level(parse):
         return period
     if _is_a_base(parse):

@@ -27,7 +27,7 @@ def find_removals(parse: Parse) -> None:
     """ "Remove the region filter", "for all channels", "drop Germany" where Germany is what was kept."""
     for cue in parse.all("remove") if parse.earlier else ():
         assert parse.earlier
-        what = parse.after(cue.end, ("dimension", "thing", "value", "grain"))
+        what = parse.after(cue.end, ("dimension", "entity", "value", "grain"))
         if what is None or (what.kind == "value" and parse.text(cue) in ("all", "every", "without", "no")):
             continue
 

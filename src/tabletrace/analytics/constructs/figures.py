@@ -1,4 +1,4 @@
-"""What is measured: metrics, aggregates of a measure, counts of things and the time between two dates."""
+"""What is measured: metrics, aggregates of a measure, counts of entities and the time between two dates."""
 
 import re
 from dataclasses import replace
@@ -38,7 +38,7 @@ from tabletrace.query.analyses.tree import (
 from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.semantics.declared import RatioMetric
 
-MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "thing", "weighted", "running")
+MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "entity", "weighted", "running")
 _STATISTICS = ("average", "median", "percentile")
 _GROUPING = ("by", "per", "each", "every", "which", "across")
 _MANY = 50
@@ -50,12 +50,14 @@ def find_figures(parse: Parse) -> None:
     _elapsed(parse)
     weights = [parse.before(cue.start, HEADS) for cue in parse.all("weighted") if parse.text(cue) == "weighted"]
     for mention in sorted(
-        [*parse.all(*HEADS), *_counted_things(parse)], key=lambda each: (each in weights, each.start)
+        [*parse.all(*HEADS), *_counted_entities(parse)], key=lambda each: (each in weights, each.start)
     ):
         if mention in parse.left:
             parse.take(mention)
             figure = _aggregated(parse, mention, figure_of(parse, mention))
-            is_bare = mention.kind == "thing" and not parse.all("count", "share", "rate", *RANKING) and not parse.limits
+            is_bare = (
+                mention.kind == "entity" and not parse.all("count", "share", "rate", *RANKING) and not parse.limits
+            )
             if is_bare and not parse.text(mention).endswith("s"):
                 parse.cost += 0.4
                 parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a count.")
@@ -114,31 +116,31 @@ def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:
     return 0.3 * (kind == "other" and said != "how much")
 
 
-def _counted_things(parse: Parse) -> list[Mention]:
+def _counted_entities(parse: Parse) -> list[Mention]:
     """Those after "how many", in a list of figures, or the first that is neither grouped by nor qualifies another."""
-    things, found = parse.all("thing"), []
+    entities, found = parse.all("entity"), []
     for cue in parse.all("count"):
-        run = parse.after(cue.end, ("thing", *HEADS), MODIFIERS)
-        while run and (further := parse.after(run.end, ("thing", *HEADS), ("value",))):
+        run = parse.after(cue.end, ("entity", *HEADS), MODIFIERS)
+        while run and (further := parse.after(run.end, ("entity", *HEADS), ("value",))):
             if parse.between(run.end, further.start) or _is_a_verb(parse, further):
                 break
             run = further
-        before = next((each for each in things if each.end == cue.start), None)
-        found += [each for each in [before or run] if each and each.kind == "thing"]
-    free = [each for each in things if each not in found and not _is_grouped(parse, each)]
+        before = next((each for each in entities if each.end == cue.start), None)
+        found += [each for each in [before or run] if each and each.kind == "entity"]
+    free = [each for each in entities if each not in found and not _is_grouped(parse, each)]
     heads = [*parse.all(*HEADS), *found]
-    for thing in free if heads else ():
-        ends = [(h.end, thing.start) if h.start < thing.start else (thing.end, h.start) for h in heads]
+    for entity in free if heads else ():
+        ends = [(h.end, entity.start) if h.start < entity.start else (entity.end, h.start) for h in heads]
         is_listed = any(end - start <= 2 and _joins(parse, start, end) for start, end in ends if start <= end)
-        if is_listed and parse.outline.declared.models[thing.options[0].model].measures:
-            found.append(thing)
+        if is_listed and parse.outline.declared.models[entity.options[0].model].measures:
+            found.append(entity)
     if heads or parse.figures:
         return found
-    ranked = (parse.after(cue.end, ("thing",), MODIFIERS[:-3]) for cue in parse.all("most", "least"))
-    others = len(parse.all("thing", "dimension", "grain")) > 1
+    ranked = (parse.after(cue.end, ("entity",), MODIFIERS[:-3]) for cue in parse.all("most", "least"))
+    others = len(parse.all("entity", "dimension", "grain")) > 1
     free = [*(each for each in ranked if each and others and parse.lead(each.start, ("value",)) in _MOST), *free]
     if parse.all(*RANKING, "sorted"):
-        free = [*(each for each in things[1:] if parse.lead(each.start, ("value",)) == "by"), *free]
+        free = [*(each for each in entities[1:] if parse.lead(each.start, ("value",)) == "by"), *free]
     # In "customer tickets" the last noun is what is counted.
     heads = [each for each in free if not any(o.start == each.end and not _is_a_verb(parse, o) for o in free)]
     heads = [each for each in heads if not (parse.earlier and not _is_a_fact(parse, each))]
@@ -148,8 +150,8 @@ def _counted_things(parse: Parse) -> list[Mention]:
 _MOST = ("most", "fewest", "least")
 
 
-def _is_a_fact(parse: Parse, thing: Mention) -> bool:
-    return bool(parse.outline.declared.models[thing.options[0].model].measures)
+def _is_a_fact(parse: Parse, entity: Mention) -> bool:
+    return bool(parse.outline.declared.models[entity.options[0].model].measures)
 
 
 def _is_a_verb(parse: Parse, mention: Mention) -> bool:
@@ -161,11 +163,11 @@ def _joins(parse: Parse, start: int, end: int) -> bool:
     return set(words) <= {"and", "the", "vs", "versus"} and bool(words or "," in parse.between(start, end))
 
 
-def _is_grouped(parse: Parse, thing: Mention) -> bool:
-    ranking = parse.before(thing.start, (*RANKING, "sorted"), ("number", "value", "thing"))
-    is_ranked = bool(ranking) and parse.lead(thing.start, ("value",)) not in _MOST
-    qualifies = any(each.start == thing.end for each in parse.all("dimension", "time"))
-    return is_ranked or qualifies or parse.lead(thing.start, ("value", "thing")) in _GROUPING
+def _is_grouped(parse: Parse, entity: Mention) -> bool:
+    ranking = parse.before(entity.start, (*RANKING, "sorted"), ("number", "value", "entity"))
+    is_ranked = bool(ranking) and parse.lead(entity.start, ("value",)) not in _MOST
+    qualifies = any(each.start == entity.end for each in parse.all("dimension", "time"))
+    return is_ranked or qualifies or parse.lead(entity.start, ("value", "entity")) in _GROUPING
 
 
 def _statistic(parse: Parse, position: int) -> tuple[Function | None, float | None]:
@@ -200,7 +202,7 @@ def _aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
         parse.summary = Summary("median" if function == "median" else "average", (over.it,))
         return leaf
     own = outline.measure(measure).agg if measure else None
-    is_spread = parse.after(mention.end, ("thing",)) and parse.word(mention.end) == "per"
+    is_spread = parse.after(mention.end, ("entity",)) and parse.word(mention.end) == "per"
     parse.cost += 0.3 * bool(function and is_spread and kind != "other" and not _is_of_its_rows(parse, mention, leaf))
     if function is None and measure and kind != "count":
         function = _extreme(parse, mention) or ("sum" if own == "average" and _is_totalled(parse, mention) else None)
@@ -246,8 +248,8 @@ def _of_each_row(parse: Parse, leaf: Leaf) -> Leaf:
 
 
 def _is_of_its_rows(parse: Parse, mention: Mention, leaf: Leaf) -> bool:
-    thing = parse.after(mention.end, ("thing",))
-    return bool(thing and thing.options[0].model in parse.outline.roots(leaf))
+    entity = parse.after(mention.end, ("entity",))
+    return bool(entity and entity.options[0].model in parse.outline.roots(leaf))
 
 
 def _is_totalled(parse: Parse, mention: Mention) -> bool:
@@ -257,8 +259,8 @@ def _is_totalled(parse: Parse, mention: Mention) -> bool:
 
 def _extreme(parse: Parse, mention: Mention) -> Function | None:
     """The largest of single rows, where nothing is there to be ranked."""
-    cue = parse.before(mention.start, ("most", "least"), ("value", "thing", "distinct"))
-    others = [each for each in parse.all("dimension", "grain", "thing") if not 0 <= mention.start - each.end <= 0]
+    cue = parse.before(mention.start, ("most", "least"), ("value", "entity", "distinct"))
+    others = [each for each in parse.all("dimension", "grain", "entity") if not 0 <= mention.start - each.end <= 0]
     ranked = [each for each in others if each.kind == "grain" or each.start <= mention.end]
     if (
         cue is None
@@ -292,7 +294,7 @@ def _spread_over(parse: Parse, mention: Mention, leaf: Leaf, function: Function 
         return None
     each = (
         m
-        for m in parse.all("grain", "thing", "dimension")
+        for m in parse.all("grain", "entity", "dimension")
         if m.start > mention.start and parse.word(m.start - 1) in ("per", "a")
     )
     unit = parse.before(mention.start, ("grain",), MODIFIERS) if function else None
@@ -302,7 +304,7 @@ def _spread_over(parse: Parse, mention: Mention, leaf: Leaf, function: Function 
         return Placed(Field(grain=unit.name), unit.positions)
     if function and unit and unit.kind == "dimension" and (kind == "count" or parse.before(mention.start, ("sum",))):
         return Placed(field_for(parse, unit, roots).field, unit.positions)
-    if unit and unit.kind == "thing" and unit.options[0].model not in roots and reaches(parse, roots[0], unit):
+    if unit and unit.kind == "entity" and unit.options[0].model not in roots and reaches(parse, roots[0], unit):
         sizes = (cells.rows for (model, _), cells in parse.links.dimensions.items() if model == unit.options[0].model)
         is_ranked = any(cue.start < mention.start for cue in parse.all(*RANKING)) and parse.all("number")
         if function or (next(sizes, _MANY) >= _MANY and not is_ranked):
@@ -390,7 +392,7 @@ def _of_a_dimension(parse: Parse) -> bool:
             and _is_its_head(parse, counted)
             and parse.text(counted).endswith("s")
         ):
-            others = [each.options[0].model for each in parse.all("value", "thing")]
+            others = [each.options[0].model for each in parse.all("value", "entity")]
             options = [e for e in counted.options if all(parse.outline.paths_to(e.model, other) for other in others)]
             option = parse.choose([(each.cost + 0.15 * _is_a_role(parse, each.model), each) for each in options])
             parse.take(counted)
@@ -443,7 +445,7 @@ def _amount_of_a_value(parse: Parse) -> None:
 
 def _main_amount(parse: Parse) -> None:
     """ "Our top customers" and "what did Acme spend?" go by the first amount of money that reaches them."""
-    outline, named = parse.outline, parse.all("thing", "dimension", "value")
+    outline, named = parse.outline, parse.all("entity", "dimension", "value")
     is_spent = any(
         (text,) in phrases("spending") and not text.startswith("cost") for text in parse.links.sentence.texts
     )

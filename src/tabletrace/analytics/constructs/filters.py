@@ -68,9 +68,9 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
     """A list of one field's values is one predicate."""
     found: list[Placed[Among]] = []
     for mention in values:
-        if parse.word(mention.start - 1) == "each" and not parse.after(mention.end, ("thing", "dimension", *HEADS)):
+        if parse.word(mention.start - 1) == "each" and not parse.after(mention.end, ("entity", "dimension", *HEADS)):
             raise Unfit
-        denial = parse.before(mention.start, ("not",), ("thing", "dimension"))
+        denial = parse.before(mention.start, ("not",), ("entity", "dimension"))
         last = found[-1] if found else None
         is_listed = last is not None and _is_a_list(parse, last.positions.end, mention.start)
         if denial is None and last and parse.word(mention.start - 1) == "to" and not parse.all("versus", "ratio"):
@@ -117,7 +117,7 @@ def _names_a_date(parse: Parse, value: Mention, field: Field) -> bool:
 def find_dates(parse: Parse) -> None:
     """A date that is named takes the period beside it. With none, it must not be blank."""
     for mention in parse.all("time"):
-        period = parse.after(mention.end, ("period",), ("value", "thing", "not")) or parse.before(
+        period = parse.after(mention.end, ("period",), ("value", "entity", "not")) or parse.before(
             mention.start, ("period",)
         )
         denial = parse.before(mention.start, ("not",))

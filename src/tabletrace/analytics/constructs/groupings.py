@@ -22,7 +22,7 @@ _PARTING = ("each", "per", "every")
 def find_groupings(parse: Parse) -> None:
     for grain in parse.all("grain"):
         _by_time(parse, grain)
-    for mention in reversed(parse.all("dimension", "thing")):
+    for mention in reversed(parse.all("dimension", "entity")):
         is_over_all = parse.links.sentence.texts[max(mention.start - 2, 0) : mention.start] in (
             ["across", "all"],
             ["over", "all"],
@@ -30,7 +30,7 @@ def find_groupings(parse: Parse) -> None:
         if _only_names_the_topic(parse, mention) or (is_over_all and mention.kind == "dimension"):
             parse.take(mention)
             parse.cost += 0.2
-        if mention not in parse.left or (mention.kind == "thing" and not is_marked(parse, mention)):
+        if mention not in parse.left or (mention.kind == "entity" and not is_marked(parse, mention)):
             continue
         is_plain = is_marked(parse, mention)
         found = field_for(parse, mention, parse.roots)
@@ -41,7 +41,7 @@ def find_groupings(parse: Parse) -> None:
             parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a breakdown.")
         if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
             raise Unfit
-        if mention.kind == "thing" and mention.cost >= 0.3 and found.field.model in parse.roots:
+        if mention.kind == "entity" and mention.cost >= 0.3 and found.field.model in parse.roots:
             parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
         start = min(each.start for each in (mention, *found.qualifiers))
         parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
@@ -70,7 +70,7 @@ def _by_person(parse: Parse) -> None:
     """ "Who sold the most?" ranks the people that the rows name."""
     outline, catalog, found = parse.outline, parse.links.catalog, []
     for path in (each for each in outline.reach.paths(parse.roots[0]) if 0 < len(each) < 3):
-        words, name = catalog.words_of[Entry("thing", path[-1].model, "")], name_dimension(parse, path[-1].model)
+        words, name = catalog.words_of[Entry("entity", path[-1].model, "")], name_dimension(parse, path[-1].model)
         is_buying = bool(parse.says("bought", "spent", "spends", "buys", "paid", "ordered", "spend", "buy"))
         is_selling = bool({"sold", "sells", "closed", "sell"} & set(parse.links.sentence.texts))
         for kind, is_meant in (("clients", is_buying), ("workers", is_selling)):
@@ -95,7 +95,7 @@ def _only_names_the_topic(parse: Parse, mention: Mention) -> bool:
 
 def is_marked(parse: Parse, mention: Mention) -> bool:
     """Whether the words around it say that it is grouped by."""
-    through = ("value", "thing", "number")
+    through = ("value", "entity", "number")
     if mention is parse.counted or _is_one_of(parse, mention.start, "each|which|every one|any"):
         return True
     lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
@@ -107,9 +107,9 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
         "made",
         "placed",
     )
-    if lead == "by" and mention.kind == "thing" and is_an_agent and parse.text(mention).endswith("s"):
+    if lead == "by" and mention.kind == "entity" and is_an_agent and parse.text(mention).endswith("s"):
         return False
-    is_own = mention.kind == "thing" and mention.options[0].model in parse.roots
+    is_own = mention.kind == "entity" and mention.options[0].model in parse.roots
     if (
         parse.before(mention.start, (*RANKING, "sorted"), (*through, "period"))
         or lead in _GROUPING[: 6 if is_own else None]
@@ -121,7 +121,7 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
         return False
     is_listed = lead in ("and", "then", "x") or "," in parse.links.sentence.gap(mention.start)
     groups = [
-        each for each in parse.cover if each.kind in ("dimension", "thing", "grain") and each.start < mention.start
+        each for each in parse.cover if each.kind in ("dimension", "entity", "grain") and each.start < mention.start
     ]
     if is_listed and any(parse.lead(each.start, through) in _GROUPING[:5] for each in groups):
         return True
@@ -291,16 +291,16 @@ def _is_descending(parse: Parse, cue: Mention, figure: Figure) -> bool:
     return (cue.kind == "fastest") == is_quick
 
 
-def _is_a_modifier(parse: Parse, thing: Mention) -> bool:
-    return any(each.positions.start == thing.end for each in parse.figures) and not parse.text(thing).endswith("s")
+def _is_a_modifier(parse: Parse, entity: Mention) -> bool:
+    return any(each.positions.start == entity.end for each in parse.figures) and not parse.text(entity).endswith("s")
 
 
 def take_context(parse: Parse) -> None:
-    """A thing that only says what the rows are, or what they belong to, as "orders" does in "revenue from orders"."""
-    for thing in parse.all("thing"):
-        own = [each.cost for each in thing.options if each.model in parse.roots]
-        if own or all(reaches(parse, root, thing) for root in parse.roots):
-            model = thing.options[0].model
+    """An entity that only says what the rows are, or what they belong to, as "orders" does in "revenue from orders"."""
+    for entity in parse.all("entity"):
+        own = [each.cost for each in entity.options if each.model in parse.roots]
+        if own or all(reaches(parse, root, entity) for root in parse.roots):
+            model = entity.options[0].model
             used = {
                 field.model
                 for field in (
@@ -310,8 +310,10 @@ def take_context(parse: Parse) -> None:
             }
             is_role = len(parse.links.catalog.roles.get(parse.outline.declared.models[model].table or model, ())) > 1
             # "How many customers did we bill?" is not about the bills.
-            parse.cost += 0.5 * (parse.word(thing.start - 1) == "many" and not own and not _is_a_modifier(parse, thing))
+            parse.cost += 0.5 * (
+                parse.word(entity.start - 1) == "many" and not own and not _is_a_modifier(parse, entity)
+            )
             parse.cost += min(own) + 0.03 if own else 0.05 if model in used else 0.6 if is_role else 0.3
-            is_listed = "," in parse.links.sentence.gap(thing.start) or parse.word(thing.start - 1) == "and"
+            is_listed = "," in parse.links.sentence.gap(entity.start) or parse.word(entity.start - 1) == "and"
             parse.cost += 0.4 * is_listed
-            parse.take(thing)
+            parse.take(entity)

@@ -35,7 +35,7 @@ def find_limits(parse: Parse) -> None:
         if number not in parse.left or not number.quantity or number.quantity.form in ("ordinal", "clock"):
             continue
         cue = parse.before(number.start, tuple(OPERATORS))
-        closing = parse.after(number.end, tuple(_CLOSING), (*HEADS, "thing", "grain", "dimension"))
+        closing = parse.after(number.end, tuple(_CLOSING), (*HEADS, "entity", "grain", "dimension"))
         upper = parse.after(number.end + 1, ("number",)) if parse.lead(number.start) == "between" else None
         bounds: list[tuple[Operator, Mention]]
         if upper:
@@ -101,7 +101,7 @@ def _beside_a_dimension(parse: Parse, number: Mention) -> bool:
 
 
 def _operand(parse: Parse, start: int, end: int) -> Mention | None:
-    after = parse.after(end, (*HEADS, "thing", "dimension"), (*_CLOSING, "value", "distinct", "sum", "money"))
+    after = parse.after(end, (*HEADS, "entity", "dimension"), (*_CLOSING, "value", "distinct", "sum", "money"))
     if after and set(parse.between(end, after.start)) <= ({"in", "of"} if after.kind in HEADS else set()):
         return after
     return parse.before(start, (*HEADS, "dimension"), ("period", "not"))
@@ -130,7 +130,7 @@ def apply_limits(parse: Parse) -> None:
     for limit in parse.limits:
         figure = figure_of(parse, limit.of) if limit.of and limit.of.kind != "dimension" else None
         is_shown = any(each.it == figure for each in parse.figures)
-        is_grouped = any(is_marked(parse, each) for each in parse.all("thing", "dimension", "grain"))
+        is_grouped = any(is_marked(parse, each) for each in parse.all("entity", "dimension", "grain"))
         if parse.wants == "verdict" and not is_grouped and (is_shown or not limit.of):
             parse.having.append(threshold_of(parse, limit, parse.figures[0].it))
             parse.shows = "verdict"

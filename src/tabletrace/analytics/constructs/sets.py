@@ -1,6 +1,6 @@
-"""Things that are chosen by what they did: "customers who bought in 2025 but not in 2026", "reps with over 50 orders".
+"""Entities chosen by what they did: "customers who bought in 2025 but not in 2026", "reps with over 50 orders".
 
-They are counted, listed, or given as a share. Each clause is a threshold on a figure of the thing.
+They are counted, listed, or given as a share. Each clause is a threshold on a figure of the entity.
 """
 
 from dataclasses import replace
@@ -33,14 +33,14 @@ _BEFORE_A_SUBJECT = ("value", "distinct", "period", "not", "repeat", "first", "n
 
 
 def find_set(parse: Parse) -> None:
-    subject = parse.first("thing", "dimension", "grain")
+    subject = parse.first("entity", "dimension", "grain")
     if subject is None or parse.all(*RANKING, "why") or any(each.start < subject.start for each in parse.all(*HEADS)):
         return
-    if subject.kind != "thing" and not parse.word(subject.end - 1).endswith("s") and not parse.says("which"):
+    if subject.kind != "entity" and not parse.word(subject.end - 1).endswith("s") and not parse.says("which"):
         return
     is_a_modifier = (
         subject.kind == "dimension"
-        and any(each.start == subject.end for each in parse.all("thing", "metric"))
+        and any(each.start == subject.end for each in parse.all("entity", "metric"))
         and not parse.text(subject).endswith("s")
     )
     if is_a_modifier or (subject.kind == "grain" and parse.word(subject.end) in ("between", "from", "to", "until")):
@@ -95,7 +95,7 @@ def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[
         parse.assumptions.append(f"The share is of those that have any {figure_name(tests[0].figure, parse.outline)}.")
     # Those that did nothing have no rows but their own, and a share of one clause is a share of them all.
     elif (is_share and len(tests) == 1) or all(each.operator == "=" and not each.value for each in tests):
-        if not key.model or subject.kind != "thing":
+        if not key.model or subject.kind != "entity":
             raise Unfit
         tests.insert(0, Threshold(scoped(count_of(parse.outline, key.model), period=ALL_TIME), ">", 0))
     parse.figures, parse.having = [Placed(tests[-1].figure)], tests
@@ -109,7 +109,7 @@ def _is_of_others(parse: Parse, subject: Mention, clause: Clause) -> bool:
     mention = clause.named
     if mention is None:
         return clause.is_implied
-    is_own = subject.kind == "thing" and not subject.options[0].name
+    is_own = subject.kind == "entity" and not subject.options[0].name
     return mention.kind != "dimension" and not (is_own and model_of(parse, mention) == subject.options[0].model)
 
 

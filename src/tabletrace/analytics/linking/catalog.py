@@ -34,10 +34,10 @@ _DENIAL = re.compile(
 @dataclass(frozen=True)
 class Entry:
     kind: str
-    """`metric`, `measure`, `thing`, `dimension` or `time`."""
+    """`metric`, `measure`, `entity`, `dimension` or `time`."""
     model: str
     name: str
-    """Empty for a thing that is its model's rows. Any other thing is an entity that has no model of its own."""
+    """Empty for an entity that is its model's rows. Any other entity has no model of its own."""
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,12 @@ class Catalog:
         for name, metric in self.declared.metrics.items():
             yield Entry("metric", "", name), name, metric
         for model, each in self.declared.models.items():
-            yield Entry("thing", model, ""), model, each
+            yield Entry("entity", model, ""), model, each
             if each.primary_entity:
-                yield Entry("thing", model, ""), each.primary_entity, Described()
+                yield Entry("entity", model, ""), each.primary_entity, Described()
             for name, entity in each.entities.items():
                 own = [owner for owner in owners.get(name, ()) if self.outline.key_of(owner) == name]
-                for entry in [Entry("thing", owner, "") for owner in own] or [Entry("thing", model, name)]:
+                for entry in [Entry("entity", owner, "") for owner in own] or [Entry("entity", model, name)]:
                     # dbt copies a model's synonyms onto each of its parts that has none.
                     yield entry, name, entity if entity.synonyms != each.synonyms else Described(label=entity.label)
             for name, dimension in each.dimensions.items():
@@ -95,7 +95,7 @@ class Catalog:
                 if not dimension.grain and self._is_the_name_of(model, name):
                     # Those who call a shipper's name its customer call a shipper that too.
                     self.namings.add(entry)
-                    yield Entry("thing", model, ""), model, Described(synonyms=dimension.synonyms)
+                    yield Entry("entity", model, ""), model, Described(synonyms=dimension.synonyms)
             for name, measure in each.measures.items():
                 yield Entry("measure", model, name), name, measure
 
@@ -111,7 +111,7 @@ class Catalog:
         spelt = [text for each in names_of(name, described) for text in _without_asides(each)]
         names = {}
         for said in (split(text) for text in spelt for split in (name_words, words)):
-            is_prefixed = entry.kind == "thing" and said[1:] and said[0].stem in stems_of("prefixes")
+            is_prefixed = entry.kind == "entity" and said[1:] and said[0].stem in stems_of("prefixes")
             self.texts_of[entry].update(word.text for word in said)
             if kept := said[1:] if is_prefixed else said:
                 names[tuple(word.stem for word in kept)] = tuple(word.text for word in kept)
@@ -128,7 +128,7 @@ class Catalog:
                 if found not in self.by_stem[each][-len(names) * 2 :]:
                     self.by_stem[each].append(found)
             self.whole.setdefault(key, set()).add(entry.kind)
-            if entry.kind in ("metric", "thing"):
+            if entry.kind in ("metric", "entity"):
                 self.synonyms[key].update(other for other in names if other != key and len(other) <= 2)
             for parts in (texts, [text for text in texts if text not in JOINERS]):
                 # Nobody abbreviates a measure, whose name only the model's author sees.
@@ -150,14 +150,14 @@ class Catalog:
         if not model:
             with suppress(QueryError):
                 model = self.outline.models_of(entry.name)[0]
-        own = self.words_of.get(Entry("thing", model, ""), set()) if entry.kind != "thing" else set()
+        own = self.words_of.get(Entry("entity", model, ""), set()) if entry.kind != "entity" else set()
         return own - stems_of("decisive") if entry.kind in ("metric", "measure") else own
 
     @cached_property
     def parties(self) -> list[str]:
         """The models of customers, members and the like, which "those who" may mean."""
         clients = (
-            name for name in self.declared.models if self.words_of[Entry("thing", name, "")] & stems_of("clients")
+            name for name in self.declared.models if self.words_of[Entry("entity", name, "")] & stems_of("clients")
         )
         return [name for name in clients if self.outline.referring(name)]
 

@@ -35,7 +35,7 @@ class Frame:
 
 def framed(sentence: Sentence, mentions: Sequence[Mention], today: date) -> tuple[Frame, list[Mention]]:
     """The frame, and the mentions that count."""
-    named = Positions.union(m.positions for m in mentions if m.kind in ("metric", "thing", "value") and m.cost < 0.1)
+    named = Positions.union(m.positions for m in mentions if m.kind in ("metric", "entity", "value") and m.cost < 0.1)
     clauses = _clauses(sentence)
     openings = {clause: at for clause in clauses if (at := _opening(sentence, clause)) is not None}
     asked = [each for each in openings if "?" in sentence.gap(each.end)] or list(openings)
@@ -61,7 +61,7 @@ def framed(sentence: Sentence, mentions: Sequence[Mention], today: date) -> tupl
     outside = [each for each in mentions if each.positions.within(background)]
     binding = [each for each in outside if _counts(sentence, each, inside, today)]
     background -= Positions.union(each.positions for each in binding)
-    optional = [each for each in outside if each.kind in ("metric", "thing") and each.cost < 0.5]
+    optional = [each for each in outside if each.kind in ("metric", "entity") and each.cost < 0.5]
     kept = [*inside, *binding, *(replace(each, cost=each.cost + _FROM_AFAR) for each in optional)]
     return Frame(background, opening, _wants(sentence, opening)), kept
 
@@ -123,7 +123,7 @@ def _is_a_remark(sentence: Sentence, clause: Positions) -> bool:
 
 def _binds(sentence: Sentence, clause: Positions, mentions: Sequence[Mention]) -> bool:
     """As in "I only mean online" and "I'd like it by month"."""
-    shaping = (each for each in mentions if each.kind in ("dimension", "thing", "grain", "share", "money"))
+    shaping = (each for each in mentions if each.kind in ("dimension", "entity", "grain", "share", "money"))
     is_shaping = any(m.start in clause and sentence.word(m.start - 1) in ("by", "per", "each") for m in shaping)
     return is_shaping or any(start in clause for start, _ in spans_of("binding", sentence.texts))
 

@@ -147,7 +147,7 @@ def _patterns(sentence: Sentence, quantities: list[Quantity], parties: tuple[Opt
         if share := _QUANTILES.get((sentence.word(at - 1), text)):
             yield Mention("percentile", Positions.span(at - 1, at + 1), quantity=Quantity(share, at, at + 1, "percent"))
         if text in ("those", "people", "folks") and sentence.word(at + 1) in ("who", "that") and parties:
-            yield Mention("thing", Positions.at(at), 0.15, options=parties)
+            yield Mention("entity", Positions.at(at), 0.15, options=parties)
         if (day := text.removesuffix("s").capitalize()) in WEEKDAYS:
             yield Mention("day_name", Positions.at(at), name=day)
     for each in (each for each in quantities if each.is_count and sentence.word(each.end).endswith("s")):

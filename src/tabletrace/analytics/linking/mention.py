@@ -28,14 +28,14 @@ class Option:
 @dataclass(frozen=True, eq=False)
 class Mention:
     kind: str
-    """`metric`, `measure`, `thing`, `dimension`, `time`, `value`, `period`, `number`, `grain`, or that of a cue."""
+    """`metric`, `measure`, `entity`, `dimension`, `time`, `value`, `period`, `number`, `grain`, or that of a cue."""
     positions: Positions
     cost: float = 0.0
     name: str = ""
     """Of a metric, a measure or a grain."""
     missing: tuple[str, ...] = ()
     options: tuple[Option, ...] = ()
-    """For a thing, a dimension, a time or a value. Which is meant depends on the rows that the question is about."""
+    """For an entity, a dimension, a time or a value. Which is meant depends on the rows that the question is about."""
     period: Period | None = None
     ends: tuple[Period, ...] = ()
     """Of a period that runs from one to another, or since one."""

@@ -1,4 +1,4 @@
-"""Mentions of a model's metrics, measures, things and dimensions. Their words may come in any order, or in part."""
+"""Mentions of a model's metrics, measures, entities and dimensions. Their words may come in any order, or in part."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ MISSING = 0.45
 """For each word of a name that is not said."""
 _MOST_COST = 1.25
 _BARRIERS = frozenset({"by", "and", "vs", "versus", "each", "or", "per", "against"})
-_BASE_COSTS = {"measure": 0.2, "thing": 0.02, "dimension": 0.02, "time": 0.03}
+_BASE_COSTS = {"measure": 0.2, "entity": 0.02, "dimension": 0.02, "time": 0.03}
 _IMPLIED = {"metric": 0.25, "measure": 0.2, "dimension": 0.06, "time": 0.06}
 """For a word that only names the model, as "order" does in "order status"."""
 _TOLD, _DESCRIBED = 0.25, 0.55
@@ -47,9 +47,11 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
             entries = found["metric", Positions.at(at)]
             entries.setdefault(Entry("metric", "", metric), (_DESCRIBED, ()))
     for (kind, positions), entries in found.items():
-        things = found.get(("thing", positions), {}) if kind == "dimension" else {}
-        for entry in [each for each in entries if each in catalog.namings and Entry("thing", each.model, "") in things]:
-            if things[Entry("thing", entry.model, "")][0] <= entries[entry][0]:
+        entities = found.get(("entity", positions), {}) if kind == "dimension" else {}
+        for entry in [
+            each for each in entries if each in catalog.namings and Entry("entity", each.model, "") in entities
+        ]:
+            if entities[Entry("entity", entry.model, "")][0] <= entries[entry][0]:
                 del entries[entry]
     return [mention for key, entries in found.items() if entries for mention in _mentions(*key, entries)]
 
@@ -57,7 +59,7 @@ def name_mentions(sentence: Sentence, catalog: Catalog) -> list[Mention]:
 def _lacks_its_noun(name: Name, missing: tuple[str, ...], catalog: Catalog) -> bool:
     """ "Sales" are no count of sales reps."""
     nouns = [each for each in name.stems if each not in stems_of("generic")]
-    is_a_count = name.entry.kind == "thing" or (
+    is_a_count = name.entry.kind == "entity" or (
         name.entry.kind in ("metric", "measure") and "count" in catalog.words_of[name.entry]
     )
     return is_a_count and bool(nouns) and nouns[-1] in missing
@@ -103,15 +105,15 @@ def _matches(
             )
             is_a_phrase = is_a_phrase or sentence.texts[positions.start : positions.end] == ["on", "time"]
             if positions and (is_anchored or not missing or is_a_phrase):
-                # "Orders" are things, and no short name for the date of an order.
-                is_a_thing = kind == "time" and missing and _is_a_plural_name(sentence, positions, catalog)
-                cost += _gaps(positions, sentence) + 0.5 * bool(is_a_thing)
+                # "Orders" are entities, and no short name for the date of an order.
+                is_an_entity = kind == "time" and missing and _is_a_plural_name(sentence, positions, catalog)
+                cost += _gaps(positions, sentence) + 0.5 * bool(is_an_entity)
                 yield from [(positions, cost, missing)] * (cost <= _MOST_COST)
             continue
         word = name.stems[at]
         lack = min(cost_of_missing(word), _IMPLIED[kind] if word in implied else 1)
         lack = 0.25 if kind == "dimension" and word in stems_of("identifying") else lack
-        lack = 0.2 if kind in ("thing", "dimension") and word == "type" and word not in implied else lack
+        lack = 0.2 if kind in ("entity", "dimension") and word == "type" and word not in implied else lack
         lack = min(lack, 0.25) if name.is_told and lack < 1 else lack
         ways.append((at + 1, positions, cost + lack, (*missing, word), last, is_anchored))
         fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
@@ -133,13 +135,13 @@ def _matches(
 
 def _is_a_plural_name(sentence: Sentence, positions: Positions, catalog: Catalog) -> bool:
     said = sentence.word(positions.end - 1)
-    return said.endswith("s") and bool(catalog.whole.get((stem(said),), set()) & {"metric", "thing"})
+    return said.endswith("s") and bool(catalog.whole.get((stem(said),), set()) & {"metric", "entity"})
 
 
 def _needs_its_name(name: Name, catalog: Catalog) -> bool:
     """A loose word may point at an amount, as "earn" does. It does not make "profit" a margin, or "staff" the reps."""
     if name.entry.kind != "metric":
-        return name.entry.kind == "thing"
+        return name.entry.kind == "entity"
     return not isinstance(catalog.declared.metrics[name.entry.name], SimpleMetric)
 
 

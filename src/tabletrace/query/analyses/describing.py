@@ -110,9 +110,9 @@ def _fields(fields: list[Field], outline: Outline) -> str:
     return listed([field_name(field, outline) for field in fields])
 
 
-def _label(name: str, thing: Described) -> str:
+def _label(name: str, part: Described) -> str:
     """In lower case, but for an abbreviation."""
-    label = thing.label or spoken(name)
+    label = part.label or spoken(name)
     return " ".join(word.lower() if word.istitle() else word for word in label.split())
 
 

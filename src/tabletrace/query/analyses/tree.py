@@ -1,5 +1,6 @@
 """The parts of an analysis. They are stored with results and saved questions, so a new field needs a default.
 
+A figure is a metric, an aggregate or a calculation of two figures; a measure is always one that the model declares.
 A figure may have predicates and a period of its own, and calculations combine figures. So one small tree says
 comparisons, shares, targets and sets alike: "customers who bought in 2025 and not in 2026" counts the customers whose
 orders are above 0 in the one period, and 0 in the other.
@@ -33,7 +34,7 @@ class Field:
     """For a time: a grain of a metric query, or `weekday`."""
     is_entity: bool = False
     key: str | None = None
-    """The entity that tells apart two things of one name."""
+    """The entity whose key tells apart two rows of one name."""
     kind: Literal["field"] = "field"
 
 

@@ -87,7 +87,7 @@ class Briefing:
     def _named(self) -> dict[tuple[str, str], list[str]]:
         """The dimensions that the question may name, with any of their values that it does."""
         named: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for mention in self._dataset.mentions("dimension", "time", "value", "thing"):
+        for mention in self._dataset.mentions("dimension", "time", "value", "entity"):
             for option in (each for each in mention.options if mention.cost + each.cost < _LIKELY):
                 named[option.model, option.name] += (each for each in option.values if isinstance(each, str))
         return dict(named)
@@ -187,8 +187,8 @@ def _prefix(path: Sequence[Hop]) -> str:
     return "__".join(hop.entity for hop in path)
 
 
-def _about(name: str, thing: Described, otherwise: str = "") -> str:
-    others = {each.casefold(): each for each in (thing.label, *thing.synonyms) if each}
+def _about(name: str, part: Described, otherwise: str = "") -> str:
+    others = {each.casefold(): each for each in (part.label, *part.synonyms) if each}
     called = ", ".join(each for key, each in others.items() if key not in (name, spoken(name)))
-    parts = [inert(thing.description or otherwise, _TEXT_CHARACTERS), f"Also: {inert(called, 160)}." * bool(called)]
+    parts = [inert(part.description or otherwise, _TEXT_CHARACTERS), f"Also: {inert(called, 160)}." * bool(called)]
     return f": {' '.join(filter(None, parts))}" if any(parts) else ""

@@ -25,7 +25,7 @@ _CERTAIN = 0.15
 """The cost up to which a mention has to be accounted for."""
 _ALIKE = 0.5
 _BINDING = ("metric", "value", "period", "dimension", "number", "not")
-_NAMING = (*_BINDING, "measure", "thing", "time")
+_NAMING = (*_BINDING, "measure", "entity", "time")
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
     used = [each for each in links.mentions if usage.has(each)]
     if not any(each.kind in ("metric", "measure") for each in used):
         # "Orders" only says what is spoken of where other words name the figure.
-        used = [each for each in used if each.kind != "thing" or not _is_a_metric(each, dataset)]
+        used = [each for each in used if each.kind != "entity" or not _is_a_metric(each, dataset)]
     defined = Positions.of(at for at, stem in enumerate(links.stems) if stem in usage.own_words)
     messages, told = [], NOWHERE
-    for mention in (each for each in dataset.mentions(*_BINDING, "thing") if _binds(each, dataset)):
+    for mention in (each for each in dataset.mentions(*_BINDING, "entity") if _binds(each, dataset)):
         left = (mention.positions & own) - Positions.union(e.positions for e in used if _stands_for(e, mention))
-        left -= defined.when(mention.kind not in ("metric", "period", "thing"))
+        left -= defined.when(mention.kind not in ("metric", "period", "entity"))
         if left and not mention.positions.overlaps(told):
             told |= mention.positions
             said = one_line(sentence.quote(mention.positions), 60)
@@ -75,15 +75,15 @@ def _unknown_exclusions(analysis: Analysis, dataset: DatasetView) -> Iterator[st
 
 
 def _binds(mention: Mention, dataset: DatasetView) -> bool:
-    """A thing may only say what is spoken of, unless it is one role of a table that has others, as "ship-to" is."""
-    if mention.kind != "thing" or mention.cost >= _CERTAIN:
+    """An entity may only say what is spoken of, unless it is one role of a table that has others, as "ship-to" is."""
+    if mention.kind != "entity" or mention.cost >= _CERTAIN:
         return mention.cost < _CERTAIN
     meant = {each.model for each in mention.options if each.cost < _CERTAIN}
     return any(meant < set(roles) for roles in dataset.links.catalog.roles.values())
 
 
-def _is_a_metric(thing: Mention, dataset: DatasetView) -> bool:
-    return any(each.positions == thing.positions and each.cost < _CERTAIN for each in dataset.mentions("metric"))
+def _is_a_metric(entity: Mention, dataset: DatasetView) -> bool:
+    return any(each.positions == entity.positions and each.cost < _CERTAIN for each in dataset.mentions("metric"))
 
 
 def _stands_for(used: Mention, wanted: Mention) -> bool:
@@ -130,7 +130,7 @@ class _Usage:
                 return mention.name in self._metrics
             case "measure":
                 return any(self._outline.measure_of(Defined(name)) == mention.name for name in self._metrics)
-            case "thing" | "dimension" | "time":
+            case "entity" | "dimension" | "time":
                 return any(self._has_field(each) for each in mention.options if each.cost < _ALIKE)
             case "value":
                 return any(map(self._has_value, mention.options))
