@@ -139,9 +139,11 @@ def test_a_dropped_qualifier_is_named_and_unsure(tables, name, text, dropped):
         assert any(dropped in doubt for doubt in proposal.readings[0].doubts)
 
 
-@pytest.mark.parametrize(("right", "is_refused"), [(0.6, False), (0.3, False), (0.06, True)])
-def test_a_wild_guess_is_only_offered(tables, right, is_refused):
-    judge = SimpleNamespace(verdicts=lambda _: [right, 1 - right, 0])
+@pytest.mark.parametrize(
+    ("right", "lacking", "is_refused"), [(0.6, 0, False), (0.3, 0.3, False), (0.06, 0, False), (0.06, 0.3, True)]
+)
+def test_a_wild_guess_is_only_offered_where_the_table_may_lack_something(tables, right, lacking, is_refused):
+    judge = SimpleNamespace(verdicts=lambda _: [right, 1 - right - lacking, lacking])
     planner = BuiltinPlanner(SimpleNamespace(ranker=shipped_model().ranker, judge=judge))
     proposal = planner.propose(Question("total quantity"), [tables["hires"]])
     assert proposal.readings[0].confidence == right

@@ -27,7 +27,6 @@ _REFUSE_ABOVE = 0.4
 _ODDS_TO_ANSWER = 2.5
 _REFUSE_A_CONCEPT_ABOVE = 0.2
 """The bar where an unmatched word is one that tables often have as a header, such as "profit"."""
-_RELATED = 0.3
 _DOUBT_ABOVE = 0.05
 _CLOSE_READING = 0.1
 _MOST_READINGS = 3
@@ -69,13 +68,6 @@ def _reading(choice: Choice, unmatched: UnmatchedWords, confidence: float, doubt
     )
 
 
-def _uses_a_stand_in(choice: Choice, unmatched: UnmatchedWords) -> bool:
-    """Whether the question names a thing that no column holds, and the plan takes its measure from an unrelated one."""
-    scope = choice.candidate.scope
-    measures = (use for use in choice.candidate.support.uses if use.role in ("measured", "sorted") and not use.mention)
-    return bool(unmatched.concepts) and any(scope.likeness(use.attribute) < _RELATED for use in measures)
-
-
 def decide(found: Search, model: Model) -> Proposal:
     choices = choose(found, model.ranker)
     if not choices:
@@ -100,7 +92,7 @@ def decide(found: Search, model: Model) -> Proposal:
     lacks_something |= bool(unmatched.concepts) and unanswerable > _REFUSE_A_CONCEPT_ABOVE
     if missing_ratio(best.candidate) or opposite_measure(best.candidate):
         lacks_something, unanswerable = True, max(unanswerable, 0.5)
-    if lacks_something or explains_nothing or (right < 0.5 and _uses_a_stand_in(best, unmatched)):
+    if lacks_something or explains_nothing:
         return Proposal(
             refusal=remarks.refusal(found.linking, best.candidate, unmatched),
             refusal_confidence=round(min(unanswerable, _MOST_CONFIDENCE), 3),
@@ -114,7 +106,7 @@ def decide(found: Search, model: Model) -> Proposal:
         with suppress(QueryError):
             confidence = min(wrong * choice.probability / (1 - best.probability + 0.1), readings[0].confidence)
             readings.append(_reading(choice, unmatched_words(choice.candidate), confidence, is_wary))
-    if right < _REFUSE_BELOW:
+    if right < _REFUSE_BELOW and unanswerable > _REFUSE_A_CONCEPT_ABOVE:
         return Proposal(
             tuple(readings[: _MOST_READINGS - 1]), remarks.too_unsure(found.linking), round(unanswerable, 3)
         )

@@ -19,7 +19,6 @@ from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.tables.graph import Floats
 
 Hashes = NDArray[np.uint32]
-Indexes = NDArray[np.int32]
 _STARRED = 1
 _MOST_HASHES = 500_000
 _BEAM_SALT = np.uint32(0x5BD1E994)

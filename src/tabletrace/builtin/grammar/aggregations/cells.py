@@ -172,7 +172,8 @@ def _two_nouns(scope: Scope) -> Iterator[tuple[Measure, Measure, Support]]:
         is_apart = before.end < after.start and first.output != second.output
         if is_next and is_a_figure and is_apart and {first.function, second.function} != {"sum"}:
             support = second.support.adding("two nouns", "*two nouns", covered=leads)
-            yield first, second, support.settling(Positions.at(before.end))
+            is_counted = scope.at("count").before(before.start)
+            yield first, second, support.settling(Positions.at(before.end).when(is_counted))
 
 
 def several_measures(parts: Parts) -> list[tuple[tuple[Measure, ...], Support]]:
