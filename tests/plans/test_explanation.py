@@ -130,3 +130,8 @@ def test_the_name_that_a_plan_gives_a_figure_cannot_change_what_the_answer_claim
 @pytest.mark.parametrize("weekend", ["dayofweek(Day) IN (6, 0)", "weekday(Day) IN (6, 0)", "isodow(Day) IN (6, 7)"])
 def test_weekday_numbers_are_explained_by_name(ask, weekend):
     assert ask(where(weekend)).explanation == ["Keep the 4 rows where the weekday of Day is Saturday or Sunday."]
+
+
+def test_a_computed_column_is_explained_with_another_beside_it(ask):
+    result = ask(top("Price"), select("Price * 2 AS twice", beside=["Product"]))
+    assert result.summary == ask(top("Price"), select("Price * 2 AS twice")).summary

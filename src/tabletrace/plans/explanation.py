@@ -173,7 +173,7 @@ class Narrator:
             return name
         if found not in self._figures:
             # Oldest first, so that a long chain of figures does not become one deep recursion.
-            for relation in self._relations[: (found[0].step_index or 0) + 1]:
+            for relation in (*self._relations[: found[0].step_index or 0], found[0]):
                 for each in self._made_by(relation):
                     if (relation, each.expression) not in self._figures:
                         self._figures[relation, each.expression] = self._wording(relation).expression(each.expression)
