@@ -40,7 +40,7 @@ def test_periods_are_compared(ask, revenue):
     assert ask("November revenue vs the same month last year").values == approx([now, then])
     assert ask("yoy revenue growth in November").values == approx([100 * (now - then) / then])
     assert ask("Did revenue go up from November 2024 to November 2025?").values == [now > then]
-    to_date = [revenue("2025", "2025-12-10"), revenue("2024", "2024-12-10")]
+    to_date = [revenue("2025", "2025-12-10"), revenue("2024", "2024-12-09")]
     assert ask("revenue year to date against last year").values == approx(to_date)
 
 
@@ -142,3 +142,23 @@ def test_a_fiscal_period_is_withheld_until_the_year_has_a_start(ask, declared, t
     result = ask(text, unsaid)
     assert (ask(text).outcome, result.outcome) == ("answered", "ambiguous")
     assert "fiscal_year_start" in result.answer
+
+
+def test_with_no_model_a_total_that_turns_on_cancelled_rows_has_both_readings(ask, tmp_path):
+    hires = [[n, "Cancelled" if n % 4 == 0 else "Returned", f"2025-03-{n:02}", 10] for n in range(1, 25)]
+    table = table_of(tmp_path, "hires", ["hire_id", "status", "hired_on", "fee"], hires)
+    dataset = Contents("ds_hires", 1, DeclaredModel(), [table])
+    result = ask("total fee in March 2025", dataset)
+    assert (result.outcome, [each.values for each in result.alternatives]) == ("ambiguous", [[240], [180]])
+    assert ask("total fee of returned hires", dataset).values == [180]
+    assert ask("total fee on 3 March 2025", dataset).values == [10]
+    assert ask("total fee in March 2025", [table]).values == [240]
+
+
+def test_periods_to_date_are_as_long_as_each_other_where_today_has_no_rows(ask, rows):
+    def passes(year):
+        days = (date(year, 1, 1), date(year, 12, 9))
+        paid = (each for each in rows["sales"] if each["status_cd"] == "P" and not each["is_test"])
+        return sum(each["passes"] for each in paid if days[0] <= each["sold_on"] <= days[1])
+
+    assert ask("change in passes sold, ytd vs the same period last year").values == [passes(2025) - passes(2024)]

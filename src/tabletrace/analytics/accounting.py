@@ -5,11 +5,12 @@ from itertools import count
 
 from tabletrace.analytics.counting import counted_by, is_a_cost, is_money, is_referred_to
 from tabletrace.analytics.linking.catalog import Entry
+from tabletrace.analytics.linking.framing import AUXILIARIES
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.names import MISSING, cost_of_missing
 from tabletrace.analytics.linking.phrases import alike, other_forms, phrases, stems_of
-from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse
+from tabletrace.analytics.parse import A_GUESS, CHANGES, HEADS, RANKING, Parse
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.words import JOINERS, stems
 from tabletrace.query.analyses.tree import (
@@ -28,8 +29,10 @@ from tabletrace.query.walking import find
 
 UNMATCHED = 1.2
 _REPEATED, _NAMED, _DESCRIBED = 0.12, 0.22, 0.4
-_A_GUESS, _A_GUESS_OF_A_DRAFT = 0.62, 0.26
+_A_GUESS_OF_A_DRAFT = 0.26
 """A draft has a metric for every column, so a loose word soon fits one by chance."""
+_A_GUESS_OF_A_FIGURE = 0.51
+"""Above this, no word of its name was said: one was only hinted at, or found in a description."""
 _SMALL_CUES = {"count": 0.9, "share": 0.25, "over": 0.25, "at_most": 0.25, "fall": 0.25, "rise": 0.25, "why": 0.9}
 _SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.35, "not": 0.9}
 """Those whose words may all be small ones, and what it costs to pass them over."""
@@ -114,8 +117,9 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
         )
         if cost >= MISSING and any(each.kind == "metric" for each in rivals):
             parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
-    if cost > (_A_GUESS_OF_A_DRAFT if links.catalog.is_drafted and mention.kind != "value" else _A_GUESS):
-        parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
+    if _is_a_guess(parse, mention, cost, rivals):
+        parse.doubt(mention)
+    cost += _cost_of_another_sense(parse, mention, rivals)
     # A follow-up has its figure already, so a loose word is less likely another.
     cost += 0.4 * bool(parse.earlier and mention.kind in HEADS and cost >= 0.3)
     if mention.kind == "value" and cost >= 0.3 and _is_part_of_another_name(parse, mention):
@@ -128,6 +132,36 @@ def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
         and any(each.kind in stronger for each in rivals)
     )
     return cost + 0.25 * (is_overshadowed or (mention.kind in ("entity", "measure") and _is_shadowed(parse, mention)))
+
+
+def _cost_of_another_sense(parse: Parse, mention: Mention, rivals: list[Mention]) -> float:
+    """The "night shift" is no change, what "we turn out" is not Turning, and "products" are no product families."""
+    if mention.kind in CHANGES:
+        return 0.4 * any(each.kind in ("metric", "entity", "dimension", "value") for each in rivals)
+    if mention.kind == "value":
+        is_a_verb = mention.start in parse.links.neutral and parse.word(mention.start - 1) in ("we", "they", "i", "to")
+        return 0.6 * (is_a_verb and mention.cost > 0.1 and len(mention.positions) == 1)
+    if mention.kind == "dimension" and mention.cost >= MISSING and parse.text(mention).endswith("s"):
+        noun = stems(mention.options[0].name.replace("_", " "))[-1]
+        if noun in mention.options[0].missing and cost_of_missing(noun) == MISSING:
+            parse.doubt(mention)
+            return 0.3
+    return 0
+
+
+def _is_a_guess(parse: Parse, mention: Mention, cost: float, rivals: list[Mention]) -> bool:
+    links, before = parse.links, mention.start - 1
+    if mention.kind == "value":
+        return cost > A_GUESS
+    if cost > (_A_GUESS_OF_A_DRAFT if links.catalog.is_drafted else A_GUESS):
+        return True
+    if mention.kind not in HEADS:
+        return False
+    # "Loaded miles" are not the empty miles, nor is Chicago short for a charge.
+    is_passed = before >= 0 and before not in links.filler and not any(before in e.positions for e in parse.cover)
+    is_another_kind = is_passed and (parse.word(before),) not in phrases("epithets") and cost >= MISSING
+    is_a_name = mention.start in links.sentence.capitalised and any(each.kind == "value" for each in rivals)
+    return cost > _A_GUESS_OF_A_FIGURE or is_another_kind or (is_a_name and cost > 0.4)
 
 
 def _is_part_of_another_name(parse: Parse, value: Mention) -> bool:
@@ -204,6 +238,8 @@ class _Words:
         is_last = any(each.positions.end == at for each in self._parse.figures)
         if is_a_count and is_last and any(e.kind == "metric" and is_money(self._parse, Defined(e.name)) for e in exact):
             return UNMATCHED
+        if is_last and own in stems_of("monetary") and not self._is_of_money(own):
+            return UNMATCHED
         own_mentions = [each for each in links.mentions if each.positions == Positions.at(at)]
         if self._is_a_head(at, forms) or self._is_a_state(at, own_mentions):
             return UNMATCHED
@@ -245,8 +281,37 @@ class _Words:
         is_an_epithet = parse.word(at).endswith(("ed", "ing")) or (parse.word(at),) in phrases("epithets")
         if is_before_a_figure and parse.word(at - 1) in ("many", "of", "the", "our", "") and not is_an_epithet:
             return forms.isdisjoint(self._named) and at in self._links.neutral and not self._is_told(forms)
-        is_after_a_group = any(each.positions.end == at for each in parse.by if each.positions)
-        return is_after_a_group and (parse.word(at),) in phrases("classing") and forms.isdisjoint(self._of_fields)
+        return forms.isdisjoint(self._of_fields) and (self._ends_a_group(at) or self._is_a_class(at, forms))
+
+    def _ends_a_group(self, at: int) -> bool:
+        """As "make" does in "by truck make", where its place leaves no room for a verb."""
+        parse, word = self._parse, self._parse.word(at)
+        group = next((each.positions for each in parse.by if each.positions and each.positions.end == at), None)
+        if group is None or self._links.sentence.gap(at).strip():
+            return False
+        if (word,) in phrases("classing"):
+            return True
+        if word.endswith(("ed", "ing", "ly")) or (word,) in phrases("epithets") or self._links.stems[at] in self._named:
+            return False
+        lead, after = parse.lead(group.start), parse.word(at + 1)
+        is_an_object = lead in ("each", "every") and parse.word(group.start - 2) in ("for", "in", "by", "within")
+        return lead in ("by", "per") or is_an_object or after in AUXILIARIES or after == "by"
+
+    def _is_a_class(self, at: int, forms: set[str]) -> bool:
+        """ "Category" is idle beside a value, as in "the toys category". Elsewhere it names what the reading lacks."""
+        parse = self._parse
+        if (parse.word(at).removesuffix("s"),) not in phrases("classing") or not forms.isdisjoint(self._named):
+            return False
+        values = (each for each in parse.cover if each.kind in ("value", "why"))
+        is_beside = any(each.kind == "why" or each.start - 3 <= at <= each.end + 1 for each in values)
+        return not (is_beside or parse.lead(at) == "all" or self._is_told(forms))
+
+    def _is_of_money(self, word: str) -> bool:
+        """Whether a figure is money, or has this word for money in its own name."""
+        parse, figures = self._parse, list(leaves_of(self._analysis))
+        names = (Entry("metric", "", each.metric) for each in figures if isinstance(each, Defined))
+        is_named = any(word in self._links.catalog.words_of[each] for each in names)
+        return is_named or any(is_money(parse, each) or parse.outline.kind(each) == "other" for each in figures)
 
     def _is_a_state(self, at: int, mentions: list[Mention]) -> bool:
         """In "open urgent tickets" it says which rows are meant, and in "did we open" only which date."""
@@ -311,6 +376,9 @@ class _Words:
             )
         if self._analysis.having or parse.outline.kind(figure) != "count" or not is_referred_to(parse, parse.roots[0]):
             return True
+        # The customers that we served in May are not those who joined in May.
+        if self._analysis.period and parse.roots[0] in self._links.catalog.parties and (word,) in phrases("deeds"):
+            return False
         placed = (*parse.figures, *(parse.by if self._analysis.shows == "labels" and not self._analysis.top else ()))
         subjects = (each for each in parse.cover if any(each.positions.overlaps(one.positions) for one in placed))
         return not any(at in parse.deeds(each) for each in subjects if each.kind in ("entity", "metric"))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import stems_of
-from tabletrace.analytics.parse import Parse, Unfit
+from tabletrace.analytics.parse import A_GUESS, Parse, Unfit
 from tabletrace.lexicon.lists import roles_of
 from tabletrace.lexicon.words import name_words, stem, stems
 from tabletrace.query.analyses.describing import figure_name
@@ -25,6 +25,8 @@ def figure_of(parse: Parse, mention: Mention) -> Leaf:
             [(each.cost + 0.05 * (not _has_measures(outline, each)), each) for each in mention.options]
         )
         parse.cost += option.cost
+        if mention.cost + option.cost > A_GUESS:
+            parse.doubt(mention)
         if not option.name and any(each.snapshot for each in outline.declared.models[option.model].measures.values()):
             parse.cost += 0.6
             parse.doubts.append(f"This counts the rows of {option.model}, which repeat on each date.")

@@ -7,7 +7,7 @@ from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.cells import Cells
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import phrases, stems_of
-from tabletrace.analytics.parse import Parse, Unfit
+from tabletrace.analytics.parse import A_GUESS, Parse, Unfit
 from tabletrace.lexicon.words import stems
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.outline import Path
@@ -37,6 +37,9 @@ def field_for(parse: Parse, mention: Mention, roots: Sequence[str], *, as_key: b
         raise Unfit(f"The model has no way from {names} to {parse.quote(mention.positions)}.")
     found = parse.choose(list(options.values()))
     parse.cost += found.cost
+    # A mention costs what its best option does, and these rows may reach only a far worse one.
+    if mention.cost + found.cost > A_GUESS + _EACH_JOIN and not found.qualifiers:
+        parse.doubt(mention)
     parse.take(mention, *found.qualifiers)
     return found
 

@@ -10,6 +10,7 @@ from tabletrace.analytics.linking.phrases import phrases
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.analyses.outline import Outline
 from tabletrace.query.analyses.tree import (
+    Among,
     Analysis,
     Field,
     Figure,
@@ -25,6 +26,8 @@ from tabletrace.query.periods import Period
 
 _T = TypeVar("_T")
 
+A_GUESS = 0.62
+"""Words that cost more as a name are not known to mean it."""
 FISCAL = frozenset({"fy", "fiscal", "financial", "fytd"})
 HEADS = ("metric", "measure")
 RANKING = ("most", "least", "best", "worst", "fastest", "slowest")
@@ -68,6 +71,7 @@ class Parse:
     doubts: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    voided: list[Among] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     figures: list[Placed[Figure]] = field(default_factory=list)
     where: list[Placed[Predicate]] = field(default_factory=list)
@@ -196,6 +200,9 @@ class Parse:
 
     def quote(self, positions: Positions) -> str:
         return f"“{self.links.sentence.quote(positions)}”"
+
+    def doubt(self, mention: Mention) -> None:
+        self.doubts.append(f"It is a guess what {self.quote(mention.positions)} means.")
 
     def choose(self, options: Sequence[tuple[float, _T]]) -> _T:
         """The cheapest. The reader comes back for the second where that is close."""

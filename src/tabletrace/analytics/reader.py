@@ -8,21 +8,24 @@ from tabletrace.analytics.composing import Candidate, candidates
 from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import dimensions_of
-from tabletrace.analytics.linking.links import Links
+from tabletrace.analytics.linking.links import EACH_MENTION, Links
 from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.analytics.parse import FISCAL, HEADS, Parse
+from tabletrace.analytics.stretches import through_yesterday
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
 from tabletrace.plans.engine import Run
 from tabletrace.plans.wording import listed
-from tabletrace.query.analyses.tree import Analysis
+from tabletrace.query.analyses.tree import Among, Analysis
 from tabletrace.tables.table import Table
 
 CONFIDENCE_OF_A_READING = 0.9
 """Of one that has no doubts."""
 _MOST_READINGS = 4
 _CLOSE = 0.1
+_MANY_GUESSES = 1.22
+_POINTING = frozenset({"my", "their", "they", "them", "its", "his", "her", "he", "she"})
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Reading:
     """With any, it is no answer by default."""
     is_whole: bool = True
     """Whether it accounts for every word."""
+    voided: tuple[Among, ...] = ()
+    """What would leave out the cancelled rows that it counts. No draft knows whether they should."""
 
     def rivals(self, cheaper: "Reading") -> bool:
         """Whether their costs differ so little that they are equally likely."""
@@ -65,7 +70,7 @@ def read(
     found, obstacle = candidates(links)
     edits = as_follow_up(links, earlier, found) if earlier else None
     found, obstacle = edits or (found, obstacle)
-    readings = [_reading(each, links) for each in found[:_MOST_READINGS]]
+    readings = [_like_for_like(_reading(each, links), links, tables) for each in found[:_MOST_READINGS]]
     if obstacle:
         readings = [replace(each, doubts=(obstacle, *each.doubts)) for each in readings]
     return Readings(tuple(readings), obstacle or _unknown(links), is_edit=edits is not None)
@@ -88,10 +93,36 @@ def _reading(candidate: Candidate, links: Links) -> Reading:
         doubts.insert(0, f"This leaves out {_quoted(links, candidate.unmatched)}.")
     if remarks := [each for each in links.sentence.phrases(links.frame.background) if len(each) > 4]:
         parse.assumptions.append(f"Took {_quoted(links, Positions.union(remarks))} as background.")
+    if stranger := _stranger(parse):
+        doubts.append(f"The question may be about {_quoted(links, stranger)}, which this leaves out.")
+    if not (doubts or parse.earlier) and candidate.cost - EACH_MENTION * len(parse.cover) > _MANY_GUESSES:
+        doubts.append("This reading rests on several guesses.")
     if parse.outline.declared.fiscal_year_start is None and _needs_the_fiscal_year(parse):
         doubts.append("No `fiscal_year_start` is set, so it is a guess that the fiscal year starts in January.")
     assumptions, warnings, doubted = (tuple(dict.fromkeys(e)) for e in (parse.assumptions, parse.warnings, doubts))
-    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, not candidate.unmatched)
+    is_whole = not candidate.unmatched
+    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, is_whole, tuple(parse.voided))
+
+
+def _like_for_like(reading: Reading, links: Links, tables: Sequence[Table]) -> Reading:
+    analysis = through_yesterday(reading.analysis, links.catalog.outline, links.catalog.models_on(tables), links.today)
+    if analysis == reading.analysis:
+        return reading
+    note = "There are no rows for today, so both periods end a day earlier."
+    return replace(reading, analysis=analysis, assumptions=(*reading.assumptions, note))
+
+
+def _stranger(parse: Parse) -> Positions:
+    """What a pronoun may point at in the background, as in "I run Atlantis. What were my sales?"."""
+    links = parse.links
+    for remark in links.sentence.phrases(links.frame.background) if parse.says("them", "those", "these") else ():
+        if any(links.sentence.word(at) in ("who", "whose") for at in remark):
+            return remark
+    names = Positions.of(at for at in links.frame.background if at in links.sentence.capitalised)
+    names -= Positions.union(each.positions for each in links.mentions)
+    is_inside = (at for at in names if not links.sentence.gap(at).strip() and len(links.sentence.word(at)) > 2)
+    is_narrowed = any(each.kind == "value" for each in parse.cover)
+    return Positions.of(is_inside).when(parse.says(*_POINTING) and not is_narrowed)
 
 
 def _unknown(links: Links) -> str | None:

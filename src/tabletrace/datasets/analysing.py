@@ -15,6 +15,7 @@ from tabletrace.datasets.setting import InDataset
 from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
+from tabletrace.plans.steps import Group
 from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis, Elapsed, is_comparative
 from tabletrace.query.errors import QueryError
@@ -40,6 +41,8 @@ class _Found:
     executed: Executed | None = None
     is_whole: bool = False
     """Whether it accounts for every word, or knows why there is no answer."""
+    turns_on_voided: bool = False
+    """Whether it is another figure without the cancelled rows, and nothing says if they count."""
 
 
 class Analyst:
@@ -66,8 +69,10 @@ class Analyst:
         is_declared = not self._catalog.is_drafted
         if not (is_declared or (best and best.analysis.why_since)):
             general = self._held_to_the_draft(planned())
-            is_checked = self._dataset and best and best.is_whole and len(general.values) == 1
+            is_checked = self._dataset and best and best.is_whole and (len(general.values) == 1 or best.voided)
             found = self._found(readings) if is_checked or not _is_sure(general) else None
+            if found and found.is_whole and found.turns_on_voided:
+                return self._chosen(found)
             if found and _is_sure(general) and _gives_another_figure(found.result, general):
                 return _doubted(general, f"It could also mean “{found.result.understood_as}”.")
         elif (found := self._found(readings)) and found.is_whole:
@@ -177,6 +182,11 @@ class Analyst:
             doubts.append("The time between the two dates is negative, so they may be the wrong way round.")
         if self._catalog.is_drafted:
             doubts += [each.message for each in executed.execution.violations]
+        narrowed = Reading(replace(best.analysis, where=(*best.analysis.where, *best.voided)), best.cost)
+        without = list(self._differing([narrowed] if self._dataset and best.voided else [], executed))
+        for _, answer in without:
+            doubts.append("Nothing says whether cancelled rows count. A model with a filter would.")
+            alternatives.append(as_alternative(answer).model_copy(update={"confidence": 0.4}))
         for other, answer in self._differing([e for e in others if e.cost < best.cost + _WORTH_RUNNING], executed):
             is_close = other.rivals(best)
             if is_close and other.is_whole:
@@ -188,7 +198,7 @@ class Analyst:
         result = result.model_copy(
             update={"confidence": confidence, "warnings": warnings, "alternatives": alternatives}
         )
-        return _Found(result, executed, best.is_whole)
+        return _Found(result, executed, best.is_whole, bool(without))
 
     def _differing(self, readings: Sequence[Reading], chosen: Executed) -> Iterator[tuple[Reading, Result]]:
         known = {chosen.answer_key}
@@ -212,11 +222,12 @@ class Analyst:
 
 
 def _unless_contradicted(general: Result, found: _Found | None) -> Result:
-    """The general planner's figure of a metric stands where the words that the analysis could read give it too."""
-    if not (general.metrics and _is_sure(general)):
+    """The general planner's metric, or its rival to an analysis, does not stand if the model lacks some words."""
+    is_a_rival = found and found.executed and general.plan and any(isinstance(e, Group) for e in general.plan.steps)
+    if not ((general.metrics or is_a_rival) and _is_sure(general)):
         return general
     has_no_year = any(not each.has_year for each in find(general.query, Period, nested=True))
-    if not has_no_year and (found is None or not found.executed or _are_close(found.result.values, general.values)):
+    if not has_no_year and found is None:
         return general
     return _doubted(general, "The question could not be read in full against the model.")
 

@@ -1,6 +1,7 @@
 """Readings that account for every word and still make little sense. They are ruled out, or doubted."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from tabletrace.analytics.counting import count_of
 from tabletrace.analytics.fields import is_its_name
@@ -98,6 +99,12 @@ def check_figure(parse: Parse) -> None:
             nouns = (each for each in parse.cover if cue.end <= each.start < figure.positions.start)
             if any(each.kind == "entity" and parse.text(each).endswith("s") for each in nouns):
                 parse.doubts.append("The question asks how many entities, and this is another figure.")
+    rated = (each for each in parse.cover if each.kind == "rate" and each.start == figure.positions.end)
+    if any(rated) and outline.kind(figure.it) != "other" and not parse.transform:
+        parse.doubts.append("The question asks for a rate, and this is none.")
+    periods = (each for each in parse.cover if each.period)
+    if any(parse.between(one.end, other.start) in (["of"], ["of", "the"]) for one, other in pairwise(periods)):
+        parse.doubts.append("This takes two periods, where the question may name a part of one.")
     bounded = {each.it.operand for each in parse.where if isinstance(each.it, Bound)}
     is_only_a_limit = Amount(outline.measure_of(figure.it) or "") in bounded
     if (

@@ -10,6 +10,7 @@ from tabletrace.analytics.linking.phrases import phrases
 from tabletrace.analytics.parse import HEADS, Parse, Placed, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import WEEKDAYS
+from tabletrace.lexicon.words import stems
 from tabletrace.query.analyses.describing import field_name, figure_name
 from tabletrace.query.analyses.tree import (
     Aggregate,
@@ -185,7 +186,10 @@ def check_filters(parse: Parse) -> None:
         raise Unfit
     if parse.period and all(leaf.scope.period for leaf in leaves_of(parse.analysis())):
         raise Unfit
-    parse.warnings += _voided(parse) if parse.links.catalog.is_drafted else []
+    parse.voided += _voided(parse) if parse.links.catalog.is_drafted else []
+    for each in parse.voided:
+        name = field_name(each.field, parse.outline)
+        parse.warnings.append(f"This includes the rows where {name} is {each.values[0]}.")
     parse.figures = [replace(each, it=_without_its_filter(parse, each.it)) for each in parse.figures]
     parse.figures = [replace(each, it=_admitting(parse, each.it, wanted, each.positions)) for each in parse.figures]
     for figure in (each.it for each in parse.figures if isinstance(each.it, Defined)):
@@ -196,13 +200,14 @@ def check_filters(parse: Parse) -> None:
                 parse.warnings.append(f"The metric {metric} leaves out some values of {name}.")
 
 
-def _voided(parse: Parse) -> Iterator[str]:
-    """No draft knows whether cancelled rows count."""
+def _voided(parse: Parse) -> Iterator[Among]:
     named = {each.name for each in find(parse.analysis(), Field)}
     for (model, name), cells in parse.links.dimensions.items():
-        values = [value for key in (("cancel",), ("void",)) for value in cells.by_stems.get(key, ())]
+        values = [
+            value for key in map(stems, ("cancelled", "canceled", "void")) for value in cells.by_stems.get(key, ())
+        ]
         if values and model in parse.roots and name not in named:
-            yield f"This includes the rows where {field_name(Field(model, name), parse.outline)} is {values[0]}."
+            yield Among(Field(model, name), tuple(dict.fromkeys(values)), is_denied=True)
 
 
 def _without_its_filter(parse: Parse, figure: Figure) -> Figure:

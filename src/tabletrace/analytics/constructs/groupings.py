@@ -42,7 +42,7 @@ def find_groupings(parse: Parse) -> None:
         if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
             raise Unfit
         if mention.kind == "entity" and mention.cost >= 0.3 and found.field.model in parse.roots:
-            parse.doubts.append(f"It is a guess what {parse.quote(mention.positions)} means.")
+            parse.doubt(mention)
         start = min(each.start for each in (mention, *found.qualifiers))
         parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
     for mention in parse.all("time"):

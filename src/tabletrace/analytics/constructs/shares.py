@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tabletrace.analytics.counting import count_of, counted_by
+from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import Parse, Placed, Unfit
 from tabletrace.query.analyses.compiling import grain_of
 from tabletrace.query.analyses.tree import Among, Calculation, Defined, Field, Predicate, Transform, scoped
@@ -28,7 +30,8 @@ def find_share(parse: Parse) -> None:
             parse.cost += 0.3
         elif outline.unit(figure.it) != "%":
             parse.doubts.append("The metric is not known to be a percentage.")
-    elif part := _part(parse, cue.start):
+    # A "no-show rate" is of no-shows among all the rows, whatever else narrows those.
+    elif not _is_a_rate_of_it(parse, cue) and (part := _part(parse, cue.start)):
         parse.where = [each for each in parse.where if each not in part]
         field = getattr(part[0].it, "field", None)
         # In "the share of cart sessions that reach checkout", the one value stands in the place of the other.
@@ -39,6 +42,8 @@ def find_share(parse: Parse) -> None:
         parse.cost += 0.3 * (cue.kind == "rate")
     elif parse.by and cue.kind == "share" and outline.adds_up(figure.it):
         parse.transform = Transform("share")
+        if parse.word(cue.end) == "of" and any(parse.links.stems[at] in stems_of("target") for at in figure.positions):
+            parse.doubts.append("This is each group's share of the target, and not how much of its own it reached.")
         parse.cost += 0.2 * (cue.start == figure.positions.end and parse.text(cue) not in ("share", "mix"))
     elif isinstance(figure.it, Defined) and counted_by(outline, figure.it.metric) == "":
         whole = count_of(outline, outline.roots(figure.it)[0])
@@ -48,6 +53,10 @@ def find_share(parse: Parse) -> None:
         parse.figures[0] = replace(figure, it=Calculation("percentage", figure.it, whole))
     else:
         raise Unfit
+
+
+def _is_a_rate_of_it(parse: Parse, cue: Mention) -> bool:
+    return cue.kind == "rate" and bool(parse.figures[0].positions) and parse.figures[0].positions.end == cue.start
 
 
 def _includes(parse: Parse, whole: object, part: Defined) -> bool:

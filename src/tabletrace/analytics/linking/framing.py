@@ -17,7 +17,7 @@ from tabletrace.language.sentence import Sentence
 
 _BREAK = re.compile(r"[?!;]|[.:]\s|\s[-–]\s|—")
 _SHORTENED = re.compile(r"\w|vs|dr|st|mt|mr|mrs|ms|no|inc|co|ltd|excl|incl|avg|approx|jan|feb|aug|sept?|oct|nov|dec")
-_AUXILIARIES = frozenset({"is", "are", "was", "were", "do", "does", "did", "has", "have", "had", "am"})
+AUXILIARIES = frozenset({"is", "are", "was", "were", "do", "does", "did", "has", "have", "had", "am"})
 _WH = frozenset({"what", "whats", "which", "who", "whos", "whose", "how", "hows", "why", "when", "where", "whatre"})
 _PURPOSE = re.compile(r"\b(?:so (?:that )?(?:i|we|they) (?:can|could|know|have)|because|since (?:i|im|we need))\b.*")
 _FROM_AFAR = 0.3
@@ -91,7 +91,7 @@ def _opening(sentence: Sentence, clause: Positions) -> int | None:
         if word in _WH and (is_fresh or (word not in ("who", "whose", "when", "where") and found is None)):
             return at
         is_inverted = (
-            word in _AUXILIARIES and (is_question or at == 0) and "’" not in (typed := sentence.quote(Positions.at(at)))
+            word in AUXILIARIES and (is_question or at == 0) and "’" not in (typed := sentence.quote(Positions.at(at)))
         )
         if is_fresh and found is None and ((is_inverted and "'" not in typed) or (word,) in phrases("orders")):
             return at
@@ -173,7 +173,7 @@ def _is_a_name(sentence: Sentence, mention: Mention) -> bool:
 
 def _wants(sentence: Sentence, opening: int) -> str:
     first = sentence.word(opening)
-    if first in _AUXILIARIES or first in ("whether", "if", "any"):
+    if first in AUXILIARIES or first in ("whether", "if", "any"):
         return "verdict"
     if first == "when":
         return "time"

@@ -114,6 +114,7 @@ def _matches(
         lack = min(cost_of_missing(word), _IMPLIED[kind] if word in implied else 1)
         lack = 0.25 if kind == "dimension" and word in stems_of("identifying") else lack
         lack = 0.2 if kind in ("entity", "dimension") and word == "type" and word not in implied else lack
+        lack = 1.0 if name.stems[at - 1 : at + 1] == ("on", "time") else lack
         lack = min(lack, 0.25) if name.is_told and lack < 1 else lack
         ways.append((at + 1, positions, cost + lack, (*missing, word), last, is_anchored))
         fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
@@ -149,6 +150,9 @@ def _inflection(said: str, name: Name, written: str, catalog: Catalog) -> float:
     """ "Opened" is not "open" where the model has both words."""
     if said.removesuffix("s") == written.removesuffix("s") or said in catalog.texts_of[name.entry]:
         return 0.0
+    # "Output is running" says nothing of production runs.
+    if said.endswith("ing") and (said,) in phrases("neutral") and name.texts[1:] and written == name.texts[-1]:
+        return MISSING
     return 0.35 if said in catalog.spellings and said in (f"{written}ed", f"{written}d") else 0.04
 
 

@@ -114,7 +114,7 @@ def _fiscal_quarters(sentence: Sentence, named: list[Mention], today: date, open
             first = RelativeDay("year", first_month=(opening + size * (number - 1) - 1) % 12 + 1)
             last = first.moved(months=size, days=-1)
             period = Period(first.on(today), last.on(today), True, first, last)
-            yield Mention("period", positions, period=period, note=_took(sentence, positions, period))
+            yield Mention("period", positions, name="fiscal", period=period, note=_took(sentence, positions, period))
 
 
 def _up_to(sentence: Sentence, quantities: list[Quantity], one: Mention) -> Iterator[Mention]:
@@ -193,8 +193,8 @@ def _of_a_year(sentence: Sentence, one: Mention, other: Mention) -> Iterator[Men
         is_to_date = tuple(sentence.texts[part.start : part.end]) in _TO_DATE
         if is_to_date and year.period.last and opening <= last <= year.period.last:
             period = replace(part.period, first=opening, first_rule=year.period.first_rule)
-        elif part.name == "yearless" or is_to_date:
-            is_quarter = MONTHS.keys().isdisjoint(sentence.texts[part.start : part.end])
+        elif part.name in ("yearless", "fiscal") or is_to_date:
+            is_quarter = part.name != "fiscal" and MONTHS.keys().isdisjoint(sentence.texts[part.start : part.end])
             inside = first.month - 1 if is_quarter and part.period.months else (first.month - opening.month) % 12
             months = 12 * (opening.year - first.year) + opening.month - first.month + inside
             period = replace(part.period, first_rule=None, last_rule=None).shifted(months=months)
