@@ -144,8 +144,9 @@ def test_a_fiscal_period_is_withheld_until_the_year_has_a_start(ask, declared, t
     assert "fiscal_year_start" in result.answer
 
 
-def test_with_no_model_a_total_that_turns_on_cancelled_rows_has_both_readings(ask, tmp_path):
-    hires = [[n, "Cancelled" if n % 4 == 0 else "Returned", f"2025-03-{n:02}", 10] for n in range(1, 25)]
+@pytest.mark.parametrize("void", ["Cancelled", "CXL"])
+def test_with_no_model_a_total_that_turns_on_cancelled_rows_has_both_readings(ask, tmp_path, void):
+    hires = [[n, void if n % 4 == 0 else "Returned", f"2025-03-{n:02}", 10] for n in range(1, 25)]
     table = table_of(tmp_path, "hires", ["hire_id", "status", "hired_on", "fee"], hires)
     dataset = Contents("ds_hires", 1, DeclaredModel(), [table])
     result = ask("total fee in March 2025", dataset)

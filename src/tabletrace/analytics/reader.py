@@ -37,10 +37,14 @@ class Reading:
     warnings: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
     """With any, it is no answer by default."""
-    is_whole: bool = True
-    """Whether it accounts for every word."""
+    left_out: tuple[str, ...] = ()
+    """The stems of the words that it does not account for."""
     voided: tuple[Among, ...] = ()
     """What would leave out the cancelled rows that it counts. No draft knows whether they should."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.left_out
 
     def rivals(self, cheaper: "Reading") -> bool:
         """Whether their costs differ so little that they are equally likely."""
@@ -100,8 +104,8 @@ def _reading(candidate: Candidate, links: Links) -> Reading:
     if parse.outline.declared.fiscal_year_start is None and _needs_the_fiscal_year(parse):
         doubts.append("No `fiscal_year_start` is set, so it is a guess that the fiscal year starts in January.")
     assumptions, warnings, doubted = (tuple(dict.fromkeys(e)) for e in (parse.assumptions, parse.warnings, doubts))
-    is_whole = not candidate.unmatched
-    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, is_whole, tuple(parse.voided))
+    left_out = tuple(links.stems[at] for at in candidate.unmatched)
+    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, left_out, tuple(parse.voided))
 
 
 def _like_for_like(reading: Reading, links: Links, tables: Sequence[Table]) -> Reading:

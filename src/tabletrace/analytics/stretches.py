@@ -31,7 +31,9 @@ def through_yesterday(analysis: Analysis, outline: Outline, tables: Mapping[str,
 
 
 def _ends_by_today(period: Period) -> bool:
-    """Whether it is of several days, and its end moves with today."""
+    """Whether it is of several days, and its end moves with today. "The last 7 days" must stay 7."""
+    if period.first_rule and period.first_rule.unit == "day":
+        return False
     is_long = bool(period.first and period.last and period.first < period.last)
     return is_long and period.last_rule is not None and period.last_rule.unit == "day"
 

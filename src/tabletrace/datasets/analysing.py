@@ -12,10 +12,10 @@ from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.reader import CONFIDENCE_OF_A_READING, Reading, Readings, read
 from tabletrace.datasets.analysed import analysed, retold
 from tabletrace.datasets.setting import InDataset
+from tabletrace.lexicon.words import name_words
 from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
-from tabletrace.plans.steps import Group
 from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis, Elapsed, is_comparative
 from tabletrace.query.errors import QueryError
@@ -78,7 +78,7 @@ class Analyst:
         elif (found := self._found(readings)) and found.is_whole:
             return self._chosen(found)
         else:
-            general = _unless_contradicted(planned(), found)
+            general = _unless_contradicted(planned(), found, best)
         if found is None or _is_sure(general):
             return general
         is_better = _is_sure(found.result) or (is_declared and (found.result.metrics or general.outcome != "answered"))
@@ -221,9 +221,13 @@ class Analyst:
         return result.model_copy(update=said), executed
 
 
-def _unless_contradicted(general: Result, found: _Found | None) -> Result:
-    """The general planner's metric, or its rival to an analysis, does not stand if the model lacks some words."""
-    is_a_rival = found and found.executed and general.plan and any(isinstance(e, Group) for e in general.plan.steps)
+def _unless_contradicted(general: Result, found: _Found | None, reading: Reading | None) -> Result:
+    """The general planner's metric, or its rival to a partial reading, does not stand if the model lacks some words.
+
+    A rival stands where one word is left out and its plan has that word, as for a column that the model lacks.
+    """
+    planned = {word.stem for word in name_words(general.plan.model_dump_json())} if general.plan else set()
+    is_a_rival = reading is not None and not (len(reading.left_out) == 1 and planned.issuperset(reading.left_out))
     if not ((general.metrics or is_a_rival) and _is_sure(general)):
         return general
     has_no_year = any(not each.has_year for each in find(general.query, Period, nested=True))

@@ -30,6 +30,7 @@ from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.query.walking import find, rewritten
 
 _DAYS = {"weekend": (6, 7), "workweek": (1, 2, 3, 4, 5)}
+_VOID, _VOID_CODES = ("cancelled", "canceled", "void"), ("cx", "cxl", "can", "canc", "cncl", "vd")
 _EVERY = "This takes every such day, where the question may mean one."
 
 
@@ -203,9 +204,8 @@ def check_filters(parse: Parse) -> None:
 def _voided(parse: Parse) -> Iterator[Among]:
     named = {each.name for each in find(parse.analysis(), Field)}
     for (model, name), cells in parse.links.dimensions.items():
-        values = [
-            value for key in map(stems, ("cancelled", "canceled", "void")) for value in cells.by_stems.get(key, ())
-        ]
+        keys = _VOID + _VOID_CODES * ("stat" in name.lower())
+        values = [value for key in keys for value in cells.by_stems.get(stems(key), ())]
         if values and model in parse.roots and name not in named:
             yield Among(Field(model, name), tuple(dict.fromkeys(values)), is_denied=True)
 

@@ -134,6 +134,7 @@ def _purposes(sentence: Sentence, named: Positions) -> Iterator[Positions]:
     for start, end in spans_of("occasions", texts):
         leads = [at for at in range(max(start - 5, 0), start) if texts[at] in ("for", "before", "ahead")]
         is_closed = end == len(texts) or sentence.gap(end).strip() or texts[end] in ("please", "tomorrow", "today")
+        is_closed = is_closed or (0 in leads and texts[end] in ("i", "we", "id"))
         if leads and is_closed and not named.overlaps(Positions.span(start, end)):
             is_dated = sentence.word(end) in ("tomorrow", "today")
             yield Positions.span(leads[-1], end + is_dated)

@@ -81,10 +81,11 @@ def _of_phrase(run: Stems, texts: list[str], catalog: Catalog) -> Iterator[tuple
         yield (stem(run[0] + texts[1]),), _FORM / 2
     if len(run) > 2 and not any((each,) in phrases("filler") for each in (texts[0], texts[-1])):
         yield ("".join(text[0] for text in texts),), _SAME_CONCEPT
-    # The model has said what its own names mean.
-    if "metric" in catalog.whole.get(run, ()):
+    # The model has said what its own names mean. But "products" only share a stem with its "production".
+    single = texts[-1].removesuffix("s")
+    is_named = run in catalog.whole and not catalog.spellings.keys().isdisjoint((texts[-1], single, f"{single}s"))
+    if is_named and "metric" in catalog.whole[run]:
         return
-    is_named = run in catalog.whole
     others = alike().get(run) or alike().get((stem("".join(texts)),), [])
     yield from ((each, _KIN + _SYNONYM * is_named) for each in others)
     concepts = thesaurus()
