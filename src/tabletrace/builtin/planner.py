@@ -27,6 +27,8 @@ _REFUSE_ABOVE = 0.4
 _ODDS_TO_ANSWER = 2.5
 _REFUSE_A_CONCEPT_ABOVE = 0.2
 """The bar where an unmatched word is one that tables often have as a header, such as "profit"."""
+_REFUSE_A_GUESS_ABOVE = 0.2
+"""The bar where no reading is likely to be right."""
 _DOUBT_ABOVE = 0.05
 _CLOSE_READING = 0.1
 _MOST_READINGS = 3
@@ -106,7 +108,7 @@ def decide(found: Search, model: Model) -> Proposal:
         with suppress(QueryError):
             confidence = min(wrong * choice.probability / (1 - best.probability + 0.1), readings[0].confidence)
             readings.append(_reading(choice, unmatched_words(choice.candidate), confidence, is_wary))
-    if right < _REFUSE_BELOW and unanswerable > _REFUSE_A_CONCEPT_ABOVE:
+    if right < _REFUSE_BELOW and unanswerable > _REFUSE_A_GUESS_ABOVE:
         return Proposal(
             tuple(readings[: _MOST_READINGS - 1]), remarks.too_unsure(found.linking), round(unanswerable, 3)
         )

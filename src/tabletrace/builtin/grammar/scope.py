@@ -166,6 +166,10 @@ class Scope:
             beside
         )
 
+    @cached_property
+    def _cell_words(self) -> Positions:
+        return Positions.of(at for at, link in self.linking.best_cells.items() if link.spelling == "exact")
+
     def _choose(self, attribute: Attribute, near: Positions) -> Mention | None:
         def merit(mention: Mention) -> float:
             gap = min(abs(mention.start - near.end), abs(near.start - mention.end)) if near else 0
@@ -176,7 +180,7 @@ class Scope:
             )
 
         # In "Spain or Italy", neither is the other's word for Country.
-        cells = Positions.of(at for at, link in self.linking.best_cells.items() if link.spelling == "exact").when(near)
+        cells = self._cell_words.when(near)
         usable = (m for m in self.mentions[attribute] if m.positions - near - cells.when(m.how == "near"))
         return max(usable, key=merit, default=None)
 

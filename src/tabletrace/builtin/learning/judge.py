@@ -195,20 +195,20 @@ def _leftovers(choice: Choice, unmatched: UnmatchedWords) -> tuple[Positions, Po
     return unmatched.unknown & left, left - choice.candidate.covered - unmatched.unknown - linking.sentence.common
 
 
-def _leftover_signs(choice: Choice, unmatched: UnmatchedWords) -> Iterator[str]:
-    unknown, known = (min(len(each), 3) for each in _leftovers(choice, unmatched))
+def _leftover_signs(choice: Choice, unmatched: UnmatchedWords, left: tuple[Positions, Positions]) -> Iterator[str]:
+    unknown, known = (min(len(each), 3) for each in left)
     yield from (f"left|{choice.candidate.aggregation.shape}|{min(unknown + known, 2)}", f"left|{unknown}|{known}")
     for at in dropped_qualifiers(choice.candidate, unmatched.unknown) - unmatched.values:
         yield from ("dropped", f"dropped|{choice.candidate.scope.sentence.texts[at]}")
 
 
-def _leftover_numbers(choice: Choice, unmatched: UnmatchedWords) -> Iterator[float]:
+def _leftover_numbers(choice: Choice, unmatched: UnmatchedWords, left: tuple[Positions, Positions]) -> Iterator[float]:
     """How many words are left, and their summed vectors, by which words that ask for nothing are told from others."""
     linking = choice.candidate.scope.linking
-    unknown, known = _leftovers(choice, unmatched)
+    unknown, known = left
     yield min(len(unmatched.unknown & linking.side_remarks), 4) / 2
     yield from (min(len(unknown), 3) / 2, min(len(known), 3) / 2, not (unknown or known))
-    for words, directions in zip((unknown, known), _DIRECTIONS, strict=True):
+    for words, directions in zip(left, _DIRECTIONS, strict=True):
         yield from linking.sentence.meanings[list(words), :directions].sum(axis=0) / 2
 
 
@@ -239,9 +239,10 @@ def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
         1.0,
     ]
     shares = np.array([choice.probability for choice in choices[:_RIVALS]])
-    numbers += [-float(shares @ np.log(shares)), len(shares) / 4, *_leftover_numbers(best, unmatched)]
-    kinds = (_word_signs, _name_signs, _plan_signs, _leftover_signs)
-    codes = hashed(list(dict.fromkeys(sign for kind in kinds for sign in kind(best, unmatched))))
+    left = _leftovers(best, unmatched)
+    numbers += [-float(shares @ np.log(shares)), len(shares) / 4, *_leftover_numbers(best, unmatched, left)]
+    signs = [sign for kind in (_word_signs, _name_signs, _plan_signs) for sign in kind(best, unmatched)]
+    codes = hashed([*signs, *_leftover_signs(best, unmatched, left)])
     return Signs(np.unique((codes >> 1) % SLOTS).astype(np.intp), np.array(numbers, np.float64))
 
 

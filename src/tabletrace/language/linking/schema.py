@@ -34,8 +34,9 @@ _IDENTIFIER = re.compile(r"(?<![\w@.-])[A-Za-z]\w*(?:_|[a-z][A-Z])\w+(?![\w@])")
 
 def _with_headers_apart(text: str, views: Sequence[JoinedView]) -> str:
     """A header that is typed as it is written, such as MaxSpeed or max_speed, is as good as one in quotes."""
-    typed = set(_IDENTIFIER.findall(text))
-    names = {a.name.lower(): a.name for view in views for a in view.attributes} if typed else {}
+    if not _IDENTIFIER.search(text):
+        return text
+    names = {a.name.lower(): a.name for view in views for a in view.attributes}
 
     def quoted(found: re.Match[str]) -> str:
         name = names.get(found[0].lower())
@@ -116,9 +117,11 @@ class SchemaLinking:
 
     def _take_quoted_headers(self) -> None:
         """A header in quotes is a name, whatever its words: `max_speed` asks for no maximum."""
+        self._headers = NOWHERE
+        if not (quotations := self.sentence.quotations):
+            return
         names = {header_words(a.name) for view in self.views for a in view.attributes}
         names |= {header_words(table.name) for table in self.tables}
-        quotations = self.sentence.quotations
         self._headers = Positions.union(words for words, text in quotations.items() if header_words(text) in names)
         self.sentence.take_as_a_value(self._headers)
         self.sentence.quotations = {
