@@ -8,7 +8,7 @@ from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.learning.decision import Choice, choose
 from tabletrace.builtin.learning.judge import Verdict, signs_of
 from tabletrace.builtin.learning.model import Model, shipped_model
-from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_measure
+from tabletrace.builtin.qualifiers import opposite_measure
 from tabletrace.builtin.search import Search, search
 from tabletrace.builtin.shortfalls import beyond_reach, shortfalls
 from tabletrace.builtin.stand_ins import stand_ins
@@ -57,7 +57,7 @@ def _reading(choice: Choice, unmatched: UnmatchedWords, confidence: float, doubt
     """Raises QueryError where the data has no answer to the candidate's query."""
     candidate = choice.candidate
     linking = candidate.scope.linking
-    qualifiers = dropped_qualifiers(candidate, unmatched.unknown) - unmatched.values
+    qualifiers = unmatched.qualifiers - unmatched.values
     left_out = remarks.left_out(linking, unmatched, qualifiers)
     return Reading.of(
         candidate.query,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tabletrace.builtin.doubts import denials, notations
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.support import Use
-from tabletrace.builtin.qualifiers import dropped_qualifiers, opposite_measure
+from tabletrace.builtin.qualifiers import opposite_measure
 from tabletrace.builtin.unmatched import UnmatchedWords, missing_ratio
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import NOWHERE, Positions
@@ -161,7 +161,7 @@ def refusal(linking: SchemaLinking, candidate: Candidate | None, unmatched: Unma
     if whole := missing_ratio(candidate) or opposite_measure(candidate):
         return lacks(linking, whole)
     sentence, held = linking.sentence, _held(linking)
-    qualifiers = dropped_qualifiers(candidate, unmatched.unknown) - held
+    qualifiers = unmatched.qualifiers - held
     # A noun is more likely to be missing than the verb beside it.
     verbs = Positions.of(at for at, text in enumerate(sentence.texts) if text.endswith(("ed", "ing", "ly")))
     telling = unmatched.concepts | sentence.capitalised | (sentence.everything - verbs)

@@ -23,7 +23,7 @@ class Search:
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        """The likeliest by the prior alone."""
+        """The likeliest by the prior alone, from which the beam is first trained."""
         return self.pool.best(-self.pool.costs, _MOST_CANDIDATES)
 
     @cached_property

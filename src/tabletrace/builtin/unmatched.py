@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.candidates import Candidate
 from tabletrace.builtin.grammar.grain import grain_words
+from tabletrace.builtin.qualifiers import dropped_qualifiers
 from tabletrace.language.linking.formulas import named_ratios
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
@@ -25,6 +26,8 @@ class UnmatchedWords:
     """Words that match nothing in the tables, and are not everyday words."""
     concepts: Positions
     """Those of the unknown words that are names of things which tables often have."""
+    qualifiers: Positions
+    """Words that narrow the rows or the measure, and that the plan drops."""
 
 
 def _foreign_units(candidate: Candidate) -> Positions:
@@ -173,4 +176,5 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
     negations = (denials & unused) - sentence.at("tag")
     columns = (linking.named & unused) - sentence.cued
     measures = _unused_measures(candidate, unused - linking.captioned - sentence.cued)
-    return UnmatchedWords(values - linking.captioned, negations, columns, measures, unknown, concepts)
+    qualifiers = dropped_qualifiers(candidate, unknown)
+    return UnmatchedWords(values - linking.captioned, negations, columns, measures, unknown, concepts, qualifiers)

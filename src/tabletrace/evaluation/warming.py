@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tabletrace.builtin.learning.decision import beam
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score, softmax
@@ -108,7 +109,7 @@ def _findings(cases: Sequence[Case], scratch: Path, engine: Engine) -> Iterator[
 
 def _plans(case: Case, found: Search, typed: dict[str, str]) -> tuple[Plan | None, Plan | None]:
     """The likeliest plan that gives the answer and uses all of the question, and the likeliest that does not."""
-    candidates = found.candidates
+    candidates = beam(found, shipped_model().ranker)
     if not candidates or not (is_right := right_candidates(case, candidates, typed)).any():
         return None, None
     chances = softmax(score(shipped_model().ranker, encode(found, candidates)))

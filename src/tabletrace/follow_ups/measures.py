@@ -7,6 +7,7 @@ from functools import partial
 from tabletrace.builtin.grammar.aggregations.grouping import OUTER
 from tabletrace.builtin.grammar.entities import counted_items, named_document
 from tabletrace.builtin.grammar.measures import Measure, statistic
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.groups import named_dimensions
 from tabletrace.follow_ups.predicates import narrowed
@@ -119,7 +120,9 @@ def _other_things(setting: Setting) -> Iterator[Measure]:
     asks_for_more = scope.at("by", "count") | fragment.word("which", "who") | fragment.cells
     if _was_counted(setting) and not (setting.earlier.dimensions or asks_for_more):
         for attribute in (a for a in scope.mentioned if not (a.is_numeric or a.day)):
-            yield Measure.of("distinct", scope.use("distinct", attribute.value).adding(cost=0.1), attribute.value)
+            yield Measure.of(
+                "distinct", support_for(scope, "distinct", attribute.value).adding(cost=0.1), attribute.value
+            )
 
 
 def _cost(setting: Setting, function: str, attribute: Attribute) -> float:

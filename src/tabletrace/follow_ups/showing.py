@@ -7,6 +7,7 @@ from functools import partial
 from tabletrace.builtin.grammar.aggregations.grouping import OUTER
 from tabletrace.builtin.grammar.aggregations.series import running_words
 from tabletrace.builtin.grammar.measures import share_of, statistic
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.filters import ungrouped, untimed
 from tabletrace.follow_ups.groups import named_dimensions
@@ -148,7 +149,7 @@ def showings(setting: Setting) -> Iterator[Edit]:
     is_a_question = asked or ((fragment.pronouns or not earlier.measures) and not scope.at("by"))
     for attribute in (a for a in scope.mentioned if is_a_question and setting.is_named(a)):
         if not attribute.is_numeric or attribute.kind in ("id", "year"):
-            support = scope.use("read", attribute.value)
+            support = support_for(scope, "read", attribute.value)
             cost = 0.2 * (attribute.kind == "id" and bool(attribute.path or not attribute.profile.unique)) + 0.3 * bool(
                 scope.at("max", "min", "count")
             )

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
+from tabletrace.builtin.grammar.uses import support_for, support_for_date
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import units
 from tabletrace.query.building import arithmetic, call, days_between
@@ -40,8 +41,8 @@ def elapsed(scope: Scope) -> Iterator[RowMeasure]:
     dates = [a for a in scope.dates if a.kind == "date"]
     for start, end in (in_order(*pair) for pair in combinations(dates[:4], 2)) if cue else ():
         support = (
-            scope.date_use("start", start)
-            .joined(scope.date_use("end", end))
+            support_for_date(scope, "start", start)
+            .joined(support_for_date(scope, "end", end))
             .adding(covered=cue | scope.at("difference", "between"))
         )
         if not all(use.mention for use in support.uses):
@@ -62,6 +63,8 @@ def years_between(scope: Scope) -> Iterator[RowMeasure]:
         return
     years = [a.number if a.kind in ("year", "season") else a.part("year") for a in scope.dates if a.profile.has_years]
     for start, end in pairwise(filter(None, years[:3])):
-        support = scope.use("start", start, unnamed_cost=0.1).joined(scope.use("end", end, unnamed_cost=0.1))
+        support = support_for(scope, "start", start, unnamed_cost=0.1).joined(
+            support_for(scope, "end", end, unnamed_cost=0.1)
+        )
         apart = arithmetic(end.expression, "-", start.expression)
         yield derived(scope, "years", "years", apart, support.adding(covered=cue))

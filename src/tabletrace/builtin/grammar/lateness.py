@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from tabletrace.builtin.grammar.durations import in_order
 from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.uses import support_for_date
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Bound, Quantity, comparison_at
 from tabletrace.query.building import days_between
@@ -71,7 +72,7 @@ def _days(scope: Scope, origin: Attribute, event: Attribute, is_after: bool, wor
     start, end = (origin.day, event.day) if is_after else (event.day, origin.day)
     assert start
     assert end
-    support = scope.date_use("start", start).joined(scope.date_use("end", end)).settling(words)
+    support = support_for_date(scope, "start", start).joined(support_for_date(scope, "end", end)).settling(words)
     support = support.assuming(f"Counted the days from {start.attributes[0].name} to {end.attributes[0].name}.")
     return derived(scope, "days", "days", days_between(start.expression, end.expression), support, "days")
 
@@ -81,7 +82,7 @@ def _days_open(scope: Scope, deadline: Attribute, event: Attribute, words: Posit
     due, done, today = deadline.day, event.day, scope.linking.question.today
     assert due
     assert done
-    support = scope.date_use("start", due).joined(scope.date_use("end", done)).settling(words)
+    support = support_for_date(scope, "start", due).joined(support_for_date(scope, "end", done)).settling(words)
     support = support.assuming(f"Counted the days from {deadline.name} to today, {today}, where {event.name} is blank.")
     days = Case((Branch(IsBlank(done.expression), days_between(due.expression, Today(today))),))
     return derived(scope, "days", "days overdue", days, support, "days")

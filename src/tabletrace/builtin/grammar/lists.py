@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import Scope, once
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_by_mention, support_for
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.views.attributes import Attribute, Variable
@@ -101,8 +102,8 @@ def _full_names(scope: Scope, role: str) -> Iterator[Listed[Variable]]:
     given, family = ([a for a in scope.attributes if part in a.profile.roles] for part in ("given", "family"))
     words = scope.at("names") if given and family else NOWHERE
     for first, last in ((a, b) for a in given for b in family if a.path == b.path and (words or scope.at("wh"))):
-        support = scope.use(role, first.value, unnamed_cost=0.1).beside(
-            scope.use("read too", last.value, unnamed_cost=0)
+        support = support_for(scope, role, first.value, unnamed_cost=0.1).beside(
+            support_for(scope, "read too", last.value, unnamed_cost=0)
         )
         said = Positions.at(words.start) if words else NOWHERE
         features = ("*full name", *scope.context("full name", said))
@@ -115,7 +116,7 @@ def _columns(scope: Scope, role: str, attributes: Iterable[Attribute]) -> Iterat
     for attribute in attributes:
         mentions = [m for m in scope.mentions[attribute] if m.score >= _LEAST_NAMED][:3]
         for mention in mentions or (None,):
-            support = scope.use_as(role, attribute.value, mention).adding(cost=0.25 * (not mention))
+            support = support_by_mention(scope, role, attribute.value, mention).adding(cost=0.25 * (not mention))
             yield Listed((attribute.value,), support, support.named)
 
 
@@ -135,7 +136,9 @@ def column_lists(scope: Scope) -> list[Listed[Variable]]:
             said = scope.sentence.meanings[at]
             unnamed = (a for a in scope.own if a not in named and not a.is_label)
             for attribute in sorted(unnamed, key=lambda a: -(a.profile.meanings @ said).max(initial=0))[:2]:
-                others.append(Listed((attribute.value,), scope.use("read too", attribute.value), Positions.at(at)))
+                others.append(
+                    Listed((attribute.value,), support_for(scope, "read too", attribute.value), Positions.at(at))
+                )
     return [*names, *_composed(scope, "columns", firsts, [other for other in others if other.words])]
 
 

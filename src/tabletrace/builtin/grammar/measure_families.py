@@ -15,6 +15,7 @@ from tabletrace.builtin.grammar.scaled_ratios import scaled_measures
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible, in_turn
 from tabletrace.builtin.grammar.targets import attainments, gap_totals
+from tabletrace.builtin.grammar.uses import polarity, support_for, support_for_date
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import arithmetic
 from tabletrace.query.tree import Function
@@ -76,7 +77,7 @@ def counts(scope: Scope) -> Iterator[Measure]:
             attribute.profile.nodes.counts.max(initial=0) > 1 or not attribute.profile.unique or attribute.path
         )
         if (repeats and not holds_kinds(scope, attribute)) or scope.at("distinct"):
-            support = scope.use("distinct", attribute.value).adding(
+            support = support_for(scope, "distinct", attribute.value).adding(
                 f"distinct|{near}", covered=covered | scope.at("distinct")
             )
             yield Measure.of("distinct", support, attribute.value)
@@ -87,7 +88,7 @@ def day_counts(scope: Scope) -> Iterator[Measure]:
     days = scope.at("day") - scope.linking.named
     for attribute in scope.dates[:2] if scope.at("count") and days.since(scope.at("count").start) else ():
         if attribute.day and attribute.kind == "date":
-            support = scope.date_use("distinct", attribute.day, days).adding(
+            support = support_for_date(scope, "distinct", attribute.day, days).adding(
                 "*distinct days", *scope.context("days", days), covered=scope.at("count", "distinct") | days
             )
             yield Measure.of("distinct", support, attribute.day)
@@ -181,7 +182,7 @@ def aggregates(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Measure]:
                 features = (
                     f"extreme|{near}",
                     f"extreme|{kind}",
-                    *scope.polarity(term.field, word, function == "max"),
+                    *polarity(term.field, word, function == "max"),
                     *scope.context("extreme", cue_found.positions),
                 )
                 backward = cue_found.name not in (function, "extreme")
@@ -203,7 +204,7 @@ def date_spans(scope: Scope) -> Iterator[Measure]:
     for attribute in (a for a in scope.dates[:3] if a.kind in ("date", "date text")):
         assert attribute.day
         days = replace(day_number(attribute.day), name=attribute.name, unit="days")
-        support = scope.date_use("measured", attribute.day).settling(first | last)
+        support = support_for_date(scope, "measured", attribute.day).settling(first | last)
         yield Measure.range(support.adding(covered=scope.at("elapsed", "between", "count", "difference")), days)
 
 
@@ -211,7 +212,7 @@ def defined(scope: Scope) -> Iterator[Measure]:
     """A user's measure over rows, such as `sum(profit) / sum(sales)`."""
     for attribute in scope.view.attributes:
         if attribute.profile.is_aggregate and scope.mentions[attribute]:
-            support = scope.use("measured", attribute.value).adding(
+            support = support_for(scope, "measured", attribute.value).adding(
                 "sum|amount|cue=True", covered=scope.at("sum", "average", "percent")
             )
             yield Measure("defined", support, attribute.value.output, (attribute.value,))

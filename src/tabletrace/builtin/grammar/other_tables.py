@@ -6,6 +6,7 @@ from dataclasses import replace
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import arithmetic, percentage
 from tabletrace.query.paths import paths_from
@@ -48,7 +49,7 @@ def _named_totals(scope: Scope, of: Scope) -> Iterator[tuple[Measure, Positions]
         named = [mention.positions for mention in of.mentions[attribute] if mention.score >= 0.7]
         by_table = of.table_mention.positions if of.table_mention and (money or held) == [attribute] else None
         for words in dict.fromkeys(filter(None, (*named, by_table))):
-            support = of.use("measured", attribute.value, unnamed_cost=0)._replace(covered=words, named=words)
+            support = support_for(of, "measured", attribute.value, unnamed_cost=0)._replace(covered=words, named=words)
             total = total_of(scope, attribute, support.adding(f"sum|{attribute.kind}|cue=True"))
             name = total.output.name if words in named else f"total {of.sentence.quote(words).lower()}"
             yield replace(total, output=replace(total.output, name=name)), words

@@ -14,6 +14,7 @@ from tabletrace.builtin.grammar.scaled_ratios import scaled_terms
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.builtin.grammar.targets import gap_sizes
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.linking.formulas import Formula
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.lists import MEASURED_FAMILIES, unit_called, units
@@ -58,7 +59,7 @@ def _discounted(scope: Scope, gross: RowMeasure) -> Iterator[RowMeasure]:
             continue
         share = arithmetic(_or_zero(discount), "/", 100) if highest > 1 and column.unit != "%" else _or_zero(discount)
         net = arithmetic(gross.field.expression, "*", arithmetic(1, "-", share))
-        support = gross.support.joined(scope.use("discount", discount, unnamed_cost=0.1))
+        support = gross.support.joined(support_for(scope, "discount", discount, unnamed_cost=0.1))
         support = support.adding(
             f"net|cue={bool(scope.at('net'))}|gross={bool(scope.at('gross'))}", covered=scope.at("net")
         )
@@ -75,8 +76,8 @@ def amounts(scope: Scope) -> Iterator[RowMeasure]:
     for price, quantity in pairs if said or is_sized or scope.at("product") else ():
         if price.attributes[0].path and quantity.attributes[0].path:
             continue
-        support = scope.use("price", price, unnamed_cost=0.05).joined(
-            scope.use("quantity", quantity, unnamed_cost=0.05)
+        support = support_for(scope, "price", price, unnamed_cost=0.05).joined(
+            support_for(scope, "quantity", quantity, unnamed_cost=0.05)
         )
         support = support.adding(
             f"*amount|has own={ready}", covered=said - scope.at("net") | scope.at("product"), cost=0.2 * ready
@@ -122,7 +123,7 @@ def named_pairs(scope: Scope) -> Iterator[tuple[Variable, Variable, Support]]:
     for first, second in permutations(named, 2):
         assert first.number
         assert second.number
-        left, right = scope.use("first term", first.number), scope.use("second term", second.number)
+        left, right = support_for(scope, "first term", first.number), support_for(scope, "second term", second.number)
         if left.named & right.named in (left.named, right.named):
             continue
         yield first.number, second.number, left.joined(right)
@@ -178,10 +179,10 @@ def two_columns(scope: Scope) -> Iterator[RowMeasure]:
 def long_sums(scope: Scope) -> Iterator[RowMeasure]:
     """ "fares, tips and tolls together"."""
     named = [a for a in scope.mentioned if a.is_numeric and a.kind in _ADDABLE and scope.score(a) >= 0.7]
-    uses = [scope.use("second term", attribute.value) for attribute in named]
+    uses = [support_for(scope, "second term", attribute.value) for attribute in named]
     said = Positions.union(use.named for use in uses)
     if len(named) > 2 and scope.at("plus") and len(said) == sum(len(use.named) for use in uses):
-        support = reduce(Support.joined, uses[1:], scope.use("first term", named[0].value))
+        support = reduce(Support.joined, uses[1:], support_for(scope, "first term", named[0].value))
         support = support.adding("*sum|forward=True", covered=scope.at("plus"), cost=0.15)
         total = added(_or_zero(attribute.value) for attribute in named)
         yield derived(scope, "sum", " + ".join(attribute.name for attribute in named), total, support)
@@ -189,7 +190,9 @@ def long_sums(scope: Scope) -> Iterator[RowMeasure]:
 
 def formula_support(scope: Scope, formula: Formula) -> Support:
     top, bottom = formula.top, formula.bottom
-    uses = scope.use("first term", top, unnamed_cost=0).joined(scope.use("second term", bottom, unnamed_cost=0))
+    uses = support_for(scope, "first term", top, unnamed_cost=0).joined(
+        support_for(scope, "second term", bottom, unnamed_cost=0)
+    )
     said = scope.sentence.quote(formula.positions)
     support = Support(uses.covered | scope.at("percent", "ratio"), features=("formula",), uses=uses.uses)
     return support.adding(anchors=formula.positions).assuming(f'Computed "{said}" as {top.name} / {bottom.name}.')
@@ -224,7 +227,7 @@ def conversions(scope: Scope) -> Iterator[RowMeasure]:
             is_better_named = all(scope.score(field.attributes[0]) > scope.score(f.attributes[0]) for f in is_at_hand)
             if field.attributes[0].kind != "time" and is_better_named:
                 context = scope.context("unit", Positions.at(at))
-                support = scope.use("measured", field).adding(*context, anchors=Positions.at(at))
+                support = support_for(scope, "measured", field).adding(*context, anchors=Positions.at(at))
                 support = support.assuming(f"Converted {field.name} to {text}.")
                 converted = arithmetic(arithmetic(field.expression, "*", own), "/", size)
                 yield derived(
@@ -244,7 +247,9 @@ def profits(scope: Scope) -> Iterator[RowMeasure]:
         return
     for cost in _with_role(scope, "cost")[:1]:
         for income in (f for f in _with_role(scope, "income") if "cost" not in f.attributes[0].profile.roles):
-            support = scope.use("income", income, unnamed_cost=0.05).joined(scope.use("cost", cost, unnamed_cost=0.05))
+            support = support_for(scope, "income", income, unnamed_cost=0.05).joined(
+                support_for(scope, "cost", cost, unnamed_cost=0.05)
+            )
             name, spent = cost.name, cost.expression
             if "unit" in cost.attributes[0].profile.stems and "price" not in income.attributes[0].profile.roles:
                 # The takings are those of the whole row, so the cost must be too.
@@ -262,7 +267,7 @@ def margins(scope: Scope) -> Iterator[RowMeasure]:
     for attribute in (a for a in scope.own if a.kind in ("score", "season")):
         first, second = attribute.number, attribute.second_number
         if first and second:
-            use = scope.use("paired", first, unnamed_cost=0.2)
+            use = support_for(scope, "paired", first, unnamed_cost=0.2)
             if cue or (attribute.kind == "season" and scope.at("elapsed", "max", "min", "year")):
                 gap = call("abs", arithmetic(first.expression, "-", second.expression))
                 yield derived(scope, f"{attribute.kind} gap", f"gap in {attribute.name}", gap, use.adding(covered=cue))
@@ -289,7 +294,7 @@ def sizes(scope: Scope) -> Iterator[RowMeasure]:
         for unit, cue in ((unit, cue) for unit, cue in cues.items() if cue):
             field = attribute.size(unit)
             covered = (cue - scope.at(*SUPERLATIVES, *COMPARATIVES)).when(unit != "items") | scope.at("count")
-            support = scope.use("sized", field).adding(
+            support = support_for(scope, "sized", field).adding(
                 f"*size|{unit}", f"size|{unit}|{attribute.kind}", covered=covered
             )
             yield RowMeasure(replace(field, kind=unit), support.adding(cost=0.1))
@@ -305,7 +310,7 @@ def distances(scope: Scope) -> Iterator[RowMeasure]:
                 marks.append((looked_up(scope, function, field.output), scope.at(function)))
             for mark, words in marks:
                 gap = call("abs", arithmetic(field.expression, "-", mark))
-                support = scope.use("sorted", field).adding("nearest").settling(words)
+                support = support_for(scope, "sorted", field).adding("nearest").settling(words)
                 yield derived(
                     scope, "distance", f"distance of {field.name} from {scope.sentence.quote(words)}", gap, support
                 )

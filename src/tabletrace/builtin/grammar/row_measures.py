@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Expression
 from tabletrace.views.attributes import Variable
@@ -17,7 +18,7 @@ class RowMeasure:
 
     def support_as(self, scope: Scope, role: str, near: Positions = NOWHERE) -> Support:
         if self.support is None:
-            return scope.use(role, self.field, near, unnamed_cost=0.3 if near else 0.6)
+            return support_for(scope, role, self.field, near, unnamed_cost=0.3 if near else 0.6)
         return self.support.adding(f"{role}|{self.field.kind}", f"*{role}|{self.field.kind}")
 
 

@@ -11,6 +11,7 @@ from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support
 from tabletrace.builtin.grammar.top_n import TopN, orderings, top_ns
+from tabletrace.builtin.grammar.uses import polarity, support_for_date
 from tabletrace.language.positions import NOWHERE
 from tabletrace.query.building import conjuncts
 from tabletrace.query.tree import Expression, Output, Query, RowNumber
@@ -171,12 +172,12 @@ def _by_field(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Move]:
                     continue
                 use = term.support_as(scope, "sorted")
                 if term in dates:
-                    use = scope.date_use("sorted", term.field)
+                    use = support_for_date(scope, "sorted", term.field)
                 attribute = term.field.attributes[0]
                 order = attribute.profile.order if attribute.number else ""
                 support = use.joined(top_n.support).adding(
                     f"best|{top_n.descending}|{top_n.cue}|{term.field.kind}|{order}",
-                    *scope.polarity(term.field, top_n.word, top_n.descending),
+                    *polarity(term.field, top_n.word, top_n.descending),
                     cost=0.25 * (top_n.is_backward and attribute.kind not in ("rank", "rank text", "time", "level")),
                 )
                 yield Move("best", support, top_n, term.field)
@@ -195,7 +196,7 @@ def _sorted(scope: Scope, terms: Sequence[RowMeasure]) -> Iterator[Move]:
             use = term.support_as(scope, "ordered", top_n.support.covered)
             features = (
                 f"ordered|{term.field.kind}|{top_n.cue}",
-                *scope.polarity(term.field, top_n.word, top_n.descending),
+                *polarity(term.field, top_n.word, top_n.descending),
             )
             # What is listed is often what it is sorted by, and is named once.
             yield Move("sorted", use._replace(named=NOWHERE).joined(top_n.support).adding(*features), top_n, term.field)

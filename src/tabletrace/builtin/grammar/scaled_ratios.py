@@ -7,6 +7,7 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity
@@ -66,7 +67,7 @@ def _ratios(scope: Scope) -> Iterator[_Ratio]:
             continue
         assert top.number
         assert bottom.number
-        uses = scope.use("first term", top.number).joined(scope.use("second term", bottom.number))
+        uses = support_for(scope, "first term", top.number).joined(support_for(scope, "second term", bottom.number))
         words = over.positions | Positions.span(per, under.end)
         support = Support(uses.covered, features=("formula",), uses=uses.uses).settling(words)
         formula = f"{quantity.value:g} × {top.name} / {bottom.name}"

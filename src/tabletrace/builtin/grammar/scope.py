@@ -1,4 +1,4 @@
-"""A question seen from one view: which of its columns are named, and what speaks for using each in a role."""
+"""A question seen from one view: which of its columns are named, and which of its words are free."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
@@ -6,7 +6,7 @@ from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar
 
 from tabletrace.builtin.grammar.naming import needs_no_join, settle_documents, settle_measures, takings_of
-from tabletrace.builtin.grammar.support import Support, Use
+from tabletrace.builtin.grammar.support import Support
 from tabletrace.language.linking.formulas import Formula, find_formulas
 from tabletrace.language.linking.mentions import Mention
 from tabletrace.language.linking.schema import SchemaLinking
@@ -70,7 +70,6 @@ class Scope:
         """The same question seen from other tables."""
         self.memo: dict[Hashable, Any] = {}
         self._weights: dict[Positions, float] = {}
-        self._uses: dict[tuple[str, Variable, Positions], Support] = {}
 
     def _mentions_of(self, attribute: Attribute) -> list[Mention]:
         found = self.linking.columns[attribute.profile]
@@ -151,163 +150,6 @@ class Scope:
         back = mention.start - earlier.end if earlier else 99
         ahead = later.start - mention.end if later else 99
         return f"follows {bucket(back, 0, 1, 2, 4)}" if back <= ahead else f"precedes {bucket(ahead, 0, 1, 2, 4)}"
-
-    def _own_table_words(self, attribute: Attribute) -> Positions:
-        return Positions.union(m.positions for m in self.linking.table_mentions[attribute.graph.table.name])
-
-    def _is_of_another_table(self, attribute: Attribute, mention: Mention) -> bool:
-        """Whether another table's name stands with it: "the album title", "the title of each album"."""
-        if len(self.linking.tables) == 1:
-            return False
-        after = (self.sentence.everything - self.sentence.common - self.at("all")).since(mention.end).start
-        beside = mention.positions | mention.positions.shifted(-1)
-        beside |= Positions.at(after) if after > 0 and self.sentence.word(mention.end) == "of" else NOWHERE
-        return self.table_names.overlaps(beside - mention.positions) and not self._own_table_words(attribute).overlaps(
-            beside
-        )
-
-    @cached_property
-    def _cell_words(self) -> Positions:
-        return Positions.of(at for at, link in self.linking.best_cells.items() if link.spelling == "exact")
-
-    def _choose(self, attribute: Attribute, near: Positions) -> Mention | None:
-        def merit(mention: Mention) -> float:
-            gap = min(abs(mention.start - near.end), abs(near.start - mention.end)) if near else 0
-            return (
-                mention.score
-                - 0.06 * gap
-                - 0.3 * (self.is_outshone(mention) or self._is_of_another_table(attribute, mention))
-            )
-
-        # In "Spain or Italy", neither is the other's word for Country.
-        cells = self._cell_words.when(near)
-        usable = (m for m in self.mentions[attribute] if m.positions - near - cells.when(m.how == "near"))
-        return max(usable, key=merit, default=None)
-
-    def use(self, role: str, field: Variable, near: Positions = NOWHERE, unnamed_cost: float = 0.6) -> Support:
-        """The support for a column in a role. `near` holds the value that it is compared with, if any."""
-        key = (role, field, near)
-        if key not in self._uses:
-            self._uses[key] = self.use_as(role, field, self._choose(field.attributes[0], near), near)
-        support = self._uses[key]
-        return (
-            support
-            if support.named or field.kind == "period value"
-            else support._replace(cost=support.cost + unnamed_cost)
-        )
-
-    def use_as(self, role: str, field: Variable, mention: Mention | None, near: Positions = NOWHERE) -> Support:
-        """The support for a column in a role, by one of its mentions."""
-        attribute = field.attributes[0]
-        profile = attribute.profile
-        said = mention.quality if mention else "unnamed"
-        clear = bool(mention and mention.score >= 0.7)
-        features = [
-            f"{role}|{said}",
-            f"{role}|{field.kind}|named={clear}|{profile.order}",
-            f"*{role}|{field.kind}",
-            f"{role}|{field.kind}|{self.sentence.asks if role == 'read' else ''}",
-            f"*{role}|named={bucket(mention.score, 0.45, 0.85) if mention else None}",
-            f"{role}|label={attribute.is_label}|unique={profile.unique}|named={clear}",
-            f"{role}|place={min(attribute.index, 3)}|joins={len(attribute.path)}|named={clear}",
-            *(f"{role}|is {name}|named={clear}" for name in sorted(profile.roles - {"generic"})),
-            *(f"{'' if clear else '*'}{role}|header={stem}" for stem in profile.stems[:3]),
-        ]
-        if attribute.measure and (attribute.additivity != "additive" or attribute.measure.is_money):
-            features.append(f"*{role}|{'money' if attribute.additivity == 'additive' else attribute.additivity}")
-            features.append(
-                f"{role}|{attribute.additivity}|named={clear}|lines={self.view.meaning.grain.kind == 'line'}"
-            )
-        elif attribute.name == self.view.meaning.quantity:
-            features.append(f"*{role}|the quantity")
-        if attribute.is_label and not clear:
-            features.append(f"*{role}|label")
-        covered, likeness = self.table_words(attribute) | self._unit_words(attribute), self.likeness(attribute)
-        features += self._echo_features(role, attribute, mention)
-        if role != "cell":
-            nearest = likeness > 0.15 and likeness >= max(map(self.likeness, self.attributes), default=0)
-            level = bucket(likeness, 0.15, 0.25, 0.35, 0.5)
-            features += [
-                f"like|{level}|nearest={nearest}|named={bool(mention)} {clear}",
-                f"{role}|like={level}|named={clear}",
-            ]
-        if not mention:
-            features += self._stray_features(role, profile) if role != "cell" else ()
-            cost = 0.05 * len(attribute.path) - 0.4 * likeness * (role != "cell")
-            return Support(covered, NOWHERE, NOWHERE, cost, tuple(features), (Use(role, field, None),))
-        outshone = self.is_outshone(mention)
-        earlier = len({m.start for m in self.linking.all_mentions if m.score >= 0.7 and m.end <= mention.start})
-        features += [
-            f"any|{said}|outshone={outshone}",
-            f"any|{said}|common={mention.positions.within(self.sentence.cued)}",
-            f"{role}|score={bucket(mention.score, 0.2, 0.35, 0.5, 0.7, 0.9)}|outshone={outshone}",
-            f"{role}|earlier names={min(earlier, 2)}",
-            f"{role}|wh {self.distance(mention, self.at('wh'))}",
-            f"{role}|superlative {self.distance(mention, self.at(*SUPERLATIVES, *COMPARATIVES))}",
-            f"{role}|value {self.distance(mention, near)}",
-            *self.context(role, mention.positions),
-        ]
-        misplaced = self._is_of_another_table(attribute, mention)
-        if len(self.linking.tables) > 1:
-            own = self.distance(mention, self._own_table_words(attribute))
-            features += [f"owner|{own}|{mention.extent}", f"owner|another={misplaced}|outshone={outshone}"]
-        for other in self.mentions[attribute]:
-            covered |= other.positions if other is mention or not self.is_outshone(other) else NOWHERE
-        cost = 0.3 * (1 - mention.score) + 0.3 * outshone + 0.2 * misplaced + 0.05 * len(attribute.path)
-        return Support(covered, NOWHERE, mention.positions, cost, tuple(features), (Use(role, field, mention),))
-
-    def _echo_features(self, role: str, attribute: Attribute, mention: Mention | None) -> tuple[str, ...]:
-        """How much of its header the whole question has, beside the headers that the same words might mean."""
-        rivals = (
-            (a for a in self.mentioned if any(m.positions.overlaps(mention.positions) for m in self.mentions[a]))
-            if mention
-            else (a for a in self.own if not self.mentions[a])
-        )
-        alike = (a for a in rivals if a.is_numeric == attribute.is_numeric and a.profile is not attribute.profile)
-        echoes = self.linking.echoes
-        echo, best = echoes.get(attribute.name, 0.0), max((echoes.get(a.name, 0.0) for a in alike), default=None)
-        lead = None if best is None else bucket(echo - best, -0.2, -0.08, -0.01, 0.01, 0.08, 0.2)
-        about = f"{mention.extent if mention else 'unnamed'}|cell={role == 'cell'}"
-        return (
-            f"echo|{bucket(echo, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9)}|{about}",
-            f"echo|lead={lead}|{about}",
-            f"{role}|echo lead={lead and lead // 3}|named={bool(mention)}",
-        )
-
-    def _stray_features(self, role: str, profile: Profile) -> tuple[str, ...]:
-        """Where the word stands that is nearest in meaning to a column which nothing names."""
-        strays = list(self.strays)
-        if not strays or not len(profile.meanings):
-            return (f"{role}|no stray word",)
-        nearness = (self.sentence.meanings[strays] @ profile.meanings.T).max(axis=1)
-        at, level = strays[int(nearness.argmax())], bucket(float(nearness.max()), 0.1, 0.2, 0.3, 0.4)
-        lead = self.shape(self.sentence.before(at))
-        return (
-            f"stray|{level}",
-            f"{role}|stray={level > 1}|before={lead}",
-            f"{role}|stray={level > 1}|after={self.shape(at + 1)}",
-            *(f"stray|{self.form(each)}|for {stem}" for each in strays[:4] for stem in profile.stems[:3]),
-        )
-
-    @cached_property
-    def _units(self) -> dict[int, tuple[str, float]]:
-        return {at: units()[text] for at, text in enumerate(self.sentence.texts) if text in units()}
-
-    def _unit_words(self, attribute: Attribute) -> Positions:
-        """The words for the unit that a measure is in. Cents are answered in their major unit, whichever it is."""
-        if not (measure := attribute.measure) or not (said := self._units):
-            return NOWHERE
-        if measure.scale != 1 and measure.is_money and not measure.unit:
-            return Positions.of(at for at, (family, _) in said.items() if family == "money")
-        return Positions.of(at for at, unit in said.items() if unit == attribute.profile.unit)
-
-    def polarity(self, field: Variable | None, word: str, high: bool) -> tuple[str, ...]:
-        """Features for a word such as "worst" or "older" meaning the high or the low end of a field."""
-        if field is None:
-            return (f"polarity|{word}|{high}|count",)
-        profile = field.attributes[0].profile
-        about = (field.kind, *sorted(profile.roles & {"bad", "good", "lasting", "speed", "age"}), *profile.stems[:2])
-        return (f"polarity|{word}|{high}", *(f"polarity|{word}|{high}|{each}" for each in about))
 
     def table_words(self, attribute: Attribute) -> Positions:
         """The words that name the tables and keys on the way to a column."""
@@ -419,12 +261,6 @@ class Scope:
                 *(a for a in ordered[1:] if any(m.score >= 0.5 and m.positions - said for m in self.mentions[a])),
             ]
         return ordered
-
-    def date_use(self, role: str, field: Variable, near: Positions = NOWHERE) -> Support:
-        attribute = field.attributes[0]
-        place = min(self.dates.index(attribute), 2) if attribute in self.dates else 2
-        support = self.use(role, field, near, unnamed_cost=0.1 + 0.1 * place)
-        return support.adding(f"{role}|date place={place}|named={bool(support.named)}")
 
     def is_a_measure(self, attribute: Attribute) -> bool:
         """Text that only begins with a number is no measure, unless the question names it in full."""

@@ -10,6 +10,7 @@ from tabletrace.builtin.grammar.other_tables import amounts, peers, total_of
 from tabletrace.builtin.grammar.row_measures import RowMeasure, derived
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import NOTHING, Support
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Bound
 from tabletrace.lexicon.words import stems
@@ -179,7 +180,9 @@ def gap_of(scope: Scope) -> Gap | None:
     if any(sentence.word(cue.end) != "of" for cue in rest):
         return None
     high, low = (actual, target) if side[0] == ">" else (target, actual)
-    uses = scope.use("left", actual.value, unnamed_cost=0).joined(owner.use("right", target.value, unnamed_cost=0))
+    uses = support_for(scope, "left", actual.value, unnamed_cost=0).joined(
+        support_for(owner, "right", target.value, unnamed_cost=0)
+    )
     operator = margin.operator if margin else ">" + side[1:]
     words |= margin.cue | margin.positions if margin else NOWHERE
     if denial := sentence.cue_before(words.start, ("not",), 1):
@@ -222,8 +225,8 @@ def attainments(scope: Scope) -> Iterator[Measure]:
         measures = [a for a in scope.own if a.is_numeric and a.kind in MEASURE_KINDS]
         if words and (actual := _actual(scope, measures, target, words)):
             ours, theirs = (total_of(scope, each, NOTHING).expression for each in (actual, target))
-            support = scope.use("first term", actual.value, unnamed_cost=0)
-            support = support.joined(owner.use("second term", target.value, unnamed_cost=0))
+            support = support_for(scope, "first term", actual.value, unnamed_cost=0)
+            support = support.joined(support_for(owner, "second term", target.value, unnamed_cost=0))
             reached = Positions.of(at for at, stem in enumerate(scope.linking.stems) if stem in _REACHING)
             support = support.adding(covered=reached | scope.at("sum", "percent") | owner.support.covered)
             output = Output(f"{actual.name} as % of {target.name}", percentage(ours, theirs), "%")

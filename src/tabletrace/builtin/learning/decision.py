@@ -36,10 +36,10 @@ def _answer_key(candidate: Candidate) -> Hashable:
     return values, untested, grounds(candidate.scope.preview, rows.view, candidate.query)
 
 
-def beam(found: Search, weights: Weights) -> list[Candidate]:
+def beam(found: Search, weights: Weights, width: int = _BEAM) -> list[Candidate]:
     """The candidates whose parts rank best."""
     pool = found.pool
-    return pool.best(score(weights, encode_pool(found)), _BEAM) if len(pool.costs) else []
+    return pool.best(score(weights, encode_pool(found)), width) if len(pool.costs) else []
 
 
 def choose(found: Search, weights: Weights) -> list[Choice]:

@@ -16,7 +16,6 @@ from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.builtin.learning.decision import Choice
 from tabletrace.builtin.learning.features import hashed
 from tabletrace.builtin.learning.ranker import softmax
-from tabletrace.builtin.qualifiers import dropped_qualifiers
 from tabletrace.builtin.unmatched import UnmatchedWords
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import Positions
@@ -198,7 +197,7 @@ def _leftovers(choice: Choice, unmatched: UnmatchedWords) -> tuple[Positions, Po
 def _leftover_signs(choice: Choice, unmatched: UnmatchedWords, left: tuple[Positions, Positions]) -> Iterator[str]:
     unknown, known = (min(len(each), 3) for each in left)
     yield from (f"left|{choice.candidate.aggregation.shape}|{min(unknown + known, 2)}", f"left|{unknown}|{known}")
-    for at in dropped_qualifiers(choice.candidate, unmatched.unknown) - unmatched.values:
+    for at in unmatched.qualifiers - unmatched.values:
         yield from ("dropped", f"dropped|{choice.candidate.scope.sentence.texts[at]}")
 
 

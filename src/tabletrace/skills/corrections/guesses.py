@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.learning.decision import beam
 from tabletrace.builtin.learning.features import encode
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.learning.ranker import score
@@ -28,6 +29,7 @@ from tabletrace.skills.corrections.terms import own_phrases
 from tabletrace.skills.corrections.wording import Parsed
 from tabletrace.tables.graph import graph_of
 
+_MOST_CANDIDATES = 240
 _RUN_ON_LARGE_TABLES = 24
 _MOST_ROW_SETS = 2
 _MOST_REWORDINGS = 30
@@ -61,11 +63,11 @@ class Guesser:
 
     def _ranked(self, question: Question) -> list[Candidate]:
         """The planner's candidates, best first, without those that leave out more of the question than they must."""
-        found = search(question, self._linking.views)
-        if not found.candidates:
+        found, weights = search(question, self._linking.views), shipped_model().ranker
+        if not (candidates := beam(found, weights, _MOST_CANDIDATES)):
             return []
-        scores = score(shipped_model().ranker, encode(found, found.candidates, outcomes=False))
-        ranked = [found.candidates[place] for place in np.argsort(-scores, kind="stable")]
+        scores = score(weights, encode(found, candidates, outcomes=False))
+        ranked = [candidates[place] for place in np.argsort(-scores, kind="stable")]
         left_out = [len(words.values | words.negations) for words in map(unmatched_words, ranked)]
         return [candidate for candidate, count in zip(ranked, left_out, strict=True) if count <= left_out[0]]
 

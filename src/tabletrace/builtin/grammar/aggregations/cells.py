@@ -19,6 +19,7 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.other_tables import two_tables
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import COUNT, RUN
 from tabletrace.query.tree import Aggregate, Measured, Output
@@ -87,7 +88,7 @@ def single_columns(parts: Parts) -> Iterator[Aggregation]:
             if attribute.number
             else scope.at("distinct").when(scope.at("wh")) | scope.at("day").when(attribute.day)
         )
-        support = scope.use("read", attribute.value, unnamed_cost=cost).adding(*dated, covered=covered)
+        support = support_for(scope, "read", attribute.value, unnamed_cost=cost).adding(*dated, covered=covered)
         yield _reading(parts, "read", [attribute.value], support, distinct=True)
         if (support.named or attribute.is_numeric) and (
             attribute.is_repeated or attribute.profile.nodes.counts.max(initial=0) > 1
@@ -103,7 +104,7 @@ def single_columns(parts: Parts) -> Iterator[Aggregation]:
             yield _reading(parts, "read each", [attribute.value], each.adding(*features), follows)
         for field, cue in _parts_of(scope, attribute):
             if field and field.part:
-                support = scope.use("read", field).adding(covered=cue, cost=0.2 * (not cue))
+                support = support_for(scope, "read", field).adding(covered=cue, cost=0.2 * (not cue))
                 yield _reading(parts, "read part", [field], support, distinct=True)
     for term in parts.terms:
         support = term.support_as(scope, "read").adding(covered=scope.at("count", "sum"))
@@ -151,14 +152,17 @@ def _nouns(scope: Scope) -> Iterator[tuple[Measure, Positions]]:
     for attribute in (a for a in scope.mentioned if a.kind in ("amount", "count", "level") and not a.is_repeated):
         if (mention := scope.mentions[attribute][0]).score >= 0.7:
             amounts |= mention.positions
-            yield Measure.of("sum", scope.use("measured", attribute.value), attribute.value), mention.positions
+            yield Measure.of("sum", support_for(scope, "measured", attribute.value), attribute.value), mention.positions
     keys = (a for a in scope.own if a.profile.unique and a.kind in ("id", "code"))
     for mention in filter(None, (scope.table_mention, *(m for a in keys for m in scope.mentions[a]))):
         is_plural = scope.sentence.word(mention.end - 1).endswith("s")
         if mention.how == "exact" and is_plural and not mention.positions.overlaps(amounts):
             yield Measure("count", Support(mention.positions)), mention.positions
     for attribute, mention in named_entities(scope) if scope.at("count") else ():
-        yield Measure.of("distinct", scope.use("distinct", attribute.value), attribute.value), mention.positions
+        yield (
+            Measure.of("distinct", support_for(scope, "distinct", attribute.value), attribute.value),
+            mention.positions,
+        )
 
 
 def _two_nouns(scope: Scope) -> Iterator[tuple[Measure, Measure, Support]]:

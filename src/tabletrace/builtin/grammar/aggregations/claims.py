@@ -21,6 +21,7 @@ from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.targets import tested_total
+from tabletrace.builtin.grammar.uses import polarity, support_for
 from tabletrace.language.positions import NOWHERE
 from tabletrace.language.quantities import Bound, Quantity
 from tabletrace.query.building import ROWS, all_of, arithmetic, call, compare, value
@@ -134,7 +135,7 @@ def two_figures(parts: Parts) -> Iterator[Aggregation]:
             for operator in operators:
                 support = first.support.beside(second.support).adding(
                     f"two figures|{alike}|{before.end <= cue.start}",
-                    *scope.polarity(first.field, scope.sentence.word(cue.start), operator == ">"),
+                    *polarity(first.field, scope.sentence.word(cue.start), operator == ">"),
                     anchors=cue.positions,
                     cost=0.1,
                 )
@@ -153,7 +154,7 @@ def uniqueness(parts: Parts) -> Iterator[Aggregation]:
             "same": compare(different, "=", 1),
         }
         for name, test in ((name, test) for name, test in tests.items() if scope.at(name)):
-            support = scope.use("distinct", attribute.value).adding(
+            support = support_for(scope, "distinct", attribute.value).adding(
                 f"*unique|{name}", covered=scope.at("all", "rows"), anchors=scope.at(name), cost=0.1
             )
             yield Aggregation("claim", f"unique {name}", "lookup", support, parts.query(measures=(_verdict(test),)))

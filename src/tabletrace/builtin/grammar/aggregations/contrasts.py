@@ -18,6 +18,7 @@ from tabletrace.builtin.grammar.durations import day_number
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import Support, compatible
+from tabletrace.builtin.grammar.uses import polarity, support_for_date
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import call, compare, value
 from tabletrace.query.comparisons import CHOICE
@@ -44,7 +45,7 @@ def _orders(scope: Scope) -> Iterator[Measure]:
         yield Measure.of("min", Support(cost=0.4, features=("contrast|position", "*contrast|position")), position)
     for attribute in scope.dates[:2]:
         if attribute.day and not attribute.number:
-            support = scope.date_use("contrasted", attribute.day).adding(covered=scope.at("elapsed"), cost=0.1)
+            support = support_for_date(scope, "contrasted", attribute.day).adding(covered=scope.at("elapsed"), cost=0.1)
             yield Measure.of("min", support, day_number(attribute.day))
 
 
@@ -111,7 +112,7 @@ def _contrasts(
                     f"contrast|{name}|{pair.order}|{pair.link}",
                     f"contrast|{measure.shape}|single={single}",
                     *(f"contrast|{name}|{word}|{pair.link}" for word in words),
-                    *(scope.polarity(measure.field, words[0], sense) if words and sense is not None else ()),
+                    *(polarity(measure.field, words[0], sense) if words and sense is not None else ()),
                     covered=cue,
                 )
                 support = support.settling(_as_a_part(scope, pair)) if form.name == "percentage" else support

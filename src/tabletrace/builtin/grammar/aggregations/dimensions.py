@@ -9,6 +9,7 @@ import numpy as np
 from tabletrace.builtin.grammar.lists import Listed, column_lists
 from tabletrace.builtin.grammar.scope import Scope, once
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_for, support_for_date
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.tree import Expression, Output
@@ -61,7 +62,7 @@ def _date_dimensions(scope: Scope, role: str) -> Iterator[Dimension]:
             trend = _trend(scope).when(grain == "month" and attribute.kind == "date")
             cue = cue or trend or fiscal.when(grain == "year")
             if cue and usable and (field := attribute.part(f"fiscal {grain}" if fiscal else grain)):
-                support = scope.date_use(role, field, cue).adding(
+                support = support_for_date(scope, role, field, cue).adding(
                     *scope.context(f"{role} grain", cue),
                     f"{role}|{grain}|spelt={profile.spells_months}",
                     covered=fiscal,
@@ -74,7 +75,9 @@ def _date_dimensions(scope: Scope, role: str) -> Iterator[Dimension]:
                 yield Dimension((field,), support)
     for attribute in (a for a in scope.own if a.kind == "time" and scope.at("hour")):
         if field := attribute.part("hour"):
-            yield Dimension((field,), scope.use(role, field, unnamed_cost=0.1).adding(anchors=scope.at("hour")))
+            yield Dimension(
+                (field,), support_for(scope, role, field, unnamed_cost=0.1).adding(anchors=scope.at("hour"))
+            )
 
 
 def _repeats(attribute: Attribute) -> bool:
@@ -89,12 +92,12 @@ def dimensions_of(scope: Scope, role: str, unnamed: int = 0) -> list[Dimension]:
     rest = sorted((a for a in others if a not in listed), key=lambda a: (scope.remoteness(a), not a.is_label))
     others = [*listed, *rest[: unnamed + _FOR_A_STRAY * bool(scope.strays)]]
     found = [
-        Dimension((a.value,), scope.use(role, a.value, unnamed_cost=0.2 if a in listed else 0.6))
+        Dimension((a.value,), support_for(scope, role, a.value, unnamed_cost=0.2 if a in listed else 0.6))
         for a in (*named, *others)
     ]
     found += _date_dimensions(scope, role)
     found += [
-        Dimension((part,), scope.use(role, part))
+        Dimension((part,), support_for(scope, role, part))
         for a in (*named, *others)
         for name in a.profile.more
         if (part := a.part(name))
@@ -143,7 +146,7 @@ def _entities(scope: Scope) -> Iterator[tuple[Attribute, Support]]:
         features = scope.context("entity", mention.positions) if mention else ("entity|unnamed",)
         yield key, Support(scope.table_words(key), cost=0.1 * (not mention), features=features)
     for key in [a for a in scope.mentioned if _repeats(a) and not a.path and scope.score(a) >= 0.6][:3]:
-        yield key, scope.use("entity", key.value)
+        yield key, support_for(scope, "entity", key.value)
 
 
 def _describes(field: Variable, key: Attribute) -> bool:
@@ -157,7 +160,9 @@ def _describes(field: Variable, key: Attribute) -> bool:
 def described_entities(scope: Scope) -> list[Dimension]:
     """Groups that are shown by what the question asks about them: "the name and city of the customer with ..."."""
     singles = (
-        Listed((a.value,), scope.use("read", a.value), NOWHERE) for a in scope.mentioned if scope.score(a) >= 0.5
+        Listed((a.value,), support_for(scope, "read", a.value), NOWHERE)
+        for a in scope.mentioned
+        if scope.score(a) >= 0.5
     )
     lists, found = [*column_lists(scope), *singles], []
     for key, named in _entities(scope):

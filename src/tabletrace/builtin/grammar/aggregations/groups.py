@@ -20,6 +20,7 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, 
 from tabletrace.builtin.grammar.support import NOTHING, Support, compatible
 from tabletrace.builtin.grammar.targets import asks_for_the_gaps, tested_total
 from tabletrace.builtin.grammar.top_n import TopN, orderings, top_ns
+from tabletrace.builtin.grammar.uses import polarity, support_for
 from tabletrace.language.positions import Positions
 
 _BEAM = 14
@@ -184,7 +185,7 @@ def best_groups(parts: Parts) -> Iterator[Aggregation]:
                     scope.at("by"),
                     features=(
                         f"top|{top_n.word}|{measure.shape}",
-                        *scope.polarity(measure.field, top_n.word, top_n.descending),
+                        *polarity(measure.field, top_n.word, top_n.descending),
                     ),
                 )
                 yield from () if opens_with_a_figure else grouping.aggregation(parts, "top", "extremum", said)
@@ -212,7 +213,7 @@ def best_groups_together(parts: Parts) -> Iterator[Aggregation]:
         together = total & scope.at("plus")
         if not (share or together or (total and "of" in scope.sentence.texts[: quantity.start])):
             continue
-        dimension = Dimension((attribute.value,), scope.use("ranked key", attribute.value))
+        dimension = Dimension((attribute.value,), support_for(scope, "ranked key", attribute.value))
         said = Support(share | scope.at("sum", "by")).settling(share or together)
         for top_n in (c for c in group_top_ns(scope) if c.limit == quantity.value and not c.is_backward):
             for measure in (m for m in parts.likeliest_measures(6) if m.shape in ("sum", "count")):

@@ -12,6 +12,7 @@ from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.composites import rivals
 from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support, compatible
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import compare, negated
 from tabletrace.query.tree import Aggregate, Expression, Output
@@ -107,7 +108,7 @@ def memberships(parts: Parts) -> Iterator[Aggregation]:
             # Among several tables a relation may say the same, and better.
             support = support._replace(settles=NOWHERE) if scope.others and scope.linking.tables[1:] else support
             said = (
-                scope.use("tested key", entity.value)
+                support_for(scope, "tested key", entity.value)
                 .joined(support)
                 .adding("having|none")
                 .assuming(_note(scope, entity))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.linking.cells import CellLink
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
@@ -50,7 +51,7 @@ def named_cells(scope: Scope) -> Iterator[Condition]:
             is_cue, is_name, in_caption = (
                 link.positions.within(words) for words in (sentence.cued, linking.named, linking.captioned)
             )
-            support = scope.use("cell", attribute.value, link.positions, unnamed_cost=0.0).adding(
+            support = support_for(scope, "cell", attribute.value, link.positions, unnamed_cost=0.0).adding(
                 f"cell|{how}|many={many}|rival={rival}",
                 f"cell|{link.extent}|share={bucket(link.share, 0.2, 0.4, 0.6)}|words={min(link.end - link.start, 3)}",
                 f"cell|{link.extent}|{attribute.kind}",
@@ -107,7 +108,7 @@ def text_matches(scope: Scope) -> Iterator[Condition]:
                 predicate = call(f"{test}_with", call("folded", attribute.expression), plain)
             matches = {"starts": str.startswith, "ends": str.endswith, "contains": str.__contains__}[test]
             cells = [cell for cell, text in enumerate(attribute.profile.folded) if matches(text, plain)]
-            support = scope.use("matched", attribute.value, positions, unnamed_cost=0.1).adding(
+            support = support_for(scope, "matched", attribute.value, positions, unnamed_cost=0.1).adding(
                 f"*text|{test}",
                 f"text|found={bool(cells)}|quoted={quoted}",
                 covered=cues,
@@ -121,7 +122,7 @@ def flags(scope: Scope) -> Iterator[Condition]:
     """ "discontinued products"."""
     for attribute in scope.mentioned:
         if truth := attribute.profile.truth:
-            support = scope.use("flag", attribute.value)
+            support = support_for(scope, "flag", attribute.value)
             by_row = as_floats(truth.values)[attribute.edges]
             predicate, mention = truth.read(attribute.expression), support.named
             support = support._replace(named=NOWHERE).adding(anchors=mention)
@@ -166,7 +167,7 @@ def still_open(scope: Scope) -> Iterator[Condition]:
         is_a_name = any(m.start == at and m.end > at + 1 and m.score >= 0.7 for m in scope.linking.all_mentions)
         if is_a_state and not (is_a_verb or is_a_flag or is_a_name or at in scope.linking.best_cells):
             ending = endings[0]
-            support = scope.use("blank", ending.value, unnamed_cost=0).settling(Positions.at(at))
+            support = support_for(scope, "blank", ending.value, unnamed_cost=0).settling(Positions.at(at))
             support = support.adding("*blank|any=True", covered=scope.at("missing"))
             yield Condition.of(scope, "blank", IsBlank(ending.expression), ending, support)
 
@@ -182,7 +183,7 @@ def blanks(scope: Scope) -> Iterator[Condition]:
         # "skip the ungraded" asks for the rows that have a grade.
         denial = scope.sentence.cue_before(undone.start, ("not",), 1) if undone else None
         if cue and (lacks or scope.at("missing")) and not denial:
-            support = scope.use("blank", attribute.value, unnamed_cost=0.3)
+            support = support_for(scope, "blank", attribute.value, unnamed_cost=0.3)
             mention = support.uses[0].mention
             near = scope.distance(mention, cue | scope.at("not")) if mention else scope.form(cue.start)
             support = support._replace(named=NOWHERE).adding(
@@ -193,7 +194,7 @@ def blanks(scope: Scope) -> Iterator[Condition]:
             )
             yield Condition.of(scope, "blank", blank, attribute, support)
         if lacks and scope.score(attribute) > 0.3 and (denial or not undone):
-            support = scope.use("filled", attribute.value)
+            support = support_for(scope, "filled", attribute.value)
             support = support._replace(named=NOWHERE).adding(
                 "*filled",
                 covered=scope.at("filled") | (denial.positions if denial else NOWHERE),

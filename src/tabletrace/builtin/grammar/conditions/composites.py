@@ -10,6 +10,7 @@ from tabletrace.builtin.grammar.condition import MIDDLES, Condition, looked_up
 from tabletrace.builtin.grammar.conditions.numbers import directions
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope
 from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import all_of, any_of, compare
@@ -141,7 +142,7 @@ def against_figure(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Co
                     ):
                         continue
                     lead = among and scope.form(scope.sentence.before(among.support.anchors.start))
-                    support = scope.use("against average", field).adding(
+                    support = support_for(scope, "against average", field).adding(
                         *features,
                         f"against average|{operator}|{scope.sentence.texts[comparing.start]}",
                         f"against|{operator[0]}|{function}|{word}",
@@ -192,7 +193,7 @@ def against_named_row(scope: Scope, conditions: Sequence[Condition]) -> Iterator
             values = field.numbers[rows]
             for operator, positions, features in pointers if not np.isnan(values).all() else ():
                 edge = looked_up(scope, "max" if operator.startswith(">") else "min", field.output, anchor)
-                support = reference.joined(scope.use("than row", field)).adding(
+                support = reference.joined(support_for(scope, "than row", field)).adding(
                     *features, f"than row|than={bool(scope.at('than'))}", anchors=positions, cost=0.1
                 )
                 predicate = compare(field.expression, operator, edge)
@@ -211,7 +212,7 @@ def _sharing(scope: Scope, anchor: Condition, reference: Support) -> Iterator[Co
         codes, labels = attribute.value.coded
         shared = np.unique(codes[anchor.mask])
         if attribute is not anchor.attribute and len(shared) == 1 and shared[0] < len(labels):
-            support = reference.joined(scope.use("shared", attribute.value)).adding(
+            support = reference.joined(support_for(scope, "shared", attribute.value)).adding(
                 "*same as row", covered=scope.at("same", "not")
             )
             same = compare(attribute.expression, "=", looked_up(scope, "first", attribute.value.output, anchor))

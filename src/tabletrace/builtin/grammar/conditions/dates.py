@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
+from tabletrace.builtin.grammar.uses import support_for, support_for_date
 from tabletrace.language.periods.period import PeriodMention
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import comparison_at, joins_a_range
@@ -45,7 +46,7 @@ def _fiscal_columns(scope: Scope, period: PeriodMention) -> Condition | None:
             cells = [cell for cell, number in numbers.items() if number == wanted] or [str(wanted)]
             tests.append(one_of(attribute.expression, map(float, cells) if attribute.is_numeric else cells))
             attributes.append(attribute)
-        support = scope.use("dated", attributes[0].value, unnamed_cost=0)._replace(named=NOWHERE)
+        support = support_for(scope, "dated", attributes[0].value, unnamed_cost=0)._replace(named=NOWHERE)
         support = support.adding("period|=|cue=", covered=scope.at("fiscal")).settling(period.positions)
         found = Condition.of(
             scope, "period", all_of(tests), attributes[0], support, scope.sentence.quote(period.positions)
@@ -80,7 +81,7 @@ def in_period(
     mask = scope.preview.mask(predicate)
     word = scope.sentence.texts[cue.start] if cue else ""
     relative = bool(period.assumption)
-    support = scope.date_use("dated", field, period.positions).adding(
+    support = support_for_date(scope, "dated", field, period.positions).adding(
         f"period|{operator}|cue={word}",
         f"period|{period.grain}|{attribute.kind}|any={bool(mask.any())}|relative={relative}",
         *scope.context(f"period {operator}", period.positions),
@@ -161,7 +162,7 @@ def weekdays(scope: Scope) -> Iterator[Condition]:
         field = attribute.part("weekday")
         if field and attribute.profile.has_years and attribute.kind in ("date", "date text"):
             for days, positions in said:
-                support = scope.date_use("dated", field, positions).adding(
+                support = support_for_date(scope, "dated", field, positions).adding(
                     f"weekday|{len(days)}", *scope.context(f"weekday {len(days)}", positions), anchors=positions
                 )
                 label = days[0] if len(days) == 1 else "weekend" if len(days) == 2 else "weekday"
@@ -182,7 +183,7 @@ def days_of_month(scope: Scope) -> Iterator[Condition]:
         is_monthly = after[::2] == ["of", "month"] and after[1] in ("each", "every", "the", "a", "any")
         is_alone = is_monthly or sentence.word(day.end) in ("", "in", "by", "for", "per")
         if is_led and is_alone and not day.positions.overlaps(dated):
-            support = scope.date_use("dated", attribute.day, day.positions).settling(day.positions)
+            support = support_for_date(scope, "dated", attribute.day, day.positions).settling(day.positions)
             support = support.adding(anchors=Positions.span(day.end, day.end + 3).when(is_monthly))
             predicate = compare(call("day", attribute.day.expression), "=", day.value)
             yield Condition.of(scope, "day of month", predicate, attribute, support)

@@ -10,6 +10,7 @@ from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
+from tabletrace.builtin.grammar.uses import polarity, support_for
 from tabletrace.language.linking.period_columns import SURE
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
@@ -170,7 +171,7 @@ def signs(scope: Scope) -> Iterator[Condition]:
             predicate = compare(field.expression, operator, 0)
             mask = scope.preview.mask(predicate)
             if cue or (operator == ">" and (numbers <= 0).any()):
-                support = scope.use(f"sign {operator}", field)
+                support = support_for(scope, f"sign {operator}", field)
                 mention = support.uses[0].mention
                 assert mention
                 support = support._replace(named=NOWHERE).adding(
@@ -190,7 +191,7 @@ def directions(scope: Scope, field: Variable, *cues: str) -> Iterator[tuple[str,
         if cue.name in ("more", "less") and not runs_backward(field, word):
             operators = (">",) if cue.name == "more" else ("<",)
         for operator in (each for each in operators if not _goes_against_age(field, word, each)):
-            yield operator, cue.positions, scope.polarity(field, word, operator[0] == ">")
+            yield operator, cue.positions, polarity(field, word, operator[0] == ">")
 
 
 def _comparable(scope: Scope) -> Iterator[tuple[Attribute, Attribute]]:
@@ -234,7 +235,9 @@ def between_columns(scope: Scope) -> Iterator[Condition]:
         left, right = first.order, second.order
         assert left
         assert right
-        uses = scope.use("left", left, unnamed_cost=0.1).joined(scope.use("right", right, unnamed_cost=0.1))
+        uses = support_for(scope, "left", left, unnamed_cost=0.1).joined(
+            support_for(scope, "right", right, unnamed_cost=0.1)
+        )
         pointers = list(directions(scope, left, *(cues if left.kind == "period amount" else cues[:-2])))
         pointers += [("=", scope.at("same"), ("columns|=",))] if scope.at("same") else []
         pointers += [("<=", scope.at("late", "until"), ("columns|on time",))] if scope.at("late", "until") else []
@@ -263,7 +266,7 @@ def alike_columns(scope: Scope) -> Iterator[Condition]:
     texts = [a for a in scope.mentioned[:5] if a.kind == "category"] if scope.at("same", "distinct") else []
     for first, second in combinations(texts, 2):
         if not set(first.profile.nodes.texts).isdisjoint(second.profile.nodes.texts):
-            uses = scope.use("left", first.value).beside(scope.use("right", second.value))
+            uses = support_for(scope, "left", first.value).beside(support_for(scope, "right", second.value))
             for operator, cue in (("=", scope.at("same")), ("<>", scope.at("distinct"))):
                 if cue:
                     support = uses.adding(f"*alike|{operator}", anchors=cue, cost=0.1)
@@ -279,6 +282,8 @@ def results(scope: Scope) -> Iterator[Condition]:
         assert theirs
         for cue, operator in (("won", ">"), ("lost", "<"), ("drawn", "=")):
             if scope.at(cue):
-                support = scope.use("result", ours, unnamed_cost=0.2).adding(f"result|{cue}", anchors=scope.at(cue))
+                support = support_for(scope, "result", ours, unnamed_cost=0.2).adding(
+                    f"result|{cue}", anchors=scope.at(cue)
+                )
                 predicate = compare(ours.expression, operator, theirs.expression)
                 yield Condition.of(scope, "result", predicate, attribute, support)
