@@ -38,6 +38,16 @@ def test_an_ambiguous_layout_withholds_only_the_answers_that_rest_on_it(service)
     assert service.ended(service.submit(table, question="What is the cost of Fuel?"))["result"]["values"] == [70]
 
 
+def test_a_guessed_order_of_dates_withholds_only_the_answers_that_it_changes(service):
+    visits = b"Date,Shop,Amount\n03/04/2024,A,10\n01/02/2024,B,20\n07/03/2025,A,5\n02/11/2024,C,8\n"
+    table = service.upload(visits, "visits.csv")["id"]
+    march = service.ended(service.submit(table, question="What is the total amount in March 2024?"))["result"]
+    assert (march["outcome"], march["values"]) == ("ambiguous", []) and "day_first=true" in march["answer"]
+    assert service.ended(service.submit(table, question="What is the total amount in 2024?"))["result"]["values"] == [
+        38
+    ]
+
+
 def test_what_is_left_to_pay_on_open_invoices_adds_up(service):
     invoices = (
         "Date,Num,Customer,Amount,Open Balance\n2025-01-04,1,Ash,300,150\n2025-01-09,2,Elm,280,280\n"

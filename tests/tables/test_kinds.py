@@ -141,6 +141,24 @@ def test_a_decimal_mark_that_the_rest_of_the_file_settles_is_no_guess(tmp_path, 
     assert ("decimal_mark_assumed" in table.notes) == is_a_guess
 
 
+@pytest.mark.parametrize(
+    ("text", "value", "is_a_guess"),
+    [
+        ('Town,People\nEly,"1,234"\nRye,"2,517"\n', 1234, False),
+        ("Part,Weight\nBolt,1.234\nNut,2.517\n", 1.234, False),
+        ("Town\tPeople\nEly\t1,234\nRye\t2,517\n", 1234, False),
+        ("Name\tEinwohner\nAue\t1.234\nHof\t2.517\n", 1.234, True),
+        ("Name\tEinwohner\nAue\t1.250\nHof\t987\n", 1250, False),
+        ("Name;Einwohner\nAue;1.250\nHof;987\n", 1250, False),
+        ("Name;Einwohner\nAue;1.234\nHof;2.517\n", 1234, True),
+        ("Name,Einwohner\nAue,1.250\nHof,987\n", 1.25, True),
+    ],
+)
+def test_a_mark_before_three_digits_is_a_guess_only_where_nothing_speaks_for_it(tmp_path, text, value, is_a_guess):
+    seen = read(tmp_path, text)
+    assert (seen.rows[0][1], any(note.other_reading for note in seen.notes.values())) == (value, is_a_guess)
+
+
 def test_one_slip_does_not_turn_thousands_into_decimals(tmp_path):
     _, values, notes = column(tmp_path, ["12,345", "8,100", "23,45", "9,000", "14,250"])
     assert values == [12345, 8100, None, 9000, 14250] and notes["decimal_mark_assumed"].affects_answers

@@ -177,7 +177,7 @@ class Run:
             flat = [] if reason else [cell for row in answer for cell in row]
             if len(asked.fields) == 1:
                 flat = [cell for cell in flat if cell.value is not None]
-            violations = find_violations(connection, final, self._tables)
+            violations = find_violations(connection, final, len(asked.fields), self._tables)
             sql, explanation = user_sql(connection, final), narrator.explanation()
             summary = reason or narrator.summary(asked, answer, row_count - len(cells) + len(answer))
             # Last, since a search for live evidence that runs out of time ends the source's snapshot.
@@ -221,7 +221,8 @@ class Run:
     def violations(self, plan: Plan) -> list[Violation]:
         """Those of `execute(plan)`, without its answer."""
         with self._compiled(plan.steps) as relations:
-            return find_violations(self._connection, relations[-1], self._tables)
+            asked, _ = _asked_for(plan.steps[-1], relations[-1], [])
+            return find_violations(self._connection, relations[-1], len(asked.fields), self._tables)
 
     def stream(self, plan: Plan, batch_rows: int = 10_000) -> Iterator[list[list[JsonValue]]]:
         """All of `execute(plan).rows`, in batches. The run can do nothing else until the last is read."""

@@ -137,7 +137,7 @@ def _doubts(table: Table, visible: Collection[str]) -> Iterator[Note]:
         columns = [name for name in note.columns if name in visible]
         if note.affects_answers and note.code not in _FOUND_AGAIN and (columns or not note.columns):
             message = f"The reading of {', '.join(columns) or table.name} left a doubt ({note.code}). Ask an admin."
-            yield Note(code=note.code, message=message, columns=columns, affects_answers=True, withholds=note.withholds)
+            yield note.model_copy(update={"message": message, "columns": columns, "rows": []})
 
 
 def _notes(store: CellStore, columns: list[Column]) -> Iterator[Note]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tabletrace.tables.cells import CellStore, is_odd, written
 from tabletrace.tables.database import literal
+from tabletrace.tables.date_order import settle_date_order
 from tabletrace.tables.grid import (
     SPARE_ROWS,
     Figure,
@@ -17,7 +18,6 @@ from tabletrace.tables.grid import (
     staged_relation,
 )
 from tabletrace.tables.kinds.choosing import choose_kinds
-from tabletrace.tables.kinds.dates import DATE_ORDER_ASSUMED
 from tabletrace.tables.kinds.kind import BLANKS, SPACES, Conventions, Kind
 from tabletrace.tables.kinds.locales import hinted
 from tabletrace.tables.notes import NO_ROWS, about, counted, odd_cells_note, renamed_note, spelling_note
@@ -75,7 +75,7 @@ def build(layout: Layout, name: str, upload: Upload, store: CellStore, may_hold_
         store.unindent(indented)
     if flat.total_rows:
         store.set_aside(flat.total_rows)
-    if flat.total_rows or indented:
+    if settle_date_order(store, names, sample.columns, conventions) or flat.total_rows or indented:
         counts = count_cells(store)
     upload.limits.check_rows(store.row_count)
 
@@ -245,9 +245,6 @@ def _conversion(kind: Kind) -> tuple[str, str, bool]:
 
 def _column_notes(store: CellStore, index: int, column: Column, sample: _Sample) -> list[Note]:
     notes = [about(note, column.name) for note in store.kinds[index].notes]
-    assumed_order = any(note.code == DATE_ORDER_ASSUMED for note in notes)
-    if assumed_order and not sample.is_whole and store.rows_where(f"day({value_field(index)}) > 12", limit=1):
-        notes = [note for note in notes if note.code != DATE_ORDER_ASSUMED]
     if column.odd_count:
         notes.append(odd_cells_note(column, store.odd_cells(index)))
     if column.type == "text":

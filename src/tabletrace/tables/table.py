@@ -12,6 +12,7 @@ from tabletrace.tables.live import LiveTable
 
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
 Withheld = Literal["counts", "totals", "all"]
+OtherReading = Literal["day_first", "month_first", "decimal_comma", "decimal_point"]
 
 ROW = "_row"
 """The column that numbers the rows from zero. Total rows come after the last data row."""
@@ -52,6 +53,11 @@ class Note(BaseModel):
         None,
         description="Set where the layout is ambiguous. The answers that are withheld: counts of rows, those and any "
         "figure over several rows of the columns, or all that use the columns.",
+    )
+    other_reading: OtherReading | None = Field(
+        None,
+        description="Set where the cells may mean this instead. An answer that it would change is withheld.",
+        exclude_if=lambda value: value is None,
     )
     rows: list[list[str]] = Field([], description="The first of the rows that it set aside, as they were written.")
 

@@ -5,15 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from tabletrace.lexicon.vectors import vectors
 from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.dates import DateKind, match_dates
 from tabletrace.tables.kinds.durations import match_durations
 from tabletrace.tables.kinds.kind import BLANKS, BLANKS_IN_TEXT, Cells, Conventions, Kind, Match, header_words, narrow
-from tabletrace.tables.kinds.numbers import NumberKind, looks_like_number, match_numbers
+from tabletrace.tables.kinds.numbers import DECIMAL_MARK_ASSUMED, NumberKind, looks_like_number, match_numbers
 from tabletrace.tables.kinds.units import unit_in_header
 from tabletrace.tables.table import Note
 
 _ODD_SHARE = 0.15
+_ENGLISH_SHARE = 0.8
 _TRUTHS = {"yes": "no", "true": "false", "y": "n", "ja": "nein", "wahr": "falsch", "oui": "non", "vrai": "faux"}
 _CODE_HEADERS = {"zip", "zipcode", "postcode", "postal", "plz", "phone", "telephone", "isbn", "ean", "upc", "barcode"}
 _PLACE_HEADERS = {"country", "region", "continent", "iso", "nation", "territory", "market", "geo"}
@@ -50,8 +52,12 @@ def choose_kinds(headers: Sequence[str], columns: Sequence[Cells], conventions: 
     marks = [kind.decimal_comma for kind in kinds if isinstance(kind, NumberKind) and kind.mark_is_proven]
     agree = len(set(marks)) == 1
     orders = {kind.day_first for kind in kinds if isinstance(kind, DateKind) and kind.order_is_proven}
+    is_unclear = any(note.code == DECIMAL_MARK_ASSUMED for kind in kinds for note in kind.notes)
+    is_english = is_unclear and _are_english(headers)
     for index, (kind, own) in enumerate(zip(kinds, conventions, strict=True)):
         comma = marks[0] if agree else own.likely_decimal_comma
+        if comma is None and is_english:
+            comma = False
         informed = replace(
             own,
             likely_decimal_comma=comma,
@@ -62,6 +68,12 @@ def choose_kinds(headers: Sequence[str], columns: Sequence[Cells], conventions: 
         if informed != own and (kind.notes or (comma and isinstance(kind, NumberKind) and not kind.mark_is_proven)):
             kinds[index] = choose_kind(headers[index], columns[index], informed)
     return kinds
+
+
+def _are_english(headers: Sequence[str]) -> bool:
+    """Other languages share words such as "Name" and "Region", so nearly all must be English."""
+    known = [vectors().knows(word) for header in headers for word in header_words(header) if len(word) > 3]
+    return bool(known) and sum(known) >= _ENGLISH_SHARE * len(known)
 
 
 def choose_kind(header: str, cells: Cells, conventions: Conventions) -> Kind:

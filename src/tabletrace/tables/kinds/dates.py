@@ -14,6 +14,8 @@ from tabletrace.tables.table import Note
 DATE_ORDER_ASSUMED = "date_order_assumed"
 
 _CENTURY_PIVOT = 50
+_SLIPS = 0.02
+"""The share of dates in the other order that are taken for mistakes, and cast no doubt on the rest."""
 
 _YEAR, _SHORT, _TWO, _NAME = "([0-9]{4})", "([0-9]{1,2})", "([0-9]{2})", r"([a-zäéûç]{3,10})\.?"
 _DAY = _SHORT + r"(?:st|nd|rd|th|er|\.)?"
@@ -120,6 +122,8 @@ class DateKind(Kind):
     month_names: tuple[str, ...]
     day_first: bool
     order_is_proven: bool
+    example: str
+    """A cell whose day and month differ, if any does."""
 
     def sql(self, cell: str) -> str:
         cell = f"lower({cell})"
@@ -244,6 +248,7 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
         month_names=tuple(sorted({item.parts["n"] for item in found if "n" in item.parts})),
         day_first=day_first,
         order_is_proven=proven,
+        example=_example(found),
     )
     return Match(kind, rows_by_grain[has_day])
 
@@ -273,11 +278,14 @@ def _order(found: list[_Found], cells: Cells, conventions: Conventions) -> tuple
             votes[item.is_valid(True)] += cells[item.cell]
     if all(votes.values()):
         day_first = votes[True] > votes[False] if conventions.day_first is None else conventions.day_first
-        message = f"{{column}} mixes day-first and month-first dates; it was read {_order_name(day_first)}."
-        return day_first, False, [Note(code="date_order_mixed", message=message, affects_answers=True)]
+        message = f"{{column}} mixes day-first and month-first dates; it was read {order_name(day_first)}."
+        note = Note(code="date_order_mixed", message=message, affects_answers=True)
+        if conventions.day_first is None and min(votes.values()) > _SLIPS * sum(votes.values()):
+            note = _in_doubt(note.code, f"{message} Correct the cells, or give the hint day_first.", day_first)
+        return day_first, False, [note]
     if any(votes.values()):
         day_first = bool(votes[True])
-        message = f"The dates in {{column}} can only be {_order_name(day_first)}, so the hint was not applied to them."
+        message = f"The dates in {{column}} can only be {order_name(day_first)}, so the hint was not applied to them."
         overruled = conventions.day_first is (not day_first)
         return day_first, True, [Note(code="hint_overruled", message=message)] if overruled else []
     if conventions.day_first is not None or not numeric:
@@ -285,13 +293,26 @@ def _order(found: list[_Found], cells: Cells, conventions: Conventions) -> tuple
     if all(item.spelling.dotted for item in numeric):
         return True, False, []
     day_first = bool(conventions.likely_day_first)
-    example = next((item for item in numeric if int(item.parts["1"]) != int(item.parts["2"])), numeric[0])
+    return day_first, False, [assumed_order(_example(numeric), day_first)]
+
+
+def _example(found: list[_Found]) -> str:
+    return next((item for item in found if int(item.parts.get("1", 0)) != int(item.parts.get("2", 0))), found[0]).cell
+
+
+def assumed_order(example: str, day_first: bool) -> Note:
     message = (
-        f"The dates in {{column}}, such as {example.cell}, do not show whether the day or the month comes first; they "
-        f"were read {_order_name(day_first)}. If that is wrong, give the hint day_first={str(not day_first).lower()}."
+        f"The dates in {{column}}, such as {example}, do not show whether the day or the month comes first; they were "
+        f"read {order_name(day_first)}. To settle it, upload again with the hint day_first=true or day_first=false."
     )
-    return day_first, False, [Note(code=DATE_ORDER_ASSUMED, message=message, affects_answers=True)]
+    return _in_doubt(DATE_ORDER_ASSUMED, message, day_first)
 
 
-def _order_name(day_first: bool) -> str:
+def _in_doubt(code: str, message: str, day_first: bool) -> Note:
+    return Note(
+        code=code, message=message, affects_answers=True, other_reading="month_first" if day_first else "day_first"
+    )
+
+
+def order_name(day_first: bool) -> str:
     return "day first" if day_first else "month first"

@@ -8,7 +8,9 @@ from functools import lru_cache
 from tabletrace.tables.database import literal
 from tabletrace.tables.kinds.kind import FOOTNOTE, GAP, Cells, Conventions, Kind, Match, escaped, header_words, matches
 from tabletrace.tables.kinds.units import CURRENCY, MAGNITUDES, is_measure, is_unit, same_unit
-from tabletrace.tables.table import Note
+from tabletrace.tables.table import Note, OtherReading
+
+DECIMAL_MARK_ASSUMED = "decimal_mark_assumed"
 
 _SIGN = "[-+−–]"
 _EXPONENT = "[eE][-+]?[0-9]{1,3}"
@@ -202,24 +204,38 @@ def _decimal_mark(spelled: list[tuple[_Spelling, float]], conventions: Conventio
         comma = (
             bool(leans) or votes[True] > max(2, unclear_rows / 20) or (leans is None and votes[True] * 4 > unclear_rows)
         )
-        return comma, False, [_assumed_mark(unclear, comma, affects_answers=True)]
+        is_guess = leans != comma and (votes[True] <= 2 or not comma)
+        return comma, False, [_assumed_mark(unclear, comma, is_guess)]
     if not unclear:
         return False, False, []
-    comma = bool(conventions.likely_decimal_comma)
-    if conventions.likely_decimal_comma is False:
-        return False, False, []
+    return _unproven_mark([spelling.digits for spelling, _ in spelled], unclear, conventions)
+
+
+def _unproven_mark(cells: list[str], example: str, conventions: Conventions) -> tuple[bool, bool, list[Note]]:
+    """The same, where every mark stands before three digits."""
+    leans, marks = conventions.likely_decimal_comma, {mark for cell in cells for mark in cell if mark in ".,"}
     if conventions.mark_is_settled:
-        return comma, False, [_DECIMAL_COMMA] if "," in unclear else []
-    return comma, False, [_assumed_mark(unclear, comma, affects_answers=comma)]
+        return bool(leans), False, [_DECIMAL_COMMA] if leans and "," in marks else []
+    # Whoever writes 1.250 with its zero, for one and a quarter, does not write 987 without any.
+    keeps_zeros = any(cell.endswith("0") and not cell.isdigit() for cell in cells)
+    if len(marks) == 1 and keeps_zeros and any(cell.isdigit() and len(cell) == 3 for cell in cells):
+        comma = marks == {"."}
+        if leans in (None, comma):
+            return comma, False, []
+        return bool(leans), False, [_assumed_mark(example, bool(leans), is_guess=True)]
+    return bool(leans), False, [] if leans is False else [_assumed_mark(example, bool(leans), is_guess=True)]
 
 
-def _assumed_mark(example: str, comma: bool, affects_answers: bool) -> Note:
+def _assumed_mark(example: str, comma: bool, is_guess: bool) -> Note:
     reading = example.replace("." if comma else ",", "").replace(",", ".")
     message = (
         f"The numbers in {{column}} do not show which mark is the decimal one: {example} was read as {reading}. "
-        f"If that is wrong, give the hint locale={'en' if comma else 'de'}."
+        "To settle it, upload again with the hint locale=en for a decimal point, or locale=de for a decimal comma."
     )
-    return Note(code="decimal_mark_assumed", message=message, affects_answers=affects_answers)
+    other: OtherReading = "decimal_point" if comma else "decimal_comma"
+    return Note(
+        code=DECIMAL_MARK_ASSUMED, message=message, affects_answers=True, other_reading=other if is_guess else None
+    )
 
 
 def _with_magnitudes(spelled: list[tuple[_Spelling, float]], header: str) -> list[tuple[_Spelling, float]]:

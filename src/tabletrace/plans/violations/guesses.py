@@ -1,0 +1,64 @@
+"""Answers that would change if the reader's guess at an order of dates or a decimal mark were wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tabletrace.plans.connection import Connection
+from tabletrace.plans.errors import ExecutionError
+from tabletrace.plans.evidence import used_columns
+from tabletrace.plans.relation import Relation, ancestry
+from tabletrace.plans.results import Violation
+from tabletrace.plans.terms import NUMBERS, SourceColumn
+from tabletrace.tables.other_readings import read_otherwise
+from tabletrace.tables.table import Note, value_field
+
+_Guesses = dict[SourceColumn, Note]
+
+
+def check_guesses(connection: Connection, final: Relation, width: int) -> Iterator[Violation]:
+    """Runs the plan again on the other reading. The answer is the first `width` columns of `final`."""
+    # A file has one order of dates and one decimal mark, so its columns are right or wrong together.
+    together: dict[tuple[str, bool], _Guesses] = defaultdict(dict)
+    for column in used_columns(final):
+        table = column.source.table
+        for note in table.schema.notes:
+            if note.other_reading and column.profile.name in note.columns:
+                together[table.content_hash, column.profile.type in NUMBERS][column] = note
+    for guesses in together.values():
+        try:
+            is_same = _digest(connection, final, width) == _digest(connection, _reread(final, guesses), width)
+        except ExecutionError:
+            is_same = False
+        if not is_same:
+            yield from (Violation(note.message) for note in guesses.values())
+
+
+def _digest(connection: Connection, final: Relation, width: int) -> Sequence[object]:
+    """Equal for equal answers. Numbers are compared to 13 digits, since a sum of doubles varies with its order."""
+    cells = (
+        f"printf('%.12e', CAST({field.term.sql} AS DOUBLE))" if field.term.type in NUMBERS else field.term.sql
+        for field in final.fields[:width]
+    )
+    place = f"row_number() OVER ({f'ORDER BY {final.order_by}' if final.order else ''})"
+    rows = f"SELECT hash({place}, {', '.join(cells)}) AS digest FROM {final.name}"
+    return connection.select(f"SELECT count(*), sum(digest) FROM ({rows})", final)
+
+
+def _reread(final: Relation, guesses: _Guesses) -> Relation:
+    """A copy of the relation and of all that it reads, with the other values in the guessed columns."""
+    copies: dict[Relation, Relation] = {}
+    for relation in ancestry([final]):
+        others = {
+            value_field(column.index): read_otherwise(
+                note.other_reading, value_field(column.index), column.source.table.written_field(column.index)
+            )
+            for column, note in guesses.items()
+            if column.source is relation.source and note.other_reading
+        }
+        if others or not copies.keys().isdisjoint(relation.inputs):
+            outputs = [replace(output, sql=others.get(output.sql, output.sql)) for output in relation.query.outputs]
+            inputs = tuple(copies.get(each, each) for each in relation.inputs)
+            query = replace(relation.query, outputs=outputs)
+            copies[relation] = replace(relation, query=query, inputs=inputs, stored=None, row_count=None)
+    return copies.get(final, final)

@@ -1,0 +1,56 @@
+"""An answer is doubted exactly where the other reading of a guessed column would change it."""
+
+import pytest
+from tests.plans.writing import derive, group, select, top, where
+
+FILES = {
+    "visits": "Date,Shop,Amount\n03/04/2024,A,10\n01/02/2024,B,20\n07/03/2025,A,5\n02/11/2024,C,8\n",
+    "calls": "Time,Shop\n03/04/2024 09:30,A\n01/02/2024 17:00,B\n",
+    "merged": "Date,Amount\n25/03/2024,1\n03/25/2024,2\n26/03/2024,3\n04/03/2024,4\n",
+    "lager": "Artikel;Menge\nA;1.234\nB;2.517\nC;12\n",
+}
+
+
+@pytest.fixture(scope="module")
+def doubts(ask, read):
+    tables = {name: read(name, text) for name, text in FILES.items()}
+    return lambda on, *steps: [each.message for each in ask(*steps, on=[tables[on]]).violations]
+
+
+@pytest.mark.parametrize(
+    ("on", "steps", "hint"),
+    [
+        ("visits", [where("month(Date) = 3"), group("sum(Amount)")], "day_first"),
+        ("visits", [where("month(Date) = 4"), group("count(*)")], "day_first"),
+        ("visits", [where("Shop = 'B'"), select("Date")], "day_first"),
+        ("visits", [where("year(Date) = 2024"), top("Date"), select("Shop")], "day_first"),
+        ("visits", [group("sum(Amount)", by=["month(Date)"])], "day_first"),
+        ("calls", [group("max(Time)")], "day_first"),
+        ("merged", [where("month(Date) = 3"), group("sum(Amount)")], "day_first"),
+        ("lager", [group("sum(Menge)")], "locale"),
+        ("lager", [top("Menge"), select("Artikel")], "locale"),
+        ("lager", [where("Menge > 100"), group("count(*)")], "locale"),
+    ],
+)
+def test_an_answer_that_the_other_reading_changes_names_the_hint(doubts, on, steps, hint):
+    [doubt] = doubts(on, *steps)
+    assert hint in doubt
+
+
+@pytest.mark.parametrize(
+    ("on", "steps"),
+    [
+        ("visits", [group("sum(Amount)")]),
+        ("visits", [where("year(Date) = 2024"), group("sum(Amount)")]),
+        ("visits", [where("Date >= DATE '2025-01-01'"), group("count(*)")]),
+        ("visits", [group("sum(Amount)", by=["year(Date)"])]),
+        ("visits", [group("count(DISTINCT Date)")]),
+        ("visits", [top("Date"), select("Shop", beside=["Date"])]),
+        ("visits", [group("max(Date)"), where("Date = value(s1)", source="visits"), select("Amount")]),
+        ("calls", [derive("h", "hour(Time)"), select("h")]),
+        ("lager", [where("Artikel = 'C'"), select("Menge")]),
+        ("lager", [where("Artikel <> 'C'"), top("Menge"), select("Artikel")]),
+    ],
+)
+def test_an_answer_that_is_the_same_either_way_is_not_doubted(doubts, on, steps):
+    assert doubts(on, *steps) == []
