@@ -210,6 +210,18 @@ def test_a_rejected_answer_is_served_by_no_route(desk, service):
     assert desk.run(saved, region="North")["result"]["values"] == wrong
 
 
+def test_a_saved_question_whose_own_answer_was_rejected_is_refused_for_other_values_until_repaired(desk, service):
+    job = desk.job(FREIGHT)
+    saved = desk.saved(job)
+    desk.tell(job)
+
+    refused(service.get(f"{saved}/result?region=South"), 409, "answer_rejected")
+    refused(service.post(f"{saved}/runs", json={"parameters": {"region": "South"}}), 409, "answer_rejected")
+
+    service.patch(saved, json={"job_id": desk.job("Total units for North")["id"]}).raise_for_status()
+    assert desk.run(saved, region="South")["result"]["values"] == [total(lambda row: row["units"], region="South")]
+
+
 def test_a_follow_up_a_run_and_a_batchs_job_can_be_rejected(desk, service):
     south = desk.job("Total freight for South")
     saved, followed = desk.saved(south), desk.job("and for North?", follows=south["id"])

@@ -12,7 +12,7 @@ from tabletrace_app.jobs.waiting import awaited
 from tabletrace_app.problems import Refusal, documented
 
 ACCEPTED = "Accepted, and not known to have ended."
-JOB_REPLIES = documented(404, 413) | {200: {"model": Job, "description": "Ended within `wait`."}}
+JOB_REPLIES = documented(404, 409, 413) | {200: {"model": Job, "description": "Ended within `wait`."}}
 
 
 async def job_reply(

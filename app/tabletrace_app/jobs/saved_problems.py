@@ -15,12 +15,18 @@ from tabletrace_app.jobs.scoping import compiled
 from tabletrace_app.problems import Refusal
 
 
+def refuse_rejected_origin(store: Store, saved: SavedQuestion) -> None:
+    """That answer was all that vouched for the reading, so its rejection holds for every parameter and caller."""
+    if store.feedback.rejected([saved.job_id]):
+        detail = "The answer that it was saved from has been marked as wrong. Repair it, or withdraw the feedback."
+        raise Refusal(409, "answer_rejected", detail)
+
+
 def problem_of(store: Store, workspace: str, saved: SavedQuestion, dataset: Contents | None = None) -> Failure | None:
     """`dataset` stands in for its own, to see what a change to that would do."""
     template = saved.template
-    if store.feedback.rejected([saved.job_id]):
-        return Failure(code="answer_rejected", detail="The answer that it was saved from has been marked as wrong.")
     try:
+        refuse_rejected_origin(store, saved)
         if template.dataset_id and dataset is None:
             dataset = store.datasets.contents(workspace, template.dataset_id)
         if dataset and template.analysis and dataset.model.models:

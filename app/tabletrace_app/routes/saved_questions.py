@@ -37,7 +37,7 @@ from tabletrace_app.exports.saved_results import SECONDS, Current, compute, enti
 from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply, no_result
 from tabletrace_app.jobs.saved_for_tokens import view_of_saved, without_hidden_values
-from tabletrace_app.jobs.saved_problems import problem_of
+from tabletrace_app.jobs.saved_problems import problem_of, refuse_rejected_origin
 from tabletrace_app.jobs.saved_tables import as_modelled, dataset_of, latest_as, moved_to, versions_for
 from tabletrace_app.jobs.scoping import compiled, confined, on_dataset
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token
@@ -191,6 +191,7 @@ def _bound(
     view = view_of_saved(store, caller, saved)
     if view and place.dataset_id not in (None, saved.template.dataset_id):
         raise no_dataset(place.dataset_id or "")
+    refuse_rejected_origin(store, saved)
     dataset = view.contents if view else dataset_of(store, caller.workspace, saved.template, place)
     template = as_modelled(saved.template, dataset)
     binding = bind(template, given, today)
