@@ -9,8 +9,8 @@ from tabletrace.plans.results import Execution
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Filter, Group, Plan, Rank
 from tabletrace.question import Question
-from tabletrace.reasoning.attempt import VIOLATING_CONFIDENCE, Attempt, Executed
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.attempt import Attempt, Executed
+from tabletrace.reasoning.doubt import MISFITS, VIOLATES, Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_parts import expressions, pieces
 from tabletrace.reasoning.subject import WORD_LISTS
@@ -26,16 +26,16 @@ _LABEL_COLUMNS = 3
 def answer_doubts(run: Run, question: Question, executed: Executed) -> list[Doubt]:
     if executed.execution.empty:
         return []
-    doubts = [Doubt(violation.message, VIOLATING_CONFIDENCE) for violation in executed.execution.violations]
+    doubts = [Doubt(violation.message, VIOLATES) for violation in executed.execution.violations]
     doubts += kind_doubts(question, executed)
     if label := next(_total_labels(run, executed.plan), None):
-        doubts.append(Doubt(f'The plan takes in the row "{one_line(label, 60)}", which looks like a total.', 0.55))
+        doubts.append(Doubt(f'The plan takes in the row "{one_line(label, 60)}", which looks like a total.', MISFITS))
     return doubts
 
 
 def kind_doubts(question: Question, executed: Executed) -> list[Doubt]:
     messages = () if executed.execution.empty else _wrong_kind(question, executed.execution)
-    return [Doubt(message, 0.55, is_heuristic=True) for message in messages]
+    return [Doubt(message, MISFITS, is_heuristic=True) for message in messages]
 
 
 def empty_states(attempt: Attempt) -> list[str]:

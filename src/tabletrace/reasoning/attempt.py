@@ -11,11 +11,8 @@ from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.results import Execution
 from tabletrace.plans.steps import Plan
 from tabletrace.query.analyses.tree import Analysis
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import VIOLATES, Doubt
 from tabletrace.trace import Trace, Trajectory
-
-VIOLATING_CONFIDENCE = 0.4
-"""The most that a model's plan has where it goes against the semantic model, whoever agrees with it."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,7 @@ class Attempt:
     def most_confidence(self) -> float:
         """Trajectories of one model share its blind spots, so their agreement cannot outweigh an omission."""
         if self.answer and self.answer.execution.violations and not self.answer.analysis:
-            return min(CONFIDENCE_IN_DOUBT, VIOLATING_CONFIDENCE)
+            return min(CONFIDENCE_IN_DOUBT, VIOLATES)
         return CONFIDENCE_IN_DOUBT if any(doubt.is_omission for doubt in self.doubts) else 1.0
 
     @property

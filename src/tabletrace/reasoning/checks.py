@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from tabletrace.plans.steps import Filter, Join, Shift
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import MISFITS, ONLY_LISTS, TYPED_IN, Doubt
 from tabletrace.reasoning.omissions import omissions
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_parts import expressions, made_columns, pieces
@@ -36,7 +36,7 @@ def _ungrounded_numbers(subject: Subject) -> Iterator[Doubt]:
         is_small = number.is_integer() and number <= _SMALL
         if not is_small and not any(math.isclose(number, source) for source in sources):
             message = f"The plan uses {number:.15g}, which is in neither the question nor the cells shown."
-            yield Doubt(message, 0.55, is_heuristic=True)
+            yield Doubt(message, MISFITS, is_heuristic=True)
 
 
 def _typed_in_answer(subject: Subject) -> Iterator[Doubt]:
@@ -54,7 +54,7 @@ def _typed_in_answer(subject: Subject) -> Iterator[Doubt]:
                 real.add(name.lower())
     for column in subject.answer_columns:
         if column.lower() in typed_in:
-            yield Doubt(f'The model typed in "{one_line(column, 60)}"; it is not computed from the table.', 0.3)
+            yield Doubt(f'The model typed in "{one_line(column, 60)}"; it is not computed from the table.', TYPED_IN)
 
 
 def _no_work(subject: Subject) -> Iterator[Doubt]:
@@ -63,14 +63,14 @@ def _no_work(subject: Subject) -> Iterator[Doubt]:
     copies = not any(expressions(step) or isinstance(step, Filter | Join | Shift) for step in steps)
     has_rows = any(table.schema.row_count > 1 for table in subject.tables)
     if copies and has_rows and _WANTS_WORK.search(subject.question.text.lower()):
-        yield Doubt("The plan only lists columns, though the question asks for a figure or a choice.", 0.4)
+        yield Doubt("The plan only lists columns, though the question asks for a figure or a choice.", ONLY_LISTS)
 
 
 def _whole_rows(subject: Subject) -> Iterator[Doubt]:
     answered = set(subject.answer_columns)
     is_whole = any(len(t.columns) > 2 and answered >= {c.name for c in t.columns} for t in subject.tables)
     if is_whole and _WANTS_VALUES.search(subject.question.text.lower()):
-        yield Doubt("The answer is whole rows, though the question asks for less.", 0.4)
+        yield Doubt("The answer is whole rows, though the question asks for less.", ONLY_LISTS)
 
 
 _CHECKS = (omissions, _ungrounded_numbers, _typed_in_answer, _no_work, _whole_rows)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tabletrace.reasoning.answer_checks import empty_states
 from tabletrace.reasoning.attempt import Attempt
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import UNSUPPORTED, Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.second_opinion import SecondOpinion
 from tabletrace.reasoning.selection import Candidate, in_order
@@ -14,8 +14,6 @@ _WITNESSES = 3
 _COMPARISON_WITNESSES = 2
 _SUPPORT = 0.5
 """What a sure planner's agreement makes up of an answer's distance from certainty. Beating it makes up as much."""
-_UNSUPPORTED = 0.65
-"""Keeps any answer below the confidence that is served by default."""
 
 
 def is_borne_out(candidate: Candidate, opinion: SecondOpinion) -> bool:
@@ -51,5 +49,5 @@ def weighed(candidates: Sequence[Candidate], opinion: SecondOpinion) -> list[Can
         words = one_line(", ".join(attempt.uncovered), 100)
         unmet = f", and its plan does not account for: {words}" if words else ""
         message = f"Too little bears out the model's answer{unmet}."
-        best = best.doubted(Doubt(message, _UNSUPPORTED, is_opinion=True))
+        best = best.doubted(Doubt(message, UNSUPPORTED, is_opinion=True))
     return in_order(best, candidates[1:])

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from tabletrace.lexicon.words import name_words
 from tabletrace.plans.steps import Filter, Join, Rank, Shift
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import MISFITS, Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.step_parts import made_columns, pieces
 from tabletrace.reasoning.subject import MONTHS, WORD_LISTS, Subject, asked_numbers, numbers_in, words_of
@@ -39,7 +39,7 @@ _CHOOSES_ROWS = frozenset({"filter", "case", "if", "count_if", "arg_max", "arg_m
 
 def omissions(subject: Subject) -> Iterator[Doubt]:
     return (
-        Doubt(message, 0.55, is_omission=True, is_heuristic=True) for check in _CHECKS for message in check(subject)
+        Doubt(message, MISFITS, is_omission=True, is_heuristic=True) for check in _CHECKS for message in check(subject)
     )
 
 

@@ -11,7 +11,7 @@ from tabletrace.plans.results import Execution
 from tabletrace.reasoning.agreement import agrees
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.calling import make_call
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import BASELESS_OBJECTION, CONTRADICTED, REPAIRED, Doubt
 from tabletrace.reasoning.draft import OpenTrajectory
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
@@ -32,14 +32,20 @@ _MOST_ANSWER_ROWS = 10
 _MOST_OVERRULED_VOTES = 2
 _DOUBTS: dict[Verdict, Doubt] = {
     "disagrees": Doubt(
-        "Reading the cells, the model disagreed with this plan, and no repair settled it.", 0.6, is_opinion=True
+        "Reading the cells, the model disagreed with this plan, and no repair settled it.",
+        CONTRADICTED,
+        is_opinion=True,
     ),
     "ungrounded": Doubt(
-        "The model disagreed with this plan, though its reasons were not found in the cells.", 0.85, is_opinion=True
+        "The model disagreed with this plan, though its reasons were not found in the cells.",
+        BASELESS_OBJECTION,
+        is_opinion=True,
     ),
 }
-_REPAIRED = Doubt(
-    "The first plan was replaced after a check against the cells. It is among the alternatives.", 0.95, is_opinion=True
+_REPLACED = Doubt(
+    "The first plan was replaced after a check against the cells. It is among the alternatives.",
+    REPAIRED,
+    is_opinion=True,
 )
 
 
@@ -94,7 +100,7 @@ class Reasoner:
         others = [candidate for candidate in doubted if candidate.attempt.vote != repair.vote]
         # A repair that raises more doubts may simply have typed in what the Reasoner said.
         if trust(repair) >= trust(best.attempt) and await self._is_borne_out(repair, reasoning):
-            return in_order(rival.doubted(_REPAIRED), others)
+            return in_order(rival.doubted(_REPLACED), others)
         return in_order(others[0], [*others[1:], rival])
 
     def unrepaired(self, candidates: Sequence[Candidate]) -> list[Candidate]:

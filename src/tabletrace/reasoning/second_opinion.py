@@ -19,6 +19,7 @@ _MOST_READINGS = 3
 _LEAST_CONFIDENCE = 0.1
 _SURE_REFUSAL = 0.8
 _OBJECTION_WEIGHT = 0.5
+"""Another answer of confidence c, unless it is beaten in a comparison, is a doubt with the factor 1 - c / 2."""
 
 
 @dataclass(frozen=True)

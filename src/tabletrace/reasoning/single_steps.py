@@ -6,7 +6,7 @@ from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Select, Step
 from tabletrace.reasoning.attempt import Attempt
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import TOLD_TO_FINISH, Doubt
 from tabletrace.reasoning.draft import OpenTrajectory, Stop
 from tabletrace.reasoning.prompting import Turn, fill
 from tabletrace.reasoning.queries.reply import QueryReply
@@ -98,7 +98,9 @@ class StepTurn:
 
     def _finish(self, draft: OpenTrajectory, last: int) -> Attempt:
         attempt = self.stepper.finish(self.run, draft, last)
-        stopped = [Doubt(f"The model was told to finish because {_STOPS[draft.stop]}.", 0.6)] if draft.stop else []
+        stopped = (
+            [Doubt(f"The model was told to finish because {_STOPS[draft.stop]}.", TOLD_TO_FINISH)] if draft.stop else []
+        )
         return replace(attempt, doubts=(*attempt.doubts, *stopped))
 
     def _found_nothing(self, draft: OpenTrajectory, notes: list[str]) -> OpenTrajectory | Attempt:

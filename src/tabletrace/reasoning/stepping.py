@@ -13,7 +13,7 @@ from tabletrace.reasoning.attempt import Attempt, Executed
 from tabletrace.reasoning.budget import Budget
 from tabletrace.reasoning.checks import find_doubts
 from tabletrace.reasoning.coverage import Coverage, coverage
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import MISFITS, Doubt
 from tabletrace.reasoning.draft import OpenTrajectory
 from tabletrace.reasoning.prompting import Prompts, Turn
 from tabletrace.reasoning.queries.checks import check_query
@@ -98,7 +98,7 @@ class Stepper:
         subject = replace(subject, answer_columns=shown, seen=seen, answer_rows=executed.execution.row_count)
         doubts = (*find_doubts(subject), *answer_doubts(run, self.question, executed), *attempt.doubts)
         if dataset and attempt.answer:
-            doubts += tuple(Doubt(message, 0.55, is_omission=True) for message in bypasses(executed, dataset))
+            doubts += tuple(Doubt(message, MISFITS, is_omission=True) for message in bypasses(executed, dataset))
         return replace(attempt, doubts=doubts, uncovered=coverage(subject).uncovered)
 
     def headline(self, draft: OpenTrajectory, number: int) -> str:

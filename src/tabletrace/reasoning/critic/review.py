@@ -14,7 +14,7 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.critic.agents import Agents, Critique
 from tabletrace.reasoning.critic.tree import TemplateTree
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import BASELESS_OBJECTION, REPAIRED, UNREPAIRED, Doubt
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert
@@ -26,9 +26,9 @@ from tabletrace.trace import Judgement, Review, ReviewEnding, Trace
 
 _APPROVAL = 0.3
 """The share of what is left of an answer's doubt that the Judge's approval takes away."""
-_UNREPAIRED = Doubt("A review found fault with this plan, and no repair was accepted.", 0.5, is_opinion=True)
-_DISPUTED = Doubt("A review questioned this plan, but found nothing to change.", 0.85, is_opinion=True)
-_REPLACED = Doubt("A review found fault with the first plan, and this is its repair.", 0.95, is_opinion=True)
+_FAULTED = Doubt("A review found fault with this plan, and no repair was accepted.", UNREPAIRED, is_opinion=True)
+_DISPUTED = Doubt("A review questioned this plan, but found nothing to change.", BASELESS_OBJECTION, is_opinion=True)
+_REPLACED = Doubt("A review found fault with the first plan, and this is its repair.", REPAIRED, is_opinion=True)
 
 
 class Reviewer:
@@ -63,7 +63,7 @@ class Reviewer:
             if judgement.verdict == "correct":
                 self._keep(self._best.supported(_APPROVAL))
             return
-        self._keep(self._best.doubted(_UNREPAIRED))
+        self._keep(self._best.doubted(_FAULTED))
         tree = await self._engine.do(lambda _: self._read_tree())
         while True:
             review.ending, attempt = await self._round(review, attempt, judgement, tree)

@@ -17,7 +17,7 @@ from tabletrace.query.analyses.tree import Among, Analysis, Bound, Calculation, 
 from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.query.periods import Period
 from tabletrace.query.walking import find
-from tabletrace.reasoning.doubt import Doubt
+from tabletrace.reasoning.doubt import MISFITS, Doubt
 from tabletrace.reasoning.queries.view import DatasetView
 from tabletrace.reasoning.quoting import one_line
 
@@ -57,7 +57,7 @@ def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
     if is_plain and analysis.top and ends == {"least" if analysis.top.descending else "most"}:
         messages.append(f"The question asks for the {ends.pop()}, and the query ranks the other way.")
     messages += _unknown_exclusions(analysis, dataset)
-    doubts = (Doubt(message, 0.55, is_omission=True, is_heuristic=True) for message in messages)
+    doubts = (Doubt(message, MISFITS, is_omission=True, is_heuristic=True) for message in messages)
     covered = Positions.union(each.positions for each in used)
     cues = Positions.union(each.positions for each in links.mentions if each.kind not in _NAMING)
     unknown = own - covered - defined - cues - links.neutral
