@@ -7,6 +7,9 @@
 #
 #   COMPOSE_PROFILES=gpu
 #   TABLETRACE_LLM_URL=http://vllm:8000/v1
+#
+# Only vLLM runs as root. With TABLETRACE_DATABASE_URL or TABLETRACE_REDIS_URL in .env, the server of that kind here runs
+# idle. Put your own database's password in its URL, and write $ as %24.
 name: tabletrace
 
 x-tabletrace: &tabletrace

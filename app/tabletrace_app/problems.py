@@ -49,10 +49,12 @@ class Fault(BaseModel):
 
 
 class Problem(BaseModel):
+    """Its reply has an `X-Request-Id`, as all do. A request may bring its own: up to 100 letters, digits or `._=-`."""
+
     type: str = "about:blank"
     title: str
     status: int
-    code: str = Field(description="Stable, for programs.", examples=["table_not_found"])
+    code: str = Field(examples=["table_not_found"])
     detail: str = Field(description="Names the cause, for people.")
     errors: list[Fault] | None = Field(None, description="For `invalid_request`: each field at fault.")
 

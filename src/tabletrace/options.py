@@ -31,9 +31,11 @@ class Options(BaseModel):
     effort: Effort = Field(
         "standard",
         description="`fast` plans once. `standard` adds skills, and compares and reviews plans when there is doubt. "
-        "`thorough` plans step by step, and always samples and reviews.",
+        "`thorough` plans step by step, and always samples and reviews. They sample up to 3, 5 and 9 trajectories.",
     )
-    learn: bool = Field(True, description="Whether the job may change what the service has learned.")
+    learn: bool = Field(
+        True, description="Whether the job, or feedback on it, may change what the service has learned."
+    )
     min_confidence: float = Field(
         SURE_ENOUGH,
         ge=0,
@@ -85,5 +87,5 @@ class Options(BaseModel):
         description="Whether the model's answer is checked against the built-in planner's, which it never sees.",
     )
     auto_confidence: float = Field(
-        0.87, ge=0, le=1, description="The confidence at which `auto` takes a built-in answer."
+        0.87, ge=0, le=1, description="`auto` takes a built-in answer that reaches both this and `min_confidence`."
     )

@@ -1,4 +1,9 @@
-"""Reward functions for training a model to write plans, with the signature that TRL's `GRPOTrainer` calls."""
+"""Reward functions for training a model to write plans, with the signature that TRL's `GRPOTrainer` calls.
+
+TabROUGE rewards short states that echo the question, right or wrong, so weight it lightly: `reward_weights=[1.0, 0.2]`.
+Thinking that never ends earns 0 if the completion or a text prompt opened it. Where only the chat template did, have
+the trainer mask truncated completions.
+"""
 
 import os
 import tempfile

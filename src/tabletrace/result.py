@@ -73,8 +73,12 @@ class DataRead(_Value):
 class Result(_Value):
     outcome: Outcome
     answer: str = Field(description="The answer on one line; for `unanswerable`, what the table lacks.")
-    values: list[JsonValue] = Field([], description="Just what was asked for.")
-    display: list[str] = Field([], description="The values as text, and a cell as it was written.")
+    values: list[JsonValue] = Field(
+        [], description="Just what was asked for, row by row and unrounded. A single column leaves out its blanks."
+    )
+    display: list[str] = Field(
+        [], description="The values as text: a cell as it was written, and most computed money to two decimals."
+    )
     table: ResultTable | None = None
     confidence: float = Field(ge=0, le=1)
     calibrated: bool = Field(True, description="False where `confidence` orders answers but is not a probability.")
@@ -94,18 +98,27 @@ class Result(_Value):
     followed: Annotated[_Followed, _ANY, SkipJsonSchema(), Field(exclude=True)] = None
     """For a follow-up that was refused, what it followed."""
     explanation: list[str] = Field([], description="Rendered from the plan that ran, never written by a model.")
-    sql: str | None = None
+    sql: str | None = Field(
+        None,
+        description="For DuckDB, or a live table's source. On typed rows it gives the same figures, unless the plan "
+        "reads cells as they were written. On `read_csv` of the file they can differ where the file is untidy. "
+        "Durations come in seconds, and doubles are not rounded.",
+    )
     evidence: Evidence = Evidence()
     assumptions: list[str] = []
     warnings: list[str] = []
     data_read_at: datetime | None = Field(None, description="The oldest `read_at` in `data`.")
     data: list[DataRead] = Field([], description="The tables that its plan reads; with no plan, all of the job's.")
-    alternatives: list[Alternative] = []
+    alternatives: list[Alternative] = Field(
+        [], description="Other readings, with other values. In an `ambiguous` result the first is the withheld answer."
+    )
     understood_as: str | None = Field(
         None, description="The full question that was answered, for a follow-up or a question about metrics."
     )
     chart: dict[str, JsonValue] | None = Field(
-        None, description="A Vega-Lite specification with its data, where the table has a shape to draw."
+        None,
+        description="A Vega-Lite 6 specification with its data, in whose keys quotes and backslashes become `_`. Null "
+        "for one row, repeated labels or a truncated table, and past 2,000 points, 200 bars or 20 series.",
     )
 
     def as_earlier(self, question: str) -> Earlier:
@@ -141,7 +154,7 @@ class Usage(_Value):
 
 
 class Failure(_Value):
-    """Why a job has no result."""
+    """Why a job has no result, or a refresh failed. Its `code` may also be that of a `Problem`."""
 
     code: str
     detail: str

@@ -50,7 +50,13 @@ class Trajectory(BaseModel):
 
     planner: Author
     selected: bool = False
-    ending: Ending = "answered"
+    ending: Ending = Field(
+        "answered",
+        description="`declined`: the tables cannot answer. `empty`: nothing matched. `outvoted`: it was stopped when "
+        "most others agreed. It was told to finish when its reward fell three times running (`drifted`), four steps "
+        "brought no new best (`stalled`), its replies kept being refused (`stuck`), or it had used its replies or the "
+        "job its tokens (`budget`).",
+    )
     detail: str | None = Field(None, description="What the table lacks, or why the trajectory has no answer.")
     reward: float = Field(0.0, description="The discounted sum of its steps' rewards.")
     values: list[JsonValue] = []
@@ -145,7 +151,14 @@ class Review(BaseModel):
 
     round: int = Field(description="From 1.")
     trajectory: int = Field(description="The trajectory under review, by its place in the trace.")
-    ending: ReviewEnding = "interrupted"
+    ending: ReviewEnding = Field(
+        "interrupted",
+        description="`approved`: the Judge passed the plan. `no_fault`: the Critic found every step right. "
+        "`no_repair`, `repeated`: the Refiner gave no plan that runs, or one that had been tried. `still_wrong`: the "
+        "Judge rejected the repair, and the next round starts from it. `more_doubts`: the checks trust it less. "
+        "`not_preferred`: it did not win the blind comparison. `unusable`: a reply could not be read. `interrupted`: "
+        "the model failed, the time ran out or the job was cancelled.",
+    )
     judgement: Judgement | None = Field(None, description="After the first round, that of the last round's repair.")
     route: list[str] = Field([], description="The leaf of the template tree that the fault was put under.")
     tree_version: int | None = None

@@ -69,3 +69,10 @@ def test_every_error_is_described_as_a_problem(document, operations):
             [(media_type, content)] = reply["content"].items()
             assert (media_type, content["example"]["status"]) == ("application/problem+json", status), name
             assert faults(document, content["schema"], content["example"]) == [], name
+
+
+@pytest.mark.parametrize(
+    ("schema", "code"), [("Problem", "table_in_use"), ("Failure", "too_many_attempts"), ("Note", "odd_cells")]
+)
+def test_a_stable_code_is_explained_where_it_stands(document, schema, code):
+    assert f"- `{code}`: " in document["components"]["schemas"][schema]["properties"]["code"]["description"]

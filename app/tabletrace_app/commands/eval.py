@@ -64,7 +64,11 @@ def evaluate(
     ] = None,
     warm: Annotated[
         str | None,
-        typer.Option(metavar="CASES", help="First learn from this file or split.", rich_help_panel=_STUDIES),
+        typer.Option(
+            metavar="CASES",
+            help="First learn from this file or split. With --url it needs an admin, and the tables and skills stay.",
+            rich_help_panel=_STUDIES,
+        ),
     ] = None,
     calibrate: Annotated[
         Path | None,

@@ -22,7 +22,13 @@ async def _idempotency(
     caller: CurrentCaller,
     key: Annotated[
         str | None,
-        Header(alias="Idempotency-Key", min_length=1, max_length=255, description="Makes a retry return the first."),
+        Header(
+            alias="Idempotency-Key",
+            min_length=1,
+            max_length=255,
+            description="Makes a retry return the first, even if both arrive together. Another body is refused. Each "
+            "workspace has its own, and a refused request uses none up.",
+        ),
     ] = None,
 ) -> Idempotency | None:
     if key is None:

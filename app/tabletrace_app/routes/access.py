@@ -40,7 +40,10 @@ def get_key(key_id: str, backend: CurrentBackend, workspace: Workspace) -> ApiKe
 
 @router.delete("/admin/keys/{key_id}", status_code=204, responses=documented(404))
 def revoke_key(key_id: str, backend: CurrentBackend, workspace: Workspace) -> None:
-    """Every gateway refuses the key from the moment this answers. It stays in the list, with `revoked_at`."""
+    """Every gateway refuses the key from the moment this answers. It stays in the list, with `revoked_at`.
+
+    Its event streams and waits end within two seconds. Uploads, downloads and accepted jobs run on.
+    """
     backend.store.keys.revoke(workspace, key_id)
 
 

@@ -78,7 +78,10 @@ async def get_batch(batch_id: str, backend: CurrentBackend, caller: CurrentCalle
 async def get_batch_result(
     batch_id: str, backend: CurrentBackend, workspace: Workspace, held: Held, format_name: Format = "json"
 ) -> StreamingResponse:
-    """Every job of the batch as it stands, in the order of the questions."""
+    """Every job of the batch as it stands, in the order of the questions. JSON has each job whole.
+
+    One that feedback has rejected is given as `ambiguous`.
+    """
     batch = await to_thread.run_sync(backend.store.batches.get, workspace, batch_id)
     return await to_thread.run_sync(
         download_batch, backend.store, held, batch, format_name, limiter=backend.export_slots

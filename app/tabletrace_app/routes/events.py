@@ -57,7 +57,10 @@ async def get_job_events(
         str, Header(alias="Last-Event-ID", pattern=f"^({_END}|[0-9]{{0,9}})$", description="Where to go on from.")
     ] = "",
 ) -> Response:
-    """Streams `status` while the job is unfinished, a `step` for each step, and `end` with the job."""
+    """Streams `status` while the job is unfinished, a `step` for each step, and `end` with the job.
+
+    Refused and abandoned steps come too. Those that were taken while the database was down are only in the trace.
+    """
     await to_thread.run_sync(backend.store.jobs.get, caller.workspace, job_id)
     if last_event_id == _END:
         return Response(status_code=204)

@@ -29,7 +29,10 @@ _AWAITS_APPROVAL = "What was learned takes effect once an admin has approved it.
 
 @router.post("/jobs/{job_id}/feedback", responses=documented(404, 409, 413))
 async def give_feedback(job_id: str, body: Feedback, backend: CurrentBackend, caller: CurrentCaller) -> JobFeedback:
-    """Confirms, rejects or corrects an answer, in place of any earlier feedback on the job. A token's waits."""
+    """Confirms, rejects or corrects an answer, in place of any earlier feedback on the job. A token's waits.
+
+    On a withheld answer, `false` rejects the first reading, and `true` confirms it only if there is no other.
+    """
     if caller.viewer:
         return await to_thread.run_sync(_hold, backend.store, caller.workspace, job_id, body)
     stored = await to_thread.run_sync(_give, backend, caller.workspace, job_id, body, limiter=backend.feedback_slots)

@@ -59,7 +59,10 @@ def get_import(import_id: str, backend: CurrentBackend, workspace: Workspace) ->
 
 @router.patch("/admin/imports/{import_id}", responses=documented(404, 413))
 def edit_import(import_id: str, body: Schedule, backend: CurrentBackend, workspace: Workspace) -> Import:
-    """Sets or ends its schedule, or sets how many old versions it keeps. What is left out stays."""
+    """Sets or ends its schedule, or sets how many old versions it keeps. What is left out stays.
+
+    A refresh that fails is tried again at the next turn, and one refresh stands for all the turns that were missed.
+    """
     imports = backend.store.imports
     if "refresh_seconds" in body.model_fields_set:
         imports.schedule(workspace, import_id, *turns(body, backend.settings))
@@ -78,7 +81,7 @@ def delete_import(import_id: str, backend: CurrentBackend, workspace: Workspace)
 async def refresh_table(table_id: str, backend: CurrentBackend, caller: CurrentCaller) -> Table:
     """Reads an imported table again, and makes a version if its rows have changed. A failure changes nothing.
 
-    The tables that a dataset imported are all read together.
+    The tables that a dataset imported are all read together, even once the dataset is gone.
     """
 
     def refresh() -> Table:

@@ -36,7 +36,10 @@ async def create_job(
     idempotency: IdempotencyKey,
     wait: Wait = None,
 ) -> Job:
-    """Asks a question. The job pins the versions that its tables, and its dataset's model, have now."""
+    """Asks a question. The job pins the versions that its tables, and its dataset's model, have now.
+
+    If two of its tables have one name, plans call the second `orders_2`.
+    """
     refuse_beyond_token(caller, table_ids=body.table_ids, table=body.table, webhook_url=body.webhook_url)
     jobs = backend.store.jobs
     job = await to_thread.run_sync(jobs.replay, caller.workspace, idempotency) if idempotency else None

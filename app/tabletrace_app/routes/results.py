@@ -24,7 +24,12 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 async def get_job_result(
     job_id: str, backend: CurrentBackend, caller: CurrentCaller, held: Held, format_name: Format = "json"
 ) -> StreamingResponse:
-    """The result's table with no row cut. Text that a spreadsheet would run as a formula stays text."""
+    """The result's table with no row cut. Text that a spreadsheet would run as a formula stays text.
+
+    JSON and CSV are sent as they are read, while XLSX and Parquet are finished first. A gateway prepares eight files
+    at once, and further requests wait. In XLSX, integers past 15 digits, dates before March 1900 and negative
+    durations are text. In Parquet, so is a whole column that has an odd cell or a number past 38 digits.
+    """
 
     def prepare() -> StreamingResponse:
         job = backend.store.jobs.with_queries(caller.workspace, job_id)

@@ -72,7 +72,10 @@ _CACHE_BUSTER = "_"
 async def save_question(
     body: SavedQuestionRequest, response: Response, backend: CurrentBackend, workspace: Workspace
 ) -> SavedQuestion:
-    """Saves a job's query or plan. Its literals become parameters, and its relative dates move with today."""
+    """Saves a job's query or plan. Its literals become parameters, and its relative dates move with today.
+
+    It outlives the job. A table that came inside the job becomes an ordinary, listed one.
+    """
     saved = await to_thread.run_sync(_save, backend, workspace, body, limiter=backend.export_slots)
     response.headers["Location"] = f"{router.prefix}/{saved.id}"
     return SavedQuestion.of(saved)
@@ -159,7 +162,11 @@ async def get_saved_question_result(
     today: Annotated[date | None, Query(description=TODAY)] = None,
     if_none_match: Annotated[str | None, Header(alias="If-None-Match", description="An earlier `ETag`.")] = None,
 ) -> Response:
-    """The whole answer on the latest table versions. It starts no job, and a reader's key is enough."""
+    """The whole answer on the latest table versions. It starts no job, and a reader's key is enough.
+
+    A list with no rows is an empty table. The `ETag` changes with all that the answer depends on, and a match gives
+    304 without running the plan. The parameter `_` is ignored, for tools that defeat caches.
+    """
     store, query = backend.store, request.query_params
     given: dict[str, JsonValue] = {
         name: [*query.getlist(name)] for name in query if name not in (*RESERVED_NAMES, _CACHE_BUSTER)

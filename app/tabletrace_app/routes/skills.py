@@ -67,7 +67,10 @@ def export_skills(
 
 @router.post("/import", responses=documented(413))
 def import_skills(body: SkillExport, backend: CurrentBackend, workspace: Workspace) -> ImportReport:
-    """Adds skills as they are. Those that the bank has already are left alone, so a retry is harmless."""
+    """Adds skills as they are. Those that the bank has already are left alone, so a retry is harmless.
+
+    They get new ids, with no counts or history. A correction is skipped unless the workspace has its tables.
+    """
     imported = backend.store.admission.take_in(workspace, body.skills)
     skipped = [Skipped(position=position, reason=reason) for position, reason in imported.skipped.items()]
     return ImportReport(added=imported.added, duplicates=imported.duplicates, skipped=skipped)
@@ -81,7 +84,10 @@ def search_skills(
     operation: Annotated[Operation | None, Query(description="By default, the question's own.")] = None,
     limit: Annotated[int, Query(ge=1, le=100, description="The most skills of each polarity.")] = 10,
 ) -> SkillScores:
-    """The scores that a question gives the nearest active skills, and which of them it would retrieve."""
+    """The scores that a question gives the nearest active skills, and which of them it would retrieve.
+
+    It has no tables, so it leaves out the skills for traps.
+    """
     search, top_k = backend.store.skill_search, backend.settings.skill_top_k
     operation, probe = operation or classify(q), search.probe(q)
     nearest = search.nearest(workspace, probe, operation, limit)

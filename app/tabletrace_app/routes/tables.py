@@ -78,7 +78,10 @@ async def create_table(
     backend: CurrentBackend,
     workspace: Workspace,
 ) -> Table:
-    """Uploads a file. Each sheet of a workbook becomes a table; the reply describes the first."""
+    """Uploads a file. Each sheet of a workbook becomes a table; the reply describes the first.
+
+    The hints hold for this upload alone. If the client hangs up before the table is committed, nothing is stored.
+    """
     create = backend.store.tables.create
     stored = await _take(request, query, backend, lambda sheets, _, confirm: create(workspace, sheets, confirm=confirm))
     response.headers["Location"] = f"{router.prefix}/{stored.content.id}"
@@ -114,7 +117,11 @@ async def replace_table(
     backend: CurrentBackend,
     workspace: Workspace,
 ) -> Table:
-    """Uploads a new version, and reports what it did to each sheet. Earlier jobs keep the version they pinned."""
+    """Uploads a new version, and reports what it did to each sheet. Earlier jobs keep the version they pinned.
+
+    A sheet renews a table if it keeps all or most of its columns, or some and the same types in order. With the hint
+    `header_row`, `transpose`, `flatten`, `delimiter` or `encoding`, the same name is enough.
+    """
     tables = backend.store.tables
     await to_thread.run_sync(tables.get, workspace, table_id)
     stored, renewals = await _take(
@@ -147,7 +154,10 @@ def roll_back_table(
     workspace: Workspace,
     dry_run: Annotated[bool, Query(description=DRY_RUN)] = False,
 ) -> Table:
-    """Makes a new version with an earlier one's rows. The other sheets of its workbook go back with it."""
+    """Makes a new version with an earlier one's rows. The other sheets of its workbook go back with it.
+
+    A sheet that was added since stays, and is left behind. Sending it twice changes nothing more.
+    """
     store = backend.store
     note_dry_run(request, dry_run)
     return reported(store, workspace, *store.tables.roll_back(workspace, table_id, body.version, dry_run=dry_run))
@@ -165,7 +175,11 @@ def edit_table(
         str | None, Header(alias="If-Match", description="The `ETag` that the edit was made on.")
     ] = None,
 ) -> Table:
-    """Edits the name, caption and definitions. Later jobs use them; it makes no new version."""
+    """Edits the name, caption and definitions. Later jobs use them; it makes no new version.
+
+    It is refused only for a definition that it breaks, or changes and leaves broken. So they can be repaired one at a
+    time: a measure first, and then those that use it.
+    """
     store, workspace = backend.store, caller.workspace
     check_role_for_table(caller, store, table_id)
     while True:
@@ -205,7 +219,11 @@ def delete_table(
         bool, Query(description="Delete it even if a dataset, a saved question or another table's key depends on it.")
     ] = False,
 ) -> None:
-    """Deletes a table with all its versions. Its siblings stay, and by default so do the jobs that used it."""
+    """Deletes a table with all its versions. Its siblings stay, and by default so do the jobs that used it.
+
+    Those can no longer be followed, saved or corrected. A job that read only another sheet is spared even by `jobs`,
+    and loses just the alternatives, feedback and trace that hold this one's cells. An example is not loaded again.
+    """
     store, workspace = backend.store, caller.workspace
     # Its jobs go even if the table has gone already, so that a request which was cut short can be sent again.
     try:

@@ -31,6 +31,7 @@ def list_deliveries(
     cursor: Cursor = None,
     status: DeliveryStatus | None = None,
 ) -> DeliveryPage:
+    """A redirect counts as a failure. A delivery survives restarts, and goes when its job is deleted or expires."""
     found = backend.store.deliveries.page(workspace, limit + 1, last_seen(cursor, "msg"), status)
     return DeliveryPage.of([Delivery(**vars(delivery)) for delivery in found], limit)
 

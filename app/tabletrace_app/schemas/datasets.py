@@ -93,7 +93,10 @@ class DatasetPage(Page[Dataset]):
 
 
 class ModelDocument(RootModel[dict[str, JsonValue]]):
-    """A semantic model in Tabletrace's own form. A request may also hold dbt's semantic_manifest.json."""
+    """A semantic model in Tabletrace's own form. A request may also hold dbt's semantic_manifest.json.
+
+    It may have 20 million characters. Any fault rejects our own form, where a manifest's are listed as `unsupported`.
+    """
 
     model_config = ConfigDict(
         json_schema_extra={

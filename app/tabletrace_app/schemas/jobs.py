@@ -70,10 +70,15 @@ class JobRequest(BaseModel):
     table_ids: TableIds | None = None
     dataset_id: Id | None = Field(None, description="In place of `table_ids`. The service finds the tables in it.")
     metric_query: MetricQuery | None = Field(None, description="On a dataset, in place of `question`.")
-    table: JsonTable | None = Field(None, description="A table for this job alone, in place of `table_ids`.")
+    table: JsonTable | None = Field(
+        None, description="In place of `table_ids`: a table that is not listed, and lasts as long as this job."
+    )
     task: Task = Field("answer", description="`verify` treats the question as a claim.")
     plan: Plan | None = Field(None, description="A plan to run as it is, such as an earlier result's.")
-    follows: Id | None = Field(None, description="An ended job to build on. Its tables are the default.")
+    follows: Id | None = Field(
+        None,
+        description="An ended job to build on, with its tables by default. Only a `plan` follows a failed one.",
+    )
     alternative: int | None = Field(None, ge=0, description="Runs that one of the followed job's `alternatives`.")
     # After the fields that its check reads.
     question: QuestionText | None = Field(

@@ -74,7 +74,10 @@ class RunOptions(BaseModel):
 class RunRequest(Elsewhere):
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"parameters": {"country": "France"}}]})
 
-    table_ids: TableIds | None = Field(None, description="Tables to run on, in place of those that it was saved with.")
+    table_ids: TableIds | None = Field(
+        None,
+        description="Tables in place of its own, matched by id, name, position and then siblings' names.",
+    )
     parameters: Annotated[dict[str, JsonValue], NULL_IS_EMPTY] = Field(
         {}, description="Values by parameter name. One that is left out or null keeps its default."
     )

@@ -53,7 +53,10 @@ class Questions(Tables):
     def submit(
         self, /, data: Subject, question: str, *, idempotency_key: str | None = None, **fields: object
     ) -> Steps[Job]:
-        """Starts a job and does not wait. `fields` are those of POST /v1/jobs, such as `webhook_url`."""
+        """Starts a job and does not wait. `fields` are those of POST /v1/jobs, such as `webhook_url`.
+
+        To make no second job when your program starts again, `upload` first and give your own `idempotency_key`.
+        """
         body = yield from self._about(data, {"question": question, **fields}, idempotency_key)
         key = idempotency_key or uuid.uuid4().hex
         return Job.model_validate((yield from self._call("POST", "/v1/jobs", body=body, key=key)))

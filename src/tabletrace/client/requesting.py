@@ -1,4 +1,7 @@
-"""One request, sent again for as long as that is safe and may help."""
+"""One request, sent again for as long as that is safe and may help.
+
+Pauses double, with jitter, and come on top of any `Retry-After`. One of over two minutes is raised at once.
+"""
 
 import json
 import random

@@ -1,6 +1,8 @@
 """The eight noise operations of Singha et al.
 
 The paper is "Tabular Representation, Noisy Operators, and Impacts on Table Structure Understanding Tasks in LLMs".
+The three operations on names take away what a question refers to. Under them, the share of answers that are sure and
+wrong says more than the accuracy does.
 """
 
 import string

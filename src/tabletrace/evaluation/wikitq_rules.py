@@ -1,4 +1,8 @@
-"""The matching rules of the official WikiTableQuestions evaluator, version 1.0.2 (Pasupat and Liang, 2015)."""
+"""The matching rules of the official WikiTableQuestions evaluator, version 1.0.2 (Pasupat and Liang, 2015).
+
+The official script parses one string for each value. Here a value comes with its text as written and its typed value.
+Without a split's `.tagged` file, the expected numbers are derived by rule and dates match only as text.
+"""
 
 import math
 import re

@@ -32,7 +32,10 @@ class EvidenceCell(_Value):
 
 
 class Evidence(_Value):
-    """The source cells that the answer rests on."""
+    """The source cells that the answer rests on.
+
+    Those of a winning group are its own rows. All rows behind a `value()`, a window or a semi join count too.
+    """
 
     row_count: int = Field(0, description="How many rows of the tables it rests on, less live ones that were joined.")
     cells: list[EvidenceCell] = Field([], description="The cells that the plan read, in the first of those rows.")

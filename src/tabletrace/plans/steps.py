@@ -16,7 +16,7 @@ class _Step(_Part):
     source: str | None = Field(
         None,
         description="A table's name, or an earlier step (`s1` is the first). "
-        "By default the step before, or the first table.",
+        "By default the step before, or the first table. Names match without regard to case.",
     )
 
 
@@ -36,7 +36,7 @@ class Filter(_StepWithOutput):
 
 
 class Derive(_StepWithOutput):
-    """Adds a column."""
+    """Adds a column, or replaces the one of that name."""
 
     operator: Literal["derive"] = "derive"
     name: str
@@ -45,11 +45,11 @@ class Derive(_StepWithOutput):
 
 
 class Select(_Step):
-    """Keeps some columns, and computes others."""
+    """Keeps some columns, and computes others. All read the state before it, so none can use another's name."""
 
     operator: Literal["select"] = "select"
     columns: list[str] = Field(min_length=1, description=_ITEMS)
-    distinct: bool = False
+    distinct: bool = Field(False, description="Keeps each combination where it first appears.")
     beside: list[str] = Field(
         [],
         description="More columns for the result's `table` and not for its `values`, such as what a ranking is by.",
@@ -64,7 +64,10 @@ class Aggregate(_Part):
 
 
 class Group(_StepWithOutput):
-    """Aggregates: one row for each combination of the keys, or a single row when there are none."""
+    """Aggregates: one row for each combination of the keys, or a single row when there are none.
+
+    Rows come in the order of the keys: weekdays and months by the calendar, and blanks last.
+    """
 
     operator: Literal["group"] = "group"
     keys: list[str] = Field([], description=_ITEMS)
@@ -77,7 +80,11 @@ class Order(_Part):
 
 
 class Rank(_StepWithOutput):
-    """Orders the rows. With a limit, keeps the places after `offset`, and every row that ties with one of them."""
+    """Orders the rows. With a limit, keeps the places after `offset`, and every row that ties with one of them.
+
+    With scores 9, 9 and 7, the first place and the second are both the two 9s. A limit never keeps a row whose first
+    key is blank.
+    """
 
     operator: Literal["rank"] = "rank"
     by: list[Order] = Field(min_length=1)
@@ -109,7 +116,12 @@ class JoinKey(_Part):
 
 
 class Join(_StepWithOutput):
-    """Adds the columns of matching rows, or keeps the rows that have a match (`semi`) or have none (`anti`)."""
+    """Adds the columns of matching rows, or keeps the rows that have a match (`semi`) or have none (`anti`).
+
+    Text keys match numbers by value, and a right-hand column whose name is taken becomes `products.Price`. Where rows
+    are repeated, `min`, `max` and `count(DISTINCT …)` still work. `count(*)` counts the joined rows: it warns if the
+    left side repeats, and is refused if both do.
+    """
 
     operator: Literal["join"] = "join"
     right: str = Field(description="A table's name, or an earlier step.")
@@ -127,7 +139,7 @@ class Join(_StepWithOutput):
 
 
 class Unpivot(_StepWithOutput):
-    """Turns columns into rows, with each column's name beside its value."""
+    """Turns columns into rows, with each column's name beside its value, blanks included."""
 
     operator: Literal["unpivot"] = "unpivot"
     columns: list[str] = Field(min_length=1)

@@ -3,6 +3,10 @@
 It has to work on a table loaded from typed rows, and on one that DuckDB's `read_csv` made from the file. The two can
 differ in a column's type, so each column is read through a conversion that accepts either. A column that the
 file itself typed, as a workbook does, needs none.
+
+The conversion is the one that best reproduces a column's first typed values. So the rows from a file can differ where
+`read_csv` misreads its shape or encoding, a column mixes formats or has a spelling that no conversion covers, or a
+total row has no label of its own. From typed rows they differ where the plan reads cells as they were written.
 """
 
 import re

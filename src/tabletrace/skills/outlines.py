@@ -2,6 +2,8 @@
 
 All that a skill is made from passes through here, and every word that comes out is from a fixed list or is a
 placeholder. So no cell, header or table name can reach a skill, or the model that writes one, whatever it says.
+
+The price is that a general skill cannot name a column or explain jargon, which corrections do.
 """
 
 import re

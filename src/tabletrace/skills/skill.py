@@ -27,7 +27,7 @@ class Draft(BaseModel):
     trigger: Text = Field(
         "",
         description="The kind of question that the skill is for, written as a question, which retrieval matches. "
-        "Or a trap that a question may have, such as `Trap: snapshot`.",
+        "Or a trap that a question may have, such as `Trap: snapshot`. The starter skills name every trap.",
     )
     rule: Text = Field(description="What to do, or what to avoid, in words.")
     pattern: Text = Field("", description="The plan's shape, with no cell values.")
@@ -47,7 +47,11 @@ class Draft(BaseModel):
 class Skill(Draft):
     id: str
     version: int = 1
-    status: Status = "active"
+    status: Status = Field(
+        "active",
+        description="`pending` waits for an admin. `disabled` is not learned again, as a deleted one may be. "
+        "`suspended` has had 3 rejections and more than acceptances, and if it is general, in a tenth of its uses.",
+    )
     confirmed: bool = Field(False, description="Whether a user's feedback stands behind it.")
     job_id: str | None = Field(None, description="The job that it first came from.")
     table_ids: tuple[str, ...] = ()

@@ -18,7 +18,11 @@ class Verdict(BaseModel):
         description="False for a job with `learn: false`, for self-contradicting feedback, and while it is disabled.",
     )
     found: bool = Field(False, description="Whether the question now has a confirmed plan.")
-    trusted: bool = Field(False, description="Whether that plan will also answer the question's siblings.")
+    trusted: bool = Field(
+        False,
+        description="Whether that plan will also answer the question about other values, periods and versions. One "
+        "that may fit by chance does not: its values say little, many plans come near them, or another gives them too.",
+    )
     detail: str = Field("", description="What was learned, or why nothing was.")
     plan: Plan | None = Field(None, description="The plan that was found, supplied or confirmed.")
     values: list[JsonValue] = Field([], description="What that plan gives.")

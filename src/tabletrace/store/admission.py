@@ -142,7 +142,10 @@ class Admission:
         return None
 
     def load_starter(self, drafts: Sequence[Draft]) -> None:
-        """Gives each workspace these skills once, so that one which an admin has deleted stays deleted."""
+        """Gives each workspace these skills once, so that one which an admin has deleted stays deleted.
+
+        A release that changes any of them loads them all again, and so brings deleted ones back.
+        """
         edition = hashlib.sha256("".join(map(fingerprint, drafts)).encode()).hexdigest()[:16]
         behind = workspaces.c.starter_bank.is_distinct_from(edition)
         with self._database.reading() as connection:

@@ -36,7 +36,7 @@ def is_nearly_full(folder: Path) -> bool:
 
 
 class Reserve:
-    """A file that holds room beside a SQLite database, which needs some even to delete."""
+    """A file that holds room beside a SQLite database, which needs some even to delete. A quota defeats it."""
 
     def __init__(self, database_file: Path) -> None:
         self._path = database_file.with_name(f"{database_file.name}-reserve")

@@ -1,4 +1,7 @@
-"""Sources' URLs and webhook secrets as they are stored: under AES-256-GCM, and tied to their owner's id."""
+"""Sources' URLs and webhook secrets as they are stored: under AES-256-GCM, and tied to their owner's id.
+
+PostgreSQL keeps the rows from before a change of keys until it reuses their room, and so do earlier backups.
+"""
 
 import base64
 import hashlib

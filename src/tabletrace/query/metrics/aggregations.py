@@ -32,7 +32,7 @@ _OF_PARTS = {"sum": "sum", "count": "sum", "sum_boolean": "sum", "min": "min", "
 
 @dataclass(frozen=True)
 class Attribution:
-    """Each conversion belongs to the latest base event of its entity that is not after it."""
+    """Each conversion belongs to the latest base event of its entity that is not after it. Of a tie, to either."""
 
     base: "Aggregation"
     matches: tuple[tuple[str, str], ...]

@@ -31,13 +31,17 @@ class Feedback(BaseModel):
 
     correct: bool = Field(strict=True)
     expected: list[bool | _Whole | float | _Text | None] | None = Field(
-        None, min_length=1, max_length=MOST_VALUES, description="The right values, as `values` would hold them."
+        None,
+        min_length=1,
+        max_length=MOST_VALUES,
+        description="The right values, as `values` would hold them, with the rows in any order. A number may be text "
+        "such as `$1,234.50`. It matches what rounds to it, so more digits are better evidence.",
     )
     plan: Plan | None = Field(None, description="A plan that gives the right answer. It is run before it is accepted.")
     alternative: int | None = Field(
         None, ge=0, strict=True, description="The place of the reading that is judged, among the job's `alternatives`."
     )
-    comment: _Text | None = None
+    comment: _Text | None = Field(None, description="It is stored, and plays no part in learning.")
 
     @model_validator(mode="after")
     def _corrects_only_a_wrong_answer(self) -> Self:

@@ -1,4 +1,7 @@
-"""The traps of one question. A skill whose trigger is `Trap: snapshot` is retrieved when that trap is found."""
+"""The traps of one question. A skill whose trigger is `Trap: snapshot` is retrieved when that trap is found.
+
+It needs no model. `python -m benchmarks.skill_traps` measures how often it is right.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
