@@ -28,7 +28,7 @@ _T = TypeVar("_T")
 
 A_GUESS = 0.62
 """Words that cost more as a name are not known to mean it."""
-FISCAL = frozenset({"fy", "fiscal", "financial", "fytd"})
+FISCAL = frozenset({"fy", "fiscal", "financial", "fytd", "fq", "fqtd"})
 MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "entity", "weighted", "running")
 HEADS = ("metric", "measure")
 RANKING = ("most", "least", "best", "worst", "fastest", "slowest")

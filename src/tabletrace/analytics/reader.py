@@ -9,7 +9,6 @@ from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import dimensions_of
 from tabletrace.analytics.linking.links import EACH_MENTION, Links
-from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.analytics.parse import FISCAL, HEADS, Parse
 from tabletrace.analytics.stretches import through_yesterday
 from tabletrace.language.positions import Positions
@@ -68,7 +67,7 @@ def read(
     """`run` is for the values of dimensions that are expressions. Blocks."""
     if len(words(text)) > MOST_WORDS:
         return Readings()
-    links = Links.of(Sentence(spelt_out(text)), catalog, dimensions_of(catalog, tables, run), today)
+    links = Links.of(Sentence(text), catalog, dimensions_of(catalog, tables, run), today)
     if said := _beyond(links):
         return Readings(refusal=f"The data says what has happened, and has nothing for “{said}”.", is_settled=True)
     found, obstacle = candidates(links)

@@ -15,6 +15,7 @@ from tabletrace.analytics.linking.names import name_mentions
 from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
 from tabletrace.analytics.linking.times import period_mentions
 from tabletrace.analytics.linking.values import unended, value_mentions
+from tabletrace.language.periods.reader import calendar_words
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, find_quantities
 from tabletrace.language.sentence import Sentence
@@ -115,7 +116,7 @@ class Links:
 
 
 def _cues(sentence: Sentence) -> Iterator[Mention]:
-    for start, end, run in runs(sentence.texts):
+    for start, end, run in dict.fromkeys((*runs(sentence.texts), *runs(calendar_words(sentence)))):
         for kind in cues().get(run, ()):
             positions = Positions.span(start, end)
             if run in (("least",), ("most",)) and (sentence.word(start - 1) == "at" or sentence.word(end) == "recent"):

@@ -13,7 +13,7 @@ from tabletrace.language.periods.period import PeriodMention, whole_months
 from tabletrace.language.positions import Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.calendar import MONTHS, MONTHS_IN, WEEKDAYS
+from tabletrace.lexicon.calendar import MONTHS
 from tabletrace.query.periods import Period, RelativeDay
 
 _THE_END = r"(?:the )?(?:end|close) of(?: the)?"
@@ -34,13 +34,13 @@ _BOUNDS = (
         "at",
     ),
 )
-_LINKS = "ending|ended|to|through|of|commencing|beginning|starting"
+_UNTIL_NOW = re.compile(r"(?:until|till|to|through|up to) (?:today|now|date)\b")
 _LINKING = frozenset({"to", "through", "thru", "until", "till", "and", "the", "up"})
 _TO_DATE = (("ytd",), ("to", "date"), ("year", "to", "date"), ("so", "far"))
 
 
 def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date, fiscal_start: int) -> list[Mention]:
-    found = find_periods(sentence, quantities, today, fiscal_start, Notation())
+    found = find_periods(sentence, quantities, today, fiscal_start, Notation(), is_current=True)
     named = [_mention(sentence, each, today) for each in found if not each.is_part and not each.is_matched]
     # Beside another period, "the same month last year" is left to the comparison.
     matched = Positions.union(each.positions for each in found if each.is_matched and named)
@@ -48,9 +48,7 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
     named += [_mention(sentence, whole_months(date(int(e.value), 1, 1), "year", e.positions), today) for e in years]
     named = named or [_mention(sentence, each, today) for each in found if each.is_matched]
     named = [_whole_month(sentence, each) for each in _a_year_apart(sentence, named, today)]
-    named += [*_recent_days(sentence, today), *_fiscal_quarters(sentence, named, today, fiscal_start)]
-    named += [each for one in named for each in _up_to(sentence, quantities, one)]
-    named = [_weighed(sentence, each, named, today) for each in (*named, *_trailing(sentence, quantities, today))]
+    named = [_weighed(sentence, each, named, today) for each in named]
     named.sort(key=lambda each: each.start)
     pairs = list(pairwise(named))
     named += [each for pair in pairs for each in _of_a_year(sentence, *pair)]
@@ -61,13 +59,15 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
 
 
 def _a_year_apart(sentence: Sentence, named: list[Mention], today: date) -> list[Mention]:
-    """In "November vs November last year", the first has not the year of the second."""
+    """In "November vs November last year" and "November on November", the first has not the year of the second."""
     if len(named) != 2 or not (named[0].period and named[1].period):
         return named
     said = [sentence.texts[each.start : each.end] for each in named]
     is_bare = [not any(word in ("last", "year") or re.fullmatch(r"\d{4}", word) for word in each) for each in said]
     first, second = named[0].period, named[1].period
-    if is_bare.count(True) != 1 or (first.first, first.last) != (second.first, second.last) or not first.first:
+    if not any(is_bare) or (first.first, first.last) != (second.first, second.last) or not first.first:
+        return named
+    if all(is_bare) and sentence.texts[named[0].end : named[1].start] not in (["on"], ["over"], ["vs"], ["versus"]):
         return named
     bare, other = named if is_bare[0] else named[::-1]
     assert other.period
@@ -85,64 +85,6 @@ def _whole_month(sentence: Sentence, one: Mention) -> Mention:
     return replace(one, positions=one.positions.since(one.start + 2), period=month, note=None, is_unclear=False)
 
 
-def _recent_days(sentence: Sentence, today: date) -> Iterator[Mention]:
-    """ "last Friday", "since Monday", "last weekend". Each is the latest that is over."""
-    for at, text in enumerate(sentence.texts):
-        lead, days = sentence.word(at - 1), [5, 6] if text == "weekend" else []
-        days = [WEEKDAYS.index(text.capitalize())] if text.capitalize() in WEEKDAYS else days
-        if days and lead in ("last", "since"):
-            weeks = -7 * (days[-1] >= today.weekday())
-            first, last = (RelativeDay("week", days=weeks + each) for each in (days[0], days[-1]))
-            positions, period = (
-                Positions.span(at - (lead == "last"), at + 1),
-                Period(first.on(today), last.on(today), True, first, last),
-            )
-            yield Mention("period", positions, period=period, note=_took(sentence, positions, period))
-
-
-def _fiscal_quarters(sentence: Sentence, named: list[Mention], today: date, opening: int) -> Iterator[Mention]:
-    """ "fiscal Q2" and "the second fiscal quarter", with no year, are the latest that has begun."""
-    joined = " ".join(sentence.texts)
-    for match in re.finditer(
-        r"\b(?:(?:fiscal|financial) ([qh]) ([1-4])|(\w+) (?:fiscal|financial) (quarter|half))\b", joined
-    ):
-        ordinals = {"first": 1, "second": 2, "third": 3, "fourth": 4}
-        number, size = int(match[2] or ordinals.get(match[3], 0)), 3 if (match[1] or match[4][0]) == "q" else 6
-        start = len(joined[: match.start()].split())
-        positions = Positions.span(start, start + len(match[0].split()))
-        if number and not any(each.positions.overlaps(positions) and not each.name for each in named):
-            first = RelativeDay("year", first_month=(opening + size * (number - 1) - 1) % 12 + 1)
-            last = first.moved(months=size, days=-1)
-            period = Period(first.on(today), last.on(today), True, first, last)
-            yield Mention("period", positions, name="fiscal", period=period, note=_took(sentence, positions, period))
-
-
-def _up_to(sentence: Sentence, quantities: list[Quantity], one: Mention) -> Iterator[Mention]:
-    """ "the 28 days ending 15 December", "twelve months to November", "the week of 7 December"."""
-    assert one.period
-    before = " ".join(sentence.texts[: one.start])
-    match = re.search(
-        rf"\b(day|week|month|quarter|year)s? ({_LINKS})(?: on| in| at)?(?: \w+day)?$",
-        before,
-    )
-    if not (match and one.period.first and one.period.last):
-        return
-    start, unit, link = one.start - len(match[0].split()), match[1], match[2]
-    count = next((each for each in quantities if each.end == start and each.is_count), None)
-    size = int(count.value) if count else 1
-    length = {"months": size * MONTHS_IN[unit]} if unit in MONTHS_IN else {"days": size * (7 if unit == "week" else 1)}
-    if link in ("ending", "ended") or (count and link in ("to", "through")):
-        after = one.period.bounding(">").shifted(**{name: -each for name, each in length.items()})
-        period = replace(one.period, first=after.first, first_rule=after.first_rule)
-    elif unit == "week" and not count and one.period.first == one.period.last:
-        first = one.period.shifted(days=-one.period.first.weekday() * (link == "of"))
-        period = Period(first.first, first.shifted(days=6).last)
-    else:
-        return
-    positions = Positions.span(count.start if count else start, one.end)
-    yield Mention("period", positions, period=period, note=_took(sentence, positions, period))
-
-
 def _took(sentence: Sentence, positions: Positions, period: Period) -> str:
     return f'Took "{sentence.quote(positions)}" as {period.first} to {period.last}.'
 
@@ -155,25 +97,12 @@ def _weighed(sentence: Sentence, one: Mention, named: list[Mention], today: date
     return replace(one, cost=one.cost + 0.5 * is_remote + 0.3 * is_beside)
 
 
-def _trailing(sentence: Sentence, quantities: list[Quantity], today: date) -> Iterator[Mention]:
-    """ "the trailing 30 days" end today."""
-    for count in (each for each in quantities if each.is_count and sentence.word(each.start - 1) == "trailing"):
-        if days := {"days": 1, "weeks": 7}.get(sentence.word(count.end)):
-            first = RelativeDay("day", days=1 - days * int(count.value))
-            period = Period(first.on(today), today, True, first, RelativeDay("day"))
-            positions = Positions.span(count.start - 1, count.end + 1)
-            note = _took(sentence, positions, period)
-            yield Mention("period", positions, 0.1, period=period, note=note)
-
-
 def _mention(sentence: Sentence, found: PeriodMention, today: date, cost: float = 0.0) -> Mention:
     """A month or a day with no year is the latest that has begun."""
     said, name = sentence.quote(found.positions), "" if found.has_year else "yearless"
     if not found.has_year:
-        opening = found.first.month
-        found = found.in_year(today.year - (found.in_year(today.year).first > today))
+        found = found.latest(today)
         found = replace(found, assumption=f'Took "{said}" as {found.first} to {found.last}, since today is {today}.')
-        found = found.moving("year", first_month=opening) if found.grain != "day" else found
     note = found.note or found.assumption
     period = found.held(today, said)
     return Mention("period", found.positions, cost, name, period=period, note=note, is_unclear=found.is_unclear)
@@ -193,8 +122,8 @@ def _of_a_year(sentence: Sentence, one: Mention, other: Mention) -> Iterator[Men
         is_to_date = tuple(sentence.texts[part.start : part.end]) in _TO_DATE
         if is_to_date and year.period.last and opening <= last <= year.period.last:
             period = replace(part.period, first=opening, first_rule=year.period.first_rule)
-        elif part.name in ("yearless", "fiscal") or is_to_date:
-            is_quarter = part.name != "fiscal" and MONTHS.keys().isdisjoint(sentence.texts[part.start : part.end])
+        elif part.name == "yearless" or is_to_date:
+            is_quarter = MONTHS.keys().isdisjoint(sentence.texts[part.start : part.end])
             inside = first.month - 1 if is_quarter and part.period.months else (first.month - opening.month) % 12
             months = 12 * (opening.year - first.year) + opening.month - first.month + inside
             period = replace(part.period, first_rule=None, last_rule=None).shifted(months=months)
@@ -215,17 +144,21 @@ def _range(sentence: Sentence, one: Mention, other: Mention, named: list[Mention
         return
     if any(one.end <= each.start < other.start for each in named):
         return
-    first = one.period
-    if one.name == "yearless" and first.first and other.period.last:
-        years = other.period.last.year - first.first.year
-        years -= (first.shifted(months=12 * years).first or date.min) > other.period.last
-        first = first.shifted(months=12 * years)
-        first = first if other.period.is_relative else replace(first, first_rule=None, last_rule=None)
-    if (first.first or date.min) <= (other.period.last or date.max):
+    first, second, name = one.period, other.period, "yearless" if one.name and other.name else ""
+    if one.name == "yearless" and first.first and second.last:
+        years = second.last.year - first.first.year
+        wraps = (first.shifted(months=12 * years).first or date.min) > second.last
+        if name and years < 0 and not wraps:
+            # It has begun, though its end has not.
+            first, second = (replace(e, first_rule=None, last_rule=None) for e in (first, second.shifted(months=12)))
+        else:
+            first = first.shifted(months=12 * (years - wraps))
+            first = first if second.is_relative else replace(first, first_rule=None, last_rule=None)
+    if (first.first or date.min) <= (second.last or date.max):
         positions = Positions.span(one.start, other.end) | cue
-        period = Period(first.first, other.period.last, True, first.first_rule, other.period.last_rule)
-        name = "yearless" if one.name and other.name else ""
-        yield Mention("period", positions, name=name, period=period, ends=(first, other.period), note=other.note)
+        period = Period(first.first, second.last, True, first.first_rule, second.last_rule)
+        note = other.note if second == other.period else _took(sentence, positions, period)
+        yield Mention("period", positions, name=name, period=period, ends=(first, second), note=note)
 
 
 def _bounded(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]:
@@ -237,6 +170,8 @@ def _bounded(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]
             period = one.period.bounding(operator)
             if operator in (">=", ">"):
                 period = replace(period, last=today, last_rule=RelativeDay("day"))
+                closing = _UNTIL_NOW.match(" ".join(sentence.texts[one.end :]))
+                positions |= Positions.span(one.end, one.end + len(closing[0].split()) if closing else 0)
             ends = (one.period,) if operator in (">=", ">") else ()
             yield replace(one, positions=positions, period=period, name="end" * (operator == "at"), ends=ends)
     after = sentence.texts[one.end : one.end + 2]
@@ -248,7 +183,18 @@ def _bounded(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]
     if after[:1] == ["end"] or (after[1:] == ["end"] and after[0] in ("year", "month", "quarter")):
         yield replace(one, positions=Positions.span(one.start, one.end + after.index("end") + 1), name="end")
     for phrase in _TO_DATE:
-        is_under_way = (one.period.first or today) <= today <= (one.period.last or today)
-        if is_under_way and tuple(sentence.texts[one.end : one.end + len(phrase)]) == phrase:
-            period = replace(one.period, last=today, last_rule=RelativeDay("day") if one.period.is_relative else None)
-            yield replace(one, positions=Positions.span(one.start, one.end + len(phrase)), period=period)
+        if tuple(sentence.texts[one.end : one.end + len(phrase)]) == phrase and (so_far := _to_date(one, today)):
+            positions = Positions.span(one.start, one.end + len(phrase))
+            yield replace(one, positions=positions, period=so_far, note=_took(sentence, positions, so_far))
+
+
+def _to_date(one: Mention, today: date) -> Period | None:
+    """ "This year to date" and "March to date" end today, and "last year to date" ended a year ago."""
+    period, now = one.period, Period(today, today, True, RelativeDay("day"), RelativeDay("day"))
+    if not (period and period.first and period.last) or period.first > today:
+        return None
+    if period.last < today and one.name != "yearless":
+        now = now.shifted(months=-period.months)
+        if not (period.is_relative and period.first <= (now.last or today) <= period.last):
+            return None
+    return replace(period, last=now.last, last_rule=now.last_rule if period.is_relative else None)

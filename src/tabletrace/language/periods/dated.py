@@ -1,17 +1,20 @@
-"""Periods that are named by the calendar: 3/4/2024, May, Q1, week 12, FY2024."""
+"""Periods that are named by the calendar: 3/4/2024, May, Q1, week 12."""
 
 import calendar
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
 
 from tabletrace.language.notation import Notation, date_order
 from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.reader import Reader
 from tabletrace.language.positions import Positions
+from tabletrace.language.quantities import joins_a_range
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.calendar import ANY_YEAR, MONTH_NAMES, MONTHS, MONTHS_IN, add_months
+from tabletrace.lexicon.calendar import ANY_YEAR, MONTH_NAMES, MONTHS, MONTHS_IN
+
+_LINKS = frozenset({"to", "through", "thru", "until", "till", "and", "the"})
 
 
 def _days(year: int | None, month: int, day: int, positions: Positions) -> Iterator[PeriodMention]:
@@ -70,29 +73,77 @@ def named_months(reader: Reader, at: int) -> Iterator[PeriodMention]:
         yield whole_months(date(year or ANY_YEAR, month, 1), "month", Positions.span(start, end), year is not None)
 
 
-def quarters_and_halves(reader: Reader, at: int) -> Iterator[PeriodMention]:
-    sentence, start = reader.sentence, at
-    year = reader.year(at)
-    at += year is not None
-    one, two = sentence.word(at), sentence.word(at + 1)
-    ordinal = next((int(q.value) for q in reader.quantities if q.start == at and q.form == "ordinal"), None)
-    if one in ("q", "h", "quarter", "qtr") and two.isdecimal():
-        grain, number = "half" if one == "h" else "quarter", int(two)
-    elif two in ("quarter", "qtr", "half") and (ordinal or (one in ("last", "final") and reader.year_after(at + 2)[0])):
-        grain = "half" if two == "half" else "quarter"
-        number = ordinal or 12 // MONTHS_IN[grain]
-    else:
+def bare_days(reader: Reader, at: int) -> Iterator[PeriodMention]:
+    """The end of a range that leaves its month to the other: the 1st of "1st to 14th May", the 14 of "May 1-14"."""
+    sentence, day = reader.sentence, reader.day(at)
+    if not day or not any(q.start == at and q.form in ("digits", "ordinal") for q in reader.quantities):
         return
-    year, end = (year, at + 2) if year else reader.year_after(at + 2)
-    if 1 <= number <= 12 // MONTHS_IN[grain]:
-        first = date(year or ANY_YEAR, (number - 1) * MONTHS_IN[grain] + 1, 1)
-        yield whole_months(first, grain, Positions.span(start, end), year is not None)
+    for other in (
+        p for start in range(max(at - 4, 0), at + 4) for p in named_months(reader, start) if p.grain == "day"
+    ):
+        is_opening, ends = at < other.positions.start, sorted((Positions.at(at), other.positions))
+        between = set(sentence.texts[ends[0].end : ends[1].start])
+        is_linked = joins_a_range(sentence, ends[0].start, ends[0].end, ends[1].start) is not None
+        if is_linked and between <= _LINKS and at not in other.positions and is_opening == (day < other.first.day):
+            year, end = (None, at + 1) if is_opening else reader.year_after(at + 1)
+            year = year or (other.first.year if other.has_year else None)
+            yield from _days(year, other.first.month, day, Positions.span(at, end))
+            return
+
+
+@dataclass(frozen=True)
+class YearPart:
+    grain: str
+    number: int
+    end: int
+    """The position after its words."""
+    is_fiscal: bool
+
+
+def part_of_a_year(reader: Reader, at: int) -> YearPart | None:
+    """ "Q3", "3Q", "FQ3", "the third fiscal quarter", "the last half of 2024"."""
+    start, at = at, at + (reader.word(at) in ("fiscal", "calendar"))
+    one, two = reader.word(at), reader.word(at + 1)
+    ordinal = next((int(q.value) for q in reader.quantities if q.start == at and q.form == "ordinal"), None)
+    end = at + 2 + (two in ("fiscal", "calendar"))
+    if one in ("q", "fq", "h", "quarter") and two.isdecimal():
+        name, number = one, int(two)
+    elif one.isdecimal() and two in ("q", "h") and reader.is_joined(at, end) and _is_no_duration(reader, at):
+        name, number = two, int(one)
+    elif (name := reader.word(end - 1)) in ("quarter", "half") and ordinal:
+        number = ordinal
+    elif name in ("quarter", "half") and one in ("last", "final") and reader.year_after(end)[0]:
+        number = 12 // MONTHS_IN[name]
+    else:
+        return None
+    grain, is_fiscal = "half" if name[0] == "h" else "quarter", not {"fiscal", "fq"}.isdisjoint(reader.texts[start:end])
+    return YearPart(grain, number, end, is_fiscal) if 1 <= number <= 12 // MONTHS_IN[grain] else None
+
+
+def _is_no_duration(reader: Reader, at: int) -> bool:
+    """1H24 is half a year, and 1h30 an hour and a half."""
+    is_dated = reader.year(at + 2) or (reader.year(at + 2, short=True) or 9999) <= reader.today.year + 1
+    return reader.word(at + 1) == "q" or (reader.sentence.quote(Positions.at(at + 1)) == "H" and bool(is_dated))
+
+
+def quarters_and_halves(reader: Reader, at: int) -> Iterator[PeriodMention]:
+    year = reader.year(at)
+    if not (part := part_of_a_year(reader, at + (year is not None))):
+        return
+    end = part.end
+    if not year and reader.word(end - 1) in ("q", "h") and (year := reader.year(end, reader.is_joined(at, end + 1))):
+        end += 1
+    elif not year:
+        year, end = reader.year_after(end)
+    first = date(year or ANY_YEAR, (part.number - 1) * MONTHS_IN[part.grain] + 1, 1)
+    if not part.is_fiscal:
+        yield whole_months(first, part.grain, Positions.span(at, end), year is not None)
 
 
 def weeks(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """A numbered ISO week."""
     number = reader.sentence.word(at + 1)
-    if reader.sentence.word(at) in ("week", "wk", "w") and number.isdecimal():
+    if reader.word(at) in ("week", "w") and number.isdecimal():
         year, end = reader.year_after(at + 2)
         if year:
             monday = date.fromisocalendar(year, int(number), 1)
@@ -100,51 +151,10 @@ def weeks(reader: Reader, at: int) -> Iterator[PeriodMention]:
 
 
 def years(reader: Reader, at: int) -> Iterator[PeriodMention]:
-    if year := reader.year(at):
+    if reader.word(at) == "cy" and (year := reader.year(at + 1, short=True)):
+        yield whole_months(date(year, 1, 1), "year", Positions.span(at, at + 2))
+    elif year := reader.year(at):
         if reader.sentence.word(at + 1) == "s" and year % 10 == 0:
             yield PeriodMention(date(year, 1, 1), date(year + 9, 12, 31), "range", Positions.span(at, at + 2))
         else:
             yield whole_months(date(year, 1, 1), "year", Positions.at(at))
-
-
-def fiscal(reader: Reader, at: int) -> Iterator[PeriodMention]:
-    """A fiscal year goes by the year in which it ends."""
-    typed = " ".join(reader.sentence.texts[at : at + 7]) + " "
-    marker = r"(?:fy|fiscal year|financial year|fiscal)"
-    shorter = r"(?:quarter|half|month|week|ytd|year to date|to date)s?"
-    match = re.match(
-        rf"(?:(?:fiscal )?q (?P<q>[1-4]) (?:of )?)?"
-        rf"(?:{marker} (?P<year>(?:20|19)?\d\d) |(?P<step>this|last|current) {marker} (?!{shorter} ))"
-        rf"(?:q (?P<q2>[1-4]) )?|fiscal q (?P<q3>[1-4]) (?:of )?(?P<year2>20\d\d) ",
-        typed,
-    )
-    if not match:
-        return
-    if match["step"]:
-        year = add_months(reader.today, (13 - reader.fiscal_start) % 12).year - (match["step"] == "last")
-    else:
-        year = int(match["year"] or match["year2"])
-        year += 2000 * (year < 100)
-    quarter = int(match["q"] or match["q2"] or match["q3"] or 0)
-    first = add_months(date(year, 1, 1), 3 * max(quarter - 1, 0) - (13 - reader.fiscal_start) % 12)
-    period = whole_months(first, "quarter" if quarter else "year", Positions.span(at, at + len(match[0].split())))
-    if match["step"]:
-        period = period.moving("year", first_month=reader.fiscal_start)
-    else:
-        period = replace(period, fiscal=(year, quarter))
-    yield replace(period, assumption=f'Took "{reader.sentence.quote(period.positions)}" as {first} to {period.last}.')
-
-
-def years_ending(reader: Reader, at: int) -> Iterator[PeriodMention]:
-    """ "the fiscal year ending 30 June 2024" is the twelve months up to that day, whatever the table's own year is."""
-    sentence = reader.sentence
-    ending = re.match(
-        r"(?:(?:fiscal|financial) year|year|fy|(?:12|twelve) months) end(?:ing|ed)(?: on| in)? ",
-        " ".join(sentence.texts[at:]),
-    )
-    start = at + len(ending[0].split()) if ending else 0
-    forms = (numeric_dates, named_months) if ending else ()
-    if end := next((period for form in forms for period in form(reader, start) if period.has_year), None):
-        first, positions = add_months(end.last + DAY, -12), Positions.span(at, end.positions.end)
-        note = f'Took "{sentence.quote(positions)}" as {first} to {end.last}.'
-        yield PeriodMention(first, end.last, "range", positions, note=note, is_unclear=end.is_unclear)

@@ -2,24 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
 from tabletrace.language.notation import Notation
-from tabletrace.language.periods.dated import (
-    fiscal,
-    named_months,
-    numeric_dates,
-    quarters_and_halves,
-    weeks,
-    years,
-    years_ending,
-)
+from tabletrace.language.periods.dated import bare_days, named_months, numeric_dates, quarters_and_halves, weeks, years
+from tabletrace.language.periods.fiscal import fiscal
 from tabletrace.language.periods.period import DAY, PeriodMention, whole_months
 from tabletrace.language.periods.portions import portions
 from tabletrace.language.periods.reader import Reader
-from tabletrace.language.periods.relative import ago, relative
-from tabletrace.language.periods.whole import to_date, whole_periods
+from tabletrace.language.periods.relative import ago, named_days, recent, stepped, to_date, unit_left_out
+from tabletrace.language.periods.spans import spanned
+from tabletrace.language.periods.whole import whole_periods
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, joins_a_range
 from tabletrace.language.sentence import Sentence
@@ -27,8 +22,8 @@ from tabletrace.lexicon.calendar import ANY_YEAR, MONTHS_IN, add_months
 from tabletrace.query.periods import UNITS, RelativeDay
 
 _FORMS: tuple[Callable[[Reader, int], Iterator[PeriodMention]], ...] = (
-    years_ending, to_date, whole_periods, fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves,
-    weeks, relative, years,
+    to_date, whole_periods, fiscal, portions, ago, numeric_dates, named_months, quarters_and_halves, weeks, stepped,
+    recent, named_days, unit_left_out, bare_days, years,
 )  # fmt: skip
 
 
@@ -47,17 +42,20 @@ def _with_neighbours_year(sentence: Sentence, periods: list[PeriodMention]) -> I
         yield period.in_year(dated.first.year + (-1 if opening is moved else 1)) if wraps else moved
 
 
-def _whole_week(sentence: Sentence, period: PeriodMention) -> PeriodMention:
-    """ "the week of Monday 11 March 2024" is seven days, not one."""
-    start = period.positions.start
-    opening = re.search(
-        r"\bweek (?:of|starting|beginning|commencing)(?: [a-z]+day)?$", " ".join(sentence.texts[:start])
-    )
-    if not (opening and period.grain == "day" and period.has_year):
+def _with_its_grain(reader: Reader, period: PeriodMention) -> PeriodMention:
+    """ "in the month of March", "for March month" and "during calendar year 2024" group nothing."""
+    start, end, lead = period.positions.start, period.positions.end, r"\b(?:in|for|during|of)(?: the)?"
+    before, noun = " ".join(reader.texts[:start]), {"month": "month of", "year": "(?:calendar )?year"}.get(period.grain)
+    if not noun or period.assumption:
         return period
-    positions = period.positions | Positions.span(start - len(opening[0].split()), start)
-    first = period.first - DAY * period.first.weekday() * (" of" in opening[0])
-    return replace(period, first=first, last=first + 6 * DAY, grain="week", positions=positions)
+    if said := re.search(rf"{lead} ({noun})$", before):
+        return replace(period, positions=Positions.span(start - len(said[1].split()), end))
+    is_named = period.grain == "month" and reader.phrase(end, r"month (?!(?:end|on|over|to|by) )")
+    return (
+        replace(period, positions=Positions.span(start, end + 1))
+        if is_named and re.search(f"{lead}$", before)
+        else period
+    )
 
 
 def _most_recent(reader: Reader, period: PeriodMention) -> PeriodMention:
@@ -68,8 +66,7 @@ def _most_recent(reader: Reader, period: PeriodMention) -> PeriodMention:
         return period
     moved = period.in_year(today.year - (period.in_year(today.year).last >= today))
     positions = period.positions | Positions.at(start - 1)
-    said = f'Took "{sentence.quote(positions)}" as {moved.first} to {moved.last}, since today is {today}.'
-    return replace(moved, positions=positions, assumption=said).moving("year", first_month=moved.last.month % 12 + 1)
+    return reader.from_today(replace(moved, positions=positions)).moving("year", first_month=moved.last.month % 12 + 1)
 
 
 def _a_year_earlier(reader: Reader, period: PeriodMention, periods: list[PeriodMention]) -> PeriodMention:
@@ -77,7 +74,7 @@ def _a_year_earlier(reader: Reader, period: PeriodMention, periods: list[PeriodM
     sentence, today, start = reader.sentence, reader.today, period.positions.start
     lead = re.search(
         r"\b(?:same|this|equivalent|corresponding) (time|period|point|stage|day|date|week|month|quarter)(?: in| of)?$",
-        " ".join(sentence.texts[:start]),
+        " ".join(reader.texts[:start]),
     )
     if not (lead and period.grain == "year" and period.first.month == 1):
         return period
@@ -111,9 +108,9 @@ def _a_year_earlier(reader: Reader, period: PeriodMention, periods: list[PeriodM
     return replace(moved, assumption=said, note=said, is_unclear=is_unclear)
 
 
-def _of_a_moving_year(sentence: Sentence, period: PeriodMention) -> PeriodMention:
+def _of_a_moving_year(reader: Reader, period: PeriodMention) -> PeriodMention:
     """ "March last year" and "Q1 this year"."""
-    closing = sentence.texts[max(period.positions.end - 2, 0) : period.positions.end]
+    closing = reader.texts[max(period.positions.end - 2, 0) : period.positions.end]
     return (
         period.moving("year") if closing in (["this", "year"], ["last", "year"]) and not any(period.anchors) else period
     )
@@ -144,10 +141,16 @@ def _parts(reader: Reader, period: PeriodMention) -> Iterator[PeriodMention]:
 
 
 def find_periods(
-    sentence: Sentence, quantities: list[Quantity], today: date, fiscal_start: int = 1, notation: Notation | None = None
+    sentence: Sentence,
+    quantities: list[Quantity],
+    today: date,
+    fiscal_start: int = 1,
+    notation: Notation | None = None,
+    *,
+    is_current: bool = False,
 ) -> list[PeriodMention]:
     """The periods in the order of the question, then their parts. With no notation, 3/4/2024 is both of its days."""
-    reader, at = Reader(sentence, quantities, today, fiscal_start, notation), 0
+    reader, at = Reader(sentence, quantities, today, fiscal_start, notation, is_current), 0
     found: list[PeriodMention] = []
     while at < len(sentence.words):
         try:
@@ -156,8 +159,10 @@ def find_periods(
             here = []
         found += here
         at = here[0].positions.end if here else at + 1
-    found = [_of_a_moving_year(sentence, _most_recent(reader, period)) for period in found]
+    found = [_of_a_moving_year(reader, _most_recent(reader, period)) for period in found]
     found = [_before_the_other(sentence, period, found) for period in found]
-    found = [_whole_week(sentence, period) for period in _with_neighbours_year(sentence, found)]
+    found = list(_with_neighbours_year(sentence, found))
+    with suppress(ValueError, OverflowError):
+        found = [_with_its_grain(reader, spanned(reader, period)) for period in found]
     found = [_a_year_earlier(reader, period, found) for period in found]
     return [*found, *(part for period in found for part in _parts(reader, period))]

@@ -58,6 +58,11 @@ class PeriodMention:
             self, first=moved(self.first, False), last=moved(self.last, self.grain in MONTHS_IN), has_year=True
         )
 
+    def latest(self, today: date) -> "PeriodMention":
+        """For one with no year, the latest that has begun."""
+        found = self.in_year(today.year - (self.in_year(today.year).first > today))
+        return found if self.grain == "day" else found.moving("year", first_month=self.first.month)
+
     def previous(self) -> "PeriodMention":
         if self.grain in MONTHS_IN:
             first = add_months(self.first, -MONTHS_IN[self.grain])

@@ -7,7 +7,7 @@ from datetime import date
 from tabletrace.language.periods.dated import named_months, quarters_and_halves, years
 from tabletrace.language.periods.period import DAY, PeriodMention
 from tabletrace.language.periods.reader import Reader
-from tabletrace.language.periods.relative import relative
+from tabletrace.language.periods.relative import stepped
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTH_NAMES, MONTHS_IN, add_months
 
@@ -40,7 +40,7 @@ def portions(reader: Reader, at: int) -> Iterator[PeriodMention]:
     count, end = next(
         ((int(q.value), q.end) for q in reader.quantities if q.start == at + 1 and q.is_count), (0, at + 1)
     )
-    unit = sentence.word(end).removesuffix("s")
+    unit = reader.word(end).removesuffix("s")
     is_counted = one in ("first", "last", "final") or (one, unit) == ("second", "half")
     if is_counted and unit in ("day", "week", "month", "half") and sentence.word(end + 1) == "of":
         inner = end + 2
@@ -48,7 +48,7 @@ def portions(reader: Reader, at: int) -> Iterator[PeriodMention]:
         inner = at + 1 + (sentence.word(at + 1) == "of")
     else:
         return
-    forms = (named_months, quarters_and_halves, relative, years) if sentence.word(inner) else ()
+    forms = (named_months, quarters_and_halves, stepped, years) if sentence.word(inner) else ()
     whole = next((period for form in forms for period in form(reader, inner) if period.grain in MONTHS_IN), None)
     if whole is None:
         return

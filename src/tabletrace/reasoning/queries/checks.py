@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from datetime import date
 
 from tabletrace.analytics.linking.mention import Mention, Option
-from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.words import stems, words
 from tabletrace.plans.errors import unknown
@@ -38,7 +37,7 @@ class Findings:
 def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
     links, earlier, usage = dataset.links, dataset.question.earlier, _Usage(analysis, dataset)
     sentence = links.sentence
-    own = sentence.everything.since(len(words(spelt_out(earlier.question))) if earlier else 0) - links.filler
+    own = sentence.everything.since(len(words(earlier.question)) if earlier else 0) - links.filler
     used = [each for each in links.mentions if usage.has(each)]
     if not any(each.kind in ("metric", "measure") for each in used):
         # "Orders" only says what is spoken of where other words name the figure.

@@ -10,7 +10,6 @@ from tabletrace.analytics.catalogs import catalog_of
 from tabletrace.analytics.linking.cells import Cells, dimensions_of
 from tabletrace.analytics.linking.links import Links
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.linking.shorthand import spelt_out
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
 from tabletrace.plans.engine import Run
@@ -76,7 +75,7 @@ def view_dataset(run: Run, question: Question, declared: DeclaredModel, tables: 
     """Blocking."""
     catalog = catalog_of(declared)
     dimensions = dimensions_of(catalog, tables, run)
-    text = " ".join(map(spelt_out, [question.earlier.question, question.text] if question.earlier else [question.text]))
+    text = f"{question.earlier.question} {question.text}" if question.earlier else question.text
     text = text[: rest[0].start] if (rest := words(text)[MOST_WORDS:]) else text
     try:
         links = Links.of(Sentence(text), catalog, dimensions, question.today)

@@ -90,7 +90,7 @@ def in_period(
         anchors=period.positions,
     )
     label = _label(period, attribute) if operator == "=" else None
-    is_fiscal = period.fiscal or "fiscal" in said.lower() or "financial" in said.lower() or said.lower().endswith("fy")
+    is_fiscal = period.fiscal or any(mark in said.lower() for mark in ("fiscal", "financial", "fy", "fq"))
     time = scope.view.model.models[attribute.expression.table].time
     is_stated = period.grain == "range" and not any(period.anchors)
     if is_fiscal and not is_stated and not only_years and time.fiscal_year_start is None:
