@@ -48,6 +48,14 @@ def test_a_guessed_order_of_dates_withholds_only_the_answers_that_it_changes(ser
     ]
 
 
+def test_a_target_for_each_region_and_product_is_counted_once(service):
+    targets = {"North,Desk": 500, "North,Lamp": 200, "South,Desk": 700, "South,Lamp": 100}
+    rows = [f"{owner},{n * 7 + len(owner)},{target}" for n in range(4) for owner, target in targets.items()]
+    table = service.upload("\n".join(["Region,Product,Sales,Target", *rows]).encode(), "sales.csv")["id"]
+    result = service.ended(service.submit(table, question="What is the total target?"))["result"]
+    assert result["values"] == [1500]
+
+
 def test_what_is_left_to_pay_on_open_invoices_adds_up(service):
     invoices = (
         "Date,Num,Customer,Amount,Open Balance\n2025-01-04,1,Ash,300,150\n2025-01-09,2,Elm,280,280\n"

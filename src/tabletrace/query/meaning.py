@@ -128,7 +128,7 @@ def snapshot_of(model: SemanticModel, aggregate: Aggregate) -> tuple[Column, Mea
 def _owner_keys(column: Column, measure: MeasureColumn) -> tuple[Expression, ...]:
     """What tells apart the things and periods that a repeated measure belongs to."""
     period = measure.period
-    names = [*filter(None, [measure.entity]), *(period.columns if period else [])]
+    names = [*measure.entity_columns, *(period.columns if period else [])]
     keys = [replace(column, name=name, as_stored=False) for name in names]
     if period and period.grain:
         return (*keys[:-1], DatePart("year", keys[-1]), DatePart(period.grain, keys[-1]))
@@ -141,11 +141,11 @@ def _repeated(model: SemanticModel, aggregate: Aggregate) -> tuple[Column, Measu
     return measures[0] if len(owners) == 1 and all(owners) else None
 
 
-def repeated_for(model: SemanticModel, aggregate: Aggregate) -> Column | None:
+def repeated_for(model: SemanticModel, aggregate: Aggregate) -> list[Column]:
     """The key of the entity whose amount it is, where that stands on each of the entity's rows."""
-    if (repeated := _repeated(model, aggregate)) and (entity := repeated[1].entity):
-        return replace(repeated[0], name=entity, as_stored=False)
-    return None
+    if repeated := _repeated(model, aggregate):
+        return [replace(repeated[0], name=name, as_stored=False) for name in repeated[1].entity_columns]
+    return []
 
 
 def is_a_period(model: SemanticModel, expression: Expression) -> bool:

@@ -72,7 +72,9 @@ class MeasureColumn(_Fact):
         "columns that identify what it is a balance of. Each is then read on its own last row.",
     )
     newest_first: bool = Field(False, description="With `per`, whether the later of two rows of one date comes first.")
-    entity: str | None = Field(None, description="For a repeated measure, the key column of what it belongs to.")
+    entity: str | list[str] | None = Field(
+        None, description="For a repeated measure, the key column of what it belongs to, or several that are one key."
+    )
     period: RestatedPeriod | None = Field(None, description="For a repeated measure that is set anew for each period.")
     parts: RatioParts | None = None
     unit: str | None = Field(None, description="After `scale` and any `factors` are applied.")
@@ -81,11 +83,15 @@ class MeasureColumn(_Fact):
     unit_column: UnitColumn | None = None
     sign_column: SignColumn | None = None
 
+    @property
+    def entity_columns(self) -> list[str]:
+        return [self.entity] if isinstance(self.entity, str) else self.entity or []
+
     def owner(self, name: Callable[[str], str] = str) -> str:
         """In words, what a repeated measure belongs to, such as "Region and month of Date"."""
         grain = f"{self.period.grain} of " if self.period and self.period.grain else ""
         times = [grain + name(column) for column in self.period.columns] if self.period else []
-        return " and ".join([name(self.entity), *times] if self.entity else times)
+        return " and ".join([*map(name, self.entity_columns), *times])
 
 
 class DimensionColumn(_Fact):

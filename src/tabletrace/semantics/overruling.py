@@ -91,7 +91,7 @@ def _measure(
         facts = {name: value for name, value in facts.items() if name not in _OF_ONE_ADDITIVITY}
     if "date" in stated and names(stated["date"]) != facts.get("date"):
         facts |= {"year": None, "date_order": None}
-    if "entity" in stated and names(stated["entity"]) != facts.get("entity"):
+    if "entity" in stated and _respelt(stated["entity"], names) != facts.get("entity"):
         facts["period"] = None
     if ("scale" in stated or "unit_column" in stated) and not said.unit:
         facts["unit"] = column.unit

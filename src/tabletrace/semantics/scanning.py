@@ -9,13 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tabletrace.semantics.headers import Header, header, phrases
-from tabletrace.tables.database import Connection, bulk_connection, file_literal, light_connection
+from tabletrace.tables.database import Connection, bulk_connection, file_literal, in_bands, light_connection
 from tabletrace.tables.profile import EXACT_ROWS, FEW_VALUES
 from tabletrace.tables.table import ROW, Column, Table, numbered, value_field
 
-MOST_COMPARED = 40
-"""How many columns of one kind are compared with each other. Later ones are judged by their headers alone."""
+Floats = NDArray[np.float64]
+
+HEAD_ROWS = 2_000
+"""The first rows, on which candidates for a fact are found. All the rows then decide."""
 
 _MEMORY_BYTES = 1 << 30
 _COPIED_CELLS = 200_000
@@ -111,20 +116,48 @@ class Scan:
         self.table, self.rows = table, table.schema.row_count
         self.columns = columns_of(table)
         self.measures = [column for column in self.columns if column.is_measure]
-        self.labels = [column for column in self.columns if column.is_label][:MOST_COMPARED]
-        self.dates = [column for column in self.columns if column.is_date][:MOST_COMPARED]
+        self.labels = [column for column in self.columns if column.is_label]
+        self.dates = [column for column in self.columns if column.is_date]
         self._connection = connection
         self._results: dict[str, list[tuple[Any, ...]]] = {}
 
+    @cached_property
+    def _cells(self) -> Connection:
+        # Each query on a file reads the description of all its columns again.
+        is_small = self.rows * len(self.columns) <= _COPIED_CELLS * max(1, len(self.columns) // 50)
+        rows = f"SELECT {ROW}, {listed(self.columns)} {data_rows(self.table)}"
+        return self._connection.execute(f"CREATE TEMP {'TABLE' if is_small else 'VIEW'} cells AS {rows}")
+
     def query(self, sql: str) -> list[tuple[Any, ...]]:
-        if not self._results:
-            # Each query on a file reads the description of all its columns again.
-            is_small = self.rows * len(self.columns) <= _COPIED_CELLS * max(1, len(self.columns) // 50)
-            rows = f"SELECT {ROW}, {listed(self.columns)} {data_rows(self.table)}"
-            self._connection.execute(f"CREATE TEMP {'TABLE' if is_small else 'VIEW'} cells AS {rows}")
         if sql not in self._results:
-            self._results[sql] = self._connection.execute(sql).fetchall()
+            self._results[sql] = self._cells.execute(sql).fetchall()
         return self._results[sql]
+
+    def arrays(self, fields: Sequence[str], rows: str = f"{ROW} < {HEAD_ROWS}") -> list[NDArray[Any]]:
+        """The values of SQL that is never null, on the rows that meet a condition and in their order."""
+        found: list[NDArray[Any]] = []
+        for band in in_bands(fields):
+            named = ", ".join(f"{field} AS a{place}" for place, field in enumerate(band))
+            found += map(
+                np.asarray, self._cells.execute(f"SELECT {named} FROM cells WHERE {rows}").fetchnumpy().values()
+            )
+        return found
+
+    def numbers(self, columns: Sequence[ScannedColumn], rows: Sequence[int]) -> Floats:
+        """A row for each of some rows, and a column for each measure. A blank is NaN."""
+        if max(rows, default=0) >= HEAD_ROWS:
+            found = self.arrays([*map(_as_double, columns)], f"{ROW} IN ({', '.join(map(str, rows))})")
+            return np.stack(found, axis=1)[np.searchsorted(sorted(rows), rows)]
+        places = np.array(rows, np.intp)
+        return np.array([self.head(column)[places] for column in columns]).T
+
+    def head(self, measure: ScannedColumn) -> Floats:
+        """Its first values, with NaN for a blank."""
+        return self._heads[measure]
+
+    @cached_property
+    def _heads(self) -> dict[ScannedColumn, Floats]:
+        return dict(zip(self.measures, self.arrays([*map(_as_double, self.measures)]), strict=True))
 
     def distinct(self, column: ScannedColumn) -> int:
         """The exact number of different values."""
@@ -166,6 +199,10 @@ class Scan:
             return profile.examples
         cells = f"FROM cells WHERE {column.sql} IS NOT NULL GROUP BY 1 ORDER BY count(*) DESC, 1"
         return [value for (value,) in self.query(f"SELECT CAST({column.sql} AS VARCHAR) {cells}")]
+
+
+def _as_double(column: ScannedColumn) -> str:
+    return f"coalesce(CAST({column.sql} AS DOUBLE), 'nan')"
 
 
 def columns_of(table: Table) -> list[ScannedColumn]:

@@ -60,7 +60,7 @@ class ColumnDefinition(_Definition):
     per: list[str] | Literal[False] | None = _optional("For a snapshot, what is each read on its own last row.")
     newest_first: bool | None = _optional("With `per`, whether the later of two rows of one date comes first.")
     is_opening: bool | None = _optional("Whether a snapshot is read on the first date rather than the last.")
-    entity: str | None = _optional("For a repeated measure, the key column of what it belongs to.")
+    entity: str | list[str] | None = _optional("For a repeated measure, the key column or columns of its owner.")
     parts: RatioParts | None = _optional("For a ratio, the columns that it is worked out from.")
     scale: Factor | None = _optional("What the cells are multiplied by, such as 0.01 for cents.")
     is_money: bool | None = _optional("Whether figures made from it are shown with two decimals.")
@@ -83,7 +83,8 @@ class ColumnDefinition(_Definition):
         """The other columns that it refers to."""
         parts = [self.parts.numerator, self.parts.denominator, self.parts.less] if self.parts else []
         marks = [each.column for each in (self.unit_column, self.sign_column) if each]
-        return [name for name in (self.date, self.entity, *(self.per or []), *parts, *marks) if name]
+        owners = self.entity if isinstance(self.entity, list) else [self.entity]
+        return [name for name in (self.date, *owners, *(self.per or []), *parts, *marks) if name]
 
 
 class Measure(_Definition):

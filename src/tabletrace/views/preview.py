@@ -240,10 +240,11 @@ class Preview:
                     count = len(rows)
                 edges = aggregated("min" if is_opening else "max", dates[kept], periods[kept], count)
                 kept = kept & (dates == edges[periods])
-        elif key := repeated_for(model, total):
-            codes, labels = self.coded(key)
-            places = np.flatnonzero(kept)
-            firsts = np.unique((of_row * (len(labels) + 1) + codes[rows])[places], return_index=True)[1]
+        elif keys := repeated_for(model, total):
+            owners, places = of_row, np.flatnonzero(kept)
+            for codes, labels in map(self.coded, keys):
+                owners = owners * (len(labels) + 1) + codes[rows]
+            firsts = np.unique(owners[places], return_index=True)[1]
             kept = np.isin(np.arange(len(rows)), places[firsts])
         rows, of_row = rows[kept], of_row[kept]
         if total.of is None:

@@ -74,7 +74,7 @@ def _snapshot(it: _Measured) -> Violation | None:
 
 
 def _repeated(it: _Measured) -> Violation | None:
-    key, period, owner = it.measure.entity, it.measure.period, it.measure.owner()
+    period, owner = it.measure.period, it.measure.owner()
     is_counted = it.use.function in ("sum", "avg", "median") and it.column in it.use.term.amounts
     if not (owner and is_counted) or any(other.owner() != owner for other in it.others):
         return None
@@ -83,7 +83,7 @@ def _repeated(it: _Measured) -> Violation | None:
         last = f"date_trunc('{period.grain}', {cells[-1]})" if period and period.grain else cells[-1]
         return " || '|' || ".join([*cells[:-1], last])
 
-    columns = [*filter(None, [key]), *(period.columns if period else [])]
+    columns = [*it.measure.entity_columns, *(period.columns if period else [])]
     if not meets_twice(it.connection, it.use, it.column, Trait(columns, sql)):
         return None
     return Violation(

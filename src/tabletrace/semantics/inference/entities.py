@@ -2,50 +2,27 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tabletrace.semantics.headers import header, phrases
 from tabletrace.semantics.inference.calendar import default_date
+from tabletrace.semantics.inference.constancy import ENOUGH_GROUPS, NEARLY_ALL, constancy
 from tabletrace.semantics.inference.measures import find_item, is_quantity
 from tabletrace.semantics.inference.panels import find_series
 from tabletrace.semantics.model import Entity, Grain
 from tabletrace.semantics.scanning import Scan, ScannedColumn
-
-NEARLY_ALL = 0.95
-ENOUGH_GROUPS = 5
+from tabletrace.tables.database import in_bands
 
 _MOST_ENTITIES = 12
 _DOCUMENT_NUMBER = re.compile(r"#?[A-Z]{0,4}[-#]?\d{3,}")
-
-
-@dataclass(frozen=True)
-class Constancy:
-    """How a column behaves within the groups of rows that share a key."""
-
-    groups: int
-    """Those in which several rows have a value."""
-    constant: int
-    """Those of them in which the values are all the same."""
-
-    @property
-    def share(self) -> float:
-        return self.constant / self.groups if self.groups else 1.0
-
-
-def constancy(scan: Scan, key: str, values: Sequence[str], head: int | None = None) -> list[Constancy]:
-    """Of each SQL value within the groups of the SQL `key`; with `head`, on that many rows alone."""
-    inner = ", ".join(f"CASE WHEN count({v}) > 1 THEN min({v}) = max({v}) END AS same{n}" for n, v in enumerate(values))
-    outer = ", ".join(f"count(same{n}), count(nullif(same{n}, false))" for n in range(len(values)))
-    rows = f"(FROM cells LIMIT {head})" if head else "cells"
-    [row] = scan.query(f"SELECT {outer} FROM (SELECT {inner} FROM {rows} WHERE {key} IS NOT NULL GROUP BY {key})")
-    return [Constancy(*row[at : at + 2]) for at in range(0, len(row), 2)]
 
 
 def find_entities(scan: Scan) -> list[Entity]:
     found: list[Entity] = []
     for column in scan.labels:
         name = _entity_name(scan, column)
-        if name and len(found) < _MOST_ENTITIES and column.profile.distinct_count > 1 and scan.repeats(column):
+        # An order's number may stand after many other ids.
+        most = _MOST_ENTITIES * (2 if name and header(name).ends_with("document") else 1)
+        if name and len(found) < most and column.profile.distinct_count > 1 and scan.repeats(column):
             is_document = _is_document(scan, column, name)
             stated_once = _stated_once(scan, column) if is_document else []
             found.append(Entity(name=name, key=column.name, is_document=is_document, stated_once=stated_once))
@@ -81,7 +58,7 @@ def _is_document(scan: Scan, key: ScannedColumn, name: str) -> bool:
             return False
     whole_row = f"hash({', '.join(column.sql for column in scan.columns[:200])})"
     days = [f"CAST({column.sql} AS DATE)" for column in [default_date(scan)] if column]
-    rows, *dates = constancy(scan, key.sql, [whole_row, *days])
+    rows, *dates = constancy(scan, (key.sql,), [whole_row, *days])
     if rows.share == 1 or any(date.share < NEARLY_ALL for date in dates):
         return False
     return is_named or (dates[0].groups >= ENOUGH_GROUPS and scan.dates[0].profile.distinct_count > 1)
@@ -90,8 +67,8 @@ def _is_document(scan: Scan, key: ScannedColumn, name: str) -> bool:
 def _stated_once(scan: Scan, key: ScannedColumn) -> list[str]:
     """The columns that are filled on one line of each document."""
     documents = scan.distinct(key)
-    sparse = [column for column in scan.columns[:200] if column.filled == documents < key.filled]
-    found = constancy(scan, key.sql, [column.sql for column in sparse]) if sparse else []
+    sparse = [column for column in scan.columns if column.filled == documents < key.filled]
+    found = [each for band in in_bands(sparse) for each in constancy(scan, (key.sql,), [c.sql for c in band])]
     return [column.name for column, within in zip(sparse, found, strict=True) if not within.groups]
 
 

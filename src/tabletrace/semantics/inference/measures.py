@@ -1,11 +1,12 @@
 """What a measure's header says about it."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 
 from tabletrace.semantics.headers import phrases
 from tabletrace.semantics.model import Additivity, MeasureColumn, TableModel
-from tabletrace.semantics.scanning import MOST_COMPARED, Scan, ScannedColumn
+from tabletrace.semantics.scanning import Scan, ScannedColumn
 from tabletrace.tables.kinds.units import CURRENCY
 
 _CURRENCY_WORDS = {"dollars": "$", "euros": "€", "usd": "USD", "eur": "EUR", "gbp": "GBP"}
@@ -70,9 +71,15 @@ def _is_money(column: ScannedColumn) -> bool:
 
 
 def with_additivity(scan: Scan, model: TableModel, *kinds: Additivity) -> Iterator[tuple[ScannedColumn, MeasureColumn]]:
-    """The first measures that add up in one of these ways."""
-    pairs = zip(scan.measures[:MOST_COMPARED], model.measures, strict=False)
+    """The measures that add up in one of these ways."""
+    pairs = zip(scan.measures, model.measures, strict=True)
     return ((column, measure) for column, measure in pairs if measure.additivity in kinds)
+
+
+def nearest(column: ScannedColumn, columns: Sequence[ScannedColumn], count: int) -> Sequence[ScannedColumn]:
+    """So many of some columns, which are in the table's order, around one."""
+    place = bisect(columns, column.index, key=lambda each: each.index)
+    return columns[max(0, min(place - count // 2, len(columns) - count)) :][:count]
 
 
 def is_quantity(column: ScannedColumn) -> bool:

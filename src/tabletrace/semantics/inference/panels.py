@@ -116,8 +116,13 @@ def _is_own(column: ScannedColumn) -> bool:
 
 def thing_labels(scan: Scan) -> list[ScannedColumn]:
     """The columns that may say what a row is about, those that name an account, a product or the like first."""
-    labels = [c for c in _names(scan) if c.profile.distinct_count > 1 and not scan.is_unique(c)]
+    labels = naming_labels(scan)
     return sorted(labels, key=lambda column: (not is_holder(column), -column.profile.distinct_count))[:_MOST_LABELS]
+
+
+def naming_labels(scan: Scan) -> list[ScannedColumn]:
+    """All the labels that name several things, some of which have several rows."""
+    return [c for c in _names(scan) if c.profile.distinct_count > 1 and not scan.is_unique(c)]
 
 
 def is_holder(column: ScannedColumn) -> bool:

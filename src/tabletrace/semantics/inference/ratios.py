@@ -1,30 +1,35 @@
 """Ratio measures: a column that is worked out from two others, so that its overall value is a ratio of their totals."""
 
 from collections.abc import Iterator
+from math import isqrt
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabletrace.semantics.inference.entities import NEARLY_ALL
-from tabletrace.semantics.inference.measures import is_percentage, is_quantity, with_additivity
+from tabletrace.semantics.inference.constancy import NEARLY_ALL
+from tabletrace.semantics.inference.measures import is_percentage, is_quantity, nearest, with_additivity
 from tabletrace.semantics.model import MeasureColumn, RatioParts, TableModel
-from tabletrace.semantics.scanning import Scan, ScannedColumn
-
-Floats = NDArray[np.float64]
+from tabletrace.semantics.scanning import HEAD_ROWS, Floats, Scan, ScannedColumn
+from tabletrace.tables.table import ROW
 
 _PROBED_ROWS = 24
 _MOST_TRIES = 4
+_NEAREST = 40
+_MOST_PAIRS = 1_000_000
+"""The pairs of parts that are tried for all the columns whose headers call them ratios, the nearest first."""
 
 
 def find_ratios(scan: Scan, model: TableModel) -> Iterator[MeasureColumn]:
     measures = dict(with_additivity(scan, model, "additive", "non_additive"))
     additive = [column for column, measure in measures.items() if measure.additivity == "additive"]
+    named = {column for column in measures if is_percentage(column) or column.header.has("rate", "share")}
+    reach = max(_NEAREST, isqrt(_MOST_PAIRS // max(len(named), 1)))
     for column, measure in measures.items():
-        said = column.header
-        is_said = is_percentage(column) or said.has("rate", "share")
+        said, is_said = column.header, column in named
         may_be = is_said or (column.profile.type == "decimal" and not is_quantity(column) and not said.has("reading"))
-        others = [other for other in additive if other is not column]
-        if not may_be or (said.has("price") and not {"average", "avg"} & set(said.words)) or len(others) < 2:
+        if not may_be or (said.has("price") and not {"average", "avg"} & set(said.words)):
+            continue
+        others = [other for other in nearest(column, additive, reach if is_said else _NEAREST) if other is not column]
+        if len(others) < 2:
             continue
         for parts in _candidates(scan, column, others, is_said):
             share, exact = _fit(scan, column, parts)
@@ -50,23 +55,32 @@ def _rounding(column: ScannedColumn) -> float:
 
 def _candidates(scan: Scan, column: ScannedColumn, others: list[ScannedColumn], is_said: bool) -> list[RatioParts]:
     """The forms that fit most of a few rows: a / b, and for margins and growth (a - b) / a and (a - b) / b."""
-    numbers = ", ".join(f"coalesce(CAST({each.sql} AS DOUBLE), 'nan')" for each in (column, *others))
-    cells = np.array(scan.query(f"SELECT {numbers} FROM cells WHERE {column.sql} <> 0 LIMIT {_PROBED_ROWS}"))
-    if len(cells) < (2 if is_said else 4) or np.median(np.abs(cells[:, 0])) < 4 * _rounding(column):
+    rows = np.flatnonzero(np.abs(scan.head(column)) > 0)[:_PROBED_ROWS].tolist()
+    if len(rows) < _PROBED_ROWS and scan.rows > HEAD_ROWS and (is_said or len(scan.measures) <= _NEAREST):
+        rows = [row for (row,) in scan.query(f"SELECT {ROW} FROM cells WHERE {column.sql} <> 0 LIMIT {_PROBED_ROWS}")]
+    if len(rows) < (2 if is_said else 4):
         return []
-    stated, a, b = cells[:, 0, None, None], cells[:, 1:, None], cells[:, None, 1:]
+    cells, rounding = scan.numbers([column, *others], rows), _rounding(column)
+    if np.median(np.abs(cells[:, 0])) < 4 * rounding:
+        return []
+    stated, parts = cells[:, :1], cells[:, 1:]
     found = []
     with np.errstate(all="ignore"):
-        forms: list[Floats] = [a / b, (a - b) / a, (a - b) / b] if is_said else [a / b]
-        for form, quotients in enumerate(forms):
+        for form in range(3 if is_said else 1):
             for scale in (1, 100, 1000) if is_said else (1,):
-                shares = (np.abs(scale * quotients - stated) <= _rounding(column)).mean(axis=0)
-                for i, j in np.argwhere(shares >= 0.7):
-                    top, other = others[i].name, others[j].name
+                # Only the pairs that fit one of three rows are tried on the rest.
+                early = scale * _quotients(form, parts[:3, :, None], parts[:3, None, :]) - stated[:3, :, None]
+                tops, bottoms = np.nonzero((np.abs(early) <= rounding).any(axis=0))
+                fits = np.abs(scale * _quotients(form, parts[:, tops], parts[:, bottoms]) - stated) <= rounding
+                for at in np.flatnonzero((fits.mean(axis=0) >= 0.7) & (tops != bottoms))[:_MOST_TRIES]:
+                    top, other = others[tops[at]].name, others[bottoms[at]].name
                     less, bottom = other if form else None, top if form == 1 else other
-                    if i != j:
-                        found.append(RatioParts(numerator=top, denominator=bottom, less=less, scale=scale))
+                    found.append(RatioParts(numerator=top, denominator=bottom, less=less, scale=scale))
     return found[:_MOST_TRIES]
+
+
+def _quotients(form: int, a: Floats, b: Floats) -> Floats:
+    return (a - b) / (a if form == 1 else b) if form else a / b
 
 
 def _fit(scan: Scan, column: ScannedColumn, parts: RatioParts) -> tuple[float, float]:
