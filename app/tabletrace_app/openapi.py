@@ -7,11 +7,11 @@ from typing import Any
 from tabletrace.store.events import JobStep
 from tabletrace_app.access.roles import required_role
 from tabletrace_app.access.tokens import opening
-from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.problems import Problem, documented
 from tabletrace_app.schemas.batches import BatchExport
 from tabletrace_app.schemas.examples import EXAMPLES
 from tabletrace_app.schemas.jobs import JobState
+from tabletrace_app.schemas.results import WholeResult
 from tabletrace_app.schemas.saved_questions import SavedResult
 
 CODES: dict[str, dict[str, dict[str, str]]] = tomllib.loads(

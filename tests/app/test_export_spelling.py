@@ -18,8 +18,9 @@ from tabletrace.plans.steps import Plan
 from tabletrace.tables.reading import read_tables
 from tabletrace_app.exports.downloads import Download
 from tabletrace_app.exports.parquet import write_parquet
-from tabletrace_app.exports.text import FORMULA, WholeResult, write_csv, write_json
+from tabletrace_app.exports.text import FORMULA, write_csv, write_json
 from tabletrace_app.exports.typed import given_cell
+from tabletrace_app.schemas.results import WholeResult
 
 TEXTS = ["plain", "=1+1", "\u3000@x", "-5", "-5x", 'say "a",\r\nb', "back\\slash", "bell\x07", "名前 🙂", "1e5", "it's"]
 DERIVED = {

@@ -1,1 +1,1 @@
-"""Reading a request's body: JSON, uploads, and the limits on both."""
+"""Reading a request's body: uploads, and the limit on any body."""

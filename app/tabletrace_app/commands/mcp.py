@@ -26,6 +26,7 @@ def mcp(
     import asyncio
 
     from tabletrace_app.agents.stdio import serve_stdio
+    from tabletrace_app.gateway import create_gateway
     from tabletrace_app.monitoring.logs import start_log
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
@@ -40,7 +41,7 @@ def mcp(
         start_log(settings)
         with migrated_store(settings) as store:
             _make_dataset(files, semantic_model, settings, store)
-            asyncio.run(serve_stdio(settings, store))
+            asyncio.run(serve_stdio(create_gateway(settings, store)))
 
 
 def _make_dataset(files: list[Path], model: Path | None, settings: "Settings", store: "Store") -> None:

@@ -12,9 +12,9 @@ from tabletrace.store import batches, jobs
 from tabletrace.store.store import Store
 from tabletrace.tables.table import ColumnType
 from tabletrace_app.exports.downloads import MEDIA_TYPES, Download, FormatName, download
-from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.jobs.corrections import without_rejected
 from tabletrace_app.schemas.batches import BatchExport
+from tabletrace_app.schemas.results import WholeResult
 
 
 def _as_json(value: object) -> str:

@@ -25,10 +25,11 @@ from tabletrace.store.store import Store
 from tabletrace.tables.table import Table
 from tabletrace_app.backend import CurrentBackend
 from tabletrace_app.exports.parquet import write_parquet
-from tabletrace_app.exports.text import Rows, WholeResult, json_batches, write_csv, write_json
+from tabletrace_app.exports.text import Rows, json_batches, write_csv, write_json
 from tabletrace_app.exports.typed import given_cell
 from tabletrace_app.exports.xlsx import write_xlsx
 from tabletrace_app.problems import Refusal, documented
+from tabletrace_app.schemas.results import WholeResult
 
 _T = TypeVar("_T")
 

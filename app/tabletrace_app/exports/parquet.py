@@ -6,7 +6,8 @@ from tabletrace.plans.json_text import JsonColumn
 from tabletrace.plans.sql import quoted
 from tabletrace.plans.whole import Whole
 from tabletrace.tables.table import ColumnType
-from tabletrace_app.exports.text import WholeResult, without_exponent
+from tabletrace_app.exports.text import without_exponent
+from tabletrace_app.schemas.results import WholeResult
 
 _EXACT_DIGITS = 38
 _TYPES = {"boolean": "BOOLEAN", "date": "DATE", "datetime": "TIMESTAMP"}

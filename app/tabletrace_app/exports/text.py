@@ -10,13 +10,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-from typing import Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from tabletrace.plans.json_text import JsonColumn
-from tabletrace.plans.results import ResultColumn
 from tabletrace.plans.whole import Whole
+from tabletrace_app.schemas.results import WholeResult
 
 Rows = Sequence[Sequence[JsonValue]]
 
@@ -28,13 +27,6 @@ FORMULA = re.compile(f"[{_SPACES}]*[=+@-]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile("-[0-9]+([.][0-9]+)?")
 """A number too long for a double also comes as a string."""
 _NEEDS_QUOTES = '[",\r\n]'
-
-
-class WholeResult(BaseModel):
-    columns: list[ResultColumn]
-    row_count: int
-    truncated: Literal[False]
-    rows: list[list[JsonValue]]
 
 
 def write_json(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[bytes]:

@@ -19,9 +19,10 @@ from pydantic import JsonValue
 from tabletrace.plans.results import ResultColumn
 from tabletrace.tables.kinds.units import CURRENCY
 from tabletrace.tables.table import ColumnType
-from tabletrace_app.exports.text import FORMULA, Rows, WholeResult
+from tabletrace_app.exports.text import FORMULA, Rows
 from tabletrace_app.exports.typed import moment_in, seconds_in
 from tabletrace_app.problems import Refusal
+from tabletrace_app.schemas.results import WholeResult
 
 MAX_ROWS = 2**20 - 1
 MAX_COLUMNS = 2**14

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from tabletrace_app.backend import CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.access import ApiKey, ApiKeyPage, ApiKeyRequest, AuditEntry, AuditPage, Identity, NewApiKey
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen

@@ -7,13 +7,13 @@ from fastapi.responses import StreamingResponse
 from tabletrace.resources import BatchSummary
 from tabletrace.store import batches as stored
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.batches import download_batch
 from tabletrace_app.exports.downloads import Format, Held, in_every_format
 from tabletrace_app.jobs.replies import ACCEPTED
 from tabletrace_app.jobs.scoping import scoped
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_missing_model
 from tabletrace_app.jobs.waiting import Wait, awaited
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.batches import Batch, BatchExport, BatchPage, BatchRequest
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen

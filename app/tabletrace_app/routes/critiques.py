@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from tabletrace_app.backend import CurrentBackend, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.critiques import (
     HIGHEST_VERSION,

@@ -19,9 +19,9 @@ from tabletrace_app.access.auditing import note_changed
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.access.guard import check_role
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.changes.in_use import in_use
 from tabletrace_app.jobs.waiting import Wait
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.routes.imports import turns
 from tabletrace_app.schemas.datasets import Dataset, DatasetPage, DatasetPatch, DatasetRequest, MetricSuggestionPage

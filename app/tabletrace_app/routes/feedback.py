@@ -10,9 +10,9 @@ from tabletrace.store.feedback import StoredFeedback
 from tabletrace.store.jobs import Job
 from tabletrace.store.store import Store
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.jobs.corrections import corrections_of
 from tabletrace_app.jobs.replies import no_result
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.feedback import JobFeedback, PendingFeedback, PendingFeedbackPage
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen

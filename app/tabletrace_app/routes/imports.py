@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Response
 from tabletrace.settings import Settings
 from tabletrace.store.column_types import now
 from tabletrace_app.backend import CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.changes.misfits import described
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.sources import Freshness, Import, ImportPage, ImportRequest, Schedule

@@ -12,13 +12,13 @@ from tabletrace.store import jobs as stored
 from tabletrace.tables.options import Hints
 from tabletrace.trace import Trace
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import INLINE_TABLE, JsonRoute, member_text
 from tabletrace_app.bodies.uploads import Upload
 from tabletrace_app.jobs.following import following
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply
 from tabletrace_app.jobs.scoping import scoped
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token, refuse_missing_model
 from tabletrace_app.jobs.waiting import Wait, awaited
+from tabletrace_app.json_route import INLINE_TABLE, JsonRoute, member_text
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.jobs import JobPage, JobRequest
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from tabletrace.policies.policy import Policies
 from tabletrace_app.access.auditing import note_changed, note_target
 from tabletrace_app.backend import CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.policies import PolicyReport, PolicyRequest, Token, TokenRequest
 

@@ -8,10 +8,10 @@ from tabletrace.plans.steps import Plan
 from tabletrace.store.errors import NotFound
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller
 from tabletrace_app.exports.downloads import Download, Format, Held, Rerun, download, in_every_format
-from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.jobs.corrections import refuse_rejected_job
 from tabletrace_app.jobs.replies import no_result
 from tabletrace_app.problems import Refusal, documented
+from tabletrace_app.schemas.results import WholeResult
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 

@@ -31,7 +31,6 @@ from tabletrace.store.tables import TableVersion
 from tabletrace.store.views import View
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.exports.downloads import Format, Held, download, in_every_format
 from tabletrace_app.exports.saved_results import SECONDS, Current, compute, entity_tag, is_unchanged
 from tabletrace_app.jobs.corrections import corrections_of, refuse_rejected_job, with_taught
@@ -42,6 +41,7 @@ from tabletrace_app.jobs.saved_tables import as_modelled, dataset_of, latest_as,
 from tabletrace_app.jobs.scoping import compiled, confined, on_dataset
 from tabletrace_app.jobs.submitting import IdempotencyKey, refuse_bad_webhook, refuse_beyond_token
 from tabletrace_app.jobs.waiting import Wait
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.saved_questions import (

@@ -14,9 +14,9 @@ from tabletrace.store import dataset_models as stored
 from tabletrace_app.access.auditing import note_changed, note_dry_run
 from tabletrace_app.access.callers import Caller
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.limits import limited
 from tabletrace_app.changes.model_effects import effects_of
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.datasets import ModelDocument, ModelReport, ModelVersion, ModelVersionPage
 from tabletrace_app.schemas.pages import Cursor, Limit, last_version

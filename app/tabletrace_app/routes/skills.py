@@ -11,8 +11,8 @@ from tabletrace.skills.operations import classify
 from tabletrace.skills.skill import Match, Origin, Polarity, Status
 from tabletrace.store.skills import SkillFilter
 from tabletrace_app.backend import CurrentBackend, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.jobs.correcting import relearned
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.pages import Cursor, Limit, history_page, last_seen
 from tabletrace_app.schemas.skills import (

@@ -10,7 +10,7 @@ from tabletrace.sources.catalogue import list_tables
 from tabletrace.sources.visiting import visit
 from tabletrace.store.ids import new_id
 from tabletrace_app.backend import CurrentBackend, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import documented
 from tabletrace_app.schemas.pages import Cursor, Limit, last_seen
 from tabletrace_app.schemas.sources import (

@@ -22,12 +22,12 @@ from tabletrace.tables.rows import read_rows, read_written_rows
 from tabletrace_app.access.auditing import note_changed, note_dry_run
 from tabletrace_app.access.guard import check_role_for_table
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.json_route import JsonRoute
 from tabletrace_app.bodies.uploads import receive
 from tabletrace_app.changes.cancelling import while_connected
 from tabletrace_app.changes.in_use import in_use
 from tabletrace_app.changes.misfits import described, refuse_new_misfits
 from tabletrace_app.changes.report import reported
+from tabletrace_app.json_route import JsonRoute
 from tabletrace_app.problems import Refusal, documented
 from tabletrace_app.schemas.pages import Cursor, Limit, bad_cursor, last_seen, last_version
 from tabletrace_app.schemas.tables import (

@@ -14,9 +14,9 @@ from tabletrace.saved.binding import default_of, shown_value
 from tabletrace.saved.template import ParameterSpec
 from tabletrace.saved.values import ParameterType
 from tabletrace.store import saved_questions as stored
-from tabletrace_app.exports.text import WholeResult
 from tabletrace_app.schemas.jobs import NULL_IS_EMPTY, Id, Metadata, TableIds, WebhookUrl
 from tabletrace_app.schemas.pages import Page
+from tabletrace_app.schemas.results import WholeResult
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
