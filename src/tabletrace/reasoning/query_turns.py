@@ -14,9 +14,8 @@ from tabletrace.reasoning.queries.reply import QueryReply
 from tabletrace.reasoning.queries.running import run_analysis
 from tabletrace.reasoning.quoting import inert, one_line
 from tabletrace.reasoning.readings import trajectory_of
-from tabletrace.reasoning.stepping import Stepper, with_assumption
+from tabletrace.reasoning.stepping import Stepper, told_doubts, with_assumption
 
-_MOST_DOUBTS = 4
 _PROBLEM_CHARACTERS = 600
 
 
@@ -50,8 +49,7 @@ class QueryTurn:
             return self._tell(replace(draft, problem="the query matches nothing"), note)
         if draft.doubted or not attempt.doubts:
             return attempt
-        doubts = "\n".join(inert(doubt.message) for doubt in attempt.doubts[:_MOST_DOUBTS])
-        note = fill("query_doubted", query=inert(executed.words, 600), doubts=doubts)
+        note = fill("query_doubted", query=inert(executed.words, 600), doubts=told_doubts(attempt))
         return self._tell(replace(draft, doubted=attempt), note)
 
     def _refused(self, draft: OpenTrajectory, problem: str) -> OpenTrajectory | Attempt:

@@ -28,6 +28,8 @@ from tabletrace.reasoning.table_text import TableView, filter_values, rows_text
 from tabletrace.tables.table import Table
 from tabletrace.trace import StepEvent, TracedStep
 
+_MOST_DOUBTS = 4
+
 
 @dataclass
 class Stepper:
@@ -145,6 +147,11 @@ def with_assumption(draft: OpenTrajectory, assumption: str | None) -> OpenTrajec
 
 def declined(draft: OpenTrajectory, lacks: str) -> Attempt:
     return Attempt(draft.trajectory("declined", one_line(lacks, 300)))
+
+
+def told_doubts(attempt: Attempt) -> str:
+    """The first few, as the model hears them."""
+    return "\n".join(inert(doubt.message) for doubt in attempt.doubts[:_MOST_DOUBTS])
 
 
 def why_empty(notes: Sequence[str]) -> str:

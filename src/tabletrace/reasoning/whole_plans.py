@@ -10,9 +10,7 @@ from tabletrace.reasoning.prompting import Turn, fill
 from tabletrace.reasoning.quoting import inert, one_line
 from tabletrace.reasoning.replies import Decline, Describe, PlanReply
 from tabletrace.reasoning.step_parts import source_number
-from tabletrace.reasoning.stepping import Stepper, declined, why_empty, with_assumption
-
-_MOST_DOUBTS = 4
+from tabletrace.reasoning.stepping import Stepper, declined, told_doubts, why_empty, with_assumption
 
 
 @dataclass(frozen=True)
@@ -62,8 +60,7 @@ class PlanTurn:
             return self._found_nothing(draft, [attempt.trajectory.detail or ""])
         if draft.doubted or not attempt.doubts:
             return attempt
-        doubts = "\n".join(inert(doubt.message) for doubt in attempt.doubts[:_MOST_DOUBTS])
-        return self._tell(replace(draft, doubted=attempt), fill("doubted", doubts=doubts))
+        return self._tell(replace(draft, doubted=attempt), fill("doubted", doubts=told_doubts(attempt)))
 
     def _found_nothing(self, draft: OpenTrajectory, notes: list[str]) -> OpenTrajectory | Attempt:
         """A slip must not become a count of 0, so the plan goes past an empty state only once the model has seen it."""

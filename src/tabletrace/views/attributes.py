@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from tabletrace.lexicon.calendar import MONTH_NAMES, WEEKDAYS, add_months
+from tabletrace.plans.terms import NUMBERS
 from tabletrace.query.building import ITEM, SIZES, WORD, added, arithmetic, call
 from tabletrace.query.tree import Column, DatePart, Expression, Grain, Metric, Output
 from tabletrace.semantics.model import MeasureColumn, Relationship
 from tabletrace.tables.graph import Floats, Ints, TableGraph
-from tabletrace.views.profile import NUMERIC_TYPES, Extract, Profile, as_floats
+from tabletrace.views.profile import Extract, Profile, as_floats
 
 Cell = float | str | bool
 
@@ -203,7 +204,7 @@ class Attribute:
 
     @property
     def is_numeric(self) -> bool:
-        return self.profile.nodes.column.type in NUMERIC_TYPES
+        return self.profile.nodes.column.type in NUMBERS
 
     @property
     def is_text(self) -> bool:

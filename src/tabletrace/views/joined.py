@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tabletrace.plans.terms import NUMBERS
 from tabletrace.query.paths import paths_from
 from tabletrace.query.tree import Column, Expression, Metric, Source, Unpivoted
 from tabletrace.query.walking import columns_in
@@ -21,7 +22,7 @@ from tabletrace.views.attributes import Attribute, Link, Variable
 from tabletrace.views.meant import as_meant
 from tabletrace.views.measures import with_measures
 from tabletrace.views.period_headers import period_header
-from tabletrace.views.profile import NUMERIC_TYPES, Profile, profile_columns
+from tabletrace.views.profile import Profile, profile_columns
 
 _LONG_ROWS = 50
 _UNPIVOTED_CELLS = 10_000_000
@@ -98,7 +99,7 @@ def _label(profiles: list[Profile]) -> Profile | None:
 
 def _parent_rows(link: Link, child_edges: Ints) -> Ints:
     parent, child = link.parent, link.child
-    are_numbers = all(each.nodes.column.type in NUMERIC_TYPES for each in (parent, child))
+    are_numbers = all(each.nodes.column.type in NUMBERS for each in (parent, child))
     theirs, ours = (each.nodes.values if are_numbers else each.folded for each in (parent, child))
     row_of = {theirs[node]: row for row, node in enumerate(parent.nodes.edges.tolist()) if node >= 0}
     return np.array([*(row_of.get(key, -1) for key in ours), -1], np.intp)[child_edges]
@@ -139,7 +140,7 @@ def _period_columns(graph: TableGraph) -> list[CellNodes]:
     """The largest set of number columns whose headers differ only in a month, quarter or year."""
     groups: dict[tuple[str, str], list[CellNodes]] = {}
     for nodes in graph.columns[: len(graph.table.columns)]:
-        if nodes.column.type in NUMERIC_TYPES and (header := period_header(nodes.column.name)):
+        if nodes.column.type in NUMBERS and (header := period_header(nodes.column.name)):
             groups.setdefault((header.grain, header.subject.lower()), []).append(nodes)
     return max(groups.values(), key=len, default=[])
 

@@ -14,6 +14,7 @@ from tabletrace.lexicon.calendar import ANY_YEAR, SHORT_MONTHS
 from tabletrace.lexicon.lists import roles_of, spelt_out, thesaurus, unit_called, units
 from tabletrace.lexicon.vectors import Matrix, vectors
 from tabletrace.lexicon.words import JOINERS, fold, name_words, stem, words
+from tabletrace.plans.terms import NUMBERS
 from tabletrace.query.building import ITEM, call, one_of
 from tabletrace.query.tree import DatePart, Expression
 from tabletrace.semantics.model import Entity, MeasureColumn, TableModel
@@ -35,7 +36,6 @@ _CELLS_WEIGHT = 0.8
 _SURE_SYMBOLS = ("s", "h", "g", "mm", "mi")
 
 MEASURE_KINDS = ("amount", "count", "level", "time")
-NUMERIC_TYPES = ("integer", "decimal", "duration")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Profile:
     def limits(self) -> tuple[float, float]:
         """The lowest and the highest number of all the table's rows, sampled or not."""
         column, held = self.nodes.column, as_floats(self.number.values if self.number else [])
-        if not self.nodes.complete and column.type in NUMERIC_TYPES and column.minimum and column.maximum:
+        if not self.nodes.complete and column.type in NUMBERS and column.minimum and column.maximum:
             return float(column.minimum), float(column.maximum)
         return (0.0, 0.0) if np.isnan(held).all() else (float(np.nanmin(held)), float(np.nanmax(held)))
 
@@ -295,7 +295,7 @@ def profile_columns(
         is_unique = filled > 0 and distinct >= 0.9 * filled and not (entity and entity.is_document)
         roles = roles_of(header) | roles_of([stem(w) for w in spelt_out(w.text for w in name_words(column.name))])
         profile = Profile(nodes, header, roles, is_unique, measure=measures.get(column.name), entity=entity)
-        if nodes.column.type in NUMERIC_TYPES:
+        if nodes.column.type in NUMBERS:
             _profile_number(profile)
         elif nodes.column.type == "boolean":
             profile.kind, profile.truth = "flag", Extract(_itself, nodes.values)

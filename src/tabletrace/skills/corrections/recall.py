@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from pydantic import JsonValue
 
 from tabletrace.lexicon.words import stems
+from tabletrace.options import CONFIDENCE_IN_DOUBT
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import DefinitionError, Interrupted, StepError
 from tabletrace.plans.steps import Plan
@@ -41,7 +42,6 @@ from tabletrace.trace import SkillUse, Trace
 
 _SAME_QUESTION_CONFIDENCE = 0.99
 _SIBLING_CONFIDENCE = 0.95
-_CONFIDENCE_IN_DOUBT = 0.5
 _TOTALS = {"sum", "count", "distinct"}
 
 
@@ -187,7 +187,7 @@ class Recall:
             "planner": result.planner,
             "query": others[0].query,
             "analysis": others[0].analysis,
-            "confidence": min(others[0].confidence, _CONFIDENCE_IN_DOUBT),
+            "confidence": min(others[0].confidence, CONFIDENCE_IN_DOUBT),
             "calibrated": False,
             "warnings": ["A user rejected the likeliest reading, so this is the next one.", *replacement.warnings],
             "alternatives": others[1:],
@@ -238,7 +238,7 @@ class Recall:
 
 
 def _in_doubt(result: Result, warning: str) -> Result:
-    confidence, warnings = min(result.confidence, _CONFIDENCE_IN_DOUBT), [warning, *result.warnings]
+    confidence, warnings = min(result.confidence, CONFIDENCE_IN_DOUBT), [warning, *result.warnings]
     return result.model_copy(update={"warnings": warnings, "confidence": confidence, "calibrated": False})
 
 
