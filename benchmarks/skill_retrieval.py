@@ -25,7 +25,7 @@ from tabletrace.skills.skill import Draft, Skill
 from tabletrace.store.bank_edit import BankEdit
 from tabletrace.store.column_types import now
 from tabletrace.store.schema import skills, workspaces
-from tabletrace.store.skill_search import Probe
+from tabletrace.store.skill_search import SearchTerms
 from tabletrace.store.store import Store
 from tabletrace_migrations.upgrade import upgrade
 
@@ -60,9 +60,9 @@ def fill(store: Store, workspace: str, vectors: np.ndarray, operations: tuple[st
         connection.execute(skills.insert(), rows)
 
 
-def probe(vector: np.ndarray) -> Probe:
+def probe(vector: np.ndarray) -> SearchTerms:
     text, embedding = trigger(), Embedding("random", vector)
-    return Probe(text, embedding, text, embedding)
+    return SearchTerms(text, embedding, text, embedding)
 
 
 def measure(reader: Store, writer: Store, workspace: str, operations: tuple[str, ...]) -> None:

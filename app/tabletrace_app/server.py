@@ -25,7 +25,7 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-class Server(uvicorn.Server):
+class GatewayServer(uvicorn.Server):
     def __init__(self, settings: Settings, store: Store, on_ready: Callable[[], None]) -> None:
         self._gateway = create_gateway(settings, store)
         self._on_ready = on_ready

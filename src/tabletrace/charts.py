@@ -44,20 +44,20 @@ def chart_of(table: ResultTable, plan: Plan) -> Spec | None:
         return None
     columns = {column.name: [row[place] for row in table.rows] for place, column in enumerate(table.columns)}
     keys = _keys(plan)
-    figures = [c for c in table.columns if c.name.lower() not in keys and _is_a_figure(c, columns[c.name])]
-    if len(figures) == len(table.columns) and (
-        _PERIOD.search(figures[0].name) or header(figures[0].name).is_identifier
+    measures = [c for c in table.columns if c.name.lower() not in keys and _is_a_measure(c, columns[c.name])]
+    if len(measures) == len(table.columns) and (
+        _PERIOD.search(measures[0].name) or header(measures[0].name).is_identifier
     ):
-        figures = figures[1:]
-    labels = [column for column in table.columns if column not in figures]
+        measures = measures[1:]
+    labels = [column for column in table.columns if column not in measures]
     is_ranked = any(isinstance(step, Rank) and step.limit for step in plan.steps[-2:])
     labels, columns = _on_one_axis(labels, columns, is_ranked)
-    if not (figures and 1 <= len(labels) <= 2) or len(figures) > (4 if len(labels) == 1 else 1):
+    if not (measures and 1 <= len(labels) <= 2) or len(measures) > (4 if len(labels) == 1 else 1):
         return None
     if len(set(zip(*(map(str, columns[label.name]) for label in labels), strict=True))) < len(table.rows):
         # Vega-Lite would stack the rows that share a label, and so draw a total that nobody asked for.
         return None
-    charts = [_chart(labels, figure, columns, is_ranked) for figure in figures]
+    charts = [_chart(labels, measure, columns, is_ranked) for measure in measures]
     if charts[0] is None or len({_plain(name) for name in columns}) < len(columns):
         return None
     data: list[JsonValue] = [
@@ -125,7 +125,7 @@ def _keys(plan: Plan) -> set[str]:
     return set()
 
 
-def _is_a_figure(column: ResultColumn, cells: Sequence[JsonValue]) -> bool:
+def _is_a_measure(column: ResultColumn, cells: Sequence[JsonValue]) -> bool:
     filled = [cell for cell in cells if cell is not None]
     is_id = re.search(r"(?:^|[\W_])id$|[a-z]I[Dd]$|^ID$", column.name)
     return column.type in _NUMERIC and bool(filled) and not is_id and all(isinstance(c, int | float) for c in filled)
@@ -163,14 +163,14 @@ def _time(column: ResultColumn, cells: Sequence[JsonValue]) -> Spec | None:
     )
 
 
-def _chart(labels: Sequence[ResultColumn], figure: ResultColumn, columns: Columns, is_ranked: bool) -> Spec | None:
+def _chart(labels: Sequence[ResultColumn], measure: ResultColumn, columns: Columns, is_ranked: bool) -> Spec | None:
     sizes = {label.name: len(set(map(str, columns[label.name]))) for label in labels}
     times = {label.name: axis for label in labels if not is_ranked and (axis := _time(label, columns[label.name]))}
     main = next((c for c in reversed(labels) if c.name in times), max(labels, key=lambda c: sizes[c.name]))
     series = next((label for label in labels if label is not main), None)
     if series and sizes[series.name] > MOST_SERIES:
         return None
-    amount = _channel(figure, "quantitative")
+    amount = _channel(measure, "quantitative")
     encoding: Spec = {"color": _channel(series, "nominal")} if series else {}
     tips = (times.get(label.name) or _channel(label, "nominal") for label in labels)
     encoding["tooltip"] = [*({key: tip[key] for key in tip if key != "sort"} for tip in tips), amount]

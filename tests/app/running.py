@@ -17,7 +17,7 @@ import httpx
 
 from tabletrace.settings import Settings
 from tabletrace.store.store import Store
-from tabletrace_app.server import Server, listen, url_of
+from tabletrace_app.server import GatewayServer, listen, url_of
 from tabletrace_migrations.upgrade import upgrade
 
 PATIENCE = 90
@@ -96,7 +96,7 @@ def serving(data_dir: Path, **settings: Any) -> Iterator[Client]:
     ready = threading.Event()
     with closing(Store(chosen)) as store, listen("127.0.0.1", 0) as listener:
         upgrade(store.database)
-        server = Server(chosen, store, on_ready=ready.set)
+        server = GatewayServer(chosen, store, on_ready=ready.set)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         until(lambda: ready.is_set() or not thread.is_alive())

@@ -11,7 +11,7 @@ from tests.app.test_deletion import expire, stored
 from tests.app.test_tables import put, rows, workbook
 
 from tabletrace.store.errors import Mismatch
-from tabletrace.store.sheet_matching import Sheet, match_sheets
+from tabletrace.store.sheet_matching import SheetOutline, match_sheets
 from tabletrace.tables.table import Column, Schema
 from tabletrace_app.bodies import intake
 
@@ -121,7 +121,7 @@ def sheets(text, stored=False):
         name, words = part.strip().split(":")
         columns = [Column(name=w.rstrip("#"), type="integer" if "#" in w else "text") for w in words.split()]
         schema = Schema(name=name, columns=columns, row_count=1)
-        yield Sheet(schema, f"old {name}", name, name) if stored else Sheet(schema, f"new {name}")
+        yield SheetOutline(schema, f"old {name}", name, name) if stored else SheetOutline(schema, f"new {name}")
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ from functools import partial
 import pytest
 
 from tabletrace.evaluation.errors import EvaluationError
-from tabletrace.evaluation.journal import Entry, Journal
+from tabletrace.evaluation.journal import Journal, JournalEntry
 from tabletrace.result import Failure
 
 
-class Done(Entry):
+class Done(JournalEntry):
     name: str
 
 

@@ -4,23 +4,23 @@ import pytest
 from tests.tables.files import read
 
 from tabletrace.evaluation.cases import Case
-from tabletrace.evaluation.noise import NOISE, Sheet
+from tabletrace.evaluation.noise import NOISE, TextTable
 from tabletrace.evaluation.noisy_cases import clean_sheets, keeps_answer, noisy_file
 from tabletrace.tables.options import NO_HINTS
 
-SHEET = Sheet(["a", "b"], [["1", "x"], ["2", "y"]], ["0", "1"])
+SHEET = TextTable(["a", "b"], [["1", "x"], ["2", "y"]], ["0", "1"])
 
 
 @pytest.mark.parametrize(
     ("noise", "noisy"),
     [
-        ("shuffle_rows", Sheet(["a", "b"], [["2", "y"], ["1", "x"]], ["1", "0"])),
-        ("shuffle_columns", Sheet(["b", "a"], [["x", "1"], ["y", "2"]], ["0", "1"])),
-        ("transpose", Sheet(["0", "1"], [["1", "2"], ["x", "y"]], ["a", "b"])),
-        ("sequential_names", Sheet(["col_0", "col_1"], SHEET.rows, SHEET.labels)),
-        ("shuffle_names", Sheet(["b", "a"], SHEET.rows, SHEET.labels)),
-        ("serialise_rows", Sheet(["row"], [["a: 1, b: x"], ["a: 2, b: y"]], SHEET.labels)),
-        ("merge_columns", Sheet(["a-----b"], [["1-----x"], ["2-----y"]], SHEET.labels)),
+        ("shuffle_rows", TextTable(["a", "b"], [["2", "y"], ["1", "x"]], ["1", "0"])),
+        ("shuffle_columns", TextTable(["b", "a"], [["x", "1"], ["y", "2"]], ["0", "1"])),
+        ("transpose", TextTable(["0", "1"], [["1", "2"], ["x", "y"]], ["a", "b"])),
+        ("sequential_names", TextTable(["col_0", "col_1"], SHEET.rows, SHEET.labels)),
+        ("shuffle_names", TextTable(["b", "a"], SHEET.rows, SHEET.labels)),
+        ("serialise_rows", TextTable(["row"], [["a: 1, b: x"], ["a: 2, b: y"]], SHEET.labels)),
+        ("merge_columns", TextTable(["a-----b"], [["1-----x"], ["2-----y"]], SHEET.labels)),
     ],
 )
 def test_each_operation_does_what_the_paper_describes(noise, noisy):

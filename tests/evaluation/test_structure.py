@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tests.scripted_model import ScriptedModel
 
-from tabletrace.evaluation.noise import NOISE, Sheet
+from tabletrace.evaluation.noise import NOISE, TextTable
 from tabletrace.evaluation.structure.replies import read_table
 from tabletrace.evaluation.structure.tasks import TASKS, Transformation, written
 from tabletrace.tables.formats import TableFormat
 
 FORMATS = get_args(TableFormat)
-SHEET = Sheet(
+SHEET = TextTable(
     ["name", "n", "x"], [['A, "a" | <b>', "7", "1.50"], ["Bo", "7", ""], ["Cy", "9", "2.25"]], ["0", "1", "2"]
 )
 
@@ -29,14 +29,14 @@ def test_a_right_transformation_scores_one_in_every_format_under_every_noise(for
 
 
 def test_cell_f1_counts_cells_by_their_place():
-    item = Transformation("", Sheet(["a", "b"], [["1", "x"], ["2", "y"]], ["0", "1"]), "csv")
+    item = Transformation("", TextTable(["a", "b"], [["1", "x"], ["2", "y"]], ["0", "1"]), "csv")
     assert item.score("a,b\n1.0,x\n2,y") == 1
     assert item.score(",a,b\n0,1,x") == pytest.approx(2 / 3)
     assert item.score(",b,a\n0,x,1\n1,y,2") == 0
 
 
 def test_a_lookup_takes_any_place_that_holds_the_value():
-    sheet = Sheet(["a", "b"], [["7", "7"], ["7", ""]], ["0", "1"])
+    sheet = TextTable(["a", "b"], [["7", "7"], ["7", ""]], ["0", "1"])
     rows, columns = (TASKS[task](sheet, "csv", Random(0)) for task in ("row_lookup", "column_lookup"))
     assert [rows.score(reply) for reply in ("0", '"1".', "2", "0 or 2")] == [1, 1, 0, 0]
     assert [columns.score(reply) for reply in ("a", "`B`", "c")] == [1, 1, 0]
@@ -47,7 +47,7 @@ def test_a_lookup_takes_any_place_that_holds_the_value():
     [(["1", "-2"], "int64"), (["1", ""], "float64"), (["True", "false"], "bool"), (["1", "007"], "object")],
 )
 def test_the_data_type_is_the_one_that_pandas_would_give(cells, dtype):
-    sheet = Sheet(["a"], [[cell] for cell in cells], ["0", "1"])
+    sheet = TextTable(["a"], [[cell] for cell in cells], ["0", "1"])
     assert TASKS["data_type"](sheet, "json", Random(0)).accepted == [dtype]
 
 

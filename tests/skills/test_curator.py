@@ -6,7 +6,7 @@ from tests.scripted_model import ScriptedModel
 
 from tabletrace.llm.client import ModelClient
 from tabletrace.reasoning.critic.tree import starter_tree
-from tabletrace.skills.curator import Repair, curate
+from tabletrace.skills.curator import RepairOutline, curate
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_after_a_reply_that_cannot_be_used_the_template_joins_its_leaf_as_it_is(
     async def file(url):
         model = ModelClient(url)
         try:
-            return await curate(model, Repair(plain.template, "", plain.leaf), starter_tree())
+            return await curate(model, RepairOutline(plain.template, "", plain.leaf), starter_tree())
         finally:
             await model.aclose()
 

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tabletrace.skills.retrieval import Branch
+from tabletrace.skills.retrieval import BranchIndex
 
 
 def plain_bm25(query, document, documents):
@@ -20,7 +20,7 @@ def plain_bm25(query, document, documents):
 
 def test_scores_follow_the_formula_through_additions_changes_and_removals():
     chance, vectors = random.Random(1), np.random.default_rng(1)
-    branch, held = Branch(), {}
+    branch, held = BranchIndex(), {}
 
     def anything():
         vector = vectors.standard_normal(8, dtype=np.float32)

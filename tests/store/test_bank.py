@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from tabletrace.options import Options
 from tabletrace.result import Result, Usage
 from tabletrace.settings import Settings
-from tabletrace.skills.manager import Rewrite
+from tabletrace.skills.manager import MergedRule
 from tabletrace.skills.skill import Draft
 from tabletrace.skills.verdict import Verdict
 from tabletrace.store import schema
@@ -97,8 +97,8 @@ def test_a_models_wording_is_dropped_if_another_merge_got_in_first(store, answer
         answered()
     teach(store, draft())
     [skill] = bank(store)
-    teach(store, draft("Keep all the ties."), Rewrite(skill.id, 1, "Rank, and keep the ties."))
-    teach(store, draft("Leave out the totals."), Rewrite(skill.id, 1, "Rank without the totals."))
+    teach(store, draft("Keep all the ties."), MergedRule(skill.id, 1, "Rank, and keep the ties."))
+    teach(store, draft("Leave out the totals."), MergedRule(skill.id, 1, "Rank without the totals."))
     assert retrieved(store) == ["Rank, and keep the ties. Leave out the totals."]
 
 

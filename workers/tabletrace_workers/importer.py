@@ -19,7 +19,7 @@ from tabletrace.sources.watch import Watch
 from tabletrace.store.database import OUTAGE
 from tabletrace.store.errors import NotFound, StoreError
 from tabletrace.store.ids import new_id
-from tabletrace.store.imports import KEPT_VERSIONS, Arrival, Import, Origin, Reread
+from tabletrace.store.imports import KEPT_VERSIONS, Arrival, Import, ImportOrigin, Reread
 from tabletrace.store.sources import Access
 from tabletrace.store.store import Store
 from tabletrace.store.tables import no_table
@@ -186,6 +186,6 @@ class Importer:
             renewer.join()
 
 
-def _origin(source_id: str, declared: Declaration) -> Origin:
+def _origin(source_id: str, declared: Declaration) -> ImportOrigin:
     found = declared.selection
-    return Origin(source_id, found.schema, found.table, found.query, declared.foreign_keys)
+    return ImportOrigin(source_id, found.schema, found.table, found.query, declared.foreign_keys)

@@ -12,10 +12,10 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.llm.errors import ModelError
 from tabletrace.question import Question
 from tabletrace.settings import Settings
-from tabletrace.skills.curator import Repair, curate, repair_of
+from tabletrace.skills.curator import RepairOutline, curate, repair_of
 from tabletrace.skills.distil import distil
 from tabletrace.skills.embeddings import Embedding
-from tabletrace.skills.manager import Rewrite
+from tabletrace.skills.manager import MergedRule
 from tabletrace.skills.mentor import mentor, merge_rules
 from tabletrace.skills.skill import Draft
 from tabletrace.store.column_types import now
@@ -114,7 +114,7 @@ class Learner:
         is_held = await to_thread.run_sync(store.lessons.note_drafts, lesson, drafts)
         return drafts if is_held else []
 
-    async def _curate(self, lesson: Lesson, repair: Repair | None, correct: bool | None) -> None:
+    async def _curate(self, lesson: Lesson, repair: RepairOutline | None, correct: bool | None) -> None:
         """Files a review's repair in the template tree, or takes it out again if a user has called it wrong."""
         if repair is None:
             return
@@ -147,7 +147,7 @@ class Learner:
             count_decision(decision.action)
             logger.info("skill.%s job=%s", decision.action, lesson.job_id)
 
-    async def _rewrite(self, lesson: Lesson, draft: Draft, embedding: Embedding | None) -> Rewrite | None:
+    async def _rewrite(self, lesson: Lesson, draft: Draft, embedding: Embedding | None) -> MergedRule | None:
         """The model is asked before the bank is locked, about the merge that the Manager is likely to make."""
         if self._model is None or draft.origin == "plan":
             return None
@@ -158,4 +158,4 @@ class Learner:
             rule = await merge_rules(self._model, likely.skill.rule, draft.rule)
         except ModelError:
             return None
-        return Rewrite(likely.skill.id, likely.skill.version, rule)
+        return MergedRule(likely.skill.id, likely.skill.version, rule)

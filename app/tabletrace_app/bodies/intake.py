@@ -12,7 +12,7 @@ from tabletrace.store.store import Store
 from tabletrace.tables.options import Hints
 from tabletrace.tables.reading import read_tables
 from tabletrace.tables.table import Table
-from tabletrace_app.bodies.uploads import Upload
+from tabletrace_app.bodies.uploads import ReceivedFile
 
 T = TypeVar("T")
 
@@ -37,7 +37,9 @@ class Intake:
             with CancelScope(shield=True):
                 await to_thread.run_sync(scratch.cleanup)
 
-    async def read(self, upload: Upload, hints: Hints, save: Callable[[list[Table]], T], *, keep: bool = True) -> T:
+    async def read(
+        self, upload: ReceivedFile, hints: Hints, save: Callable[[list[Table]], T], *, keep: bool = True
+    ) -> T:
         """Reads an upload that lies in one of these folders, and has `save` store its tables."""
 
         def read_and_save() -> T:

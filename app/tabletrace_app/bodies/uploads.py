@@ -17,14 +17,14 @@ _FORM_OVERHEAD_BYTES = 2**16
 
 
 @dataclass(frozen=True)
-class Upload:
+class ReceivedFile:
     path: Path
     filename: str | None
     is_json: bool = False
     fields: dict[str, str] = field(default_factory=dict)
 
 
-async def receive(request: Request, folder: Path, limit: int) -> Upload:
+async def receive(request: Request, folder: Path, limit: int) -> ReceivedFile:
     """Streams a raw body, or a form's `file`, into the folder."""
     media_type, parameters = parse_options_header(request.headers.get("content-type"))
     too_large = Refusal(413, "upload_too_large", f"The upload is larger than the limit of {limit:,} bytes.")
@@ -40,7 +40,7 @@ async def receive(request: Request, folder: Path, limit: int) -> Upload:
                 await to_thread.run_sync(sink.write, bytes(batch))
                 batch.clear()
         await to_thread.run_sync(sink.write, bytes(batch))
-    return form.upload(path) if form else Upload(path, None, is_json=media_type.lower().endswith(b"json"))
+    return form.upload(path) if form else ReceivedFile(path, None, is_json=media_type.lower().endswith(b"json"))
 
 
 def _malformed(cause: str) -> Refusal:
@@ -86,13 +86,13 @@ class _Form:
         except FormParserError as error:
             raise _malformed(f"cannot be read: {error}") from None
 
-    def upload(self, path: Path) -> Upload:
+    def upload(self, path: Path) -> ReceivedFile:
         if not self._ended:
             raise _malformed("ends before its closing boundary")
         if not self._has_file:
             raise _malformed("has no part called 'file'")
         fields = {name: _decoded(value) for name, value in self._fields.items() if value}
-        return Upload(path, self._filename, fields=fields)
+        return ReceivedFile(path, self._filename, fields=fields)
 
     def _on_header_name(self, data: bytes, start: int, end: int) -> None:
         self._header += data[start:end]

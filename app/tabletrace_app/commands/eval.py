@@ -82,7 +82,7 @@ def evaluate(
     from tabletrace.options import Options
     from tabletrace_app.evaluating.flags import chosen, job_options
     from tabletrace_app.evaluating.output import print_report, run_to_end
-    from tabletrace_app.evaluating.questions import Request, evaluate_questions
+    from tabletrace_app.evaluating.questions import EvalRequest, evaluate_questions
     from tabletrace_app.startup.settings import read_settings
 
     if fail_under is not None and not (fail_under == 0 or 1 < fail_under <= 100):
@@ -98,7 +98,7 @@ def evaluate(
     if calibrate and not calibrate.parent.is_dir():
         fail(f"--calibrate: there is no folder {calibrate.parent}.", 2)
     noises = chosen("noise", noise or [], NOISE)
-    request = Request(
+    request = EvalRequest(
         cases, split, sample, seed, options, ablate, noises, warm, url, key, concurrency, out, fresh, semantic_model
     )
 

@@ -33,7 +33,7 @@ def serve(
     from tabletrace_app.access.callers import CREATE_A_KEY
     from tabletrace_app.access.keyless import is_loopback
     from tabletrace_app.monitoring.logs import start_log
-    from tabletrace_app.server import Server, listen, url_of
+    from tabletrace_app.server import GatewayServer, listen, url_of
     from tabletrace_app.startup.examples import curl_line, load_example_dataset, load_examples
     from tabletrace_app.startup.settings import read_settings
     from tabletrace_app.startup.store import migrated_store
@@ -80,7 +80,7 @@ def serve(
                 settings = _with_model(settings, model, model_port, tuple(model_arguments or ()), running)
                 check = "" if model_port == 8100 else f" --url {settings.llm_url}"
                 greeting.append(f"Model: {model}. Measure it from another terminal: tabletrace check-model{check}")
-            Server(settings, store, on_ready=lambda: typer.echo("\n".join(greeting))).run([listener])
+            GatewayServer(settings, store, on_ready=lambda: typer.echo("\n".join(greeting))).run([listener])
 
 
 def _with_model(

@@ -9,7 +9,7 @@ from tabletrace.evaluation.errors import EvaluationError
 from tabletrace.evaluation.journal import Journal
 from tabletrace.evaluation.model_check.protocol import Finding, try_protocol
 from tabletrace.evaluation.model_check.questions import bundled_cases
-from tabletrace.evaluation.model_check.verdict import LEAST_MARKS, Verdict, verdict_on
+from tabletrace.evaluation.model_check.verdict import LEAST_MARKS, ModelVerdict, verdict_on
 from tabletrace.evaluation.records import Record
 from tabletrace.evaluation.running import Runner
 from tabletrace.evaluation.variants import Variant
@@ -24,7 +24,7 @@ from tabletrace_workers.answerer import open_model
 _JOURNAL = "unfinished-check.jsonl"
 
 
-async def check(settings: Settings, questions: int | None, concurrency: int, timeout_seconds: float) -> Verdict:
+async def check(settings: Settings, questions: int | None, concurrency: int, timeout_seconds: float) -> ModelVerdict:
     """The questions go to a private service, so that they leave nothing in the real one, and nothing there helps."""
     name, protocol = await _first_calls(settings)
     cases, uncalibrated = bundled_cases(questions), settings.model_copy(update={"calibration_file": None})
@@ -60,7 +60,7 @@ async def _first_calls(settings: Settings) -> tuple[str, list[Finding]]:
             raise EvaluationError(error.detail + (advice if isinstance(error, ModelUnavailable) else "")) from None
 
 
-def keep_calibration(verdict: Verdict, stored: StoredCalibrations, database: str) -> str:
+def keep_calibration(verdict: ModelVerdict, stored: StoredCalibrations, database: str) -> str:
     """Stores it unless that would lose a better one, and says what was done."""
     if (calibration := verdict.calibration) is None:
         return f"No calibration was stored, since that takes the model's replies to {LEAST_MARKS} questions."

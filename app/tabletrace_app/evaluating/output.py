@@ -14,8 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from tabletrace.evaluation.errors import EvaluationError
-from tabletrace.evaluation.journal import Progress
-from tabletrace.evaluation.sections import Section
+from tabletrace.evaluation.journal import ProgressCallback
+from tabletrace.evaluation.sections import ReportSection
 from tabletrace_app.terminal.messages import fail, printable
 
 JOURNAL = "unfinished.jsonl"
@@ -60,7 +60,7 @@ def write_report(folder: Path, report: BaseModel, page: str, answers: Iterable[B
 
 
 @contextmanager
-def progress_bars() -> Iterator[Callable[[str], Progress]]:
+def progress_bars() -> Iterator[Callable[[str], ProgressCallback]]:
     """Gives a function that starts a bar. Where there is no terminal, each tenth of the work gets a line."""
     console = Console(stderr=True)
     columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
@@ -68,7 +68,7 @@ def progress_bars() -> Iterator[Callable[[str], Progress]]:
         "{task.description}", *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bars:
 
-        def start(doing: str) -> Progress:
+        def start(doing: str) -> ProgressCallback:
             task, tenths = bars.add_task(doing, total=None, visible=False), -1
 
             def show(done: int, total: int) -> None:
@@ -83,7 +83,7 @@ def progress_bars() -> Iterator[Callable[[str], Progress]]:
         yield start
 
 
-def print_report(title: str, notes: Sequence[str], sections: Iterable[Section]) -> None:
+def print_report(title: str, notes: Sequence[str], sections: Iterable[ReportSection]) -> None:
     console = Console(highlight=False)
     if not console.is_terminal:
         console.width = max(console.width, 120)

@@ -20,7 +20,7 @@ from tabletrace.evaluation.records import Record
 from tabletrace.evaluation.running import Runner
 from tabletrace.evaluation.service import Service
 from tabletrace.evaluation.suites import load_cases, sample
-from tabletrace.evaluation.summary import Report, Summary, summarise
+from tabletrace.evaluation.summary import Report, VariantSummary, summarise
 from tabletrace.evaluation.variants import variants_of, warm_up
 from tabletrace.settings import Settings
 from tabletrace_app.evaluating.output import JOURNAL, prepare_folder, progress_bars, write_report
@@ -31,7 +31,7 @@ _WARMED_STORE = "warmed-store"
 
 
 @dataclass(frozen=True)
-class Request:
+class EvalRequest:
     cases: Path
     split: str | None
     sample: int | None
@@ -48,7 +48,7 @@ class Request:
     semantic_model: Path | None = None
 
 
-async def evaluate_questions(request: Request, settings: Settings) -> tuple[Report, list[Record]]:
+async def evaluate_questions(request: EvalRequest, settings: Settings) -> tuple[Report, list[Record]]:
     whole = load_cases(request.cases, request.split)
     cases = sample(whole, request.sample, request.seed)
     dataset = (whole, request.semantic_model) if request.semantic_model else None
@@ -100,7 +100,7 @@ def _bank_settings(settings: Settings) -> dict[str, object]:
     return {name: value for name, value in settings if name.startswith(("skill_", "embeddings_model", "calibration"))}
 
 
-def _training_cases(request: Request, cases: Sequence[Case]) -> list[Case]:
+def _training_cases(request: EvalRequest, cases: Sequence[Case]) -> list[Case]:
     if request.warm is None:
         return []
     found = load_cases(request.cases, request.warm) if request.cases.is_dir() else load_cases(Path(request.warm))
@@ -114,7 +114,7 @@ def _training_cases(request: Request, cases: Sequence[Case]) -> list[Case]:
     raise EvaluationError("every case of --warm is one of those to be scored. Warm up on other questions.")
 
 
-def _check(request: Request, cases: Sequence[Case], settings: Settings) -> None:
+def _check(request: EvalRequest, cases: Sequence[Case], settings: Settings) -> None:
     if stored := next((case for case in cases if not case.tables), None):
         named = f"case {stored.id!r} has `{'table_ids' if stored.table_ids else 'dataset_id'}`"
         if request.semantic_model:
@@ -135,7 +135,7 @@ def _check(request: Request, cases: Sequence[Case], settings: Settings) -> None:
 
 
 async def _open_service(
-    request: Request,
+    request: EvalRequest,
     settings: Settings,
     journal: Journal[Record],
     calibrations: Sequence[Calibration],
@@ -155,7 +155,11 @@ async def _open_service(
 
 
 def _notes(
-    request: Request, journal: Journal[Record], summaries: Sequence[Summary], records: Sequence[Record], warmed: int
+    request: EvalRequest,
+    journal: Journal[Record],
+    summaries: Sequence[VariantSummary],
+    records: Sequence[Record],
+    warmed: int,
 ) -> list[str]:
     notes = [f"The SkillBank was first warmed on {warmed:,} other questions."] if warmed else []
     if journal.resumed:

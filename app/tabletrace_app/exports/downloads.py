@@ -20,7 +20,7 @@ from starlette.requests import ClientDisconnect
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
-from tabletrace.plans.whole import Whole
+from tabletrace.plans.whole import WholeTable
 from tabletrace.store.store import Store
 from tabletrace.tables.table import Table
 from tabletrace_app.backend import CurrentBackend
@@ -152,18 +152,18 @@ def _finished(store: Store, held: Download, format_name: FormatName, head: Whole
         return write_parquet(head, _in_engine(held, head, content))
     path = Path(held.enter_context(store.scratch())) / "result.xlsx"
     rows = _rows(head, content)
-    batches = map(json.loads, json_batches(rows)) if isinstance(rows, Whole) else rows
+    batches = map(json.loads, json_batches(rows)) if isinstance(rows, WholeTable) else rows
     write_xlsx(head, held.while_wanted(batches), path)
     return path.open("rb")
 
 
-def _rows(head: WholeResult, content: Content) -> Whole | Iterable[Rows]:
+def _rows(head: WholeResult, content: Content) -> WholeTable | Iterable[Rows]:
     if not isinstance(content, Rerun):
         return content
     return content.run.whole(content.plan) if head.row_count > _SHORT_ROWS else content.run.stream(content.plan)
 
 
-def _in_engine(held: Download, head: WholeResult, content: Content) -> Whole:
+def _in_engine(held: Download, head: WholeResult, content: Content) -> WholeTable:
     if isinstance(content, Rerun):
         return content.run.whole(content.plan)
     kinds = [column.type for column in head.columns]

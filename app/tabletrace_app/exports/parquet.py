@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 from tabletrace.plans.json_text import JsonColumn
 from tabletrace.plans.sql import quoted
-from tabletrace.plans.whole import Whole
+from tabletrace.plans.whole import WholeTable
 from tabletrace.tables.table import ColumnType
 from tabletrace_app.exports.text import without_exponent
 from tabletrace_app.schemas.results import WholeResult
@@ -15,7 +15,7 @@ _PARTS = ("([0-9]+)", "[.]([0-9]*[1-9])")
 """The digits before the point, and those after it that count."""
 
 
-def write_parquet(head: WholeResult, whole: Whole) -> BinaryIO:
+def write_parquet(head: WholeResult, whole: WholeTable) -> BinaryIO:
     columns = list(zip(head.columns, whole.columns, strict=True))
     _, *choices = whole.aggregate(["count(*)", *(_choice(named.type, column) for named, column in columns)])
     outputs = []
@@ -44,7 +44,7 @@ def _choice(kind: ColumnType, column: JsonColumn) -> str:
     return f"CASE {' '.join(cases)} ELSE '{_TYPES.get(kind, 'DOUBLE')}' END"
 
 
-def _exact_type(whole: Whole, column: JsonColumn) -> str:
+def _exact_type(whole: WholeTable, column: JsonColumn) -> str:
     parts = (f"""max(length(regexp_extract({without_exponent(column)}, '{part}', 1)))""" for part in _PARTS)
     whole_digits, scale = whole.aggregate(list(parts))
     return f"DECIMAL({_EXACT_DIGITS}, {scale})" if whole_digits + scale <= _EXACT_DIGITS else "VARCHAR"

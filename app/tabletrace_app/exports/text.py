@@ -14,7 +14,7 @@ from decimal import Decimal
 from pydantic import JsonValue
 
 from tabletrace.plans.json_text import JsonColumn
-from tabletrace.plans.whole import Whole
+from tabletrace.plans.whole import WholeTable
 from tabletrace_app.schemas.results import WholeResult
 
 Rows = Sequence[Sequence[JsonValue]]
@@ -29,9 +29,9 @@ _NEGATIVE_NUMBER = re.compile("-[0-9]+([.][0-9]+)?")
 _NEEDS_QUOTES = '[",\r\n]'
 
 
-def write_json(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[bytes]:
+def write_json(head: WholeResult, content: WholeTable | Iterable[Rows]) -> Iterator[bytes]:
     yield head.model_dump_json(exclude={"rows"}).removesuffix("}").encode() + b',"rows":['
-    if isinstance(content, Whole):
+    if isinstance(content, WholeTable):
         batches = json_batches(content)
     else:
         batches = (json.dumps(batch, ensure_ascii=False, separators=(",", ":")) for batch in content if batch)
@@ -42,7 +42,7 @@ def write_json(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[b
     yield b"]}"
 
 
-def json_batches(whole: Whole) -> Iterator[str]:
+def json_batches(whole: WholeTable) -> Iterator[str]:
     """Each is an array of rows."""
     cells = (
         f"coalesce(CASE WHEN {column.is_string} THEN CAST(to_json({column.text}) AS VARCHAR) ELSE {column.text} END,"
@@ -53,9 +53,9 @@ def json_batches(whole: Whole) -> Iterator[str]:
         yield f"[{','.join(rows)}]"
 
 
-def write_csv(head: WholeResult, content: Whole | Iterable[Rows]) -> Iterator[bytes]:
+def write_csv(head: WholeResult, content: WholeTable | Iterable[Rows]) -> Iterator[bytes]:
     yield _csv_lines([[column.name for column in head.columns]])
-    yield from _csv_batches(head, content) if isinstance(content, Whole) else map(_csv_lines, content)
+    yield from _csv_batches(head, content) if isinstance(content, WholeTable) else map(_csv_lines, content)
 
 
 def _csv_lines(rows: Rows) -> bytes:
@@ -72,7 +72,7 @@ def _csv_cell(value: JsonValue) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _csv_batches(head: WholeResult, whole: Whole) -> Iterator[bytes]:
+def _csv_batches(head: WholeResult, whole: WholeTable) -> Iterator[bytes]:
     cells = []
     for named, column in zip(head.columns, whole.columns, strict=True):
         # A negative duration begins with a minus sign. No other typed value needs a guard or quotes.

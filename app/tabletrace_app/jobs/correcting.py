@@ -2,7 +2,7 @@
 
 from tabletrace.question import Question
 from tabletrace.skills.corrections.correction import Correction, Term
-from tabletrace.skills.corrections.lesson import Learned, Lesson
+from tabletrace.skills.corrections.lesson import CorrectionMaker, Learned
 from tabletrace.skills.skill import Skill
 from tabletrace.store.errors import Conflict, NotFound
 from tabletrace_app.backend import Backend
@@ -22,7 +22,7 @@ def relearned(backend: Backend, workspace: str, skill: Skill, patch: CorrectionP
         raise NotFound("table_deleted", "The correction's tables have been deleted.")
     with store.cache.opened([latest[table.id] for table in correction.tables if table.id in latest]) as tables:
         others = [other for other in corrections_of(store, workspace, tables) if other.id != skill.id]
-        lesson = Lesson(Question(correction.question, correction.task), tables, backend.engine, others)
+        lesson = CorrectionMaker(Question(correction.question, correction.task), tables, backend.engine, others)
         if patch.term:
             learned = lesson.redefined(_term(correction, patch.term, list(latest)))
         else:

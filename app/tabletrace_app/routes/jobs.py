@@ -12,7 +12,7 @@ from tabletrace.store import jobs as stored
 from tabletrace.tables.options import Hints
 from tabletrace.trace import Trace
 from tabletrace_app.backend import Backend, CurrentBackend, CurrentCaller, Workspace
-from tabletrace_app.bodies.uploads import Upload
+from tabletrace_app.bodies.uploads import ReceivedFile
 from tabletrace_app.jobs.following import following
 from tabletrace_app.jobs.replies import ACCEPTED, JOB_REPLIES, job_reply
 from tabletrace_app.jobs.scoping import scoped
@@ -127,7 +127,7 @@ async def _accept_with_table(
 ) -> stored.Job:
     jobs = backend.store.jobs
     async with backend.intake.folder() as folder:
-        upload = Upload(folder / "upload", None, is_json=True)
+        upload = ReceivedFile(folder / "upload", None, is_json=True)
         await to_thread.run_sync(lambda: upload.path.write_bytes(member_text(whole_body, INLINE_TABLE).encode()))
         return await backend.intake.read(
             upload, Hints(), lambda tables: jobs.accept(workspace, replace(submission, inline_table=tables[0]))

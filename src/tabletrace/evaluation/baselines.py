@@ -15,7 +15,7 @@ from pydantic import BaseModel, JsonValue
 from tabletrace.evaluation.baseline_sql import declaration, run_select
 from tabletrace.evaluation.cases import Case
 from tabletrace.evaluation.grading import is_right
-from tabletrace.evaluation.noise import Sheet
+from tabletrace.evaluation.noise import TextTable
 from tabletrace.evaluation.records import MOST_VALUES, Record
 from tabletrace.evaluation.variants import Baseline
 from tabletrace.llm.chat import Message
@@ -104,7 +104,7 @@ def prompt(
 def _table_text(table: Table, format: TableFormat, room: int, baseline: Baseline) -> tuple[str, bool]:
     is_sql = baseline == "text_to_sql"
     total = table.schema.row_count + (0 if is_sql else table.schema.total_row_count)
-    sheet = Sheet.of(table, min(total, _SQL_ROWS if is_sql else max(room // len(table.columns), 0)))
+    sheet = TextTable.of(table, min(total, _SQL_ROWS if is_sql else max(room // len(table.columns), 0)))
     columns, *rows = ([inert(cell, _CELL_CHARACTERS) for cell in row] for row in (sheet.columns, *sheet.rows))
     title = inert(f"Table {table.name}" + (f": {table.schema.caption}" if table.schema.caption else ""))
     if is_sql:

@@ -18,7 +18,7 @@ OUTAGES = frozenset({"model_unavailable", "model_not_found", "too_many_attempts"
 _OUTAGES_IN_A_ROW = 10
 
 
-class Entry(BaseModel):
+class JournalEntry(BaseModel):
     error: Failure | None = None
 
     @property
@@ -26,10 +26,10 @@ class Entry(BaseModel):
         return self.error is not None and self.error.code in OUTAGES
 
 
-_Entry = TypeVar("_Entry", bound=Entry)
+_Entry = TypeVar("_Entry", bound=JournalEntry)
 
 
-class Progress(Protocol):
+class ProgressCallback(Protocol):
     def __call__(self, done: int, total: int) -> None: ...
 
 
@@ -79,7 +79,7 @@ class Journal(Generic[_Entry]):
             self._path.unlink(missing_ok=True)
 
     async def complete(
-        self, work: Mapping[str, Callable[[], Awaitable[_Entry]]], concurrency: int, progress: Progress
+        self, work: Mapping[str, Callable[[], Awaitable[_Entry]]], concurrency: int, progress: ProgressCallback
     ) -> list[_Entry]:
         """Does the work that has no entry yet, and gives every entry in the work's order."""
         done = {key: self._entries[key] for key in work if key in self._entries}

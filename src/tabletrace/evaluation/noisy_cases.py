@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from tabletrace.evaluation.cases import Case
-from tabletrace.evaluation.noise import NOISE, Noise, Sheet
+from tabletrace.evaluation.noise import NOISE, Noise, TextTable
 from tabletrace.tables.options import Hints
 from tabletrace.tables.reading import read_tables
 
@@ -39,18 +39,18 @@ def keeps_answer(noise: Noise, case: Case) -> bool:
     return True
 
 
-def clean_sheets(path: Path, hints: Hints) -> list[tuple[Sheet, Hints]]:
+def clean_sheets(path: Path, hints: Hints) -> list[tuple[TextTable, Hints]]:
     """Each table in a file, under its header as written, with its name and caption. Raises `TableError`."""
     sheets = []
     with tempfile.TemporaryDirectory(prefix="tabletrace-noise-") as folder:
         for table in read_tables(path, Path(folder), hints=hints):
-            sheet, headers = Sheet.of(table), [column.header for column in table.columns]
+            sheet, headers = TextTable.of(table), [column.header for column in table.columns]
             kept = Hints(name=table.name, caption=table.schema.caption)
             sheets.append((replace(sheet, columns=headers) if any(headers) else sheet, kept))
     return sheets
 
 
-def noisy_file(sheet: Sheet, hints: Hints, noise: Noise, seed: int) -> TableFile:
+def noisy_file(sheet: TextTable, hints: Hints, noise: Noise, seed: int) -> TableFile:
     """The table as CSV. The noise depends on the seed and the table alone."""
     noisy = NOISE[noise](sheet, Random(f"{seed} {noise} {hints.name} {sheet.columns}"))
     lines = [noisy.columns, *noisy.rows]

@@ -6,9 +6,9 @@ from html import escape
 from importlib.resources import files
 
 from tabletrace.evaluation.intervals import Rate
-from tabletrace.evaluation.plots import Span, curve_plot, span_plot, symmetric_ticks
+from tabletrace.evaluation.plots import Estimate, curve_plot, span_plot, symmetric_ticks
 from tabletrace.evaluation.records import Record
-from tabletrace.evaluation.sections import Section, accuracies, headline, sections_of
+from tabletrace.evaluation.sections import ReportSection, accuracies, headline, sections_of
 from tabletrace.evaluation.summary import Report
 
 PERCENT_TICKS = (0, 25, 50, 75, 100)
@@ -34,7 +34,7 @@ def report_page(report: Report, records: Sequence[Record]) -> str:
     return page(headline(report), [" ".join(about), *report.notes], sections)
 
 
-def page(title: str, lines: Sequence[str], sections: Sequence[Section]) -> str:
+def page(title: str, lines: Sequence[str], sections: Sequence[ReportSection]) -> str:
     style = files("tabletrace.evaluation").joinpath("page.css").read_text(encoding="utf-8")
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
@@ -47,7 +47,7 @@ def page(title: str, lines: Sequence[str], sections: Sequence[Section]) -> str:
     )
 
 
-def _section(section: Section) -> str:
+def _section(section: ReportSection) -> str:
     header = "".join(f'<th scope="col">{escape(name)}</th>' for name in section.header)
     rows = "".join(
         f'<tr><th scope="row">{escape(label)}</th>{"".join(f"<td>{escape(cell)}</td>" for cell in cells)}</tr>\n'
@@ -72,19 +72,19 @@ def _plots(report: Report) -> Iterator[tuple[str, str]]:
         yield "Precision and coverage", curve_plot(points, "Coverage, %", "Precision, %")
     for group, title in (("ablation", "Ablation"), ("baseline", "Baselines"), ("noise", "Noise")):
         changes = [(each.name, each.difference) for each in report.variants if each.group == group]
-        if spans := [Span(name, change.points, change.low, change.high) for name, change in changes if change]:
+        if spans := [Estimate(name, change.points, change.low, change.high) for name, change in changes if change]:
             yield title, span_plot(spans, symmetric_ticks(spans), "Change in accuracy, points")
 
 
-def _span(label: str, rate: Rate) -> Span:
-    return Span(label, rate.percent or 0, rate.low or 0, rate.high or 0)
+def _span(label: str, rate: Rate) -> Estimate:
+    return Estimate(label, rate.percent or 0, rate.low or 0, rate.high or 0)
 
 
 def _rates_plot(rates: Mapping[str, Rate]) -> str:
     return span_plot([_span(label, rate) for label, rate in rates.items()], PERCENT_TICKS, "Accuracy, %")
 
 
-def _misses(misses: Sequence[Record]) -> Section:
+def _misses(misses: Sequence[Record]) -> ReportSection:
     def harm(record: Record) -> tuple[bool, float]:
         return record.outcome == "answered", record.confidence or 0
 
@@ -99,4 +99,4 @@ def _misses(misses: Sequence[Record]) -> Section:
         for record in sorted(misses, key=harm, reverse=True)[:_MOST_MISSES]
     ]
     remark = f"{len(rows):,} of {len(misses):,}, the most confident wrong answers first. answers.jsonl has them all."
-    return Section(_MISSES, ("Case", "Question", "Expected", "Answer", "Outcome"), rows, remark)
+    return ReportSection(_MISSES, ("Case", "Question", "Expected", "Answer", "Outcome"), rows, remark)

@@ -12,14 +12,14 @@ _LABEL_CHARACTERS = 22
 
 
 @dataclass(frozen=True)
-class Span:
+class Estimate:
     label: str
     value: float
     low: float
     high: float
 
 
-def span_plot(spans: Sequence[Span], ticks: Sequence[float], axis: str) -> str:
+def span_plot(spans: Sequence[Estimate], ticks: Sequence[float], axis: str) -> str:
     """A dot and its interval for each label. The axis runs from the first tick to the last."""
     left, right, bottom = 150, _WIDTH - 20, _TOP + _ROW * len(spans)
 
@@ -39,13 +39,13 @@ def span_plot(spans: Sequence[Span], ticks: Sequence[float], axis: str) -> str:
     return _svg(parts, bottom + 44, axis)
 
 
-def symmetric_ticks(spans: Sequence[Span]) -> list[float]:
+def symmetric_ticks(spans: Sequence[Estimate]) -> list[float]:
     reach = max(max(-span.low, span.high) for span in spans)
     step = next(step for step in (1, 2.5, 5, 10, 25, 50) if 2 * step >= reach or step == 50)
     return [step * place for place in range(-2, 3)]
 
 
-def curve_plot(points: Sequence[tuple[float, Span]], across: str, up: str) -> str:
+def curve_plot(points: Sequence[tuple[float, Estimate]], across: str, up: str) -> str:
     """A line with its interval as a band. Both axes are percentages."""
     left, right, top, bottom = 56, _WIDTH - 20, 12, 232
     least = min(80, 20 * int(min(span.low for _, span in points) // 20))

@@ -5,14 +5,14 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from tabletrace.evaluation.cases import Case
-from tabletrace.evaluation.journal import Entry
+from tabletrace.evaluation.journal import JournalEntry
 from tabletrace.result import Outcome, Usage
 from tabletrace.skills.operations import classify
 
 MOST_VALUES = 200
 
 
-class Record(Entry):
+class Record(JournalEntry):
     variant: str
     case: str
     question: str

@@ -11,7 +11,7 @@ from tabletrace.evaluation.baselines import ask_baseline
 from tabletrace.evaluation.cases import Case
 from tabletrace.evaluation.errors import EvaluationError
 from tabletrace.evaluation.grading import is_right
-from tabletrace.evaluation.journal import Journal, Progress, key_of
+from tabletrace.evaluation.journal import Journal, ProgressCallback, key_of
 from tabletrace.evaluation.noisy_cases import keeps_answer
 from tabletrace.evaluation.records import MOST_VALUES, Record, blank_record
 from tabletrace.evaluation.service import Job, Refused, Service
@@ -37,7 +37,7 @@ class Runner:
         self,
         cases: Sequence[Case],
         variants: Sequence[Variant],
-        progress: Progress,
+        progress: ProgressCallback,
         dataset: tuple[Sequence[Case], Path] | None = None,
     ) -> list[Record]:
         """`dataset` has the cases whose tables make one, and its semantic model. Each question then names it alone."""
@@ -49,7 +49,9 @@ class Runner:
             if not self.service.is_private:
                 await uploads.discard()
 
-    async def warm(self, cases: Sequence[Case], variant: Variant, asking: Progress, learning: Progress) -> None:
+    async def warm(
+        self, cases: Sequence[Case], variant: Variant, asking: ProgressCallback, learning: ProgressCallback
+    ) -> None:
         """Asks each case, tells the service whether it was right, and waits until it has learned from them all.
 
         The tables stay, since deleting one erases what was learned on it.
@@ -67,7 +69,7 @@ class Runner:
         cases: Sequence[Case],
         variants: Sequence[Variant],
         uploads: Uploads,
-        progress: Progress,
+        progress: ProgressCallback,
         dataset_id: str | None = None,
     ) -> list[Record]:
         digest = cache(_digest)

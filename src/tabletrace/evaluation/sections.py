@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tabletrace.evaluation.intervals import Rate
-from tabletrace.evaluation.summary import Report, Summary
+from tabletrace.evaluation.summary import Report, VariantSummary
 
 _SHOWN_THRESHOLDS = (0, 0.5, 0.8, 0.9, 0.95)
 _RATE = ("Accuracy", "95% interval", "Cases")
@@ -19,7 +19,7 @@ _COMPARISONS = {
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """The first column holds labels, and the others figures."""
 
     title: str
@@ -43,7 +43,7 @@ def headline(report: Report) -> str:
     return f"Accuracy {percent(accuracy)} ({accuracy.count:,} of {accuracy.of:,}; 95% interval {interval(accuracy)})"
 
 
-def sections_of(report: Report) -> Iterator[Section]:
+def sections_of(report: Report) -> Iterator[ReportSection]:
     reference = report.variants[0]
     yield accuracies("By operation", {"all": reference.accuracy, **reference.by_operation})
     yield _served(reference)
@@ -55,15 +55,15 @@ def sections_of(report: Report) -> Iterator[Section]:
     for group, (title, remark) in _COMPARISONS.items():
         if variants := [each for each in report.variants if each.group == group]:
             rows = [_compared(each) for each in variants]
-            yield Section(title, _COMPARED, rows, f"{remark} {_PAIRING}")
+            yield ReportSection(title, _COMPARED, rows, f"{remark} {_PAIRING}")
 
 
-def accuracies(title: str, rates: Mapping[str, Rate]) -> Section:
+def accuracies(title: str, rates: Mapping[str, Rate]) -> ReportSection:
     rows = [[label, percent(rate), interval(rate), f"{rate.of:,}"] for label, rate in rates.items()]
-    return Section(title, ("", *_RATE), rows)
+    return ReportSection(title, ("", *_RATE), rows)
 
 
-def _served(summary: Summary) -> Section:
+def _served(summary: VariantSummary) -> ReportSection:
     cases, wrong = summary.accuracy.of, summary.served_wrong.count
     counts = {
         "served right": summary.outcomes.get("answered", 0) - wrong,
@@ -73,10 +73,12 @@ def _served(summary: Summary) -> Section:
         "failed": summary.outcomes.get("failed", 0),
     }
     rows = [[label, f"{count / cases:.1%}", f"{count:,}"] for label, count in counts.items()]
-    return Section("Outcomes", ("", "Share", "Cases"), rows, "With --best-reading, no answer is withheld as unsure.")
+    return ReportSection(
+        "Outcomes", ("", "Share", "Cases"), rows, "With --best-reading, no answer is withheld as unsure."
+    )
 
 
-def _compared(summary: Summary) -> list[str]:
+def _compared(summary: VariantSummary) -> list[str]:
     accuracy, change = summary.accuracy, summary.difference
     assert change is not None
     sure = [threshold.precision for threshold in summary.by_confidence if threshold.confidence == _SURE]
@@ -91,7 +93,7 @@ def _compared(summary: Summary) -> list[str]:
     ]
 
 
-def _confidence(summary: Summary) -> Section:
+def _confidence(summary: VariantSummary) -> ReportSection:
     thresholds = [threshold for threshold in summary.by_confidence if threshold.confidence in _SHOWN_THRESHOLDS]
     slices = [(f"confidence ≥ {each.confidence:g}" if each.confidence else "all answers", each) for each in thresholds]
     rows = [
@@ -102,10 +104,12 @@ def _confidence(summary: Summary) -> Section:
     remark = f"Coverage is the share of all cases. Calibration error: {summary.calibration_error:.1f} points."
     if summary.uncalibrated:
         remark += f" {summary.uncalibrated:,} of the confidences are uncalibrated."
-    return Section("Precision and coverage", ("", "Coverage", "Precision", "95% interval", "Answers"), rows, remark)
+    return ReportSection(
+        "Precision and coverage", ("", "Coverage", "Precision", "95% interval", "Answers"), rows, remark
+    )
 
 
-def _cost(variants: Sequence[Summary]) -> Section:
+def _cost(variants: Sequence[VariantSummary]) -> ReportSection:
     rows = [
         [
             each.name,
@@ -117,13 +121,15 @@ def _cost(variants: Sequence[Summary]) -> Section:
         for each in variants
     ]
     header = ("", "Calls", "Prompt", "Cached", "Reply", "Median s", "p95 s", "Failed")
-    return Section("Cost", header, rows, "Model calls and tokens are means for a question. A failure counts as wrong.")
+    return ReportSection(
+        "Cost", header, rows, "Model calls and tokens are means for a question. A failure counts as wrong."
+    )
 
 
-def _critic(variants: Sequence[Summary]) -> Section:
+def _critic(variants: Sequence[VariantSummary]) -> ReportSection:
     def counted(rate: Rate) -> str:
         return f"{percent(rate)} ({rate.count:,} of {rate.of:,})" if rate.of else "-"
 
     rows = [[each.name, *(counted(rate) for _, rate in each.critic)] for each in variants]
     remark = "Corrected: of the wrong answers that it reviewed. Degraded: of the right ones."
-    return Section("Critic", ("", "Reviewed", "Corrected", "Degraded"), rows, remark)
+    return ReportSection("Critic", ("", "Reviewed", "Corrected", "Degraded"), rows, remark)

@@ -26,7 +26,7 @@ class Slice(BaseModel):
     precision: Rate
 
 
-class Threshold(Slice):
+class ConfidenceSlice(Slice):
     confidence: float = Field(description="The answers at this confidence or above.")
 
 
@@ -47,7 +47,7 @@ class Critic(BaseModel):
     degraded: Rate = Field(description="Of the reviewed answers that were right, those that came out wrong.")
 
 
-class Summary(Variant):
+class VariantSummary(Variant):
     accuracy: Rate
     served_wrong: Rate = Field(description="Of all cases, those that were answered, and wrongly.")
     difference: Difference | None
@@ -55,7 +55,7 @@ class Summary(Variant):
     by_tag: dict[str, Rate]
     outcomes: dict[str, int]
     failures: dict[str, int]
-    by_confidence: list[Threshold]
+    by_confidence: list[ConfidenceSlice]
     no_tokens: Slice = Field(description="What `auto` answers without the model: confident answers with no call.")
     calibration_error: float | None = Field(description="In points, over the answers that have a confidence.")
     uncalibrated: int = Field(description="Answers whose confidence is no probability.")
@@ -73,10 +73,10 @@ class Report(BaseModel):
     seed: int
     models: list[str]
     notes: list[str] = []
-    variants: list[Summary] = Field(description="The first is the reference.")
+    variants: list[VariantSummary] = Field(description="The first is the reference.")
 
 
-def summarise(variants: Sequence[Variant], records: Iterable[Record]) -> list[Summary]:
+def summarise(variants: Sequence[Variant], records: Iterable[Record]) -> list[VariantSummary]:
     """A variant that ran no case is left out."""
     by_variant = _grouped(records, lambda record: [record.variant])
     reference = {record.case: record.right for record in by_variant[variants[0].name]}
@@ -92,7 +92,7 @@ def calibration_error(marks: Iterable[tuple[float, bool]]) -> float | None:
     return round(100 * sum(abs(sum(gaps)) for gaps in bins.values()) / count, 2) if count else None
 
 
-def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, bool]) -> Summary:
+def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, bool]) -> VariantSummary:
     answered = [record for record in records if record.outcome == "answered"]
     rated = [(record.confidence, record) for record in answered if record.confidence is not None]
     reviewed = [record for record in records if record.right_before_review is not None]
@@ -106,7 +106,7 @@ def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, b
         return [record for confidence, record in rated if confidence >= threshold]
 
     pairs = [] if variant.group == "reference" else [(reference[record.case], record.right) for record in records]
-    return Summary(
+    return VariantSummary(
         **dict(variant),
         accuracy=rate(record.right for record in records),
         served_wrong=rate(record.outcome == "answered" and not record.right for record in records),
@@ -116,7 +116,7 @@ def _summary(variant: Variant, records: Sequence[Record], reference: dict[str, b
         outcomes=Counter(str(record.outcome) for record in records),
         failures=Counter(record.error.code for record in records if record.error),
         by_confidence=[
-            Threshold(confidence=threshold, **dict(sliced(above(threshold))))
+            ConfidenceSlice(confidence=threshold, **dict(sliced(above(threshold))))
             for threshold in _THRESHOLDS
             if above(threshold)
         ],

@@ -114,7 +114,7 @@ def _counts(setting: Setting, count: Measure) -> Iterator[Edit]:
     yield Edit(Stage.MEASURE, support, partial(_measured, setting, count, False))
 
 
-def _other_things(setting: Setting) -> Iterator[Measure]:
+def _other_entities(setting: Setting) -> Iterator[Measure]:
     """After a count, "what about customers?" counts those."""
     fragment, scope = setting.fragment, setting.scope
     asks_for_more = scope.at("by", "count") | fragment.word("which", "who") | fragment.cells
@@ -143,7 +143,7 @@ def measures(setting: Setting) -> Iterator[Edit]:
     said: dict[str, Positions] = {name: scope.at(name) - fragment.dropped - scope.linking.named for name in STATISTICS}
     said["sum"] |= scope.at("count") | fragment.says("together")
     said["max"] = said["min"] = scope.at("max", "min", "extreme") - fragment.dropped
-    for measure in (m for m in (*setting.parts.measures, *_other_things(setting)) if not m.part):
+    for measure in (m for m in (*setting.parts.measures, *_other_entities(setting)) if not m.part):
         support, function = measure.support, measure.function
         used = [use.attribute for use in support.uses if use.mention or use is support.uses[0]]
         if function == "count":

@@ -157,16 +157,16 @@ def _parts(fragment: Fragment, earlier: Query) -> list[Parts]:
 
 
 def _combinations(start: Edits, edits: Sequence[Edit]) -> Iterator[Edits]:
-    level = [(start, 0)]
+    beam = [(start, 0)]
     for _ in range(_MOST_EDITS):
-        yield from (each for each, _ in level)
+        yield from (each for each, _ in beam)
         grown = [
             (replace(each, support=each.support.joined(edit.support), members=(*each.members, edit)), place + 1)
-            for each, first in level
+            for each, first in beam
             for place, edit in enumerate(edits[first:], first)
             if each.takes(edit)
         ]
-        level = sorted(grown, key=lambda entry: entry[0].cost)[:_BEAM]
+        beam = sorted(grown, key=lambda entry: entry[0].cost)[:_BEAM]
 
 
 def search(fragment: Fragment, earlier: Query) -> list[Edits]:

@@ -17,21 +17,21 @@ def is_whole(fragment: Fragment) -> bool:
     measures = Positions.union(m.positions for found in numeric for m in found if m.score >= 0.4)
     measures -= sentence.at("sum", "rows") | sentence.common | fragment.says("chat", "excludes")
     measures -= sentence.cued - linking.named
-    things = (linking.named - measures | fragment.tables) - sentence.at("sum") - sentence.common
+    entities = (linking.named - measures | fragment.tables) - sentence.at("sum") - sentence.common
     # "How many were late?" and "how many in each?" leave out what they are about.
     amounts = sentence.at("count", "percent", "share") | fragment.word("which")
     goes_on = sentence.at("asks", "verb") | fragment.word("in", "came", "went", "more", "fewer")
-    if goes_on.overlaps(amounts.shifted(1) - amounts - things) or sentence.texts[-1] in ("each", "one", "ones"):
+    if goes_on.overlaps(amounts.shifted(1) - amounts - entities) or sentence.texts[-1] in ("each", "one", "ones"):
         return False
     opening = max((sentence.everything - (fragment.says("chat") - fragment.word("which", "give"))).start, 0)
     ranks = sentence.at("max", "min", "extreme", "first", "last")
     counted = (sentence.at("count") | fragment.word("most", "fewest", "least")).shifted(1)
     unknown = sentence.everything - fragment.idle - fragment.telling - sentence.cued
-    has_a_measure = measures or (counted | counted.shifted(1)).overlaps(things | unknown)
+    has_a_measure = measures or (counted | counted.shifted(1)).overlaps(entities | unknown)
     if fragment.says("splits", "sorts") or opening in fragment.word("by", "per"):
         return False
     if opening in sentence.at("wh", "asks") | fragment.word("count"):
-        return len(fragment.tokens) > 3 and bool(has_a_measure or (things and not ranks and fragment.telling))
+        return len(fragment.tokens) > 3 and bool(has_a_measure or (entities and not ranks and fragment.telling))
     opens_a_phrase = sentence.word(opening) in BEFORE_A_NAME or opening in sentence.at("not")
-    is_set = values or (things and (sentence.at("by") or ranks))
+    is_set = values or (entities and (sentence.at("by") or ranks))
     return bool(has_a_measure and is_set and not (opens_a_phrase or fragment.says("excludes") or fragment.leans_back))

@@ -22,7 +22,7 @@ from tabletrace.plans.scope import Scope
 from tabletrace.plans.terms import CheckedExpression, as_condition, sort_key
 
 
-class Compiler(Protocol):
+class ArgumentCompiler(Protocol):
     """What a call needs in order to compile its arguments."""
 
     @property
@@ -41,7 +41,7 @@ class Compiler(Protocol):
     def check_quoting(self, operands: Sequence[CheckedExpression]) -> None: ...
 
 
-def compile_call(walker: Compiler, node: Node) -> CheckedExpression:
+def compile_call(walker: ArgumentCompiler, node: Node) -> CheckedExpression:
     wrappers: dict[type[Node], Node] = {}
     while isinstance(node, exp.Window | exp.Filter | exp.WithinGroup | exp.IgnoreNulls):
         wrappers[type(node)], node = node, node.this
@@ -86,7 +86,7 @@ def compile_call(walker: Compiler, node: Node) -> CheckedExpression:
     return replace(term, grain=scope.relation.unique[0] if window is not None else frozenset())
 
 
-def _check_place(walker: Compiler, name: str, has_window: bool) -> None:
+def _check_place(walker: ArgumentCompiler, name: str, has_window: bool) -> None:
     if name not in AGGREGATES | WINDOW_FUNCTIONS:
         raise StepError(f"FILTER and OVER must directly follow an aggregate or a window function, not {shown(name)}")
     if walker.inside:
@@ -103,7 +103,7 @@ def _check_place(walker: Compiler, name: str, has_window: bool) -> None:
         )
 
 
-def _sort_keys(walker: Compiler, ordering: list[Node]) -> list[str]:
+def _sort_keys(walker: ArgumentCompiler, ordering: list[Node]) -> list[str]:
     keys: list[str] = []
     live = walker.scope.relation.live
     for item in ordering:
@@ -115,7 +115,7 @@ def _sort_keys(walker: Compiler, ordering: list[Node]) -> list[str]:
     return keys
 
 
-def _with_window(walker: Compiler, call: AggregateCall, window: Node) -> AggregateCall:
+def _with_window(walker: ArgumentCompiler, call: AggregateCall, window: Node) -> AggregateCall:
     if window.args.get("alias") or window.args.get("first") is not None:
         raise StepError("write the window out, as in OVER (PARTITION BY ... ORDER BY ...)")
     partition = tuple(walker.key(node, names_rows=True).sql for node in window.args.get("partition_by") or [])
@@ -137,7 +137,7 @@ def _with_window(walker: Compiler, call: AggregateCall, window: Node) -> Aggrega
     return replace(call, over=over, partition=partition, ranked_by=ranked_by)
 
 
-def _frame(walker: Compiler, spec: Node) -> str:
+def _frame(walker: ArgumentCompiler, spec: Node) -> str:
     def bound(end: str) -> str:
         amount, side = spec.args.get(end), spec.text(f"{end}_side").upper()
         if amount is None or amount == "CURRENT ROW":

@@ -60,7 +60,7 @@ class Compiler:
                 try:
                     if len(key[1]) > MAX_STEP_LENGTH:
                         raise StepError(f"a step may have at most {MAX_STEP_LENGTH:,} characters")
-                    self._compiled[key] = self._compile(step, Place(self, steps[:index], tuple(relations)))
+                    self._compiled[key] = self._compile(step, StepPlace(self, steps[:index], tuple(relations)))
                 except StepError as error:
                     raise type(error)(error.message, index) from None
             relations.append(self._compiled[key])
@@ -107,7 +107,7 @@ class Compiler:
             raise StepError(f"several tables are called {shown(name)}; name the one that you mean by its id")
         return found[0] if found else None
 
-    def _compile(self, step: Step, place: "Place") -> Relation:
+    def _compile(self, step: Step, place: "StepPlace") -> Relation:
         if not isinstance(step, Select) and step.output:
             raise StepError("only the last step may have output; to keep some columns here, add a select step")
         before = place.earlier[-1] if place.earlier and not step.source else None
@@ -136,7 +136,7 @@ def _scans(relation: Relation) -> int:
 
 
 @dataclass(frozen=True)
-class Place:
+class StepPlace:
     """The place of one step in its plan."""
 
     compiler: Compiler

@@ -27,7 +27,7 @@ from tabletrace.plans.results import Evidence, Execution, Reach, State, Violatio
 from tabletrace.plans.steps import Plan, Select, Step, with_output_selected
 from tabletrace.plans.user_sql import user_sql
 from tabletrace.plans.violations.finding import find_violations
-from tabletrace.plans.whole import GivenCell, Whole, whole_relation, whole_rows
+from tabletrace.plans.whole import GivenCell, WholeTable, whole_relation, whole_rows
 from tabletrace.tables.table import Table
 
 MAX_ROWS = 10_000
@@ -245,12 +245,12 @@ class Run:
         with self._compiled(plan.steps) as relations:
             return evidence_page(self._connection, relations[-1], table, offset, limit)
 
-    def whole(self, plan: Plan) -> Whole:
+    def whole(self, plan: Plan) -> WholeTable:
         """All of `execute(plan).rows`, left in the database for an export."""
         with self._compiled(plan.steps) as relations:
             return whole_relation(self._connection, self._turn, self._connection.fetched(relations[-1]))
 
-    def whole_of(self, width: int, batches: Iterable[Sequence[Sequence[GivenCell]]]) -> Whole:
+    def whole_of(self, width: int, batches: Iterable[Sequence[Sequence[GivenCell]]]) -> WholeTable:
         """The same for rows that no plan gives."""
         with self._turn:
             return whole_rows(self._connection, self._turn, width, batches)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tabletrace.plans.aliases import Aliased, aliased
 from tabletrace.plans.cells import Cell, with_unit
-from tabletrace.plans.compiler import Compiler, Place
+from tabletrace.plans.compiler import Compiler, StepPlace
 from tabletrace.plans.evidence import used_columns
 from tabletrace.plans.idioms import plain
 from tabletrace.plans.parsing import function_name, parse
@@ -12,13 +12,13 @@ from tabletrace.plans.relation import Relation, ancestry, main_line
 from tabletrace.plans.spellings import is_respelling
 from tabletrace.plans.steps import Aggregate, Derive, Filter, Group, Join, Rank, Select, Shift, Step, Unpivot
 from tabletrace.plans.terms import MOMENTS
-from tabletrace.plans.wording import Made, Wording, is_compound, listed
+from tabletrace.plans.wording import Made, StepWording, is_compound, listed
 from tabletrace.tables.notes import counted
 
 _SHOWN_ROWS = 10
 _LONGEST_SUBJECT = 300
 _LONGEST_VALUE = 300
-_LONGEST_FIGURE = 200
+_LONGEST_MEASURE = 200
 _BOUNDS = {"<": "above", "<=": "no less than", ">": "below", ">=": "no more than"}
 """What the right side of a join's key is to its left."""
 _VERBS = {
@@ -33,8 +33,8 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _with_article(figure: str) -> str:
-    return figure if figure.startswith(("the ", "(", "-")) or figure[0].isdigit() else f"the {figure}"
+def _with_article(measure: str) -> str:
+    return measure if measure.startswith(("the ", "(", "-")) or measure[0].isdigit() else f"the {measure}"
 
 
 def _ordinal(number: int) -> str:
@@ -52,7 +52,7 @@ class Narrator:
     def __init__(self, compiler: Compiler, steps: Sequence[Step], relations: Sequence[Relation]) -> None:
         self._compiler, self._steps, self._relations = compiler, steps, relations
         # Steps that each read two earlier values would otherwise take exponential time.
-        self._figures: dict[tuple[Relation, str], str] = {}
+        self._measures: dict[tuple[Relation, str], str] = {}
         self._phrases: dict[Relation, str] = {}
 
     def step(self, relation: Relation) -> Step | None:
@@ -63,7 +63,7 @@ class Narrator:
 
     def summary(self, final: Relation, rows: Sequence[Sequence[Cell]], row_count: int) -> str:
         keys = self._keys(final)
-        subjects = [self._figure(final, field.name) for field in final.fields if field.name not in keys]
+        subjects = [self._measure(final, field.name) for field in final.fields if field.name not in keys]
         is_breakdown = bool(keys and subjects)
         if len(final.fields) > 4 and not is_breakdown:
             subject = counted(row_count) if row_count > 1 else "The row"
@@ -116,40 +116,40 @@ class Narrator:
             return f"{', '.join(labels)} ({', '.join(texts[len(labels) :])})"
         return ", ".join(texts)
 
-    def _place(self, relation: Relation) -> Place:
+    def _place(self, relation: Relation) -> StepPlace:
         index = relation.step_index or 0
-        return Place(self._compiler, self._steps[:index], self._relations[:index])
+        return StepPlace(self._compiler, self._steps[:index], self._relations[:index])
 
-    def _wording(self, relation: Relation, *, spelt_out: bool = True) -> Wording:
+    def _wording(self, relation: Relation, *, spelt_out: bool = True) -> StepWording:
         """For the expressions of the step that made a relation."""
 
         def value(step: str, column: str | None) -> str:
             earlier, field = self._place(relation).value_field(step, column)
-            figure = self._figure(earlier, field.name)
+            measure = self._measure(earlier, field.name)
             if spelt_out:
                 circumstances = self._circumstances(earlier)
-                if len(figure + circumstances) <= _LONGEST_SUBJECT:
-                    return f"({figure}{circumstances})" if circumstances else f"the {figure.removeprefix('the ')}"
-            figure = figure if len(figure) <= 60 else field.name
-            return f"{_with_article(figure)} from {self._called(step)}"
+                if len(measure + circumstances) <= _LONGEST_SUBJECT:
+                    return f"({measure}{circumstances})" if circumstances else f"the {measure.removeprefix('the ')}"
+            measure = measure if len(measure) <= 60 else field.name
+            return f"{_with_article(measure)} from {self._called(step)}"
 
         def made(name: str) -> Made | None:
             found = self._maker(before, name)
             # The sentence of a derive says what its name stands for.
-            is_figure = found is not None and found[0].grouping is not None and name not in self._keys(found[0])
-            if found is None or not (spelt_out or is_figure):
+            is_measure = found is not None and found[0].grouping is not None and name not in self._keys(found[0])
+            if found is None or not (spelt_out or is_measure):
                 return None
-            (maker, expression), words = found, self._figure(before, name)
-            keys = [key for key in self._keys(maker) if key not in own_keys] if is_figure else []
+            (maker, expression), words = found, self._measure(before, name)
+            keys = [key for key in self._keys(maker) if key not in own_keys] if is_measure else []
             compound = not self._wording(maker).is_name(expression) and is_compound(parse(expression))
-            return Made(words, compound, keys) if len(words) <= _LONGEST_FIGURE else None
+            return Made(words, compound, keys) if len(words) <= _LONGEST_MEASURE else None
 
         before = relation.inputs[0]
         own_keys = self._keys(relation) if relation.grouping else []
-        return Wording(before, value, made)
+        return StepWording(before, value, made)
 
     def _called(self, source: str) -> str:
-        relation = Place(self._compiler, self._steps, self._relations).relation(source)
+        relation = StepPlace(self._compiler, self._steps, self._relations).relation(source)
         return self._title(relation)
 
     def _title(self, relation: Relation) -> str:
@@ -167,17 +167,17 @@ class Narrator:
                 return [field.name for field in final.fields if field.name in keys]
         return []
 
-    def _figure(self, state: Relation, name: str) -> str:
+    def _measure(self, state: Relation, name: str) -> str:
         """What a column is. One that the plan named is described by its expression, which cannot mislead."""
         if (found := self._maker(state, name)) is None:
             return name
-        if found not in self._figures:
+        if found not in self._measures:
             # Oldest first, so that a long chain of figures does not become one deep recursion.
             for relation in (*self._relations[: found[0].step_index or 0], found[0]):
                 for each in self._made_by(relation):
-                    if (relation, each.expression) not in self._figures:
-                        self._figures[relation, each.expression] = self._wording(relation).expression(each.expression)
-        return self._figures[found]
+                    if (relation, each.expression) not in self._measures:
+                        self._measures[relation, each.expression] = self._wording(relation).expression(each.expression)
+        return self._measures[found]
 
     def _made_by(self, relation: Relation) -> Sequence[Derive | Aggregate | Aliased]:
         step = self.step(relation)
@@ -189,7 +189,7 @@ class Narrator:
             return _computed([*step.columns, *step.beside], relation)
         return [step] if isinstance(step, Derive) else []
 
-    def _introduced(self, relation: Relation, names: Sequence[str], wording: Wording) -> str:
+    def _introduced(self, relation: Relation, names: Sequence[str], wording: StepWording) -> str:
         """Columns of a `select` or keys of a `group`, each computed one with what it stands for."""
         words = {each.name: wording.expression(each.expression) for each in self._made_by(relation)}
         return listed([name if words.get(name, name) == name else f"{name} ({words[name]})" for name in names])
@@ -250,7 +250,7 @@ class Narrator:
         in_source_order = first.expression.strip('" ').lower() == "_row"
         ends = ("first", "last") if in_source_order else ("earliest", "latest") if dated else ("lowest", "highest")
         end = ends[first.descending]
-        by = "" if in_source_order else f" {self._figure(before, field.name) if field else by}"
+        by = "" if in_source_order else f" {self._measure(before, field.name) if field else by}"
         if by.startswith((" highest ", " lowest ")):
             by = f" of the{by}"
         by = by.replace(" the ", " ", 1) if by.startswith(" the ") else by
@@ -333,21 +333,21 @@ class Narrator:
         giving = "" if count is None else f", giving {counted(count)}"
         return f"Add the columns of the {right} rows with {listed(keys)}{unmatched}{giving}"
 
-    def _group(self, step: Group, relation: Relation, wording: Wording) -> str:
-        figures = [wording.expression(aggregate.expression) for aggregate in step.aggregates]
+    def _group(self, step: Group, relation: Relation, wording: StepWording) -> str:
+        measures = [wording.expression(aggregate.expression) for aggregate in step.aggregates]
         action = None
         first = step.aggregates[0].expression
-        if len(figures) == 1 and not wording.is_name(first):
+        if len(measures) == 1 and not wording.is_name(first):
             tree = plain(parse(first))
             if function_name(tree.this if tree.key == "filter" else tree) in ("sum", "count"):
                 action = next(
-                    (v + figures[0].removeprefix(p) for p, v in _VERBS.items() if figures[0].startswith(p)), None
+                    (v + measures[0].removeprefix(p) for p, v in _VERBS.items() if measures[0].startswith(p)), None
                 )
         if action is None:
-            is_test = relation.fields[-1].term.type == "boolean" and len(figures) == 1
-            articles = [figure if " if " in figure else _with_article(figure) for figure in figures]
+            is_test = relation.fields[-1].term.type == "boolean" and len(measures) == 1
+            articles = [measure if " if " in measure else _with_article(measure) for measure in measures]
             action = f"{'Check whether' if is_test else 'Work out'} {listed(articles)}"
-        keys = [field.name for field in relation.fields[: -len(figures)]]
+        keys = [field.name for field in relation.fields[: -len(measures)]]
         return (
             f"For each {self._introduced(relation, keys, wording)}, {action[0].lower()}{action[1:]}" if keys else action
         )

@@ -11,7 +11,7 @@ from tabletrace.plans.expressions import compile_columns, compile_expression
 from tabletrace.plans.relation import (
     NO_ROWS,
     Check,
-    Grouping,
+    GroupLineage,
     Relation,
     RelationColumn,
     SortKey,
@@ -25,7 +25,7 @@ from tabletrace.plans.terms import Binding, CheckedExpression, sort_key
 from tabletrace.plans.wording import listed
 from tabletrace.tables.table import ROW
 
-_FIGURES = {
+_AGGREGATE_WORDS = {
     "sum": "total",
     "avg": "average",
     "median": "median",
@@ -38,13 +38,13 @@ _FIGURES = {
 class _Groups:
     """The query of a step that merges rows, while it is being put together."""
 
-    def __init__(self, scope: Scope, keys: Sequence[RelationColumn], figure_names: Sequence[str] = ()) -> None:
+    def __init__(self, scope: Scope, keys: Sequence[RelationColumn], aggregate_names: Sequence[str] = ()) -> None:
         before = scope.relation
         if scope.has_window:
             raise StepError("a window cannot be a key; derive it first")
-        check_distinct([*(key.name for key in keys), *figure_names])
+        check_distinct([*(key.name for key in keys), *aggregate_names])
         self.scope = scope
-        self.names: Names = before.names(*(key.name for key in keys), *figure_names)
+        self.names: Names = before.names(*(key.name for key in keys), *aggregate_names)
         self.row = self.names.fresh(f"{scope.context.name}{ROW}")
         self.fields: list[RelationColumn] = []
         self.outputs: list[SelectItem] = []
@@ -83,7 +83,7 @@ class _Groups:
     def in_key_order(self) -> str:
         return f"row_number() OVER (ORDER BY {', '.join(self.sort_keys)}) - 1"
 
-    def _carried(self, grouping: Grouping) -> tuple[Grouping, tuple[str, ...]]:
+    def _carried(self, grouping: GroupLineage) -> tuple[GroupLineage, tuple[str, ...]]:
         """The `cells` of the groups' origin, with the grouping that has their lowest key."""
         before = self.scope.relation
         if not grouping.reads_rows or not any(source.table.live for source in before.tables):
@@ -94,7 +94,7 @@ class _Groups:
         size = grouping.used or grouping.size
         return grouping, (size, grouping.lowest or size, *(self.hide("group key", key.sql) for key in self.keys))
 
-    def relation(self, position: str, grouping: Grouping, source: Subquery | None = None) -> Relation:
+    def relation(self, position: str, grouping: GroupLineage, source: Subquery | None = None) -> Relation:
         before = self.scope.relation
         grouping, carried = self._carried(grouping)
         clauses = f"GROUP BY {', '.join(key.sql for key in self.keys)}" if self.keys else ""
@@ -129,9 +129,9 @@ def compile_group(step: Group, scope: Scope) -> Relation:
         groups.add(aggregate.name, in_unit(term, aggregate.unit))
     if not scope.calls and not keys:
         # Arithmetic on earlier steps' values: SQL would give it once for every row.
-        single = groups.relation("0", Grouping((), groups.hide("rows", "0"), reads_rows=False))
+        single = groups.relation("0", GroupLineage((), groups.hide("rows", "0"), reads_rows=False))
         return replace(single, query=replace(single.query, source="(VALUES (0))"))
-    grouping = Grouping(tuple(groups.keys), groups.hide("rows", "count(*)"), checks=_checks(groups, scope.calls))
+    grouping = GroupLineage(tuple(groups.keys), groups.hide("rows", "count(*)"), checks=_checks(groups, scope.calls))
     if scope.calls and all(call.only for call in scope.calls):
         used = connect(list({call.only.sql: call.only for call in scope.calls if call.only}.values()), "OR").sql
         column = groups.hide("rows used", f"count(*) FILTER (WHERE {used})")
@@ -143,7 +143,7 @@ def distinct_rows(fields: Sequence[RelationColumn], scope: Scope) -> Relation:
     """One row for each combination of values, where it first appears."""
     before = scope.relation
     groups = _Groups(scope, fields)
-    grouping = Grouping(tuple(groups.keys), groups.hide("rows", "count(*)"))
+    grouping = GroupLineage(tuple(groups.keys), groups.hide("rows", "count(*)"))
     if before.is_unordered:
         return groups.relation(groups.in_key_order, grouping)
     if before.order == (SortKey(before.row),):
@@ -198,12 +198,14 @@ def _from_which(leaving: Sequence[AggregateCall], calls: Sequence[AggregateCall]
     """Each aggregate passes over its own blanks, so one sum of a ratio can hold a row that the other lacks."""
     columns = set(_columns(*leaving[0].arguments))
     keeping = [call for call in calls if call not in leaving and not columns & set(_columns(*call.operands))]
-    return f" from {_figures(leaving)}" + (f", but not from {_figures(keeping)}" if keeping else "")
+    return f" from {_aggregates_in_words(leaving)}" + (
+        f", but not from {_aggregates_in_words(keeping)}" if keeping else ""
+    )
 
 
-def _figures(calls: Sequence[AggregateCall]) -> str:
-    def figure(call: AggregateCall) -> str:
+def _aggregates_in_words(calls: Sequence[AggregateCall]) -> str:
+    def in_words(call: AggregateCall) -> str:
         columns = listed(_columns(*call.arguments))
-        return f"the {_FIGURES.get(call.name, 'figure for')} {columns}" if columns else "the count of rows"
+        return f"the {_AGGREGATE_WORDS.get(call.name, 'figure for')} {columns}" if columns else "the count of rows"
 
-    return listed(list(dict.fromkeys(map(figure, calls))))
+    return listed(list(dict.fromkeys(map(in_words, calls))))

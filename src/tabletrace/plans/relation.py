@@ -94,7 +94,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class GroupLineage:
     """How a group's rows relate to the rows that it read."""
 
     keys: tuple[SelectItem, ...]
@@ -148,7 +148,7 @@ class Relation:
     preludes: tuple[Subquery, ...] = ()
     """Queries that come just before this one."""
     source: Source | None = None
-    grouping: Grouping | None = None
+    grouping: GroupLineage | None = None
     is_lookup: bool = False
     """Whether it is a table of spellings, whose rows are no evidence."""
     keeps_rows: bool = False

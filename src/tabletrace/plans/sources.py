@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tabletrace.plans.errors import StepError
-from tabletrace.plans.relation import Grouping, Origin, Relation, RelationColumn, SortKey, integer_key
+from tabletrace.plans.relation import GroupLineage, Origin, Relation, RelationColumn, SortKey, integer_key
 from tabletrace.plans.sql import Names, SelectItem, Subquery, quoted
 from tabletrace.plans.terms import MOMENTS, CheckedExpression, Source, SourceColumn
 from tabletrace.semantics.model import TableModel
@@ -124,7 +124,7 @@ def days_of(span: Relation, name: str) -> Relation:
         size=MAX_DAYS,
         in_order=False,
         inputs=(span,),
-        grouping=Grouping((SelectItem(day, day),), row, reads_rows=False),
+        grouping=GroupLineage((SelectItem(day, day),), row, reads_rows=False),
     )
     days.origins = (Origin(row, days),)
     return days

@@ -23,7 +23,7 @@ class _Tokenizer(Tokenizer):
 
 
 @dataclass(frozen=True)
-class Token:
+class SqlToken:
     kind: Kind
     text: str
     """Without its quotes."""
@@ -32,23 +32,23 @@ class Token:
 
 
 @lru_cache(maxsize=2048)
-def tokens(sql: str) -> tuple[Token, ...]:
+def tokens(sql: str) -> tuple[SqlToken, ...]:
     """There are none if a quote is left open."""
     try:
         found = _Tokenizer().tokenize(sql)
     except TokenError:
         return ()
-    result: list[Token] = []
+    result: list[SqlToken] = []
     for each in found:
         kind = _KINDS.get(each.token_type, "word" if each.token_type == TokenType.VAR else "sign")
         start, text = each.start, each.text
         if kind == "number" and result and (result[-1].kind, result[-1].text, result[-1].end) == ("sign", ".", start):
             start, text = result.pop().start, f".{text}"
-        result.append(Token(kind, text, start, each.end + 1))
+        result.append(SqlToken(kind, text, start, each.end + 1))
     return tuple(result)
 
 
-def with_replaced(sql: str, replacements: Iterable[tuple[Token, str]]) -> str:
+def with_replaced(sql: str, replacements: Iterable[tuple[SqlToken, str]]) -> str:
     """The SQL with other text in place of some of its tokens, which come in order."""
     for token, text in reversed(list(replacements)):
         sql = sql[: token.start] + text + sql[token.end :]

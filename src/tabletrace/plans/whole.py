@@ -19,7 +19,7 @@ _BATCH_CELLS = 100_000
 
 
 @dataclass(frozen=True)
-class Whole:
+class WholeTable:
     """It lasts as long as its run. The SQL that it is given is written over its `columns`."""
 
     columns: Sequence[JsonColumn]
@@ -51,7 +51,7 @@ class Whole:
             return self._connection.parquet(final, self._relation)
 
 
-def whole_relation(connection: Connection, turn: AbstractContextManager[object], relation: Relation) -> Whole:
+def whole_relation(connection: Connection, turn: AbstractContextManager[object], relation: Relation) -> WholeTable:
     terms, stages = [field.term for field in relation.fields], Stages()
     types = connection.types(f"SELECT {', '.join(term.sql for term in terms)} FROM {relation.name}", relation)
     columns = [json_column(stages, term, kind, written(term).sql) for term, kind in zip(terms, types, strict=True)]
@@ -60,7 +60,7 @@ def whole_relation(connection: Connection, turn: AbstractContextManager[object],
         [] if relation.in_order else [stages.named(0, key.column) + " DESC" * key.descending for key in relation.order]
     )
     order = f" ORDER BY {', '.join(keys)}" if keys else ""
-    return Whole(columns, connection, turn, stages.over(relation.name), order, relation)
+    return WholeTable(columns, connection, turn, stages.over(relation.name), order, relation)
 
 
 def whole_rows(
@@ -68,7 +68,7 @@ def whole_rows(
     turn: AbstractContextManager[object],
     width: int,
     batches: Iterable[Sequence[Sequence[GivenCell]]],
-) -> Whole:
+) -> WholeTable:
     connection.execute("CREATE OR REPLACE TEMP TABLE given (cells VARCHAR[])")
     for batch in batches:
         rows = json.dumps([[part for cell in row for part in cell] for row in batch], separators=(",", ":"))
@@ -78,4 +78,4 @@ def whole_rows(
         JsonColumn(value, text, f"({is_string} = 'true')", is_odd=f"({value} IS NULL AND {text} IS NOT NULL)")
         for value, text, is_string in parts
     ]
-    return Whole(columns, connection, turn, "given")
+    return WholeTable(columns, connection, turn, "given")

@@ -101,7 +101,7 @@ def is_compound(node: Node) -> bool:
 
 
 @dataclass(frozen=True)
-class Wording:
+class StepWording:
     """The words for the expressions of one step."""
 
     relation: Relation
@@ -188,24 +188,24 @@ class Wording:
     def _change(self, word: str, old: Node, new: Node) -> str:
         if is_previous(old, new):
             return f"the {word} in {self._operand(new, 3)} from the row before{self._frame(old)}"
-        if shared := self._one_figure(old, new):
+        if shared := self._one_measure(old, new):
             return "the {} in {} from the rows where {} to those where {}".format(word, *shared)
         return f"the {word} from {self._operand(old, 3)} to {self._operand(new, 3)}"
 
     def _gap(self, one: Node, other: Node) -> str:
-        if shared := self._one_figure(one, other):
+        if shared := self._one_measure(one, other):
             return "the difference in {} between the rows where {} and those where {}".format(*shared)
         return f"the difference between {self._operand(one, 2)} and {self._operand(other, 2)}"
 
-    def _one_figure(self, *sides: Node) -> tuple[str, str, str] | None:
+    def _one_measure(self, *sides: Node) -> tuple[str, str, str] | None:
         """The figure that both sides are, and the condition of each."""
         if not all(isinstance(plain(side), exp.Filter) or function_name(plain(side)) == "value" for side in sides):
             return None
         texts = [self._operand(side, 3) for side in sides]
         if not all(text.startswith("(") and text.endswith(")") and text.count(" where ") == 1 for text in texts):
             return None
-        (figure, one), (again, other) = (text[1:-1].split(" where ") for text in texts)
-        return (figure.removeprefix("the "), one, other) if figure == again else None
+        (measure, one), (again, other) = (text[1:-1].split(" where ") for text in texts)
+        return (measure.removeprefix("the "), one, other) if measure == again else None
 
     def _arithmetic(self, node: Node) -> str:
         if isinstance(node, exp.Sub):

@@ -8,7 +8,7 @@ from tabletrace.query.tree import Branch, Case, Comparison, Expression, Value
 
 
 @dataclass(frozen=True)
-class Form:
+class ComparisonForm:
     words: str
     """With `{a}` for the first side and `{b}` for the second."""
     combine: Callable[[Expression, Expression], Expression]
@@ -20,18 +20,18 @@ def _fall(start: Expression, end: Expression) -> Expression:
 
 
 FORMS = {
-    "difference": Form("{a} minus that {b}", lambda a, b: arithmetic(a, "-", b)),
-    "change": Form("{b} minus that {a}", lambda a, b: arithmetic(b, "-", a)),
-    "gap": Form("{a}, and how far it is from that {b}", lambda a, b: call("abs", arithmetic(a, "-", b))),
-    "ratio": Form("{a} divided by that {b}", lambda a, b: arithmetic(a, "/", b)),
-    "growth": Form("{b}, as a percent change from that {a}", percent_change, "%"),
-    "percent above": Form("{a}, as a percent change from that {b}", lambda a, b: percent_change(b, a), "%"),
-    "percent below": Form("{a}, as a percent fall from that {b}", lambda a, b: _fall(b, a), "%"),
-    "percent fall": Form("{b}, as a percent fall from that {a}", _fall, "%"),
-    "percentage": Form("{a}, as a percentage of that {b}", percentage, "%"),
-    "is higher": Form("{a} is higher than that {b}", lambda a, b: compare(a, ">", b)),
-    "is lower": Form("{a} is lower than that {b}", lambda a, b: compare(a, "<", b)),
-    "is equal": Form("{a} is the same as that {b}", lambda a, b: compare(a, "=", b)),
+    "difference": ComparisonForm("{a} minus that {b}", lambda a, b: arithmetic(a, "-", b)),
+    "change": ComparisonForm("{b} minus that {a}", lambda a, b: arithmetic(b, "-", a)),
+    "gap": ComparisonForm("{a}, and how far it is from that {b}", lambda a, b: call("abs", arithmetic(a, "-", b))),
+    "ratio": ComparisonForm("{a} divided by that {b}", lambda a, b: arithmetic(a, "/", b)),
+    "growth": ComparisonForm("{b}, as a percent change from that {a}", percent_change, "%"),
+    "percent above": ComparisonForm("{a}, as a percent change from that {b}", lambda a, b: percent_change(b, a), "%"),
+    "percent below": ComparisonForm("{a}, as a percent fall from that {b}", lambda a, b: _fall(b, a), "%"),
+    "percent fall": ComparisonForm("{b}, as a percent fall from that {a}", _fall, "%"),
+    "percentage": ComparisonForm("{a}, as a percentage of that {b}", percentage, "%"),
+    "is higher": ComparisonForm("{a} is higher than that {b}", lambda a, b: compare(a, ">", b)),
+    "is lower": ComparisonForm("{a} is lower than that {b}", lambda a, b: compare(a, "<", b)),
+    "is equal": ComparisonForm("{a} is the same as that {b}", lambda a, b: compare(a, "=", b)),
 }
 CHOICE = "choice"
 """The form that gives one of the comparison's two labels."""

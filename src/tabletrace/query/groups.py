@@ -116,8 +116,10 @@ def _splits_a_month(plan: Steps, node: Expression) -> bool:
     if not any((profile := stored(plan.model, c)) and profile.grain == "month" for c in find(node, Column)):
         return False
     bounds = ((test.period.first, test.period.last) for test in find(node, During))
-    is_cut = any((first and first.day != 1) or (last and (last + timedelta(1)).day != 1) for first, last in bounds)
-    return is_cut or any(part.grain in ("day", "week", "weekday") for part in find(node, DatePart))
+    splits_a_month = any(
+        (first and first.day != 1) or (last and (last + timedelta(1)).day != 1) for first, last in bounds
+    )
+    return splits_a_month or any(part.grain in ("day", "week", "weekday") for part in find(node, DatePart))
 
 
 def _on_table(plan: Steps, query: Query, table: str) -> Query:

@@ -210,15 +210,15 @@ def _on_one_date(
             note,
             None if periods or timed else Top(Output(dated.name, date), not is_opening, 1),
         )
-    things = [replace(dated, name=name) for name in measure.per]
-    if periods and not set(things) <= set(dimensions):
+    entities = [replace(dated, name=name) for name in measure.per]
+    if periods and not set(entities) <= set(dimensions):
         raise QueryError(
             f"{column.name} is not stated for every {' and '.join(measure.per)} in every period, so the periods "
             f"have no totals. Ask for it by {' and '.join(measure.per)} too, or for one date."
         )
     by_date, by_row = ("DESC" * is_down for is_down in (not is_opening, measure.newest_first == is_opening))
     order = f"ORDER BY x IS NULL, d {by_date}, r {by_row}"
-    place = _window("row_number()", order, [*things, *periods, *within], x=column, d=date, r=RowNumber())
+    place = _window("row_number()", order, [*entities, *periods, *within], x=column, d=date, r=RowNumber())
     return Once(f"{end} row", compare(place, "=", 1), note)
 
 

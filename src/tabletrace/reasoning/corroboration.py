@@ -7,7 +7,7 @@ from tabletrace.reasoning.attempt import Attempt
 from tabletrace.reasoning.doubt import UNSUPPORTED, Doubt
 from tabletrace.reasoning.quoting import one_line
 from tabletrace.reasoning.second_opinion import SecondOpinion
-from tabletrace.reasoning.selection import Candidate, in_order
+from tabletrace.reasoning.selection import RankedAnswer, in_order
 
 _WITNESSES = 3
 """Also the most that samples count for, since those of one model share its blind spots."""
@@ -16,7 +16,7 @@ _SUPPORT = 0.5
 """What a sure planner's agreement makes up of an answer's distance from certainty. Beating it makes up as much."""
 
 
-def is_borne_out(candidate: Candidate, opinion: SecondOpinion) -> bool:
+def is_borne_out(candidate: RankedAnswer, opinion: SecondOpinion) -> bool:
     """Whether a sure built-in planner agrees, or there are three witnesses.
 
     Each of up to three samples is one, as is any reading of that planner, and a blind comparison counts for two. One
@@ -34,10 +34,10 @@ def needs_no_samples(attempt: Attempt, opinion: SecondOpinion) -> bool:
     if opinion.confirms(attempt) or attempt.is_refusal:
         return True
     is_clean = attempt.trajectory.ending == "answered" and not attempt.doubts
-    return is_clean and is_borne_out(Candidate(attempt, 1, 0, has_won=True), opinion)
+    return is_clean and is_borne_out(RankedAnswer(attempt, 1, 0, has_won=True), opinion)
 
 
-def weighed(candidates: Sequence[Candidate], opinion: SecondOpinion) -> list[Candidate]:
+def weighed(candidates: Sequence[RankedAnswer], opinion: SecondOpinion) -> list[RankedAnswer]:
     """The candidates, with the evidence for the best in its confidence."""
     best, attempt = candidates[0], candidates[0].attempt
     objector = opinion.objector(attempt)

@@ -44,7 +44,7 @@ def coverage(subject: Subject) -> Coverage:
     As in TabROUGE, a name that the plan made up covers nothing.
     """
     terms: dict[str, bool] = {}
-    for term, is_covered in (*_names(subject), *_figures(subject), *_operations(subject)):
+    for term, is_covered in (*_names(subject), *_numbers_and_months(subject), *_operations(subject)):
         terms[term] = terms.get(term, False) or is_covered
     return Coverage(tuple(t for t in terms if terms[t]), tuple(t for t in terms if not terms[t]))
 
@@ -126,11 +126,13 @@ def _words_read(subject: Subject) -> set[str]:
         synonyms += (synonym for name, others in named if set(tokenize(name)) <= words for synonym in others)
     read = [table for table in tables if table.name.casefold() in sources]
     # Where there is one row for each Invoice ID, to read the rows is to read invoices.
-    things = (key for table in read if len(grain := model_of(table).grain.key) == 1 for key in grain)
-    return words | words_of(synonyms) | title_words(read) | words_of(key for key in things if _IDENTIFIER.search(key))
+    entity_keys = (key for table in read if len(grain := model_of(table).grain.key) == 1 for key in grain)
+    return (
+        words | words_of(synonyms) | title_words(read) | words_of(key for key in entity_keys if _IDENTIFIER.search(key))
+    )
 
 
-def _figures(subject: Subject) -> Iterator[tuple[str, bool]]:
+def _numbers_and_months(subject: Subject) -> Iterator[tuple[str, bool]]:
     unused = {*unused_numbers(subject), *unused_months(subject)}
     months = (word for word in tokenize(subject.question.text) if word in MONTHS and word != "may")
     for written in (*(written for written, _ in asked_numbers(subject.question.text)), *months):

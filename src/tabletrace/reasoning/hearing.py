@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tabletrace.reasoning.calling import side_by_side
 from tabletrace.reasoning.reasoner import Reasoner
-from tabletrace.reasoning.selection import Candidate, trust
+from tabletrace.reasoning.selection import RankedAnswer, trust
 from tabletrace.reasoning.settling import Settlement
 from tabletrace.trace import Judgement, Reasoning
 
@@ -19,18 +19,18 @@ _MOST_DOUBTS = 2
 class Hearing:
     reasoning: Reasoning
     judgement: Judgement
-    cleared: Candidate | None
+    cleared: RankedAnswer | None
     """The candidate without its doubts, if everyone dismissed them."""
 
 
-def may_be_heard(candidates: Sequence[Candidate]) -> bool:
+def may_be_heard(candidates: Sequence[RankedAnswer]) -> bool:
     """Whether the samples are of one mind, and nothing but a heuristic is held against them."""
     best, doubts = candidates[0], candidates[0].attempt.doubts
     is_unopposed = len(candidates) == 1 and best.votes >= _LEAST_VOTES and best.attempt.answer is not None
     return is_unopposed and 0 < len(doubts) <= _MOST_DOUBTS and all(doubt.is_heuristic for doubt in doubts)
 
 
-async def hear(best: Candidate, reasoner: Reasoner, settlement: Settlement) -> Hearing | None:
+async def hear(best: RankedAnswer, reasoner: Reasoner, settlement: Settlement) -> Hearing | None:
     """Asks the Reasoner, the Judge and three blind comparisons at once. None where there are too few rivals."""
     attempt, agents = best.attempt, settlement.agents
     rivals = await settlement.rivals(attempt, _RIVALS)

@@ -27,9 +27,9 @@ from tabletrace.reasoning.prompting import Prompts
 from tabletrace.reasoning.queries.running import opinion_on
 from tabletrace.reasoning.queries.view import view_dataset
 from tabletrace.reasoning.reasoner import Reasoner
-from tabletrace.reasoning.search import Search
+from tabletrace.reasoning.search import TrajectorySearch
 from tabletrace.reasoning.second_opinion import SecondOpinion
-from tabletrace.reasoning.selection import Candidate, rank_answers
+from tabletrace.reasoning.selection import RankedAnswer, rank_answers
 from tabletrace.reasoning.settling import Settlement
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.result import Result
@@ -109,7 +109,7 @@ class ModelPlanner:
             candidates = await self._settled(stepper, candidates)
         return self._result(weighed(candidates, self.second_opinion))
 
-    def _is_wanted(self, option: bool | None, candidates: Sequence[Candidate]) -> bool:
+    def _is_wanted(self, option: bool | None, candidates: Sequence[RankedAnswer]) -> bool:
         """Unless its option says, a part runs on doubt: where a check objects, or a step matched nothing."""
         if option is not None or self.options.effort != "standard":
             return self.options.effort == "thorough" if option is None else option
@@ -133,8 +133,8 @@ class ModelPlanner:
         self.trace.hints = self.second_opinion.traced()
         return stepper
 
-    async def _search(self, stepper: Stepper) -> list[Candidate]:
-        search = Search(self.model, self.engine, stepper, self.trace)
+    async def _search(self, stepper: Stepper) -> list[RankedAnswer]:
+        search = TrajectorySearch(self.model, self.engine, stepper, self.trace)
         try:
             async with asyncio.timeout(self.budget.seconds_left):
                 await search.run()
@@ -148,7 +148,7 @@ class ModelPlanner:
             raise NoUsablePlan(f"The model gave no plan that could be run. The last problem: {problem}")
         return candidates
 
-    async def _heard(self, stepper: Stepper, candidates: list[Candidate]) -> Hearing | None:
+    async def _heard(self, stepper: Stepper, candidates: list[RankedAnswer]) -> Hearing | None:
         is_wanted = all(self._is_wanted(part, candidates) for part in (self.options.reasoner, self.options.critic))
         if not (is_wanted and may_be_heard(candidates)) or self._warnings or self.budget.out_of_tokens:
             return None
@@ -161,8 +161,8 @@ class ModelPlanner:
             return None
 
     async def _reasoned(
-        self, stepper: Stepper, candidates: list[Candidate], reasoning: Reasoning | None, *, may_repair: bool
-    ) -> list[Candidate]:
+        self, stepper: Stepper, candidates: list[RankedAnswer], reasoning: Reasoning | None, *, may_repair: bool
+    ) -> list[RankedAnswer]:
         reasoner = Reasoner(self.model, self.engine, stepper, self.trace)
         try:
             async with asyncio.timeout(self.budget.seconds_left):
@@ -172,8 +172,8 @@ class ModelPlanner:
             return reasoner.unrepaired(candidates)
 
     async def _reviewed(
-        self, stepper: Stepper, candidates: list[Candidate], judgement: Judgement | None = None
-    ) -> list[Candidate]:
+        self, stepper: Stepper, candidates: list[RankedAnswer], judgement: Judgement | None = None
+    ) -> list[RankedAnswer]:
         if self._warnings or (self.budget.out_of_tokens and not judgement):
             # The model has just failed, or the time has gone: another try would only add the same wait.
             self._warnings.append("The answer was not reviewed.")
@@ -189,7 +189,7 @@ class ModelPlanner:
             self._warnings.append("The answer was not reviewed, since the Judge's reply could not be read.")
         return reviewer.candidates
 
-    async def _settled(self, stepper: Stepper, candidates: list[Candidate]) -> list[Candidate]:
+    async def _settled(self, stepper: Stepper, candidates: list[RankedAnswer]) -> list[RankedAnswer]:
         if self._warnings or self.budget.out_of_tokens:
             return candidates
         agents = Agents(self.model, self.engine, stepper, self.trace)
@@ -200,7 +200,7 @@ class ModelPlanner:
             self._warnings.append(f"The comparison with another plan did not finish. {reason_for(error)}")
             return candidates
 
-    def _result(self, candidates: Sequence[Candidate]) -> Result:
+    def _result(self, candidates: Sequence[RankedAnswer]) -> Result:
         best, *others = candidates
         attempt = best.attempt
         for trajectory in self.trace.trajectories:

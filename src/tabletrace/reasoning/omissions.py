@@ -79,7 +79,7 @@ def _unused_names(subject: Subject) -> Iterator[str]:
             yield _unused(name)
 
 
-def _unused_figures(subject: Subject) -> Iterator[str]:
+def _unused_measures(subject: Subject) -> Iterator[str]:
     yield from (_unused(month.title()) for month in unused_months(subject))
     yield from (f"The question mentions {number}, which the plan does not use." for number in unused_numbers(subject))
 
@@ -219,7 +219,7 @@ def _unused_qualifiers(subject: Subject) -> Iterator[str]:
 _CHECKS = (
     _unused_filter_values,
     _unused_names,
-    _unused_figures,
+    _unused_measures,
     _unused_periods,
     _unused_negation,
     _unused_comparison,

@@ -17,8 +17,8 @@ from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert, literal, name, one_line
 from tabletrace.reasoning.replies import BadReply, read_json, reasoner_schema
-from tabletrace.reasoning.search import Search
-from tabletrace.reasoning.selection import Candidate, in_order, rank_answers, trust
+from tabletrace.reasoning.search import TrajectorySearch
+from tabletrace.reasoning.selection import RankedAnswer, in_order, rank_answers, trust
 from tabletrace.reasoning.step_text import moves_of
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.reasoning.subgraph import is_in_table, subgraph_of
@@ -77,8 +77,8 @@ class Reasoner:
         self._doubt: Doubt | None = None
 
     async def checked(
-        self, candidates: Sequence[Candidate], reasoning: Reasoning | None, *, may_repair: bool
-    ) -> list[Candidate]:
+        self, candidates: Sequence[RankedAnswer], reasoning: Reasoning | None, *, may_repair: bool
+    ) -> list[RankedAnswer]:
         """The candidates, with the best one doubted or replaced if the Reasoner disagrees, or did in `reasoning`."""
         best = candidates[0]
         if best.attempt.is_refusal or self._stepper.budget.out_of_tokens:
@@ -90,7 +90,7 @@ class Reasoner:
         if reasoning.verdict != "disagrees" or not may_repair or is_outvoted:
             return doubted
         reasoning.repair = len(self._trace.trajectories)
-        search = Search(self._model, self._engine, self._stepper, self._trace)
+        search = TrajectorySearch(self._model, self._engine, self._stepper, self._trace)
         repair = await search.repair(
             OpenTrajectory(instruction=fill("objection", report=_objection(best.attempt, reasoning)))
         )
@@ -103,7 +103,7 @@ class Reasoner:
             return in_order(rival.doubted(_REPLACED), others)
         return in_order(others[0], [*others[1:], rival])
 
-    def unrepaired(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def unrepaired(self, candidates: Sequence[RankedAnswer]) -> list[RankedAnswer]:
         """The candidates in their order, with whatever doubt has been raised so far."""
         if self._doubt is None:
             return list(candidates)

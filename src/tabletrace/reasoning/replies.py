@@ -94,7 +94,7 @@ class PlanReply(BaseModel):
         return [_for_the_engine(step) for step in with_output_selected(steps)]
 
 
-class Reply(BaseModel):
+class StepReply(BaseModel):
     """One step."""
 
     model_config = ConfigDict(frozen=True)
@@ -145,14 +145,14 @@ def read_operator(choice: Choice) -> Operator:
     return read_json(choice, _Planned, "an operator").operator
 
 
-def read_reply(choice: Choice) -> Reply:
-    reply = read_json(choice, Reply, "a step")
+def read_reply(choice: Choice) -> StepReply:
+    reply = read_json(choice, StepReply, "a step")
     if isinstance(reply.step, Finish | Decline | Describe | QueryReply):
         return reply
     return reply.model_copy(update={"step": _for_the_engine(reply.step)})
 
 
-def read_plan_or_step(choice: Choice) -> PlanReply | Reply:
+def read_plan_or_step(choice: Choice) -> PlanReply | StepReply:
     if read_json(choice, _Keys, "a plan").step:
         return read_reply(choice)
     reply = read_json(choice, PlanReply, "a plan")

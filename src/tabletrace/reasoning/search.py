@@ -23,7 +23,7 @@ from tabletrace.trace import Ending, ModelCall, Role, StepEvent, Trace
 _SAMPLING_TEMPERATURE = 0.7
 
 
-class Search:
+class TrajectorySearch:
     """The trajectories of one question. They and the model calls are in the trace however the search ends."""
 
     def __init__(self, model: ModelClient, engine: EngineThread, stepper: Stepper, trace: Trace) -> None:

@@ -13,7 +13,7 @@ _REWARD_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
-class Candidate:
+class RankedAnswer:
     """One answer, through the best of the trajectories that reached it."""
 
     attempt: Attempt
@@ -24,22 +24,22 @@ class Candidate:
     has_beaten_planner: bool = False
     """Whether that comparison was with the built-in planner's answer."""
 
-    def doubted(self, doubt: Doubt) -> "Candidate":
+    def doubted(self, doubt: Doubt) -> "RankedAnswer":
         attempt = replace(self.attempt, doubts=(*self.attempt.doubts, doubt))
         return replace(self, attempt=attempt, confidence=round(self.confidence * doubt.factor, 3))
 
-    def supported(self, share: float) -> "Candidate":
+    def supported(self, share: float) -> "RankedAnswer":
         """With a share of its distance from certainty made up, less as far as it is doubted."""
         gain = (1 - self.confidence) * share * trust(self.attempt)
         return replace(self, confidence=min(round(self.confidence + gain, 3), self.attempt.most_confidence))
 
 
-def in_order(best: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
+def in_order(best: RankedAnswer, others: Sequence[RankedAnswer]) -> list[RankedAnswer]:
     """The best, and then the others with no more confidence than it has."""
     return [best, *(replace(other, confidence=min(other.confidence, best.confidence)) for other in others)]
 
 
-def rank_answers(attempts: Sequence[Attempt], selection: Selection) -> list[Candidate]:
+def rank_answers(attempts: Sequence[Attempt], selection: Selection) -> list[RankedAnswer]:
     """The distinct answers, best first.
 
     `reward` is RE-TAB's rule: the highest discounted reward wins. In a `vote` a trajectory weighs
@@ -61,7 +61,7 @@ def rank_answers(attempts: Sequence[Attempt], selection: Selection) -> list[Cand
     ranked = sorted(camps.values(), key=lambda camp: -combine(map(weight, camp)))
     finished = sum(attempt.trajectory.ending != "outvoted" for attempt in attempts)
     best = [(max(camp, key=weight), len(camp)) for camp in ranked]
-    return [Candidate(attempt, votes, _confidence(attempt, votes, finished)) for attempt, votes in best]
+    return [RankedAnswer(attempt, votes, _confidence(attempt, votes, finished)) for attempt, votes in best]
 
 
 def has_majority(attempts: Sequence[Attempt], started: int) -> bool:

@@ -18,7 +18,7 @@ from tabletrace.reasoning.queries.faults import faulty_analyses
 from tabletrace.reasoning.queries.running import run_analysis
 from tabletrace.reasoning.readings import trajectory_of
 from tabletrace.reasoning.second_opinion import Opinion
-from tabletrace.reasoning.selection import Candidate, in_order
+from tabletrace.reasoning.selection import RankedAnswer, in_order
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.trace import Rival, Trajectory
 
@@ -33,7 +33,7 @@ class Settlement:
     stepper: Stepper
     may_outvote: bool
 
-    async def settled(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+    async def settled(self, candidates: Sequence[RankedAnswer]) -> list[RankedAnswer]:
         best, *others = candidates
         opinion = self.stepper.second_opinion
         if objector := opinion.objector(best.attempt):

@@ -11,7 +11,7 @@ from tabletrace.reasoning.draft import OpenTrajectory, Stop
 from tabletrace.reasoning.prompting import Turn, fill
 from tabletrace.reasoning.queries.reply import QueryReply
 from tabletrace.reasoning.quoting import inert, one_line
-from tabletrace.reasoning.replies import Decline, Describe, Finish, Operator, Reply
+from tabletrace.reasoning.replies import Decline, Describe, Finish, Operator, StepReply
 from tabletrace.reasoning.step_parts import source_number, state_number
 from tabletrace.reasoning.stepping import Stepper, declined, why_empty, with_assumption
 from tabletrace.reasoning.stopping import reward_stop
@@ -33,7 +33,7 @@ class StepTurn:
     said: str
     """The reply, as the conversation will repeat it."""
 
-    def after(self, draft: OpenTrajectory, reply: Reply) -> OpenTrajectory | Attempt:
+    def after(self, draft: OpenTrajectory, reply: StepReply) -> OpenTrajectory | Attempt:
         draft, step = with_assumption(draft, reply.assumption), reply.step
         assert not isinstance(step, QueryReply)
         if isinstance(step, Decline):

@@ -13,7 +13,7 @@ from tabletrace.plans.aliases import aliased, column_of, rewrite_aliased
 from tabletrace.plans.parsing import bare, column_name, parse
 from tabletrace.plans.sql import quoted, string
 from tabletrace.plans.steps import Derive, Filter, Group, Join, Rank, Select, Step, Unpivot
-from tabletrace.plans.tokens import Kind, Token, tokens, with_replaced
+from tabletrace.plans.tokens import Kind, SqlToken, tokens, with_replaced
 from tabletrace.tables.table import ROW
 
 _STATE = re.compile(r"s([1-9]\d{0,5})", re.I)
@@ -150,7 +150,7 @@ def state_number(source: str | None) -> int | None:
     return int(match[1]) if source and (match := _STATE.fullmatch(source)) else None
 
 
-def _values_read(expression: str) -> list[Token]:
+def _values_read(expression: str) -> list[SqlToken]:
     """The `s2` of each `value(s2, ...)`, which may be in quotes."""
     found = tokens(expression)
     calls = zip(found, found[1:], found[2:], strict=False)

@@ -21,7 +21,7 @@ _LEAST_RULE_WORDS = 6
 _PLACEHOLDER = re.compile(r"\b(?:text|number|date|duration|flag|new|value|table)_\d")
 
 
-class Conversation:
+class StagedChat:
     """Each stage appends to the last, so a server's prefix cache covers all but the newest request."""
 
     def __init__(self, model: ModelClient, system: str) -> None:

@@ -16,7 +16,7 @@ from tabletrace.plans.steps import Plan, Step
 from tabletrace.question import Question
 from tabletrace.reasoning.critic.tree import Addition, CritiqueTemplate, Growth, Route, TemplateTree
 from tabletrace.reasoning.replies import BadReply, prose
-from tabletrace.skills.conversation import Conversation, checked_rule, fill
+from tabletrace.skills.conversation import StagedChat, checked_rule, fill
 from tabletrace.skills.distil import method_of
 from tabletrace.skills.outlines import Outliner
 from tabletrace.tables.table import Table
@@ -36,7 +36,7 @@ class _Filing(BaseModel):
 
 
 @dataclass(frozen=True)
-class Repair:
+class RepairOutline:
     """An accepted repair in outline, with advice that is distilled from its steps."""
 
     template: CritiqueTemplate
@@ -44,7 +44,7 @@ class Repair:
     route: Route
 
 
-def repair_of(job_id: str, question: Question, tables: Sequence[Table], trace: Trace) -> Repair | None:
+def repair_of(job_id: str, question: Question, tables: Sequence[Table], trace: Trace) -> RepairOutline | None:
     """None unless a review changed the job's answer."""
     if not trace.reviews:
         return None
@@ -73,10 +73,10 @@ def repair_of(job_id: str, question: Question, tables: Sequence[Table], trace: T
         advice=f"Check this step's columns and values against the question. The right way on was to {method}.",
         job_id=job_id,
     )
-    return Repair(template, kept, tuple(first.route))
+    return RepairOutline(template, kept, tuple(first.route))
 
 
-async def curate(model: ModelClient | None, repair: Repair, tree: TemplateTree) -> Addition:
+async def curate(model: ModelClient | None, repair: RepairOutline, tree: TemplateTree) -> Addition:
     """With no model, or a reply that cannot be used, the template joins the leaf that it was routed to.
 
     Raises ModelError.
@@ -101,7 +101,7 @@ async def curate(model: ModelClient | None, repair: Repair, tree: TemplateTree) 
         "name": prose(_NAME_CHARACTERS),
         "name_for_rest": prose(_NAME_CHARACTERS),
     }
-    conversation = Conversation(model, fill("curator"))
+    conversation = StagedChat(model, fill("curator"))
     try:
         filing = await conversation.ask(request, _Filing, fields)
         advice = checked_rule(filing.advice, conversation.asked, _TEXT_CHARACTERS)

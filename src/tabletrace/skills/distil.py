@@ -14,7 +14,7 @@ PATTERN_CHARACTERS = 600
 
 _MOST_STEPS = 10
 _THEN = ", then "
-_FIGURES = {
+_AGGREGATIONS = {
     "sum": "add up the values",
     "avg": "average the values",
     "median": "take the median",
@@ -83,9 +83,9 @@ def _phrases(step: Step, outliner: Outliner) -> Iterator[str]:
         case Derive():
             yield _arithmetic(parts.signs) or "add a computed column"
         case Group():
-            figure = _figure(functions, "distinct" in parts.words)
+            aggregation = _aggregation(functions, "distinct" in parts.words)
             sides = " for each side" if "filter" in parts.words else ""
-            yield f"{figure}{' in each group' if step.keys else sides}"
+            yield f"{aggregation}{' in each group' if step.keys else sides}"
             if arithmetic := _arithmetic(parts.signs):
                 yield arithmetic
             elif "filter" not in parts.words and {">", "<", ">=", "<=", "="} & set(parts.signs):
@@ -120,10 +120,10 @@ def _condition(step: Filter, functions: set[str]) -> str:
     return "whose cell contains the named words" if "has" in functions else "with the named value"
 
 
-def _figure(functions: set[str], is_distinct: bool) -> str:
+def _aggregation(functions: set[str], is_distinct: bool) -> str:
     if {"min", "max"} <= functions:
         return "take the highest and the lowest value"
-    if found := [phrase for function, phrase in _FIGURES.items() if function in functions]:
+    if found := [phrase for function, phrase in _AGGREGATIONS.items() if function in functions]:
         return found[0]
     if "count" in functions:
         return "count the distinct values" if is_distinct else "count the rows"

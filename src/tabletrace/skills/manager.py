@@ -27,7 +27,7 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Rewrite:
+class MergedRule:
     """A model's merged rule, which holds only for the version that the model was shown."""
 
     skill_id: str
@@ -77,7 +77,7 @@ def _joined(skill: Draft, draft: Draft) -> str:
     return " ".join([rule if rule.endswith((".", "!", "?")) else f"{rule}.", *new]) if new else rule
 
 
-def merged_rule(skill: Skill, draft: Draft, rewrite: Rewrite | None) -> str:
+def merged_rule(skill: Skill, draft: Draft, rewrite: MergedRule | None) -> str:
     """The model's wording, unless another merge got in first and would be lost by it."""
     if rewrite and (rewrite.skill_id, rewrite.version) == (skill.id, skill.version) and rewrite.rule != skill.rule:
         return rewrite.rule

@@ -14,7 +14,7 @@ from tabletrace.question import Question
 from tabletrace.reasoning.quoting import inert
 from tabletrace.reasoning.replies import BadReply, prose
 from tabletrace.result import Result
-from tabletrace.skills.conversation import RULE_CHARACTERS, Conversation, checked_rule, fill
+from tabletrace.skills.conversation import RULE_CHARACTERS, StagedChat, checked_rule, fill
 from tabletrace.skills.distil import distil
 from tabletrace.skills.outlines import Outliner
 from tabletrace.skills.skill import Draft
@@ -75,7 +75,7 @@ async def merge_rules(model: ModelClient, a: str, b: str) -> str:
     """One rule from the existing one, `a`, and a new one. It is `a` if the reply is no merge. Raises ModelError."""
     pair = fill("merge_pair", existing=inert(a, 1000), new=inert(b, 1000))
     try:
-        reply = await Conversation(model, fill("merge")).ask(pair, _Rule, {"rule": prose(RULE_CHARACTERS)})
+        reply = await StagedChat(model, fill("merge")).ask(pair, _Rule, {"rule": prose(RULE_CHARACTERS)})
         merged = checked_rule(reply.rule, fill("merge"))
     except BadReply:
         return a
@@ -87,7 +87,7 @@ async def _mentored(
     model: ModelClient, question: Question, tables: Sequence[Table], result: Result, trace: Trace, verdict: bool | None
 ) -> list[Draft]:
     assert result.plan is not None
-    conversation = Conversation(model, fill("mentor"))
+    conversation = StagedChat(model, fill("mentor"))
     known = None if verdict is None else "successful" if verdict else "failed"
     request = fill(
         "parse",

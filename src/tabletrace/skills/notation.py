@@ -9,7 +9,7 @@ _STEP_CHARACTERS = 300
 _MOST_LISTED = 4
 
 
-class Notation:
+class PlanNotation:
     """Shows names and expressions as they are. `Outliner` puts placeholders in their place."""
 
     def pattern(self, steps: Sequence[Step]) -> str:
@@ -28,8 +28,8 @@ class Notation:
                 return self._named(step.expression, step.name)
             case Group():
                 keys = self._listed(step.keys)
-                figures = ", ".join(self._named(each.expression, each.name) for each in step.aggregates)
-                return f"{figures} by {keys}" if keys else figures
+                aggregates = ", ".join(self._named(each.expression, each.name) for each in step.aggregates)
+                return f"{aggregates} by {keys}" if keys else aggregates
             case Select():
                 return "distinct " * step.distinct + self._listed(step.columns)
             case Rank():

@@ -17,9 +17,9 @@ from tabletrace.plans.aggregates import AGGREGATES, SYNONYMS, WINDOW_FUNCTIONS
 from tabletrace.plans.dates import PARTS
 from tabletrace.plans.functions import FUNCTIONS
 from tabletrace.plans.steps import Step
-from tabletrace.plans.tokens import Token, tokens
+from tabletrace.plans.tokens import SqlToken, tokens
 from tabletrace.reasoning.step_parts import expressions, pieces
-from tabletrace.skills.notation import Notation
+from tabletrace.skills.notation import PlanNotation
 from tabletrace.tables.table import ROW, Table
 
 GAP = "X"
@@ -54,7 +54,7 @@ def _rewritten(question: str, rewrite: Callable[[Word], str]) -> str:
     return " ".join(text for text, _ in groupby(map(rewrite, words(question[:_QUESTION_CHARACTERS]))))
 
 
-class Outliner(Notation):
+class Outliner(PlanNotation):
     """Gives one question's columns and values their placeholders, the same in the question as in each plan."""
 
     def __init__(self, tables: Sequence[Table]) -> None:
@@ -128,7 +128,7 @@ class Outliner(Notation):
                 parts.append(self._token(token, parts[-1] if parts else "", after))
         return re.sub(r"(?<=\() | (?=[),])", "", " ".join(parts))
 
-    def _token(self, token: Token, before: str, after: Token | None) -> str:
+    def _token(self, token: SqlToken, before: str, after: SqlToken | None) -> str:
         text = token.text
         if token.kind == "text":
             is_syntax = (before.startswith("date_") and before.endswith("(") and text in PARTS) or text == ""

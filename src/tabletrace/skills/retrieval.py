@@ -24,7 +24,7 @@ class Hit:
     lexical: float
 
 
-class Branch:
+class BranchIndex:
     """The skills of one operation and polarity. A changed skill takes a new slot, so nothing is ever moved."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tabletrace.plans.steps import Step, with_output_selected
 from tabletrace.question import Operation
-from tabletrace.skills.notation import Notation
+from tabletrace.skills.notation import PlanNotation
 from tabletrace.skills.skill import Draft
 from tabletrace.skills.traps.finding import trigger_of
 
@@ -29,7 +29,7 @@ def starter_advice() -> dict[str, Advice]:
 def starter_drafts() -> list[Draft]:
     drafts = []
     for trap, advice in starter_advice().items():
-        pattern = Notation().pattern(with_output_selected(advice.steps))
+        pattern = PlanNotation().pattern(with_output_selected(advice.steps))
         drafts.append(
             Draft(
                 operation=advice.operation,

@@ -11,14 +11,14 @@ from pydantic import Field, StringConstraints
 
 from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embedding
-from tabletrace.skills.manager import NEIGHBOURS, Decision, Rewrite, decide, fingerprint, merged_rule
+from tabletrace.skills.manager import NEIGHBOURS, Decision, MergedRule, decide, fingerprint, merged_rule
 from tabletrace.skills.skill import Draft, Origin, Status, Text
 from tabletrace.store.bank_edit import BankEdit, draft_of
 from tabletrace.store.database import Database
 from tabletrace.store.errors import Conflict
 from tabletrace.store.retired_skills import remove_retired
 from tabletrace.store.schema import skill_tables, skills, tables, workspaces
-from tabletrace.store.skill_search import Probe, SkillSearch
+from tabletrace.store.skill_search import SearchTerms, SkillSearch
 
 _IMPORTED_AT_ONCE = 100
 _GENERAL = skills.c.correction.is_(None)
@@ -50,7 +50,7 @@ class Admission:
 
     def foresee(self, workspace: str, draft: Draft, embedding: Embedding | None) -> Decision:
         """What the Manager makes of a draft as the bank stands."""
-        probe = Probe(draft.search_text, embedding, draft.search_text, embedding)
+        probe = SearchTerms(draft.search_text, embedding, draft.search_text, embedding)
         near = self._search.nearest(workspace, probe, draft.operation, NEIGHBOURS, only_active=False)
         alike, opposed = near.successful, near.failed
         if draft.polarity == "failed":
@@ -69,7 +69,7 @@ class Admission:
         *,
         job_id: str | None = None,
         table_ids: Sequence[str] = (),
-        rewrite: Rewrite | None = None,
+        rewrite: MergedRule | None = None,
     ) -> Decision:
         """Decides under the bank's lock. One draft to a transaction, since the search sees only what is committed."""
         twin = edit.twin_of(draft)

@@ -18,7 +18,7 @@ from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.question import Earlier, Question
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.saved.template import Replay
-from tabletrace.store.column_types import Moment, now
+from tabletrace.store.column_types import UtcTime, now
 from tabletrace.store.database import Database
 from tabletrace.store.endings import note_end
 from tabletrace.store.jobs import UNFINISHED, Lane
@@ -80,7 +80,7 @@ def _beginning(*conditions: sa.ColumnElement[bool]) -> sa.Executable:
 
 
 # The statements that every job runs are built once: building one costs more than running it.
-_NOW, _UNTIL = sa.bindparam("now", type_=Moment), sa.bindparam("until", type_=Moment)
+_NOW, _UNTIL = sa.bindparam("now", type_=UtcTime), sa.bindparam("until", type_=UtcTime)
 _AS_STORED = (
     *("options", "plan", "lane", "created_at", "earlier", "replay", "thread"),
     *("dataset_id", "model_version", "metric_query", "doubt", "viewer_id", "confinement"),

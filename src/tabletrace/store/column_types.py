@@ -46,7 +46,7 @@ class Document(TypeDecorator[T], Generic[T]):
         return None if value is None else self._adapter.validate_json(value)
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcTime(TypeDecorator[datetime]):
     """A time in UTC. SQLite drops the zone, and PostgreSQL answers in the connection's."""
 
     impl = DateTime(timezone=True)

@@ -28,7 +28,7 @@ class StoredFeedback:
     created_at: datetime
 
 
-class JobFeedback:
+class FeedbackStore:
     def __init__(self, database: Database, admission: Admission) -> None:
         self._database = database
         self._admission = admission

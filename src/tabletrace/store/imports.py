@@ -34,7 +34,7 @@ _ABANDONED = Failure(code="refresh_abandoned", detail="The process that was refr
 
 
 @dataclass(frozen=True)
-class Origin:
+class ImportOrigin:
     source_id: str
     source_schema: str | None
     source_table: str | None
@@ -43,7 +43,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Import(Origin):
+class Import(ImportOrigin):
     id: str
     workspace_id: str
     table_id: str
@@ -75,7 +75,7 @@ class Arrival:
     """A table that has been read from a source, and is yet to be stored."""
 
     table_id: str
-    origin: Origin
+    origin: ImportOrigin
     table: Table
     definitions: Definitions | None = None
 
@@ -115,7 +115,7 @@ class Imports:
     def create(
         self,
         workspace: str,
-        origin: Origin,
+        origin: ImportOrigin,
         table: Table,
         refresh_seconds: int | None,
         next_refresh_at: datetime | None,

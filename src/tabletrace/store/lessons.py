@@ -12,17 +12,17 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from tabletrace.skills.embeddings import Embedding
-from tabletrace.skills.manager import Decision, Rewrite
+from tabletrace.skills.manager import Decision, MergedRule
 from tabletrace.skills.skill import Draft
 from tabletrace.store.admission import Admission
 from tabletrace.store.bank_edit import BankEdit
-from tabletrace.store.column_types import Moment, now
+from tabletrace.store.column_types import UtcTime, now
 from tabletrace.store.database import Database
 from tabletrace.store.pins import pinned_versions
 from tabletrace.store.schema import jobs, lessons, traces
 
 _INSERT = lessons.insert()
-_NOW, _CREATED_BY = sa.bindparam("now", type_=Moment), sa.bindparam("created_by", type_=Moment)
+_NOW, _CREATED_BY = sa.bindparam("now", type_=UtcTime), sa.bindparam("created_by", type_=UtcTime)
 _IS_FREE = sa.or_(lessons.c.leased_until.is_(None), lessons.c.leased_until < _NOW)
 _OLDEST = (
     sa.select(*lessons.c["job_id", "workspace_id"])
@@ -111,7 +111,7 @@ class Lessons:
         return self._change(lesson, drafts=list(drafts), studied=True)
 
     def admit_first(
-        self, lesson: Lesson, drafts: Sequence[Draft], embedding: Embedding | None, rewrite: Rewrite | None = None
+        self, lesson: Lesson, drafts: Sequence[Draft], embedding: Embedding | None, rewrite: MergedRule | None = None
     ) -> Decision | None:
         """Puts the first of the remaining drafts to the Manager. None if the lesson is no longer this worker's."""
         with self._database.writing() as connection:

@@ -30,7 +30,7 @@ _PENDING = sa.select(
 ).join_from(pending_feedback, jobs)
 
 
-class PendingFeedback:
+class PendingFeedbackStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -19,7 +19,7 @@ _OR_FORCE = "Upload it as a new table, or send `force=true` to replace the rows 
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class SheetOutline:
     """A sheet of the upload, or with a `table_id` the latest version of a stored table."""
 
     schema: Schema
@@ -42,27 +42,29 @@ def general_type(kind: ColumnType) -> ColumnType:
     return "decimal" if kind == "integer" else "date" if kind == "datetime" else kind
 
 
-def match_sheets(sheets: Sequence[Sheet], family: Sequence[Sheet], table_id: str, trust: Trust) -> list[Sheet | None]:
+def match_sheets(
+    sheets: Sequence[SheetOutline], family: Sequence[SheetOutline], table_id: str, trust: Trust
+) -> list[SheetOutline | None]:
     """For each sheet, the table that it renews, or None if it is new."""
     target = next(member for member in family if member.table_id == table_id)
     if len(sheets) == 1:
         if trust != "caller":
             _check_only_sheet(sheets[0], target, [member for member in family if member is not target], trust)
         return [target]
-    matches: dict[Sheet, Sheet] = {}
+    matches: dict[SheetOutline, SheetOutline] = {}
 
-    def match(fits: Callable[[Sheet, Sheet], bool]) -> None:
+    def match(fits: Callable[[SheetOutline, SheetOutline], bool]) -> None:
         for sheet in (sheet for sheet in sheets if sheet not in matches):
             taken = set(matches.values())
             if member := next((each for each in family if each not in taken and fits(each, sheet)), None):
                 matches[sheet] = member
 
-    def is_renamed(old: Sheet, new: Sheet) -> bool:
+    def is_renamed(old: SheetOutline, new: SheetOutline) -> bool:
         # Where sheets share their columns, as months do, a new name is a new sheet.
         rivals = (_is_alike(each, new) for each in family if each is not old)
         return _is_alike(old, new) and not any(rivals) and sum(_is_alike(old, each) for each in sheets) == 1
 
-    def is_reshaped(old: Sheet, new: Sheet) -> bool:
+    def is_reshaped(old: SheetOutline, new: SheetOutline) -> bool:
         return _is_namesake(old, new) and _has_a_trace(old, new) and not any(_is_alike(each, new) for each in family)
 
     match(lambda old, new: old.schema.name == new.schema.name and _is_alike(old, new))
@@ -80,7 +82,9 @@ def match_sheets(sheets: Sequence[Sheet], family: Sequence[Sheet], table_id: str
     return [matches.get(sheet) for sheet in sheets]
 
 
-def _check_only_sheet(sheet: Sheet, target: Sheet, siblings: Sequence[Sheet], trust: Trust) -> None:
+def _check_only_sheet(
+    sheet: SheetOutline, target: SheetOutline, siblings: Sequence[SheetOutline], trust: Trust
+) -> None:
     is_named = _is_namesake(target, sheet)
     if is_named and _is_alike(target, sheet):
         return
@@ -95,15 +99,15 @@ def _check_only_sheet(sheet: Sheet, target: Sheet, siblings: Sequence[Sheet], tr
         raise _unlike(target, sheet)
 
 
-def _is_namesake(old: Sheet, new: Sheet) -> bool:
+def _is_namesake(old: SheetOutline, new: SheetOutline) -> bool:
     return new.schema.name.casefold() in (old.schema.name.casefold(), old.table_name.casefold())
 
 
-def _overlap(old: Sheet, new: Sheet) -> float:
+def _overlap(old: SheetOutline, new: SheetOutline) -> float:
     return len(old.columns & new.columns) / max(len(old.columns), len(new.columns), 1)
 
 
-def _is_alike(old: Sheet, new: Sheet) -> bool:
+def _is_alike(old: SheetOutline, new: SheetOutline) -> bool:
     """It keeps all the columns, or most, or keeps some and has the same types in the same order."""
     overlap = _overlap(old, new)
     if old.columns <= new.columns or overlap > 0.5:
@@ -111,7 +115,7 @@ def _is_alike(old: Sheet, new: Sheet) -> bool:
     return old.types == new.types and overlap > 0 and (overlap == 0.5 or set(old.types) != {"text"})
 
 
-def _is_mostly_known(old: Sheet, new: Sheet) -> bool:
+def _is_mostly_known(old: SheetOutline, new: SheetOutline) -> bool:
     """In a narrow table one change is a large share. Ids do not count, since different tables share them."""
     if len(old.columns - new.columns) > _MOST_LOST_COLUMNS:
         return False
@@ -119,11 +123,11 @@ def _is_mostly_known(old: Sheet, new: Sheet) -> bool:
     return 2 * sum(name.casefold() in old.columns for name in own) >= max(len(own), 1)
 
 
-def _has_a_trace(old: Sheet, new: Sheet) -> bool:
+def _has_a_trace(old: SheetOutline, new: SheetOutline) -> bool:
     return _overlap(old, new) > 0 or old.types == new.types
 
 
-def _unlike(old: Sheet, new: Sheet) -> Mismatch:
+def _unlike(old: SheetOutline, new: SheetOutline) -> Mismatch:
     had, has = (listed([column.name for column in each.schema.columns]) for each in (old, new))
     detail = f"{shown(new.schema.name)} has the columns {has}, where the table {shown(old.table_name)} has {had}."
     return Mismatch("sheet_not_matched", f"{detail} {_OR_FORCE}")

@@ -14,7 +14,7 @@ from tabletrace.question import Operation
 from tabletrace.settings import Settings
 from tabletrace.skills.embeddings import Embedding, Embeddings
 from tabletrace.skills.outlines import outline
-from tabletrace.skills.retrieval import Branch, Hit
+from tabletrace.skills.retrieval import BranchIndex, Hit
 from tabletrace.skills.skill import Match, Polarity, Retrieved, Skill
 from tabletrace.skills.traps.finding import TRIGGERS, trigger_of
 from tabletrace.store.bank_edit import REMOVALS_KEPT, SKILLS, SKILLS_BY_ID, BankEdit, read_skills
@@ -36,7 +36,7 @@ def shape_key(schema: Schema) -> str:
 
 
 @dataclass(frozen=True)
-class Probe:
+class SearchTerms:
     """What is searched with. A learned trigger is an outline and is compared with one; an admin's may be any words."""
 
     outline: str
@@ -54,13 +54,13 @@ class _Index:
     lock: threading.Lock = field(default_factory=threading.Lock)
     revision: int = 0
     model: str | None = None
-    branches: defaultdict[tuple[str, str, bool], Branch] = field(default_factory=lambda: defaultdict(Branch))
+    branches: defaultdict[tuple[str, str, bool], BranchIndex] = field(default_factory=lambda: defaultdict(BranchIndex))
     """By operation, polarity, and whether the triggers are outlines."""
     traps: dict[str, str] = field(default_factory=dict)
     """The triggers of the active skills that are for a trap, by id. These are in no branch."""
 
     def best(
-        self, probe: Probe, operation: Operation, polarity: Polarity, count: int, weight: float, only_active: bool
+        self, probe: SearchTerms, operation: Operation, polarity: Polarity, count: int, weight: float, only_active: bool
     ) -> list[Hit]:
         sides = ((True, probe.outline, probe.outline_embedding), (False, probe.plain, probe.plain_embedding))
         hits = []
@@ -85,12 +85,14 @@ class SkillSearch:
     def threshold(self, match: Match) -> float:
         return self._settings.skill_lexical_threshold if match.dense is None else self._settings.skill_threshold
 
-    def probe(self, question: str) -> Probe:
+    def probe(self, question: str) -> SearchTerms:
         outlined = outline(question)
         of_outline, of_question = self._embeddings.embed([outlined or question, question]) or (None, None)
-        return Probe(outlined, of_outline, question, of_question)
+        return SearchTerms(outlined, of_outline, question, of_question)
 
-    def retrieve(self, workspace: str, probe: Probe, operation: Operation, traps: Sequence[str] = ()) -> Retrieved:
+    def retrieve(
+        self, workspace: str, probe: SearchTerms, operation: Operation, traps: Sequence[str] = ()
+    ) -> Retrieved:
         count = self._settings.skill_top_k
         nearest, trapped = self.nearest(workspace, probe, operation, count), self._for_traps(workspace, traps)
         successful, failed = (
@@ -114,7 +116,7 @@ class SkillSearch:
             return sorted(read_skills(connection, SKILLS_BY_ID.params(ids=ids)), key=lambda skill: ids.index(skill.id))
 
     def nearest(
-        self, workspace: str, probe: Probe, operation: Operation, count: int, *, only_active: bool = True
+        self, workspace: str, probe: SearchTerms, operation: Operation, count: int, *, only_active: bool = True
     ) -> Retrieved:
         """The best of each polarity, however poor."""
         index, weight = self._index(workspace), self._settings.skill_dense_weight

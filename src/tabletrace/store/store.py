@@ -28,13 +28,13 @@ from tabletrace.store.deliveries import Deliveries
 from tabletrace.store.disk import is_nearly_full
 from tabletrace.store.erasure import empty_log
 from tabletrace.store.events import Events
-from tabletrace.store.feedback import JobFeedback
+from tabletrace.store.feedback import FeedbackStore
 from tabletrace.store.files import Files
 from tabletrace.store.imports import Imports
 from tabletrace.store.jobs import Jobs
 from tabletrace.store.keys import Keys
 from tabletrace.store.lessons import Lessons
-from tabletrace.store.pending_feedback import PendingFeedback
+from tabletrace.store.pending_feedback import PendingFeedbackStore
 from tabletrace.store.policies import DatasetPolicies
 from tabletrace.store.retention import Retention
 from tabletrace.store.saved_questions import SavedQuestions
@@ -87,8 +87,8 @@ class Store:
         self.admission = Admission(self.database, self.skill_search, settings)
         self.lessons = Lessons(self.database, self.admission, timedelta(seconds=settings.lease_seconds))
         self.critiques = Critiques(self.database)
-        self.feedback = JobFeedback(self.database, self.admission)
-        self.pending_feedback = PendingFeedback(self.database)
+        self.feedback = FeedbackStore(self.database, self.admission)
+        self.pending_feedback = PendingFeedbackStore(self.database)
 
     def skills_for(
         self, workspace: str, tables: Sequence[Table], viewer_id: str | None, confinement: Confinement | None = None

@@ -19,7 +19,7 @@ from tabletrace.store.files import Files, Staged, StoredFile
 from tabletrace.store.ids import new_id
 from tabletrace.store.schema import files, imports, loaded_examples, table_versions, tables
 from tabletrace.store.searching import holds_words
-from tabletrace.store.sheet_matching import Sheet, Trust, match_sheets
+from tabletrace.store.sheet_matching import SheetOutline, Trust, match_sheets
 from tabletrace.store.versions import (
     Origin,
     VersionEntry,
@@ -161,9 +161,9 @@ class Tables:
             if family[table_id].schema.live:
                 raise Conflict("table_is_live", f"Table '{table_id}' is live, so its rows change only in its source.")
             family_id = family[table_id].family_id
-            known = [Sheet(row.schema, row.content_hash, row.table_id, row.name) for row in family.values()]
+            known = [SheetOutline(row.schema, row.content_hash, row.table_id, row.name) for row in family.values()]
             matches = match_sheets(
-                [Sheet(each.schema, each.file.content_hash) for each in staged], known, table_id, trust
+                [SheetOutline(each.schema, each.file.content_hash) for each in staged], known, table_id, trust
             )
             members = [family[match.table_id] if match else None for match in matches]
             current = [row.edition for row in family.values() if not row.left_behind]

@@ -25,7 +25,7 @@ class TableUsed(BaseModel):
     name: str
 
 
-class Turn(BaseModel):
+class TrainingTurn(BaseModel):
     """One model call that wrote a part of the trajectory, in TRL's conversational format."""
 
     role: Role
@@ -44,7 +44,7 @@ class Example(Trajectory):
     model: str | None
     feedback: Verdict | None = Field(description="On the job's answer, which is that of the selected trajectory.")
     correct: bool | None = Field(description="What the feedback implies for this trajectory; null if nothing.")
-    turns: list[Turn]
+    turns: list[TrainingTurn]
 
 
 def examples(
@@ -103,14 +103,14 @@ def _correct(trajectory: Trajectory, answer: Sequence[JsonValue], verdict: Verdi
     return None
 
 
-def _turns(trace: Trace, place: int) -> Iterator[Turn]:
+def _turns(trace: Trace, place: int) -> Iterator[TrainingTurn]:
     for call in trace.model_calls:
         if call.role in _WRITING_ROLES and place in call.trajectories:
             # Replies come in the order of the trajectories. A server may give fewer, and is then asked again.
             reply = call.trajectories.index(place)
             if reply < len(call.replies):
                 completion = [Message(role="assistant", content=call.replies[reply])]
-                yield Turn(role=call.role, prompt=_prompt(call, trace), completion=completion)
+                yield TrainingTurn(role=call.role, prompt=_prompt(call, trace), completion=completion)
 
 
 def _prompt(call: ModelCall, trace: Trace) -> list[Message]:

@@ -18,7 +18,7 @@ _LONGEST_NAME = 40
 _AVERAGED = frozenset(
     stems("price rate rating score age satisfaction ratio yield temperature salary delay tenure per low high level")
 )
-_NOT_FIGURES = frozenset(stems("latitude longitude lat lon lng zip postcode phone year number no index"))
+_NOT_MEASURES = frozenset(stems("latitude longitude lat lon lng zip postcode phone year number no index"))
 _CAMEL_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z][a-z]|ID$)")
 
 
@@ -47,7 +47,7 @@ def _plural(noun: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Figure:
+class _Measure:
     words: str
     sql: str
     column: Attribute
@@ -61,13 +61,13 @@ def _is_averaged(column: Attribute) -> bool:
     return column.kind in ("percent", "level") or "/" in column.name or bool(_AVERAGED & set(column.profile.stems))
 
 
-def _figure(column: Attribute) -> _Figure:
+def _measure(column: Attribute) -> _Measure:
     said = spoken(column.name)
     if _is_averaged(column):
-        return _Figure(
+        return _Measure(
             said if said.startswith(("average", "avg")) else f"average {said}", f"avg({quoted(column.name)})", column
         )
-    return _Figure(
+    return _Measure(
         said if said.split()[:1] == ["total"] else f"total {said}",
         f"sum({quoted(column.name)})",
         column,
@@ -88,9 +88,9 @@ class _Columns:
         numbers = [
             a for a in own if a.is_numeric and a.kind in ("amount", "count", "percent", "level", "period amount")
         ]
-        numbers = [a for a in numbers if not _NOT_FIGURES & set(a.profile.stems[-1:])]
+        numbers = [a for a in numbers if not _NOT_MEASURES & set(a.profile.stems[-1:])]
         numbers.sort(key=lambda a: (_is_averaged(a), "income" not in a.profile.roles, a.kind != "amount"))
-        self.figures = [_figure(a) for a in numbers[:_MOST_COLUMNS]]
+        self.measures = [_measure(a) for a in numbers[:_MOST_COLUMNS]]
         groups = [a for a in own if a.kind in ("category", "numbered category") and "identifier" not in a.profile.roles]
         self.groups = [a for a in groups if len(a.profile.nodes.texts) <= _MOST_GROUPS][:_MOST_COLUMNS]
         self.many = [a for a in groups if len(a.profile.nodes.texts) > 6][:_MOST_COLUMNS]
@@ -99,11 +99,11 @@ class _Columns:
         name = spoken(view.source.table)
         self.rows = name if re.fullmatch(r"[a-z]+( [a-z]+)?[^su]s", name) else "rows"
 
-    def pairs(self, groups: list[Attribute], turn: int) -> list[tuple[_Figure, Attribute]]:
+    def pairs(self, groups: list[Attribute], turn: int) -> list[tuple[_Measure, Attribute]]:
         """Every figure with every group, starting from a different pair at each turn."""
-        found = list(product(enumerate(self.figures), enumerate(groups)))
-        found.sort(key=lambda p: ((p[1][0] - p[0][0] - turn) % len(groups), (p[0][0] - turn // 2) % len(self.figures)))
-        return [(figure, group) for (_, figure), (_, group) in found]
+        found = list(product(enumerate(self.measures), enumerate(groups)))
+        found.sort(key=lambda p: ((p[1][0] - p[0][0] - turn) % len(groups), (p[0][0] - turn // 2) % len(self.measures)))
+        return [(measure, group) for (_, measure), (_, group) in found]
 
 
 def _commonest(column: Attribute) -> tuple[str, str]:
@@ -121,14 +121,14 @@ def _count(*keys: str, sql: str = "count(*)") -> Group:
 
 
 def _totals(columns: _Columns) -> Iterator[CandidateQuestion]:
-    for figure in columns.figures:
-        yield CandidateQuestion("total", f"What is the {figure.words}?", (figure.by(),))
+    for measure in columns.measures:
+        yield CandidateQuestion("total", f"What is the {measure.words}?", (measure.by(),))
 
 
 def _breakdowns(columns: _Columns) -> Iterator[CandidateQuestion]:
-    for figure, group in columns.pairs(columns.groups, 0):
+    for measure, group in columns.pairs(columns.groups, 0):
         yield CandidateQuestion(
-            "breakdown", f"What is the {figure.words} by {spoken(group.name)}?", (figure.by(group.name),)
+            "breakdown", f"What is the {measure.words} by {spoken(group.name)}?", (measure.by(group.name),)
         )
 
 
@@ -138,9 +138,9 @@ def _trends(columns: _Columns) -> Iterator[CandidateQuestion]:
         years = int((column.maximum or "0")[:4]) - int((column.minimum or "0")[:4])
         grain, form = ("year", "year({})") if years > 3 else ("month", "strftime({}, '%Y-%m')")
         period = Derive(name="the period", expression=form.format(quoted(date.name)))
-        for figure in columns.figures:
+        for measure in columns.measures:
             yield CandidateQuestion(
-                "trend", f"What is the {figure.words} by {grain}?", (period, figure.by(period.name))
+                "trend", f"What is the {measure.words} by {grain}?", (period, measure.by(period.name))
             )
         yield CandidateQuestion(
             "trend", f"How many {columns.rows} are there per {grain}?", (period, _count(period.name))
@@ -168,10 +168,10 @@ def _rankings(columns: _Columns) -> Iterator[CandidateQuestion]:
 
 
 def _filters(columns: _Columns) -> Iterator[CandidateQuestion]:
-    for figure, group in columns.pairs(columns.groups, 2):
+    for measure, group in columns.pairs(columns.groups, 2):
         value, test = _commonest(group)
-        question = f"What is the {figure.words} where {spoken(group.name)} is {value}?"
-        yield CandidateQuestion("filter", question, (Filter(condition=test), figure.by()))
+        question = f"What is the {measure.words} where {spoken(group.name)} is {value}?"
+        yield CandidateQuestion("filter", question, (Filter(condition=test), measure.by()))
 
 
 def _shares(columns: _Columns) -> Iterator[CandidateQuestion]:
@@ -193,8 +193,8 @@ def _counts(columns: _Columns) -> Iterator[CandidateQuestion]:
 
 
 def _lookups(columns: _Columns) -> Iterator[CandidateQuestion]:
-    for label, figure in product(columns.labels, columns.figures):
-        name, noun = figure.column.name, re.sub(r"(?<=\w) name$", "", spoken(label.name))
+    for label, measure in product(columns.labels, columns.measures):
+        name, noun = measure.column.name, re.sub(r"(?<=\w) name$", "", spoken(label.name))
         yield CandidateQuestion(
             "lookup", f"Which {noun} has the highest {spoken(name)}?", (_top(1, name), Select(columns=[label.name]))
         )

@@ -235,8 +235,8 @@ class Preview:
                 is_opening, count = total.is_opening or snapshot[1].is_opening, groups.count
                 if snapshot[1].per is not None:
                     dates = dates + rows / len(self._view.everything) / (-2 if snapshot[1].newest_first else 2)
-                    things = [self.coded(replace(snapshot[0], name=name))[0][rows] for name in snapshot[1].per]
-                    periods = np.unique(np.stack([periods, *things]), axis=1, return_inverse=True)[1]
+                    entities = [self.coded(replace(snapshot[0], name=name))[0][rows] for name in snapshot[1].per]
+                    periods = np.unique(np.stack([periods, *entities]), axis=1, return_inverse=True)[1]
                     count = len(rows)
                 edges = aggregated("min" if is_opening else "max", dates[kept], periods[kept], count)
                 kept = kept & (dates == edges[periods])

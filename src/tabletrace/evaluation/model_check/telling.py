@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from tabletrace.evaluation.intervals import Rate
-from tabletrace.evaluation.model_check.verdict import Verdict
-from tabletrace.evaluation.sections import Section, interval
+from tabletrace.evaluation.model_check.verdict import ModelVerdict
+from tabletrace.evaluation.sections import ReportSection, interval
 
 
-def sections_of(verdict: Verdict) -> Iterator[Section]:
+def sections_of(verdict: ModelVerdict) -> Iterator[ReportSection]:
     rows = [(each.subject, each.found, "ok" if each.is_sound else "POOR") for each in verdict.protocol]
     unanswered = sum(verdict.call_errors.values())
     calls = sum(record.usage.model_calls for record in verdict.answers)
     rows.append(("Calls with no reply", f"{unanswered:,} of {calls:,}", "POOR" if unanswered else "ok"))
-    yield Section(f"Protocol of {verdict.model}", ("", "Found", ""), rows)
+    yield ReportSection(f"Protocol of {verdict.model}", ("", "Found", ""), rows)
 
     scores = verdict.scores.values()
     accuracy = [
@@ -25,18 +25,18 @@ def sections_of(verdict: Verdict) -> Iterator[Section]:
     remark = "Right counts withheld answers too. Served is under the default options"
     if verdict.calibration:
         remark += f" and the calibration; without it, llm serves {verdict.served_wrong_uncalibrated} wrong"
-    yield Section("Accuracy", ("Planner", *verdict.scores), accuracy, f"{remark}.")
+    yield ReportSection("Accuracy", ("Planner", *verdict.scores), accuracy, f"{remark}.")
 
     cost = verdict.cost
     tokens = (f"{count:,.0f}" for count in (cost.prompt_tokens, cost.cached_tokens, cost.completion_tokens))
-    yield Section(
+    yield ReportSection(
         "Cost of a question",
         ("", "Median seconds", "95th percentile", "Calls", "Prompt tokens", "Cached", "Written"),
         [("llm", f"{cost.median_seconds:.1f}", f"{cost.p95_seconds:.1f}", f"{cost.model_calls:.1f}", *tokens)],
     )
 
 
-def notes_on(verdict: Verdict) -> list[str]:
+def notes_on(verdict: ModelVerdict) -> list[str]:
     notes = [f"No reply to {count:,} of the calls: {error}" for error, count in list(verdict.call_errors.items())[:3]]
     notes += [f"{count:,} of the questions failed with {code}." for code, count in verdict.failures.items()]
     if "timeout" in verdict.failures:
@@ -44,7 +44,7 @@ def notes_on(verdict: Verdict) -> list[str]:
     return notes
 
 
-def recommendation(verdict: Verdict) -> str:
+def recommendation(verdict: ModelVerdict) -> str:
     if verdict.recommended == "llm":
         return "Recommended: the planner llm, which is the default when a model is set."
     advice = 'Recommended: the planner auto. Give jobs "options": {"planner": "auto"}.'

@@ -32,7 +32,7 @@ class Score(BaseModel):
         return self.served_right - WRONG_COSTS * self.served_wrong
 
 
-class Verdict(BaseModel):
+class ModelVerdict(BaseModel):
     format_version: Literal[1] = 1
     model: str
     protocol: list[Finding]
@@ -46,14 +46,14 @@ class Verdict(BaseModel):
     answers: list[Record]
 
 
-def verdict_on(model: str, protocol: list[Finding], llm: Sequence[Record], builtin: Sequence[Record]) -> Verdict:
+def verdict_on(model: str, protocol: list[Finding], llm: Sequence[Record], builtin: Sequence[Record]) -> ModelVerdict:
     """The two have the same cases in the same order, asked with a `min_confidence` of 0."""
     calibration = _calibration(model, llm)
     by_model = [(record, _held_out_confidence(record, llm) if calibration else _own(record)) for record in llm]
     by_builtin = [(record, _own(record)) for record in builtin]
     by_auto = [_as_auto(*pair) for pair in zip(by_builtin, by_model, strict=True)]
     scores: dict[Planner, Score] = {"llm": _score(by_model), "auto": _score(by_auto), "builtin": _score(by_builtin)}
-    return Verdict(
+    return ModelVerdict(
         model=model,
         protocol=protocol,
         scores=scores,

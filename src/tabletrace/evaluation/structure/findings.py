@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 
 from tabletrace.evaluation.intervals import Mean, mean
 from tabletrace.evaluation.page import PERCENT_TICKS
-from tabletrace.evaluation.plots import Span, span_plot
-from tabletrace.evaluation.sections import Section
+from tabletrace.evaluation.plots import Estimate, span_plot
+from tabletrace.evaluation.sections import ReportSection
 from tabletrace.evaluation.structure.study import Condition, Trial
 from tabletrace.evaluation.structure.tasks import FACT_FINDING, Task
 from tabletrace.tables.formats import TableFormat
@@ -19,7 +19,7 @@ from tabletrace.tables.formats import TableFormat
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-class Cell(BaseModel):
+class Score(BaseModel):
     format: TableFormat
     noise: Condition
     task: Task
@@ -34,7 +34,7 @@ class Standing(BaseModel):
     failed: int
 
 
-class Findings(BaseModel):
+class StudyReport(BaseModel):
     format_version: Literal[1] = 1
     tabletrace: str = Field(default_factory=lambda: version("tabletrace"))
     model: str
@@ -42,14 +42,14 @@ class Findings(BaseModel):
     seed: int
     notes: list[str]
     formats: list[Standing] = Field(description="The best first; of two that tie, the shorter.")
-    cells: list[Cell]
+    cells: list[Score]
 
 
-def findings_of(trials: Sequence[Trial], model: str, seed: int) -> Findings:
+def findings_of(trials: Sequence[Trial], model: str, seed: int) -> StudyReport:
     groups = _grouped(trials, lambda trial: (trial.format, trial.noise, trial.task))
     scores = {key: mean([trial.score for trial in group]) for key, group in groups.items()}
     cells = [
-        Cell(
+        Score(
             format=format,
             noise=noise,
             task=task,
@@ -70,7 +70,7 @@ def findings_of(trials: Sequence[Trial], model: str, seed: int) -> Findings:
     failures = [trial.error for trial in trials if trial.error]
     examples = {failure.code: failure.detail for failure in failures}
     counts = Counter(failure.code for failure in failures)
-    return Findings(
+    return StudyReport(
         model=model,
         tables=list(dict.fromkeys(trial.table for trial in trials)),
         seed=seed,
@@ -80,7 +80,7 @@ def findings_of(trials: Sequence[Trial], model: str, seed: int) -> Findings:
     )
 
 
-def verdict(findings: Findings) -> str:
+def verdict(findings: StudyReport) -> str:
     best, *others = findings.formats
     if not best.score.percent:
         return f"{findings.model} scored nothing in any format"
@@ -89,7 +89,7 @@ def verdict(findings: Findings) -> str:
     return f"{findings.model} does best with table_format={best.format} ({best.score.percent:.1f}%){doubt}"
 
 
-def sections_of(findings: Findings) -> Iterator[Section]:
+def sections_of(findings: StudyReport) -> Iterator[ReportSection]:
     rows = [
         [
             each.format,
@@ -99,8 +99,8 @@ def sections_of(findings: Findings) -> Iterator[Section]:
         ]
         for each in findings.formats
     ]
-    spans = [Span(each.format, each.score.percent, each.score.low, each.score.high) for each in findings.formats]
-    yield Section(
+    spans = [Estimate(each.format, each.score.percent, each.score.low, each.score.high) for each in findings.formats]
+    yield ReportSection(
         "Formats",
         ("", "Score", "95% interval", "Calls", "Prompt tokens", "Failed"),
         rows,
@@ -112,14 +112,14 @@ def sections_of(findings: Findings) -> Iterator[Section]:
             yield from _family(title, cells, [each.format for each in findings.formats])
 
 
-def _family(title: str, cells: Sequence[Cell], formats: Sequence[TableFormat]) -> Iterator[Section]:
+def _family(title: str, cells: Sequence[Score], formats: Sequence[TableFormat]) -> Iterator[ReportSection]:
     tasks = list(dict.fromkeys(cell.task for cell in cells))
     clean = {(cell.format, cell.task): cell.score.percent for cell in cells if cell.noise == "clean"}
     rows = []
     for format in formats:
         scores = [clean[format, task] for task in tasks]
         rows.append([format, *(f"{score:.1f}" for score in (*scores, fmean(scores)))])
-    yield Section(
+    yield ReportSection(
         title, ("", *(task.replace("_", " ") for task in tasks), "mean"), rows, "On clean tables, in percent."
     )
     changes = defaultdict(list)
@@ -131,7 +131,9 @@ def _family(title: str, cells: Sequence[Cell], formats: Sequence[TableFormat]) -
             for noise in noises
         ]
         header = ("", *(format.replace("_", " ") for format in formats))
-        yield Section(f"{title}, under noise", header, rows, "The change in points. report.json has it for each task.")
+        yield ReportSection(
+            f"{title}, under noise", header, rows, "The change in points. report.json has it for each task."
+        )
 
 
 def _grouped(trials: Sequence[Trial], key: Callable[[Trial], _Key]) -> dict[_Key, list[Trial]]:

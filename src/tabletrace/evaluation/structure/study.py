@@ -10,8 +10,8 @@ from random import Random
 from typing import Literal
 
 from tabletrace.evaluation.errors import EvaluationError
-from tabletrace.evaluation.journal import Entry, Journal, Progress, key_of
-from tabletrace.evaluation.noise import NOISE, Noise, Sheet
+from tabletrace.evaluation.journal import Journal, JournalEntry, ProgressCallback, key_of
+from tabletrace.evaluation.noise import NOISE, Noise, TextTable
 from tabletrace.evaluation.structure.tasks import TASKS, Fact, Task, Transformation
 from tabletrace.llm.chat import Message
 from tabletrace.llm.client import ModelClient
@@ -38,7 +38,7 @@ class Design:
     seed: int
 
 
-class Trial(Entry):
+class Trial(JournalEntry):
     table: str
     test: int
     format: TableFormat
@@ -51,7 +51,7 @@ class Trial(Entry):
     completion_tokens: int = 0
 
 
-def read_sheets(paths: Sequence[Path], limits: Limits) -> list[tuple[str, Sheet]]:
+def read_sheets(paths: Sequence[Path], limits: Limits) -> list[tuple[str, TextTable]]:
     """Each table's name, and the first of its data rows."""
     sheets = []
     for path in paths:
@@ -65,17 +65,17 @@ def read_sheets(paths: Sequence[Path], limits: Limits) -> list[tuple[str, Sheet]
             usable = [table for table in tables if table.schema.row_count > 1 and len(table.columns) > 1]
             if not usable:
                 raise EvaluationError(f"{path} has no table of at least two rows and two columns.")
-            sheets += [(table.name, Sheet.of(table, min(table.schema.row_count, _SOURCE_ROWS))) for table in usable]
+            sheets += [(table.name, TextTable.of(table, min(table.schema.row_count, _SOURCE_ROWS))) for table in usable]
     return sheets
 
 
 async def run_study(
     model: ModelClient,
-    sheets: Sequence[tuple[str, Sheet]],
+    sheets: Sequence[tuple[str, TextTable]],
     design: Design,
     journal: Journal[Trial],
     concurrency: int,
-    progress: Progress,
+    progress: ProgressCallback,
 ) -> list[Trial]:
     """A test has the same rows under every noise operation, and the same question in every format."""
     served, work = await model.served(), {}
@@ -92,12 +92,12 @@ async def run_study(
     return await journal.complete(work, concurrency, progress)
 
 
-def _window(sheet: Sheet, count: int, random: Random) -> Sheet:
+def _window(sheet: TextTable, count: int, random: Random) -> TextTable:
     """As in the paper, rows with a blank are passed over, unless too few would be left."""
     whole = [row for row in sheet.rows if all(map(str.strip, row))]
     rows = whole if len(whole) >= count else [row for row in sheet.rows if any(map(str.strip, row))]
     chosen = sorted(random.sample(range(len(rows)), min(count, len(rows))))
-    return Sheet(sheet.columns, [rows[place] for place in chosen], [str(number) for number in range(len(chosen))])
+    return TextTable(sheet.columns, [rows[place] for place in chosen], [str(number) for number in range(len(chosen))])
 
 
 async def _ask(model: ModelClient, item: Fact | Transformation, trial: Trial) -> Trial:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from random import Random
 from typing import Literal
 
-from tabletrace.evaluation.noise import Sheet, another_order
+from tabletrace.evaluation.noise import TextTable, another_order
 from tabletrace.evaluation.structure.replies import read_table
 from tabletrace.llm.tokens import estimate_tokens
 from tabletrace.reasoning.replies import without_thinking
@@ -18,7 +18,7 @@ Task = Literal["navigation", "column_lookup", "row_lookup", "data_type", "recons
 FACT_FINDING: tuple[Task, ...] = ("navigation", "column_lookup", "row_lookup", "data_type")
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
-_EXAMPLE = Sheet(["a", "b"], [["x", "1"]], ["0"])
+_EXAMPLE = TextTable(["a", "b"], [["x", "1"]], ["0"])
 _SPARE_TOKENS = 12
 
 
@@ -44,7 +44,7 @@ class Transformation:
     """Scored by F1 over the cells, each at its row and column position. Headers and row labels are not counted."""
 
     prompt: str
-    wanted: Sheet
+    wanted: TextTable
     format: TableFormat
 
     @property
@@ -60,7 +60,7 @@ class Transformation:
         return 2 * len(given & wanted) / (len(given) + len(wanted))
 
 
-def written(sheet: Sheet, format: TableFormat) -> str:
+def written(sheet: TextTable, format: TableFormat) -> str:
     return render(format, sheet.columns, [[cell or None for cell in row] for row in sheet.rows], sheet.labels)
 
 
@@ -77,35 +77,35 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _filled_cell(sheet: Sheet, random: Random) -> tuple[int, int]:
+def _filled_cell(sheet: TextTable, random: Random) -> tuple[int, int]:
     return random.choice([(down, across) for down, across, cell in _placed(sheet.rows) if cell != ""])
 
 
-def _navigation(sheet: Sheet, format: TableFormat, random: Random) -> Fact:
+def _navigation(sheet: TextTable, format: TableFormat, random: Random) -> Fact:
     down, across = _filled_cell(sheet, random)
     question = f"What value is at row {_quoted(sheet.labels[down])}, column {_quoted(sheet.columns[across])}?"
     return Fact(f"{written(sheet, format)}\n{question} Reply with it alone.", [sheet.rows[down][across]])
 
 
-def _places_of_a_value(sheet: Sheet, random: Random) -> tuple[str, list[tuple[int, int]]]:
+def _places_of_a_value(sheet: TextTable, random: Random) -> tuple[str, list[tuple[int, int]]]:
     down, across = _filled_cell(sheet, random)
     value = sheet.rows[down][across]
     return _quoted(value), [place[:2] for place in _placed(sheet.rows) if place[2] == _comparable(value)]
 
 
-def _column_lookup(sheet: Sheet, format: TableFormat, random: Random) -> Fact:
+def _column_lookup(sheet: TextTable, format: TableFormat, random: Random) -> Fact:
     value, places = _places_of_a_value(sheet, random)
     question = f"Which column holds {value}? Reply with its name alone."
     return Fact(f"{written(sheet, format)}\n{question}", [sheet.columns[across] for _, across in places])
 
 
-def _row_lookup(sheet: Sheet, format: TableFormat, random: Random) -> Fact:
+def _row_lookup(sheet: TextTable, format: TableFormat, random: Random) -> Fact:
     value, places = _places_of_a_value(sheet, random)
     question = f"Which row holds {value}? Reply with its index alone."
     return Fact(f"{written(sheet, format)}\n{question}", [sheet.labels[down] for down, _ in places])
 
 
-def _data_type(sheet: Sheet, format: TableFormat, random: Random) -> Fact:
+def _data_type(sheet: TextTable, format: TableFormat, random: Random) -> Fact:
     _, across = _filled_cell(sheet, random)
     cells = [row[across] for row in sheet.rows]
     if all(_NUMBER.fullmatch(cell) for cell in cells if cell):
@@ -116,25 +116,25 @@ def _data_type(sheet: Sheet, format: TableFormat, random: Random) -> Fact:
     return Fact(f"{written(sheet, format)}\n{question} Reply with it alone.", [dtype])
 
 
-def _reconstruction(sheet: Sheet, format: TableFormat, random: Random) -> Transformation:
+def _reconstruction(sheet: TextTable, format: TableFormat, random: Random) -> Transformation:
     lines = "\n".join(sheet.serialised())
     order = f"Write these rows as a table in this format:\n{written(_EXAMPLE, format)}\nReply with the table alone."
     return Transformation(f"{lines}\n{order}", sheet, format)
 
 
-def _transpose(sheet: Sheet, format: TableFormat, random: Random) -> Transformation:
+def _transpose(sheet: TextTable, format: TableFormat, random: Random) -> Transformation:
     order = "Transpose this table. Reply with the table alone, in the same format."
     return Transformation(f"{written(sheet, format)}\n{order}", sheet.transposed(), format)
 
 
-def _reorder(sheet: Sheet, format: TableFormat, random: Random) -> Transformation:
+def _reorder(sheet: TextTable, format: TableFormat, random: Random) -> Transformation:
     wanted = sheet.with_columns(another_order(len(sheet.columns), random))
     names = ", ".join(map(_quoted, wanted.columns))
     order = f"Put the columns in the order {names}. Reply with the table alone, in the same format."
     return Transformation(f"{written(sheet, format)}\n{order}", wanted, format)
 
 
-TASKS: dict[Task, Callable[[Sheet, TableFormat, Random], Fact | Transformation]] = {
+TASKS: dict[Task, Callable[[TextTable, TableFormat, Random], Fact | Transformation]] = {
     "navigation": _navigation,
     "column_lookup": _column_lookup,
     "row_lookup": _row_lookup,

@@ -18,8 +18,8 @@ from tabletrace.reasoning.doubt import BASELESS_OBJECTION, REPAIRED, UNREPAIRED,
 from tabletrace.reasoning.engine_thread import EngineThread
 from tabletrace.reasoning.prompting import fill
 from tabletrace.reasoning.quoting import inert
-from tabletrace.reasoning.search import Search
-from tabletrace.reasoning.selection import Candidate, in_order, rank_answers
+from tabletrace.reasoning.search import TrajectorySearch
+from tabletrace.reasoning.selection import RankedAnswer, in_order, rank_answers
 from tabletrace.reasoning.step_text import moves_of, step_line
 from tabletrace.reasoning.stepping import Stepper
 from tabletrace.trace import Judgement, Review, ReviewEnding, Trace
@@ -40,7 +40,7 @@ class Reviewer:
         engine: EngineThread,
         stepper: Stepper,
         trace: Trace,
-        candidates: Sequence[Candidate],
+        candidates: Sequence[RankedAnswer],
         read_tree: Callable[[], TemplateTree],
     ) -> None:
         self._model = model
@@ -130,7 +130,7 @@ class Reviewer:
         instruction = fill("refine", step=wrong, critique=inert(critique.critique, 600))
         draft = await self._engine.do(lambda run: self._stepper.resumed(run, kept, instruction))
         review.repair = len(self._trace.trajectories)
-        return await Search(self._model, self._engine, self._stepper, self._trace).repair(draft, "refiner")
+        return await TrajectorySearch(self._model, self._engine, self._stepper, self._trace).repair(draft, "refiner")
 
     def _conclude(self, review: Review, last: Attempt) -> None:
         if review.ending == "accepted":
@@ -144,7 +144,7 @@ class Reviewer:
             self._others += rank_answers([last], "vote")
             self._keep(self.candidates[0])
 
-    def _keep(self, best: Candidate) -> None:
+    def _keep(self, best: RankedAnswer) -> None:
         self.candidates = in_order(best, self._others)
 
 

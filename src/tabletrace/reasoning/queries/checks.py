@@ -28,13 +28,13 @@ _NAMING = (*_BINDING, "measure", "entity", "time")
 
 
 @dataclass(frozen=True)
-class Findings:
+class QueryFindings:
     doubts: tuple[Doubt, ...]
     uncovered: tuple[str, ...]
     """The words that nothing in the query or in the model accounts for."""
 
 
-def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
+def check_query(analysis: Analysis, dataset: DatasetView) -> QueryFindings:
     links, earlier, usage = dataset.links, dataset.question.earlier, _Usage(analysis, dataset)
     sentence = links.sentence
     own = sentence.everything.since(len(words(earlier.question)) if earlier else 0) - links.filler
@@ -60,7 +60,7 @@ def check_query(analysis: Analysis, dataset: DatasetView) -> Findings:
     covered = Positions.union(each.positions for each in used)
     cues = Positions.union(each.positions for each in links.mentions if each.kind not in _NAMING)
     unknown = own - covered - defined - cues - links.neutral
-    return Findings(tuple(doubts), tuple(dict.fromkeys(sentence.texts[at] for at in unknown)))
+    return QueryFindings(tuple(doubts), tuple(dict.fromkeys(sentence.texts[at] for at in unknown)))
 
 
 def _unknown_exclusions(analysis: Analysis, dataset: DatasetView) -> Iterator[str]:
@@ -171,10 +171,10 @@ class _Usage:
     def _has_period(self, named: Period) -> bool:
         """No day after today has rows. Beside another period it may be part of one, as "last year" is of November."""
         first, last = named.first or date.min, min(named.last or date.max, self._today)
-        is_a_level = any(self._outline.kind(e) == "snapshot" or self._outline.timing(e.metric) for e in self._leaves)
+        is_snapshot = any(self._outline.kind(e) == "snapshot" or self._outline.timing(e.metric) for e in self._leaves)
         for period in self._periods:
             start, end = period.first or date.min, min(period.last or date.max, self._today)
-            if (end == last and (start == first or is_a_level)) or (
+            if (end == last and (start == first or is_snapshot)) or (
                 self._periods[1:] and first <= start <= end <= last
             ):
                 return True

@@ -19,7 +19,7 @@ from tabletrace.semantics.drafting.dimensions import dimension_columns, dimensio
 from tabletrace.semantics.drafting.entities import Entities, TableEntities
 from tabletrace.semantics.drafting.flags import Flag, flag_of
 from tabletrace.semantics.drafting.guesses import with_guesses
-from tabletrace.semantics.drafting.measures import ColumnMetrics, Priority, Proposal, counts
+from tabletrace.semantics.drafting.measures import ColumnMetrics, Priority, ProposedMetric, counts
 from tabletrace.semantics.drafting.naming import (
     UniqueNames,
     as_label,
@@ -51,7 +51,7 @@ class _Drafted:
     time: str | None = None
     flags: dict[str, Flag] = field(default_factory=dict)
     """By their dimensions."""
-    proposals: list[Proposal] = field(default_factory=list)
+    proposals: list[ProposedMetric] = field(default_factory=list)
     measures: dict[str, Measure] = field(default_factory=dict)
 
 
@@ -126,8 +126,8 @@ def _named_metrics(drafts: Sequence[_Drafted], notes: list[str]) -> dict[str, Me
         notes.insert(0, f"{len(ranked) - MAX_METRICS:,} metrics were left out, since a model has {MAX_METRICS:,}.")
     wanted = Counter(words for draft in drafts for words in {each.words for each in draft.proposals})
     defined = {words_of(each.name) for draft in drafts for each in draft.table.definitions.measures}
-    unique, names = UniqueNames(), dict[Proposal, str]()
-    metrics: dict[Proposal, Metric] = {}
+    unique, names = UniqueNames(), dict[ProposedMetric, str]()
+    metrics: dict[ProposedMetric, Metric] = {}
     for draft, each in ranked[:MAX_METRICS]:
         own = row_words(draft.table)
         qualified = (*(word for word in own if word not in each.words), *each.words)

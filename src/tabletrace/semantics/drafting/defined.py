@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from tabletrace.semantics.declared import Aggregation, Measure
-from tabletrace.semantics.drafting.measures import Priority, Proposal
+from tabletrace.semantics.drafting.measures import Priority, ProposedMetric
 from tabletrace.semantics.drafting.naming import definition_of, words_of
 from tabletrace.semantics.model import TableModel
 from tabletrace.tables import definitions
@@ -32,7 +32,7 @@ class _Inexact(Exception):
     """A model could give another figure than the table's definition does."""
 
 
-def defined_metrics(table: Table, model: TableModel, notes: list[str]) -> Iterator[Proposal]:
+def defined_metrics(table: Table, model: TableModel, notes: list[str]) -> Iterator[ProposedMetric]:
     for defined in table.definitions.measures:
         try:
             yield from _proposals(table, model, defined)
@@ -40,9 +40,9 @@ def defined_metrics(table: Table, model: TableModel, notes: list[str]) -> Iterat
             notes.append(f"The measure {defined.name} of {table.name} has no metric: write one for it.")
 
 
-def _proposals(table: Table, model: TableModel, defined: definitions.Measure) -> list[Proposal]:
+def _proposals(table: Table, model: TableModel, defined: definitions.Measure) -> list[ProposedMetric]:
     tree = _written_out(table, model, defined.expression)
-    whole = Proposal(
+    whole = ProposedMetric(
         words_of(defined.name),
         defined.name,
         Priority.DEFINED,
@@ -56,7 +56,7 @@ def _proposals(table: Table, model: TableModel, defined: definitions.Measure) ->
         return [replace(whole, measure=Measure(expr=tree.sql("duckdb")))]
     if isinstance(tree, (exp.Filter, *_AGGREGATES)):
         return [replace(whole, measure=_measure(tree))]
-    parts: list[Proposal] = []
+    parts: list[ProposedMetric] = []
 
     def as_input(node: exp.Expr) -> exp.Expr:
         if isinstance(node, exp.Literal) and node.is_string:
@@ -64,7 +64,9 @@ def _proposals(table: Table, model: TableModel, defined: definitions.Measure) ->
         if not isinstance(node, (exp.Filter, *_AGGREGATES)):
             return node
         words = (*whole.words, "part", str(len(parts) + 1))
-        parts.append(Proposal(words, f"Part {len(parts) + 1} of {defined.name}", Priority.DEFINED, _measure(node)))
+        parts.append(
+            ProposedMetric(words, f"Part {len(parts) + 1} of {defined.name}", Priority.DEFINED, _measure(node))
+        )
         return exp.Var(this=f"{{{len(parts) - 1}}}")
 
     formula = tree.transform(as_input)

@@ -22,7 +22,7 @@ from tabletrace.tables.table import Column, Table
 
 
 @dataclass(frozen=True)
-class Link:
+class ForeignEntity:
     """A key to another table, as an entity of the table that has it."""
 
     entity: str
@@ -34,7 +34,7 @@ class Link:
 @dataclass
 class TableEntities:
     entities: dict[str, Entity] = field(default_factory=dict)
-    links: list[Link] = field(default_factory=list)
+    links: list[ForeignEntity] = field(default_factory=list)
     roles: dict[str, Entity] = field(default_factory=dict)
     """The primary entities of its further models."""
     columns: set[str] = field(default_factory=set)
@@ -113,7 +113,7 @@ class Entities:
                 synonyms=other_names(label, *said.synonyms, role if len(keys) > 1 else ""),
                 description=sentences(said.description, why, chosen),
             )
-            self.of[key.table].links.append(Link(name, key, key is default))
+            self.of[key.table].links.append(ForeignEntity(name, key, key is default))
             self.of[key.table].columns.add(key.column)
 
     def _role(self, key: Relationship) -> str:

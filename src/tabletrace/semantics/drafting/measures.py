@@ -6,7 +6,7 @@ from enum import IntEnum
 
 from tabletrace.semantics.declared import Aggregation, Measure, Snapshot
 from tabletrace.semantics.drafting.dimensions import cell_sql, is_code
-from tabletrace.semantics.drafting.entities import Link, column_of
+from tabletrace.semantics.drafting.entities import ForeignEntity, column_of
 from tabletrace.semantics.drafting.naming import (
     Words,
     as_label,
@@ -40,7 +40,7 @@ class Priority(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Proposal:
+class ProposedMetric:
     """A metric before it has a name: one measure, or a formula over other proposals."""
 
     words: Words
@@ -49,7 +49,7 @@ class Proposal:
     measure: Measure | None = None
     formula: str = ""
     """With `{0}` for the first of `inputs`."""
-    inputs: tuple["Proposal", ...] = ()
+    inputs: tuple["ProposedMetric", ...] = ()
     unit: str | None = None
     synonyms: tuple[str, ...] = ()
     description: str | None = None
@@ -62,9 +62,9 @@ class ColumnMetrics:
     times: Mapping[str, str]
     """The time dimensions, by the columns that they are made of."""
     notes: list[str]
-    _totals: dict[str, Proposal] = field(default_factory=dict)
+    _totals: dict[str, ProposedMetric] = field(default_factory=dict)
 
-    def proposals(self) -> Iterator[Proposal]:
+    def proposals(self) -> Iterator[ProposedMetric]:
         """The ratios come last, since they are made of the totals."""
         for column in sorted(self.model.measures, key=lambda column: column.additivity == "ratio"):
             if reason := self._why_not(column):
@@ -91,7 +91,7 @@ class ColumnMetrics:
             return f"it is in many currencies or units, named in {cells.name}"
         return None
 
-    def _plain(self, column: MeasureColumn, priority: Priority) -> Proposal:
+    def _plain(self, column: MeasureColumn, priority: Priority) -> ProposedMetric:
         said, unit = definition_of(self.table, column.column), column_of(self.table, column.column).unit
         name = column.column.removesuffix(f" ({unit})") if unit else column.column
         words = words_of(name)
@@ -101,9 +101,9 @@ class ColumnMetrics:
             )
         label = column_label(name, words)
         synonyms = (*said.synonyms, *([column.column] if column.scale == 1 else []))
-        return Proposal(words, label, priority, unit=column.unit, synonyms=synonyms, description=said.description)
+        return ProposedMetric(words, label, priority, unit=column.unit, synonyms=synonyms, description=said.description)
 
-    def _aggregated(self, column: MeasureColumn, only: str = "") -> Proposal:
+    def _aggregated(self, column: MeasureColumn, only: str = "") -> ProposedMetric:
         proposal, sql = self._plain(column, Priority.TOTAL), identifier(column.column)
         agg: Aggregation = "sum"
         reasons, snapshot = [proposal.description], None
@@ -128,7 +128,7 @@ class ColumnMetrics:
         measure = Measure(agg=agg, expr=f"CASE WHEN {only} THEN {sql} END" if only else sql, snapshot=snapshot)
         return replace(proposal, measure=measure, description=sentences(*reasons))
 
-    def _in_each_unit(self, column: MeasureColumn, units: str) -> Iterator[Proposal]:
+    def _in_each_unit(self, column: MeasureColumn, units: str) -> Iterator[ProposedMetric]:
         cells = {spelling_key(cell): cell.strip() for cell in reversed(column_of(self.table, units).examples)}
         for key, cell in sorted(cells.items()):
             one = self._aggregated(column, f"{key_sql(f'CAST({identifier(units)} AS VARCHAR)')} = {literal(key)}")
@@ -142,7 +142,7 @@ class ColumnMetrics:
                 description=sentences(one.description, why),
             )
 
-    def _ratio(self, column: MeasureColumn) -> Proposal | None:
+    def _ratio(self, column: MeasureColumn) -> ProposedMetric | None:
         """None unless its parts have totals."""
         if not (parts := column.parts):
             return None
@@ -164,7 +164,7 @@ class ColumnMetrics:
         )
 
 
-def _qualified(proposal: Proposal, word: str) -> Proposal:
+def _qualified(proposal: ProposedMetric, word: str) -> ProposedMetric:
     """So that "price" alone does not name the average price."""
     if proposal.words[:1] == (word,):
         return proposal
@@ -176,12 +176,12 @@ def _qualified(proposal: Proposal, word: str) -> Proposal:
     )
 
 
-def counts(table: Table, model: TableModel, links: list[Link]) -> Iterator[Proposal]:
+def counts(table: Table, model: TableModel, links: list[ForeignEntity]) -> Iterator[ProposedMetric]:
     """Of its rows, and of each thing that has several of them."""
     parents = {link.key.column for link in links}
-    things = {entity.key: in_singular(words_of(entity.name)) for entity in model.entities}
-    things |= {link.key.column: key_words(link.key.column) for link in links if link.key.cardinality == "many_to_one"}
-    for column, words in things.items():
+    entities = {entity.key: in_singular(words_of(entity.name)) for entity in model.entities}
+    entities |= {link.key.column: key_words(link.key.column) for link in links if link.key.cardinality == "many_to_one"}
+    for column, words in entities.items():
         if words and not header(" ".join(words)).ends_with("calendar"):
             counted = _count(words, Priority.DISTINCT, Measure(agg="count_distinct", expr=cell_sql(model, column)))
             if column in parents:
@@ -193,16 +193,16 @@ def counts(table: Table, model: TableModel, links: list[Link]) -> Iterator[Propo
         words, synonyms = row_words(table), [f"number of {each}" for each in table.definitions.synonyms]
         measures = (in_singular(words_of(measure.column)) for measure in model.measures)
         is_named = len(model.grain.key) == 1 or header(" ".join(words)).is_headed_by("document", "line")
-        if not is_named or words in (*things.values(), *measures):
+        if not is_named or words in (*entities.values(), *measures):
             words = (*words, "line" if model.grain.kind == "line" else "row")
-        elif words[1:] and header(words[-1]).has("document") and words[-1:] not in things.values():
+        elif words[1:] and header(words[-1]).has("document") and words[-1:] not in entities.values():
             synonyms += [f"number of {in_plural(words)[-1]}"]
         counted = _count(words, Priority.ROWS, Measure(expr="1"))
         yield replace(counted, synonyms=(*counted.synonyms, *synonyms))
 
 
-def _count(words: Words, priority: Priority, measure: Measure) -> Proposal:
+def _count(words: Words, priority: Priority, measure: Measure) -> ProposedMetric:
     plural = in_plural(words)
-    return Proposal(
+    return ProposedMetric(
         (*words, "count"), as_label(("number", "of", *plural)), priority, measure, synonyms=(" ".join(plural),)
     )

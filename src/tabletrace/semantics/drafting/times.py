@@ -2,7 +2,7 @@
 
 from tabletrace.lexicon.calendar import MONTHS
 from tabletrace.semantics.declared import Dimension
-from tabletrace.semantics.drafting.entities import Link, column_of
+from tabletrace.semantics.drafting.entities import ForeignEntity, column_of
 from tabletrace.semantics.drafting.naming import as_label, key_words, row_words, words_of
 from tabletrace.semantics.headers import header
 from tabletrace.semantics.model import SemanticModel, TableModel
@@ -15,7 +15,7 @@ def is_document(semantics: SemanticModel, table: str) -> bool:
     return header(" ".join(row_words(semantics.tables[table]))).is_headed_by("document", "heading")
 
 
-def borrowed_time(semantics: SemanticModel, table: Table, links: list[Link]) -> Dimension | None:
+def borrowed_time(semantics: SemanticModel, table: Table, links: list[ForeignEntity]) -> Dimension | None:
     """The day of its key to a calendar, or that of the document whose lines it has."""
     time = semantics.models[table.name].time
     if time.default_date and (table.definitions.default_date_column or not header(time.default_date).has("later date")):
@@ -34,7 +34,7 @@ def borrowed_time(semantics: SemanticModel, table: Table, links: list[Link]) -> 
     return None
 
 
-def _own_time(semantics: SemanticModel, table: Table, links: list[Link]) -> Dimension | None:
+def _own_time(semantics: SemanticModel, table: Table, links: list[ForeignEntity]) -> Dimension | None:
     if semantics.models[table.name].time.default_date:
         return None
     calendars = [link for link in links if header(" ".join(row_words(semantics.tables[link.key.parent]))).only("day")]

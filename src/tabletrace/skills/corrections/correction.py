@@ -11,7 +11,7 @@ from tabletrace.plans.sql import quoted
 from tabletrace.plans.steps import Plan
 from tabletrace.query.analyses.tree import Analysis
 from tabletrace.question import Task
-from tabletrace.skills.corrections.template import Template
+from tabletrace.skills.corrections.template import QueryTemplate
 from tabletrace.tables.table import Table
 
 MOST_VALUES = 1000
@@ -77,7 +77,7 @@ class Correction(_Value):
     tables: list[TaughtTable] = Field(min_length=1)
     question: str
     task: Task = "answer"
-    template: Template | None = None
+    template: QueryTemplate | None = None
     """None for a question that is too long to have one. Only the same text then matches."""
     plan: Plan
     """The plan as it ran."""

@@ -65,7 +65,7 @@ def _other_values(parsed: Parsed, slot: Slot) -> Iterator[Slot]:
         yield from (slot.model_copy(update={"cells": dict.fromkeys(slot.cells, text)}) for text in others)
 
 
-class Finder:
+class QueryFinder:
     """After `Interrupted`, `best` is still the best find so far."""
 
     def __init__(self, run: Run, parsed: Parsed, target: Target, rejected: Sequence[object]) -> None:

@@ -22,7 +22,7 @@ from tabletrace.query.tree import Column, Expression, Opaque, Output, Query, Sou
 from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.question import Question
 from tabletrace.skills.corrections import measures
-from tabletrace.skills.corrections.measures import Guess, Sweep
+from tabletrace.skills.corrections.measures import Guess, MeasureSearch
 from tabletrace.skills.corrections.running import values_of
 from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.corrections.terms import own_phrases
@@ -47,9 +47,9 @@ class Guesser:
         yield self._of_candidates(self._candidates)
         bases = self._bases()
         on_other_dates = [other for base in bases for other in self._on_other_dates(base)]
-        yield self._swept(bases, Sweep.from_totals)
-        yield self._swept(bases, Sweep.others)
-        yield self._swept(on_other_dates, Sweep.from_totals)
+        yield self._swept(bases, MeasureSearch.from_totals)
+        yield self._swept(bases, MeasureSearch.others)
+        yield self._swept(on_other_dates, MeasureSearch.from_totals)
         # A question that compares periods or cells is seldom one measure under one more filter.
         compares = self._linking.sentence.at("than", "difference", "change")
         yield self._with_other_amounts() if compares else self._swept(bases, _restricted)
@@ -58,7 +58,7 @@ class Guesser:
         yield (guess for question in questions for guess in self._of_candidates(self._ranked(question)[:_SEEDS]))
         yield self._swept(bases, _restricted) if compares else self._with_other_amounts()
         yield self._with_other_rows()
-        yield self._swept(on_other_dates, Sweep.others)
+        yield self._swept(on_other_dates, MeasureSearch.others)
         yield self._swept(on_other_dates, _restricted)
 
     def _ranked(self, question: Question) -> list[Candidate]:
@@ -102,10 +102,10 @@ class Guesser:
         keys = [Column(t.name, n.column.name) for t, n in texts if any(label.matches([text]) for text in n.texts)]
         return [replace(base, dimensions=(Output(key.name, key),)) for base in found for key in keys[:2]]
 
-    def _swept(self, bases: Sequence[Query], guesses: Callable[[Sweep], Iterator[Guess]]) -> Iterator[Guess]:
+    def _swept(self, bases: Sequence[Query], guesses: Callable[[MeasureSearch], Iterator[Guess]]) -> Iterator[Guess]:
         for base in bases:
             with suppress(QueryError, StepError):
-                yield from guesses(Sweep(self._run, self._model, base, self._named))
+                yield from guesses(MeasureSearch(self._run, self._model, base, self._named))
 
     def _on_other_dates(self, query: Query) -> list[Query]:
         dates = measures.dates_of(self._model.tables[query.source.table])
@@ -142,7 +142,7 @@ class Guesser:
                     yield self._ran(query, condition)
 
 
-def _restricted(sweep: Sweep) -> Iterator[Guess]:
+def _restricted(sweep: MeasureSearch) -> Iterator[Guess]:
     spoken_for = set(find(sweep.base, Column))
     for split in measures.splits_of(sweep.table):
         if not spoken_for & set(find(split, Column)):

@@ -12,7 +12,7 @@ from tabletrace.question import Question
 from tabletrace.result import Alternative, Result
 from tabletrace.skills.corrections.correction import LUCK_WARNING, MOST_VALUES
 from tabletrace.skills.corrections.finding import weakness
-from tabletrace.skills.corrections.lesson import Answer, Learned, Lesson
+from tabletrace.skills.corrections.lesson import CorrectionMaker, JudgedAnswer, Learned
 from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.skill import Skill
 from tabletrace.tables.table import Table
@@ -67,7 +67,7 @@ def learn(
     words, as a follow-up is not, its answer can only be rejected.
     """
     answer = judged_answer(result, feedback)
-    lesson = Lesson(question, tables, engine, skills, answer.query if answer else None)
+    lesson = CorrectionMaker(question, tables, engine, skills, answer.query if answer else None)
     if feedback.correct and not is_whole:
         return Learned(False, False, _NOT_WHOLE)
     if is_whole and result and (meant := _meant_analysis(result, feedback)):
@@ -119,12 +119,12 @@ def _meant_analysis(result: Result, feedback: Feedback) -> Alternative | None:
     return readings[0] if len(readings) == 1 and readings[0].analysis else None
 
 
-def judged_answer(result: Result | None, feedback: Feedback) -> Answer | None:
+def judged_answer(result: Result | None, feedback: Feedback) -> JudgedAnswer | None:
     """The answer that was served or, of one that was withheld, the reading that the feedback is about."""
     if result is None:
         return None
     if result.outcome == "answered" and result.plan and feedback.alternative is None:
-        return Answer(result.plan, result.query, result.values, True)
+        return JudgedAnswer(result.plan, result.query, result.values, True)
     is_plain = result.outcome == "ambiguous" and (len(result.alternatives) == 1 or not feedback.correct)
     readings = result.alternatives[feedback.alternative or 0 :] if is_plain or feedback.alternative is not None else []
-    return next((Answer(each.plan, each.query, each.values, False) for each in readings), None)
+    return next((JudgedAnswer(each.plan, each.query, each.values, False) for each in readings), None)

@@ -20,12 +20,12 @@ from tabletrace.question import Question, Reading
 from tabletrace.result import Alternative
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.skills.corrections.correction import MOST_VALUES, Correction, TaughtTable, Term
-from tabletrace.skills.corrections.finding import Finder
+from tabletrace.skills.corrections.finding import QueryFinder
 from tabletrace.skills.corrections.running import faithful_query, give_the_same
 from tabletrace.skills.corrections.steps import on_tables
 from tabletrace.skills.corrections.target import Target
 from tabletrace.skills.corrections.taught import defined, taught_about
-from tabletrace.skills.corrections.template import Slotted, Template
+from tabletrace.skills.corrections.template import QueryTemplate, Slotted
 from tabletrace.skills.corrections.terms import (
     is_overruled,
     is_used,
@@ -43,7 +43,7 @@ _CHECK_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
-class Answer:
+class JudgedAnswer:
     plan: Plan
     query: Query | None
     values: list[JsonValue]
@@ -67,7 +67,7 @@ class Learned:
     explanation: list[str] = field(default_factory=list)
 
 
-class Lesson:
+class CorrectionMaker:
     """Blocks. `query` may name definitions that the question does not, as a follow-up's does."""
 
     def __init__(
@@ -89,7 +89,7 @@ class Lesson:
             if (parsed := parse(self._question, tables)) is None:
                 return Learned(False, False, "The question is too long to search for its plan. Send `plan` instead.")
             with self._engine.open(tables, deadline) as run:
-                finder = Finder(run, parsed, target, rejected[: MOST_VALUES + 1])
+                finder = QueryFinder(run, parsed, target, rejected[: MOST_VALUES + 1])
                 try:
                     finder.search()
                 except Interrupted:
@@ -175,7 +175,7 @@ class Lesson:
         detail = "The reading is confirmed. This question will be read so, with the model as it is then."
         return Learned(True, True, detail, reading.plan, reading.values, drafts, explanation=reading.explanation)
 
-    def rejection(self, answer: Answer) -> Draft:
+    def rejection(self, answer: JudgedAnswer) -> Draft:
         read = self._tables
         with self._engine.open(read) as run, suppress(StepError):
             read = run.reach(answer.plan).tables
@@ -227,7 +227,7 @@ class Lesson:
             tables=[TaughtTable.of(table) for table in tables],
             question=self._question.text,
             task=self._question.task,
-            template=parsed and Template(wording=parsed.wording, query=query),
+            template=parsed and QueryTemplate(wording=parsed.wording, query=query),
             plan=on_tables(plan, {}, self._declared[0].name) if tables[0] is not self._declared[0] else plan,
             values=values[:MOST_VALUES],
         )

@@ -105,7 +105,7 @@ class Guess:
         )
 
 
-class Sweep:
+class MeasureSearch:
     """Other measures for the rows and the dimension of one query. May raise QueryError and StepError."""
 
     def __init__(self, run: Run, model: SemanticModel, base: Query, named: Sequence[str]) -> None:

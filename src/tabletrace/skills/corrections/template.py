@@ -25,7 +25,7 @@ from tabletrace.skills.corrections.wording import Slot, Wording
 _DATED = re.compile(r"(?:19|20)\d\d(?:-\d\d.*)?")
 
 
-class Template(BaseModel):
+class QueryTemplate(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     wording: Wording

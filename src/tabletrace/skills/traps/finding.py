@@ -9,13 +9,13 @@ from dataclasses import replace
 from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.question import Question
 from tabletrace.skills.traps import of_data, of_wording
-from tabletrace.skills.traps.subject import Subject
+from tabletrace.skills.traps.subject import LinkedQuestion
 from tabletrace.tables.table import Table
 from tabletrace.views.cache import cached_views
 
 MOST_TRAPS = 2
 
-TRAPS: dict[str, Callable[[Subject], bool]] = {
+TRAPS: dict[str, Callable[[LinkedQuestion], bool]] = {
     "near miss": of_wording.near_miss,
     "absence": of_wording.absence,
     "both": of_wording.both,
@@ -51,5 +51,5 @@ TRIGGERS = frozenset(map(trigger_of, TRAPS))
 
 def find_traps(question: Question, tables: Sequence[Table]) -> list[str]:
     """The first few that it has. A follow-up has those of the question before it too. Blocks."""
-    asked = Subject(SchemaLinking(replace(question, text=question.in_context), cached_views(tables)))
+    asked = LinkedQuestion(SchemaLinking(replace(question, text=question.in_context), cached_views(tables)))
     return [trap for trap, is_there in TRAPS.items() if is_there(asked)][:MOST_TRAPS]

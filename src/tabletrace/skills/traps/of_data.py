@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tabletrace.skills.traps.subject import Named, Subject
+from tabletrace.skills.traps.subject import LinkedQuestion, Named
 from tabletrace.views.profile import as_floats
 
 _PLACES = 3
 
 
-def fan_out(asked: Subject) -> bool:
+def fan_out(asked: LinkedQuestion) -> bool:
     """A figure of one table's rows, which are chosen by a table that has several rows for each."""
     counted = {t for t in asked.model.tables if asked.follows(asked.table_words(t), "count")}
     measured = {named.table for named in _measures_of_one_table(asked)}
@@ -19,13 +19,13 @@ def fan_out(asked: Subject) -> bool:
     )
 
 
-def two_facts(asked: Subject) -> bool:
+def two_facts(asked: LinkedQuestion) -> bool:
     """Figures of two tables, which no join can bring together without repeating one of them."""
     added = {named for named, measure in asked.measures if measure.additivity == "additive"}
     return len({named.table for named in _measures_of_one_table(asked) if named in added}) > 1
 
 
-def _measures_of_one_table(asked: Subject) -> list[Named]:
+def _measures_of_one_table(asked: LinkedQuestion) -> list[Named]:
     """Leaves out those whose words fit a measure of another table too, since either table may be meant."""
     return [
         one
@@ -34,11 +34,11 @@ def _measures_of_one_table(asked: Subject) -> list[Named]:
     ]
 
 
-def _is_added_up(asked: Subject) -> bool:
+def _is_added_up(asked: LinkedQuestion) -> bool:
     return bool(asked.cues("sum")) or not (asked.ranks or asked.cues("average", "median") or asked.picks_one_row)
 
 
-def snapshot(asked: Subject) -> bool:
+def snapshot(asked: LinkedQuestion) -> bool:
     for named, measure in asked.measures:
         if measure.additivity == "snapshot" and measure.per is None and _is_added_up(asked):
             columns = asked.model.tables[named.table].columns
@@ -48,17 +48,17 @@ def snapshot(asked: Subject) -> bool:
     return False
 
 
-def running_balance(asked: Subject) -> bool:
+def running_balance(asked: LinkedQuestion) -> bool:
     return any(m.additivity == "snapshot" and m.per is not None for _, m in asked.measures) and _is_added_up(asked)
 
 
-def repeated_measure(asked: Subject) -> bool:
+def repeated_measure(asked: LinkedQuestion) -> bool:
     is_merged = _is_added_up(asked) or bool(asked.cues("average", "median"))
     repeated = (named for named, measure in asked.measures if measure.additivity == "repeated")
     return is_merged and any(not asked.follows(named.positions, "count") for named in repeated)
 
 
-def units(asked: Subject) -> bool:
+def units(asked: LinkedQuestion) -> bool:
     """A measure in minor units, or in several units of which the question names none."""
     said = {each.profile.name for each in (*asked.columns, *asked.cells)}
     measures = [measure for _, measure in asked.measures]
@@ -67,19 +67,19 @@ def units(asked: Subject) -> bool:
     return any(m.scale != 1 or (m.unit_column and m.unit_column.column not in said) for m in measures)
 
 
-def signs(asked: Subject) -> bool:
+def signs(asked: LinkedQuestion) -> bool:
     return any(measure.sign_column for _, measure in asked.measures) and _is_added_up(asked)
 
 
-def spellings(asked: Subject) -> bool:
+def spellings(asked: LinkedQuestion) -> bool:
     return any(asked.model.models[each.table].dimension(each.profile.name) for each in (*asked.labels, *asked.cells))
 
 
-def blanks_in_a_negation(asked: Subject) -> bool:
+def blanks_in_a_negation(asked: LinkedQuestion) -> bool:
     return any(each.has_blanks and asked.follows(each.positions, "not", reach=2) for each in asked.cells)
 
 
-def blanks_in_a_figure(asked: Subject) -> bool:
+def blanks_in_a_figure(asked: LinkedQuestion) -> bool:
     is_averaged = bool(asked.cues("average", "median"))
     return any(
         each.has_blanks
@@ -88,7 +88,7 @@ def blanks_in_a_figure(asked: Subject) -> bool:
     )
 
 
-def ties(asked: Subject) -> bool:
+def ties(asked: LinkedQuestion) -> bool:
     """A ranking of rows by a measure, or of a column's values by their counts, with equal figures at that end."""
     if not asked.ranks or asked.cues("sum", "average"):
         return False
@@ -108,7 +108,7 @@ def _cells(named: Named) -> np.ndarray:
     return as_floats(number.values)[edges[edges >= 0]] if number else np.zeros(0)
 
 
-def distinct_count(asked: Subject) -> bool:
+def distinct_count(asked: LinkedQuestion) -> bool:
     """A count of things that each have several rows."""
     rows = [asked.table_words(table) for table in asked.model.tables if not _has_lines(asked, table)]
     rows += [each.positions for each in asked.cells]
@@ -119,11 +119,11 @@ def distinct_count(asked: Subject) -> bool:
     )
 
 
-def _has_lines(asked: Subject, table: str) -> bool:
+def _has_lines(asked: LinkedQuestion, table: str) -> bool:
     return any(entity.is_document for entity in asked.model.models[table].entities)
 
 
-def periods(asked: Subject) -> bool:
+def periods(asked: LinkedQuestion) -> bool:
     """A month or a quarter with no year, on dates of several years."""
     dates = (profile.nodes.column for profile in asked.profiles if profile.nodes.column.type in ("date", "datetime"))
     if not any((column.minimum or "")[:4] != (column.maximum or "")[:4] for column in dates):

@@ -5,7 +5,7 @@ from itertools import combinations
 from tabletrace.language.linking.formulas import named_ratios
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import runs, thesaurus
-from tabletrace.skills.traps.subject import Subject
+from tabletrace.skills.traps.subject import LinkedQuestion
 
 _PERIODS = ("year", "quarter", "month", "week", "day")
 _EACH = ("each", "every", "per", "within")
@@ -15,22 +15,22 @@ _HEADS = ("method", "methods", "mode", "modes", "letter", "bill", "bills", "figu
 _BEYOND_DATA = frozenset({"why", "predict", "will", "would", "should"})
 
 
-def _said(asked: Subject, *words: str) -> Positions:
+def _said(asked: LinkedQuestion, *words: str) -> Positions:
     return Positions.of(at for at, text in enumerate(asked.sentence.texts) if text in words)
 
 
-def _groups(asked: Subject, *openers: str) -> Positions:
+def _groups(asked: LinkedQuestion, *openers: str) -> Positions:
     """The things and periods that come after a word such as "per"."""
-    things = Positions.union(each.positions for each in asked.labels) | asked.cues(*_PERIODS)
-    things |= Positions.union(map(asked.table_words, asked.model.tables))
-    return things & _said(asked, *openers).shifted(1)
+    entities = Positions.union(each.positions for each in asked.labels) | asked.cues(*_PERIODS)
+    entities |= Positions.union(map(asked.table_words, asked.model.tables))
+    return entities & _said(asked, *openers).shifted(1)
 
 
-def _is_narrowed(asked: Subject) -> bool:
+def _is_narrowed(asked: LinkedQuestion) -> bool:
     return bool(asked.cells or asked.linking.periods)
 
 
-def absence(asked: Subject) -> bool:
+def absence(asked: LinkedQuestion) -> bool:
     """Things that have no row of some kind, in another table or among their own."""
     if not (denial := asked.cues("not", "zero")):
         return False
@@ -40,24 +40,24 @@ def absence(asked: Subject) -> bool:
             asked.words_about(t).since(at) for t in asked.descendants(table)
         ):
             return True
-    things = (each for each in asked.labels if each.positions.end <= at and not each.profile.unique)
-    has_rows = any(not each.positions.overlaps(asked.table_words(each.table)) for each in things)
+    entities = (each for each in asked.labels if each.positions.end <= at and not each.profile.unique)
+    has_rows = any(not each.positions.overlaps(asked.table_words(each.table)) for each in entities)
     return has_rows and bool(_said(asked, "never", "no", "any")) and _is_narrowed(asked)
 
 
-def both(asked: Subject) -> bool:
+def both(asked: LinkedQuestion) -> bool:
     """Things that have a row with one value of a column, and another row with another."""
     pairs = combinations(asked.cells, 2)
     has_two = any(a.profile is b.profile and not a.positions.overlaps(b.positions) for a, b in pairs)
     return has_two and bool(_said(asked, "both", "also"))
 
 
-def top_in_group(asked: Subject) -> bool:
+def top_in_group(asked: LinkedQuestion) -> bool:
     averaged = asked.cues("average") and not _said(asked, "each", "every")
     return bool(asked.ranks and _groups(asked, *_EACH)) and not averaged
 
 
-def window_before_filter(asked: Subject) -> bool:
+def window_before_filter(asked: LinkedQuestion) -> bool:
     """A share, a place, a running total or a change, of only some of the rows that it is worked out from."""
     is_placed = asked.cues("order") and asked.cells and (_said(asked, "where", "position", "place", "rank"))
     is_previous = _said(asked, "previous", "prior", "preceding") or asked.cues("change", "fall")
@@ -70,16 +70,16 @@ def window_before_filter(asked: Subject) -> bool:
     return bool(is_placed or is_relative or (_is_narrowed(asked) and (is_share or asked.cues("running"))))
 
 
-def _asks_for_a_share(asked: Subject) -> bool:
+def _asks_for_a_share(asked: LinkedQuestion) -> bool:
     """The sign of "below 2%" asks for none."""
     return bool(asked.cues("share", "percent") - Positions.union(each.positions for each in asked.linking.quantities))
 
 
-def growth(asked: Subject) -> bool:
+def growth(asked: LinkedQuestion) -> bool:
     return bool(asked.cues("change", "fall")) and (_asks_for_a_share(asked) or bool(_said(asked, "growth")))
 
 
-def ratio_of_sums(asked: Subject) -> bool:
+def ratio_of_sums(asked: LinkedQuestion) -> bool:
     if asked.picks_one_row:
         return False
     if any(measure.additivity == "ratio" for _, measure in asked.measures):
@@ -91,7 +91,7 @@ def ratio_of_sums(asked: Subject) -> bool:
     return (len(added) > 1 and divides) or (has_parts and (any(named_ratios(asked.linking)) or is_margin))
 
 
-def average_of_totals(asked: Subject) -> bool:
+def average_of_totals(asked: LinkedQuestion) -> bool:
     """As "average revenue per customer" is, where a customer has several rows."""
     if not asked.cues("average", "median"):
         return False
@@ -101,18 +101,18 @@ def average_of_totals(asked: Subject) -> bool:
     return is_added and bool((_groups(asked, "per", "a") - rows) | per_period)
 
 
-def near_miss(asked: Subject) -> bool:
+def near_miss(asked: LinkedQuestion) -> bool:
     """A measure with a word before it that the tables do not know, as in "shipping cost" beside Cost."""
     return bool(_qualifiers(asked))
 
 
-def _qualifiers(asked: Subject) -> Positions:
+def _qualifiers(asked: LinkedQuestion) -> Positions:
     measures = (profile for profile in asked.profiles if profile.measure)
     said = (m for profile in measures for m in asked.linking.columns[profile] if m.how == "exact")
     return asked.unknown & Positions.of(m.start - 1 for m in said if m.start and asked.sentence.gap(m.start) == " ")
 
 
-def missing(asked: Subject) -> bool:
+def missing(asked: LinkedQuestion) -> bool:
     """A noun that nothing in the tables stands for, a period outside their dates, a cause or a forecast."""
     sentence, unknown = asked.sentence, asked.unknown - _qualifiers(asked) - _said(asked, *_FORMATS)
     # The "method" of "payment method" asks for nothing beyond Payment.
@@ -123,7 +123,7 @@ def missing(asked: Subject) -> bool:
     return bool(unknown & (nouns | Positions.union(concepts)) or _said(asked, *_BEYOND_DATA) or _is_outside(asked))
 
 
-def _is_outside(asked: Subject) -> bool:
+def _is_outside(asked: LinkedQuestion) -> bool:
     columns = (profile.nodes.column for profile in asked.profiles)
     spans = [(c.minimum, c.maximum) for c in columns if c.type in ("date", "datetime") and c.minimum and c.maximum]
     return bool(spans) and any(

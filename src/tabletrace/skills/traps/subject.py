@@ -31,7 +31,7 @@ class Named:
         return self.profile.nodes.column.null_count > 0
 
 
-class Subject:
+class LinkedQuestion:
     def __init__(self, linking: SchemaLinking) -> None:
         self.linking, self.sentence, self.model = linking, linking.sentence, linking.model
         own = (view for view in linking.views if view.form == "table")

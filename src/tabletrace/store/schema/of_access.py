@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from tabletrace.policies.links import Link
 from tabletrace.policies.policy import Attributes, Policies
-from tabletrace.store.column_types import Document, Moment, UserText
+from tabletrace.store.column_types import Document, UserText, UtcTime
 from tabletrace.store.schema.of_datasets import dataset_column
 from tabletrace.store.schema.of_workspaces import metadata, workspace_column
 
@@ -18,9 +18,9 @@ api_keys = sa.Table(
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("secret_hash", sa.Text, nullable=False, unique=True),
     sa.Column("hint", sa.Text, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("last_used_at", Moment),
-    sa.Column("revoked_at", Moment),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("last_used_at", UtcTime),
+    sa.Column("revoked_at", UtcTime),
     sa.Index(None, "workspace_id", "id"),
 )
 
@@ -35,7 +35,7 @@ tokens = sa.Table(
     sa.Column("subject", UserText, nullable=False),
     sa.Column("attributes", Document(Attributes), nullable=False),
     sa.Column("secret_hash", sa.Text, nullable=False, unique=True),
-    sa.Column("expires_at", Moment, nullable=False, index=True),
+    sa.Column("expires_at", UtcTime, nullable=False, index=True),
 )
 
 dataset_policies = sa.Table(
@@ -59,7 +59,7 @@ audit_entries = sa.Table(
     sa.Column("action", sa.Text),
     sa.Column("target", UserText),
     sa.Column("status", sa.Integer),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
     # The names of the fields that an edit changed, and none of their values.
     sa.Column("changed", Document(list[str])),
     sa.Index(None, "workspace_id", "id"),

@@ -5,7 +5,7 @@ from pydantic import JsonValue
 
 from tabletrace.datasets.calendar import Calendar
 from tabletrace.semantics.declared import Unsupported
-from tabletrace.store.column_types import Document, Moment, UserText
+from tabletrace.store.column_types import Document, UserText, UtcTime
 from tabletrace.store.schema.of_workspaces import metadata, workspace_column
 
 datasets = sa.Table(
@@ -17,8 +17,8 @@ datasets = sa.Table(
     sa.Column("model_version", sa.Integer, nullable=False),
     # Counts every change, so that a process can tell whether what it remembers of the dataset still holds.
     sa.Column("revision", sa.Integer, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("updated_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("updated_at", UtcTime, nullable=False),
     sa.Index(None, "workspace_id", "id"),
 )
 
@@ -49,5 +49,5 @@ dataset_models = sa.Table(
     sa.Column("unsupported", Document(list[Unsupported]), nullable=False),
     sa.Column("key_id", sa.Text),
     sa.Column("restored_from", sa.Integer),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )

@@ -12,7 +12,7 @@ from tabletrace.query.tree import Query
 from tabletrace.question import Earlier
 from tabletrace.result import Failure, Result, Usage
 from tabletrace.saved.template import Replay, Template
-from tabletrace.store.column_types import Document, Moment, UserText
+from tabletrace.store.column_types import Document, UserText, UtcTime
 from tabletrace.store.schema.of_workspaces import metadata, workspace_column
 from tabletrace.tables.definitions import Definitions
 from tabletrace.trace import StepEvent, Trace
@@ -31,10 +31,10 @@ jobs = sa.Table(
     sa.Column("idempotency_key", UserText),
     sa.Column("request_hash", sa.Text),
     sa.Column("attempts", sa.Integer, nullable=False),
-    sa.Column("leased_until", Moment),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("started_at", Moment),
-    sa.Column("finished_at", Moment),
+    sa.Column("leased_until", UtcTime),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("started_at", UtcTime),
+    sa.Column("finished_at", UtcTime),
     sa.Column("error", Document(Failure)),
     sa.Column("usage", Document(Usage), nullable=False),
     sa.Column("result", Document(Result)),
@@ -79,8 +79,8 @@ batches = sa.Table(
     sa.Column("webhook_url", UserText),
     sa.Column("idempotency_key", UserText),
     sa.Column("request_hash", sa.Text),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("finished_at", Moment),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("finished_at", UtcTime),
     sa.UniqueConstraint("workspace_id", "idempotency_key"),
     sa.Index(None, "workspace_id", "id"),
 )
@@ -106,9 +106,9 @@ deliveries = sa.Table(
     sa.Column("url", UserText, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
-    sa.Column("next_attempt_at", Moment, index=True),
+    sa.Column("next_attempt_at", UtcTime, index=True),
     sa.Column("last_error", UserText),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
     sa.Index(None, "workspace_id", "id"),
 )
 
@@ -152,8 +152,8 @@ saved_questions = sa.Table(
     sa.Column("template", Document(Template), nullable=False),
     # That of its template, for looking up.
     sa.Column("dataset_id", sa.Text),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("updated_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("updated_at", UtcTime, nullable=False),
     sa.Index(None, "workspace_id", "id"),
 )
 

@@ -8,7 +8,7 @@ from tabletrace.reasoning.critic.tree import TemplateTree
 from tabletrace.skills.corrections.learning import Feedback
 from tabletrace.skills.skill import Draft
 from tabletrace.skills.verdict import Verdict
-from tabletrace.store.column_types import Document, Moment, UserText
+from tabletrace.store.column_types import Document, UserText, UtcTime
 from tabletrace.store.schema.of_workspaces import metadata, workspace_column
 
 
@@ -33,8 +33,8 @@ skills = sa.Table(
     sa.Column("pardoned", sa.Integer, nullable=False),
     # The workspace's `skill_revision` when its text, status or vector last changed.
     sa.Column("revision", sa.BigInteger, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("updated_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("updated_at", UtcTime, nullable=False),
     sa.Column("embedding_model", sa.Text),
     sa.Column("vector", sa.LargeBinary),
     sa.Index(None, "workspace_id", "id"),
@@ -53,7 +53,7 @@ skill_versions = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     *(sa.Column(name, UserText) for name in ("trigger", "rule", "pattern")),
     sa.Column("job_id", sa.Text),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )
 
 # Each draft that went into a skill, so that the skill can be put together again without one of them.
@@ -110,8 +110,8 @@ lessons = sa.Table(
     sa.Column("studied", sa.Boolean, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("holder", sa.Text),
-    sa.Column("leased_until", Moment),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("leased_until", UtcTime),
+    sa.Column("created_at", UtcTime, nullable=False),
 )
 
 feedback = sa.Table(
@@ -120,7 +120,7 @@ feedback = sa.Table(
     sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     workspace_column(),
     sa.Column("verdict", Document(Verdict), nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )
 
 # A token's feedback, which teaches nothing until an admin has approved it.
@@ -131,7 +131,7 @@ pending_feedback = sa.Table(
     workspace_column(),
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("feedback", Document(Feedback), nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )
 
 critique_trees = sa.Table(
@@ -142,7 +142,7 @@ critique_trees = sa.Table(
     sa.Column("tree", Document(TemplateTree), nullable=False),
     sa.Column("change", sa.Text, nullable=False),
     sa.Column("job_id", sa.Text),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )
 
 # Every workspace has the same model, so its calibration is kept in the default one.
@@ -152,5 +152,5 @@ calibrations = sa.Table(
     sa.Column("workspace_id", sa.Text, sa.ForeignKey("workspaces.id"), primary_key=True),
     sa.Column("model", sa.Text, primary_key=True),
     sa.Column("calibration", Document(Calibration), nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )

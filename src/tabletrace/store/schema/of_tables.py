@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from pydantic import JsonValue
 
 from tabletrace.result import Failure
-from tabletrace.store.column_types import Document, Moment, UserText
+from tabletrace.store.column_types import Document, UserText, UtcTime
 from tabletrace.store.schema.of_workspaces import metadata, workspace_column
 from tabletrace.tables.definitions import Definitions
 from tabletrace.tables.table import Schema
@@ -16,7 +16,7 @@ files = sa.Table(
     workspace_column(),
     sa.Column("content_hash", sa.Text, nullable=False, index=True),
     sa.Column("size", sa.BigInteger, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
 )
 
 file_chunks = sa.Table(
@@ -43,8 +43,8 @@ tables = sa.Table(
     sa.Column("version", sa.Integer, nullable=False),
     # Counts every change, so that an edit can tell that another got in before it.
     sa.Column("revision", sa.Integer, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("updated_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
+    sa.Column("updated_at", UtcTime, nullable=False),
     # Whether it is a sheet that the latest upload of its workbook lacked.
     sa.Column("left_behind", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index(None, "workspace_id", "inline", "id"),
@@ -63,13 +63,13 @@ table_versions = sa.Table(
     workspace_column(),
     sa.Column("file_id", sa.Text, sa.ForeignKey("files.id"), nullable=False, index=True),
     sa.Column("schema", Document(Schema), nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
     # The inferred semantic model. A version from before there were any gets it when it is first opened.
     sa.Column("inferred", Document(dict[str, JsonValue])),
     # The sheets of one upload share an edition.
     sa.Column("edition", sa.Integer, nullable=False, server_default="1"),
     # When its rows were uploaded, or last found to be those of their source.
-    sa.Column("read_at", Moment),
+    sa.Column("read_at", UtcTime),
     sa.Column("origin", sa.Text),
     sa.Column("restored_from", sa.Integer),
 )
@@ -84,7 +84,7 @@ sources = sa.Table(
     # The host and the database, for show. The whole URL is in `sealed_url`, encrypted if the operator set a key.
     sa.Column("location", UserText, nullable=False),
     sa.Column("sealed_url", sa.Text, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
     sa.Index(None, "workspace_id", "id"),
 )
 
@@ -99,15 +99,15 @@ imports = sa.Table(
     # As the source declares them: column, schema, table, column.
     sa.Column("foreign_keys", Document(list[tuple[str, str, str, str]]), nullable=False),
     sa.Column("refresh_seconds", sa.Integer),
-    sa.Column("next_refresh_at", Moment, index=True),
+    sa.Column("next_refresh_at", UtcTime, index=True),
     sa.Column("holder", sa.Text),
-    sa.Column("leased_until", Moment),
-    sa.Column("refreshed_at", Moment, nullable=False),
-    sa.Column("failed_at", Moment),
+    sa.Column("leased_until", UtcTime),
+    sa.Column("refreshed_at", UtcTime, nullable=False),
+    sa.Column("failed_at", UtcTime),
     sa.Column("keep_versions", sa.Integer),
     # The imports that one dataset made are refreshed together, from one snapshot, even once it has gone.
     sa.Column("dataset_id", sa.Text, index=True),
     sa.Column("error", Document(Failure)),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
     sa.Index(None, "workspace_id", "id"),
 )

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from tabletrace.store.column_types import Moment, UserText
+from tabletrace.store.column_types import UserText, UtcTime
 
 DEFAULT_WORKSPACE = "default"
 
@@ -25,12 +25,12 @@ workspaces = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("name", UserText, nullable=False, unique=True),
-    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("created_at", UtcTime, nullable=False),
     # Counts the changes to its skills, and its row is the lock on them.
     sa.Column("skill_revision", sa.BigInteger),
     sa.Column("starter_bank", sa.Text),
     # Unlike a key, a signing secret cannot be kept as a hash.
     sa.Column("webhook_secret", sa.Text),
     sa.Column("former_webhook_secret", sa.Text),
-    sa.Column("webhook_secret_changed_at", Moment),
+    sa.Column("webhook_secret_changed_at", UtcTime),
 )
