@@ -2,7 +2,7 @@
 
 from datetime import date, timedelta
 
-from tabletrace.tables.reading import table_from_rows
+from tests.in_memory import table_from_rows
 
 
 def _day(number):

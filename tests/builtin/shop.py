@@ -4,8 +4,9 @@ import csv
 import io
 from datetime import date
 
+from tests.in_memory import table_from_rows
+
 from tabletrace.query.compiling import compile_query
-from tabletrace.tables.reading import table_from_rows
 
 TODAY = date(2024, 4, 10)
 TEXTS = {

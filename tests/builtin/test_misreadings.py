@@ -8,6 +8,7 @@ import duckdb
 import pytest
 from tests.builtin.business import ROWS, business_tables
 from tests.builtin.shop import TODAY, plan_of, tidy
+from tests.in_memory import table_from_rows
 
 from tabletrace.builtin.doubts import doubts
 from tabletrace.builtin.learning.decision import choose
@@ -17,7 +18,6 @@ from tabletrace.builtin.search import search
 from tabletrace.builtin.unmatched import unmatched_words
 from tabletrace.options import SURE_ENOUGH
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 from tabletrace.views.cache import cached_views
 from tabletrace.views.period_headers import PeriodHeader, period_header
 

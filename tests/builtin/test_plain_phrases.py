@@ -5,13 +5,13 @@ import io
 
 import pytest
 from tests.builtin.shop import TODAY, plan_of, tidy
+from tests.in_memory import table_from_rows
 
 from tabletrace.builtin.learning.decision import choose
 from tabletrace.builtin.learning.model import shipped_model
 from tabletrace.builtin.search import search
 from tabletrace.plans.steps import Join
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 from tabletrace.views.cache import cached_views
 
 TEXTS = {

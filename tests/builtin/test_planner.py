@@ -6,12 +6,13 @@ from dataclasses import replace
 import duckdb
 import pytest
 from tests.builtin.shop import TODAY, tidy
+from tests.in_memory import table_from_rows
 
 from tabletrace.answering import Answerer
 from tabletrace.options import Options
 from tabletrace.question import Question
 from tabletrace.tables.definitions import Definitions
-from tabletrace.tables.reading import read_tables, table_from_rows
+from tabletrace.tables.reading import read_tables
 
 
 @pytest.fixture(scope="module")

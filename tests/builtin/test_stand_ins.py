@@ -4,12 +4,12 @@ from datetime import date, timedelta
 from random import Random
 
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.builtin.search import search
 from tabletrace.builtin.stand_ins import stand_ins
 from tabletrace.builtin.unmatched import unmatched_words
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 from tabletrace.views.cache import cached_views
 
 

@@ -6,6 +6,7 @@ from random import Random
 import duckdb
 import pytest
 from tests.builtin.shop import tidy
+from tests.in_memory import table_from_rows
 
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.builtin.search import search
@@ -15,7 +16,6 @@ from tabletrace.language.quantities import find_quantities
 from tabletrace.language.sentence import Sentence
 from tabletrace.options import SURE_ENOUGH
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 from tabletrace.views.cache import cached_views
 
 TODAY = date(2024, 6, 20)

@@ -1,4 +1,5 @@
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.evaluation.baseline_sql import run_select
 from tabletrace.evaluation.baselines import prompt
@@ -6,7 +7,7 @@ from tabletrace.evaluation.cases import Case
 from tabletrace.llm.tokens import estimate_prompt
 from tabletrace.options import Options
 from tabletrace.plans.errors import ExecutionError
-from tabletrace.tables.reading import read_tables, table_from_rows
+from tabletrace.tables.reading import read_tables
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import random
 
 import pytest
 from tests.follow_ups.conftest import tidy
+from tests.in_memory import table_from_rows
 from tests.scripted_model import ScriptedModel, step
 
 from tabletrace.answering import Answerer
@@ -13,7 +14,6 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.options import Options
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Earlier, Proposal, Question
-from tabletrace.tables.reading import table_from_rows
 
 
 def group(expression, *keys, name="figure", **more):

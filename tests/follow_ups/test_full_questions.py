@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.options import Options
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 
 REGIONS = ["Ashford", "Brixton", "Camden", "Dalston", "Epping"]
 CHANNELS = ["Web", "Phone", "Agent"]

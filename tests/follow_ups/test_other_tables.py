@@ -5,10 +5,10 @@ from datetime import date, timedelta
 from functools import partial
 
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.options import Options
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 
 HEADER = ["booked_on", "arrival_date", "branch", "channel", "units", "wait_mins", "fee"]
 ROWS = [

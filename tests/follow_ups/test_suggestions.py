@@ -2,11 +2,11 @@ import asyncio
 from dataclasses import replace
 
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.answering import Answerer
 from tabletrace.builtin.planner import BuiltinPlanner
 from tabletrace.plans.steps import Filter, Plan
-from tabletrace.tables.reading import table_from_rows
 
 
 def test_suggestions_are_varied_repeatable_and_answered_confidently(answerer, tables, ask):

@@ -9,6 +9,7 @@ import asyncio
 import os
 
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.answering import Answerer
 from tabletrace.llm.chat import Message
@@ -17,7 +18,6 @@ from tabletrace.llm.errors import ModelNotFound, PromptTooLong
 from tabletrace.options import Options
 from tabletrace.question import Question
 from tabletrace.reasoning.replies import Decline, Finish, read_reply, reply_schema
-from tabletrace.tables.reading import table_from_rows
 
 URL = os.environ.get("TABLETRACE_LIVE_LLM_URL", "")
 SECONDS = 900

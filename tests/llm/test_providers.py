@@ -5,6 +5,7 @@ import json
 
 import jsonschema
 import pytest
+from tests.in_memory import table_from_rows
 from tests.llm.providers import (
     KEY,
     PROVIDERS,
@@ -26,7 +27,6 @@ from tabletrace.llm.errors import ModelNotFound, ModelRejected, PromptTooLong
 from tabletrace.llm.strict import StrictSchema
 from tabletrace.options import Options
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 
 HELLO = [Message(role="user", content="hello")]
 SCHEMA = {

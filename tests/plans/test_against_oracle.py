@@ -8,12 +8,12 @@ from decimal import Decimal
 
 import duckdb
 import pytest
+from tests.in_memory import table_from_rows
 from tests.plans import oracle
 from tests.plans.writing import derive, group, join, select, where
 
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.steps import Order, Plan, Rank, Shift, Unpivot
-from tabletrace.tables.reading import table_from_rows
 
 LEFT, RIGHT = ["team", "a", "b", "cost"], ["label", "c"]
 TEAMS = ["red", "blue", "green", "it's", None]

@@ -3,6 +3,7 @@ from datetime import date
 
 import duckdb
 import pytest
+from tests.in_memory import table_from_rows
 from tests.scripted_model import ScriptedModel
 
 from tabletrace.answering import Answerer
@@ -10,7 +11,6 @@ from tabletrace.llm.client import ModelClient
 from tabletrace.options import Options
 from tabletrace.plans.engine import Engine
 from tabletrace.question import Question
-from tabletrace.tables.reading import table_from_rows
 from tabletrace.tables.table import ROW, Column, Schema, Table, value_field
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.plans.engine import Engine
 from tabletrace.plans.steps import Filter, Plan, Unpivot
@@ -12,7 +13,6 @@ from tabletrace.saved.binding import bind
 from tabletrace.saved.replaying import prepare
 from tabletrace.saved.saving import make_template
 from tabletrace.saved.template import SavedError
-from tabletrace.tables.reading import table_from_rows
 
 
 @pytest.fixture(scope="module")

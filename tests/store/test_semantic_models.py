@@ -1,7 +1,7 @@
 import sqlalchemy as sa
+from tests.in_memory import table_from_rows
 
 from tabletrace.store.schema import table_versions
-from tabletrace.tables.reading import table_from_rows
 
 
 def test_a_version_without_a_stored_model_gets_one_when_it_is_first_opened(store, tmp_path):

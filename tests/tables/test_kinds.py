@@ -4,9 +4,9 @@ from decimal import Decimal
 
 import duckdb
 import pytest
+from tests.in_memory import table_from_rows
 from tests.tables.files import Seen, read
 
-from tabletrace.tables.reading import table_from_rows
 from tabletrace.tables.rows import read_written_rows
 from tabletrace.tables.values import to_json
 

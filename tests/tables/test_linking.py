@@ -1,9 +1,9 @@
 import pytest
+from tests.in_memory import table_from_rows
 
 from tabletrace.language.linking.cells import linked_cells
 from tabletrace.lexicon.words import words
 from tabletrace.tables.graph import graph_of
-from tabletrace.tables.reading import table_from_rows
 
 ROWS = [
     ["Australia", "Research & Development", "Ewallet", 3],

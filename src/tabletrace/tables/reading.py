@@ -2,21 +2,17 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from decimal import Decimal
-from itertools import chain
 from pathlib import Path
 
 from tabletrace.tables.errors import TableTooLarge
-from tabletrace.tables.grid import Figure, Progress, Upload, collect
+from tabletrace.tables.grid import Progress, Upload
 from tabletrace.tables.isolation import parse_in_child
-from tabletrace.tables.kinds.kind import Conventions
 from tabletrace.tables.options import DEFAULT_LIMITS, NO_HINTS, Hints, Limits
-from tabletrace.tables.parsing import NeedsIsolation, build_all, parse
+from tabletrace.tables.parsing import NeedsIsolation, parse
 from tabletrace.tables.readers.archives import unpacked
-from tabletrace.tables.readers.workbooks import cell_text
 from tabletrace.tables.table import Table
 
 
@@ -49,22 +45,6 @@ def read_tables(
             book = {"workbook": Path(filename or path.name).name[:200]}
             tables = [replace(table, schema=table.schema.model_copy(update=book)) for table in tables]
         return [_kept(table, folder) for table in tables]
-
-
-def table_from_rows(name: str, columns: Sequence[str], rows: Sequence[Sequence[object]], folder: Path) -> Table:
-    """A table from values in memory, typed as if they had been read from a file."""
-    with _scratch(folder) as scratch:
-        deadline = time.monotonic() + DEFAULT_LIMITS.max_seconds
-        upload = Upload(scratch, name, scratch, Hints(name=name, transpose=False), DEFAULT_LIMITS, deadline)
-        grid = collect(chain([list(columns)], ([_text(value) for value in row] for row in rows)), upload)
-        grid.header_rows, grid.conventions = 1, Conventions(likely_decimal_comma=False)
-        return _kept(build_all([grid], upload, isolated=True)[0], folder)
-
-
-def _text(value: object) -> str:
-    if isinstance(value, float | Decimal):
-        return Figure(value)
-    return "" if value is None else cell_text(value)
 
 
 @contextmanager

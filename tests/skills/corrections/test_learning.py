@@ -1,9 +1,9 @@
 import pytest
 from pydantic import ValidationError
+from tests.in_memory import table_from_rows
 
 from tabletrace.skills.corrections.learning import Feedback
 from tabletrace.skills.corrections.target import Target
-from tabletrace.tables.reading import table_from_rows
 
 
 def close_to(values):
