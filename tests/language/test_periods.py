@@ -22,6 +22,7 @@ def found(text, *, is_current=False):
     "expected",
     [
         "last wk: 2024-04-01 2024-04-07",
+        "last years: 2023-01-01 2023-12-31",
         "prior mo: 2024-03-01 2024-03-31",
         "last Q: 2024-01-01 2024-03-31",
         "March last yr: 2023-03-01 2023-03-31",

@@ -9,7 +9,7 @@ from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN, WEEKDAYS, add_months
 from tabletrace.query.periods import UNITS, RelativeDay
 
-_UNIT = r"(?:calendar |(?P<fiscal>fiscal ))?(?P<unit>week|month|quarter|year|fq|fy) "
+_UNIT = r"(?:calendar |(?P<fiscal>fiscal ))?(?P<unit>week|month|quarter|year|fq|fy)(?P<plural>s)? "
 _STEPPED = rf"(?P<step>this past|most recent|latest|the|{'|'.join(STEPS)}) {_UNIT}"
 _TO_DATE = (
     r"(?:calendar |(?P<fiscal>(?:this |current )?(?:fiscal |fy )))?"
@@ -37,7 +37,8 @@ def stepped(reader: Reader, at: int) -> Iterator[PeriodMention]:
         return
     (match, end), step = found, found[0]["step"]
     unit = {"fq": "quarter", "fy": "year"}.get(match["unit"], match["unit"])
-    if step == "past" or (step in ("the", "latest", "most recent") and not reader.is_current):
+    # "Last years sales" lacks an apostrophe.
+    if step == "past" or (step in ("the", "latest", "most recent") and (match["plural"] or not reader.is_current)):
         return
     if step == "the":
         is_a_part = re.search(_PARTS, " ".join(reader.texts[:at]))
