@@ -312,6 +312,37 @@ def test_changes_close_what_they_break_and_copies_go_with_their_table(tmp_path):
         refused(emea.get("/v1/me"), 401, "token_revoked")
 
 
+def test_a_column_or_table_that_comes_after_the_policies_is_hidden_until_they_are_set_again(admin):
+    shop = Shop(admin, warehouse(2))
+    token, path = shop.token("EMEA"), f"{shop.path}/policies"
+
+    def renew(name, **added):
+        content = as_csv([row | {new: row[old] for new, old in added.items()} for row in shop.rows[name]])
+        admin.put(f"/v1/tables/{shop.tables[name]}?filename={name}.csv", content=content).raise_for_status()
+
+    def is_seen(table, column):
+        job = shop.ask(token, table, plan=plan(step("select", source=table, columns=[column])))
+        return bool(job.get("result"))
+
+    def new_columns():
+        return {each["name"]: each["new_columns"] for each in admin.get(path).json()["tables"] if each["new_columns"]}
+
+    renew("orders", paid_out="cost")
+    renew("products", maker="product")
+    notes = admin.upload(b"note\nHello\n", "notes.csv")["id"]
+    admin.patch(shop.path, json={"table_ids": [*shop.tables.values(), notes]}).raise_for_status()
+    assert new_columns() == {"orders": ["paid_out"], "products": ["maker"], "notes": ["note"]}
+    assert [is_seen("orders", "amount"), is_seen("orders", "paid_out"), is_seen("products", "maker")] == [1, 0, 0]
+
+    hidden = [*POLICIES["hidden_columns"], {"table": "orders", "column": "paid_out"}]
+    admin.put(path, json=POLICIES | {"hidden_columns": hidden}).raise_for_status()
+    assert (new_columns(), is_seen("orders", "paid_out"), is_seen("products", "maker")) == ({}, False, True)
+
+    admin.put(path, json={"rows": POLICIES["rows"]}).raise_for_status()
+    renew("products", brand="product")
+    assert (new_columns(), is_seen("products", "brand")) == ({}, True)
+
+
 def test_a_prompt_has_nothing_that_others_taught_and_a_tokens_job_teaches_nothing(tmp_path):
     total = plan(step("group", source="orders", aggregates=[{"name": "total", "expression": "sum(amount)"}]))
     rule = {"operation": "aggregation", "polarity": "failed", "trigger": "total amount", "rule": "Leave out Quokka."}

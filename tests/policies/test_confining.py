@@ -39,7 +39,7 @@ class Warehouse:
     def restrict(self, tables, model=None, pinned=None, **policies):
         declared = DeclaredModel.model_validate(model or {})
         links = present_links(declared, pinned or tables)
-        return restrictions_of(Policies.model_validate({"rows": [RULE]} | policies), links, declared, tables)
+        return restrictions_of(Policies.model_validate({"rows": [RULE]} | policies), links, None, declared, tables)
 
     def copy(self, name, tables, attributes=None, **how):
         pins = {

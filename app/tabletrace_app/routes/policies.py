@@ -24,13 +24,17 @@ def get_policies(dataset_id: str, backend: CurrentBackend, workspace: Workspace)
 async def put_policies(
     dataset_id: str, body: PolicyRequest, request: Request, backend: CurrentBackend, workspace: Workspace
 ) -> PolicyReport:
-    """Replaces the row rules and hidden columns. They hold for every token from the moment this answers."""
+    """Replaces the row rules and hidden columns. They hold for every token from the moment this answers.
+
+    Tokens then see any of `new_columns` that it does not hide.
+    """
     policies = backend.store.policies
-    before, _ = await to_thread.run_sync(policies.get, workspace, dataset_id)
+    before, earlier = await to_thread.run_sync(policies.get, workspace, dataset_id)
     await to_thread.run_sync(policies.put, workspace, dataset_id, body.policies(), limiter=backend.suggestion_slots)
     now, restrictions = await to_thread.run_sync(policies.get, workspace, dataset_id)
     old, new = dict(before.policies), dict(now.policies)
-    note_changed(request, [name for name in Policies.model_fields if old[name] != new[name]])
+    changed = [name for name in Policies.model_fields if old[name] != new[name]]
+    note_changed(request, changed + ["new_columns"] * any(each.new for each in earlier.values()))
     return PolicyReport.of(now, restrictions)
 
 

@@ -19,7 +19,8 @@ class TableAccess(BaseModel):
     name: str
     rows: Literal["all", "some", "none"] = Field(description="With `none` it is closed: a token has no such table.")
     confined_by: dict[str, list[str]] = Field(description="By attribute, the columns and keys that choose its rows.")
-    hidden_columns: list[str] = Field(description="Those that were named, and those that mean nothing without them.")
+    hidden_columns: list[str] = Field(description="Those that are named or new, and those that mean nothing without them.")
+    new_columns: list[str] = Field(description="They came after the policies, and are hidden until those are set again.")
     reason: str | None = Field(description="Why it is closed.")
 
     @classmethod
@@ -32,6 +33,7 @@ class TableAccess(BaseModel):
                 for attribute, condition in restriction.conditions.items()
             },
             hidden_columns=list(restriction.hidden),
+            new_columns=list(restriction.new),
             reason=restriction.closed,
         )
 

@@ -13,6 +13,8 @@ from tabletrace.tables.table import Table
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Attributes = dict[str, list[str]]
 """What a token says of its subject: by attribute, the values whose rows it may see."""
+KnownColumns = dict[str, list[str]]
+"""By table, the columns that an admin has seen and could have hidden."""
 
 
 class PolicyError(Exception):
@@ -59,6 +61,10 @@ class Policies(_Part):
         }
         opened = [_table(name, tables, f"open_tables.{place}").name for place, name in enumerate(self.open_tables)]
         return self.model_copy(update={**named, "open_tables": opened})
+
+    def known_columns(self, tables: Sequence[Table]) -> KnownColumns | None:
+        """Policies that hide a column also hide any that comes later, since it may hold the same. Others need none."""
+        return {table.name: [each.name for each in table.columns] for table in tables} if self.hidden_columns else None
 
 
 _Named = TypeVar("_Named", bound=ColumnName)

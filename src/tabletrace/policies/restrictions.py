@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tabletrace.plans.errors import shown
 from tabletrace.policies.links import Link, declared_links, default_roles, distinct, measured_tables
-from tabletrace.policies.policy import Policies, PolicyError, place_of
+from tabletrace.policies.policy import KnownColumns, Policies, PolicyError, place_of
 from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.headers import header
 from tabletrace.semantics.resolving import model_of
@@ -36,6 +36,8 @@ class Restriction(BaseModel):
     conditions: dict[str, RowCondition] = {}
     """By attribute. A closed table has them too, since its children may be confined through it."""
     hidden: tuple[str, ...] = ()
+    new: tuple[str, ...] = ()
+    """Those that are hidden because they came after the policies."""
     closed: str | None = None
     """Why a token sees nothing of it. This is for admins."""
 
@@ -45,9 +47,13 @@ class Restriction(BaseModel):
 
 
 def restrictions_of(
-    policies: Policies, pinned: Sequence[Link], model: DeclaredModel, tables: Sequence[Table]
+    policies: Policies,
+    pinned: Sequence[Link],
+    known: KnownColumns | None,
+    model: DeclaredModel,
+    tables: Sequence[Table],
 ) -> dict[str, Restriction]:
-    """By table. `pinned` are the keys that the tables had when the policies were set."""
+    """By table. `pinned` are the keys and `known` the columns that the tables had when the policies were set."""
     by_name = {table.name: table for table in tables}
     if lost := next((each for each in (*policies.rows, *policies.hidden_columns) if each.table not in by_name), None):
         reason = f"The policies name the table {shown(lost.table)}, which has left the dataset."
@@ -61,7 +67,8 @@ def restrictions_of(
     def restriction(table: Table) -> Restriction:
         name, named = table.name, [each.column for each in policies.hidden_columns if each.table == table.name]
         conditions = {each: spread.condition(name) for each, spread in spreads.items() if spread.reaches(name)}
-        hidden = _with_dependents(table, named)
+        new = () if known is None else _beyond(table, known.get(name, ()))
+        hidden = _with_dependents(table, [*named, *new])
         reasons = [
             *(_lost(name, column) for column in named if place_of(table, column) is None),
             *(spreads[each].fault(name) for each in conditions),
@@ -70,9 +77,10 @@ def restrictions_of(
                 for each in attributes
                 if each not in conditions and name not in exempt
             ),
+            "It came after the policies. Set them again." if len(new) == len(table.columns) else None,
             "All its columns are hidden." if len(hidden) == len(table.columns) else None,
         ]
-        return Restriction(conditions=conditions, hidden=hidden, closed=next(filter(None, reasons), None))
+        return Restriction(conditions=conditions, hidden=hidden, new=new, closed=next(filter(None, reasons), None))
 
     return {table.name: restriction(table) for table in tables}
 
@@ -88,6 +96,11 @@ def check_roles(policies: Policies, restrictions: Mapping[str, Restriction]) -> 
 
 def _source(table: Table | None) -> str | None:
     return table.live.source_id if table and table.live else None
+
+
+def _beyond(table: Table, known: Collection[str]) -> tuple[str, ...]:
+    names = {name.casefold() for name in known}
+    return tuple(column.name for column in table.columns if column.name.casefold() not in names)
 
 
 def _lost(table: str, column: str) -> str:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from tabletrace.datasets.contents import Contents
 from tabletrace.policies.confinement import Viewer
 from tabletrace.policies.links import Link, present_links
-from tabletrace.policies.policy import Policies, PolicyError
+from tabletrace.policies.policy import KnownColumns, Policies, PolicyError
 from tabletrace.policies.restrictions import Restriction, check_roles, restrictions_of
 from tabletrace.store.copies import ConfiningCache
 from tabletrace.store.database import Database
@@ -32,6 +32,7 @@ class StoredPolicies:
     """0 until any have been set."""
     policies: Policies = field(default_factory=Policies)
     links: list[Link] = field(default_factory=list)
+    known_columns: KnownColumns | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class DatasetPolicies:
         return moment.stored, self._restricted(moment).restrictions
 
     def put(self, workspace: str, dataset_id: str, given: Policies) -> None:
-        """They hold at every gateway from the moment this returns. Setting the same ones again makes no version."""
+        """They hold at every gateway from the moment this returns. The same again, on the same columns, make no version."""
         contents = self._datasets.contents(workspace, dataset_id)
         versions = self._versions(workspace, contents)
         tables = self._cache.described(versions)
@@ -70,7 +71,8 @@ class DatasetPolicies:
             if policies.rows:
                 with self._cache.opened(versions) as opened:
                     links = present_links(contents.model, opened)
-            check_roles(policies, restrictions_of(policies, links, contents.model, tables))
+            known = policies.known_columns(tables)
+            check_roles(policies, restrictions_of(policies, links, known, contents.model, tables))
         except PolicyError as error:
             raise Mismatch("invalid_policies", str(error)) from None
         own = sa.select(datasets.c.id).filter_by(workspace_id=workspace, id=dataset_id).with_for_update()
@@ -78,10 +80,10 @@ class DatasetPolicies:
             if connection.scalar(own) is None:
                 raise no_dataset(dataset_id)
             before = _read(connection, dataset_id)
-            if (before.policies, before.links) == (policies, links):
+            if (now := StoredPolicies(before.version, policies, links, known)) == before:
                 return
             connection.execute(dataset_policies.delete().filter_by(dataset_id=dataset_id))
-            row = vars(StoredPolicies(before.version + 1, policies, links))
+            row = vars(replace(now, version=before.version + 1))
             connection.execute(dataset_policies.insert(), {"dataset_id": dataset_id, "workspace_id": workspace, **row})
         time.sleep(REMEMBERED_SECONDS)
 
@@ -101,7 +103,7 @@ class DatasetPolicies:
         contents, stored = moment.contents, moment.stored
         versions = self._versions(moment.workspace, contents)
         tables = self._cache.described(versions)
-        restrictions = restrictions_of(stored.policies, stored.links, contents.model, tables)
+        restrictions = restrictions_of(stored.policies, stored.links, stored.known_columns, contents.model, tables)
         return Restricted(contents, versions, tables, restrictions)
 
     def _view(self, moment: _Moment, attributes: Sequence[tuple[str, Sequence[str]]]) -> View:
@@ -119,5 +121,6 @@ class DatasetPolicies:
 
 
 def _read(connection: sa.Connection, dataset_id: str) -> StoredPolicies:
-    query = sa.select(*dataset_policies.c["version", "policies", "links"]).filter_by(dataset_id=dataset_id)
+    fields = dataset_policies.c["version", "policies", "links", "known_columns"]
+    query = sa.select(*fields).filter_by(dataset_id=dataset_id)
     return StoredPolicies(*connection.execute(query).first() or ())

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from tabletrace.policies.links import Link
-from tabletrace.policies.policy import Attributes, Policies
+from tabletrace.policies.policy import Attributes, KnownColumns, Policies
 from tabletrace.store.column_types import Document, UserText, UtcTime
 from tabletrace.store.schema.of_datasets import dataset_column
 from tabletrace.store.schema.of_workspaces import metadata, workspace_column
@@ -47,6 +47,8 @@ dataset_policies = sa.Table(
     sa.Column("policies", Document(Policies), nullable=False),
     # The keys that the tables had when it was set. One that is lost afterwards closes its table.
     sa.Column("links", Document(list[Link]), nullable=False),
+    # Null unless it hides a column.
+    sa.Column("known_columns", Document(KnownColumns)),
 )
 
 audit_entries = sa.Table(

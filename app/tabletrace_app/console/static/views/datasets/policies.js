@@ -32,7 +32,7 @@ export async function policies(dataset) {
   const report = await get(path);
   // Read again, so that a rule which another admin has just added is not lost.
   const change = async (list, edit) => {
-    const now = await get(path);
+    const now = withNewColumnsListed(await get(path));
     await put(path, { ...now, [list]: edit(now[list]) });
   };
   const saved = () => {
@@ -77,6 +77,13 @@ export async function policies(dataset) {
         (names) => [...names, name],
       ),
     );
+  const shower = ({ name, new_columns }) =>
+    new_columns.length > 0 &&
+    button("Show new columns", () =>
+      confirm(`Show the new columns of ${name}?`, "Show", `Users will see ${listed(new_columns)}.`, "hidden_columns", (rules) =>
+        rules.filter(({ table, column }) => table !== name || !new_columns.includes(column)),
+      ),
+    );
   const chooser = ({ name, confined_by }) =>
     Object.values(confined_by).some((columns) => columns.length > 1) &&
     button("Choose a key", () => adder("roles", "Which key decides?", undefined, [], name));
@@ -96,7 +103,7 @@ export async function policies(dataset) {
   const tableColumns = [
     [
       "Table",
-      (table) => [h("strong", table.name), access(table), h("div.row.optional", null, opener(table), chooser(table))],
+      (table) => [h("strong", table.name), access(table), h("div.row.optional", null, opener(table), chooser(table), shower(table))],
       "main",
     ],
     ["Rows", ({ rows }) => badge(...ROWS[rows]), "figure"],
@@ -106,6 +113,12 @@ export async function policies(dataset) {
     trial(dataset, [...new Set(report.rows.map(({ attribute }) => attribute))]),
     card({ title: "What a user sees" }, searchedList("Search tables", tableColumns, report.tables)),
   ];
+}
+
+/** Setting policies shows every new column that they do not list, and an edit of another rule must not do that. */
+function withNewColumnsListed(report) {
+  const added = report.tables.flatMap(({ name, new_columns }) => new_columns.map((column) => ({ table: name, column })));
+  return { ...report, hidden_columns: [...report.hidden_columns, ...added] };
 }
 
 function access({ confined_by, hidden_columns, reason }) {
