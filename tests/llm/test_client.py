@@ -301,7 +301,9 @@ def test_a_schema_that_is_refused_once_goes_in_the_prompt_and_the_next_is_enforc
     assert server.requests[1].text.endswith('{"type":"object"}')
 
 
-@pytest.mark.parametrize("counts", [[2048], [2900, 2000]], ids=["to the context's length", "by dropping a turn"])
+@pytest.mark.parametrize(
+    "counts", [[2048], [2900, 2000], [2900, 2900]], ids=["to a usual length", "by dropping a turn", "to any length"]
+)
 def test_a_cut_of_less_than_half_is_noticed_where_no_context_length_is_known(counts):
     opening = [Message(role="system", content="some words " * 1000), Message(role="user", content="cells " * 900)]
 

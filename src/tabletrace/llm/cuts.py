@@ -24,9 +24,9 @@ class Cuts:
             return counted < least
         lengths = (listed.context_length,) if listed.context_length else _USUAL_LENGTHS
         fills_context = counted < estimate and any(length - counted in (0, 1) for length in lengths)
-        # Ollama drops a conversation's oldest turns whole, so that it counts less than it did a turn ago.
-        has_shrunk = counted < self._counts.get(hash(tuple(messages[:-2])), 0)
-        if counted < least or fills_context or has_shrunk:
+        # Ollama drops a conversation's oldest turns whole, and a cut to any length leaves no more than a turn ago.
+        has_stalled = counted <= self._counts.get(hash(tuple(messages[:-2])), 0)
+        if counted < least or fills_context or has_stalled:
             return True
         self._counts[hash(tuple(messages))] = counted
         if len(self._counts) > _REMEMBERED_PROMPTS:
