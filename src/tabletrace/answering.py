@@ -18,7 +18,7 @@ from tabletrace.follow_ups.restating import restated
 from tabletrace.language.sentence import MOST_WORDS
 from tabletrace.lexicon.words import words
 from tabletrace.llm.errors import ModelError
-from tabletrace.options import Options
+from tabletrace.options import CONFIDENCE_IN_DOUBT, Options
 from tabletrace.plans.engine import Engine, Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.plans.steps import Plan
@@ -272,6 +272,10 @@ class _Job:
             result = await asyncio.to_thread(restated, outcome, earlier, self.question.text, self.tables)
         if self.dataset and not result.analysis:
             result = await asyncio.to_thread(self._reviewed, result)
+        if self.dataset and self.dataset.hidden_names and self.options.min_confidence > CONFIDENCE_IN_DOUBT:
+            from tabletrace.datasets.hidden_names import unless_about_hidden
+
+            result = await asyncio.to_thread(unless_about_hidden, self.dataset, self.question.text, self.tables, result)
         if result.table and result.plan and not result.chart:
             result = result.model_copy(update={"chart": chart_of(result.table, result.plan)})
         return result
@@ -288,7 +292,7 @@ class _Job:
         if self.recall is None:
             return None
         understood = self.recall.understood(self.question, lambda analysis: self._analyst(run).result_of(analysis))
-        return understood or self.recall.confirmed(run, self.question)
+        return understood or self.recall.confirmed(run, self.question, self.dataset.model if self.dataset else None)
 
     def read(self, run: Run) -> Result:
         """The built-in answer: an analysis of the model's metrics, or else the general planner's reading."""

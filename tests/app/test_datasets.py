@@ -157,6 +157,49 @@ def test_an_answer_that_bypasses_the_model_is_withheld_until_a_user_confirms_it(
     assert service.get(f"{saved}/result").json()["warnings"] == result["warnings"][:1]
 
 
+def summing(*conditions):
+    filters = [{"operator": "filter", "condition": each} for each in conditions]
+    total = {"operator": "group", "aggregates": [{"name": "revenue", "expression": "sum(amount_cents / 100.0)"}]}
+    return {"correct": False, "plan": {"steps": [*filters, total]}}
+
+
+@on_one_database
+def test_a_confirmed_plan_goes_around_the_model_only_for_its_own_question_and_filters(service):
+    orders = service.upload(ORDERS + b"5,2025-01-21,2,7700,true\n")["id"]
+    shop = Shop(service, [orders, service.upload(CUSTOMERS, "customers.csv")["id"]])
+
+    def told(month):
+        result = shop.ask(question=f"revenue in {month} 2025")["result"]
+        return result["planner"], result["values"]
+
+    job = shop.ask(question="revenue in February 2025")
+    february = summing("ordered_on BETWEEN DATE '2025-02-01' AND DATE '2025-02-28'")
+    given = service.post(f"/v1/jobs/{job['id']}/feedback", json=february).json()
+    assert (told("February"), told("January")[0]) == (("skill", [1003]), "builtin")
+    assert (given["found"], given["trusted"]) == (True, False)
+
+    [skill] = service.get(f"/v1/jobs/{shop.ask(question=job['question'])['id']}/trace").json()["skills"][-1:]
+    service.patch(f"/v1/admin/skills/{skill['id']}", json={"correction": {"plan": february["plan"]}}).raise_for_status()
+    shop.put(MODEL + "  takings: amount\n").raise_for_status()
+    assert told("February") == ("skill", [1003])
+    shop.put(MODEL.replace("NOT is_test", "[NOT is_test, amount_cents > 100]")).raise_for_status()
+    assert told("February")[0] != "skill"
+
+
+@on_one_database
+def test_a_confirmed_or_saved_plan_is_not_served_once_the_model_has_a_filter_that_it_lacks(service):
+    shop = Shop(service, [service.upload(ORDERS)["id"], service.upload(CUSTOMERS, "customers.csv")["id"]], WITH_TESTS)
+    job = shop.ask(question="list the order ids")
+    saved = shop.save(job)
+    service.post(f"/v1/jobs/{job['id']}/feedback", json={"correct": True}).raise_for_status()
+    assert shop.ask(question=job["question"])["result"]["planner"] == "skill"
+    assert service.get(f"{saved}/result").json()["rows"] == [[1], [2], [3], [4]]
+
+    shop.put(MODEL).raise_for_status()
+    assert shop.ask(question=job["question"])["result"]["outcome"] == "ambiguous"
+    assert "filter" in refused(service.get(f"{saved}/result"), 409, "no_result")
+
+
 @on_one_database
 def test_a_batch_takes_questions_and_metric_queries(service, shop):
     questions = ["What is the total of minutes?", {"metric_query": REVENUE}, "What is the revenue?"]

@@ -85,6 +85,21 @@ def test_what_needs_a_hidden_column_or_a_closed_table_is_unavailable_and_names_n
     assert ([each["name"] for each in catalog["metrics"]], leaked(catalog)) == (["revenue", "order_count"], [])
 
 
+def test_a_like_column_does_not_answer_for_a_hidden_one(admin):
+    goods = [("Desk", "Wood", 120, 71, "Oslo"), ("Lamp", "Metal", 35, 19, "Bergen"), ("Chair", "Wood", 60, 44, "Oslo")]
+    names = ("product", "material", "unit_price", "unit_cost", "supplier_city")
+    rows = {"products": [dict(zip(names, each, strict=True)) for each in goods]}
+    shop = Shop(admin, rows, None, {"hidden_columns": [{"table": "products", "column": "unit_cost"}]})
+    token = shop.token()
+
+    for question in ("Which product has the highest cost?", "average cost by material", "highest unit cost"):
+        job = shop.ask(token, question)
+        assert (job["result"]["outcome"], job["result"]["values"]) == ("ambiguous", [])
+        assert "unit_cost" not in json.dumps([job, token.get(f"/v1/jobs/{job['id']}/trace").json()])
+    assert values(shop.ask(token, "What is the highest unit price?")) == [120]
+    assert values(shop.ask(token, "Which product has the lowest price?")) == ["Lamp"]
+
+
 def test_a_token_asks_only_on_its_dataset(shop, emea):
     for fields in ({"table_ids": [shop.tables["orders"]]}, {"table": {"records": [{"a": 1}]}}):
         refused(emea.post("/v1/jobs", json={"question": "total amount", **fields}), 403, "token_not_allowed")

@@ -18,6 +18,7 @@ from tabletrace.datasets.setting import InDataset
 from tabletrace.llm.conversation import Conversation, conversing
 from tabletrace.log_context import logged_as
 from tabletrace.plans.engine import Engine
+from tabletrace.policies.hiding import Omissions
 from tabletrace.result import Failure, Usage
 from tabletrace.settings import Settings
 from tabletrace.skills.skill import SkillSource
@@ -145,10 +146,9 @@ class AnswerJob:
             dataset, named = None, tables
             if attempt.dataset_id and attempt.model_version:
                 model = await to_thread.run_sync(store.datasets.model, attempt.dataset_id, attempt.model_version)
-                if attempt.confinement:
-                    model = attempt.confinement.omissions.applied_to(model)
+                omissions = attempt.confinement.omissions if attempt.confinement else Omissions()
                 named = [table for table, version in zip(tables, versions, strict=True) if version.is_named]
-                dataset = InDataset(model, attempt.doubt, tables[len(named) :])
+                dataset = InDataset(omissions.applied_to(model), attempt.doubt, tables[len(named) :], omissions.names)
             skills = store.skills_for(attempt.workspace, tables, attempt.viewer_id, attempt.confinement)
             # A learned template quotes the question of someone else.
             critiques = None if attempt.viewer_id else partial(store.critiques.tree, attempt.workspace)

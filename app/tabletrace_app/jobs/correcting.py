@@ -1,5 +1,7 @@
 """An admin's edit of a correction: another definition, or another plan. Blocking."""
 
+from dataclasses import replace
+
 from tabletrace.question import Question
 from tabletrace.skills.corrections.correction import Correction, Term
 from tabletrace.skills.corrections.lesson import CorrectionMaker, Learned
@@ -30,7 +32,10 @@ def relearned(backend: Backend, workspace: str, skill: Skill, patch: CorrectionP
             learned = lesson.confirmed(patch.plan, None, None, "The plan ran, and is confirmed.")
     if not learned.found:
         raise Refusal(422, "definition_refused" if patch.term else "plan_refused", learned.detail)
-    return learned
+    # The edit knows no dataset, so it may go around a model as far as the plan that it replaces did.
+    kept = correction.model_dump(include={"bypasses"})
+    drafts = [each.model_copy(update={"correction": (each.correction or {}) | kept}) for each in learned.drafts]
+    return replace(learned, drafts=drafts)
 
 
 def _term(correction: Correction, patch: TermPatch, table_ids: list[str]) -> Term:

@@ -4,6 +4,7 @@ from anyio import to_thread
 from fastapi import APIRouter
 
 from tabletrace.question import Question
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.skills.corrections.learning import Feedback, learn
 from tabletrace.skills.verdict import Verdict
 from tabletrace.store.feedback import StoredFeedback
@@ -99,11 +100,13 @@ def _judged_job(store: Store, workspace: str, job_id: str, feedback: Feedback) -
     return job
 
 
+def _model_of(store: Store, job: Job) -> DeclaredModel | None:
+    return store.datasets.model(job.dataset_id, job.model_version) if job.dataset_id and job.model_version else None
+
+
 def _is_modelled(store: Store, job: Job) -> bool:
     """Whether the answer is of a declared model's metrics, whose definitions a confirmed plan would outlive."""
-    if not (job.result and job.result.analysis and job.dataset_id and job.model_version):
-        return False
-    return bool(store.datasets.model(job.dataset_id, job.model_version).models)
+    return bool(job.result and job.result.analysis and (model := _model_of(store, job)) and model.models)
 
 
 def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> StoredFeedback:
@@ -123,7 +126,16 @@ def _give(backend: Backend, workspace: str, job_id: str, feedback: Feedback) -> 
     question = Question(text, job.task, job.today)
     with store.cache.opened(store.jobs.tables(job_id)) as tables:
         skills = [skill for skill in corrections_of(store, workspace, tables, job.viewer_id) if skill.job_id != job_id]
-        learned = learn(question, tables, job.result, feedback, backend.engine, skills=skills, is_whole=is_whole)
+        learned = learn(
+            question,
+            tables,
+            job.result,
+            feedback,
+            backend.engine,
+            skills=skills,
+            is_whole=is_whole,
+            dataset_model=_model_of(store, job),
+        )
     if learned.refusal is not None:
         raise Refusal(422, "plan_refused", learned.refusal)
     # An answer that is called wrong is rejected, unless the correction turns out to be that same answer.

@@ -19,8 +19,8 @@ class TableAccess(BaseModel):
     name: str
     rows: Literal["all", "some", "none"] = Field(description="With `none` it is closed: a token has no such table.")
     confined_by: dict[str, list[str]] = Field(description="By attribute, the columns and keys that choose its rows.")
-    hidden_columns: list[str] = Field(description="Those that are named or new, and those that mean nothing without them.")
-    new_columns: list[str] = Field(description="They came after the policies, and are hidden until those are set again.")
+    hidden_columns: list[str] = Field(description="Those named or new, and those that mean nothing without them.")
+    new_columns: list[str] = Field(description="Hidden until the policies are set again, as they came after them.")
     reason: str | None = Field(description="Why it is closed.")
 
     @classmethod

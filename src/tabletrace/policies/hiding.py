@@ -1,18 +1,20 @@
 """Definitions and models without what needs a hidden column, value or table. Nothing here reads a cell."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
+from tabletrace.language.linking.names import definition_of
 from tabletrace.plans.definitions import Misfit, find_misfits
 from tabletrace.plans.steps import Plan
 from tabletrace.policies.masking import BROKEN, MASK, PROSE_FIELDS, SQL_FIELDS, Masker, phrases, rewritten, texts_in
 from tabletrace.policies.restrictions import Restriction
 from tabletrace.query.errors import QueryError
 from tabletrace.query.metrics.compiling import compile_metric_query
+from tabletrace.query.metrics.defining import names_of
 from tabletrace.query.metrics.reading import sound_part
 from tabletrace.query.metrics.request import MetricQuery
 from tabletrace.semantics.declared import DeclaredModel, Metric, Model, RefusedMetric
@@ -53,6 +55,8 @@ class Omissions(BaseModel):
     """Such as `metrics.margin` or `models.customers.dimensions.email`."""
     columns: frozenset[str] = frozenset()
     """The hidden columns' names."""
+    names: frozenset[str] = frozenset()
+    """What a question may call the hidden columns, and the measures that need them."""
     values: frozenset[str] = frozenset()
     """The texts of the model and the definitions that only hidden cells hold."""
     masked: dict[str, str] = {}
@@ -118,7 +122,18 @@ def omissions_of(model: DeclaredModel, tables: Sequence[Table], seen: Sequence[T
         return Omissions()
     kept = {table.name: {column.name for column in table.columns} for table in seen}
     hidden = {c.name for table in tables if table.name in kept for c in table.columns if c.name not in kept[table.name]}
-    return Omissions(places=_unsound(model, tables, seen), columns=frozenset(hidden - set(visible)))
+    places = _unsound(model, tables, seen)
+    names = {name for t in tables if t.name in kept for name in _called(t, hidden - kept[t.name], visible)}
+    for home, each in model.models.items():
+        lost = (entry for entry in each.measures.items() if f"models.{home}.measures.{entry[0]}" in places)
+        names |= {name for entry in lost for name in names_of(*entry)}
+    return Omissions(places=places, columns=frozenset(hidden - set(visible)), names=frozenset(names))
+
+
+def _called(table: Table, columns: Collection[str], visible: Collection[str]) -> Iterator[str]:
+    """Where another table shows a column of the same name, only that of its own table tells them apart."""
+    for name in (column.name for column in table.columns if column.name in columns):
+        yield from (f"{table.name} {name}" if name in visible else name, *definition_of(table, name).synonyms)
 
 
 def with_values(

@@ -75,6 +75,8 @@ def bind(template: Template, given: Mapping[str, JsonValue], today: date) -> Bin
         calibrated=template.calibrated,
         operation=template.operation,
         violations=template.violations,
+        bypasses=template.bypasses,
+        question=template.question,
         listings=[listing for listing in template.listings if listing.column not in settled],
         query=template.query and bound(template.query, values, today),
         analysis=template.analysis and bound_analysis(template.analysis, values, today),

@@ -13,6 +13,7 @@ from tabletrace.query.analyses.outline import check_names
 from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.errors import QueryError
+from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.tree import Aggregate, Column, Metric, Query
 from tabletrace.query.walking import rewritten
 from tabletrace.result import Result
@@ -69,6 +70,10 @@ def prepare(
             return Prepared(replay, plan, _unmatched(lookup, reason))
     accepted = replay.violations
     new = [] if accepted is None else [each.message for each in run.violations(plan) if each.message not in accepted]
+    if declared and replay.bypasses is not None:
+        review = review_plan(replay.question, plan, declared, tables)
+        if not set(review.bypasses) <= set(replay.bypasses):
+            new += ["The dataset's model has changed since this was saved.", *review.doubts, "Ask and save again."]
     return Prepared(replay, plan, " ".join(new) or None, doubts)
 
 

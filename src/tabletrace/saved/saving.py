@@ -10,6 +10,7 @@ from tabletrace.plans.results import Reach
 from tabletrace.plans.steps import Derive, Plan, Rank
 from tabletrace.query import tree
 from tabletrace.query.building import value
+from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.parameters import Site, find_sites, with_parameters
 from tabletrace.query.parsing import VerbatimParser
 from tabletrace.query.periods import Period
@@ -69,6 +70,7 @@ def make_template(
     used = [each.name for each in find(tuple(nodes), tree.Column)]
     used += [name for step in plan.steps for name in listed_columns(step) if nodes]
     used += [f"{metric.table}.{metric.name}" for metric in find(query, tree.Metric, nested=True)]
+    is_planned = bool(query) or result.planner != "supplied"
     template = Template(
         question=question,
         wording=wording,
@@ -80,7 +82,8 @@ def make_template(
         confidence=result.confidence,
         calibrated=result.calibrated,
         operation=result.operation,
-        violations=[each.message for each in run.violations(plan)] if query or result.planner != "supplied" else None,
+        violations=[each.message for each in run.violations(plan)] if is_planned else None,
+        bypasses=review_plan(question, plan, declared, tables).bypasses if declared and is_planned else None,
         listings=find_listings(run, sites, reach.named, wording, model),
     )
     try:

@@ -121,6 +121,8 @@ class _Answered(_Stored):
     """In its place, for a question about a model's metrics."""
     violations: list[str] | None = None
     """Those that the saved answer had. Any other stops a run, unless this is None, as for a user's own plan."""
+    bypasses: list[str] | None = None
+    """Likewise, how it went around its dataset's model."""
 
 
 class Template(_Answered):
@@ -154,6 +156,8 @@ class Lookup(_Stored):
 class Replay(_Answered):
     """A run's bound query, what the run checks before it trusts its plan, and what it adds to the result."""
 
+    question: str = ""
+    """As it was saved."""
     parameters: dict[str, JsonValue]
     lookups: list[Lookup]
     assumptions: list[str]

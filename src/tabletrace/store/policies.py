@@ -62,7 +62,7 @@ class DatasetPolicies:
         return moment.stored, self._restricted(moment).restrictions
 
     def put(self, workspace: str, dataset_id: str, given: Policies) -> None:
-        """They hold at every gateway from the moment this returns. The same again, on the same columns, make no version."""
+        """They hold at every gateway from the moment this returns. Only a change, or a new column, makes a version."""
         contents = self._datasets.contents(workspace, dataset_id)
         versions = self._versions(workspace, contents)
         tables = self._cache.described(versions)

@@ -54,6 +54,13 @@ class Review:
     """Each is a reason to withhold the answer."""
     metrics: tuple[str, ...]
     """Those that the plan computes."""
+    filters: tuple[str, ...] = ()
+    """Those of the model that it goes without."""
+
+    @property
+    def bypasses(self) -> list[str]:
+        """What a user accepts who confirms or saves the plan. Under a later model it may do more."""
+        return [*self.doubts, *self.filters]
 
 
 def review_plan(question: str, plan: Plan, model: DeclaredModel, tables: Sequence[Table]) -> Review:
@@ -101,6 +108,7 @@ class _Review:
         self._homes = models_by_table(model, [each.source.table for each in self._relations if each.source])
         self._mentions = question.mentions(model)
         self._used: dict[str, None] = {}
+        self._unmet: list[str] = []
         self._measured: dict[str, None] = {}
         """The tables whose rows are counted or listed, and not only looked up."""
 
@@ -113,7 +121,7 @@ class _Review:
             *Roles(self._question, self._reach, self._homes, self._joins()).doubts(self._starts()),
             *self._other_calendar(),
         ]
-        return Review(tuple(dict.fromkeys(doubts)), tuple(self._used))
+        return Review(tuple(dict.fromkeys(doubts)), tuple(self._used), tuple(dict.fromkeys(self._unmet)))
 
     def _joins(self) -> set[Join]:
         pairs = (pair for relation in self._relations for pair in relation.joined_on)
@@ -134,6 +142,7 @@ class _Review:
             if isinstance(metric := self._model.metrics[name], RefusedMetric):
                 yield f"The question names the metric {name}, which is not supported: {metric.refused}."
             else:
+                self._unmet += metric.filter
                 yield f"The question names the metric {name}, and this does not compute it as the model defines it."
 
     def _unfiltered(self) -> Iterator[str]:
@@ -197,6 +206,7 @@ class _Review:
         for name in self._models_of(table.name):
             model, root = self._model.models[name], Root(name, self._model.models[name].time)
             if not self._is_met(model.filter, root, tests):
+                self._unmet += model.filter
                 yield f"This {verb} of {table.name} without the filter that the model gives all its measures."
                 continue
             inputs = [
@@ -212,6 +222,7 @@ class _Review:
             }
             met = [key for key, given in (alike or own).items() if self._is_met(given.filter, root, tests)]
             if own and not met:
+                self._unmet += [sql for given in (alike or own).values() for sql in given.filter]
                 metrics = listed(list(alike or own)[:3], "or")
                 yield f"This {verb} of {table.name} without the filter of a metric such as {metrics}."
             for key in met if call and alike else ():

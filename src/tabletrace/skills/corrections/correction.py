@@ -87,6 +87,8 @@ class Correction(_Value):
     """Whether the evidence is strong enough for other values in its slots, and for other versions of its tables."""
     by_luck: bool = False
     """Whether the plan was found by a search that could have hit the values by chance."""
+    bypasses: list[str] = Field([], exclude_if=lambda value: not value)
+    """How the plan went around its dataset's model when it was confirmed."""
     term: Term | None = None
     analysis: Analysis | None = Field(None, exclude_if=lambda value: value is None)
     """Where it is set, it is what this very question means, and it is compiled anew in place of the plan."""

@@ -10,6 +10,7 @@ from tabletrace.plans.engine import Engine
 from tabletrace.plans.steps import Plan
 from tabletrace.question import Question
 from tabletrace.result import Alternative, Result
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.skills.corrections.correction import LUCK_WARNING, MOST_VALUES
 from tabletrace.skills.corrections.finding import weakness
 from tabletrace.skills.corrections.lesson import CorrectionMaker, JudgedAnswer, Learned
@@ -60,6 +61,7 @@ def learn(
     *,
     skills: Sequence[Skill] = (),
     is_whole: bool = True,
+    dataset_model: DeclaredModel | None = None,
 ) -> Learned:
     """Blocks. `result` is None for a job that failed, and `question.today` must be the day that the job used.
 
@@ -67,7 +69,7 @@ def learn(
     words, as a follow-up is not, its answer can only be rejected.
     """
     answer = judged_answer(result, feedback)
-    lesson = CorrectionMaker(question, tables, engine, skills, answer.query if answer else None)
+    lesson = CorrectionMaker(question, tables, engine, skills, answer.query if answer else None, dataset_model)
     if feedback.correct and not is_whole:
         return Learned(False, False, _NOT_WHOLE)
     if is_whole and result and (meant := _meant_analysis(result, feedback)):

@@ -15,9 +15,11 @@ from tabletrace.plans.errors import DefinitionError, Interrupted, StepError
 from tabletrace.plans.steps import Plan
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.meaning import with_taught_measures
+from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.tree import Query
 from tabletrace.question import Question, Reading
 from tabletrace.result import Alternative
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.skills.corrections.correction import MOST_VALUES, Correction, TaughtTable, Term
 from tabletrace.skills.corrections.finding import QueryFinder
@@ -68,7 +70,10 @@ class Learned:
 
 
 class CorrectionMaker:
-    """Blocks. `query` may name definitions that the question does not, as a follow-up's does."""
+    """Blocks. `query` may name definitions that the question does not, as a follow-up's does.
+
+    `dataset_model` is that of the dataset which was asked.
+    """
 
     def __init__(
         self,
@@ -77,8 +82,9 @@ class CorrectionMaker:
         engine: Engine,
         skills: Sequence[Skill] = (),
         query: Query | None = None,
+        dataset_model: DeclaredModel | None = None,
     ) -> None:
-        self._question, self._declared, self._engine = question, tables, engine
+        self._question, self._declared, self._engine, self._dataset_model = question, tables, engine, dataset_model
         self._tables, terms = defined(tables, taught_about(tables, skills), question.text, query)
         self._terms, self._model = list(terms), semantic_model(self._tables)
 
@@ -150,20 +156,25 @@ class CorrectionMaker:
                 if query and not (doubt or term) and (found := self._term(run, query)):
                     term, query = found
         correction = self._correction("confirmed", plan, query, execution.values, read)
+        model = self._dataset_model
+        bypasses = review_plan(self._question.text, plan, model, self._tables).bypasses if model else []
         correction = correction.model_copy(
-            update={"spreads": not doubt, "by_luck": by_search and bool(doubt), "term": term}
+            update={"spreads": not doubt, "by_luck": by_search and bool(doubt), "term": term, "bypasses": bypasses}
         )
         if doubt:
             detail = (
                 f"{opening} It is kept for this question on this data only, because {doubt}. "
                 "To teach more, correct a question with a precise figure, or send `plan`."
             )
+        elif bypasses:
+            detail = f"{opening} It is kept for this question only, because it goes around the dataset's model."
         else:
             detail = f"{opening} It will answer this question and others like it."
-        rule = f"Answer this question{'' if doubt else ' and its siblings'} so: {' '.join(execution.explanation)}"
+        is_trusted = not (doubt or bypasses)
+        rule = f"Answer this question{' and its siblings' * is_trusted} so: {' '.join(execution.explanation)}"
         rule = f"{term.subject[0].upper()}{term.subject[1:]} means {term.meaning}. {rule}" if term else rule
         drafts, told = [self._draft(correction, rule)], execution.explanation
-        return Learned(True, not doubt, detail, plan, execution.values, drafts, term=term, explanation=told)
+        return Learned(True, is_trusted, detail, plan, execution.values, drafts, term=term, explanation=told)
 
     def understood(self, reading: Alternative) -> Learned:
         """The analysis is kept and not its plan, which would outlive the model's definitions."""

@@ -17,10 +17,12 @@ from tabletrace.query.analyses.tree import Analysis
 from tabletrace.query.compiling import compile_query
 from tabletrace.query.errors import QueryError
 from tabletrace.query.meaning import with_taught_measures
+from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.walking import find, on_day
 from tabletrace.question import Question
 from tabletrace.reasoning.readings import run_plan
 from tabletrace.result import ConfirmedSkill, Result
+from tabletrace.semantics.declared import DeclaredModel
 from tabletrace.semantics.resolving import semantic_model
 from tabletrace.skills.corrections.correction import LUCK_WARNING
 from tabletrace.skills.corrections.rejections import Rejection, Rejections
@@ -82,11 +84,17 @@ class Recall:
     def hides_a_term(self) -> bool:
         return not all(map(is_fit_for_a_prompt, self._terms))
 
-    def confirmed(self, run: Run, question: Question) -> Result | None:
-        """The answer of a confirmed query: one for this very question if there is one, and else the newest."""
+    def confirmed(self, run: Run, question: Question, declared: DeclaredModel | None = None) -> Result | None:
+        """The answer of a confirmed query: one for this very question if there is one, and else the newest.
+
+        It may go around a `declared` model only for its own question, and no further than when it was confirmed.
+        """
         for fit in self._fits(run, question):
             taught, scratch = fit.taught, Trace()
             if not (taught.correction.spreads or (fit.is_same_question and taught.is_same_data)):
+                continue
+            bypasses = review_plan(question.text, fit.plan, declared, self.tables).bypasses if declared else []
+            if not set(bypasses) <= set(taught.correction.bypasses if fit.is_same_question else ()):
                 continue
             try:
                 result = run_plan(run, question, fit.plan, scratch)
