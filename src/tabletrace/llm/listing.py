@@ -39,10 +39,11 @@ class Listing:
         return Listed(model.id, model.context_length)
 
     async def _models(self) -> list[wire.ListedModel]:
+        sent = self._headers  # Another call may learn better ones while this one waits.
         try:
-            return (await self._endpoint.call("/models", wire.ModelList, headers=self._headers)).data or []
+            return (await self._endpoint.call("/models", wire.ModelList, headers=sent)).data or []
         except ModelRejected:
-            if self._headers or not self._endpoint.api_key:
+            if sent or not self._endpoint.api_key:
                 raise
         # Anthropic takes a bearer token for chat, but wants its own headers here.
         headers = {"x-api-key": self._endpoint.api_key, "anthropic-version": _ANTHROPIC_VERSION}
