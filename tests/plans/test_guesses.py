@@ -7,6 +7,9 @@ FILES = {
     "visits": "Date,Shop,Amount\n03/04/2024,A,10\n01/02/2024,B,20\n07/03/2025,A,5\n02/11/2024,C,8\n",
     "calls": "Time,Shop\n03/04/2024 09:30,A\n01/02/2024 17:00,B\n",
     "merged": "Date,Amount\n25/03/2024,1\n03/25/2024,2\n26/03/2024,3\n04/03/2024,4\n",
+    "gifts": "Donor,Amount\nA,100\nB,approx. 500\nC,900\nD,40\nE,60\nF,70\nG,80\n",
+    "laps": "Runner,Laps\nA,10\nB,DNF\nC,9\nD,#DIV/0!\n" + "E,4\n" * 12,
+    "fees": "Paid,Fee\nMarch 2023,9\n2023-05,8\n" + "".join(f"2024-01-{day},{day}\n" for day in range(10, 24)),
     "lager": "Artikel;Menge\nA;1.234\nB;2.517\nC;12\n",
 }
 
@@ -27,14 +30,17 @@ def doubts(ask, read):
         ("visits", [group("sum(Amount)", by=["month(Date)"])], "day_first"),
         ("calls", [group("max(Time)")], "day_first"),
         ("merged", [where("month(Date) = 3"), group("sum(Amount)")], "day_first"),
+        ("gifts", [group("sum(Amount)")], "approx. 500"),
+        ("gifts", [where("Amount > 200"), select("Donor")], "approx. 500"),
+        ("fees", [where("Paid = '2023-03'"), group("count(*)")], "March 2023"),
+        ("fees", [where("Paid = '2023-05'"), group("count(*)")], "2023-05"),
         ("lager", [group("sum(Menge)")], "locale"),
         ("lager", [top("Menge"), select("Artikel")], "locale"),
         ("lager", [where("Menge > 100"), group("count(*)")], "locale"),
     ],
 )
 def test_an_answer_that_the_other_reading_changes_names_the_hint(doubts, on, steps, hint):
-    [doubt] = doubts(on, *steps)
-    assert hint in doubt
+    assert hint in doubts(on, *steps)[0]
 
 
 @pytest.mark.parametrize(
@@ -47,6 +53,12 @@ def test_an_answer_that_the_other_reading_changes_names_the_hint(doubts, on, ste
         ("visits", [group("count(DISTINCT Date)")]),
         ("visits", [top("Date"), select("Shop", beside=["Date"])]),
         ("visits", [group("max(Date)"), where("Date = value(s1)", source="visits"), select("Amount")]),
+        ("gifts", [top("Amount"), select("Donor")]),
+        ("gifts", [where("Donor = 'B'"), select("Amount")]),
+        ("gifts", [group("sum(number(Amount))")]),
+        ("gifts", [group("count(*)", by=["Amount"])]),
+        ("laps", [group("avg(Laps)")]),
+        ("fees", [where("year(Paid) = 2024"), group("sum(Fee)")]),
         ("calls", [derive("h", "hour(Time)"), select("h")]),
         ("lager", [where("Artikel = 'C'"), select("Menge")]),
         ("lager", [where("Artikel <> 'C'"), top("Menge"), select("Artikel")]),

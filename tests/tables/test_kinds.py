@@ -96,6 +96,15 @@ def test_months_as_spreadsheets_print_them_are_dates(tmp_path):
     assert column(tmp_path, ["Dec-23", "Jan-24"], "Month")[1] == ["2023-12", "2024-01"]
 
 
+def test_a_birth_with_a_short_year_is_in_the_past(tmp_path):
+    assert column(tmp_path, ["3/25/48", "1/2/05"], "Date of Birth")[1] == ["1948-03-25", "2005-01-02"]
+
+
+def test_answers_are_told_which_side_is_negative_only_where_one_is(tmp_path):
+    assert column(tmp_path, ["2.50 CR", "1.50 DR"])[2]["debits_negative"].affects_answers
+    assert not column(tmp_path, ["2.50 DR", "1.50 DR"])[2]["credits_negative"].affects_answers
+
+
 def test_na_is_namibia_among_countries_and_blank_elsewhere(tmp_path):
     assert column(tmp_path, ["ZA", "NA"])[1] == ["ZA", "NA"]
     assert column(tmp_path, ["Kenya", "NA"], "Country")[1] == ["Kenya", "NA"]

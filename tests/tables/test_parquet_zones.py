@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from tests.app.running import serving
 from tests.sources.asking import answer
+from tests.tables.files import read
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +39,14 @@ def test_each_column_keeps_its_own_zone(service, more):
 
     assert row == ["2024-01-31T23:30:00", 1, "2024-02-01T07:30:00", "2024-02-01T13:00:00"]
     assert answer(service, "What is the total amount sold in January 2024?", table) == [101]
+
+
+def test_time_that_passes_as_the_clocks_change_is_not_lost(tmp_path):
+    frame = pl.DataFrame({"start": [datetime(2024, 3, 10, 1)], "end": [datetime(2024, 3, 10, 4)]})
+    frame.select(pl.all().dt.replace_time_zone("America/New_York")).write_parquet(file := io.BytesIO())
+    seen = read(tmp_path, file.getvalue(), "shifts.parquet")
+    assert seen.rows == [["2024-03-10T01:00:00", "2024-03-10T04:00:00"]]
+    assert [column.usual_offset for column in seen.table.columns] == [-300, -240]
 
 
 @pytest.mark.parametrize(

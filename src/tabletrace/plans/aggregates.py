@@ -15,6 +15,7 @@ from tabletrace.plans.terms import (
     check_orderable,
     computed,
     condition,
+    in_utc,
     rewritten,
     unitless,
     whole_literal,
@@ -159,15 +160,16 @@ def _by_second_argument(call: AggregateCall) -> tuple[str, CheckedExpression]:
     key = call.arguments[1]
     if key.literal is not None or key.type == "null":
         raise StepError(f"the second argument of {call.name}() must be the column to compare")
-    return f"{key.sql} {'DESC' if call.name == 'arg_max' else 'ASC'}", _present(key)
+    return f"{in_utc(key)[0].sql} {'DESC' if call.name == 'arg_max' else 'ASC'}", _present(key)
 
 
 def _pick(call: AggregateCall) -> CheckedExpression:
     """An aggregate that gives one of its values. If that is a cell, it keeps the text that it was written in."""
     value = call.arguments[0]
     if call.name in ("min", "max"):
-        sql = call.sql(call.name, value.sql)
-        text = value.text and call.sql(f"arg_{call.name}", f"{value.text}, {value.sql}")
+        by = in_utc(value)[0].sql
+        sql = call.sql(call.name, by) if by == value.sql else call.sql(f"arg_{call.name}", f"{value.sql}, {by}")
+        text = value.text and call.sql(f"arg_{call.name}", f"{value.text}, {by}")
     elif call.name == "mode":
         sql = call.sql("mode", f"{value.sql} ORDER BY {call.order}")
         # The most frequent spelling need not spell the most frequent value.

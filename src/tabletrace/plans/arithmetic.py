@@ -12,6 +12,7 @@ from tabletrace.plans.terms import (
     TermType,
     as_number,
     computed,
+    in_utc,
     number_literal,
     rewritten,
 )
@@ -173,7 +174,8 @@ def _add_to_moment(left: CheckedExpression, right: CheckedExpression, sign: str)
         difference = f"{start} - {right.within(Binding.PRODUCT)}"
         if left.type == right.type == "date":
             return computed(difference, "integer", operands, unit="days", binding=Binding.SUM, digits=8)
-        seconds = f"epoch(CAST({left.sql} AS TIMESTAMP) - CAST({right.sql} AS TIMESTAMP))"
+        end, start = (term.sql for term in in_utc(left, right))
+        seconds = f"epoch(CAST({end} AS TIMESTAMP) - CAST({start} AS TIMESTAMP))"
         return computed(seconds, "duration", operands, scale=None)
     if left.type in MOMENTS and right.type == "interval":
         sql = f"{start} {sign} {right.sql}"

@@ -22,6 +22,7 @@ from tabletrace.plans.terms import (
     boolean_literal,
     computed,
     condition,
+    in_utc,
     number_literal,
     parse_number,
     rewritten,
@@ -51,13 +52,14 @@ def compare(left: CheckedExpression, sign: str, right: CheckedExpression) -> Che
             return compare(left, sign, first if sign in ("<", ">=") else last)
         inside = between(left, first, last)
         return inside if sign == "=" else negation(inside)
-    left, right = aligned(left, right, ordered=sign in FLIPPED)
+    left, right = aligned(*in_utc(left, right), ordered=sign in FLIPPED)
     return condition(f"{left.within(Binding.SUM)} {sign} {right.within(Binding.SUM)}", [left, right])
 
 
 def between(term: CheckedExpression, low: CheckedExpression, high: CheckedExpression) -> CheckedExpression:
     if term.type in MOMENTS:
         low, high = (_period(low) or (low, low))[0], (_period(high) or (high, high))[1]
+        term, low, high = in_utc(term, low, high)
     (first, low), (second, high) = aligned(term, low, ordered=True), aligned(term, high, ordered=True)
     if first.sql != second.sql:
         return connect([compare(first, ">=", low), compare(second, "<=", high)], "AND")

@@ -16,6 +16,7 @@ from tabletrace.plans.terms import (
     as_number,
     as_text,
     computed,
+    in_utc,
     string_literal,
     written,
 )
@@ -89,7 +90,9 @@ def truncate(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression
 
 def difference(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     span = _span(string_literal(terms[0], f"the first argument of {name}(), such as 'day',"))
-    start, end = (as_moment(term, f"{name}()").sql for term in terms[1:])
+    moments = [as_moment(term, f"{name}()") for term in terms[1:]]
+    # Days and longer spans are counted on the calendar, as they were written.
+    start, end = (term.sql for term in (in_utc(*moments) if span in _CLOCK_PARTS else moments))
     return computed(f"{name}('{span}', {start}, {end})", "integer", terms, unit=f"{span}s", digits=12)
 
 
@@ -165,7 +168,7 @@ def epoch(name: str, terms: Sequence[CheckedExpression]) -> CheckedExpression:
     term = terms[0]
     if term.type == "duration":
         return computed(term.sql, "decimal", terms, binding=term.binding, digits=term.digits, scale=term.scale)
-    subject = term if term.type == "interval" else as_moment(term, "epoch()")
+    subject = term if term.type == "interval" else in_utc(as_moment(term, "epoch()"))[0]
     return computed(f"epoch({subject.sql})", "decimal", terms, scale=None)
 
 

@@ -70,7 +70,7 @@ class _Groups:
         first_text = term.text and f"arg_min({term.text}, {self.scope.relation.row})"
         self.add(key.name, replace(term, text=first_text))
         self.keys.append(SelectItem(self.fields[-1].term.sql, term.sql))
-        self.sort_keys.append(sort_key(term))
+        self.sort_keys.append(sort_key(replace(term, text=None)))
         if any(source.has_blanks for source in term.sources):
             blank = f"{term.text if term.has_odd and term.text else term.within(Binding.SUM)} IS NULL"
             message = f"A blank, in {{rows}}, is counted as one value of {key.name}."

@@ -42,6 +42,7 @@ def column_term(origin: SourceColumn, row: str, text: str | None = None) -> Chec
         is_cell=True,
         text=text,
         has_odd=_has_text(origin) and (column.odd_count > 0 or origin.source.totals),
+        usual_offset=column.usual_offset,
         column=origin,
         sources=frozenset({origin}),
         amounts=frozenset({origin}),

@@ -11,6 +11,7 @@ from tabletrace.plans.errors import StepError, shown
 from tabletrace.plans.sql import string
 from tabletrace.semantics.model import DimensionColumn
 from tabletrace.tables.definitions import ColumnDefinition
+from tabletrace.tables.offsets import offset_sql
 from tabletrace.tables.table import Column, ColumnType, Table
 
 TermType = ColumnType | Literal["interval", "null"]
@@ -120,6 +121,8 @@ class CheckedExpression:
     """The SQL of the cell as it was written, where a cast to text would not give that."""
     has_odd: bool = False
     """Whether a null may stand for a written cell that does not fit the type."""
+    usual_offset: int | None = None
+    """Set on a time whose `text` may state an offset from UTC that other times do not share."""
     column: SourceColumn | None = None
     """The column whose cells these are, perhaps seen through `lens`."""
     lens: Literal["lower", "upper", "folded"] | None = None
@@ -305,4 +308,13 @@ def sort_key(term: CheckedExpression) -> str:
     """SQL that puts the values in order, with weekdays and months as the calendar has them."""
     if term.calendar:
         return f"list_position([{', '.join(map(string, term.calendar))}], {term.sql})"
-    return term.sql
+    return in_utc(term)[0].sql
+
+
+def in_utc(*terms: CheckedExpression) -> Sequence[CheckedExpression]:
+    """The same instants, to be ordered or subtracted, where all the terms are times with offsets."""
+    if not all(term.text and term.usual_offset is not None and term.type == "datetime" for term in terms):
+        return terms
+    return [
+        rewritten(t, f"({t.sql} - to_minutes(coalesce({offset_sql(str(t.text))}, {t.usual_offset})))") for t in terms
+    ]

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
+from tabletrace.tables.other_readings import reading_of_odd_cells
 from tabletrace.tables.table import Column, Note
 
 _MAX_ROWS = 40
@@ -40,7 +41,7 @@ def about(note: Note, name: str) -> Note:
     return note.model_copy(update={"message": note.message.replace("{column}", name), "columns": [name]})
 
 
-def odd_cells_note(column: Column, examples: Iterable[str]) -> Note:
+def odd_cells_note(column: Column, examples: Collection[str]) -> Note:
     what = {"integer": "a number", "decimal": "a number", "boolean": "yes or no"}.get(column.type, f"a {column.type}")
     what += f" in {column.unit}" if column.unit else ""
     message = (
@@ -48,7 +49,10 @@ def odd_cells_note(column: Column, examples: Iterable[str]) -> Note:
         f"{listed(examples)}. Such cells have no value in sums, averages and comparisons, "
         "unless the plan reads their text."
     )
-    return Note(code="odd_cells", message=message, columns=[column.name], affects_answers=True)
+    other = reading_of_odd_cells(column.type, examples)
+    if other:
+        message += " To count them, write them like the other cells and upload again."
+    return Note(code="odd_cells", message=message, columns=[column.name], affects_answers=True, other_reading=other)
 
 
 def renamed_note(columns: Sequence[Column]) -> list[Note]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tabletrace.tables.cells import CellStore, by_value, is_odd
 from tabletrace.tables.database import in_bands
 from tabletrace.tables.kinds.kind import Kind
+from tabletrace.tables.offsets import usual_offsets
 from tabletrace.tables.table import Column, text_field, value_field
 
 EXACT_ROWS = 100_000
@@ -55,6 +56,8 @@ def profile(
     store: CellStore, names: Sequence[str], headers: Sequence[str], counts: Sequence[Counts], typed: Sequence[bool]
 ) -> list[Column]:
     distinct, examples = _frequencies(store, counts)
+    times = [index for index, kind in enumerate(store.kinds) if kind.type == "datetime" and counts[index].respelled]
+    offsets = usual_offsets(store, times)
     respelled_totals = [0] * len(names)
     if store.total_row_count:
         texts = ", ".join(f"count({text_field(index)})" for index in range(len(names)))
@@ -70,6 +73,7 @@ def profile(
             is_code=kind.is_code,
             is_clock=kind.is_clock,
             hours_first=kind.hours_first,
+            usual_offset=offsets.get(index),
             null_count=store.row_count - count.values,
             odd_count=count.odd,
             distinct_count=distinct[index],

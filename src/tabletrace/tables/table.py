@@ -12,7 +12,9 @@ from tabletrace.tables.live import LiveTable
 
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
 Withheld = Literal["counts", "totals", "all"]
-OtherReading = Literal["day_first", "month_first", "decimal_comma", "decimal_point"]
+OtherReading = Literal[
+    "day_first", "month_first", "decimal_comma", "decimal_point", "number_in_text", "date_in_text", "time_in_text"
+]
 
 ROW = "_row"
 """The column that numbers the rows from zero. Total rows come after the last data row."""
@@ -85,6 +87,11 @@ class Column(BaseModel):
     grain: Literal["month"] | None = Field(None, description="Set on dates that name a month; each is stored as day 1.")
     is_clock: bool = Field(False, description="A duration that is a time of day, in seconds since midnight.")
     hours_first: bool = Field(False, description="A duration in which 3:45 is hours and minutes.")
+    usual_offset: int | None = Field(
+        None,
+        description="Set where the table's times have several offsets: the column's commonest, in minutes from UTC.",
+        exclude_if=lambda value: value is None,
+    )
     collation: Collation | None = Field(
         None, description="Set on text whose source ignores case or accents.", exclude_if=lambda value: value is None
     )

@@ -1,4 +1,4 @@
-"""Answers that would change if the reader's guess at an order of dates or a decimal mark were wrong."""
+"""Answers that would change with the other order of dates or decimal mark, or if odd cells such as "c. 500" counted."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from tabletrace.plans.errors import ExecutionError
 from tabletrace.plans.evidence import used_columns
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Violation
-from tabletrace.plans.terms import NUMBERS, SourceColumn
-from tabletrace.tables.other_readings import read_otherwise
+from tabletrace.plans.terms import NUMBERS, CheckedExpression, SourceColumn
+from tabletrace.tables.other_readings import IN_TEXT, read_otherwise
 from tabletrace.tables.table import Note, value_field
 
 _Guesses = dict[SourceColumn, Note]
@@ -19,27 +19,45 @@ _Guesses = dict[SourceColumn, Note]
 def check_guesses(connection: Connection, final: Relation, width: int) -> Iterator[Violation]:
     """Runs the plan again on the other reading. The answer is the first `width` columns of `final`."""
     # A file has one order of dates and one decimal mark, so its columns are right or wrong together.
-    together: dict[tuple[str, bool], _Guesses] = defaultdict(dict)
+    together: dict[tuple[str, bool, bool], _Guesses] = defaultdict(dict)
     for column in used_columns(final):
         table = column.source.table
         for note in table.schema.notes:
             if note.other_reading and column.profile.name in note.columns:
-                together[table.content_hash, column.profile.type in NUMBERS][column] = note
-    for guesses in together.values():
+                is_odd = note.other_reading in IN_TEXT.values()
+                if not (is_odd and _is_a_key(column, final)):
+                    together[table.content_hash, column.profile.type in NUMBERS, is_odd][column] = note
+    for (*_, is_odd), guesses in together.items():
+        # An odd cell that is itself the answer is shown as it was written.
+        cells = [
+            str(term.text) if is_odd and term.has_odd and term.text else _compared(term)
+            for term in (field.term for field in final.fields[:width])
+        ]
         try:
-            is_same = _digest(connection, final, width) == _digest(connection, _reread(final, guesses), width)
+            is_same = _digest(connection, final, cells) == _digest(connection, _reread(final, guesses), cells)
         except ExecutionError:
             is_same = False
         if not is_same:
             yield from (Violation(note.message) for note in guesses.values())
 
 
-def _digest(connection: Connection, final: Relation, width: int) -> Sequence[object]:
-    """Equal for equal answers. Numbers are compared to 13 digits, since a sum of doubles varies with its order."""
-    cells = (
-        f"printf('%.12e', CAST({field.term.sql} AS DOUBLE))" if field.term.type in NUMBERS else field.term.sql
-        for field in final.fields[:width]
+def _is_a_key(column: SourceColumn, final: Relation) -> bool:
+    """Whether its cells name groups, in which case each odd one has a group of its own."""
+    return any(
+        field.term.column == column and field.term.sql in {key.name for key in relation.grouping.keys}
+        for relation in ancestry([final])
+        if relation.grouping
+        for field in relation.fields
     )
+
+
+def _compared(term: CheckedExpression) -> str:
+    """Numbers are compared to 13 digits, since a sum of doubles varies with its order."""
+    return f"printf('%.12e', CAST({term.sql} AS DOUBLE))" if term.type in NUMBERS else term.sql
+
+
+def _digest(connection: Connection, final: Relation, cells: Sequence[str]) -> Sequence[object]:
+    """Equal for equal answers."""
     place = f"row_number() OVER ({f'ORDER BY {final.order_by}' if final.order else ''})"
     rows = f"SELECT hash({place}, {', '.join(cells)}) AS digest FROM {final.name}"
     return connection.select(f"SELECT count(*), sum(digest) FROM ({rows})", final)

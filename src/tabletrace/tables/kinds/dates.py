@@ -14,6 +14,7 @@ from tabletrace.tables.table import Note
 DATE_ORDER_ASSUMED = "date_order_assumed"
 
 _CENTURY_PIVOT = 50
+_BIRTHS = {"dob", "born", "birth", "birthday", "birthdate"}
 _SLIPS = 0.02
 """The share of dates in the other order that are taken for mistakes, and cast no doubt on the rest."""
 
@@ -122,6 +123,7 @@ class DateKind(Kind):
     month_names: tuple[str, ...]
     day_first: bool
     order_is_proven: bool
+    century_pivot: int
     example: str
     """A cell whose day and month differ, if any does."""
 
@@ -146,7 +148,7 @@ class DateKind(Kind):
         else:
             year, month = rewritten(group.get("Y") or group["y"]), rewritten(group.get("m") or group["n"])
             if "y" in group:
-                year = f"CASE WHEN {year} < '{_CENTURY_PIVOT}' THEN '20' ELSE '19' END || {year}"
+                year = f"CASE WHEN {year} < '{self.century_pivot}' THEN '20' ELSE '19' END || {year}"
             if "n" in group:
                 numbers = [MONTHS_IN_ANY_LANGUAGE[name] for name in self.month_names]
                 month = f"{numbers}[list_position([{', '.join(map(literal, self.month_names))}], {month})]"
@@ -232,10 +234,15 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
         return None
     timed = any(item.time and not item.spelling.at_midnight.fullmatch(item.cell.lower()) for item in found)
     if timed and len({"z" if re.fullmatch(_UTC, item.zone) else item.zone for item in found if item.zone}) > 1:
-        message = "The times in {column} have different offsets. Each keeps the day and time that it was written with."
+        message = (
+            "The times in {column} have different offsets. Each keeps the day and time that it was written with, and "
+            "their order and differences allow for the offsets."
+        )
         notes.append(Note(code="times_as_written", message=message))
+    # Nobody's birth is still to come.
+    pivot = date.today().year % 100 + 1 if header_words(header) & _BIRTHS else _CENTURY_PIVOT
     if any("y" in item.parts for item in found):
-        message = f"Two-digit years in {{column}} were read as 19{_CENTURY_PIVOT} to 20{_CENTURY_PIVOT - 1}."
+        message = f"Two-digit years in {{column}} were read as 19{pivot} to 20{pivot - 1}."
         notes.append(Note(code="century_assumed", message=message))
     used = {item.spelling for item in found}
     kind = DateKind(
@@ -248,6 +255,7 @@ def match_dates(cells: Cells, header: str, conventions: Conventions) -> Match | 
         month_names=tuple(sorted({item.parts["n"] for item in found if "n" in item.parts})),
         day_first=day_first,
         order_is_proven=proven,
+        century_pivot=pivot,
         example=_example(found),
     )
     return Match(kind, rows_by_grain[has_day])

@@ -113,7 +113,9 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
         notes.append(Note(code="percent_sign_missing", message=message, affects_answers=True))
     if negative_side:
         message = f"The amounts of {{column}} that are marked {negative_side} are negative, and the others positive."
-        notes.append(Note(code="debits_negative" if negative_side == "DR" else "credits_negative", message=message))
+        code = "debits_negative" if negative_side == "DR" else "credits_negative"
+        is_signed = any(re.search(_SIDES[negative_side], cell) for cell in cells)
+        notes.append(Note(code=code, message=message, affects_answers=is_signed))
     sql_type, fraction = _storage(spellings, comma)
     bare = not (comma or negative_side) and all(spelling.bare for spelling in spellings)
     exponent = sql_type == "DOUBLE" or any(spelling.exponent for spelling in spellings)

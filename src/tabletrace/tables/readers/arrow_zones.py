@@ -38,6 +38,17 @@ def local_times(connection: Connection, file: str, instants: Collection[ColumnPa
     return {path: local(zones.get(path, "UTC")) for path in instants}
 
 
+def with_offset(instant: str, local: str) -> str:
+    """SQL for an instant's local time and its offset, such as 2024-01-31 23:30:00-08:00."""
+    minutes = offset_minutes(instant, local)
+    sign = f"CASE WHEN {minutes} < 0 THEN '-' ELSE '+' END"
+    return f"{local}::VARCHAR || {sign} || printf('%02d:%02d', abs({minutes}) // 60, abs({minutes}) % 60)"
+
+
+def offset_minutes(instant: str, local: str) -> str:
+    return f"date_sub('minute', timezone('UTC', {instant}), {local})"
+
+
 def _zones(encoded: bytes, instants: Collection[ColumnPath]) -> dict[ColumnPath, str]:
     """Empty where the schema is damaged, as the rows can be read without it."""
     try:

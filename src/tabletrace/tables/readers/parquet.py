@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import duckdb
 
-from tabletrace.tables.database import bulk_connection, file_literal
+from tabletrace.tables.database import Connection, bulk_connection, file_literal
 from tabletrace.tables.errors import TableError
 from tabletrace.tables.grid import Figure, Grid, Row, Upload, raw_field
 from tabletrace.tables.kinds.kind import Conventions
-from tabletrace.tables.readers.arrow_zones import local_times
+from tabletrace.tables.readers.arrow_zones import ColumnPath, local_times, offset_minutes, with_offset
 
 PARQUET_MARK = b"PAR1"
 _CELLS_IN_MEMORY = 100_000
@@ -60,6 +60,7 @@ def _read(upload: Upload) -> Grid:
         ]
         limits.check_columns(len(leaves))
         local = local_times(connection, path, [leaf for leaf, type in leaves if type == "timestamp with time zone"])
+        local |= _told_apart(connection, source, local)
         fields = [_printed(leaf, type, local.get(leaf, "{}")) for leaf, type in leaves]
         query = f"SELECT {', '.join(f'{sql} AS {raw_field(index)}' for index, sql in enumerate(fields))} FROM {source}"
         lengths = ", ".join(
@@ -95,9 +96,24 @@ def _leaves(path: tuple[str, ...], type: duckdb.sqltypes.DuckDBPyType) -> Iterat
         yield from _leaves((*path, name), child)
 
 
-def _printed(path: tuple[str, ...], type: str, local: str) -> str:
-    column = ".".join('"' + name.replace('"', '""') + '"' for name in path)
-    column = local.format(column)
+def _told_apart(connection: Connection, source: str, local: dict[ColumnPath, str]) -> dict[ColumnPath, str]:
+    """Where the times of day have several offsets, SQL that writes each with its own, so that none is lost."""
+    offsets: dict[ColumnPath, list[int]] = {}
+    for path, time in local.items():
+        minutes, clock = (sql.replace("{}", _column(path)) for sql in (offset_minutes("{}", time), f"{time}::TIME"))
+        survey = f"SELECT [min({minutes}), max({minutes})] FROM {source} HAVING max({clock}) > TIME '00:00'"
+        if ends := connection.execute(survey).fetchone():
+            offsets[path] = ends[0]
+    are_mixed = len({minutes for ends in offsets.values() for minutes in ends}) > 1
+    return {path: with_offset("{}", local[path]) for path in offsets if are_mixed}
+
+
+def _column(path: ColumnPath) -> str:
+    return ".".join('"' + name.replace('"', '""') + '"' for name in path)
+
+
+def _printed(path: ColumnPath, type: str, local: str) -> str:
+    column = local.replace("{}", _column(path))
     if type == "interval":
         column = f"'PT' || epoch({column}) || 'S'"
     return f"nullif(CAST({column} AS VARCHAR), '')"
