@@ -10,6 +10,7 @@ FILES = {
     "gifts": "Donor,Amount\nA,100\nB,approx. 500\nC,900\nD,40\nE,60\nF,70\nG,80\n",
     "laps": "Runner,Laps\nA,10\nB,DNF\nC,9\nD,#DIV/0!\n" + "E,4\n" * 12,
     "fees": "Paid,Fee\nMarch 2023,9\n2023-05,8\n" + "".join(f"2024-01-{day},{day}\n" for day in range(10, 24)),
+    "bank": "Details,Amount\nSalary,2400.00 CR\nRent,3950.00 DR\nFood,80.00 DR\nRefund,15.00 CR\n",
     "lager": "Artikel;Menge\nA;1.234\nB;2.517\nC;12\n",
 }
 
@@ -34,6 +35,7 @@ def doubts(ask, read):
         ("gifts", [where("Amount > 200"), select("Donor")], "approx. 500"),
         ("fees", [where("Paid = '2023-03'"), group("count(*)")], "March 2023"),
         ("fees", [where("Paid = '2023-05'"), group("count(*)")], "2023-05"),
+        ("bank", [top("Amount"), select("Details")], "in size"),
         ("lager", [group("sum(Menge)")], "locale"),
         ("lager", [top("Menge"), select("Artikel")], "locale"),
         ("lager", [where("Menge > 100"), group("count(*)")], "locale"),
@@ -57,6 +59,8 @@ def test_an_answer_that_the_other_reading_changes_names_the_hint(doubts, on, ste
         ("gifts", [where("Donor = 'B'"), select("Amount")]),
         ("gifts", [group("sum(number(Amount))")]),
         ("gifts", [group("count(*)", by=["Amount"])]),
+        ("bank", [group("sum(Amount)")]),
+        ("bank", [where("Details <> 'Rent'"), group("max(Amount)")]),
         ("laps", [group("avg(Laps)")]),
         ("fees", [where("year(Paid) = 2024"), group("sum(Fee)")]),
         ("calls", [derive("h", "hour(Time)"), select("h")]),
@@ -66,3 +70,12 @@ def test_an_answer_that_the_other_reading_changes_names_the_hint(doubts, on, ste
 )
 def test_an_answer_that_is_the_same_either_way_is_not_doubted(doubts, on, steps):
     assert doubts(on, *steps) == []
+
+
+def test_that_no_row_matches_is_said_with_the_guess_that_it_rests_on(ask, read):
+    visits = read("visits", FILES["visits"])
+    april, other_year = (
+        ask(where(f"Date = '{month}'"), select("Shop"), on=[visits]) for month in ("2024-04", "2020-04")
+    )
+    assert april.empty and "day_first" in april.summary
+    assert other_year.empty and "day_first" not in other_year.summary

@@ -179,7 +179,9 @@ class Run:
                 flat = [cell for cell in flat if cell.value is not None]
             violations = find_violations(connection, final, len(asked.fields), self._tables)
             sql, explanation = user_sql(connection, final), narrator.explanation()
-            summary = reason or narrator.summary(asked, answer, row_count - len(cells) + len(answer))
+            # That no row matches may itself rest on a guess.
+            summary = " ".join([reason, *(each.message for each in violations)]) if reason else ""
+            summary = summary or narrator.summary(asked, answer, row_count - len(cells) + len(answer))
             # Last, since a search for live evidence that runs out of time ends the source's snapshot.
             found = Evidence()
             if evidence:

@@ -30,6 +30,8 @@ def reading_of_odd_cells(type: ColumnType, cells: Iterable[str]) -> OtherReading
 
 def read_otherwise(reading: OtherReading, value: str, written: str) -> str:
     """SQL for that value, given SQL for the one that was read and for the cell as it was written."""
+    if reading == "unsigned":
+        return f"abs({value})"
     if reading in IN_TEXT.values():
         return f"coalesce({value}, cast_to_type({_in_text(reading, written)}, {value}))"
     if reading in ("day_first", "month_first"):

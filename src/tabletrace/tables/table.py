@@ -13,7 +13,14 @@ from tabletrace.tables.live import LiveTable
 ColumnType = Literal["text", "integer", "decimal", "boolean", "date", "datetime", "duration"]
 Withheld = Literal["counts", "totals", "all"]
 OtherReading = Literal[
-    "day_first", "month_first", "decimal_comma", "decimal_point", "number_in_text", "date_in_text", "time_in_text"
+    "day_first",
+    "month_first",
+    "decimal_comma",
+    "decimal_point",
+    "number_in_text",
+    "date_in_text",
+    "time_in_text",
+    "unsigned",
 ]
 
 ROW = "_row"

@@ -1,4 +1,4 @@
-"""Answers that would change with the other order of dates or decimal mark, or if odd cells such as "c. 500" counted."""
+"""Answers that would change if the reader's guess about some cells were wrong, or if "c. 500" counted as 500."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,29 +10,34 @@ from tabletrace.plans.evidence import used_columns
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.results import Violation
 from tabletrace.plans.terms import NUMBERS, CheckedExpression, SourceColumn
+from tabletrace.plans.violations.tracing import uses_in
 from tabletrace.tables.other_readings import IN_TEXT, read_otherwise
-from tabletrace.tables.table import Note, value_field
+from tabletrace.tables.table import Note, OtherReading, value_field
 
 _Guesses = dict[SourceColumn, Note]
+_DOUBTS: dict[OtherReading, str] = {
+    "day_first": "order",
+    "month_first": "order",
+    "decimal_comma": "mark",
+    "decimal_point": "mark",
+    "unsigned": "sign",
+    **dict.fromkeys(IN_TEXT.values(), "odd cells"),
+}
 
 
 def check_guesses(connection: Connection, final: Relation, width: int) -> Iterator[Violation]:
     """Runs the plan again on the other reading. The answer is the first `width` columns of `final`."""
     # A file has one order of dates and one decimal mark, so its columns are right or wrong together.
-    together: dict[tuple[str, bool, bool], _Guesses] = defaultdict(dict)
+    together: dict[tuple[str, str], _Guesses] = defaultdict(dict)
     for column in used_columns(final):
         table = column.source.table
         for note in table.schema.notes:
             if note.other_reading and column.profile.name in note.columns:
-                is_odd = note.other_reading in IN_TEXT.values()
-                if not (is_odd and _is_a_key(column, final)):
-                    together[table.content_hash, column.profile.type in NUMBERS, is_odd][column] = note
-    for (*_, is_odd), guesses in together.items():
-        # An odd cell that is itself the answer is shown as it was written.
-        cells = [
-            str(term.text) if is_odd and term.has_odd and term.text else _compared(term)
-            for term in (field.term for field in final.fields[:width])
-        ]
+                doubt = _DOUBTS[note.other_reading]
+                if _may_matter(doubt, column, final):
+                    together[table.content_hash, doubt][column] = note
+    for (_, doubt), guesses in together.items():
+        cells = [_compared(field.term, doubt) for field in final.fields[:width]]
         try:
             is_same = _digest(connection, final, cells) == _digest(connection, _reread(final, guesses), cells)
         except ExecutionError:
@@ -41,18 +46,26 @@ def check_guesses(connection: Connection, final: Relation, width: int) -> Iterat
             yield from (Violation(note.message) for note in guesses.values())
 
 
-def _is_a_key(column: SourceColumn, final: Relation) -> bool:
-    """Whether its cells name groups, in which case each odd one has a group of its own."""
-    return any(
+def _may_matter(doubt: str, column: SourceColumn, final: Relation) -> bool:
+    relations = ancestry([final])
+    if doubt == "sign":
+        # A total is a net figure on either convention. Only a ranking may mean the size.
+        uses = {use.function for each in relations for use in uses_in(each) if column in use.term.sources}
+        return not uses.isdisjoint({"rank", "min", "max"})
+    # Where cells name groups, each odd one has a group of its own.
+    return doubt != "odd cells" or not any(
         field.term.column == column and field.term.sql in {key.name for key in relation.grouping.keys}
-        for relation in ancestry([final])
+        for relation in relations
         if relation.grouping
         for field in relation.fields
     )
 
 
-def _compared(term: CheckedExpression) -> str:
+def _compared(term: CheckedExpression, doubt: str) -> str:
     """Numbers are compared to 13 digits, since a sum of doubles varies with its order."""
+    if term.text and (doubt == "sign" or (doubt == "odd cells" and term.has_odd)):
+        # A cell that is itself the answer is shown as it was written.
+        return term.text
     return f"printf('%.12e', CAST({term.sql} AS DOUBLE))" if term.type in NUMBERS else term.sql
 
 

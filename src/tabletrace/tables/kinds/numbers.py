@@ -112,10 +112,7 @@ def match_numbers(cells: Cells, header: str, conventions: Conventions) -> Match 
         message = "Some numbers in {column} have no percent sign; they were read as percentages too."
         notes.append(Note(code="percent_sign_missing", message=message, affects_answers=True))
     if negative_side:
-        message = f"The amounts of {{column}} that are marked {negative_side} are negative, and the others positive."
-        code = "debits_negative" if negative_side == "DR" else "credits_negative"
-        is_signed = any(re.search(_SIDES[negative_side], cell) for cell in cells)
-        notes.append(Note(code=code, message=message, affects_answers=is_signed))
+        notes.append(_side_note(negative_side, cells, header))
     sql_type, fraction = _storage(spellings, comma)
     bare = not (comma or negative_side) and all(spelling.bare for spelling in spellings)
     exponent = sql_type == "DOUBLE" or any(spelling.exponent for spelling in spellings)
@@ -155,6 +152,19 @@ def _negative_side(cells: Cells, header: str) -> str:
     if not (debits and credits):
         return "CR" if bool(credits) == bool(unmarked) else "DR"
     return "CR" if "balance" in words and debits > credits else "DR"
+
+
+def _side_note(side: str, cells: Cells, header: str) -> Note:
+    message = f"The amounts of {{column}} that are marked {side} are negative, and the others positive."
+    seen = {name for name, pattern in _SIDES.items() if any(re.search(pattern, cell) for cell in cells)}
+    # The largest entry may be a debit, though an overdrawn balance is never the highest.
+    is_open = len(seen) > 1 and "balance" not in header_words(header)
+    return Note(
+        code="debits_negative" if side == "DR" else "credits_negative",
+        message=message + " The largest by sign need not be the largest in size." * is_open,
+        affects_answers=side in seen,
+        other_reading="unsigned" if is_open else None,
+    )
 
 
 @lru_cache(maxsize=4096)
