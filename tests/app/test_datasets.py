@@ -201,6 +201,24 @@ def test_a_confirmed_or_saved_plan_is_not_served_once_the_model_has_a_filter_tha
 
 
 @on_one_database
+def test_a_saved_analysis_takes_in_a_new_spelling_and_is_stopped_by_a_new_name(service):
+    orders = ORDERS + b"5,2025-02-05,3,700,false\n"
+    customers = service.upload(CUSTOMERS, "customers.csv")["id"]
+    shop = Shop(service, [service.upload(orders)["id"], customers])
+    retail, trade = (shop.save(shop.ask(question=f"revenue for {each}")) for each in ("Retail", "Trade"))
+
+    def third_customer_is(segment):
+        content = CUSTOMERS + b"3,%s\n" % segment
+        service.put(f"/v1/tables/{customers}?filename=customers.csv", content=content).raise_for_status()
+
+    third_customer_is(b"RETAIL ")
+    assert [service.get(f"{each}/result").json()["rows"] for each in (retail, trade)] == [[[21]], [[25.5]]]
+    assert service.get(f"{trade}/result", params={"segment": "Retail"}).json()["rows"] == [[21]]
+    third_customer_is(b"Re-tail")
+    assert "Re-tail" in refused(service.get(f"{retail}/result"), 409, "column_changed")
+
+
+@on_one_database
 def test_a_batch_takes_questions_and_metric_queries(service, shop):
     questions = ["What is the total of minutes?", {"metric_query": REVENUE}, "What is the revenue?"]
     batch = service.post(f"/v1/batches?wait={PATIENCE}", json={"dataset_id": shop.id, "questions": questions}).json()

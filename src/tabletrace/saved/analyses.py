@@ -18,6 +18,7 @@ from tabletrace.query.periods import Period
 from tabletrace.query.walking import find, on_day, rewritten
 from tabletrace.saved.parameters import fresh_name
 from tabletrace.saved.template import Moving, ParameterSpec
+from tabletrace.semantics.spellings import spelling_key
 from tabletrace.tables.table import Table
 
 _ENDS = ("start_time", "end_time")
@@ -84,7 +85,7 @@ def as_spelt(analysis: Analysis, given: set[str], catalog: Catalog, tables: Sequ
             found = cells.by_stems.get(stems(value), [])
             if not found and value in given and cells.is_whole:
                 raise QueryError(f"The parameter {name} matches nothing. No value of it is {shown(value)}.")
-            values += [value] if value in found or not found else found
+            values += [each for each in found if spelling_key(each) == spelling_key(value)] or found or [value]
         return replace(node, values=tuple(values))
 
     return rewritten(analysis, spelt)

@@ -5,10 +5,8 @@ from collections.abc import Iterator, Sequence
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import nearest, shown
 from tabletrace.plans.steps import Plan
-from tabletrace.saved.listings import omitted_cells
 from tabletrace.saved.series import newcomers
-from tabletrace.saved.template import Listing, SavedColumn, SavedError, SavedTable
-from tabletrace.semantics.model import SemanticModel
+from tabletrace.saved.template import SavedColumn, SavedError, SavedTable
 from tabletrace.tables.notes import listed
 from tabletrace.tables.table import Column, Table
 
@@ -81,14 +79,4 @@ def check_hiding(run: Run, tables: Sequence[Table], plan: Plan, saved: Sequence[
                 "column_changed",
                 f"The new column {shown(column.profile.name)} of {shown(column.source.table.name)} hides the column "
                 "or measure of that name which the plan used.",
-            )
-
-
-def check_listings(run: Run, listings: Sequence[Listing], model: SemanticModel | None) -> None:
-    for listing in listings:
-        if new := omitted_cells(run, listing, model):
-            raise SavedError(
-                "column_changed",
-                f"The plan lists {listed(listing.values)} for the column {shown(listing.column)}, and would leave out "
-                f"{listed(new)}. Ask and save again, or give the values as a parameter.",
             )

@@ -18,7 +18,9 @@ from tabletrace.query.tree import Aggregate, Column, Metric, Query
 from tabletrace.query.walking import rewritten
 from tabletrace.result import Result
 from tabletrace.saved.analyses import as_spelt, plan_of
-from tabletrace.saved.changes import check_columns, check_hiding, check_listings
+from tabletrace.saved.changes import check_columns, check_hiding
+from tabletrace.saved.dimension_listings import with_new_spellings
+from tabletrace.saved.listings import check_listings
 from tabletrace.saved.respelling import respelt
 from tabletrace.saved.template import Lookup, Replay, SavedError, SavedTable
 from tabletrace.semantics.declared import DeclaredModel
@@ -84,6 +86,7 @@ def _analysed(
     catalog = catalog_for(tables, declared)
     try:
         check_names(analysis, catalog.outline)
+        analysis = with_new_spellings(run, analysis, catalog, tables, replay.listings)
         analysis = as_spelt(analysis, {each.value for each in replay.lookups}, catalog, tables, run)
         plan = plan_of(analysis, catalog, tables, run, replay.today or date.today())
     except QueryError as error:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import StepError
 from tabletrace.plans.results import Reach
@@ -18,6 +19,7 @@ from tabletrace.query.walking import find, rewritten
 from tabletrace.reasoning.step_parts import expressions, listed_columns
 from tabletrace.result import Result
 from tabletrace.saved.analyses import parameters_of
+from tabletrace.saved.dimension_listings import find_dimension_listings
 from tabletrace.saved.listings import find_listings
 from tabletrace.saved.parameters import find_parameters, fresh_name
 from tabletrace.saved.relative import moving_dates
@@ -112,6 +114,7 @@ def _of_analysis(
         plan=result.plan,
         analysis=analysis,
         parameters=parameters_of(analysis),
+        listings=list(find_dimension_listings(run, analysis, catalog_for(tables, declared), tables, wording)),
         tables=[each.model_copy(update={"is_read": each.is_read or is_drafted}) for each in saved],
         confidence=result.confidence,
         calibrated=result.calibrated,
