@@ -80,6 +80,7 @@ def test_equal_cells_are_one_value(service, source):
         ),
         ("mysql", "VARCHAR(9) CHARACTER SET latin1"),
         ("postgresql", "text COLLATE blind"),
+        ("postgresql", "text COLLATE unpunctuated"),
         ("postgresql", "text"),
         ("sqlite", "TEXT COLLATE NOCASE"),
         ("sqlite", "TEXT"),
@@ -88,14 +89,29 @@ def test_equal_cells_are_one_value(service, source):
 def test_cells_have_one_key_just_where_the_source_takes_them_for_equal(request, tmp_path, kind, type):
     source, draw = request.getfixturevalue(kind), random.Random(0)
     letters = "aAåÅäeEéÉsSßiIyü" + ("" if "latin1" in type else "ıİиИйЙёе")
-    words = sorted({*letters, "ss", *("".join(draw.choices(letters, k=2)) for _ in range(300))})
+    words = sorted(
+        {
+            *letters,
+            "ss",
+            "aa",
+            "a-a",
+            "a.A",
+            "a a",
+            "a+a",
+            "a'a",
+            *("".join(draw.choices(letters, k=2)) for _ in range(300)),
+        }
+    )
     if kind == "postgresql":
         blind = "provider = icu, locale = 'und-u-ks-level1', deterministic = false"
         source.run(f"CREATE COLLATION IF NOT EXISTS blind ({blind})")
+        source.run(
+            f"CREATE COLLATION IF NOT EXISTS unpunctuated ({blind.replace('ks-level1', 'ka-shifted-ks-level2')})"
+        )
     source.run(
         "DROP TABLE IF EXISTS words",
         f"CREATE TABLE words (n INT PRIMARY KEY, word {type})",
-        f"INSERT INTO words VALUES {', '.join(map(str, enumerate(words)))}",
+        f"INSERT INTO words VALUES {', '.join(f'({n}, {literal(word)})' for n, word in enumerate(words))}",
     )
     firsts = "SELECT min(n) OVER (PARTITION BY {}) FROM {} ORDER BY n".format
 

@@ -7,14 +7,17 @@ in the column's place, in a query that reads no row, and the source groups them.
 import re
 import unicodedata
 from collections.abc import Sequence
-from string import ascii_letters
+from string import ascii_letters, punctuation
 
 from tabletrace.sources.dialects.dialect import Dialect
 from tabletrace.sources.staging import StagedColumn
 from tabletrace.sources.visiting import DRIVER_ERRORS
 from tabletrace.tables.collation import LOWER_CASE, Collation
+from tabletrace.tables.database import literal
 
 _LIGATURES = ("ae", "oe", "ue", "ss", "th", "ij")
+_MARKS = " " + punctuation.replace("\\", "")
+"""Those that a collation may ignore. Engines differ on how a backslash is written."""
 _LAST_LATIN = "\u024f"
 _LETTERS_AT_ONCE = 80
 """SQLite allows 500 terms in a UNION."""
@@ -41,8 +44,8 @@ def _collation(dialect: Dialect, query: str, width: int, index: int, characters:
         some = letters[start : start + _LETTERS_AT_ONCE]
         # The first of a group stands for it, so the order must not depend on which column is asked about.
         texts = sorted(
-            {*ascii_letters, *_LIGATURES}.union(*map(_kin, some)),
-            key=lambda text: (not text.islower(), text),
+            {*ascii_letters, *_LIGATURES, *(f"{mark}a" for mark in _MARKS)}.union(*map(_kin, some)),
+            key=lambda text: (not text.isalpha(), not text.islower(), text),
         )
         with dialect.rows(_grouping(query, width, index, texts), None) as rows:
             while batch := rows.fetch(len(texts)):
@@ -50,6 +53,7 @@ def _collation(dialect: Dialect, query: str, width: int, index: int, characters:
     ignores_case = equals["A"] == "a"
     usual = LOWER_CASE if ignores_case else {}
     others = {text: equal for text, equal in equals.items() if len(text) == 1 and equal != usual.get(text, text)}
+    others |= {mark: "" for mark in _MARKS if equals[f"{mark}a"] == "a"}
     if not (ignores_case or others):
         return None
     return Collation(ignores_case=ignores_case, letters=dict(sorted(others.items())), is_ascii=not characters)
@@ -65,9 +69,9 @@ def _kin(letter: str) -> set[str]:
 
 
 def _grouping(query: str, width: int, index: int, texts: list[str]) -> str:
-    """For the place of each text, which must be letters alone, the first place with an equal one."""
+    """For the place of each text, which must have no backslash, the first place with an equal one."""
     names = ", ".join(f"c{place}" for place in range(width))
-    given = "".join(f" UNION ALL SELECT '{text}', {place}" for place, text in enumerate(texts))
+    given = "".join(f" UNION ALL SELECT {literal(text)}, {place}" for place, text in enumerate(texts))
     return (
         f"WITH tabletrace_rows ({names}) AS (\n{_ENDING.sub('', query)}\n) SELECT n, min(n) OVER (PARTITION BY v) "
         f"FROM (SELECT v, 0 AS n FROM (SELECT c{index} AS v FROM tabletrace_rows LIMIT 0) AS typed{given}) AS texts"

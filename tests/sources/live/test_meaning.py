@@ -48,3 +48,4 @@ def test_balances_and_repeated_amounts_are_found_however_the_rows_lie(both, name
     assert live.is_sampled
     assert [(each.additivity, each.per) for each in model_of(live).measures] == expected
     assert model_of(live).measures == model_of(imported).measures
+    assert not any(note.affects_answers for note in live.schema.notes)

@@ -13,6 +13,7 @@ from tests.sources.databases import Database
 from tabletrace.sources.live import pool
 
 TOTAL = step("group", aggregates=[{"name": "total", "expression": "sum(amount)"}])
+BY_PRODUCT = step("group", keys=["product"], aggregates=[{"name": "total", "expression": "sum(amount)"}])
 ROWS, SAMPLE_ROWS, MOST_ROWS = 3_000, 200, 2_000
 
 
@@ -125,6 +126,45 @@ def test_a_profile_has_every_value_of_a_dimension_and_a_refresh_finds_new_ones(l
     refused(live.service.put(path, content=b"a\n1\n", params={"filename": "a.csv"}), 409, "table_is_live")
 
 
+def test_padded_text_that_comes_after_the_profile_is_read_as_an_import_reads_it(live):
+    def figures():
+        tests = ("= 'Desk'", "<> 'Desk'", "IN ('Desk', 'Lamp', 'Bed', 'Cot')", "NOT IN ('Desk', 'Lamp')", "IS NULL")
+        plans = [[step("filter", condition=f"product {test}"), TOTAL] for test in tests]
+        plans += [[BY_PRODUCT], [step("select", columns=["product"], distinct=True)]]
+        plans += [[step("group", aggregates=[{"name": "n", "expression": "count(DISTINCT product)"}])]]
+        return [sorted(live.ran("sales", *each)["result"]["table"]["rows"], key=str) for each in plans]
+
+    cells = ("'Desk '", "' Desk'", "E'Chair\\t'", "U&'\\00A0Lamp'", "U&'Desk\\FEFF'", "'  '", "''")
+    live.run(*(f"INSERT INTO sales VALUES ({-n}, 1, {cell}, {10**n})" for n, cell in enumerate(cells)))
+    found = figures()
+    live.make("sales", mode="import")
+    assert found == figures()
+
+
+def test_a_padded_group_is_computed_again_on_the_same_snapshot(live, monkeypatch):
+    live.run("INSERT INTO sales VALUES (0, 1, 'Lamp ', 5)")
+    rows = pool._Session.rows
+
+    def rows_before_a_sale(*given):
+        try:
+            yield from rows(*given)
+        finally:
+            live.run("INSERT INTO sales SELECT max(sale_id) + 1, 1, 'Lamp', 100 FROM sales")
+
+    monkeypatch.setattr(pool._Session, "rows", rows_before_a_sale)
+    assert ["Lamp", 15] in live.ran("sales", BY_PRODUCT)["result"]["table"]["rows"]
+
+
+def test_a_filter_that_allows_for_padding_still_uses_an_index(live):
+    live.run(
+        f"INSERT INTO sales SELECT {ROWS} + n, 1, 'Item ' || n % 500, 1 FROM generate_series(1, 20000) n",
+        "CREATE INDEX by_product ON sales (product)",
+        "ANALYZE sales",
+    )
+    sql = live.ran("sales", step("filter", condition="product = 'Lamp'"), TOTAL)["result"]["sql"]
+    assert "by_product" in str(live.run(f"EXPLAIN {sql}"))
+
+
 def test_a_value_of_a_dimension_that_is_an_expression_is_read_from_the_sample(live, sent):
     sales = {"dimensions": {"line": "product || 'ware'"}, "measures": {"amount": None}}
     model = {"models": {"sales": sales}, "metrics": {"revenue": "amount"}}
@@ -149,6 +189,45 @@ def test_a_table_too_slow_to_scan_is_profiled_from_its_first_rows(tmp_path, post
     assert "profile_incomplete" in [note["code"] for note in table["notes"]]
     assert (amount["values"], balance["outcome"]) == ([5994], "ambiguous")
     until(lambda: live.sleepers() == 0)
+
+
+@pytest.mark.parametrize(
+    ("rows", "exception"),
+    [
+        (
+            "order_id, 5 + order_id % 17 AS premium, (order_id * 7 + line * 31) % 200 AS amount "
+            "FROM generate_series(1, 20000) order_id, generate_series(1, 3) line ORDER BY 1",
+            "19001, 90000, 1",
+        ),
+        (
+            "DATE '2025-01-01' + day AS stock_date, product_id, (product_id * 7 + day * 13) % 90 AS units_on_hand "
+            "FROM generate_series(0, 29) day, generate_series(1, 500) product_id ORDER BY 1",
+            "DATE '2025-01-01' + day, 500 + n, 7 FROM generate_series(1, 120) n, generate_series(0, 28, 28) day",
+        ),
+    ],
+    ids=["repeated", "balance"],
+)
+def test_a_total_does_not_rest_on_a_sample_that_the_whole_table_contradicts(live, rows, exception):
+    def total(mode="live"):
+        live.make("facts", mode=mode)
+        return live.ask(f"total {'premium' if 'premium' in rows else 'units on hand'}")["result"]
+
+    live.run(f"CREATE TABLE facts AS SELECT {rows}")
+    assert total()["outcome"] == "answered"
+    live.run(f"INSERT INTO facts SELECT {exception}")
+    result = total()
+    # The sample is random, and now and then it holds the exception.
+    assert "did not confirm" in result["answer"] or result["values"] == total("import")["values"]
+
+
+def test_a_collation_holds_for_letters_that_come_after_the_profile(live):
+    live.run(
+        "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+        "ALTER TABLE sales ALTER product TYPE text COLLATE blind",
+    )
+    live.make("sales")
+    live.run("INSERT INTO sales VALUES (0, 1, 'LÂMP', 99)")
+    assert live.ask("total amount for Lamp")["result"]["values"] == [109]
 
 
 def test_a_table_that_was_empty_when_it_was_profiled_is_not_added_up_unseen(live):

@@ -9,6 +9,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 
 from sqlglot import exp
 
@@ -17,8 +18,9 @@ from tabletrace.plans.database import Database
 from tabletrace.plans.errors import ExecutionError, Interrupted, StepError, nearest, shown
 from tabletrace.plans.live.casts import kind_of, literal, null
 from tabletrace.plans.live.dialect import Dialect, Sql
+from tabletrace.plans.live.padding import PADDED_GROUP
 from tabletrace.plans.live.statements import Rows, own_name, translated
-from tabletrace.plans.live.tables import DIALECTS, reading, rows_of
+from tabletrace.plans.live.tables import DIALECTS, as_stored, rows_of
 from tabletrace.plans.live.warehouse import Session, Warehouses, discreetly
 from tabletrace.plans.relation import Relation, ancestry
 from tabletrace.plans.sql import Subquery, kept, pruned, quoted, statement, string
@@ -48,6 +50,7 @@ class LiveConnection(Connection):
         self._too_large: set[Relation] = set()
         self._totals: dict[Relation, Row] = {}
         self._fetched: dict[Relation, Relation] = {}
+        self._expects_tidy = True
         self.seconds_in_source = 0.0
 
     def interrupt(self) -> None:
@@ -236,8 +239,16 @@ class LiveConnection(Connection):
 
         def bring(*, is_fenced: bool) -> None:
             tables = {name: _live_rows(dialect, table, is_fenced=is_fenced) for name, table in live.items()}
+            written = partial(translated, dialect, sql, tables | listed)
+            run = partial(self._bring, source.source_id, most=most or self.most_rows(source))
             with discreetly() if source.is_confined else nullcontext():
-                self._bring(source.source_id, translated(dialect, sql, tables | listed), most or self.most_rows(source))
+                try:
+                    run(written(expects_tidy=self._expects_tidy))
+                except ExecutionError as error:
+                    if not (self._expects_tidy and PADDED_GROUP in error.message):
+                        raise
+                    self._expects_tidy = False
+                    run(written())
 
         try:
             bring(is_fenced=False)
@@ -315,7 +326,7 @@ class LiveConnection(Connection):
 
 
 def _live_rows(dialect: Dialect, table: LiveTable, *, is_fenced: bool = False) -> Rows:
-    cells = {value_field(n): reading(dialect, column) for n, column in enumerate(table.columns)}
+    cells = {value_field(n): as_stored(dialect, column) for n, column in enumerate(table.columns)}
     return Rows(rows_of(table, is_fenced=is_fenced), cells)
 
 

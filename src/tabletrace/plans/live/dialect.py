@@ -22,11 +22,12 @@ Kind = Literal[
     "instant",
     "month",
     "text",
+    "stored text",
     "other",
 ]
 """A value's type. `small` has 32 bits, `integer` 64 and `wide` more. An `instant` is a timestamp with a zone.
 
-A `month` is its first day, which is written as text only where it is read.
+A `month` is its first day, which is written as text only where it is read. `stored text` is trimmed only there.
 """
 
 WHOLE: tuple[Kind, ...] = ("small", "integer", "wide")
@@ -45,6 +46,8 @@ class Sql:
     literal: str | None = None
     instant: str | None = None
     """For a timestamp in UTC, the instant that it was read from."""
+    stored: str | None = None
+    """For trimmed text, the cell that it was read from."""
     floor: "tuple[str, Sql] | None" = None
     """For the first day of a period, the period's unit and the time that falls in it."""
     month: "Sql | None" = None

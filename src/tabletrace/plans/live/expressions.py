@@ -11,7 +11,7 @@ from tabletrace.plans.aggregates import AGGREGATES, WINDOW_FUNCTIONS
 from tabletrace.plans.comparisons import FLIPPED
 from tabletrace.plans.errors import shown
 from tabletrace.plans.expressions import SIGNS
-from tabletrace.plans.live import functions, times
+from tabletrace.plans.live import functions, padding, times
 from tabletrace.plans.live.aggregates import compile_call
 from tabletrace.plans.live.casts import cast, in_order, kind_of, number, widest
 from tabletrace.plans.live.dialect import NUMERIC, WHOLE, Dialect, Sql
@@ -54,6 +54,8 @@ class Translator:
         column = self.stored(node)
         if column.kind == "month":
             return times.month_text(self.dialect, replace(column, kind="timestamp"))
+        if column.kind == "stored text":
+            return padding.trimmed(self.dialect, column)
         if column.kind != "instant":
             return column
         return replace(self.dialect.write("in UTC", "timestamp", column), instant=column.text)
@@ -85,6 +87,17 @@ class Translator:
         sign = "IS DISTINCT FROM" if negated else "IS NOT DISTINCT FROM"
         return Sql(f"{value.atom} {sign} {self.sql(node.expression).text}", "boolean", is_atom=False)
 
+    def _comparison(self, node: Node) -> Sql:
+        left, sign, right = self.sql(node.this), SIGNS[type(node)], self.sql(node.expression)
+        if left.stored and right.stored and self.is_join:
+            # Keys join as the source joins them, by its indexes and its statistics.
+            left, right = Sql(left.stored, "text"), Sql(right.stored, "text")
+        elif sign in ("=", "<>") and left.stored and padding.are_tidy([right]):
+            if sign == "=" and _keeps_rows(node):
+                return Sql(padding.keeps_among(self.dialect, left, [right]), "boolean")
+            left = padding.for_comparing(self.dialect, left, [right])
+        return self._compared(left, sign, right)
+
     def _compared(self, left: Sql, sign: str, right: Sql) -> Sql:
         text = times.bounded(self.dialect, left, sign, right)
         if sign in FLIPPED:
@@ -112,9 +125,13 @@ class Translator:
         return Sql(f"{value.atom} BETWEEN {low.atom} AND {high.atom}", "boolean", is_atom=False)
 
     def _in(self, node: exp.In) -> Sql:
-        query = node.args.get("query")
-        listed = self.sql(query).text if query else f"({', '.join(each.text for each in self.each(node.expressions))})"
-        return Sql(f"{self.sql(node.this).atom} IN {listed}", "boolean", is_atom=False)
+        subject, query, values = self.sql(node.this), node.args.get("query"), self.each(node.expressions)
+        if subject.stored and values and padding.are_tidy(values):
+            if _keeps_rows(node):
+                return Sql(padding.keeps_among(self.dialect, subject, values), "boolean")
+            subject = padding.for_comparing(self.dialect, subject, values)
+        listed = self.sql(query).text if query else f"({', '.join(each.text for each in values)})"
+        return Sql(f"{subject.atom} IN {listed}", "boolean", is_atom=False)
 
     def _like(self, node: Node) -> Sql:
         escape, node = (self.sql(node.expression), node.this) if isinstance(node, exp.Escape) else (None, node)
@@ -204,6 +221,12 @@ class Translator:
         return functions.call(self.dialect, "substring", self.each(parts))
 
 
+def _keeps_rows(test: Node) -> bool:
+    """Whether false and null come to the same for it."""
+    parent = test.parent
+    return _keeps_rows(parent) if isinstance(parent, exp.Paren | exp.And | exp.Or) else isinstance(parent, exp.Where)
+
+
 _METHODS: dict[type[Node], Callable[[Translator, Any], Sql]] = {
     exp.Column: Translator._column,
     exp.Literal: lambda it, node: it.dialect.string(node.name) if node.is_string else number(node.name),
@@ -229,9 +252,7 @@ _METHODS: dict[type[Node], Callable[[Translator, Any], Sql]] = {
     exp.Bracket: Translator._element,
     exp.Anonymous: Translator._function,
     exp.Substring: Translator._substring,
-    **dict.fromkeys(
-        SIGNS, lambda it, node: it._compared(it.sql(node.this), SIGNS[type(node)], it.sql(node.expression))
-    ),
+    **dict.fromkeys(SIGNS, Translator._comparison),
     **dict.fromkeys((exp.And, exp.Or), Translator._connective),
     **dict.fromkeys((exp.Like, exp.ILike, exp.Escape), Translator._like),
     **dict.fromkeys((exp.Add, exp.Sub, exp.Mul), Translator._arithmetic),

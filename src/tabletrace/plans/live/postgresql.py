@@ -11,6 +11,8 @@ _DATE = f"(make_date({_YEAR}, {_MONTH}, 1) + {_DAY_OF_MONTH} - 1)"
 _IF_A_DAY = f"(CASE WHEN $0 ~ {_DAY} THEN CASE WHEN date_part('day', {_DATE}) = {_DAY_OF_MONTH} THEN {{}} END END)"
 _CLOCK = r"regexp_substr($0, '(?<=[ T])([01]?\d|2[0-3]):[0-5]?\d(:[0-5]?\d(\.\d+)?)?')"
 _SPACES = "U&'" + "".join(f"\\{ord(space):04X}" for space in SPACES) + "'"
+_IS_PLAIN = "ascii($0) > 32 AND ascii(right($0, 1)) > 32 AND octet_length($0) = length($0)"
+_CLEANED = f"nullif(normalize(translate(btrim($0, {_SPACES}), U&'\\00A0', ' '), NFC), '')"
 _PARTS = {"dayofweek": "dow", "dayofyear": "doy"} | {
     part: part for part in ("year", "quarter", "month", "week", "day", "decade", "century", "isoyear", "isodow")
 }
@@ -25,7 +27,11 @@ _TEMPLATES = STANDARD | {
     "computed once": "MATERIALIZED ",
     "written out": "NOT MATERIALIZED ",
     "error": "CAST($0 || left(CAST(random() AS TEXT), 0) AS INTEGER)",
-    "cleaned text": f"nullif(normalize(translate(btrim($0, {_SPACES}), U&'\\00A0', ' '), NFC), '')",
+    # With random() in it, the groups would be made on one core.
+    "error of a group": "CAST($0 || count(*) AS INTEGER)",
+    "cleaned text": f"(CASE WHEN {_IS_PLAIN} THEN $0 ELSE {_CLEANED} END)",
+    "may be padded": f"NOT ({_IS_PLAIN})",
+    "opens plainly": "ascii($0) BETWEEN 33 AND 126",
     "is untidy": "($0 COLLATE \"C\" !~ '^[!-~]([ -~]*[!-~])?$')",
     "cleaned decimal": "(CASE WHEN abs($0) < 'Infinity' THEN $0 END)",
     "cleaned time": "(CASE WHEN isfinite($0) THEN $0 END)",

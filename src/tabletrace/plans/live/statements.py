@@ -9,6 +9,7 @@ from sqlglot import exp, transforms
 
 from tabletrace.plans.live.dialect import Dialect, Kind, Sql
 from tabletrace.plans.live.expressions import Translator
+from tabletrace.plans.live.padding import unsplit
 from tabletrace.plans.parsing import Node, function_name, parse_statement
 
 
@@ -21,8 +22,9 @@ class Rows:
     columns: Mapping[str, Sql]
 
 
-def translated(dialect: Dialect, sql: str, tables: Mapping[str, Rows]) -> str:
-    return _Statement(dialect, tables).whole(parse_statement(sql))
+def translated(dialect: Dialect, sql: str, tables: Mapping[str, Rows], *, expects_tidy: bool = False) -> str:
+    """One that `expects_tidy` text groups it untrimmed, and fails with `PADDED_GROUP` where it should not have."""
+    return _Statement(dialect, tables, expects_tidy).whole(parse_statement(sql))
 
 
 def expression(dialect: Dialect, sql: str, columns: Mapping[str, Sql]) -> Sql:
@@ -39,8 +41,8 @@ def own_name(dialect: Dialect, name: str) -> str:
 
 
 class _Statement:
-    def __init__(self, dialect: Dialect, tables: Mapping[str, Rows]) -> None:
-        self._dialect = dialect
+    def __init__(self, dialect: Dialect, tables: Mapping[str, Rows], expects_tidy: bool = False) -> None:
+        self._dialect, self._expects_tidy = dialect, expects_tidy
         self._tables = dict(tables)
         self._numbers = count(1)
 
@@ -112,6 +114,8 @@ class _Statement:
             value = item.unalias()
             is_passed_on = is_rows and isinstance(value, exp.Column) and not args.get("group")
             sql = it.stored(value) if is_passed_on else it.sql(value)
+            if sql.kind == "stored text" and args.get("distinct"):
+                sql = it.sql(value)
             if sql.month and is_rows and not args.get("group"):
                 sql = replace(sql.month, kind="month")
             name = item.alias or (value.name if isinstance(value, exp.Column) else "")
@@ -123,11 +127,13 @@ class _Statement:
         if where := args.get("where"):
             is_semi_join = isinstance(select.parent, exp.Exists)
             clauses.append(f"WHERE {replace(it, is_join=is_semi_join).sql(where.this).text}")
+        tests = [it.sql(having.this).text] if (having := args.get("having")) else []
         if group := args.get("group"):
-            keys = group.expressions or [each.unalias() for each in select.expressions[:-1]]
-            clauses.append(f"GROUP BY {', '.join((key.month or key).text for key in it.each(keys))}")
-        if having := args.get("having"):
-            clauses.append(f"HAVING {it.sql(having.this).text}")
+            keys = it.each(group.expressions or [each.unalias() for each in select.expressions[:-1]])
+            if self._expects_tidy and not tests and (stored := [key for key in keys if key.stored]):
+                tests, keys = [unsplit(self._dialect, stored)], [Sql(k.stored, "text") if k.stored else k for k in keys]
+            clauses.append(f"GROUP BY {', '.join((key.month or key).text for key in keys)}")
+        clauses += [f"HAVING {test}" for test in tests]
         if order := args.get("order"):
             clauses.append(f"ORDER BY {it.ordering(order.expressions)}")
         clauses += [f"{word.upper()} {args[word].expression.name}" for word in ("offset", "limit") if args.get(word)]

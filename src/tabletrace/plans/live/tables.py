@@ -1,9 +1,11 @@
 """SQL that reads a live table's rows and cells as an import would have stored them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tabletrace.plans.live.casts import literal
 from tabletrace.plans.live.dialect import NUMERIC, Dialect, Sql, filled
+from tabletrace.plans.live.padding import are_tidy, keeps_among, trimmed
 from tabletrace.plans.live.postgresql import POSTGRESQL
 from tabletrace.plans.live.statements import expression
 from tabletrace.plans.live.trino import TRINO
@@ -24,6 +26,13 @@ def reading(dialect: Dialect, column: LiveColumn, qualifier: str = "", sql: str 
         return cell
     cleaning = "cleaned text" if kind == "text" else "cleaned decimal" if kind in NUMERIC else "cleaned time"
     return dialect.write(cleaning, kind, cell)
+
+
+def as_stored(dialect: Dialect, column: LiveColumn, qualifier: str = "") -> Sql:
+    """A cell for a statement, which trims text only where that can matter."""
+    cell = reading(dialect, column, qualifier)
+    may_be_padded = cell.kind == "text" and not column.is_cleaned and column.type != "uuid"
+    return replace(cell, kind="stored text") if may_be_padded else cell
 
 
 def shown(dialect: Dialect, cell: Sql) -> str:
@@ -62,6 +71,10 @@ def _test(dialect: Dialect, condition: Condition, depth: int) -> str:
         return f"{reading(dialect, condition.column, f't{depth}.').atom} IS {'NOT ' * (not condition.is_blank)}NULL"
     cell = reading(dialect, condition.column, f"t{depth}.", condition.sql)
     if isinstance(condition, Among):
+        stored, values = as_stored(dialect, condition.column, f"t{depth}."), list(map(dialect.string, condition.values))
+        is_plain = condition.sql == CELL and stored.kind == "stored text" and "\0" not in "".join(condition.values)
+        if is_plain and values and are_tidy(values):
+            return keeps_among(dialect, trimmed(dialect, stored), values)
         return among(dialect, cell, condition.values)
     parent, key = condition.parent, reading(dialect, condition.references, f"t{depth + 1}.", condition.key_sql)
     keys, test = f"SELECT {key.text} FROM {_name(dialect, parent)} AS t{depth + 1}", _all(dialect, parent, depth + 1)

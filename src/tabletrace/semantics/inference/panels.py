@@ -21,6 +21,8 @@ _MOST_LABELS = 8
 _RESTATED = 1.25
 """The fewest rows that a thing has on average, where things are stated again."""
 _FILLED = 0.85
+TOLD_APART = 0.95
+"""The share of a panel's rows that differ in thing or date. A few that were entered twice do not unmake it."""
 
 
 @dataclass(frozen=True)
@@ -160,8 +162,7 @@ def _panel(scan: Scan, period: PeriodColumn) -> Panel | None:
         counts = {c: scan.combinations([*period.columns, *things, c]) for c in labels if c not in things}
         best = max(counts, key=lambda column: (counts[column], -column.profile.distinct_count), default=None)
         if best is None or counts[best] == told_apart or len(things) == _MOST_THINGS:
-            # A few rows that were entered twice do not unmake a panel.
-            if told_apart < 0.95 * scan.rows:
+            if told_apart < TOLD_APART * scan.rows:
                 return None
             break
         things.append(best)
@@ -177,15 +178,20 @@ def _panel(scan: Scan, period: PeriodColumn) -> Panel | None:
         "SELECT sum(last - first + 1), max(last) FROM (SELECT min(place) AS first, max(place) AS last "
         f"FROM cells JOIN dates USING ({listed(period.columns)}) GROUP BY {listed(things)})"
     )
-    is_sparse = scan.rows < _FILLED * (spanned or 0) or scan.rows < _RESTATED * (dates or 0)
+    has_gaps = is_sparse(scan.rows, spanned or 0, dates or 0)
     # Any list of dated things would pass for a sparse panel of their statuses.
     if (
-        is_sparse
+        has_gaps
         and not is_holder(things[0])
         and (things[0].header.has("attribute") or any(map(scan.is_unique, _names(scan))))
     ):
         return None
-    return Panel(period, things, is_sparse)
+    return Panel(period, things, has_gaps)
+
+
+def is_sparse(rows: int, spanned: int, dates: int) -> bool:
+    """`spanned` adds up, for each thing, the dates from its first to its last."""
+    return rows < _FILLED * spanned or rows < _RESTATED * dates
 
 
 def find_series(scan: Scan) -> Panel | None:

@@ -28,6 +28,7 @@ _OF_THE_QUERY = ("0A", "21", "22", "25", "42", "54")
 class PostgreSQLLine:
     def __init__(self, server: Server, ca_file: Path | None, watch: Watch) -> None:
         self._server = server
+        self._has_savepoint = False
         self._driver = open_driver(server, ca_file)
         for info in psycopg.postgres.types:
             self._driver.adapters.register_loader(info.oid, TextLoader)
@@ -66,6 +67,7 @@ class PostgreSQLLine:
         watch = Watch(_CANCEL_SECONDS)
         with suppress(psycopg.Error, SourceError), watch.running(), watch.cutting_socket(self._driver.fileno()):
             self._driver.rollback()
+            self._has_savepoint = False
             return True
         self.close()
         return False
@@ -74,9 +76,13 @@ class PostgreSQLLine:
         self._driver.close()
 
     def _configure(self, watch: Watch) -> None:
+        """After a query that failed, the next has the same snapshot."""
         if self._driver.info.transaction_status == TransactionStatus.INERROR:
-            self._driver.rollback()
+            self._driver.execute("ROLLBACK TO SAVEPOINT queries")
         configure(self._driver, watch, TimeZone="UTC", standard_conforming_strings="on")
+        if not self._has_savepoint:
+            self._driver.execute("SAVEPOINT queries")
+            self._has_savepoint = True
 
     @contextmanager
     def _watched(self, watch: Watch) -> Iterator[None]:

@@ -21,6 +21,8 @@ from tabletrace.tables.collation import Collation
 from tabletrace.tables.live import LiveEngine, LiveTable
 from tabletrace.tables.table import Table
 
+_LATIN_1 = frozenset(map(chr, range(0xC0, 0x100)))
+
 
 def read_live(
     source_id: str,
@@ -55,10 +57,19 @@ def read_live(
 def _collations(
     dialect: Dialect, declared: Declaration, live: LiveTable, folder: Path, settings: Settings, watch: Watch
 ) -> dict[int, Collation | None]:
-    """Found as an import finds them, for the letters of the first rows."""
+    """Found as an import finds them, for the letters of the first rows and the commonest that other rows may have."""
     if not any(column.has_own_collation or column.type == "citext" for column in live.columns):
         return {}
     query = declared.reading([column.name for column in live.columns])
     with dialect.rows(f"{query} LIMIT {settings.source_sample_rows}", None) as rows:
         staged = stage(rows, folder / "letters", settings.upload, watch)
-    return find_collations(dialect, query, staged.columns)
+    met = find_collations(dialect, query, staged.columns)
+    for column in staged.columns:
+        column.characters.update(_LATIN_1)
+    # Where only case is ignored, SQL that lowers all letters needs no list of them.
+    wider = find_collations(dialect, query, staged.columns)
+    return met | {place: each for place, each in wider.items() if each and _ignores_more_than_case(each)}
+
+
+def _ignores_more_than_case(collation: Collation) -> bool:
+    return any(letter.lower() != equal for letter, equal in collation.letters.items())

@@ -12,14 +12,15 @@ from tabletrace.plans.errors import Interrupted
 from tabletrace.plans.live.dialect import Kind
 from tabletrace.plans.live.tables import DIALECTS, reading
 from tabletrace.plans.live.warehouse import TextRow, Warehouse
-from tabletrace.semantics.inference.panels import periods, thing_labels
+from tabletrace.semantics.inference.panels import find_panel, periods, thing_labels
 from tabletrace.semantics.inference.snapshots import is_level
-from tabletrace.semantics.model import TableModel
+from tabletrace.semantics.model import MeasureColumn, TableModel
 from tabletrace.semantics.resolving import inferred_model
 from tabletrace.semantics.scanning import Scan, columns_of, connected
 from tabletrace.settings import Settings
 from tabletrace.sources.building import build_table
 from tabletrace.sources.dialects.dialect import Family, RemoteColumn, Rows
+from tabletrace.sources.live.confirming import Confirmer, SampledPanel
 from tabletrace.sources.live.sampling import LEAST_CLUSTERS, Sampler, Whole
 from tabletrace.sources.staging import stage
 from tabletrace.sources.watch import Watch
@@ -85,11 +86,15 @@ def profile(outline: Outline, warehouse: Warehouse, folder: Path, settings: Sett
                     is_fixed = len({thing[0] for thing in things}) == 1
                     parts.append(_Part(cluster, [table.columns[labels[0]].name] if is_fixed else []))
             is_finished = live.is_counted
-    for place, part in enumerate(parts):
-        found = inferred_model(_built(outline, live, part.rows, folder / str(place), settings))
-        model = _merged(model, found, part.fixed)
+        # The last rows to show a balance decide how it is read.
+        deciding = (table, _Part(rows)) if _has_a_balance(model) else None
+        for place, part in enumerate(parts):
+            found = inferred_model(built := _built(outline, live, part.rows, folder / str(place), settings))
+            model, deciding = _merged(model, found, part.fixed), (built, part) if _has_a_balance(found) else deciding
+        confirmer = Confirmer(table, live, sampler.in_time)
+        doubted = list(confirmer.unconfirmed(model, _panel(*deciding) if deciding else None)) if parts else []
     notes = [_NEVER_SEEN if note == NO_ROWS else note for note in table.schema.notes]
-    notes += _notes(table, model, is_finished=is_finished) if live.is_sampled else ()
+    notes += _notes(table, doubted, is_finished=is_finished) if live.is_sampled else ()
     columns = list(map(_with_range, table.columns, wholes)) if wholes else table.columns
     schema = table.schema.model_copy(update={"columns": columns, "live": live, "notes": notes})
     # Caches know a table by its hash, and this is not the table that its file alone would be.
@@ -141,6 +146,16 @@ def _clusterings(table: Table) -> list[tuple[list[int], list[int]]]:
     ]
 
 
+def _has_a_balance(model: TableModel) -> bool:
+    return any(measure.additivity == "snapshot" for measure in model.measures)
+
+
+def _panel(table: Table, part: _Part) -> SampledPanel | None:
+    with connected([table]) as connection:
+        panel = find_panel(Scan(table, connection))
+    return panel and SampledPanel(panel, part.fixed)
+
+
 def _merged(mixed: TableModel, part: TableModel, fixed: Sequence[str]) -> TableModel:
     """Rows from all over show every currency and spelling. Only rows that belong together show a document's lines, or
     a balance that is stated again.
@@ -165,18 +180,21 @@ def _merged(mixed: TableModel, part: TableModel, fixed: Sequence[str]) -> TableM
     )
 
 
-def _notes(table: Table, model: TableModel, *, is_finished: bool) -> Iterator[Note]:
+def _notes(table: Table, doubted: Sequence[MeasureColumn], *, is_finished: bool) -> Iterator[Note]:
     sample = f"a sample of {table.schema.row_count:,} rows"
     yield Note(code="meaning_from_sample", message=f"What its rows and columns mean was inferred from {sample}.")
-    for measure in model.measures:
-        if measure.additivity in ("snapshot", "repeated"):
-            kind = "a snapshot" if measure.additivity == "snapshot" else f"repeated for each {measure.owner()}"
-            message = f"That {listed([measure.column])} is {kind} was inferred from a sample, not from the whole table."
-            yield Note(code="meaning_from_sample", message=message, columns=[measure.column], affects_answers=True)
+    for measure in doubted:
+        kind = "a balance" if measure.additivity == "snapshot" else f"repeated for each {measure.owner()}"
+        message = f"In {sample}, {listed([measure.column])} is {kind}, which the whole table did not confirm. "
+        yield _doubt("meaning_from_sample", message, measure.column)
     if is_finished:
         return
     message = f"The table took too long to scan, so its size, its ranges and its values may be those of {sample}."
     yield Note(code="profile_incomplete", message=message)
     for name in (each.name for each in columns_of(table) if each.is_measure and is_level(each)):
-        message = f"{listed([name])} may be a balance, and the table took too long to scan to tell. Give it a metric."
-        yield Note(code="profile_incomplete", message=message, columns=[name], affects_answers=True, withholds="all")
+        message = f"{listed([name])} may be a balance, and the table took too long to scan to tell. "
+        yield _doubt("profile_incomplete", message, name)
+
+
+def _doubt(code: str, cause: str, column: str) -> Note:
+    return Note(code=code, message=f"{cause}Give it a metric.", columns=[column], affects_answers=True, withholds="all")

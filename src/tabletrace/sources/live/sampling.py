@@ -46,6 +46,10 @@ class Sampler:
     def rows(self, clauses: str) -> list[TextRow]:
         return self._query(f"SELECT {', '.join(self._shown)} {self._from} {clauses}", None)
 
+    def in_time(self, sql: str) -> list[TextRow]:
+        """Raises `Interrupted` once the budget is spent."""
+        return self._query(sql, self._deadline)
+
     def as_whole(self, rows: Sequence[TextRow]) -> LiveTable:
         """A small table is cheap to read as an import does, whatever its cells will be."""
         columns = [

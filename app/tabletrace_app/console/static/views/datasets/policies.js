@@ -80,8 +80,12 @@ export async function policies(dataset) {
   const shower = ({ name, new_columns }) =>
     new_columns.length > 0 &&
     button("Show new columns", () =>
-      confirm(`Show the new columns of ${name}?`, "Show", `Users will see ${listed(new_columns)}.`, "hidden_columns", (rules) =>
-        rules.filter(({ table, column }) => table !== name || !new_columns.includes(column)),
+      confirm(
+        `Show the new columns of ${name}?`,
+        "Show",
+        `Users will see ${listed(new_columns)}.`,
+        "hidden_columns",
+        (rules) => rules.filter(({ table, column }) => table !== name || !new_columns.includes(column)),
       ),
     );
   const chooser = ({ name, confined_by }) =>
@@ -103,7 +107,11 @@ export async function policies(dataset) {
   const tableColumns = [
     [
       "Table",
-      (table) => [h("strong", table.name), access(table), h("div.row.optional", null, opener(table), chooser(table), shower(table))],
+      (table) => [
+        h("strong", table.name),
+        access(table),
+        h("div.row.optional", null, opener(table), chooser(table), shower(table)),
+      ],
       "main",
     ],
     ["Rows", ({ rows }) => badge(...ROWS[rows]), "figure"],
@@ -117,7 +125,7 @@ export async function policies(dataset) {
 
 /** Setting policies shows every new column that they do not list, and an edit of another rule must not do that. */
 function withNewColumnsListed(report) {
-  const added = report.tables.flatMap(({ name, new_columns }) => new_columns.map((column) => ({ table: name, column })));
+  const added = report.tables.flatMap((each) => each.new_columns.map((column) => ({ table: each.name, column })));
   return { ...report, hidden_columns: [...report.hidden_columns, ...added] };
 }
 
