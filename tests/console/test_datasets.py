@@ -123,6 +123,29 @@ def test_a_rule_is_tried_as_a_user_and_every_page_of_a_dataset_fits_a_narrow_win
         assert_fits_and_is_named(page)
 
 
+def test_a_new_column_stays_hidden_through_an_edit_of_another_rule_until_it_is_shown(visit, service):
+    table = service.upload(b"item,cost,price\nDesk,1,2\n", "goods.csv")["id"]
+    dataset = service.post("/v1/datasets", json={"name": "goods", "table_ids": [table]}).json()["id"]
+    path = f"/v1/datasets/{dataset}/policies"
+    service.put(path, json={"hidden_columns": [{"table": "goods", "column": "cost"}]}).raise_for_status()
+
+    def renew(added):
+        content = f"item,cost,price,{added}\nDesk,1,2,{added}\n"
+        service.put(f"/v1/tables/{table}?filename=goods.csv", content=content).raise_for_status()
+
+    renew("maker")
+    page = visit(service, f"datasets/{dataset}?tab=access")
+    button(page, "Show new columns").click()
+    fill_in(page, "Show")
+    expect(page.get_by_text("Without cost.")).to_be_visible()
+
+    renew("maker,outlay")
+    button(page, "Hide a column").click()
+    page.get_by_label("Column", exact=True).select_option("price")
+    fill_in(page, "Save")
+    expect(page.get_by_text("Without cost, price and outlay.")).to_be_visible()
+
+
 def test_why_shows_what_each_value_added_to_the_change(visit, service):
     days = [date(2025, 4, 1) + timedelta(number) for number in range(61)]
     rows = [
