@@ -215,9 +215,8 @@ def test_a_total_does_not_rest_on_a_sample_that_the_whole_table_contradicts(live
     live.run(f"CREATE TABLE facts AS SELECT {rows}")
     assert total()["outcome"] == "answered"
     live.run(f"INSERT INTO facts SELECT {exception}")
-    result = total()
     # The sample is random, and now and then it holds the exception.
-    assert "did not confirm" in result["answer"] or result["values"] == total("import")["values"]
+    assert total()["values"] in ([], total("import")["values"])
 
 
 def test_a_collation_holds_for_letters_that_come_after_the_profile(live):

@@ -41,7 +41,7 @@ class Confirmer:
         period, amount = measure.period, self._cell(measure.column)
         span = f"date_trunc('{period.grain}', {CELL})" if period and period.grain else CELL
         keys = [self._cell(name, span) for name in (period.columns if period else ())]
-        keys += [self._cell(measure.entity)] if measure.entity else []
+        keys += map(self._cell, measure.entity_columns)
         filled = " AND ".join(f"{key} IS NOT NULL" for key in keys)
         groups = f"FROM {rows_of(self._live)} WHERE {filled} GROUP BY {', '.join(keys)}"
         return not self._query(f"SELECT 1 {groups} HAVING min({amount}) <> max({amount}) LIMIT 1")

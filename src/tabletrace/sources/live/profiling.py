@@ -153,7 +153,7 @@ def _has_a_balance(model: TableModel) -> bool:
 def _panel(table: Table, part: _Part) -> SampledPanel | None:
     with connected([table]) as connection:
         panel = find_panel(Scan(table, connection))
-    return panel and SampledPanel(panel, part.fixed)
+    return SampledPanel(panel, part.fixed) if panel else None
 
 
 def _merged(mixed: TableModel, part: TableModel, fixed: Sequence[str]) -> TableModel:
