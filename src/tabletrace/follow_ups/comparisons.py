@@ -30,6 +30,7 @@ from tabletrace.query.tree import (
 from tabletrace.query.walking import columns_in, find
 
 Sides = tuple[Expression, Expression]
+_BEFORE_THE_SECOND = ("than", "from", "to", "of", "with", "on", "over", "by", "minus", "times", "and", "since")
 _IN_PERCENT = {"change": "growth", "difference": "percent above"}
 
 
@@ -101,7 +102,10 @@ def _sides(setting: Setting) -> Iterator[tuple[Sides, Edit]]:
         subjects = {subject_of(test) for test in conjuncts(condition.predicate)}
         held = [test for test in earlier.predicates if subject_of(test) in subjects]
         if held and all_of(held) != condition.predicate:
-            yield (all_of(held), condition.predicate), Edit(Stage.SHOW, condition.support, lambda q: q, condition)
+            sides = all_of(held), condition.predicate
+            # "How much more was Spain?" starts from Spain, and "how much more than Spain?" ends there.
+            leads = setting.fragment.says("compares") | setting.fragment.word(*_BEFORE_THE_SECOND)
+            yield sides if leads.before(condition.support.anchors.start) else sides[::-1], Edit(Stage.SHOW, condition.support, lambda q: q, condition)
 
 
 def _spread(query: Query, *, leads: bool) -> Query:
@@ -122,7 +126,7 @@ def comparisons(setting: Setting) -> Iterator[Edit]:
     cue -= (
         fragment.says("swaps", "splits", "removes")
         | fragment.word("over")
-        | fragment.word("per", "down", "up").when(not fragment.word("go", "went"))
+        | fragment.word("per", "down", "up").when(not fragment.word("go", "went")) - fragment.word("from", "on").shifted(-1)
         | scope.linking.named
     )
     said = (

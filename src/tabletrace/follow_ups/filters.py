@@ -9,12 +9,15 @@ import numpy as np
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.cells import flags, named_cells
 from tabletrace.builtin.grammar.conditions.dates import years_of
+from tabletrace.builtin.grammar.measures import share_of
+from tabletrace.follow_ups.bounds import fullest_bounds, is_in_unit, may_be_of
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.periods import dated_by, in_context, relative_periods
 from tabletrace.follow_ups.predicates import (
     Predicates,
     about,
     affirmed,
+    are_apart,
     check_one_sided,
     exchanged,
     narrowed,
@@ -24,7 +27,8 @@ from tabletrace.follow_ups.predicates import (
 )
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import any_of, conjuncts, negated
-from tabletrace.query.tree import Among, Between, Compare, During, Expression, IsBlank, Not, OneOf, Query
+from tabletrace.query.describing import words_for
+from tabletrace.query.tree import Among, AnyOf, Between, Compare, During, Expression, IsBlank, Not, OneOf, Query
 from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.views.attributes import Attribute
 
@@ -46,6 +50,19 @@ def _is_meant(setting: Setting, condition: Condition, words: Positions) -> bool:
         return False
     if kind == "semi" and words.within(fragment.tables):
         return bool(fragment.word("with", "have", "has"))
+    bounds = [bound for bound in scope.linking.bounds if bound.positions.overlaps(words)]
+    if kind.endswith(("equal", "compared")) and not condition.support.named:
+        if not any(may_be_of(setting, bound, condition.attribute) for bound in bounds):
+            return False
+    if kind.endswith(("columns", "average")) and any(words.overlaps(bound.cue) for bound in scope.linking.bounds):
+        return False  # In "over 20 kg", nothing is over the weight.
+    if kind.startswith("not ") and words & scope.at("not") == fragment.word("but"):
+        return bool(fragment.says("every", "everything") | fragment.word("anyone", "anybody", "anywhere"))
+    if kind == "sign" and condition.support.covered.overlaps(fragment.says("every")):
+        return not about(setting.earlier, condition.predicate)
+    # "Over the last year" and "within 2024" are during it.
+    if kind.endswith("dates") and condition.support.covered.overlaps(fragment.word("over", "within")):
+        return False
     if condition.period and words.start - 1 in fragment.word("over", "under", "above", "below"):
         return condition.period.first.year in years_of(condition.attribute)
     said = condition.support.covered if kind == "anti" else words
@@ -63,11 +80,46 @@ def _cost(setting: Setting, condition: Condition, words: Positions) -> float:
     # "June to August" is a range, and the "as of" of a column As Of is no bound.
     cost += 0.3 * bool(kind.endswith("either") and fragment.word("to", "through", "until", "between"))
     cost += 0.2 * (kind == "dates" and (support.covered - words).within(scope.linking.named))
+    is_whole = any(bound.operator == "=" and bound.positions == words for bound in fullest_bounds(scope))
+    cost += 0.3 * (kind == "equal" and not is_whole and attribute.kind not in ("year", "season", "id"))
     is_a_guess = kind.endswith(("equal", "compared")) and not support.named - scope.at("count")
     if is_a_guess and attribute.kind not in ("year", "season"):
         cost += 0.3 * (kind == "equal") + 0.4 * (not condition.mask.any())
         cost += 0.2 * ("revenue" not in attribute.profile.roles)
     return cost
+
+
+def doubt_of_a_range(setting: Setting, new: Expression) -> str | None:
+    """After "between 30 and 60", "over 40" may move one end or stand for both."""
+    old = about(setting.earlier, new)
+    is_a_range = any(isinstance(test, Between) for test in old) or sum(isinstance(test, Compare) for test in old) > 1
+    is_unclear = is_a_range and isinstance(new, Compare) and not setting.fragment.says("narrows", "swaps")
+    return "Replaced both ends of the earlier range." if is_unclear else None
+
+
+def _doubt(setting: Setting, condition: Condition, words: Positions) -> str | None:
+    """Where the column or the test is more than the words say."""
+    scope, attribute, support = setting.scope, condition.attribute, condition.support
+    known = setting.attributes((setting.earlier.predicates, setting.earlier.measures, setting.earlier.top))
+    for use in (use for use in support.uses if use.role in ("equal", "compared", "against average")):
+        is_usual = use.attribute.kind in ("year", "season", "id") or "revenue" in use.attribute.profile.roles
+        is_stated = all(is_in_unit(scope, b, use.attribute) for b in fullest_bounds(scope) if b.positions == words)
+        if not (use.mention or is_usual or use.attribute in known) or not is_stated:
+            return f"Took {setting.fragment.quote(words)} to be about {use.attribute.name}."
+    if condition.kind == "average" and setting.earlier.predicates and not setting.fragment.says("everything"):
+        return f"Compared {attribute.name} with that of all the rows, and not only the earlier ones."
+    if condition.period and words.start - 1 in setting.fragment.word("by"):
+        return f"Took {setting.fragment.quote(words)} as that period alone, and not as the time up to it."
+    is_loose = any(use.mention and use.mention.how != "exact" for use in support.uses)
+    is_a_guess = {
+        "sign": is_loose and not support.covered.overlaps(scope.at("negative", "zero", "positive", "not")),
+        "blank": not (condition.mask.any() or support.covered.overlaps(setting.fragment.word("missing", "blank")))
+        or not (support.settles or any(use.mention for use in support.uses)),
+        "columns": words.overlaps(setting.fragment.word("less")) and not scope.at("than"),
+    }
+    if is_a_guess.get(condition.kind):
+        return f"Took {setting.fragment.quote(words)} as {words_for(condition.predicate)}."
+    return doubt_of_a_range(setting, condition.predicate)
 
 
 def named_conditions(setting: Setting) -> Iterator[Condition]:
@@ -78,7 +130,7 @@ def named_conditions(setting: Setting) -> Iterator[Condition]:
         words = condition.support.anchors or condition.support.named
         if _is_meant(setting, condition, words) and not words.within(shifted):
             support = condition.support.adding(anchors=words, cost=_cost(setting, condition, words))
-            yield from in_context(setting, replace(condition, support=support))
+            yield from in_context(setting, replace(condition, support=support.doubting(_doubt(setting, condition, words))))
     yield from relative
 
 
@@ -98,20 +150,43 @@ def _displaced(setting: Setting, query: Query, condition: Condition) -> Iterator
             yield test
 
 
-def _replaced(setting: Setting, old: Predicates, new: Expression) -> Predicates:
+def replaced(setting: Setting, old: Predicates, new: Expression) -> Predicates:
     """Those of the predicates on its subject that a new one takes the place of."""
     fragment = setting.fragment
     is_narrowing = fragment.says("narrows") and not fragment.says("swaps")
+    if isinstance(new, Not) and isinstance(new.predicate, Compare):
+        return () if is_narrowing else old
     if isinstance(new, Not):
-        return old if fragment.says("swaps") and all(isinstance(test, Not) for test in old) else ()
+        if fragment.says("swaps") and all(isinstance(test, Not) for test in old):
+            return old
+        # Nothing of Tampa is in Denver, so "except Denver" is about all the cities.
+        return tuple(test for test in old if are_apart(test, new.predicate))
     if isinstance(new, Compare) and is_narrowing:
-        return tuple(test for test in old if isinstance(test, Compare) and test.operator[0] == new.operator[0])
+        kept = [test for test in old if not isinstance(test, Compare) or test.operator[0] != new.operator[0]]
+        return tuple(test for test in old if test not in kept or are_apart(test, new))
     if isinstance(new, During):
         is_open = not (new.period.first and new.period.last)
         kept = [test for test in old if isinstance(test, Not) or (is_open and is_narrowing)]
-        kept += [test for test in old if isinstance(test, During) and test.period.has_year != new.period.has_year]
+        kept += [test for test in old if any(each.period.has_year != new.period.has_year for each in find(test, During))]
         return tuple(test for test in old if test not in kept)
     return old
+
+
+def refiltered(setting: Setting, new: Expression, displaced: Predicates, query: Query) -> Query:
+    """With a new predicate, in the place of those that it stands in for."""
+    check_one_sided(query, new)
+    old = tuple(t for test in conjuncts(new) for t in replaced(setting, about(query, test), test))
+    old = tuple(test for test in old if test in predicates_in(setting.earlier))
+    is_added = setting.fragment.says("adds", "together")
+    is_denied = any(isinstance(test, Not) and test.predicate == new for test in about(query, new))
+    if is_added and (is_denied or (isinstance(new, Not) and not new.keeps_blanks and new.predicate in query.predicates)):
+        return exchanged(query, about(query, new))  # The paid ones too, after the unpaid, are all.
+    if is_added and len(old) == 1 and all(isinstance(test, OneOf | During | AnyOf) for test in (*old, new)):
+        new = any_of((old[0], new))
+    if isinstance(new, Not) and new.predicate in about(query, new):
+        old = (new.predicate,)
+    old += displaced
+    return exchanged(query, old, conjuncts(new)) if old else narrowed(query, conjuncts(new))
 
 
 def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
@@ -120,18 +195,14 @@ def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
         kept = without(related.query, partial(about, new.query))
         merged = replace(related, query=narrowed(kept, dated_by(related.query, new.query.predicates)))
         return rewritten(query, lambda node: merged if node == related else None)
-    check_one_sided(query, new)
-    old = tuple(t for test in conjuncts(new) for t in _replaced(setting, about(query, test), test))
-    old = tuple(test for test in old if test in predicates_in(setting.earlier))
-    if fragment.says("adds") and len(old) == 1 and isinstance(old[0], OneOf | During) and type(new) is type(old[0]):
-        new = any_of((old[0], new))
-    if isinstance(new, Not) and new.predicate in about(query, new):
-        old = (new.predicate,)
-    if not (fragment.says("narrows") or query.shift):
-        old += tuple(_displaced(setting, query, condition))
-    query = exchanged(query, old, conjuncts(new)) if old else narrowed(query, conjuncts(new))
-    is_one_group = isinstance(new, OneOf) and len(new.values) == 1 and len(query.dimensions) == 1
-    if is_one_group and query.limit and condition.attribute.expression == query.dimensions[0].expression:
+    is_grouped = [each.expression for each in query.dimensions] == [condition.attribute.expression]
+    if is_grouped and query.transform == "share" and isinstance(new, OneOf):
+        if len(new.values) > 1 or query.summary:
+            raise Unfit("The shares of some groups may be of their own total, or of that of all the groups.")
+        return replace(ungrouped(query), measures=(share_of(query.measures[0], new),))
+    displaced = () if fragment.says("narrows") or query.shift else tuple(_displaced(setting, query, condition))
+    query = refiltered(setting, new, displaced, query)
+    if is_grouped and query.limit and isinstance(new, OneOf) and len(new.values) == 1:
         return replace(query, dimensions=(), top=None, shows="both")
     return query
 
@@ -140,6 +211,8 @@ def filters(setting: Setting) -> Iterator[Edit]:
     """ "and for France?", "only 2024", "leave Spain out", "phone instead of Germany"."""
     fragment = setting.fragment
     out = fragment.says("excludes") | fragment.word("leave", "take", "filter", "out").when(fragment.word("out"))
+    is_filtered = not all(map(setting.is_timed, setting.earlier.predicates))
+    instead = (fragment.word("instead") - fragment.says("replaces")).when(is_filtered)
     for condition in named_conditions(setting):
         support, predicate = condition.support, condition.predicate
         is_held = affirmed(predicate) in about(setting.earlier, predicate)
@@ -155,11 +228,14 @@ def filters(setting: Setting) -> Iterator[Edit]:
                 partial(exchanged, old=(predicate,)),
             )
         is_turned = condition.kind == "cell" and any(isinstance(t, Not) for t in about(setting.earlier, predicate))
-        if is_turned and not fragment.says("narrows", "swaps") and Not(predicate) not in setting.earlier.predicates:
+        if is_turned and not fragment.says("narrows", "swaps") - fragment.says("adds") and Not(predicate) not in setting.earlier.predicates:
             support = support.doubting(f"Kept only {fragment.quote(support.anchors)}, and did not leave it out too.")
+        is_another = not (condition.period or about(setting.earlier, predicate)) and support.covered.end in instead
+        if is_another and not any(_displaced(setting, setting.earlier, condition)):
+            support = support.doubting("Kept the earlier filters too.")
         if not fragment.says("includes").before(support.anchors.start):
             yield Edit(Stage.FILTER, support, partial(_filtered, setting, condition), condition)
-        if out and not isinstance(predicate, Not):
+        if out and not isinstance(predicate, Not) and support.anchors.end not in fragment.says("restriction"):
             others = replace(condition, kind="not", predicate=Not(predicate))
             yield Edit(Stage.FILTER, support.adding(anchors=out), partial(_filtered, setting, others), others)
 
@@ -231,13 +307,11 @@ def widenings(setting: Setting) -> Iterator[Edit]:
         if words and (cue or words.overlaps(fragment.says("always"))):
             is_removed = bool(fragment.says("removes") and not noun and part in earlier.dimensions)
             apply = partial(_lifted, set(columns_in(part)), is_removed)
-            yield Edit(
-                Stage.WIDEN,
-                taking(
-                    words, cue | noun | scope.at("by"), cost=0.2 * bool(fragment.word("whole", "entire", "full")) - 0.1
-                ),
-                apply,
-            )
+            support = taking(words, cue | noun | scope.at("by"), 0.2 * bool(fragment.word("whole", "entire", "full")) - 0.1)
+            if isinstance(part, During) and part.period.has_year and (part.period.months % 12 or not part.period.months or not scope.at("year")):
+                is_a_unit = words.overlaps(scope.at("year", "quarter", "month", "week"))
+                support = support.doubting("Dropped the whole period, and not only a part of it." if is_a_unit else None)
+            yield Edit(Stage.WIDEN, support, apply)
     if cue and noun:
         is_one = len({subject_of(test) for test in tests}) == 1 or fragment.says("every") or fragment.word("filters")
         limits = [test for test in tests if any(find(test, Compare)) or isinstance(test, Between)]

@@ -20,7 +20,7 @@ _WIDENING = ("everything", "always", "others")
 _OPERATIONS = (
     "max", "min", "extreme", "average", "median", "deviation", "percent", "share", "ratio", "not", "more", "less",
     "comparative", "difference", "change", "fall", "first", "last", "before", "after", "count", "distinct", "missing",
-    "negative", "zero", "at_least", "at_most", "weekend", "streak", "since", "until", "running",
+    "negative", "zero", "at_least", "at_most", "weekend", "streak", "since", "until", "running", "staying",
 )  # fmt: skip
 
 
@@ -111,6 +111,12 @@ class Fragment:
         return found
 
     @property
+    def _during(self) -> Positions:
+        """The "over" of "over the last year"."""
+        periods = self.periods | self.word("the") & self.periods.shifted(-1)
+        return self.word("over", "within") & periods.shifted(-1)
+
+    @property
     def leans_back(self) -> bool:
         return bool(self._goes_on or self.pronouns or self.says("echoes") or 0 in self.says("opens"))
 
@@ -123,8 +129,10 @@ class Fragment:
         harmless = self.word("break", "broken", "work", "split", "it", "that", "came", "comes", "find").shifted(1)
         operations |= self.says("excludes") | self.word("out") - harmless - self.word("of").shifted(-1)
         operations = operations - self.word("per") | self.word("no") - self.says("chat")
+        operations -= self._during
+        operations |= self.word("up", "down") & self.word("from", "on").shifted(-1)
         operations -= self.word("no").when(self.sentence.gap(1).strip()) & Positions.at(0)
-        operations |= self.says("compares")
+        operations |= self.says("compares") | (self.says("sorts") | self.word("or")) - self.linking.named
         return (self.cells | self.periods | numbers | operations) - self.dropped - self.linking.waived
 
     @cached_property
@@ -137,6 +145,10 @@ class Fragment:
         in_headers = Positions.union(m.positions for m in self.linking.all_mentions if m.how == "exact")
         named = self.linking.named - sentence.common - chat
         named |= in_headers & chat & sentence.at("average", "median", "sum", "max", "min").shifted(1)
+        filler |= self._during
+        spelt_out = Positions.union(m.positions for m in self.linking.all_mentions if m.quality == "full exact")
+        leads = self.word("by", "per", "which", "each", "many", "the") | self.word("and").when(self.word("by"))
+        named |= spelt_out & chat & leads.shifted(1) - sentence.common
         filler -= named | self.says(*_WIDENING, "excludes")
         filler |= self.says("everything") & self.word("but", "except").shifted(-1)
         return (filler | self.says("replaces") | self.dropped | self.linking.waived) - self.telling

@@ -33,7 +33,11 @@ def named_dimensions(setting: Setting) -> list[Dimension]:
             cost += 0.2 * (dimension.fields[0].part == "month name") + 0.4 * bool(is_by_columns and support.anchors)
             # The average per order is one number, which the grain sees to.
             is_a_grain = document and document[0] is attribute and setting.scope.at("average", "median")
-            if not (words.overlaps(fragment.dropped | setting.scope.at("lines")) or is_a_grain):
+            portion = fragment.word("half") & setting.scope.at("max", "min").shifted(1)
+            is_monthly = "month" in (attribute.kind, attribute.profile.nodes.column.grain)
+            if is_monthly and (finer := words & setting.scope.at("day", "week") - fragment.word("date", "dates")):
+                support = support.doubting(f"{attribute.name} has only months, and nothing for {fragment.quote(finer)}.")
+            if not (words.overlaps(fragment.dropped | setting.scope.at("lines") | portion) or is_a_grain):
                 found.append(replace(dimension, support=support.adding(anchors=words, cost=cost)))
     return found
 
@@ -139,6 +143,8 @@ def rankings(setting: Setting) -> Iterator[Edit]:
             words = top_n.support.covered
             is_loose = top_n.cue in ("more", "less") or fragment.says("statistic") or words.overlaps(fragment.periods)
             support = top_n.support.adding(anchors=words, cost=0.3 * bool(is_loose))
+            if top_n.cue == "last" and (earlier.limit or 0) > 1 and not fragment.pronouns:
+                support = support.doubting("Took the last of all, and not the last of the earlier answer.")
             yield Edit(Stage.TOP, support, partial(_top_n, setting, top_n))
     for quantity in scope.linking.quantities:
         support, number = taking(quantity.positions, fragment.word("place"), 0.05), int(quantity.value)

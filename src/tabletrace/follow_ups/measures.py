@@ -7,6 +7,7 @@ from functools import partial
 from tabletrace.builtin.grammar.aggregations.grouping import OUTER
 from tabletrace.builtin.grammar.entities import counted_items, named_document
 from tabletrace.builtin.grammar.measures import Measure, statistic
+from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.groups import named_dimensions
@@ -19,6 +20,8 @@ from tabletrace.query.walking import find, rewritten
 from tabletrace.views.attributes import Attribute
 
 STATISTICS: tuple[Function, ...] = ("sum", "average", "median", "deviation", "max", "min")
+_WELL_NAMED = 0.7
+_FEW_VALUES = 8
 
 
 def _basis(measure: Output) -> Aggregate | None:
@@ -59,14 +62,21 @@ def _measured(setting: Setting, measure: Measure, is_bare: bool, query: Query) -
     old = query.measures[0]
     basis = _basis(old)
     held = _basis(setting.earlier.measures[0]) if setting.earlier.measures else None
+    if is_bare and held and measure.field and held.function in ("max", "min") and fragment.pronouns and not query.dimensions:
+        assert held.of  # "Its fee" is that of the row which has the highest weight.
+        top = Top(replace(old, expression=held.of), held.function == "max", 1)
+        return Query(query.source, query.start, query.predicates, columns=(measure.field.output,), top=top)
     if is_bare and held and measure.field and held.function in STATISTICS[1:]:
         new = statistic(held.function, measure.field.output)
-    if fragment.says("adds") and not fragment.says("swaps") and not query.comparison and not query.summary:
+    is_added = fragment.says("adds") or (query.dimensions and 0 in fragment.word("with"))
+    if is_added and not fragment.says("swaps") and not query.comparison and not query.summary:
         return replace(query, measures=tuple(dict.fromkeys((*query.measures, new))), shows="both")
     parts = [each.where for each in find(old, Aggregate) if each.where]
     if parts and basis and isinstance(inner := new.expression, Aggregate):
         if fragment.pronouns and len(set(parts)) == 1:
             return with_measure(narrowed(query, conjuncts(parts[0])), new)
+        if old.unit == "%" and inner.function not in ("sum", "count", "distinct"):
+            raise Unfit("Only a total or a count has a share.")
         expression = rewritten(
             old.expression, lambda n: replace(inner, where=n.where) if isinstance(n, Aggregate) else None
         )
@@ -80,7 +90,7 @@ def _was_counted(setting: Setting) -> bool:
     return any(each.function in ("count", "distinct") for each in find(setting.earlier.measures, Aggregate))
 
 
-def _words_for_rows(setting: Setting) -> Positions:
+def words_for_rows(setting: Setting) -> Positions:
     """The table's name or its key's, the name of the orders that its rows are lines of, or a word such as "deals"."""
     fragment, scope, document = setting.fragment, setting.scope, named_document(setting.scope)
     named = scope.linking.table_mentions[scope.view.source.table]
@@ -96,7 +106,7 @@ def _words_for_rows(setting: Setting) -> Positions:
 def _counts(setting: Setting, count: Measure) -> Iterator[Edit]:
     """ "how many orders is that?", "which has the most orders?", "what about orders?"."""
     fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
-    cue, nouns = scope.at("count") - fragment.dropped, _words_for_rows(setting) - fragment.dropped
+    cue, nouns = scope.at("count") - fragment.dropped, words_for_rows(setting) - fragment.dropped
     plurals = Positions.of(at for at in nouns if scope.sentence.word(at).endswith("s"))
     if not (plurals or (cue and (nouns or scope.view.source == earlier.source))):
         return
@@ -111,6 +121,9 @@ def _counts(setting: Setting, count: Measure) -> Iterator[Edit]:
     may_be_units = cue.end not in nouns and scope.at("verb") - fragment.cells - fragment.says("chat")
     if may_be_units and (quantity := scope.view.meaning.quantity) and not _was_counted(setting):
         support = support.doubting(f"Counted the rows, and did not add up {quantity}.")
+    is_a_statistic = any(each.function in STATISTICS[1:] for each in find(earlier.measures, Aggregate))
+    if is_a_statistic and not (cue or is_ranked or earlier.dimensions):
+        support = support.doubting(f"Counted the rows for {fragment.quote(plurals)}.")
     yield Edit(Stage.MEASURE, support, partial(_measured, setting, count, False))
 
 
@@ -137,6 +150,29 @@ def _cost(setting: Setting, function: str, attribute: Attribute) -> float:
     return cost
 
 
+def _doubt(setting: Setting, support: Support, is_bare: bool) -> str | None:
+    """Where the words are only near a column's name, or say something about it: "per unit", "at full price"."""
+    fragment, sentence, earlier = setting.fragment, setting.scope.sentence, setting.earlier
+    known = setting.attributes((earlier.measures, earlier.columns, earlier.top))
+    for use in (use for use in support.uses if use.role in ("measured", "distinct")):
+        if not (mention := use.mention):
+            continue
+        is_loose = mention.how != "exact" and (mention.score < _WELL_NAMED or mention.positions.within(sentence.at("verb")))
+        is_led = fragment.word("per", "at").overlaps(Positions.span(max(mention.start - 2, 0), mention.start))
+        # "In arrears" may ask for the rows that have any.
+        may_be_none = any(c.kind == "sign" and c.attribute is use.attribute for c in setting.parts.conditions)
+        is_led |= bool(may_be_none and earlier.measures) and mention.start - 1 in fragment.word("in", "with")
+        if (is_loose and use.attribute not in known) or (is_bare and is_led and not fragment.word("look", "looking")):
+            return f"Took {fragment.quote(mention.positions)} as the column {use.attribute.name}."
+    return None
+
+
+def _is_a_participle(setting: Setting, words: Positions, attribute: Attribute) -> bool:
+    """ "Discounted" says which rows, and not what to add up."""
+    said = setting.fragment.sentence.quote(words).lower()
+    return len(words) == 1 and said.endswith("ed") and said not in attribute.name.lower()
+
+
 def measures(setting: Setting) -> Iterator[Edit]:
     """ "and the freight?", "average quantity instead", "how many different customers?"."""
     fragment, scope = setting.fragment, setting.scope
@@ -152,9 +188,15 @@ def measures(setting: Setting) -> Iterator[Edit]:
             cue = said.get(function, support.anchors | support.named)
             is_a_mean = used[0].kind in ("level", "percent") and used[0].additivity != "ratio"
             is_bare = not cue and function == ("average" if is_a_mean else "sum")
+            is_bare = is_bare and not _is_a_participle(setting, support.named, used[0])
             cost = _cost(setting, function, used[0]) - 0.2 * (is_bare and is_a_mean)
+            # "By bedrooms" groups by those few numbers, unless there is a ranking for it to be by.
+            is_ranked = setting.earlier.top or scope.at("max", "min", "extreme") or fragment.says("sorts")
+            is_of_few = len(used[0].value.coded[1]) <= _FEW_VALUES and setting.earlier.measures and not is_ranked
+            cost += 0.8 * bool(is_bare and is_of_few and support.named.start - 1 in fragment.word("by"))
             support = support.adding(anchors=support.named | cue.when(function in STATISTICS[1:4]), cost=cost)
             if cue or is_bare:
+                support = support.doubting(_doubt(setting, support, is_bare))
                 yield Edit(Stage.MEASURE, support, partial(_measured, setting, measure, is_bare))
 
 

@@ -11,13 +11,15 @@ from tabletrace.follow_ups.edit import Setting, taking
 from tabletrace.follow_ups.predicates import about, predicates_in
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN
-from tabletrace.query.periods import Period
+from tabletrace.query.periods import UNITS, Period, RelativeDay
 from tabletrace.query.tree import During, Expression, OneOf, Value
 from tabletrace.query.walking import find, rewritten
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?![\d/-])")
 _T = TypeVar("_T")
 _DAYS_IN = {"week": 7, "day": 1}
+_BACK = ("previous", "prior", "preceding")
+_AHEAD = ("next", "following", "subsequent")
 
 
 def _year_of(period: Period) -> int | None:
@@ -26,9 +28,11 @@ def _year_of(period: Period) -> int | None:
 
 
 def _in_year(period: Period, year: int) -> Period:
+    """An open end is that of the year."""
     day = period.last or period.first
     assert day
-    return replace(period.shifted(months=12 * (year - day.year)), has_year=True, first_rule=None, last_rule=None)
+    moved, whole = period.shifted(months=12 * (year - day.year)), _whole(year)
+    return Period(moved.first or whole.first, moved.last or whole.last)
 
 
 def _whole(year: int) -> Period:
@@ -43,15 +47,27 @@ def dated_by(earlier: object, root: _T) -> _T:
 
 def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
     """After February 2024, "March" is March 2024, and "2025" is February 2025 or else all of it."""
-    held = [test for test in about(setting.earlier, condition.predicate) if isinstance(test, During)]
+    fragment, new, support = setting.fragment, condition.predicate, condition.support
+    held = [test for test in about(setting.earlier, new) if isinstance(test, During)]
+    said = fragment.quote(support.anchors)
+    if held and condition.period and support.anchors.overlaps(fragment.word(*_BACK, *_AHEAD)):
+        support = support.doubting(f"Counted {said} from today, and not from the earlier question's period.")
+    is_bounded = any(not (test.period.first and test.period.last) for test in held)
+    is_plain = fragment.word("in", "during", "for", "only", "just") or (condition.period and condition.period.assumption)
+    if is_bounded and condition.kind == "period" and not is_plain:
+        support = support.doubting(f"Took {said} alone, and not as the new end of the earlier period.")
+    is_open = isinstance(new, During) and not (new.period.has_year or (new.period.first and new.period.last))
     if not (year := held and _year_of(held[0].period)):
-        yield condition
+        is_unclear = is_open and condition.attribute.profile.has_years
+        yield replace(condition, support=support.doubting(f"Took {said} in every year." if is_unclear else None))
         return
-    old, new, every = held[0], condition.predicate, setting.fragment.says("every")
-    support = condition.support.adding(covered=every)
+    old, every = held[0], fragment.says("every")
+    support = support.adding(covered=every)
     dated = dated_by(old, new)
-    is_relative = condition.period and condition.period.assumption and setting.fragment.word("last", "ago")
+    is_relative = condition.period and condition.period.assumption and fragment.word("last", "ago")
     if dated != new:
+        if is_open and old.period.months != 12:
+            support = support.doubting(f"Took {said} within {year}, and not within the earlier question's period.")
         yield replace(condition, predicate=dated, support=support._replace(assumptions=()))
     elif not isinstance(new, During) or not (other := _year_of(new.period)):
         yield replace(condition, support=support)
@@ -64,9 +80,11 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
         before = _moved(old, "", -1) or new
         yield replace(condition, predicate=before, support=support._replace(assumptions=()))
     elif new.period.months == 12 and old.period != _whole(year) and old.period.months < 12 and not every:
+        # After "the last 30 days", a year is as likely to be all of it, unless the two are set side by side.
+        is_alike = fragment.says("compares") | fragment.word("same", "than") | setting.scope.at("change", "fall")
         same = replace(new, period=_in_year(old.period, other))
         yield replace(condition, predicate=same, support=support.assuming("Kept the same part of the year."))
-        yield replace(condition, support=support.adding(cost=0.15))
+        yield replace(condition, support=support.adding(cost=0.15 * bool(is_alike or not old.period.is_relative)))
     else:
         yield replace(condition, support=support)
 
@@ -80,28 +98,60 @@ def _moved(test: Expression, unit: str, steps: int) -> Expression | None:
     days = (period.last - period.first).days + 1
     if unit in MONTHS_IN or (not unit and period.months):
         months = MONTHS_IN.get(unit, period.months)
-        return replace(test, period=period.shifted(months=steps * months)) if days <= 31 * months else None
+        return replace(test, period=period.shifted(months=steps * months)) if days <= 31 * months * abs(steps) else None
     step = _DAYS_IN.get(unit, days)
-    return replace(test, period=period.shifted(days=steps * step)) if days <= step else None
+    return replace(test, period=period.shifted(days=steps * step)) if days <= step * abs(steps) else None
+
+
+def _around(test: Expression, unit: str) -> Expression | None:
+    """The calendar's month, quarter or year that has the whole period in it."""
+    if not (isinstance(test, During) and (period := test.period).first and period.last and period.has_year):
+        return None
+    start = RelativeDay(UNITS[unit])
+    first, last = start.on(period.first), start.moved(months=MONTHS_IN[unit], days=-1).on(period.first)
+    return replace(test, period=Period(first, last)) if period.last <= last else None
+
+
+def _adjoining(test: Expression, unit: str, steps: int) -> Expression | None:
+    """The units next to its period. The quarter before March is Q4, though the year before it is another March."""
+    if not (isinstance(test, During) and (period := test.period).first and period.last and period.has_year):
+        return _moved(test, unit, steps) if abs(steps) == 1 else None
+    months, days = steps * MONTHS_IN.get(unit, 0), steps * _DAYS_IN.get(unit, 0)
+    far, near = period.shifted(months=months, days=days), period.bounding("<" if steps < 0 else ">")
+    opening, closing = (far, near) if steps < 0 else (near, far)
+    stretch = replace(opening, last=closing.last, last_rule=closing.last_rule)
+    if abs(steps) > 1 and unit:
+        return replace(test, period=stretch)
+    if unit in ("", "year") or (stretch.first, stretch.last) == (far.first, far.last):
+        return _moved(test, unit, steps)
+    return _moved(around, unit, steps) if unit in MONTHS_IN and (around := _around(test, unit)) else None
 
 
 def _shifts(setting: Setting, test: Expression) -> Iterator[tuple[Expression | None, Positions]]:
     fragment, sentence = setting.fragment, setting.fragment.sentence
     same = fragment.word("same") | fragment.word("this") & fragment.word("time").shifted(-1)
-    ahead = fragment.says("later") | fragment.word("next")
-    back = sentence.at("before") | fragment.word("earlier") | fragment.word("last", "ago").when(same)
-    for at in fragment.word(*MONTHS_IN, *_DAYS_IN, "period", "one"):
-        unit = sentence.word(at) if sentence.word(at) not in ("period", "one") else ""
-        near = Positions.span(max(at - 1, 0), at + 2)
-        for words, steps in ((ahead & near, 1), (back & near, -1)):
-            if words and at - 1 not in same:
-                again = same | same.shifted(1) & fragment.says("time") | fragment.word("a") & near
-                yield _moved(test, unit, steps), words | Positions.at(at) | again
+    again = same | same.shifted(1) & fragment.says("time")
+    ahead = fragment.says("later") | fragment.word(*_AHEAD)
+    back = sentence.at("before") | fragment.word("earlier", *_BACK) | fragment.word("last", "ago").when(same)
+    counts = {q.end: q for q in fragment.linking.quantities if q.is_count}
+    for at, word in enumerate(sentence.texts):
+        unit, count = word.removesuffix("s") if at in counts else word, counts.get(at)
+        start, number = (count.start, int(count.value)) if count else (at, 1)
+        if unit not in (*MONTHS_IN, *_DAYS_IN, "period", "one") or start - 1 in same:
+            continue
+        unit, near = "" if unit in ("period", "one") else unit, Positions.span(max(start - 1, 0), at + 2)
+        is_beside = sentence.word(start - 1) in ("the", *_BACK, *_AHEAD) and not same
+        for words, steps in ((ahead & near, number), (back & near, -number)):
+            if words:
+                words |= Positions.span(start, at + 1) | again | fragment.word("a") & near
+                yield (_adjoining if is_beside else _moved)(test, unit, steps), words
+        if unit in MONTHS_IN and not count and start - 1 in fragment.says("every") - fragment.word("any", "every"):
+            yield _around(test, unit), Positions.span(start - 1, at + 1)
     year = _year_of(test.period) if isinstance(test, During) else None
     that_year = fragment.word("year") & (fragment.word("that", "the") | fragment.says("every")).shifted(1)
     if year and that_year and isinstance(test, During):
-        if every := fragment.says("every"):
-            yield replace(test, period=_whole(year)), that_year | every
+        if every := fragment.says("every") - that_year.shifted(-1):
+            yield _around(test, "year"), that_year | every
         for at in fragment.word(*MONTHS_IN) - that_year & sentence.at("first", "last").shifted(1):
             months = MONTHS_IN[sentence.word(at)]
             first = Period(date(year, 1, 1), date(year - 1, 12, 31))

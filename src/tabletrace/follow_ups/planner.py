@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from tabletrace.builtin import remarks
 from tabletrace.builtin.doubts import doubts
+from tabletrace.builtin.stand_ins import stand_ins
 from tabletrace.follow_ups.edit import Edit, Stage, Unfit
 from tabletrace.follow_ups.fragment import Fragment
 from tabletrace.follow_ups.search import Edits, search
@@ -30,7 +31,6 @@ _TEMPERATURE = 0.06
 _RIVALS_WITHIN = 0.25
 _FALLBACK_WITHIN = 0.6
 """Where the likeliest edits do not fit the query, how much more those that stand in may cost."""
-_WELL_NAMED = 0.7
 _MOST_READINGS = 3
 _ASK_IN_FULL = "Ask the question in full."
 
@@ -142,7 +142,8 @@ def _proposal(fragment: Fragment, query: Query, earlier: Earlier) -> Proposal:
             reading = None
         if reading and reading.query != query:
             most, chosen = min(most, edits.cost + _RIVALS_WITHIN), chosen or set(edits.members)
-            readings.setdefault(reading.query, (edits.cost, reading))
+            in_any_order = replace(reading.query, predicates=tuple(sorted(reading.query.predicates, key=repr)))
+            readings.setdefault(in_any_order, (edits.cost, reading))
         elif reading and not readings and {Stage.WIDEN, Stage.FILTER} & set(stages):
             break
         elif stages != [Stage.SHOW]:
@@ -169,17 +170,9 @@ def _reading(edits: Edits) -> Reading:
     # The words' own period is not the one that was used where it was counted from the earlier question's.
     unused = {period.note for period in fragment.linking.periods if period.is_matched}
     unused -= {each.period.note for each in candidate.rows.conditions if each.period}
-    unsure = [doubt for doubt in doubts(candidate) if doubt not in unused]
+    unsure = [doubt for doubt in (*doubts(candidate), *stand_ins(candidate)) if doubt not in unused]
     if edits.unexplained:
         unsure.append(f"The plan does not use {fragment.quote(edits.unexplained)} from the follow-up.")
-    for use in candidate.support.uses:
-        if (
-            use.mention
-            and use.mention.how != "exact"
-            and use.role in ("measured", "distinct")
-            and (use.mention.score < _WELL_NAMED or use.mention.positions.within(fragment.sentence.at("verb")))
-        ):
-            unsure.append(f"Took {fragment.quote(use.mention.positions)} as the column {use.attribute.name}.")
     assumptions = [note for note in remarks.assumptions(candidate) if note not in unused]
     model = fragment.linking.model
     return Reading.of(

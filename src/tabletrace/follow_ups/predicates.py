@@ -1,5 +1,6 @@
 """Finds, adds and replaces the predicates of a query, wherever in it they stand."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from tabletrace.query.building import all_of, conjuncts
 from tabletrace.query.tree import (
     Aggregate,
     Among,
+    Between,
     Compare,
     DatePart,
     During,
@@ -17,6 +19,7 @@ from tabletrace.query.tree import (
     OneOf,
     Opaque,
     Query,
+    Value,
 )
 from tabletrace.query.walking import children, columns_in, find, rewritten
 
@@ -57,6 +60,29 @@ def predicates_in(node: object) -> Iterator[Expression]:
 def about(query: Query, test: Expression) -> Predicates:
     """The query's predicates with the same subject as another."""
     return tuple(dict.fromkeys(each for each in predicates_in(query) if subject_of(each) == subject_of(test)))
+
+
+def are_apart(one: Expression, other: Expression) -> bool:
+    """Whether no row could meet two predicates about the same subject."""
+    match one, other:
+        case OneOf(subject, ours), OneOf(same, theirs):
+            return subject == same and set(ours).isdisjoint(theirs)
+        case During(_, ours), During(_, theirs) if ours.has_year == theirs.has_year:
+            return any(a.last and b.first and a.last < b.first for a, b in ((ours, theirs), (theirs, ours)))
+    ends = [_ends(one), _ends(other)]
+    return max(low for low, _ in ends) > min(high for _, high in ends)
+
+
+def _ends(test: Expression) -> tuple[float, float]:
+    """The lowest and the highest number that may meet it."""
+    match test:
+        case Compare(operator, _, Value("number", text)) if operator != "<>":
+            return (-math.inf, float(text)) if "<" in operator else (float(text), math.inf)
+        case Between(_, Value("number", low), Value("number", high)):
+            return float(low), float(high)
+        case OneOf(_, (Value("number", text),)):
+            return float(text), float(text)
+    return -math.inf, math.inf
 
 
 def exchanged(query: Query, old: Predicates, new: Predicates = ()) -> Query:

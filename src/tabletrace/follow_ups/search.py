@@ -51,7 +51,7 @@ def _are_rivals(one: Condition, other: Condition) -> bool:
     """Two values of one column are a list or a range, which a single condition stands for."""
     kinds = {one.kind, other.kind}
     return one.attribute is other.attribute and bool(
-        kinds & {"cell", "either", "equal"} or kinds in ({"period"}, {"period", "dates"})
+        kinds & {"cell", "either", "equal", "flag"} or kinds in ({"period"}, {"period", "dates"})
     )
 
 

@@ -11,9 +11,11 @@ from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
 from tabletrace.follow_ups.filters import ungrouped, untimed
 from tabletrace.follow_ups.groups import named_dimensions
-from tabletrace.follow_ups.predicates import exchanged
+from tabletrace.follow_ups.predicates import exchanged, subject_of
+from tabletrace.language.positions import Positions
 from tabletrace.query.building import COUNT, all_of, arithmetic
-from tabletrace.query.tree import Aggregate, Among, Function, Measured, Output, Query, Top
+from tabletrace.query.tree import Aggregate, Among, AnyOf, Function, Measured, Output, Query, Top
+from tabletrace.query.walking import find
 
 
 def _total(query: Query, purpose: str) -> Aggregate:
@@ -26,7 +28,10 @@ def _total(query: Query, purpose: str) -> Aggregate:
 def _share(setting: Setting, query: Query) -> Query:
     """Of the rows that the follow-up picks out; or else of each group; or else of the earlier rows among all."""
     query = query if query.measures else replace(query, columns=(), distinct=False, measures=(COUNT,))
-    _total(query, "a share")
+    total, before = _total(query, "a share"), next(find(setting.earlier.measures, Aggregate), None)
+    is_another = before and before.function == total.function == "sum" and before.of != total.of
+    if is_another and not (setting.fragment.word("by") or setting.fragment.says("swaps")):
+        raise Unfit("A follow-up cannot take one measure as a share of another.")
     new = tuple(t for t in query.predicates if t not in setting.earlier.predicates and not isinstance(t, Among))
     if query.dimensions and not (
         new and untimed(setting, (*new, *query.predicates))[0] in new and not setting.is_timed(new[0])
@@ -36,9 +41,29 @@ def _share(setting: Setting, query: Query) -> Query:
         together = Output("combined share", Aggregate("sum", Measured()), "%")
         is_one = query.picks and setting.fragment.pronouns and not setting.fragment.word("each", "as")
         return replace(query, transform="share", shows="both", summary=together if is_one else None)
-    if not (part := untimed(setting, new or query.predicates)):
+    # "Of all regions" has lifted the filter that makes the part.
+    lifted = tuple(test for test in setting.earlier.predicates if test not in query.predicates)
+    if not (part := untimed(setting, new or lifted or query.predicates)):
         raise Unfit("The earlier answer is about all the rows, so it is no share of anything.")
     return replace(exchanged(query, part), measures=(share_of(query.measures[0], all_of(part)),))
+
+
+def _doubt_of_a_share(setting: Setting, whole: Positions) -> str | None:
+    """Where the words leave open what it is a share of."""
+    fragment, earlier = setting.fragment, setting.earlier
+    has_a_part = fragment.cells | fragment.periods | fragment.linking.named or fragment.linking.quantities
+    tests = [test for test in earlier.predicates if not setting.is_timed(test)]
+    if earlier.dimensions and tests and not (has_a_part or earlier.picks) and fragment.word("their", "its", "own", "each"):
+        return "Took each group's share of all the groups, and not of its own rows."
+    if not earlier.dimensions and len(set(map(subject_of, tests))) > 1 and not (has_a_part or whole):
+        return "Took the share of all the rows, and not of those that some of the filters keep."
+    if any(isinstance(test, AnyOf) and setting.is_timed(test) for test in earlier.predicates) and earlier.dimensions:
+        if not (has_a_part or setting.scope.at("share")):
+            return "Took each period's share of their total, and not the change between them."
+    is_summed = any(each.function == "sum" for each in find(earlier.measures, Aggregate))
+    if has_a_part and is_summed and fragment.word("are", "were") and not setting.naming(earlier.measures):
+        return f"Took the share of the {earlier.measures[0].name}, and not of the rows."
+    return None
 
 
 def _running(setting: Setting, query: Query) -> Query:
@@ -114,7 +139,8 @@ def showings(setting: Setting) -> Iterator[Edit]:
     free = scope.sentence.everything - fragment.dropped - scope.linking.named
     if words := scope.at("percent", "share") & free:
         whole = scope.at("sum") | fragment.says("everything", "every")
-        yield Edit(Stage.SHOW, taking(words, whole), partial(_share, setting))
+        if words.end not in scope.at("count"):  # "Out of how many?" asks for the whole.
+            yield Edit(Stage.SHOW, taking(words, whole).doubting(_doubt_of_a_share(setting, whole)), partial(_share, setting))
     if words := running_words(scope):
         yield Edit(Stage.SHOW, taking(words, scope.at("sum"), cost=-0.1), partial(_running, setting))
     if earlier.dimensions and (words := scope.at("count") & free):
