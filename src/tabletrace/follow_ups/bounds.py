@@ -49,7 +49,10 @@ def is_in_unit(scope: Scope, bound: Bound, attribute: Attribute | None) -> bool:
     if not said or not attribute:
         return not said
     if said[0] == "percent":
-        return attribute.kind == "percent" or _is_a_fraction(attribute)
+        is_marked = {"pct", "percent", "level"}.intersection(attribute.profile.stems) and attribute.profile.limits[
+            1
+        ] <= 100
+        return attribute.kind == "percent" or bool(is_marked) or _is_a_fraction(attribute)
     if held := ("time", 1) if attribute.kind == "time" else attribute.profile.unit:
         is_same_currency = said[0] != "money" or said[1] in (0, held[1])
         return (held[0] == said[0] and is_same_currency) or (held[0], said[0]) == ("scale", "money")
@@ -70,7 +73,7 @@ def words_beside(setting: Setting, bound: Bound) -> Positions:
 
 
 def columns_beside(setting: Setting, bound: Bound) -> list[Attribute]:
-    """The columns of numbers that the words beside a bound name, the best named first."""
+    """The columns of numbers that the words beside a bound name."""
     scope, words = setting.scope, words_beside(setting, bound) - setting.fragment.tables
     numeric = (a for a in scope.mentioned if a.number and a.is_numeric and a.kind not in ("id", "flag"))
     return [a for a in numeric if any(m.positions.overlaps(words) for m in scope.mentions[a])]
@@ -79,7 +82,10 @@ def columns_beside(setting: Setting, bound: Bound) -> list[Attribute]:
 def may_be_of(setting: Setting, bound: Bound, attribute: Attribute | None) -> bool:
     """Whether neither its unit nor the words beside it speak of something else."""
     beside = columns_beside(setting, bound)
-    return is_in_unit(setting.scope, bound, attribute) and (not beside or attribute in beside)
+    is_counted = bound.positions.end in setting.fragment.tables and bound.operator != "="
+    return is_in_unit(setting.scope, bound, attribute) and (
+        attribute in beside if beside else not (attribute and is_counted)
+    )
 
 
 def as_held(scope: Scope, bound: Bound, quantity: Quantity, attribute: Attribute | None) -> float:
@@ -96,4 +102,4 @@ def as_held(scope: Scope, bound: Bound, quantity: Quantity, attribute: Attribute
         unscaled=quantity.unscaled if is_scaled else None,
     )
     held = next((c.label for c in compared(scope, RowMeasure(attribute.number), Bound("=", said), True)), None)
-    return held if isinstance(held, float) else quantity.value
+    return round(held, 9) if isinstance(held, float) else quantity.value

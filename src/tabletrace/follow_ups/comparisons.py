@@ -7,8 +7,9 @@ from functools import partial
 from tabletrace.builtin.grammar.aggregations.pairs import pairs
 from tabletrace.builtin.grammar.measures import statistic
 from tabletrace.builtin.grammar.scope import COMPARATIVES
+from tabletrace.follow_ups.conditions import named_conditions
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
-from tabletrace.follow_ups.filters import named_conditions, ungrouped
+from tabletrace.follow_ups.filters import ungrouped
 from tabletrace.follow_ups.predicates import about, exchanged, narrowed, subject_of
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import all_of, any_of, arithmetic, conjuncts, value
@@ -105,7 +106,10 @@ def _sides(setting: Setting) -> Iterator[tuple[Sides, Edit]]:
             sides = all_of(held), condition.predicate
             # "How much more was Spain?" starts from Spain, and "how much more than Spain?" ends there.
             leads = setting.fragment.says("compares") | setting.fragment.word(*_BEFORE_THE_SECOND)
-            yield sides if leads.before(condition.support.anchors.start) else sides[::-1], Edit(Stage.SHOW, condition.support, lambda q: q, condition)
+            yield (
+                sides if leads.before(condition.support.anchors.start) else sides[::-1],
+                Edit(Stage.SHOW, condition.support, lambda q: q, condition),
+            )
 
 
 def _spread(query: Query, *, leads: bool) -> Query:
@@ -126,7 +130,8 @@ def comparisons(setting: Setting) -> Iterator[Edit]:
     cue -= (
         fragment.says("swaps", "splits", "removes")
         | fragment.word("over")
-        | fragment.word("per", "down", "up").when(not fragment.word("go", "went")) - fragment.word("from", "on").shifted(-1)
+        | fragment.word("per", "down", "up").when(not fragment.word("go", "went"))
+        - fragment.word("from", "on").shifted(-1)
         | scope.linking.named
     )
     said = (

@@ -87,6 +87,8 @@ class Setting:
             tables = Positions.of(at for at in tables if scope.sentence.word(at).endswith("s"))
         if (document := named_document(scope)) and document[0] is not attribute:
             tables |= document[1]
+        # Nor is the "no" of "no minimum" a Load No, or "remove" short for Rev.
+        tables |= scope.at("not") | fragment.says("removes", "excludes")
         found = (m for m in scope.mentions[attribute] if m.positions - tables or m.quality == "full exact")
         return any(
             m.score >= 0.7 or (m.score >= 0.4 and m.positions - (busy - verbs.when(m.how == "exact")))

@@ -8,11 +8,10 @@ import numpy as np
 
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.cells import flags, named_cells
-from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.measures import share_of
-from tabletrace.follow_ups.bounds import fullest_bounds, is_in_unit, may_be_of
+from tabletrace.follow_ups.conditions import named_conditions, related_test
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
-from tabletrace.follow_ups.periods import dated_by, in_context, relative_periods
+from tabletrace.follow_ups.periods import dated_by
 from tabletrace.follow_ups.predicates import (
     Predicates,
     about,
@@ -27,111 +26,9 @@ from tabletrace.follow_ups.predicates import (
 )
 from tabletrace.language.positions import Positions
 from tabletrace.query.building import any_of, conjuncts, negated
-from tabletrace.query.describing import words_for
-from tabletrace.query.tree import Among, AnyOf, Between, Compare, During, Expression, IsBlank, Not, OneOf, Query
+from tabletrace.query.tree import Among, AnyOf, Between, Compare, During, Expression, Not, OneOf, Query
 from tabletrace.query.walking import columns_in, find, rewritten
 from tabletrace.views.attributes import Attribute
-
-_OF_OTHER_ROWS = ("listed", "than row", "same")
-
-
-def _related(query: Query, new: Expression) -> Among | None:
-    """The query's own test of another table's rows, where a new predicate is about those too."""
-    held = (test for test in map(affirmed, query.predicates) if isinstance(test, Among) and not test.is_settled)
-    return next((test for test in held if isinstance(new, Among) and test.query.source == new.query.source), None)
-
-
-def _is_meant(setting: Setting, condition: Condition, words: Positions) -> bool:
-    """Whether the words are a filter at all, and not the 3 of "top 3" or the table of "how many deals"."""
-    fragment, scope, kind = setting.fragment, setting.scope, condition.kind
-    places = Positions.union(q.positions for q in scope.linking.quantities if q.form == "ordinal")
-    places |= fragment.word("top", "bottom", "first", "last", "next").shifted(1)
-    if kind in _OF_OTHER_ROWS or (kind.endswith(("equal", "compared")) and words.overlaps(places)):
-        return False
-    if kind == "semi" and words.within(fragment.tables):
-        return bool(fragment.word("with", "have", "has"))
-    bounds = [bound for bound in scope.linking.bounds if bound.positions.overlaps(words)]
-    if kind.endswith(("equal", "compared")) and not condition.support.named:
-        if not any(may_be_of(setting, bound, condition.attribute) for bound in bounds):
-            return False
-    if kind.endswith(("columns", "average")) and any(words.overlaps(bound.cue) for bound in scope.linking.bounds):
-        return False  # In "over 20 kg", nothing is over the weight.
-    if kind.startswith("not ") and words & scope.at("not") == fragment.word("but"):
-        return bool(fragment.says("every", "everything") | fragment.word("anyone", "anybody", "anywhere"))
-    if kind == "sign" and condition.support.covered.overlaps(fragment.says("every")):
-        return not about(setting.earlier, condition.predicate)
-    # "Over the last year" and "within 2024" are during it.
-    if kind.endswith("dates") and condition.support.covered.overlaps(fragment.word("over", "within")):
-        return False
-    if condition.period and words.start - 1 in fragment.word("over", "under", "above", "below"):
-        return condition.period.first.year in years_of(condition.attribute)
-    said = condition.support.covered if kind == "anti" else words
-    return not said.within(fragment.idle - fragment.dropped | scope.at("count", "not") - fragment.cells)
-
-
-def _cost(setting: Setting, condition: Condition, words: Positions) -> float:
-    """One on a column that the query tests already is the likelier, and one on a column that no word names less so."""
-    fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
-    kind, support, attribute = condition.kind, condition.support, condition.attribute
-    cost = -0.2 if about(earlier, condition.predicate) else 0.1 * len(attribute.path)
-    cost += 0.5 * (IsBlank(attribute.expression) in earlier.predicates)
-    cost -= 0.5 * bool(_related(earlier, condition.predicate) and words.overlaps(fragment.periods))
-    cost += 0.4 * (kind.endswith(("cell", "either")) and not words.overlaps(fragment.cells | fragment.periods))
-    # "June to August" is a range, and the "as of" of a column As Of is no bound.
-    cost += 0.3 * bool(kind.endswith("either") and fragment.word("to", "through", "until", "between"))
-    cost += 0.2 * (kind == "dates" and (support.covered - words).within(scope.linking.named))
-    is_whole = any(bound.operator == "=" and bound.positions == words for bound in fullest_bounds(scope))
-    cost += 0.3 * (kind == "equal" and not is_whole and attribute.kind not in ("year", "season", "id"))
-    is_a_guess = kind.endswith(("equal", "compared")) and not support.named - scope.at("count")
-    if is_a_guess and attribute.kind not in ("year", "season"):
-        cost += 0.3 * (kind == "equal") + 0.4 * (not condition.mask.any())
-        cost += 0.2 * ("revenue" not in attribute.profile.roles)
-    return cost
-
-
-def doubt_of_a_range(setting: Setting, new: Expression) -> str | None:
-    """After "between 30 and 60", "over 40" may move one end or stand for both."""
-    old = about(setting.earlier, new)
-    is_a_range = any(isinstance(test, Between) for test in old) or sum(isinstance(test, Compare) for test in old) > 1
-    is_unclear = is_a_range and isinstance(new, Compare) and not setting.fragment.says("narrows", "swaps")
-    return "Replaced both ends of the earlier range." if is_unclear else None
-
-
-def _doubt(setting: Setting, condition: Condition, words: Positions) -> str | None:
-    """Where the column or the test is more than the words say."""
-    scope, attribute, support = setting.scope, condition.attribute, condition.support
-    known = setting.attributes((setting.earlier.predicates, setting.earlier.measures, setting.earlier.top))
-    for use in (use for use in support.uses if use.role in ("equal", "compared", "against average")):
-        is_usual = use.attribute.kind in ("year", "season", "id") or "revenue" in use.attribute.profile.roles
-        is_stated = all(is_in_unit(scope, b, use.attribute) for b in fullest_bounds(scope) if b.positions == words)
-        if not (use.mention or is_usual or use.attribute in known) or not is_stated:
-            return f"Took {setting.fragment.quote(words)} to be about {use.attribute.name}."
-    if condition.kind == "average" and setting.earlier.predicates and not setting.fragment.says("everything"):
-        return f"Compared {attribute.name} with that of all the rows, and not only the earlier ones."
-    if condition.period and words.start - 1 in setting.fragment.word("by"):
-        return f"Took {setting.fragment.quote(words)} as that period alone, and not as the time up to it."
-    is_loose = any(use.mention and use.mention.how != "exact" for use in support.uses)
-    is_a_guess = {
-        "sign": is_loose and not support.covered.overlaps(scope.at("negative", "zero", "positive", "not")),
-        "blank": not (condition.mask.any() or support.covered.overlaps(setting.fragment.word("missing", "blank")))
-        or not (support.settles or any(use.mention for use in support.uses)),
-        "columns": words.overlaps(setting.fragment.word("less")) and not scope.at("than"),
-    }
-    if is_a_guess.get(condition.kind):
-        return f"Took {setting.fragment.quote(words)} as {words_for(condition.predicate)}."
-    return doubt_of_a_range(setting, condition.predicate)
-
-
-def named_conditions(setting: Setting) -> Iterator[Condition]:
-    """The planner's conditions that the words speak for, with periods as the earlier question makes them."""
-    relative = list(relative_periods(setting))
-    shifted = Positions.union(each.support.anchors for each in relative)
-    for condition in setting.parts.conditions:
-        words = condition.support.anchors or condition.support.named
-        if _is_meant(setting, condition, words) and not words.within(shifted):
-            support = condition.support.adding(anchors=words, cost=_cost(setting, condition, words))
-            yield from in_context(setting, replace(condition, support=support.doubting(_doubt(setting, condition, words))))
-    yield from relative
 
 
 def _settles(one: Attribute, other: Attribute) -> bool:
@@ -167,9 +64,20 @@ def replaced(setting: Setting, old: Predicates, new: Expression) -> Predicates:
     if isinstance(new, During):
         is_open = not (new.period.first and new.period.last)
         kept = [test for test in old if isinstance(test, Not) or (is_open and is_narrowing)]
-        kept += [test for test in old if any(each.period.has_year != new.period.has_year for each in find(test, During))]
+        kept += [
+            test for test in old if any(each.period.has_year != new.period.has_year for each in find(test, During))
+        ]
         return tuple(test for test in old if test not in kept)
     return old
+
+
+def _undropped(setting: Setting, test: Expression) -> list[Expression]:
+    """What stays of a list of values or periods, where the words name some that are to go: "instead of France"."""
+    members = list(test.predicates) if isinstance(test, AnyOf) else []
+    members += [replace(test, values=(each,)) for each in test.values] if isinstance(test, OneOf) else []
+    named = (c for c in setting.parts.conditions if c.support.anchors.overlaps(setting.fragment.dropped))
+    dropped = {dated_by(test, affirmed(condition.predicate)) for condition in named}
+    return [each for each in members if each not in dropped] if dropped.intersection(members) else []
 
 
 def refiltered(setting: Setting, new: Expression, displaced: Predicates, query: Query) -> Query:
@@ -179,10 +87,14 @@ def refiltered(setting: Setting, new: Expression, displaced: Predicates, query: 
     old = tuple(test for test in old if test in predicates_in(setting.earlier))
     is_added = setting.fragment.says("adds", "together")
     is_denied = any(isinstance(test, Not) and test.predicate == new for test in about(query, new))
-    if is_added and (is_denied or (isinstance(new, Not) and not new.keeps_blanks and new.predicate in query.predicates)):
+    if is_added and (
+        is_denied or (isinstance(new, Not) and not new.keeps_blanks and new.predicate in query.predicates)
+    ):
         return exchanged(query, about(query, new))  # The paid ones too, after the unpaid, are all.
     if is_added and len(old) == 1 and all(isinstance(test, OneOf | During | AnyOf) for test in (*old, new)):
         new = any_of((old[0], new))
+    elif len(old) == 1 and (rest := _undropped(setting, old[0])):
+        new = any_of((*rest, new))
     if isinstance(new, Not) and new.predicate in about(query, new):
         old = (new.predicate,)
     old += displaced
@@ -191,7 +103,7 @@ def refiltered(setting: Setting, new: Expression, displaced: Predicates, query: 
 
 def _filtered(setting: Setting, condition: Condition, query: Query) -> Query:
     fragment, new = setting.fragment, condition.predicate
-    if (related := _related(query, new)) and isinstance(new, Among):
+    if (related := related_test(query, new)) and isinstance(new, Among):
         kept = without(related.query, partial(about, new.query))
         merged = replace(related, query=narrowed(kept, dated_by(related.query, new.query.predicates)))
         return rewritten(query, lambda node: merged if node == related else None)
@@ -228,8 +140,13 @@ def filters(setting: Setting) -> Iterator[Edit]:
                 partial(exchanged, old=(predicate,)),
             )
         is_turned = condition.kind == "cell" and any(isinstance(t, Not) for t in about(setting.earlier, predicate))
-        if is_turned and not fragment.says("narrows", "swaps") - fragment.says("adds") and Not(predicate) not in setting.earlier.predicates:
-            support = support.doubting(f"Kept only {fragment.quote(support.anchors)}, and did not leave it out too.")
+        is_alone = fragment.says("narrows", "swaps") - fragment.says("adds") - fragment.word("instead")
+        if Not(predicate) in setting.earlier.predicates and not fragment.word("with") | fragment.says("adds"):
+            is_turned = False
+        if is_turned and not is_alone:
+            support = support.doubting(
+                f"Kept only {fragment.quote(support.anchors)}, though the earlier question left values out."
+            )
         is_another = not (condition.period or about(setting.earlier, predicate)) and support.covered.end in instead
         if is_another and not any(_displaced(setting, setting.earlier, condition)):
             support = support.doubting("Kept the earlier filters too.")
@@ -268,7 +185,7 @@ def untimed(setting: Setting, tests: Predicates) -> Predicates:
 
 
 def _the_rest(setting: Setting, query: Query) -> Query:
-    if len(tests := untimed(setting, query.predicates)) != 1:
+    if len(tests := untimed(setting, query.predicates)) != 1 or query.picks:
         raise Unfit("It is not clear which rows are the rest.")
     return exchanged(query, tests, (negated(tests[0]),))
 
@@ -278,6 +195,9 @@ def ungrouped(query: Query) -> Query:
 
 
 def _overall(setting: Setting, query: Query) -> Query:
+    keys = [each.expression for each in query.dimensions]
+    if of_groups := tuple(t for t in query.predicates if isinstance(t, OneOf) and t.subject in keys):
+        return exchanged(query, of_groups)
     if query.dimensions and not query.picks:
         return ungrouped(query)
     if not query.predicates:
@@ -307,10 +227,18 @@ def widenings(setting: Setting) -> Iterator[Edit]:
         if words and (cue or words.overlaps(fragment.says("always"))):
             is_removed = bool(fragment.says("removes") and not noun and part in earlier.dimensions)
             apply = partial(_lifted, set(columns_in(part)), is_removed)
-            support = taking(words, cue | noun | scope.at("by"), 0.2 * bool(fragment.word("whole", "entire", "full")) - 0.1)
-            if isinstance(part, During) and part.period.has_year and (part.period.months % 12 or not part.period.months or not scope.at("year")):
+            support = taking(
+                words, cue | noun | scope.at("by"), 0.2 * bool(fragment.word("whole", "entire", "full")) - 0.1
+            )
+            if (
+                isinstance(part, During)
+                and part.period.has_year
+                and (part.period.months % 12 or not part.period.months or not scope.at("year"))
+            ):
                 is_a_unit = words.overlaps(scope.at("year", "quarter", "month", "week"))
-                support = support.doubting("Dropped the whole period, and not only a part of it." if is_a_unit else None)
+                support = support.doubting(
+                    "Dropped the whole period, and not only a part of it." if is_a_unit else None
+                )
             yield Edit(Stage.WIDEN, support, apply)
     if cue and noun:
         is_one = len({subject_of(test) for test in tests}) == 1 or fragment.says("every") or fragment.word("filters")

@@ -58,6 +58,8 @@ class Fragment:
             phrase = Positions.span(start, end)
             for cue in _cues().get(run, ()) if phrase - whole - self.periods else ():
                 is_summing = run in (("add",), ("adding",)) and "up" in sentence.texts[end : end + 3]
+                if run == ("drop",) and {"did", "does", "it", "they"}.intersection(sentence.texts[:start]):
+                    continue  # "How much did it drop?" leaves nothing out.
                 if cue == "chat" or not (
                     phrase.within(spelt_out) and cue not in ("time", "things", "events", "figures")
                 ):
@@ -82,7 +84,7 @@ class Fragment:
 
     @cached_property
     def dropped(self) -> Positions:
-        """The words after "instead of", which name what is to go."""
+        """The words after "instead of", or the X of "swap X for Y", which name what is to go."""
         sentence, size = self.sentence, len(self.tokens)
         starts = [phrase.end for phrase in self.phrases("replaces")]
         for at in self.word("not"):
@@ -90,7 +92,13 @@ class Fragment:
             is_first = not at and not sentence.at("or", "plus") and ", " in sentence.text
             starts += [at + 1] * bool(is_last or is_first)  # "freight, not revenue" and "not Germany, France"
         ends = [*(at for at in range(size) if set(sentence.gap(at)) & set(",;:?")), size]
-        return Positions.union(Positions.span(at - 1, next((e for e in ends if e > at), size)) for at in starts)
+        found = Positions.union(Positions.span(at - 1, next((e for e in ends if e > at), size)) for at in starts)
+        for at in self.word("swap", "switch", "replace", "change") - self.word("from").shifted(-1):
+            swapped = Positions.span(at, max(self.word("for", "with", "to").since(at).start, at))
+            found |= swapped.when(
+                swapped.overlaps(self.cells | self.periods) and at + 1 not in self.word("in", "between")
+            )
+        return found
 
     @cached_property
     def pronouns(self) -> Positions:
@@ -130,6 +138,7 @@ class Fragment:
         operations |= self.says("excludes") | self.word("out") - harmless - self.word("of").shifted(-1)
         operations = operations - self.word("per") | self.word("no") - self.says("chat")
         operations -= self._during
+        operations |= self.word("but") & (self.says("everything") | self.word("anyone", "anybody")).shifted(1)
         operations |= self.word("up", "down") & self.word("from", "on").shifted(-1)
         operations -= self.word("no").when(self.sentence.gap(1).strip()) & Positions.at(0)
         operations |= self.says("compares") | (self.says("sorts") | self.word("or")) - self.linking.named
@@ -148,7 +157,7 @@ class Fragment:
         filler |= self._during
         spelt_out = Positions.union(m.positions for m in self.linking.all_mentions if m.quality == "full exact")
         leads = self.word("by", "per", "which", "each", "many", "the") | self.word("and").when(self.word("by"))
-        named |= spelt_out & chat & leads.shifted(1) - sentence.common
+        named |= spelt_out & chat & leads.shifted(1)
         filler -= named | self.says(*_WIDENING, "excludes")
         filler |= self.says("everything") & self.word("but", "except").shifted(-1)
         return (filler | self.says("replaces") | self.dropped | self.linking.waived) - self.telling

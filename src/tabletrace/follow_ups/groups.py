@@ -14,6 +14,7 @@ from tabletrace.follow_ups.predicates import exchanged
 from tabletrace.query.building import MEASURED
 from tabletrace.query.tree import Case, Column, OneOf, Output, Query, RowNumber, Scalar, Top
 from tabletrace.query.walking import find
+from tabletrace.views.attributes import Attribute
 
 
 def named_dimensions(setting: Setting) -> list[Dimension]:
@@ -36,8 +37,13 @@ def named_dimensions(setting: Setting) -> list[Dimension]:
             portion = fragment.word("half") & setting.scope.at("max", "min").shifted(1)
             is_monthly = "month" in (attribute.kind, attribute.profile.nodes.column.grain)
             if is_monthly and (finer := words & setting.scope.at("day", "week") - fragment.word("date", "dates")):
-                support = support.doubting(f"{attribute.name} has only months, and nothing for {fragment.quote(finer)}.")
-            if not (words.overlaps(fragment.dropped | setting.scope.at("lines") | portion) or is_a_grain):
+                support = support.doubting(
+                    f"{attribute.name} has only months, and nothing for {fragment.quote(finer)}."
+                )
+            if words.start - 1 in fragment.word("a") and not setting.scope.at("average", "median"):
+                support = support.doubting(f"Grouped by {attribute.name} for {fragment.quote(words)}.")
+            is_unasked = is_a_number and words.start - 1 in fragment.word("of") and setting.scope.at("percent", "share")
+            if not (words.overlaps(fragment.dropped | setting.scope.at("lines") | portion) or is_a_grain or is_unasked):
                 found.append(replace(dimension, support=support.adding(anchors=words, cost=cost)))
     return found
 
@@ -115,13 +121,18 @@ def _ranked(setting: Setting, query: Query, *, descending: bool | None, limit: i
     return replace(query, top=top, shows="labels" if is_named_only else query.shows)
 
 
+def _is_better_low(attribute: Attribute) -> bool:
+    """A rank, a time or a count of faults is, but a rating is not."""
+    return runs_backward(attribute.value, "best") and (attribute.kind != "level" or "bad" in attribute.profile.roles)
+
+
 def _top_n(setting: Setting, top_n: TopN, query: Query) -> Query:
     fragment, limit, descending = setting.fragment, top_n.limit, top_n.descending
     if limit == 1 and not top_n.offset and not fragment.pronouns and not fragment.word("which", "who", "one"):
         limit = query.limit or 1
     if top_n.word in ("best", "worst"):
         by = query.measures[0] if query.measures else _order(query).by
-        descending ^= any(runs_backward(attribute.value, "best") for attribute in setting.attributes(by))
+        descending ^= any(map(_is_better_low, setting.attributes(by)))
     if top_n.cue in ("first", "last"):
         timed = [d for d in query.dimensions if setting.is_timed(d)]
         if timed and not query.top:
@@ -143,6 +154,12 @@ def rankings(setting: Setting) -> Iterator[Edit]:
             words = top_n.support.covered
             is_loose = top_n.cue in ("more", "less") or fragment.says("statistic") or words.overlaps(fragment.periods)
             support = top_n.support.adding(anchors=words, cost=0.3 * bool(is_loose))
+            judged = (*setting.attributes((earlier.measures, earlier.top)), *scope.mentioned)
+            lasting = [
+                a.name for a in judged if a.profile.roles & {"lasting", "bad"} == {"lasting"} and a.kind != "time"
+            ]
+            if top_n.word in ("best", "worst") and lasting:
+                support = support.doubting(f"Took less {lasting[0]} to be better.")
             if top_n.cue == "last" and (earlier.limit or 0) > 1 and not fragment.pronouns:
                 support = support.doubting("Took the last of all, and not the last of the earlier answer.")
             yield Edit(Stage.TOP, support, partial(_top_n, setting, top_n))

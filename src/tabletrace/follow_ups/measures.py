@@ -62,7 +62,14 @@ def _measured(setting: Setting, measure: Measure, is_bare: bool, query: Query) -
     old = query.measures[0]
     basis = _basis(old)
     held = _basis(setting.earlier.measures[0]) if setting.earlier.measures else None
-    if is_bare and held and measure.field and held.function in ("max", "min") and fragment.pronouns and not query.dimensions:
+    if (
+        is_bare
+        and held
+        and measure.field
+        and held.function in ("max", "min")
+        and fragment.pronouns
+        and not query.dimensions
+    ):
         assert held.of  # "Its fee" is that of the row which has the highest weight.
         top = Top(replace(old, expression=held.of), held.function == "max", 1)
         return Query(query.source, query.start, query.predicates, columns=(measure.field.output,), top=top)
@@ -90,6 +97,12 @@ def _was_counted(setting: Setting) -> bool:
     return any(each.function in ("count", "distinct") for each in find(setting.earlier.measures, Aggregate))
 
 
+def counted_entity(setting: Setting) -> Attribute | None:
+    """The column whose different values the earlier question counts."""
+    basis = setting.earlier.measures and _basis(setting.earlier.measures[0])
+    return next(iter(setting.attributes(basis.of)), None) if basis and basis.function == "distinct" else None
+
+
 def words_for_rows(setting: Setting) -> Positions:
     """The table's name or its key's, the name of the orders that its rows are lines of, or a word such as "deals"."""
     fragment, scope, document = setting.fragment, setting.scope, named_document(setting.scope)
@@ -109,6 +122,9 @@ def _counts(setting: Setting, count: Measure) -> Iterator[Edit]:
     cue, nouns = scope.at("count") - fragment.dropped, words_for_rows(setting) - fragment.dropped
     plurals = Positions.of(at for at in nouns if scope.sentence.word(at).endswith("s"))
     if not (plurals or (cue and (nouns or scope.view.source == earlier.source))):
+        return
+    if not nouns and not earlier.dimensions and counted_entity(setting):
+        yield Edit(Stage.MEASURE, taking(cue), lambda query: query)  # "How many of them" are still those.
         return
     is_ranked = plurals.overlaps((scope.at("max", "min") | fragment.word("by")).shifted(1))
     # "How many accounts" counts the different ones, and "how many of those" the groups.
@@ -157,11 +173,16 @@ def _doubt(setting: Setting, support: Support, is_bare: bool) -> str | None:
     for use in (use for use in support.uses if use.role in ("measured", "distinct")):
         if not (mention := use.mention):
             continue
-        is_loose = mention.how != "exact" and (mention.score < _WELL_NAMED or mention.positions.within(sentence.at("verb")))
+        is_loose = mention.how != "exact" and (
+            mention.score < _WELL_NAMED or mention.positions.within(sentence.at("verb"))
+        )
         is_led = fragment.word("per", "at").overlaps(Positions.span(max(mention.start - 2, 0), mention.start))
         # "In arrears" may ask for the rows that have any.
         may_be_none = any(c.kind == "sign" and c.attribute is use.attribute for c in setting.parts.conditions)
-        is_led |= bool(may_be_none and earlier.measures) and mention.start - 1 in fragment.word("in", "with")
+        is_a_state = mention.start - 1 in fragment.word("in", "with") or (
+            mention.how != "exact" and _was_counted(setting)
+        )
+        is_led |= bool(may_be_none and earlier.measures and is_a_state)
         if (is_loose and use.attribute not in known) or (is_bare and is_led and not fragment.word("look", "looking")):
             return f"Took {fragment.quote(mention.positions)} as the column {use.attribute.name}."
     return None
@@ -226,6 +247,7 @@ def statistics(setting: Setting) -> Iterator[Edit]:
     fragment, scope, earlier = setting.fragment, setting.scope, setting.earlier
     for function in STATISTICS:
         cue = scope.at(function) - fragment.dropped - scope.linking.named
+        cue = cue.when(not fragment.word("common", "frequent", "popular", "often", "mode"))
         if function == "sum":
             cue -= scope.at("running") | fragment.says("everything", "together", "figures")
         asks_for_one = fragment.word("which", "who") or any(

@@ -12,7 +12,7 @@ from tabletrace.follow_ups.predicates import about, predicates_in
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.calendar import MONTHS_IN
 from tabletrace.query.periods import UNITS, Period, RelativeDay
-from tabletrace.query.tree import During, Expression, OneOf, Value
+from tabletrace.query.tree import AnyOf, During, Expression, OneOf, Value
 from tabletrace.query.walking import find, rewritten
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?![\d/-])")
@@ -52,11 +52,21 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
     said = fragment.quote(support.anchors)
     if held and condition.period and support.anchors.overlaps(fragment.word(*_BACK, *_AHEAD)):
         support = support.doubting(f"Counted {said} from today, and not from the earlier question's period.")
+    days = (t.period for t in predicates_in(setting.earlier) if isinstance(t, During))
+    if condition.kind == "weekday" and any(period.first == period.last for period in days):
+        support = support.doubting(f"Kept the earlier day, if it is {said}.")
     is_bounded = any(not (test.period.first and test.period.last) for test in held)
-    is_plain = fragment.word("in", "during", "for", "only", "just") or (condition.period and condition.period.assumption)
+    is_plain = fragment.word("in", "during", "for", "only", "just") or (
+        condition.period and condition.period.assumption
+    )
     if is_bounded and condition.kind == "period" and not is_plain:
         support = support.doubting(f"Took {said} alone, and not as the new end of the earlier period.")
     is_open = isinstance(new, During) and not (new.period.has_year or (new.period.first and new.period.last))
+    listed = tuple(test for test in about(setting.earlier, new) if isinstance(test, AnyOf))
+    if not (held or is_open) and len({_year_of(period) for period in find(listed, Period)}) == 1:
+        dated = dated_by(listed, new)
+        yield replace(condition, predicate=dated, support=support._replace(assumptions=()) if dated != new else support)
+        return
     if not (year := held and _year_of(held[0].period)):
         is_unclear = is_open and condition.attribute.profile.has_years
         yield replace(condition, support=support.doubting(f"Took {said} in every year." if is_unclear else None))
@@ -79,7 +89,7 @@ def in_context(setting: Setting, condition: Condition) -> Iterator[Condition]:
         # Where "last year" is the very year that was asked about, it can only mean the one before.
         before = _moved(old, "", -1) or new
         yield replace(condition, predicate=before, support=support._replace(assumptions=()))
-    elif new.period.months == 12 and old.period != _whole(year) and old.period.months < 12 and not every:
+    elif new.period.months == 12 and other != year and old.period.months < 12 and not every:
         # After "the last 30 days", a year is as likely to be all of it, unless the two are set side by side.
         is_alike = fragment.says("compares") | fragment.word("same", "than") | setting.scope.at("change", "fall")
         same = replace(new, period=_in_year(old.period, other))

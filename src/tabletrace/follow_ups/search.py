@@ -20,12 +20,13 @@ from tabletrace.follow_ups.filters import filters, inclusions, ungrouped, wideni
 from tabletrace.follow_ups.fragment import Fragment
 from tabletrace.follow_ups.grain import at_grain, unrolled
 from tabletrace.follow_ups.groups import dimensions, rankings
-from tabletrace.follow_ups.measures import measures, statistics
+from tabletrace.follow_ups.measures import counted_entity, measures, statistics
+from tabletrace.follow_ups.predicates import about
 from tabletrace.follow_ups.showing import showings
 from tabletrace.follow_ups.thresholds import thresholds
 from tabletrace.language.positions import Positions
 from tabletrace.query.editing import among_its_picks, on_rows_of
-from tabletrace.query.tree import Aggregate, DatePart, During, Output, Query
+from tabletrace.query.tree import Aggregate, Compare, DatePart, During, Not, Output, Query
 from tabletrace.query.walking import aggregates_in, columns_in, find
 from tabletrace.question import Operation
 
@@ -92,7 +93,12 @@ class Edits:
         stages = {edit.stage for edit in self.members}
         asks_of_them = stages - {Stage.WIDEN, Stage.FILTER, Stage.TOP, Stage.THRESHOLD} and not fragment.says("swaps")
         is_among = fragment.pronouns.overlaps(fragment.says("among"))
-        if not (query.picks and fragment.pronouns and (is_among or asks_of_them)) or fragment.says("unlimited"):
+        # "Which are in Spain?" has left out its "of those".
+        asking = self.setting.scope.at("count") | fragment.word("which")
+        is_among |= (
+            bool(query.limit) and fragment.word("are", "were").overlaps(asking.shifted(1)) and Stage.FILTER in stages
+        )
+        if not (query.picks and (is_among or (fragment.pronouns and asks_of_them))) or fragment.says("unlimited"):
             return query
         if query.having and not query.limit and stages <= {Stage.SHOW, Stage.THRESHOLD, Stage.TOP}:
             return query
@@ -101,6 +107,21 @@ class Edits:
             return ungrouped(settled)
         is_measured = stages & {Stage.MEASURE, Stage.DIMENSION} or self.setting.naming(query.measures)
         return replace(settled, shows="both") if query.dimensions and is_measured else settled
+
+    def _doubt_of_entities(self, query: Query) -> str | None:
+        """The customers who did not order in 2024 are not those of the orders outside 2024."""
+        setting, fragment = self.setting, self.setting.fragment
+        if not (entity := counted_entity(setting)):
+            return None
+        new = [t for t in query.predicates if t not in setting.earlier.predicates]
+        new = [t for t in new if not all(each.graph is entity.graph and each.path for each in setting.attributes(t))]
+        is_replaced = any(about(setting.earlier, test) for test in new)
+        is_of_sets = fragment.pronouns or fragment.says("adds") or fragment.word("both")
+        is_turned = any(isinstance(test, Not) and about(query, test) == (test,) for test in new)
+        amounts = (a for test in new if isinstance(test, Compare) for a in setting.attributes(test))
+        is_of_totals = any(a.additivity == "additive" for a in amounts) and not fragment.tables
+        is_unclear = (is_replaced and (is_of_sets or is_turned)) or is_of_totals
+        return f"Tested each row by itself, and not all the rows of each {entity.name}." if is_unclear else None
 
     def candidate(self) -> Candidate:
         """Raises Unfit."""
@@ -119,7 +140,7 @@ class Edits:
         known = {column for each in find(earlier, Query, nested=True) for column in columns_in(each)}
         uses = tuple(use for use in self.support.uses if use.attribute.expression not in known)
         rows = _Edited(scope.view, tuple(edit.condition for edit in self.members if edit.condition), NOTHING)
-        support = self.support._replace(uses=uses)
+        support = self.support._replace(uses=uses).doubting(None if self.grain else self._doubt_of_entities(query))
         return Candidate(scope, rows, Aggregation("follow-up", "follow-up", _operation(query), support, query))
 
 

@@ -51,15 +51,23 @@ def _share(setting: Setting, query: Query) -> Query:
 def _doubt_of_a_share(setting: Setting, whole: Positions) -> str | None:
     """Where the words leave open what it is a share of."""
     fragment, earlier = setting.fragment, setting.earlier
-    has_a_part = fragment.cells | fragment.periods | fragment.linking.named or fragment.linking.quantities
+    has_a_part = (
+        fragment.cells | fragment.periods | fragment.linking.named - setting.naming(earlier.measures)
+        or fragment.linking.quantities
+    )
     tests = [test for test in earlier.predicates if not setting.is_timed(test)]
-    if earlier.dimensions and tests and not (has_a_part or earlier.picks) and fragment.word("their", "its", "own", "each"):
+    if (
+        earlier.dimensions
+        and tests
+        and not (has_a_part or earlier.picks)
+        and fragment.word("their", "its", "own", "each")
+    ):
         return "Took each group's share of all the groups, and not of its own rows."
     if not earlier.dimensions and len(set(map(subject_of, tests))) > 1 and not (has_a_part or whole):
         return "Took the share of all the rows, and not of those that some of the filters keep."
-    if any(isinstance(test, AnyOf) and setting.is_timed(test) for test in earlier.predicates) and earlier.dimensions:
-        if not (has_a_part or setting.scope.at("share")):
-            return "Took each period's share of their total, and not the change between them."
+    is_of_periods = any(isinstance(test, AnyOf) and setting.is_timed(test) for test in earlier.predicates)
+    if is_of_periods and earlier.dimensions and not (has_a_part or setting.scope.at("share")):
+        return "Took each period's share of their total, and not the change between them."
     is_summed = any(each.function == "sum" for each in find(earlier.measures, Aggregate))
     if has_a_part and is_summed and fragment.word("are", "were") and not setting.naming(earlier.measures):
         return f"Took the share of the {earlier.measures[0].name}, and not of the rows."
@@ -90,10 +98,14 @@ def _summary(function: Function, query: Query) -> Output:
     return statistic(function, replace(query.measures[0], expression=Measured()))
 
 
-def _per(function: Function, key: Output, query: Query) -> Query:
+def _per(setting: Setting, function: Function, key: Output, query: Query) -> Query:
     """The statistic of each period's total."""
     total = query.measures[0].expression if query.measures else None
     if isinstance(total, Aggregate) and total.of and total.function in OUTER:
+        if any(
+            each.kind in ("level", "percent") or each.additivity == "non_additive" for each in setting.attributes(total)
+        ):
+            raise Unfit(f"{query.measures[0].name.capitalize()} has no total for each {key.name}.")
         query = replace(query, measures=(Output("total", replace(total, function="sum"), query.measures[0].unit),))
     total = _total(query, f"a figure per {key.name}")
     others = tuple(each for each in query.dimensions if each != key)
@@ -139,8 +151,10 @@ def showings(setting: Setting) -> Iterator[Edit]:
     free = scope.sentence.everything - fragment.dropped - scope.linking.named
     if words := scope.at("percent", "share") & free:
         whole = scope.at("sum") | fragment.says("everything", "every")
-        if words.end not in scope.at("count"):  # "Out of how many?" asks for the whole.
-            yield Edit(Stage.SHOW, taking(words, whole).doubting(_doubt_of_a_share(setting, whole)), partial(_share, setting))
+        if whole or not words.overlaps(fragment.word("out")):  # Not "out of how many?", nor "out of stock".
+            yield Edit(
+                Stage.SHOW, taking(words, whole).doubting(_doubt_of_a_share(setting, whole)), partial(_share, setting)
+            )
     if words := running_words(scope):
         yield Edit(Stage.SHOW, taking(words, scope.at("sum"), cost=-0.1), partial(_running, setting))
     if earlier.dimensions and (words := scope.at("count") & free):
@@ -160,7 +174,7 @@ def showings(setting: Setting) -> Iterator[Edit]:
         for dimension in periods:
             support = dimension.support.adding(anchors=words, covered=scope.at("by", "ratio"), cost=-0.3)
             if function in OUTER[:2] or not earlier.dimensions:
-                yield Edit(Stage.SHOW, support, partial(_per, function, dimension.fields[0].output))
+                yield Edit(Stage.SHOW, support, partial(_per, setting, function, dimension.fields[0].output))
     if words := fragment.says("figures") & free | scope.at("with_figures"):
         yield Edit(Stage.SHOW, taking(words, fragment.word("absolute", "raw"), cost=-0.05), partial(_figures, setting))
     if earlier.picks and (words := fragment.says("unlimited")):

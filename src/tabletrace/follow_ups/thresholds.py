@@ -8,8 +8,9 @@ from tabletrace.builtin.grammar.conditions.numbers import directions
 from tabletrace.builtin.grammar.entities import named_document
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.follow_ups.bounds import as_held, columns_beside, fullest_bounds, may_be_of, unit_of, words_beside
+from tabletrace.follow_ups.conditions import doubt_of_a_range
 from tabletrace.follow_ups.edit import Edit, Setting, Stage, Unfit, taking
-from tabletrace.follow_ups.filters import doubt_of_a_range, refiltered, replaced
+from tabletrace.follow_ups.filters import refiltered, replaced
 from tabletrace.follow_ups.measures import STATISTICS, words_for_rows
 from tabletrace.follow_ups.predicates import affirmed, predicates_in
 from tabletrace.language.positions import NOWHERE, Positions
@@ -78,9 +79,9 @@ def _tests(
 ) -> Iterator[tuple[Expression, Support]]:
     """The bound as a test of the subject, where it can be one. A number alone keeps the old test's comparison."""
     scope, attribute = setting.scope, _column(setting, subject)
-    if attribute and attribute.number and bound.cue.overlaps(scope.at("comparative")):
-        if bound.operator not in (each[0] for each in directions(scope, attribute.number, "comparative")):
-            return
+    field = attribute and attribute.number if bound.cue.overlaps(scope.at("comparative")) else None
+    if field and bound.operator not in (each[0] for each in directions(scope, field, "comparative")):
+        return
     low, is_alone = as_held(scope, bound, bound.quantity, attribute), bound.operator == "=" and not bound.cue
     if bound.upper:
         test: Expression = Between(subject, value(low), value(as_held(scope, bound, bound.upper, attribute)))
@@ -132,10 +133,14 @@ def _of_groups(setting: Setting, bound: Bound) -> Iterator[Edit]:
         doubt = None if said else f"Tested each group's total {column.name}, and not each row's."
     elif beside and not (is_of_groups or old or scope.at("sum") or unit_of(scope.sentence, bound.quantity)):
         doubt = f"Tested each group's {earlier.measures[0].name}, and not each row's {beside[0].name}."
+    if earlier.limit and bound.upper and bound.upper.is_count and not (words or beside):
+        doubt = f"Took {fragment.quote(bound.positions)} as amounts, and not as places."
     is_a_percent = (bound.upper or bound.quantity).form == "percent" and earlier.measures[0].unit == "%"
     if not (may_be_of(setting, bound, _column(setting, subject)) or (is_a_percent and not beside)):
         return
-    is_of_rows = not words and (fragment.tables - setting.naming(earlier.dimensions)).before(bound.positions.start)
+    is_of_rows = not words and ((fragment.tables | scope.at("lines")) - setting.naming(earlier.dimensions)).before(
+        bound.positions.start
+    )
     is_held = any(map(_subject, predicates_in(earlier))) and not (old or is_of_groups or words)
     for test, support in _tests(setting, bound, subject, old):
         support = support.adding(anchors=words, cost=0.5 * bool(is_of_rows) + 0.15 * is_held - 0.25)
@@ -167,6 +172,7 @@ def thresholds(setting: Setting) -> Iterator[Edit]:
     for bound in bounds:
         is_a_place = bound.quantity.form == "ordinal" or bound.cue.overlaps(fragment.word("top", "first", "next"))
         is_dated = scope.linking.is_a_time(bound) or (bound.quantity.form == "year" and not bound.cue)
+        is_dated = is_dated and not unit_of(scope.sentence, bound.quantity)
         is_listed = bound.operator == "=" and not bound.cue and sum(each.operator == "=" for each in bounds) > 1
         if not (is_a_place or is_dated or is_listed or bound.quantity.form == "clock"):
             yield from _of_groups(setting, bound) if earlier.dimensions else ()
