@@ -80,6 +80,7 @@ def between(first, last):
         (LONG, "heavier than 20", "count(*) from t where duration_min > 30 and weight_kg > 20"),
         (LONG, "fee over 100", "count(*) from t where duration_min > 30 and fee > 100"),
         (DISCOUNTED, "what about 15%", "sum(fee) from t where discount > 0.15"),
+        (DISCOUNTED, "with no discount", "sum(fee) from t where discount = 0"),
         (DISCOUNTED, "over 20", "sum(fee) from t where discount > 0.2"),
         (DISCOUNTED, "not over 20%", "sum(fee) from t where discount <= 0.2"),
         (DISCOUNTED, "only those over $200", "sum(fee) from t where discount > 0.1 and fee > 200"),
@@ -144,6 +145,8 @@ def test_it_gives_the_figure_of_the_full_question(converse, path, first, then, s
         (OWNERS, "but not in 2025"),
         (OWNERS, "how many of them in 2025?"),
         (TOP, "3 to 4"),
+        (TOP, "and the heaviest?"),
+        (DOGS, "fee from 1 to 2k"),
         (TOP, "in 2024 > everyone else"),
     ],
 )

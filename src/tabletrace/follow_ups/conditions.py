@@ -14,7 +14,7 @@ from tabletrace.follow_ups.predicates import (
 )
 from tabletrace.language.positions import Positions
 from tabletrace.query.describing import words_for
-from tabletrace.query.tree import Among, Between, Compare, Expression, IsBlank, Query
+from tabletrace.query.tree import Among, Between, Compare, Expression, IsBlank, OneOf, Query
 
 _OF_OTHER_ROWS = ("listed", "than row", "same")
 
@@ -42,6 +42,8 @@ def _is_meant(setting: Setting, condition: Condition, words: Positions) -> bool:
         return False  # In "over 20 kg", nothing is over the weight.
     if kind.startswith("not ") and words & scope.at("not") == fragment.word("but"):
         return bool(fragment.says("every", "everything") | fragment.word("anyone", "anybody", "anywhere"))
+    if kind == "not sign" and isinstance(affirmed(condition.predicate), OneOf) and words.overlaps(fragment.word("no")):
+        return False  # The one "no" of "no discount" cannot both mean zero and deny it.
     if kind == "sign" and condition.support.covered.overlaps(fragment.says("every")):
         return not about(setting.earlier, condition.predicate)
     # "Over the last year" and "within 2024" are during it.
@@ -77,7 +79,10 @@ def _cost(setting: Setting, condition: Condition, words: Positions) -> float:
 
 
 def doubt_of_a_range(setting: Setting, new: Expression) -> str | None:
-    """After "between 30 and 60", "over 40" may move one end or stand for both."""
+    """After "between 30 and 60", "over 40" may move one end or stand for both. "30-60k" may start at 30,000."""
+    for low, high in ((bound.quantity, bound.upper) for bound in fullest_bounds(setting.scope) if bound.upper):
+        if isinstance(new, Between) and high.form == "scaled" != low.form and low.value < (high.unscaled or 0):
+            return f"Did not take {setting.fragment.quote(low.positions)} on the scale of the range's other end."
     old = about(setting.earlier, new)
     is_a_range = any(isinstance(test, Between) for test in old) or sum(isinstance(test, Compare) for test in old) > 1
     is_unclear = is_a_range and isinstance(new, Compare) and not setting.fragment.says("narrows", "swaps")
@@ -88,9 +93,10 @@ def _doubt(setting: Setting, condition: Condition, words: Positions) -> str | No
     """Where the column or the test is more than the words say."""
     scope, attribute, support = setting.scope, condition.attribute, condition.support
     known = setting.attributes((setting.earlier.predicates, setting.earlier.measures, setting.earlier.top))
+    are_years = all(q.form == "year" for q in scope.linking.quantities if q.positions.overlaps(words))
     for use in (use for use in support.uses if use.role in ("equal", "compared", "against average")):
         is_revenue = "revenue" in use.attribute.profile.roles and use.attribute.additivity == "additive"
-        is_usual = is_revenue or use.attribute.kind in ("year", "season", "id")
+        is_usual = is_revenue or use.attribute.kind == "id" or (use.attribute.kind in ("year", "season") and are_years)
         is_stated = all(is_in_unit(scope, b, use.attribute) for b in fullest_bounds(scope) if b.positions == words)
         if not (use.mention or is_usual or use.attribute in known) or not is_stated:
             return f"Took {setting.fragment.quote(words)} to be about {use.attribute.name}."

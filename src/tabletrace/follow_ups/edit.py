@@ -17,6 +17,19 @@ from tabletrace.query.tree import Aggregate, DatePart, Expression, Output, Query
 from tabletrace.query.walking import columns_in, find
 from tabletrace.views.attributes import Attribute
 
+_OF_ANY_MEASURE = (
+    "highest",
+    "lowest",
+    "largest",
+    "biggest",
+    "greatest",
+    "smallest",
+    "fewest",
+    "best",
+    "strongest",
+    "weakest",
+)
+
 
 class Unfit(Exception):
     """An edit does not fit the query. The message is for the user."""
@@ -95,6 +108,17 @@ class Setting:
             for m in found
             if m.positions - fragment.dropped
         )
+
+    def doubt_of_a_superlative(self, words: Positions) -> str | None:
+        """ "The cheapest" is not the one with the lowest score."""
+        scope, earlier = self.scope, self.fragment.linking.question.earlier
+        said = earlier.question.lower().split() if earlier else []
+        graded = Positions.of(at for at in words if scope.sentence.word(at).endswith("est"))
+        graded -= self.fragment.word(*_OF_ANY_MEASURE, *said)
+        held = self.attributes((self.earlier.measures, self.earlier.top, self.earlier.start))
+        named = (m for a in scope.mentioned if a.is_numeric for m in scope.mentions[a] if a in held or m.how == "exact")
+        is_unclear = graded and any(a.is_numeric for a in held) and not any(named)
+        return f"Took {self.fragment.quote(graded)} to be about {held[0].name}." if is_unclear else None
 
     @cached_property
     def needless(self) -> Positions:

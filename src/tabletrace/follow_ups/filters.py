@@ -224,7 +224,11 @@ def widenings(setting: Setting) -> Iterator[Edit]:
             words |= fragment.says("time", "always") - fragment.periods
         elif not words and (kin := [a for a in scope.mentioned for b in setting.attributes(part) if _settles(b, a)]):
             words = setting.naming(kin[0].expression)
-        if words and (cue or words.overlaps(fragment.says("always"))):
+        # "Without media" and "no discount" are filters of their own.
+        is_a_denial = cue == fragment.word("no", "without") and not (
+            noun or setting.is_timed(part) or part in earlier.dimensions
+        )
+        if words and not is_a_denial and (cue or words.overlaps(fragment.says("always"))):
             is_removed = bool(fragment.says("removes") and not noun and part in earlier.dimensions)
             apply = partial(_lifted, set(columns_in(part)), is_removed)
             support = taking(

@@ -154,6 +154,11 @@ def rankings(setting: Setting) -> Iterator[Edit]:
             words = top_n.support.covered
             is_loose = top_n.cue in ("more", "less") or fragment.says("statistic") or words.overlaps(fragment.periods)
             support = top_n.support.adding(anchors=words, cost=0.3 * bool(is_loose))
+            is_in_time = top_n.cue in ("first", "last") and any(map(setting.is_timed, earlier.dimensions))
+            if top_n.cue == "first" and not is_in_time and words.end in fragment.says("time"):
+                support = support.doubting(f"Took {fragment.quote(words)} as the earliest period of the table.")
+            if not is_in_time:
+                support = support.doubting(setting.doubt_of_a_superlative(words))
             judged = (*setting.attributes((earlier.measures, earlier.top)), *scope.mentioned)
             lasting = [
                 a.name for a in judged if a.profile.roles & {"lasting", "bad"} == {"lasting"} and a.kind != "time"
@@ -165,7 +170,7 @@ def rankings(setting: Setting) -> Iterator[Edit]:
             yield Edit(Stage.TOP, support, partial(_top_n, setting, top_n))
     for quantity in scope.linking.quantities:
         support, number = taking(quantity.positions, fragment.word("place"), 0.05), int(quantity.value)
-        if quantity.form == "ordinal":
+        if quantity.form == "ordinal" and quantity.end not in fragment.says("time"):
             yield Edit(Stage.TOP, support, partial(ranked, descending=None, limit=1, offset=number - 1))
         elif quantity.is_count and order and quantity.positions - fragment.word("one"):
             yield Edit(Stage.TOP, support.adding(cost=-0.1), partial(ranked, descending=None, limit=number))

@@ -205,6 +205,8 @@ def measures(setting: Setting) -> Iterator[Edit]:
         used = [use.attribute for use in support.uses if use.mention or use is support.uses[0]]
         if function == "count":
             yield from _counts(setting, measure)
+        elif function == "distinct" and not (setting.earlier.measures or scope.at("count", "distinct")):
+            continue
         elif used and all(map(setting.is_named, used)):
             cue = said.get(function, support.anchors | support.named)
             is_a_mean = used[0].kind in ("level", "percent") and used[0].additivity != "ratio"
@@ -256,4 +258,5 @@ def statistics(setting: Setting) -> Iterator[Edit]:
         is_a_rank = function in ("max", "min") and (earlier.dimensions or earlier.top or asks_for_one)
         if cue and not (is_a_rank and (earlier.limit or not fragment.says("statistic")) and not earlier.summary):
             support = taking(cue, fragment.says("statistic"), cost=0.15 if function == "sum" else -0.05)
+            support = support.doubting(setting.doubt_of_a_superlative(cue))
             yield Edit(Stage.MEASURE, support, partial(_restated, setting, function))

@@ -190,6 +190,9 @@ def showings(setting: Setting) -> Iterator[Edit]:
     for attribute in (a for a in scope.mentioned if is_a_question and setting.is_named(a)):
         if not attribute.is_numeric or attribute.kind in ("id", "year"):
             support = support_for(scope, "read", attribute.value)
+            is_ranked = scope.at("max", "min").before(support.named.start) and not attribute.profile.unique
+            if is_ranked and not earlier.measures:
+                support = support.doubting(f"Ranked the rows, and not each {attribute.name}.")
             cost = 0.2 * (attribute.kind == "id" and bool(attribute.path or not attribute.profile.unique)) + 0.3 * bool(
                 scope.at("max", "min", "count")
             )

@@ -152,7 +152,7 @@ def _of_rows(setting: Setting, bound: Bound) -> Iterator[Edit]:
     scope, earlier = setting.scope, setting.earlier
     held = {subject: test for test in predicates_in(earlier) if (subject := _subject(test))}
     unit, measure = unit_of(scope.sentence, bound.upper or bound.quantity), earlier.measures[:1]
-    others = [a.expression for a in scope.own if a.is_numeric and unit and unit[0] != "money"]
+    others: list[Expression] = [a.expression for a in scope.own if a.is_numeric and unit and unit[0] != "money"]
     others += [each.of for each in find(measure, Aggregate) if each.of and each.function != "distinct"]
     is_counted = words_for_rows(setting) & bound.positions.shifted(1) and not columns_beside(setting, bound)
     for subject in () if is_counted else dict.fromkeys((*held, *others)):
