@@ -163,3 +163,33 @@ def test_periods_to_date_are_as_long_as_each_other_where_today_has_no_rows(ask, 
         return sum(each["passes"] for each in paid if days[0] <= each["sold_on"] <= days[1])
 
     assert ask("change in passes sold, ytd vs the same period last year").values == [passes(2025) - passes(2024)]
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    orders = [[n, "Cancelled" if n % 4 == 0 else "Sent", f"2025-03-{n:02}", f"N-{n}", n] for n in range(1, 25)]
+    lines = [[n, n % 24 + 1, 2] for n in range(48)]
+    targets = [[f"2025-{n:02}-01", 900 + n] for n in range(1, 13)]
+    tables = [
+        table_of(folder, "orders", ["order_id", "status", "ordered_on", "note", "freight"], orders),
+        table_of(folder, "order_lines", ["line_id", "order_id", "quantity"], lines),
+        table_of(folder, "targets", ["month", "revenue"], targets),
+    ]
+    return Contents("ds_shop", 1, DeclaredModel(), tables)
+
+
+def test_with_no_model_the_general_planners_total_is_withheld_where_cancelled_rows_change_it(ask, shop):
+    result = ask("total freight where the note contains 2", shop)
+    assert (result.analysis, result.outcome) == (None, "ambiguous")
+    assert [each.values for each in result.alternatives] == [[124], [68]]
+    assert "cancelled" not in ask("total freight where the note contains 3", shop).answer
+
+
+def test_with_no_model_the_lines_of_a_cancelled_order_are_in_doubt_too(ask, shop):
+    assert [each.values for each in ask("total quantity", shop).alternatives] == [[96], [72]]
+
+
+def test_with_no_model_a_target_is_not_added_up_for_what_happened(ask, shop):
+    assert "holds targets" in ask("total revenue in 2025", shop).answer
+    assert ask("total revenue target in 2025", shop).values == [10878]

@@ -1,17 +1,17 @@
-"""What a reading's words cost: those that it guesses at, and those that no mention has."""
+"""What a reading's words cost, and which of those that no mention has are left unexplained."""
 
 from collections.abc import Iterator
 from itertools import count
 
 from tabletrace.analytics.counting import counted_by, is_a_cost, is_money, is_referred_to
+from tabletrace.analytics.guesses import cost_of_broken_names, cost_of_mention
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.framing import AUXILIARIES
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.linking.names import MISSING, cost_of_missing
 from tabletrace.analytics.linking.phrases import alike, other_forms, phrases, stems_of
-from tabletrace.analytics.parse import A_GUESS, CHANGES, HEADS, RANKING, Parse
-from tabletrace.language.positions import Positions
+from tabletrace.analytics.parse import CHANGES, HEADS, POINTING, RANKING, Parse
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.lexicon.words import JOINERS, stems
 from tabletrace.query.analyses.tree import (
     Aggregate,
@@ -21,6 +21,7 @@ from tabletrace.query.analyses.tree import (
     Calculation,
     Defined,
     Field,
+    Figure,
     leaves,
     leaves_of,
 )
@@ -29,10 +30,6 @@ from tabletrace.query.walking import find
 
 UNMATCHED = 1.2
 _REPEATED, _NAMED, _DESCRIBED = 0.12, 0.22, 0.4
-_A_GUESS_OF_A_DRAFT = 0.26
-"""A draft has a metric for every column, so a loose word soon fits one by chance."""
-_A_GUESS_OF_A_FIGURE = 0.51
-"""Above this, no word of its name was said: one was only hinted at, or found in a description."""
 _SMALL_CUES = {"count": 0.9, "share": 0.25, "over": 0.25, "at_most": 0.25, "fall": 0.25, "rise": 0.25, "why": 0.9}
 _SMALL_CUES |= {"period": 0.9, "sum": 0.25, "again": 0.1, "with_figures": 0.6, "elapsed": 0.35, "not": 0.9}
 """Those whose words may all be small ones, and what it costs to pass them over."""
@@ -44,11 +41,10 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
     """Adds the costs and the doubts, and returns the words that nothing explains."""
     words = _Words(parse, analysis)
     for mention in parse.cover:
-        parse.cost += _cost_of(parse, mention, words.around) + EACH_MENTION
+        parse.cost += cost_of_mention(parse, mention, words.around) + EACH_MENTION
     parse.cost += 0.14 * any(isinstance(leaf, Aggregate) for leaf in leaves_of(analysis))
     links, covered = parse.links, Positions.union(each.positions for each in parse.cover)
-    broken = {each.kind == "period" for each in links.mentions if _is_broken_up(parse, each)}
-    parse.cost += 0.3 * (False in broken) + 0.15 * (True in broken)
+    parse.cost += cost_of_broken_names(parse)
     small = (each for each in links.mentions if each.kind in _SMALL_CUES)
     passed = (
         e
@@ -71,113 +67,40 @@ def account(parse: Parse, analysis: Analysis) -> Positions:
     for at in links.sentence.everything - covered - (links.filler - words.dividers):
         parse.cost += (cost := words.cost_of(at))
         unmatched |= Positions.at(at).when(cost == UNMATCHED)
+    for lost in (_idle_clause(parse, covered), _passed_direction(parse, covered)):
+        parse.cost += UNMATCHED * bool(lost - unmatched)
+        unmatched |= lost
+    if words.passes_how_much(covered):
+        parse.cost += 0.2
+        parse.doubts.append("The question asks how much, and this is a count.")
+    for value in words.passed_values():
+        parse.cost += 0.2
+        parse.doubts.append(f"{parse.quote(value.positions)} is a value of these rows, and this does not go by it.")
     return unmatched
 
 
-def _is_broken_up(parse: Parse, name: Mention) -> bool:
-    """Whether the words of a whole name or period, said in a row, went to other mentions or to none."""
-    is_whole = name.kind in ("metric", "value", "period") and name.cost < (
-        0.05 if name.missing or name.kind != "metric" else 0.3
+def _idle_clause(parse: Parse, covered: Positions) -> Positions:
+    """ "borrowers who own their home" are some of them, however common its words are."""
+    links = parse.links
+    for at in (at for at, text in enumerate(links.sentence.texts) if text in ("who", "whose")):
+        rest = next(each for each in links.sentence.clauses if at in each).since(at) - links.filler
+        if at - 1 in covered and at != links.frame.opening and not covered.since(at) and not parse.summary:
+            subject = next(each for each in parse.cover if at - 1 in each.positions)
+            return rest.when(parse.word(at + 1) in ("is", "are") or not parse.deeds(subject))
+    return NOWHERE
+
+
+def _passed_direction(parse: Parse, covered: Positions) -> Positions:
+    """ "Up" and "down" are idle as a part of a verb, such as "break down". With none, they say that a figure moved."""
+    links = parse.links
+    ends = {each.positions.end for each in parse.figures}
+    found = Positions.of(
+        at
+        for at, text in enumerate(links.sentence.texts)
+        if text in ("up", "down") and (at in ends or parse.word(at - 1) in (*AUXILIARIES, "we", "much", "it"))
     )
-    if not (is_whole and 1 < len(name.positions) == name.end - name.start):
-        return False
-    holding = [each for each in parse.cover if each.positions.overlaps(name.positions)]
-    is_of_time = name.kind == "period" and any(each.kind != "period" for each in holding)
-    return bool(holding) and not is_of_time and not any(name.positions.within(each.positions) for each in holding)
-
-
-def _cost_of(parse: Parse, mention: Mention, around: set[str]) -> float:
-    links, cost = parse.links, mention.cost
-    rivals = [each for each in links.mentions if each.positions == mention.positions and each.cost < 0.1]
-    if mention.kind in HEADS:
-        # "Revenue by product" may be the product revenue.
-        implied = links.catalog.implied(Entry(mention.kind, "", mention.name))
-        known = [w for w in mention.missing if (w in around or w in links.stems) and w not in implied]
-        cost -= 0.33 * sum(cost_of_missing(word) == MISSING for word in known)
-        # "Shop spend" is the cost that is described as the shop's.
-        told = links.catalog.told(Entry("metric", "", mention.name))[0] - set(links.stems[mention.start : mention.end])
-        others = (
-            links.sentence.everything - links.filler - links.neutral - Positions.union(e.positions for e in parse.cover)
-        )
-        cost -= 0.25 * (cost >= MISSING and any(links.stems[at] in told for at in others))
-        # Another statistic takes the place of the one in its name.
-        if "median" in mention.missing and any(each.kind in ("percentile", "average") for each in parse.cover):
-            cost -= cost_of_missing("median")
-        # Of the metrics that a state alone may name, as in "on-time by depot", the rate is meant.
-        is_a_state = (
-            any(each.kind == "value" for each in rivals)
-            and cost < 0.6
-            and not any(e.kind in ("count", "sum") for e in parse.cover)
-        )
-        cost -= 0.15 * bool(
-            is_a_state
-            and mention.missing
-            and mention.kind == "metric"
-            and parse.outline.unit(Defined(mention.name)) == "%"
-        )
-        if cost >= MISSING and any(each.kind == "metric" for each in rivals):
-            parse.doubts.append(f"{parse.quote(mention.positions)} is the name of another metric.")
-    if _is_a_guess(parse, mention, cost, rivals):
-        parse.doubt(mention)
-    cost += _cost_of_another_sense(parse, mention, rivals)
-    # A follow-up has its figure already, so a loose word is less likely another.
-    cost += 0.4 * bool(parse.earlier and mention.kind in HEADS and cost >= 0.3)
-    if mention.kind == "value" and cost >= 0.3 and _is_part_of_another_name(parse, mention):
-        parse.doubts.append(f"{parse.quote(mention.positions)} may be part of a name that the data lacks.")
-    is_a_name = mention.kind in (*HEADS, "entity", "dimension", "time", "value")
-    stronger = ("metric", "entity") if mention.kind == "metric" else ("metric", "entity", "value")
-    is_overshadowed = (
-        is_a_name
-        and cost >= (0.05 if mention.kind == "dimension" else 0.2)
-        and any(each.kind in stronger for each in rivals)
-    )
-    return cost + 0.25 * (is_overshadowed or (mention.kind in ("entity", "measure") and _is_shadowed(parse, mention)))
-
-
-def _cost_of_another_sense(parse: Parse, mention: Mention, rivals: list[Mention]) -> float:
-    """The "night shift" is no change, what "we turn out" is not Turning, and "products" are no product families."""
-    if mention.kind in CHANGES:
-        return 0.4 * any(each.kind in ("metric", "entity", "dimension", "value") for each in rivals)
-    if mention.kind == "value":
-        is_a_verb = mention.start in parse.links.neutral and parse.word(mention.start - 1) in ("we", "they", "i", "to")
-        return 0.6 * (is_a_verb and mention.cost > 0.1 and len(mention.positions) == 1)
-    if mention.kind == "dimension" and mention.cost >= MISSING and parse.text(mention).endswith("s"):
-        noun = stems(mention.options[0].name.replace("_", " "))[-1]
-        if noun in mention.options[0].missing and cost_of_missing(noun) == MISSING:
-            parse.doubt(mention)
-            return 0.3
-    return 0
-
-
-def _is_a_guess(parse: Parse, mention: Mention, cost: float, rivals: list[Mention]) -> bool:
-    links, before = parse.links, mention.start - 1
-    if mention.kind == "value":
-        return cost > A_GUESS
-    if cost > (_A_GUESS_OF_A_DRAFT if links.catalog.is_drafted else A_GUESS):
-        return True
-    if mention.kind not in HEADS:
-        return False
-    # "Loaded miles" are not the empty miles, nor is Chicago short for a charge.
-    is_passed = before >= 0 and before not in links.filler and not any(before in e.positions for e in parse.cover)
-    is_another_kind = is_passed and (parse.word(before),) not in phrases("epithets") and cost >= MISSING
-    is_a_name = mention.start in links.sentence.capitalised and any(each.kind == "value" for each in rivals)
-    return cost > _A_GUESS_OF_A_FIGURE or is_another_kind or (is_a_name and cost > 0.4)
-
-
-def _is_part_of_another_name(parse: Parse, value: Mention) -> bool:
-    """As "Pelican" is of "Pelican Air", where the data has Pelican Jet."""
-    sentence = parse.links.sentence
-    is_joined = (
-        value.end in sentence.capitalised and sentence.gap(value.end) == " " and value.start in sentence.capitalised
-    )
-    return is_joined and not any(each.start == value.end and each.cost < 0.1 for each in parse.cover)
-
-
-def _is_shadowed(parse: Parse, mention: Mention) -> bool:
-    """Whether it gives a figure that no metric defines, where its words are the name of a metric."""
-    own = [leaf for each in parse.figures if each.positions.overlaps(mention.positions) for leaf in leaves(each.it)]
-    rivals = (each for each in parse.links.mentions if each.kind == "metric" and each.positions == mention.positions)
-    return any(each.cost < mention.cost + 0.1 and Defined(each.name) not in own for each in rivals) and bool(own)
+    is_phrasal = any((text,) in phrases("phrasal") for text in links.sentence.texts[: found.start])
+    return (found - covered - links.frame.background).when(not is_phrasal)
 
 
 class _Words:
@@ -205,6 +128,22 @@ class _Words:
         leading = Positions.of(at for at in places if at + 1 == last and not is_a_ratio)
         return (places if is_a_total else leading) - self._links.frame.background
 
+    def passes_how_much(self, covered: Positions) -> bool:
+        parse, analysis = self._parse, self._analysis
+        is_a_count = all(parse.outline.kind(e) == "count" and not isinstance(e, Calculation) for e in analysis.figures)
+        asked = (each for each in self._links.mentions if each.kind == "sum" and parse.text(each) == "how much")
+        return is_a_count and len(analysis.figures) == 1 and any(not each.positions.overlaps(covered) for each in asked)
+
+    def passed_values(self) -> Iterator[Mention]:
+        """Values of its own rows, said as they are stored, that it takes for idle words or for "now"."""
+        parse, used = self._parse, set(_values(self._parse, self._analysis))
+        taken = Positions.union(each.positions for each in parse.cover if each.kind not in ("now", "again"))
+        for value in (each for each in self._links.mentions if each.kind == "value" and each.cost < 0.03):
+            own = [each for each in value.options if not each.cost and each.model in parse.roots]
+            is_free = not value.positions.overlaps(taken | self._links.filler) and parse.lead(value.start) != "we"
+            if own and is_free and all(isinstance(v, str) and v not in used for each in own for v in each.values):
+                yield from [value] * (not self._named.issuperset(self._links.stems[value.start : value.end]))
+
     def repeats(self, mention: Mention) -> bool:
         """Whether the reading has another mention of the same."""
         same = (mention.kind, mention.name, mention.period, mention.options[:1])
@@ -223,10 +162,14 @@ class _Words:
             return _REPEATED + 0.2
         if own == "per" or any(m.kind in ("not", "period", "number") and at in m.positions for m in links.mentions):
             return _NAMED if own in self._named and own != "per" else UNMATCHED
+        # "This semester" picks one of them, and no word of the reading says which.
+        if self._parse.word(at - 1) in POINTING and any(each.kind in ("dimension", "entity") for each in exact):
+            return UNMATCHED
         is_grouped = self._parse.lead(at) in ("by", "each") and not any(at + 1 in e.positions for e in self._parse.by)
         if is_grouped and forms.isdisjoint(self.around):
             return UNMATCHED
         is_asked_for = self._parse.lead(at, ("number",)) in ("by", "each", "which", "many", "per", "top")
+        is_asked_for |= self._parse.word(at - 1) == "and" and any(e.positions.end == at - 1 for e in self._parse.by)
         if (
             is_asked_for
             and any(e.kind in ("metric", "entity", "dimension") for e in exact)
@@ -236,7 +179,12 @@ class _Words:
         # In "new logo ARR" the last word says that it is no count.
         is_a_count = self._parse.outline.kind(self._analysis.figures[0]) == "count"
         is_last = any(each.positions.end == at for each in self._parse.figures)
-        if is_a_count and is_last and any(e.kind == "metric" and is_money(self._parse, Defined(e.name)) for e in exact):
+        is_apart = is_last or (own not in self._named and not self._parse.word(at).endswith("ed"))
+        if (
+            is_a_count
+            and is_apart
+            and any(e.kind == "metric" and is_money(self._parse, Defined(e.name)) for e in exact)
+        ):
             return UNMATCHED
         if is_last and own in stems_of("monetary") and not self._is_of_money(own):
             return UNMATCHED
@@ -354,6 +302,17 @@ class _Words:
         )
         return parse.word(at) in ("new", "fresh") and is_dated and is_before and not (is_distinct or analysis.having)
 
+    def _has_another_end(self, figure: Figure) -> bool:
+        parse, catalog = self._parse, self._links.catalog
+        root, own = parse.roots[0], parse.outline.time_of(next(leaves(figure)))
+        times = (name for name, each in catalog.declared.models[root].dimensions.items() if each.grain)
+        ends = [name for name in times if catalog.words_of[Entry("time", root, name)] & stems_of("ending")]
+        return (
+            (bool(ends) or root in catalog.parties)
+            and own not in ends
+            and not parse.outline.is_of_snapshots(next(leaves(figure)))
+        )
+
     def _is_an_average(self, exact: list[Mention]) -> bool:
         return exact[0].kind == "average" and self._parse.outline.kind(self._analysis.figures[0]) == "other"
 
@@ -362,6 +321,9 @@ class _Words:
         parse, figure = self._parse, self._analysis.figures[0]
         word = parse.word(at)
         if word in ("add", "added", "adding") and parse.outline.kind(figure) == "snapshot":
+            return False
+        # Those that "left" in May are not those that are dated in May.
+        if self._analysis.period and self._links.stems[at] in stems_of("ending") and self._has_another_end(figure):
             return False
         if word in ("start", "beginning") and parse.word(at + 1) == "of":
             return False

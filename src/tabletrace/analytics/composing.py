@@ -18,9 +18,10 @@ from tabletrace.analytics.constructs.sets import find_set, find_survival
 from tabletrace.analytics.constructs.shares import check_transform, find_share, find_transform, find_window
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL, Links
 from tabletrace.analytics.linking.mention import Mention
+from tabletrace.analytics.linking.names import MISSING
 from tabletrace.analytics.parse import Parse, Unfit
 from tabletrace.language.positions import Positions
-from tabletrace.query.analyses.tree import Analysis
+from tabletrace.query.analyses.tree import Analysis, Defined
 from tabletrace.query.errors import QueryError
 
 
@@ -70,8 +71,21 @@ def candidates(links: Links, earlier: Analysis | None = None) -> tuple[list[Cand
             if found.analysis not in best or found.cost < best[found.analysis].cost:
                 best[found.analysis] = found
     ranked = sorted((each for each in best.values() if each.cost <= least + _FAR), key=lambda each: each.cost)
-    is_plain = bool(ranked) and not ranked[0].unmatched and all(each.cost < 0.4 for each in ranked[0].parse.cover)
+    is_plain = (
+        bool(ranked)
+        and not ranked[0].unmatched
+        and all(each.cost < 0.4 or _is_a_kind_of_it(links, each) for each in ranked[0].parse.cover)
+    )
     return ranked, obstacle if obstacle_floor + 0.6 < least and not is_plain else None
+
+
+def _is_a_kind_of_it(links: Links, mention: Mention) -> bool:
+    """Whether it is a count that lacks only a word before its noun, as "loans" does of the open loans."""
+    if mention.kind != "metric" or len(mention.missing) != 1 or mention.cost > MISSING:
+        return False
+    names = (each for each in links.catalog.by_stem[links.stems[mention.end - 1]] if each.entry.name == mention.name)
+    is_its_noun = any(each.stems == (*mention.missing, links.stems[mention.end - 1]) for each in names)
+    return is_its_noun and links.catalog.outline.kind(Defined(mention.name)) == "snapshot"
 
 
 def _floor(links: Links, cover: Sequence[Mention]) -> float:

@@ -1,8 +1,10 @@
 """The figure that a mention stands for. A defined metric is taken wherever it says the same."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
+from tabletrace.analytics.fields import reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import stems_of
@@ -37,22 +39,43 @@ def figure_of(parse: Parse, mention: Mention) -> Leaf:
         return Defined(mention.name)
     if mention.kind != "measure":
         raise Unfit
-    model, measure = outline.home(mention.name), outline.measure(mention.name)
+    model = outline.home(mention.name)
     twins = [name for name in outline.simple.get(model, ()) if outline.measure_of(Defined(name)) == mention.name]
-    if usual := [name for name in twins if is_usual(outline, name, model)]:
+    if usual := [name for name in twins if outline.is_usual(name)]:
         return Defined(usual[0])
+    return replace(aggregate_of(outline, mention.name), like=_summed_alike(outline, model))
+
+
+def aggregate_of(outline: Outline, name: str) -> Aggregate:
+    """A measure as it is declared, without any metric's filter."""
+    measure = outline.measure(name)
     function: Function = "sum" if measure.agg == "sum_boolean" else measure.agg
-    return Aggregate(model, function, Amount(mention.name), measure.percentile)
+    return Aggregate(outline.home(name), function, Amount(name), measure.percentile)
+
+
+def are_alike(parse: Parse, one: Figure, other: Figure) -> bool:
+    """Whether they are in one unit, so that they can be added, or one be a share of the other."""
+    units, counts = zip(*((parse.outline.unit(e), parse.outline.kind(e) == "count") for e in (one, other)), strict=True)
+    if any(is_money(parse, money) and count for money, count in ((one, counts[1]), (other, counts[0]))):
+        return False
+    # A measure that no metric uses has no unit of its own.
+    return units[0] == units[1] or any(
+        isinstance(e, Aggregate) and not u and not c for e, u, c in zip((one, other), units, counts, strict=True)
+    )
+
+
+def _summed_alike(outline: Outline, model: str) -> str | None:
+    """A total that leaves some rows out, such as bounced payments, if all the model's totals do."""
+    totals = [name for name in outline.simple.get(model, ()) if outline.kind(Defined(name)) == "sum"]
+    filters = {frozenset((t.names, t.values, t.is_denied) for t in outline.tests_of(name)) for name in totals}
+    if len(filters) != 1 or outline.is_usual(totals[0]):
+        return None
+    tests = outline.tests_of(totals[0])
+    return totals[0] if tests and all(test.is_denied or test.values in ({0}, {"N"}) for test in tests) else None
 
 
 def _has_measures(outline: Outline, option: Option) -> bool:
     return bool(outline.declared.models[option.model].measures)
-
-
-def is_usual(outline: Outline, metric: str, model: str) -> bool:
-    """Whether it has no filter but those that the model's metrics share."""
-    usual = {(test.names, test.values, test.is_denied) for test in outline.usual_tests(model)}
-    return {(test.names, test.values, test.is_denied) for test in outline.tests_of(metric)} == usual
 
 
 def counted_by(outline: Outline, metric: str) -> str | None:
@@ -75,7 +98,7 @@ def count_of(outline: Outline, model: str, entity: str | None = None) -> Leaf:
     entity = None if entity == outline.key_of(model) else entity
     for name in outline.simple.get(model, ()):
         is_dated_alike = outline.time_of(Defined(name)) == outline.declared.models[model].time
-        if counted_by(outline, name) == (entity or "") and is_dated_alike and is_usual(outline, name, model):
+        if counted_by(outline, name) == (entity or "") and is_dated_alike and outline.is_usual(name):
             return Defined(name)
     if entity:
         return Aggregate(model, "count_distinct", Field(model, entity, is_entity=True))
@@ -154,11 +177,18 @@ def is_referred_to(parse: Parse, model: str) -> bool:
     return bool(parse.outline.referring(model))
 
 
-def usual_activity(parse: Parse, model: str) -> Leaf:
-    """What a model's entities do, where no word says: what the model counts them by, or else its first count."""
+def usual_activity(parse: Parse, model: str, values: Sequence[Mention]) -> Leaf:
+    """What a model's entities do, where no word says: what the model counts them by, or else its first count.
+
+    It is of rows that have the `values`.
+    """
     outline, options = parse.outline, []
-    for place, other in enumerate(outline.referring(model)):
+    having = (other for other in outline.referring(model) if all(reaches(parse, other, each) for each in values))
+    for place, other in enumerate(having):
         is_counted = any(counted_by(outline, name) == outline.key_of(model) for name in outline.simple[other])
         options.append((0.2 * min(place, 1) - 0.4 * is_counted, other))
     parse.cost += 0.35
-    return count_of(outline, parse.choose(options))
+    other = parse.choose(options)
+    # The rows of a snapshot repeat on each date, and say what is so on the last.
+    levels = (Defined(name) for name in outline.simple[other] if outline.kind(Defined(name)) == "snapshot")
+    return (None if parse.says("ever") else next(levels, None)) or count_of(outline, other)

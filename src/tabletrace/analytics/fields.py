@@ -133,7 +133,7 @@ def _qualifiers(
             fitting = [each for each in other.options if (each.model, each.name) == (option.model, option.name)]
         else:
             fitting = [each for each in other.options if each.model in models and not each.name]
-            fitting = [each for each in fitting if other in beside or _is_a_role(parse, other, each.model)]
+            fitting = [each for each in fitting if other in beside or _is_a_free_role(parse, other, each.model)]
             # "by customer and region" names two groupings, and "top rep region" is no way to say a rep's region.
             if mention.kind != "value" and other.start < mention.start:
                 fitting = fitting if not set(parse.between(other.end, mention.start)) - {"s"} else []
@@ -149,8 +149,10 @@ def _is_grouped(parse: Parse, mention: Mention) -> bool:
     return is_ranked or parse.lead(mention.start, ("value", "entity")) in ("by", "per", "each", "which", "every")
 
 
-def _is_a_role(parse: Parse, mention: Mention, model: str) -> bool:
-    """Whether its table has other models, which the words do not fit as well."""
+def _is_a_free_role(parse: Parse, mention: Mention, model: str) -> bool:
+    """Whether its table has other models, which the words do not fit as well, and no value follows to claim it."""
+    if (value := parse.after(mention.end, ("value",))) and any(each.model == model for each in value.options):
+        return False
     models = parse.outline.declared.models
     fitting = {each.model for each in mention.options if each.cost < 0.1}
     twins = parse.links.catalog.roles.get(models[model].table or model, ())
@@ -166,7 +168,12 @@ def _role_bonus(parse: Parse, mention: Mention, path: Path, root: str) -> float:
     for hop in path:
         if len(catalog.roles.get(models[hop.model].table or hop.model, ())) > 1:
             entry = Entry("entity", hop.model, "")
-            bonus = bonus or _USUAL_ROLE * (not catalog.told(entry)[0].isdisjoint(stems_of("usual")))
+            is_usual = catalog.told(entry)[0] & stems_of("usual") or catalog.words_of[entry] & {
+                "first",
+                "primari",
+                "main",
+            }
+            bonus = bonus or _USUAL_ROLE * bool(is_usual)
             # "Origin terminals in each division" are in the origin's.
             others = (each for each in parse.cover if each is not mention and each.kind in ("entity", "dimension"))
             bonus += _USUAL_ROLE * any(

@@ -33,6 +33,9 @@ MODIFIERS = ("value", "period", "grain", "distinct", "not", "now", "before", "en
 HEADS = ("metric", "measure")
 RANKING = ("most", "least", "best", "worst", "fastest", "slowest")
 CHANGES = ("growth", "change", "rise", "fall", "improved", "worsened")
+SPREADS = ("mix", "split", "breakdown", "distribution")
+"""These ask for a figure by each value of the dimension before them."""
+POINTING = ("this", "last", "next", "previous", "prior")
 _BARRIERS = frozenset({"by", "and", "or", "per", "each", "every", "but"})
 
 
@@ -72,7 +75,8 @@ class Parse:
     doubts: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    voided: list[Among] = field(default_factory=list)
+    outcome: Among | None = None
+    """A value that stands as the period's verb, as in "loans paid off in May"."""
     limits: list[Limit] = field(default_factory=list)
     figures: list[Placed[Figure]] = field(default_factory=list)
     where: list[Placed[Predicate]] = field(default_factory=list)
@@ -121,9 +125,12 @@ class Parse:
             found |= Positions.at(at).when((texts[at],) in phrases("deeds") and not (is_ours or is_passive))
         return found - self.links.frame.background
 
-    def is_a_number(self, dimension: Mention) -> bool:
+    def kind_of(self, dimension: Mention) -> str:
         cells = self.links.dimensions.get((dimension.options[0].model, dimension.options[0].name))
-        return cells is not None and cells.kind == "number"
+        return cells.kind if cells else "text"
+
+    def is_a_number(self, dimension: Mention) -> bool:
+        return self.kind_of(dimension) == "number"
 
     def analysis(self) -> Analysis:
         return Analysis(

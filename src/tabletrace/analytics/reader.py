@@ -3,20 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 
 from tabletrace.analytics.composing import Candidate, candidates
+from tabletrace.analytics.dating import Count, date_of_outcome, dated_by, with_own_periods
 from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import dimensions_of
 from tabletrace.analytics.linking.links import EACH_MENTION, Links
 from tabletrace.analytics.parse import FISCAL, HEADS, Parse
 from tabletrace.analytics.stretches import through_yesterday
+from tabletrace.analytics.undeclared import voided
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import MOST_WORDS, Sentence
 from tabletrace.lexicon.words import words
 from tabletrace.plans.engine import Run
+from tabletrace.plans.errors import StepError
 from tabletrace.plans.wording import listed
-from tabletrace.query.analyses.tree import Among, Analysis
+from tabletrace.query.analyses.compiling import compile_analysis
+from tabletrace.query.analyses.describing import field_name
+from tabletrace.query.analyses.tree import Among, Analysis, Field
+from tabletrace.query.errors import QueryError
+from tabletrace.query.walking import find
 from tabletrace.tables.table import Table
 
 CONFIDENCE_OF_A_READING = 0.9
@@ -73,7 +81,16 @@ def read(
     found, obstacle = candidates(links)
     edits = as_follow_up(links, earlier, found) if earlier else None
     found, obstacle = edits or (found, obstacle)
-    readings = [_like_for_like(_reading(each, links), links, tables) for each in found[:_MOST_READINGS]]
+
+    @cache
+    def count(analysis: Analysis) -> int:
+        try:
+            [[value, *_]] = run.rows(compile_analysis(analysis, catalog.outline, tables, today).plan)
+        except (QueryError, StepError):
+            return 0
+        return value if isinstance(value, int) else 0
+
+    readings = [_dated(_reading(each, links), each.parse, tables, count) for each in found[:_MOST_READINGS]]
     if obstacle:
         readings = [replace(each, doubts=(obstacle, *each.doubts)) for each in readings]
     return Readings(tuple(readings), obstacle or _unknown(links), is_edit=edits is not None)
@@ -102,17 +119,32 @@ def _reading(candidate: Candidate, links: Links) -> Reading:
         doubts.append("This reading rests on several guesses.")
     if parse.outline.declared.fiscal_year_start is None and _needs_the_fiscal_year(parse):
         doubts.append("No `fiscal_year_start` is set, so it is a guess that the fiscal year starts in January.")
+    void = _voided(candidate) if links.catalog.is_drafted else ()
+    for each in void:
+        parse.warnings.append(
+            f"This includes the rows where {field_name(each.field, parse.outline)} is {each.values[0]}."
+        )
     assumptions, warnings, doubted = (tuple(dict.fromkeys(e)) for e in (parse.assumptions, parse.warnings, doubts))
     left_out = tuple(links.stems[at] for at in candidate.unmatched)
-    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, left_out, tuple(parse.voided))
+    return Reading(candidate.analysis, candidate.cost, assumptions, warnings, doubted, left_out, void)
 
 
-def _like_for_like(reading: Reading, links: Links, tables: Sequence[Table]) -> Reading:
-    analysis = through_yesterday(reading.analysis, links.catalog.outline, links.catalog.models_on(tables), links.today)
-    if analysis == reading.analysis:
-        return reading
-    note = "There are no rows for today, so both periods end a day earlier."
-    return replace(reading, analysis=analysis, assumptions=(*reading.assumptions, note))
+def _voided(candidate: Candidate) -> tuple[Among, ...]:
+    parse, named = candidate.parse, {each.name for each in find(candidate.analysis, Field)}
+    found = (each for root in parse.roots for each in voided(parse.links.catalog, parse.links.dimensions, root))
+    return tuple(dict.fromkeys(each for each in found if each.field.name not in named))
+
+
+def _dated(reading: Reading, parse: Parse, tables: Sequence[Table], count: Count) -> Reading:
+    """With the dates that the rows themselves call for."""
+    catalog, notes = parse.links.catalog, list(reading.assumptions)
+    analysis = through_yesterday(reading.analysis, catalog.outline, catalog.models_on(tables), parse.links.today)
+    if analysis != reading.analysis:
+        notes.append("There are no rows for today, so both periods end a day earlier.")
+    if parse.outcome and (field := date_of_outcome(analysis, parse.outcome, catalog, count)):
+        analysis = dated_by(analysis, field)
+        notes.append(f"Went by {field_name(field, catalog.outline)}, which all such rows have.")
+    return replace(reading, analysis=with_own_periods(analysis, catalog, count), assumptions=tuple(notes))
 
 
 def _stranger(parse: Parse) -> Positions:

@@ -10,16 +10,17 @@ from pydantic import JsonValue
 from tabletrace.analytics.catalogs import catalog_for
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.reader import CONFIDENCE_OF_A_READING, Reading, Readings, read
+from tabletrace.analytics.undeclared import unasked_targets
 from tabletrace.datasets.analysed import analysed, retold
 from tabletrace.datasets.setting import InDataset
+from tabletrace.datasets.undefined import CANCELLED_ROWS, doubts_of, without_cancelled_rows
 from tabletrace.lexicon.words import name_words
 from tabletrace.options import CONFIDENCE_IN_DOUBT, SURE_ENOUGH
 from tabletrace.plans.engine import Run
 from tabletrace.plans.errors import Interrupted, StepError
 from tabletrace.query.analyses.outline import check_names
-from tabletrace.query.analyses.tree import Analysis, Elapsed, is_comparative
+from tabletrace.query.analyses.tree import Analysis, Elapsed, is_comparative, leaves_of
 from tabletrace.query.errors import QueryError
-from tabletrace.query.metrics.reviewing import review_plan
 from tabletrace.query.periods import Period
 from tabletrace.query.walking import find
 from tabletrace.question import Question
@@ -33,6 +34,7 @@ from tabletrace.trace import Trace, Trajectory
 logger = logging.getLogger(__name__)
 
 _WORTH_RUNNING = 0.25
+_MANY_TIES = 10
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Analyst:
         is_declared = not self._catalog.is_drafted
         if not (is_declared or (best and best.analysis.why_since)):
             general = self._held_to_the_draft(planned())
-            is_checked = self._dataset and best and best.is_whole and (len(general.values) == 1 or best.voided)
+            is_checked = self._dataset and best and best.is_whole and len(general.values) == 1
             found = self._found(readings) if is_checked or not _is_sure(general) else None
             if found and found.is_whole and found.turns_on_voided:
                 return self._chosen(found)
@@ -85,13 +87,13 @@ class Analyst:
         return self._chosen(found) if is_better or (self._dataset and found.is_whole and found.executed) else general
 
     def _held_to_the_draft(self, general: Result) -> Result:
-        """The general planner counts the rows that a draft leaves out."""
-        draft = self._catalog.declared
-        if not (self._dataset and _is_sure(general) and any(each.filter for each in draft.models.values())):
+        if not (self._dataset and general.outcome == "answered" and general.confidence > CONFIDENCE_IN_DOUBT):
             return general
-        filters = draft.model_copy(update={"metrics": {}})
-        doubts = review_plan(self._question.text, general.plan, filters, self._tables).doubts if general.plan else ()
-        return _doubted(general, *doubts)
+        if doubts := [*doubts_of(self._question.text, general, self._catalog, self._tables)]:
+            return _doubted(general, *doubts)
+        if (others := without_cancelled_rows(general, self._catalog, self._tables, self._run)) is None:
+            return general
+        return _doubted(general, CANCELLED_ROWS).model_copy(update={"alternatives": others})
 
     def why(self) -> Result | None:
         readings = self._read(self._question.text)
@@ -176,16 +178,18 @@ class Analyst:
         if not best.is_whole and result.outcome == "unanswerable":
             return _Found(_refusal(readings.refusal or best.doubts[0]))
         alternatives, doubts = [], list(best.doubts)
-        if any(find(best.analysis.figures, Elapsed)) and any(
-            isinstance(e, int | float) and e < 0 for e in result.values
-        ):
+        if _is_backwards(best, result):
             doubts.append("The time between the two dates is negative, so they may be the wrong way round.")
+        top = best.analysis.top
+        if top and top.limit and not top.within and result.table and result.table.row_count > top.limit + _MANY_TIES:
+            doubts.append("So many groups are tied that this may not be the figure to rank them by.")
         if self._catalog.is_drafted:
             doubts += [each.message for each in executed.execution.violations]
+            doubts += unasked_targets(self._catalog, self._question.text, self._totalled(best.analysis))
         narrowed = Reading(replace(best.analysis, where=(*best.analysis.where, *best.voided)), best.cost)
         without = list(self._differing([narrowed] if self._dataset and best.voided else [], executed))
         for _, answer in without:
-            doubts.append("Nothing says whether cancelled rows count. A model with a filter would.")
+            doubts.append(CANCELLED_ROWS)
             alternatives.append(as_alternative(answer).model_copy(update={"confidence": 0.4}))
         for other, answer in self._differing([e for e in others if e.cost < best.cost + _WORTH_RUNNING], executed):
             is_close = other.rivals(best)
@@ -200,6 +204,13 @@ class Analyst:
         )
         return _Found(result, executed, best.is_whole, bool(without))
 
+    def _totalled(self, analysis: Analysis) -> Iterator[tuple[str, str]]:
+        """The tables and the measures of its figures, but for counts."""
+        outline = self._catalog.outline
+        for leaf in leaves_of(analysis):
+            if (measure := outline.measure_of(leaf)) and outline.kind(leaf) != "count":
+                yield outline.declared.models[outline.home(measure)].table or "", measure
+
     def _differing(self, readings: Sequence[Reading], chosen: Executed) -> Iterator[tuple[Reading, Result]]:
         known = {chosen.answer_key}
         for reading in readings:
@@ -207,7 +218,7 @@ class Analyst:
                 result, executed = self._answer(reading, evidence=False)
             except (QueryError, StepError):
                 continue
-            if result.outcome == "answered" and executed.answer_key not in known:
+            if result.outcome == "answered" and executed.answer_key not in known and not _is_backwards(reading, result):
                 known.add(executed.answer_key)
                 yield reading, result
 
@@ -234,6 +245,11 @@ def _unless_contradicted(general: Result, found: _Found | None, reading: Reading
     if not has_no_year and found is None:
         return general
     return _doubted(general, "The question could not be read in full against the model.")
+
+
+def _is_backwards(reading: Reading, result: Result) -> bool:
+    is_negative = any(isinstance(each, int | float) and each < 0 for each in result.values)
+    return is_negative and any(find(reading.analysis.figures, Elapsed))
 
 
 def _gives_another_figure(ours: Result, general: Result) -> bool:

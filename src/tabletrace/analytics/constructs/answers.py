@@ -2,7 +2,7 @@
 
 from tabletrace.analytics.counting import count_of, is_lasting, says_unit
 from tabletrace.analytics.fields import field_for, reaches
-from tabletrace.analytics.parse import HEADS, RANKING, Parse, Placed, Unfit
+from tabletrace.analytics.parse import HEADS, RANKING, SPREADS, Parse, Placed, Unfit
 from tabletrace.query.analyses.tree import Calculation, Operator, Summary, Threshold, Top
 
 _LEADING = ("value", "distinct", "now", "not")
@@ -16,7 +16,7 @@ def find_listing(parse: Parse) -> None:
     if parse.figures or not (is_asked and is_of_rows) or parse.all(*HEADS, *RANKING, "count", "share", "sorted"):
         return
     subject = parse.after(opening + 1, ("entity", "dimension"), _LEADING)
-    if subject is None or (parse.earlier and parse.wants != "names"):
+    if subject is None or (parse.earlier and parse.wants != "names") or parse.says(*SPREADS, "counts", "totals"):
         return
     values = parse.all("value")
     homes = [each.options[0].model for each in (subject, *values, *parse.all("entity", "time"))]
@@ -71,8 +71,6 @@ def take_units(parse: Parse) -> None:
 def check_answer(parse: Parse) -> None:
     if parse.by and not parse.top and all(parse.text(each).startswith("compar") for each in parse.all("versus")):
         parse.take_all("versus")
-    if parse.by and parse.take_all("with_figures"):
-        parse.shows = "all"
     if parse.by and parse.take_all("with_figures"):
         parse.shows = "all"
     if parse.counted or (parse.having and not parse.by and parse.shows != "verdict"):

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from tabletrace.analytics.constructs.edits import plain
-from tabletrace.analytics.counting import figure_of
+from tabletrace.analytics.counting import are_alike, figure_of
 from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
 from tabletrace.query.analyses.tree import Aggregate, Calculation, Operation
 
@@ -23,8 +23,8 @@ def combine_figures(parse: Parse) -> None:
         is_further = isinstance(left.it, Calculation) and left.it.operation == "difference" and parse.lead(end) == "and"
         if cue or is_further or parse.lead(end, ("value",)) == "per":
             operation = _OPERATIONS[cue.kind] if cue else "difference" if is_further else "ratio"
-            kinds = {(parse.outline.unit(e.it), parse.outline.kind(e.it) == "count") for e in (left, right)}
-            if operation != "ratio" and len(kinds) > 1:
+            kinds = {parse.outline.kind(each.it) == "count" for each in (left, right)}
+            if operation != "ratio" and (len(kinds) > 1 or not are_alike(parse, left.it, right.it)):
                 raise Unfit
             is_a_statistic = isinstance(left.it, Aggregate) and parse.outline.kind(left.it) == "other"
             if operation == "ratio" and (is_a_statistic or (not cue and parse.outline.kind(right.it) == "other")):
@@ -57,7 +57,8 @@ def _are_listed(parse: Parse) -> bool:
     for left, right in pairwise(parse.figures):
         start, end = left.positions.end, right.positions.start
         kinds = ("versus", "plus", "change", "over", "under")
-        is_compared = any(each.kind in kinds and start <= each.start < end for each in parse.cover)
+        numbers = {each.start for each in parse.cover if each.kind == "number"}
+        is_compared = any(e.kind in kinds and start <= e.start < end and e.end not in numbers for e in parse.cover)
         words = parse.between(start, end)
         is_apart = any(
             start <= each.start < end and each.kind in ("period", "dimension", "entity", "grain")

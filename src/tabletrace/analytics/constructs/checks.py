@@ -1,13 +1,16 @@
 """Readings that account for every word and still make little sense. They are ruled out, or doubted."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 
 from tabletrace.analytics.counting import count_of
 from tabletrace.analytics.fields import is_its_name
+from tabletrace.analytics.linking.calendars import in_time_order
+from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.phrases import phrases, stems_of
 from tabletrace.analytics.parse import HEADS, RANKING, Parse, Unfit
-from tabletrace.query.analyses.tree import Aggregate, Among, Amount, Bound, leaves
+from tabletrace.language.positions import Positions
+from tabletrace.query.analyses.tree import Aggregate, Among, Amount, Bound, Defined, Field, Leaf, leaves, leaves_of
 
 _SIGNS = {"dollar": "$", "usd": "$", "eur": "€", "pound": "£", "gbp": "£"}
 
@@ -27,6 +30,10 @@ def check_count(parse: Parse) -> None:
     fields = [*(each.field for each in named), *(each.it for each in parse.by)]
     if any(is_its_name(parse, root, each) for each in fields) and _counts_rows(parse):
         raise Unfit
+    if parse.top and len(parse.by) == 1 and is_its_name(parse, root, parse.by[0].it):
+        parse.doubts.append("This ranks single rows by a count of themselves.")
+    _check_the_counted(parse, first, named)
+    _check_a_base(parse)
     said = {each.kind for each in parse.cover}
     entity = next((each for each in parse.cover if each.kind == "entity" and each.positions == figure.positions), None)
     if "count" in said or parse.earlier:
@@ -39,14 +46,59 @@ def check_count(parse: Parse) -> None:
     )
     is_sized = is_one and any(not figure.positions or 0 <= figure.positions.start - each.end <= 1 for each in sized)
     is_of_money = entity is not None and parse.links.stems[entity.end - 1] in stems_of("monetary") | {"sale"}
+    is_of_money |= not figure.positions and not stems_of("monetary").isdisjoint(parse.links.stems)
     is_drafted = parse.links.catalog.is_drafted
     is_of_entities = entity is not None or not figure.positions or is_drafted
-    is_bare = is_of_entities and not (parse.by or parse.period or said & {"share", "rate", "now"})
+    is_bare = is_of_entities and not (parse.by or parse.periods or said & {"share", "rate", "now"})
     # Only a declared model says that its rows are what matters, and not some amount on them.
     is_bare |= not figure.positions and (is_drafted or "sum" in said)
     if is_sized or is_of_money or is_bare:
         parse.cost += 0.3
         parse.doubts.append("It is a guess that the question asks for a count.")
+
+
+def _check_the_counted(parse: Parse, figure: Leaf, named: list[Among]) -> None:
+    """ "How many students" counts no rows of a ledger, and nobody asks how many products are called Aero Desk."""
+    outline, links = parse.outline, parse.links
+    if isinstance(figure, Aggregate) and isinstance(figure.operand, Field) and figure.operand.is_entity:
+        owners = (name for name in outline.declared.models if outline.key_of(name) == figure.operand.name)
+        if any(is_its_name(parse, owner, each.field) for owner in owners for each in named):
+            raise Unfit
+    cue = next((each for each in parse.cover if each.kind == "count"), None)
+    if cue is None or parse.figures[0].positions or parse.earlier:
+        return
+    modifiers = Positions.union(each.positions for each in parse.cover if each.kind in ("value", "distinct"))
+    at = next(at for at in count(cue.end) if at not in modifiers)
+    for noun in (each for each in links.mentions if each.kind == "entity" and each.start == at and each.cost < 0.1):
+        if noun.options[0].model in links.catalog.parties and noun.options[0].model not in parse.roots:
+            parse.cost += 0.5
+            parse.doubts.append(f"The question asks how many {parse.text(noun)}, and this counts other rows.")
+
+
+def _check_a_base(parse: Parse) -> None:
+    """The customers that we have, or had in March, are not all that ever joined, nor those who joined in March."""
+    outline, root, figure = parse.outline, parse.roots[0], parse.figures[0]
+    entities = (each for each in parse.links.mentions if each.kind == "entity" and each.cost < 0.1)
+    is_by_entity = any(each.positions == figure.positions for each in entities)
+    if not (is_by_entity and root in parse.links.catalog.parties and _counts_rows(parse)):
+        return
+    is_a_state = parse.says("have", "had", "there") or any(each.kind == "now" for each in parse.cover)
+    is_in_a_term = any(isinstance(each.it, Among) and in_time_order(each.it.values) for each in parse.where)
+    if not (is_a_state or is_in_a_term) or parse.says("new") or any(each.kind == "time" for each in parse.cover):
+        return
+    levels = (Defined(name) for other in outline.referring(root) for name in outline.simple[other])
+    said = parse.links.stems[figure.positions.end - 1]
+    words = parse.links.catalog.words_of[Entry("entity", root, "")] - stems_of("generic") | {said}
+    has_a_level = any(outline.kind(each) == "snapshot" and _has_a_noun(parse, each, words) for each in levels)
+    is_ever = parse.says("ever") or any(each.kind == "sum" for each in parse.cover)
+    if (parse.period and parse.period.first) or (has_a_level and not (is_ever or parse.period)):
+        parse.cost += 0.5
+        parse.doubts.append("This counts those that joined, where the question may mean those that there are.")
+
+
+def _has_a_noun(parse: Parse, metric: Defined, words: set[str]) -> bool:
+    names = (name for word in words for name in parse.links.catalog.by_stem.get(word, ()))
+    return any(name.entry.name == metric.metric and name.stems[-1] in words for name in names)
 
 
 def _counts_rows(parse: Parse) -> bool:
@@ -84,7 +136,8 @@ def check_ranking(parse: Parse) -> None:
     if (
         len({each.it for each in ranked}) > 1
         and not parse.summary
-        and not parse.says("and", "combination", "pair", "lane", "lanes")
+        and "and" not in parse.between(ranked[0].positions.end, ranked[-1].positions.start)
+        and not parse.says("combination", "pair", "lane", "lanes")
     ):
         parse.cost += 0.2
         parse.doubts.append("It is not clear which of the groups are ranked.")
@@ -105,6 +158,18 @@ def check_figure(parse: Parse) -> None:
     periods = (each for each in parse.cover if each.period)
     if any(parse.between(one.end, other.start) in (["of"], ["of", "the"]) for one, other in pairwise(periods)):
         parse.doubts.append("This takes two periods, where the question may name a part of one.")
+    for one, other in pairwise(each for each in parse.cover if each.period):
+        inside = [*Positions.union(each.positions for each in parse.where).since(one.end).before(other.start)]
+        joints = (at for at in range(one.end, other.start) if parse.word(at) in ("and", "but", "vs", "versus", "than"))
+        if (
+            inside
+            and any(at < inside[-1] for at in joints)
+            and any(leaf.scope.period for leaf in leaves_of(parse.analysis()))
+        ):
+            parse.doubts.append("This has the same filters in both periods, where the question may give each its own.")
+    is_yearly = any(each.it.grain in ("year", "fiscal_year") for each in parse.by)
+    if is_yearly and any(each.name == "yearless" for each in parse.cover):
+        parse.doubts.append("This takes the period in one year, where the question may mean it in each.")
     bounded = {each.it.operand for each in parse.where if isinstance(each.it, Bound)}
     is_only_a_limit = Amount(outline.measure_of(figure.it) or "") in bounded
     if (

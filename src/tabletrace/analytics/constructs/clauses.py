@@ -61,6 +61,10 @@ def clauses_of(parse: Parse, subject: Mention) -> list[Clause]:
     is_a_party = subject.kind == "entity" and is_referred_to(parse, subject.options[0].model)
     for clause in clauses if is_implied and is_a_party else ():
         clause.is_implied = not clause.is_own and not clause.named
+    # Students who "got a merit scholarship" did so in the rows that have that value.
+    for clause in clauses if is_a_party and subject.options[0].model in parse.links.catalog.parties else ():
+        is_foreign = any(not reaches(parse, subject.options[0].model, each) for each in clause.values)
+        clause.is_implied |= is_foreign and not clause.named
     clauses = [each for each in clauses if not each.is_empty or (each.values and each.is_denied)]
     for clause in clauses[:1] if parse.all("first") else ():
         clause.is_first = True

@@ -46,6 +46,8 @@ def compare_periods(parse: Parse) -> None:
         note_period(parse, each)
     _in_fiscal_quarters(parse, periods)
     series = next((each.it for each in parse.by if each.it.grain and not each.it.model), None)
+    if len(periods) < 2 and not (earlier or parse.all("why", "versus")) and _is_a_change(parse):
+        parse.take_all("growth", "change")
     is_change = bool(parse.all(*CHANGES)) and (len(periods) > 1 or not has_two_sides(parse))
     found = _periods(parse, periods, is_change and not series, earlier)
     is_a_list = len(found) > 2 or (len(found) == 2 and parse.lead(periods[0].start - 1) == "each")
@@ -84,8 +86,17 @@ def compare_periods(parse: Parse) -> None:
         other = _beside(parse, found[0], found[1], periods[-1])
         _two_periods(parse, found[0] if other == found[1] else _same_stretch(parse, found[0]), other, series, earlier)
     elif earlier or is_change or parse.all("why"):
+        # In "up on last year", that year is what is compared with.
+        is_the_base = len(periods) == 1 and parse.word(periods[0].start - 1) in ("on", "from") and not periods[0].ends
+        parse.cost += 0.4 * bool(is_the_base and not earlier and parse.before(periods[0].start, CHANGES))
         parse.take(earlier, *parse.all("alike"))
         _with_the_one_before(parse, earlier, series)
+
+
+def _is_a_change(parse: Parse) -> bool:
+    """Whether the metric itself compares two periods, so that "growth" only describes it."""
+    figures = (each.it for each in parse.figures)
+    return all(isinstance(each, Defined) and parse.outline.timing(each.metric) == "offset" for each in figures)
 
 
 def _choose_a_period(parse: Parse, found: list[Period]) -> None:

@@ -10,11 +10,13 @@ from tabletrace.analytics.counting import (
     figure_of,
     is_lasting,
     is_money,
+    main_amount,
     says_unit,
 )
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.parse import CHANGES, HEADS, RANKING, Parse, Placed
 from tabletrace.language.positions import Positions
+from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import (
     Aggregate,
     Amount,
@@ -35,7 +37,7 @@ def find_figures(parse: Parse) -> None:
     ):
         if mention in parse.left:
             parse.take(mention)
-            figure = aggregated(parse, mention, figure_of(parse, mention))
+            figure = aggregated(parse, mention, _valued(parse, mention, figure_of(parse, mention)))
             is_bare = (
                 mention.kind == "entity" and not parse.all("count", "share", "rate", *RANKING) and not parse.limits
             )
@@ -56,6 +58,23 @@ def find_figures(parse: Parse) -> None:
     if asks_for_money and not is_of_a_limit and not any(is_money(parse, each.it) for each in parse.figures):
         parse.cost += 0.6
         parse.doubts.append("The question asks for an amount of money, and this is not known to be one.")
+
+
+def _valued(parse: Parse, mention: Mention, leaf: Leaf) -> Leaf:
+    """ "The dollar value of bounced payments" is the amount of the rows that this count counts."""
+    outline, cue = parse.outline, parse.before(mention.start, ("money", "sum"), ("value",))
+    is_asked = cue and (cue.kind == "money" or parse.text(cue).endswith(("value of", "worth of")))
+    if not (is_asked and isinstance(leaf, Defined) and outline.kind(leaf) == "count" and outline.measure_of(leaf)):
+        return leaf
+    model = outline.roots(leaf)[0]
+    main = main_amount(parse, [model])
+    if not (main and outline.adds_up(leaf) and outline.time_of(main) == outline.time_of(leaf)):
+        return leaf
+    if outline.is_usual(leaf.metric) or mention.kind != "metric":
+        return leaf
+    parse.cost += 0.15
+    parse.assumptions.append(f"Took the amount that {figure_name(main, outline)} adds up.")
+    return Aggregate(model, "sum", Amount(outline.measure_of(main) or ""), like=leaf.metric)
 
 
 def _mismatch(parse: Parse, cue: Mention, figure: Figure) -> float:

@@ -1,10 +1,12 @@
 """Predicates on values and dates, and what happens where a metric's own filter rules them out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tabletrace.analytics.constructs.edits import plain
+from tabletrace.analytics.counting import aggregate_of
 from tabletrace.analytics.fields import field_for
+from tabletrace.analytics.linking.calendars import in_time_order
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import phrases
 from tabletrace.analytics.parse import HEADS, Parse, Placed, Unfit
@@ -15,13 +17,13 @@ from tabletrace.query.analyses.describing import field_name, figure_name
 from tabletrace.query.analyses.tree import (
     Aggregate,
     Among,
-    Amount,
     Calculation,
     Defined,
     During,
     Field,
     Figure,
     Predicate,
+    Value,
     leaves,
     leaves_of,
     scoped,
@@ -30,7 +32,6 @@ from tabletrace.query.metrics.formulas import inputs_of
 from tabletrace.query.walking import find, rewritten
 
 _DAYS = {"weekend": (6, 7), "workweek": (1, 2, 3, 4, 5)}
-_VOID, _VOID_CODES = ("cancelled", "canceled", "void"), ("cx", "cxl", "can", "canc", "cncl", "vd")
 _EVERY = "This takes every such day, where the question may mean one."
 
 
@@ -76,7 +77,7 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
         last = found[-1] if found else None
         is_listed = last is not None and _is_a_list(parse, last.positions.end, mention.start)
         if denial is None and last and parse.word(mention.start - 1) == "to" and not parse.all("versus", "ratio"):
-            is_listed = False
+            is_listed = bool(in_time_order((*last.it.values, *mention.options[0].values)))
         alike = [o for o in mention.options if last and (o.model, o.name) == (last.it.field.model, last.it.field.name)]
         if last and is_listed and alike and not denial and not set(alike[0].values) & set(last.it.values):
             parse.take(mention)
@@ -92,12 +93,25 @@ def predicates_of(parse: Parse, values: Sequence[Mention], roots: Sequence[str])
             parse.doubts.append(
                 f"It is a guess that {parse.quote(mention.positions)} is {field_name(chosen.field, parse.outline)}."
             )
+        if chosen.field.model not in roots and _is_another_form(parse, mention, chosen.values):
+            parse.cost += 0.3
+            parse.doubt(mention)
         parse.take(denial, parse.before(mention.start, ("exactly",)), parse.after(mention.end, ("exactly",)))
         is_denied = denial is not None or (is_listed and not alike and last is not None and last.it.is_denied)
         is_denied ^= chosen.is_denied
         found.append(Placed(Among(chosen.field, chosen.values, is_denied), mention.positions))
-        parse.cost += 0.3 * _names_a_date(parse, mention, chosen.field)
+        parse.cost += 0.3 * _names_a_date(parse, mention, chosen.field, bool(denial))
+        is_after_the_figure = any(0 < each.positions.end <= mention.start for each in parse.figures)
+        if is_after_the_figure and not is_denied and parse.after(mention.end, ("period",)):
+            parse.outcome = found[-1].it
     return [Placed(each.it, each.positions) for each in found]
+
+
+def _is_another_form(parse: Parse, mention: Mention, values: Sequence[Value]) -> bool:
+    """Whether an event is taken for a class with the same stem, as "graduated" may be for the Graduate level."""
+    said, stored = parse.text(mention), str(values[0]).lower() if values else ""
+    is_an_event = said.endswith(("ed", "ing", "ation")) and not stored.endswith(("ed", "ing", "ion"))
+    return is_an_event and said != stored and stems(said) == stems(stored)
 
 
 def _is_a_list(parse: Parse, start: int, end: int) -> bool:
@@ -108,9 +122,9 @@ def _is_a_list(parse: Parse, start: int, end: int) -> bool:
     return is_compared or is_joined
 
 
-def _names_a_date(parse: Parse, value: Mention, field: Field) -> bool:
-    """In "orders shipped in May", May is when they were shipped."""
-    if not parse.after(value.end, ("period",)):
+def _names_a_date(parse: Parse, value: Mention, field: Field, is_denied: bool) -> bool:
+    """In "orders shipped in May", May is when they were shipped. Those "not shipped" are not the delivered ones."""
+    if not (is_denied or parse.after(value.end, ("period",))):
         return False
     twins = (each for each in parse.links.mentions if each.kind == "time" and each.positions == value.positions)
     return any(option.model == field.model for each in twins if each.cost < 0.3 for option in each.options)
@@ -151,7 +165,7 @@ def find_dates(parse: Parse) -> None:
                 raise Unfit
             parse.where.append(Placed(During(field, period.period), mention.positions | period.positions))
         elif not period or field.model in parse.roots:
-            parse.take(denial)
+            parse.take(denial, parse.before(mention.start, ("since",)))
             parse.cost += 0 if grains else 0.2 if _is_a_verb(parse, mention) and field.model in parse.roots else 0.6
             parse.where.append(Placed(Among(field, (), denial is None), mention.positions))
         else:
@@ -187,27 +201,24 @@ def check_filters(parse: Parse) -> None:
         raise Unfit
     if parse.period and all(leaf.scope.period for leaf in leaves_of(parse.analysis())):
         raise Unfit
-    parse.voided += _voided(parse) if parse.links.catalog.is_drafted else []
-    for each in parse.voided:
-        name = field_name(each.field, parse.outline)
-        parse.warnings.append(f"This includes the rows where {name} is {each.values[0]}.")
+    if any(_is_never_dated(parse, leaf) for leaf in leaves_of(parse.analysis()) if isinstance(leaf, Defined)):
+        raise Unfit
     parse.figures = [replace(each, it=_without_its_filter(parse, each.it)) for each in parse.figures]
     parse.figures = [replace(each, it=_admitting(parse, each.it, wanted, each.positions)) for each in parse.figures]
     for figure in (each.it for each in parse.figures if isinstance(each.it, Defined)):
         for test in parse.outline.tests_of(figure.metric):
             for field in (each.it for each in parse.by if {each.it.name} == test.names and test.values):
-                parse.cost += 0.1 if test.is_denied else 0.6
+                parse.cost += 0.1 if test.is_denied or len(test.values or ()) > 1 else 0.6
                 name, metric = field_name(field, parse.outline), figure_name(figure, parse.outline)
                 parse.warnings.append(f"The metric {metric} leaves out some values of {name}.")
 
 
-def _voided(parse: Parse) -> Iterator[Among]:
-    named = {each.name for each in find(parse.analysis(), Field)}
-    for (model, name), cells in parse.links.dimensions.items():
-        keys = _VOID + _VOID_CODES * ("stat" in name.lower())
-        values = [value for key in keys for value in cells.by_stems.get(stems(key), ())]
-        if values and model in parse.roots and name not in named:
-            yield Among(Field(model, name), tuple(dict.fromkeys(values)), is_denied=True)
+def _is_never_dated(parse: Parse, leaf: Defined) -> bool:
+    """Whether the metric keeps only the rows that lack a date which the question goes by, as open tickets do."""
+    dated = (each.it for each in parse.where if not isinstance(each.it, Among) or each.it.is_denied)
+    names = {field.name.lower() for field in find(tuple(dated), Field)}
+    tests = (each for each in parse.outline.tests_of(leaf.metric) if each.sql.lower().endswith(" is null"))
+    return any(each.names <= names for each in tests)
 
 
 def _without_its_filter(parse: Parse, figure: Figure) -> Figure:
@@ -222,6 +233,13 @@ def _without_its_filter(parse: Parse, figure: Figure) -> Figure:
         return figure
     twins = (name for name in outline.simple[outline.home(measure)] if outline.measure_of(Defined(name)) == measure)
     whole = next((n for n in twins if {(t.names, t.values, t.is_denied) for t in outline.tests_of(n)} == kept), None)
+    if (
+        whole is None
+        and is_a_share
+        and kept <= {(t.names, t.values, t.is_denied) for t in outline.usual_tests(outline.home(measure))}
+    ):
+        every = aggregate_of(outline, measure)
+        return rewritten(figure, lambda node: replace(every, scope=node.scope) if isinstance(node, Defined) else None)
     if whole is None:
         return figure
     parse.cost += 0.05
@@ -248,14 +266,12 @@ def _admitting(parse: Parse, figure: Figure, wanted: list[Among], positions: Pos
     parse.assumptions.append(
         f"{figure_name(figure, outline).capitalize()} leaves such rows out, so its measure is used."
     )
-    declared = outline.measure(measure)
-    function = "sum" if declared.agg == "sum_boolean" else declared.agg
     if any(
         not test.is_denied and test not in outline.usual_tests(outline.home(measure))
         for test in outline.tests_of(figure.metric)
     ):
         parse.cost += 0.5
-    return Aggregate(outline.home(measure), function, Amount(measure), declared.percentile, scope=figure.scope)
+    return replace(aggregate_of(outline, measure), scope=figure.scope)
 
 
 def _rules_out(parse: Parse, metric: str, wanted: list[Among]) -> bool:

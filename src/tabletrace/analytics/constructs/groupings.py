@@ -8,26 +8,38 @@ from tabletrace.analytics.counting import is_bad, is_lasting, is_money
 from tabletrace.analytics.fields import field_for, name_dimension, reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
-from tabletrace.analytics.linking.phrases import stems_of
-from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
-from tabletrace.language.positions import Positions
+from tabletrace.analytics.linking.phrases import phrases, stems_of
+from tabletrace.analytics.parse import POINTING, RANKING, SPREADS, Parse, Placed, Unfit
+from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.analyses.describing import figure_name
-from tabletrace.query.analyses.tree import Field, Figure, Summary, Top
+from tabletrace.query.analyses.tree import Among, Defined, Field, Figure, Summary, Top, leaves
 from tabletrace.query.walking import find
 
 _GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "name")
+_OBLIQUE = ("for", "of", "from", "among", "by", "to", "across", "on", "in")
 _PARTING = ("each", "per", "every")
 
 
 def find_groupings(parse: Parse) -> None:
     for grain in parse.all("grain"):
-        _by_time(parse, grain)
+        if (
+            parse.word(grain.start - 1) == "all"
+            and parse.text(grain) == "years"
+            and parse.word(grain.start - 2) != "by"
+        ):
+            parse.take(grain)
+        else:
+            _by_time(parse, grain)
     for mention in reversed(parse.all("dimension", "entity")):
         is_over_all = parse.links.sentence.texts[max(mention.start - 2, 0) : mention.start] in (
             ["across", "all"],
             ["over", "all"],
         )
-        if _only_names_the_topic(parse, mention) or (is_over_all and mention.kind == "dimension"):
+        if (
+            _only_names_the_topic(parse, mention)
+            or (is_over_all and mention.kind == "dimension")
+            or _is_waived(parse, mention)
+        ):
             parse.take(mention)
             parse.cost += 0.2
         if mention not in parse.left or (mention.kind == "entity" and not is_marked(parse, mention)):
@@ -39,16 +51,25 @@ def find_groupings(parse: Parse) -> None:
         if not is_plain and (mention.cost > 0.1 or mention.options[0].missing or not is_a_heading):
             parse.cost += 0.15
             parse.doubts.append(f"It is a guess that {parse.quote(mention.positions)} asks for a breakdown.")
-        if not is_plain and mention.kind == "dimension" and parse.is_a_number(mention):
+        cells = parse.links.dimensions.get((found.field.model, found.field.name))
+        if not is_plain and mention.kind == "dimension" and cells and cells.kind != "text":
             raise Unfit
-        if mention.kind == "entity" and mention.cost >= 0.3 and found.field.model in parse.roots:
+        # What "sold" best is no sales rep.
+        is_a_verb = bool(mention.options[0].missing) and (parse.text(mention),) in phrases("deeds")
+        if is_a_verb or (mention.kind == "entity" and mention.cost >= 0.3 and found.field.model in parse.roots):
             parse.doubt(mention)
         start = min(each.start for each in (mention, *found.qualifiers))
-        parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
+        # In "taught by the Mathematics department" it only says what the value is.
+        before = (each.it for each in parse.where if each.positions.end == mention.start and is_plain)
+        if not any(
+            isinstance(e, Among) and e.field == replace(found.field, key=None) and len(e.values) == 1 for e in before
+        ):
+            parse.by.append(Placed(found.field, mention.positions | mention.positions.at(start)))
     for mention in parse.all("time"):
         is_a_date = parse.word(mention.end - 1) in ("date", "dates", "day", "month", "week", "at", "on")
         if (
             is_a_date
+            and not _only_dates_the_period(parse, mention)
             and parse.lead(mention.start) in ("by", "per", "each")
             and not any(each.it.grain for each in parse.by)
         ):
@@ -64,6 +85,13 @@ def find_groupings(parse: Parse) -> None:
     ):
         _by_person(parse)
     parse.by.sort(key=lambda each: each.positions.start)
+
+
+def _only_dates_the_period(parse: Parse, time: Mention) -> bool:
+    """In "revenue in May by ship date", it says which of the dates must be in May."""
+    model, name = time.options[0].model, time.options[0].name
+    is_another = not is_own_time(parse, Field(model, name)) or "(" in parse.links.sentence.gap(time.start - 1)
+    return bool(parse.all("period")) and is_another and parse.lead(time.start) == "by" and not parse.all(*RANKING)
 
 
 def _by_person(parse: Parse) -> None:
@@ -85,6 +113,18 @@ def _by_person(parse: Parse) -> None:
     parse.by.append(Placed(parse.choose(found), Positions.at(parse.links.frame.opening)))
 
 
+def _is_waived(parse: Parse, mention: Mention) -> bool:
+    """ "any status" asks for nothing, unless a metric has a filter on it."""
+    if mention.kind != "dimension" or parse.word(mention.start - 1) != "any" or parse.wants or parse.all("not"):
+        return False
+    metrics = (leaf.metric for each in parse.figures for leaf in leaves(each.it) if isinstance(leaf, Defined))
+    tests = [
+        *(test for name in metrics for test in parse.outline.tests_of(name)),
+        *parse.outline.usual_tests(parse.roots[0]),
+    ]
+    return not any(each.name.lower() in test.names for each in mention.options for test in tests)
+
+
 def _only_names_the_topic(parse: Parse, mention: Mention) -> bool:
     """As "payer" does in "payer mix by financial class"."""
     homes = {each.it.model for each in parse.by}
@@ -99,6 +139,9 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
     if mention is parse.counted or _is_one_of(parse, mention.start, "each|which|every one|any"):
         return True
     lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
+    is_spread = parse.word(mention.end) in SPREADS and not parse.says("by", "per", "each")
+    if lead == "x" or (is_spread and mention.kind == "dimension"):
+        return True
     # "Orders by customers who…" and "made by members" say who did it.
     is_an_agent = parse.word(mention.end) in ("who", "that", "whose") or parse.word(mention.start - 2) in (
         "were",
@@ -114,6 +157,10 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
         parse.before(mention.start, (*RANKING, "sorted"), (*through, "period"))
         or lead in _GROUPING[: 6 if is_own else None]
     ):
+        return True
+    # "The highest revenue month".
+    figure = parse.figures[0].positions if parse.figures else NOWHERE
+    if figure and figure.end == mention.start and not is_own and parse.before(figure.start, RANKING, ("number",)):
         return True
     if lead == "all" and parse.word(mention.start - 2) in ("list", "rank", "by"):
         return True
@@ -215,11 +262,7 @@ def find_top(parse: Parse) -> None:
         parse.lead(cue.start) in ("by", "of", "for", "from") and 0 <= parse.figures[0].positions.start < cue.start
     )
     if (
-        (
-            parse.word(parse.links.frame.opening) == "how"
-            or parse.says("worth")
-            or (is_of_it and limit == 1 and not parse.wants)
-        )
+        (parse.word(parse.links.frame.opening) == "how" or parse.says("worth") or (is_of_it and not parse.wants))
         and not within
         and not has_figures
         and not parse.says("which")
@@ -298,6 +341,14 @@ def _is_a_modifier(parse: Parse, entity: Mention) -> bool:
 def take_context(parse: Parse) -> None:
     """An entity that only says what the rows are, or what they belong to, as "orders" does in "revenue from orders"."""
     for entity in parse.all("entity"):
+        # In "borrowers with a late payment", the entities are what is asked about.
+        is_the_subject = (
+            parse.word(entity.end) in ("with", "who", "having")
+            and parse.lead(entity.start, ("distinct", "value")) not in _OBLIQUE
+        )
+        is_the_subject &= entity.options[0].model not in parse.roots and entity.end <= parse.figures[0].positions.start
+        if parse.word(entity.start - 1) in POINTING or is_the_subject:
+            raise Unfit
         own = [each.cost for each in entity.options if each.model in parse.roots]
         if own or all(reaches(parse, root, entity) for root in parse.roots):
             model = entity.options[0].model

@@ -8,14 +8,13 @@ from tabletrace.analytics.counting import (
     count_of,
     figure_of,
     is_money,
-    is_usual,
     main_amount,
 )
 from tabletrace.analytics.fields import reaches
 from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import phrases, stems_of
-from tabletrace.analytics.parse import HEADS, MODIFIERS, RANKING, Parse, Placed, Unfit
+from tabletrace.analytics.parse import HEADS, MODIFIERS, RANKING, SPREADS, Parse, Placed, Unfit
 from tabletrace.lexicon.words import stems
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import (
@@ -45,6 +44,7 @@ def imply_figure(parse: Parse) -> None:
     if _of_a_dimension(parse):
         return
     own = [m for m in parse.all("value", "time", "dimension") if models[m.options[0].model].measures]
+    is_spread = bool(own) and parse.word(own[0].end) in SPREADS
     is_plural = bool(own) and own[0].kind != "dimension" and parse.text(own[0]).endswith("s")
     counted = (parse.after(cue.end, ("value",)) for cue in parse.all("count"))
     if kin := next((each for each in counted if each and each not in own and parse.text(each).endswith("s")), None):
@@ -55,12 +55,12 @@ def imply_figure(parse: Parse) -> None:
     if has_a_bare_sign(parse) or parse.all("money"):
         _amount_of_a_value(parse)
         return
-    if own and (is_plural or parse.all("count", "share", "rate", "most", "least")):
+    if own and (is_plural or is_spread or parse.all("count", "share", "rate", "most", "least")):
         model = parse.choose([(each.cost, each.model) for each in own[0].options if models[each.model].measures])
         parse.cost += 0.3
         counts = [Defined(name) for name in outline.simple.get(model, ()) if outline.kind(Defined(name)) == "count"]
         whole = count_of(outline, model)
-        is_the_only = len(counts) == 1 and whole not in counts and is_usual(outline, counts[0].metric, model)
+        is_the_only = len(counts) == 1 and whole not in counts and outline.is_usual(counts[0].metric)
         parse.figures.append(Placed(counts[0] if is_the_only else whole))
         return
     _main_amount(parse)
@@ -73,7 +73,7 @@ def _of_a_dimension(parse: Parse) -> bool:
         if (
             counted
             and counted.cost < 0.1
-            and not parse.is_a_number(counted)
+            and parse.kind_of(counted) == "text"
             and _is_its_head(parse, counted)
             and parse.text(counted).endswith("s")
         ):

@@ -144,6 +144,8 @@ def apply_limits(parse: Parse) -> None:
         if figure and (not measure or outline.kind(figure) == "count" or is_of_groups):
             parse.having.append(threshold_of(parse, limit, figure))
         else:
+            if measure and not all(outline.paths_to(root, outline.home(measure)) for root in parse.roots):
+                raise Unfit
             operand = Amount(measure) if measure else _row_value(parse, limit)
             parse.where.append(Placed(Bound(operand, limit.operator, limit.value), limit.positions))
         if figure and limit.unit not in (None, "%", "$") and not says_unit(parse, figure, limit.unit or ""):
@@ -189,7 +191,9 @@ def find_elapsed(parse: Parse, unit: str, root: str | None = None) -> Elapsed | 
         if root not in (None, end.model):
             continue
         starts = [(each.cost, each.name) for each in times[0].options if each.model == end.model and times[1:]]
-        for cost, start in starts if times[1:] else [(0.1, models[end.model].time or "")]:
+        dates = (parse.outline.time_of(leaf) for each in parse.figures[:1] for leaf in leaves(each.it) if root)
+        own = next((each for each in dates if each != end.name), None) or models[end.model].time or ""
+        for cost, start in starts if times[1:] else [(0.1, own)]:
             if start and start != end.name:
                 found.append((cost + end.cost, (cost + end.cost, Field(end.model, start), Field(end.model, end.name))))
     if not found:

@@ -45,7 +45,9 @@ def find_set(parse: Parse) -> None:
     )
     if is_a_modifier or (subject.kind == "grain" and parse.word(subject.end) in ("between", "from", "to", "until")):
         return
-    is_an_amount = subject.kind == "dimension" and (parse.is_a_number(subject) or subject.cost > 0.25)
+    if subject.kind == "grain" and parse.all("average", "median", "percentile") and parse.all("time"):
+        return
+    is_an_amount = subject.kind == "dimension" and (parse.kind_of(subject) != "text" or subject.cost > 0.25)
     if is_an_amount or parse.lead(subject.start) in ("by", "per", "each"):
         return
     cue = _cue(parse, subject)
@@ -66,10 +68,34 @@ def find_set(parse: Parse) -> None:
         is_listed = is_listed and not {"their", "its", "by", "and"} & set(said)
     if not any(_is_of_others(parse, subject, each) for each in clauses) or not (cue or is_listed):
         return
+    _check_subject(parse, subject, cue, clauses)
     parse.take(subject, cue, *parse.all("distinct", "again", "count", "times", "repeat", "first", "retention"))
     _as_groups(
         parse, subject, cue, _thresholds(parse, subject, clauses), 1 + (len(clauses) > 1 and clauses[0].is_first)
     )
+
+
+def _check_subject(parse: Parse, subject: Mention, cue: Mention | None, clauses: list[Clause]) -> None:
+    """Only people come back, and "how many handsets did we sell" asks for units, not for the models in a catalogue."""
+    if subject.kind != "entity" or not cue:
+        return
+    option = subject.options[0]
+    words = parse.links.catalog.words_of[Entry("entity", option.model, option.name)]
+    if words & (stems_of("clients") | stems_of("workers") | stems_of("persons")):
+        return
+    sold = (
+        each.named for each in clauses if each.named and each.named.kind in HEADS and not (each.limit or each.is_denied)
+    )
+    is_of_units = len(clauses) == 1 and any(_is_of_units(parse, each, subject) for each in sold)
+    if (cue.kind == "retention" and "return" in parse.text(cue)) or (is_of_units and not parse.all("distinct")):
+        parse.cost += 0.6
+        parse.doubts.append(f"This counts the different {parse.text(subject)}, where the question may mean units.")
+
+
+def _is_of_units(parse: Parse, metric: Mention, subject: Mention) -> bool:
+    words = parse.links.catalog.words_of[Entry(metric.kind, "", metric.name)]
+    is_ours = "we" in parse.between(subject.end, metric.start) and parse.links.stems[metric.start] in ("sell", "ship")
+    return is_ours or (parse.links.stems[subject.end - 1] in words and bool(metric.missing))
 
 
 def _cue(parse: Parse, subject: Mention) -> Mention | None:
@@ -77,7 +103,7 @@ def _cue(parse: Parse, subject: Mention) -> Mention | None:
     cue = parse.before(subject.start, ("count", "share"), _BEFORE_A_SUBJECT)
     if cue is None and parse.lead(subject.start, _BEFORE_A_SUBJECT) in ("of", "among", "all", "for"):
         cue = next((each for each in parse.all("count", "share") if each.start > subject.start), None)
-    return cue or parse.first("retention")
+    return cue or parse.first("retention") or parse.before(subject.start, ("distinct",), ("value",))
 
 
 def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[Threshold], base: int) -> None:
@@ -86,7 +112,7 @@ def _as_groups(parse: Parse, subject: Mention, cue: Mention | None, tests: list[
         key = Field(grain=subject.name)
     else:
         key = field_for(parse, subject, roots, as_key=cue is not None).field
-    is_share = cue is not None and cue.kind != "count"
+    is_share = cue is not None and cue.kind not in ("count", "distinct")
     is_plain = len(tests) == 1 and (tests[0].operator, tests[0].value) == (">", 0)
     if is_plain and cue and not is_share and _as_a_distinct_count(parse, key, tests[0].figure, subject):
         return
@@ -122,7 +148,8 @@ def _activity(parse: Parse, subject: Mention, clause: Clause, before: Figure | N
         return count_of(outline, subject.options[0].model)
     if mention:
         return count_of(outline, mention.options[0].model) if mention.kind == "time" else figure_of(parse, mention)
-    is_own = before is not None and bool(subject.options) and outline.roots(before) == [subject.options[0].model]
+    own = [each.model for each in subject.options[:1] if subject.kind != "entity" or not each.name]
+    is_own = before is not None and outline.roots(before) == own
     if before and not is_own:
         return before
     if not (subject.options and clause.is_implied):
@@ -130,7 +157,7 @@ def _activity(parse: Parse, subject: Mention, clause: Clause, before: Figure | N
     # A word that a metric has, as "stayed" may, is that metric before it is a value.
     metrics = [each for each in parse.links.mentions if each.kind == "metric" and each.cost < 0.35]
     parse.cost += 0.5 * any(each.positions == value.positions for each in metrics for value in clause.values)
-    figure = usual_activity(parse, subject.options[0].model)
+    figure = usual_activity(parse, subject.options[0].model, clause.values)
     parse.assumptions.append(f"Went by {figure_name(figure, outline)}, since the question names no metric.")
     return figure
 

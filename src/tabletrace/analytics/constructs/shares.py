@@ -3,11 +3,13 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from tabletrace.analytics.counting import count_of, counted_by
+from tabletrace.analytics.counting import are_alike, count_of, counted_by
+from tabletrace.analytics.linking.calendars import in_time_order
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import Parse, Placed, Unfit
 from tabletrace.query.analyses.compiling import grain_of
+from tabletrace.query.analyses.describing import field_name
 from tabletrace.query.analyses.tree import Among, Calculation, Defined, Field, Predicate, Transform, scoped
 
 _LINKS = frozenset({"is", "are", "was", "were", "that", "have", "had", "has", "did", "do", "does", "get", "got"})
@@ -22,7 +24,7 @@ def find_share(parse: Parse) -> None:
         some, every = parse.figures if figure.positions.start < cue.start else parse.figures[::-1]
         if parse.word(cue.end) != "of" and not parse.are_listed:
             raise Unfit
-        if outline.unit(some.it) != outline.unit(every.it) or cue.kind == "rate":
+        if not are_alike(parse, some.it, every.it) or cue.kind == "rate":
             raise Unfit
         parse.figures = [Placed(Calculation("percentage", some.it, every.it), some.positions | every.positions)]
     elif outline.kind(figure.it) == "other":
@@ -37,6 +39,10 @@ def find_share(parse: Parse) -> None:
         # In "the share of cart sessions that reach checkout", the one value stands in the place of the other.
         base = [each for each in parse.where if field and getattr(each.it, "field", None) == field]
         parse.where = [each for each in parse.where if each not in base]
+        if base and field and outline.adds_up(figure.it) and cue.kind == "share" and parse.word(cue.end) == "of":
+            parse.doubts.append(
+                f"No row has both values of {field_name(field, outline)}, so this is a ratio of two groups."
+            )
         sides = scoped(figure.it, *(each.it for each in part)), scoped(figure.it, *(each.it for each in base))
         parse.figures[0] = replace(figure, it=Calculation("percentage", *sides))
         parse.cost += 0.3 * (cue.kind == "rate")
@@ -74,6 +80,13 @@ def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
         is_one_field = isinstance(one.it, Among) and isinstance(other.it, Among) and one.it.field == other.it.field
         if is_one_field and "to" in parse.between(one.positions.end, other.positions.start):
             return [other]
+    # A term or a season says what the whole is, as a period does, unless it is all that there is to set off.
+    undated = [each for each in where if not (isinstance(each.it, Among) and in_time_order(each.it.values))]
+    where = [
+        each
+        for each in where
+        if each in undated or (not undated and each.positions.start > parse.figures[0].positions.start)
+    ]
     head = max(parse.figures[0].positions.start, cue)
     is_spread = any(not each.it.grain for each in parse.by)
     verbs = [at for at in range(head, len(parse.links.stems)) if parse.word(at) in _LINKS or at in parse.links.neutral]
@@ -85,9 +98,18 @@ def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
             run = later[:1]
             run += [each for each in later[1:] if each.positions.start == run[-1].positions.end]
             return run
+    # In "what share of online revenue came from each region?", what precedes the verb says what the whole is.
+    groups = [each.positions.start for each in parse.by if not each.it.grain]
+    if any(verb > where[-1].positions.start and any(verb < at for at in groups) for verb in verbs if where):
+        return []
+    # "Of the undergraduates, what percentage live on campus?"
+    said = [each for each in where if each.positions.start > cue == head][:1]
+    if said and parse.lead(said[0].positions.start) not in ("in", "for", "within", "at", "of", "among", "on"):
+        return said
     if before := [each for each in where if each.positions.start < cue]:
         return before[-1:]
-    inside = [each for each in where if each.positions.start < head]
+    # In "what share of subprime applications were declined", the metric is the part.
+    inside = [e for e in where if e.positions.start < head and _LINKS.isdisjoint(parse.between(e.positions.end, head))]
     after = [each for each in where if each.positions.start > head]
     if is_spread and (not where or (not inside and parse.lead(after[0].positions.start) in ("in", "for", "within"))):
         return []

@@ -3,7 +3,6 @@
 from tabletrace.analytics.counting import (
     counted_by,
     figure_of,
-    is_usual,
 )
 from tabletrace.analytics.fields import field_for, reaches
 from tabletrace.analytics.linking.mention import Mention
@@ -62,6 +61,10 @@ def aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
     parse.cost += 0.3 * bool(function and is_spread and kind != "other" and not _is_of_its_rows(parse, mention, leaf))
     if function is None and measure and kind != "count":
         function = _extreme(parse, mention) or ("sum" if own == "average" and _is_totalled(parse, mention) else None)
+    if function in ("min", "max") and kind == "snapshot" and _is_over_time(parse):
+        parse.by.append(dates := _by_its_dates(parse, leaf))
+        parse.summary = Summary(function, (dates.it,))
+        return leaf
     weight = _weight(parse)
     if not weight and (function is None or (function == own and function != "percentile")):
         return leaf
@@ -71,9 +74,7 @@ def aggregated(parse: Parse, mention: Mention, leaf: Leaf) -> Figure:
         raise Unfit
     if isinstance(weight, Amount) and outline.home(weight.measure) != outline.home(measure):
         raise Unfit
-    like = (
-        leaf.metric if isinstance(leaf, Defined) and not is_usual(outline, leaf.metric, outline.home(measure)) else None
-    )
+    like = leaf.like if isinstance(leaf, Aggregate) else None if outline.is_usual(leaf.metric) else leaf.metric
     return Aggregate(outline.home(measure), function or "average", Amount(measure), percentile, weight, like)
 
 
@@ -166,5 +167,16 @@ def _spread_over(parse: Parse, mention: Mention, leaf: Leaf, function: Function 
         if function or (next(sizes, _MANY) >= _MANY and not is_ranked):
             return Placed(field_for(parse, unit, roots, as_key=True).field, unit.positions)
     if function and kind == "snapshot":
-        return Placed(Field(grain=outline.declared.models[roots[0]].dimensions[outline.time_of(leaf) or ""].grain))
+        return _by_its_dates(parse, leaf)
     return None
+
+
+def _by_its_dates(parse: Parse, leaf: Leaf) -> Placed[Field]:
+    dimensions = parse.outline.declared.models[parse.outline.roots(leaf)[0]].dimensions
+    return Placed(Field(grain=dimensions[parse.outline.time_of(leaf) or ""].grain))
+
+
+def _is_over_time(parse: Parse) -> bool:
+    """A level's peak is its highest total on any date. Its "highest" may also be that of one row."""
+    is_a_peak = any(parse.text(each).startswith("peak") for each in parse.cover)
+    return not parse.says("single", "individual") and parse.choose([(0, True), (0.3 * is_a_peak, False)])

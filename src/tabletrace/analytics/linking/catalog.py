@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.lexicon.words import JOINERS, name_words, stem, stems, words
@@ -29,6 +29,8 @@ _DENIAL = re.compile(
     r"[^.;]*",
     re.IGNORECASE,
 )
+_PARTS = re.compile(r"(?:[\w-]+, )+(?:[\w-]+ ){1,2}and [\w-]+(?: [\w-]+s\b)?")
+"""What a whole is made of. "Principal, interest and fees" does not make it another name for the principal."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,12 @@ class Catalog:
         return own - stems_of("decisive") if entry.kind in ("metric", "measure") else own
 
     @cached_property
+    def labelled(self) -> set[str]:
+        """The words of the labels and descriptions, which unlike those of names are meant for people."""
+        labels = (part.label or "" for _, _, part in self._parts({}))
+        return {word.text for text in (*labels, *chain(*self.described.values())) for word in words(text)}
+
+    @cached_property
     def parties(self) -> list[str]:
         """The models of customers, members and the like, which "those who" may mean."""
         clients = (
@@ -174,8 +182,8 @@ class Catalog:
     def _told(self, entry: Entry) -> tuple[frozenset[str], frozenset[tuple[str, ...]]]:
         """The stems of what its descriptions say that it is, and every pair of neighbouring words in them."""
         text = ". ".join(self.described.get(entry, ()))
-        every = [each for each in stems(text) if each not in JOINERS]
-        return frozenset(stems(_DENIAL.sub("", text))), frozenset(pairwise(every))
+        parts = ([each for each in stems(part) if each not in JOINERS] for part in re.split(r"[,.;:]\s", text))
+        return frozenset(stems(_PARTS.sub("", _DENIAL.sub("", text)))), frozenset(chain(*map(pairwise, parts)))
 
 
 def _without_asides(name: str) -> list[str]:

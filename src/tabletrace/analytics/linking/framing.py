@@ -50,7 +50,7 @@ def framed(sentence: Sentence, mentions: Sequence[Mention], today: date) -> tupl
     for clause in clauses:
         is_further = clause in openings and (sentence.word(clause.start) in _WH or "?" in sentence.gap(clause.end))
         if clause in asked or (is_further and clause.overlaps(named)):
-            background |= _preamble(sentence, clause, openings.get(clause, clause.start))
+            background |= _preamble(sentence, clause, openings.get(clause, clause.start), named)
         elif _is_a_remark(sentence, clause) and not _binds(sentence, clause, mentions):
             background |= clause
     opening = openings.get(asked[0], asked[0].start)
@@ -99,7 +99,7 @@ def _opening(sentence: Sentence, clause: Positions) -> int | None:
     return found if found is None or found < clause.end else None
 
 
-def _preamble(sentence: Sentence, clause: Positions, opening: int) -> Positions:
+def _preamble(sentence: Sentence, clause: Positions, opening: int, named: Positions) -> Positions:
     """What comes before the asking, unless it begins to say which rows are meant, as "Of the new patients" does."""
     before = clause.before(opening)
     requests = [Positions.span(*ends) for ends in spans_of("requests", sentence.texts)]
@@ -109,7 +109,9 @@ def _preamble(sentence: Sentence, clause: Positions, opening: int) -> Positions:
         return polite
     is_set_off = "," in sentence.gap(opening) or sentence.word(opening - 1) in ("so", "and", "but")
     is_a_remark = polite or (is_set_off and _is_a_remark(sentence, rest))
-    is_binding = any(start in rest for start, _ in spans_of("binding", sentence.texts))
+    is_binding = any(start in rest for start, _ in spans_of("binding", sentence.texts)) or _has_a_limit(sentence, rest)
+    # In "orders that we shipped late, how many?", nothing else says what is asked about.
+    is_binding |= bool(named & rest) and len(clause.since(opening)) <= 3 and not named & clause.since(opening)
     return before if is_a_remark and not is_binding else polite
 
 
@@ -125,7 +127,17 @@ def _binds(sentence: Sentence, clause: Positions, mentions: Sequence[Mention]) -
     """As in "I only mean online" and "I'd like it by month"."""
     shaping = (each for each in mentions if each.kind in ("dimension", "entity", "grain", "share", "money"))
     is_shaping = any(m.start in clause and sentence.word(m.start - 1) in ("by", "per", "each") for m in shaping)
-    return is_shaping or any(start in clause for start, _ in spans_of("binding", sentence.texts))
+    return (
+        is_shaping
+        or _has_a_limit(sentence, clause)
+        or any(start in clause for start, _ in spans_of("binding", sentence.texts))
+    )
+
+
+def _has_a_limit(sentence: Sentence, clause: Positions) -> bool:
+    """As in "I'm after the orders over 500"."""
+    spans = (span for kind in ("over", "under", "at_least", "at_most") for span in spans_of(kind, sentence.texts))
+    return any(start in clause and end in clause and sentence.words[end].is_number for start, end in spans)
 
 
 def _purposes(sentence: Sentence, named: Positions) -> Iterator[Positions]:

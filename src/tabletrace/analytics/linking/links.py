@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
+from tabletrace.analytics.linking.calendars import season_mentions
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import Dimensions
 from tabletrace.analytics.linking.framing import Frame, framed
@@ -14,7 +15,7 @@ from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.names import name_mentions
 from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
 from tabletrace.analytics.linking.times import period_mentions
-from tabletrace.analytics.linking.values import unended, value_mentions
+from tabletrace.analytics.linking.values import is_typed_as_a_name, lifetime_dates, unended, value_mentions
 from tabletrace.language.periods.reader import calendar_words
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, find_quantities
@@ -68,7 +69,9 @@ class Links:
             *value_mentions(sentence, dimensions, named),
             *period_mentions(sentence, quantities, today, catalog.declared.fiscal_year_start or 1),
             *(Mention("number", each.positions, 0.1 * (each.form == "year"), quantity=each) for each in quantities),
+            *season_mentions(sentence, dimensions, today),
             *unended(sentence, catalog),
+            *lifetime_dates(sentence, catalog),
             *_cues(sentence),
             *_patterns(sentence, quantities, tuple(map(Option, catalog.parties))),
         ]
@@ -85,7 +88,16 @@ class Links:
         found = Positions.union(Positions.span(*ends) for *ends, run in runs(self.sentence.texts) if run in listed)
         shouted = (each.positions for each in self.mentions if each.kind == "value" and len(each.positions) == 1)
         found -= Positions.union(each for each in shouted if self.sentence.quote(each).isupper())
-        return found | self.frame.background
+        values = (each.positions for each in self.mentions if each.kind == "value" and each.cost < 0.4)
+        found -= Positions.union(each for each in values if is_typed_as_a_name(self.sentence, each))
+        names = (each for each in self.mentions if each.kind in ("dimension", "entity") and each.cost < 0.1)
+        grouped = (
+            each for each in names if self.sentence.word(each.start - 1) in ("by", "and", "per", "each", "which")
+        )
+        return (
+            found - Positions.union(each.positions for each in grouped if len(each.positions) == 1)
+            | self.frame.background
+        )
 
     @cached_property
     def neutral(self) -> Positions:

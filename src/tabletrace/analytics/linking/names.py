@@ -104,6 +104,7 @@ def _matches(
                 positions.end - 1
             )
             is_a_phrase = is_a_phrase or sentence.texts[positions.start : positions.end] == ["on", "time"]
+            is_a_phrase = is_a_phrase or (len(positions) == 2 and not sentence.gap(positions.end - 1))
             if positions and (is_anchored or not missing or is_a_phrase):
                 # "Orders" are entities, and no short name for the date of an order.
                 is_an_entity = kind == "time" and missing and _is_a_plural_name(sentence, positions, catalog)
@@ -115,6 +116,7 @@ def _matches(
         lack = 0.25 if kind == "dimension" and word in stems_of("identifying") else lack
         lack = 0.2 if kind in ("entity", "dimension") and word == "type" and word not in implied else lack
         lack = 1.0 if name.stems[at - 1 : at + 1] == ("on", "time") else lack
+        lack = 0.2 if word in stems_of("target") and {"attain", "varianc"} & set(name.stems) else lack
         lack = min(lack, 0.25) if name.is_told and lack < 1 else lack
         ways.append((at + 1, positions, cost + lack, (*missing, word), last, is_anchored))
         fitting = [each for each in by_stem.get(word, ()) if name.stems[at : at + len(each.stems)] == each.stems]
@@ -150,10 +152,14 @@ def _inflection(said: str, name: Name, written: str, catalog: Catalog) -> float:
     """ "Opened" is not "open" where the model has both words."""
     if said.removesuffix("s") == written.removesuffix("s") or said in catalog.texts_of[name.entry]:
         return 0.0
+    # The stemmer makes one word of "active" and "activated".
+    if stem(said) == stem(written) and sum(each.endswith(("ive", "ives")) for each in (said, written)) == 1:
+        return 2 * MISSING
     # "Output is running" says nothing of production runs.
     if said.endswith("ing") and (said,) in phrases("neutral") and name.texts[1:] and written == name.texts[-1]:
         return MISSING
-    return 0.35 if said in catalog.spellings and said in (f"{written}ed", f"{written}d") else 0.04
+    is_its_own_word = said in catalog.spellings and said in (f"{written}ed", f"{written}d")
+    return 0.35 if is_its_own_word and name.entry.kind != "time" else 0.04
 
 
 def _is_weak(word: str, said: Sequence[str]) -> bool:

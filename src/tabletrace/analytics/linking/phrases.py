@@ -31,6 +31,8 @@ _NOT_CUES = frozenset(
         "naming",
         "opposites",
         "monetary",
+        "periodic",
+        "phrasal",
     }
 )
 

@@ -49,7 +49,7 @@ def senses_of(sentence: Sentence, catalog: Catalog) -> list[Sense]:
         if is_small and end > start + 1:
             found += [(each, _KIN) for each in alike().get(run, ())]
         if end == start + 1 and start in shouted:
-            found += [(each, _FORM) for each in catalog.initials.get(texts[start].removesuffix("s"), ())]
+            found += [(each, _FORM) for each in catalog.initials.get(_initials(sentence, start), ())]
         if not is_small:
             found += _of_phrase(run, texts[start:end], catalog)
             found += _of_word(texts[start], catalog) if end == start + 1 else ()
@@ -58,6 +58,11 @@ def senses_of(sentence: Sentence, catalog: Catalog) -> list[Sense]:
                 key = Positions.span(start, end), meant
                 best[key] = min(cost, best.get(key, cost))
     return [Sense(*key, cost) for key, cost in best.items()]
+
+
+def _initials(sentence: Sentence, at: int) -> str:
+    """ "POs" are several of PO, and "SMS" is no plural."""
+    return sentence.quote(Positions.at(at)).removesuffix("s").lower()
 
 
 def respelt(text: str, known: list[str]) -> list[str]:
@@ -107,6 +112,13 @@ def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
     own, words = stem(text), vectors()
     yield from (((each,), _FORM) for each in other_forms().get(own, ()))
     if any(not each.is_told for each in catalog.by_stem.get(own, ())) or not text.isalpha():
+        # A label may spell out what a column's name cuts short, as "orig" does "origination".
+        cut = (word for word in catalog.spellings if 3 < len(word) < len(text) - 2 and text.startswith(word))
+        yield from (
+            ((catalog.spellings[word],), _SHORTENED)
+            for word in cut
+            if stem(word) != own and word not in catalog.labelled
+        )
         return
     is_word = words.knows(text)
     if text.endswith("s") and text[:-1] in catalog.spellings:
@@ -127,7 +139,7 @@ def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
         elif len(short) >= 3 and len(word) > len(short) + 1 and (word.startswith(short) or not is_word):
             if _is_within(short, word):
                 yield (meant,), _SHORTENED + _SAME_CONCEPT * (is_word and len(short) > 4)
-        elif len(word) >= 3 and not words.knows(word) and _is_within(word, text):
+        elif len(word) >= 3 and not (words.knows(word) or word in catalog.initials) and _is_within(word, text):
             yield (meant,), _SHORTENED
     for cut in range(2, len(text) - 1):
         if text[:cut] in catalog.spellings or stem(text[:cut]) in catalog.by_stem:

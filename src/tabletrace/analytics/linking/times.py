@@ -48,6 +48,7 @@ def period_mentions(sentence: Sentence, quantities: list[Quantity], today: date,
     named += [_mention(sentence, whole_months(date(int(e.value), 1, 1), "year", e.positions), today) for e in years]
     named = named or [_mention(sentence, each, today) for each in found if each.is_matched]
     named = [_whole_month(sentence, each) for each in _a_year_apart(sentence, named, today)]
+    named += [each for one in named for each in _as_a_month(sentence, one, today)] if len(named) == 1 else []
     named = [_weighed(sentence, each, named, today) for each in named]
     named.sort(key=lambda each: each.start)
     pairs = list(pairwise(named))
@@ -83,6 +84,23 @@ def _whole_month(sentence: Sentence, one: Mention) -> Mention:
     rule = one.period.first_rule and replace(one.period.first_rule, days=0)
     month = replace(one.period, first=one.period.last.replace(day=1), first_rule=rule)
     return replace(one, positions=one.positions.since(one.start + 2), period=month, note=None, is_unclear=False)
+
+
+def _as_a_month(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]:
+    """In 2026, "Aug 26" may be the month. "On Aug 26" is the day, and "in Aug 26" is not."""
+    month, number, lead = MONTHS.get(sentence.word(one.start)), sentence.word(one.end - 1), sentence.word(one.start - 1)
+    is_bare = one.name == "yearless" and len(one.positions) == 2 and not sentence.words[one.end - 1].is_ordinal
+    if month and is_bare and number.isdecimal() and lead != "on" and 0 <= today.year % 100 - int(number) <= 1:
+        found = whole_months(date(2000 + int(number), month, 1), "month", one.positions)
+        if found.first <= today:
+            period = found.held(today, "")
+            yield Mention(
+                "period",
+                one.positions,
+                -0.01 - 0.3 * (lead == "in"),
+                period=period,
+                note=_took(sentence, one.positions, period),
+            )
 
 
 def _took(sentence: Sentence, positions: Positions, period: Period) -> str:
@@ -177,9 +195,8 @@ def _bounded(sentence: Sentence, one: Mention, today: date) -> Iterator[Mention]
     after = sentence.texts[one.end : one.end + 2]
     if after[:1] in (["closed"], ["ended"], ["close"], ["finished"]):
         opening = one.start - (sentence.word(one.start - 1) == "when")
-        yield replace(
-            one, positions=Positions.span(opening, one.end + 1), name="end", cost=0.1 * (opening == one.start)
-        )
+        cost = 0.1 * (opening == one.start and after[0] != "close")
+        yield replace(one, positions=Positions.span(opening, one.end + 1), name="end", cost=cost)
     if after[:1] == ["end"] or (after[1:] == ["end"] and after[0] in ("year", "month", "quarter")):
         yield replace(one, positions=Positions.span(one.start, one.end + after.index("end") + 1), name="end")
     for phrase in _TO_DATE:

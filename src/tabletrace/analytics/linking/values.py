@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tabletrace.analytics.linking.bands import band_options
-from tabletrace.analytics.linking.catalog import Catalog
+from tabletrace.analytics.linking.catalog import Catalog, Entry
 from tabletrace.analytics.linking.cells import Cells, Dimensions
 from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.phrases import alike, is_grammar, opposites, other_forms, phrases, stems_of
@@ -22,6 +22,7 @@ _REWORDED, _PART = 0.15, 0.3
 _MOST_SHARING = 6
 _OPENING_WORDS = {("new",), ("old",), ("net",), ("total",), ("general",), ("free",), ("main",), ("real",)}
 """These open many names, and say something else by themselves."""
+_OF_A_LIFETIME = frozenset(stems("join signup sign onboard left leave quit churn cancel lapse"))
 _DENIALS_WITH_IN = ("inactive", "incomplete", "ineligible", "invalid", "involuntary", "indirect", "incorrect")
 
 
@@ -32,6 +33,7 @@ def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Menti
     for positions, key, cost in _wordings(sentence, dimensions, exact):
         said = sentence.texts[positions.start : positions.end]
         is_small = all((text,) in phrases("filler") or text.isdecimal() for text in said)
+        is_small = is_small and not is_typed_as_a_name(sentence, positions)
         is_idle = len(said) == 1 and tuple(said) in phrases("neutral") and positions.start not in sentence.capitalised
         may_be_part = not (is_small or is_idle) and not is_grammar(said) and key[-1] not in JOINERS
         is_a_name = any(m.positions == positions and m.cost < 0.1 and m.kind != "time" for m in named)
@@ -41,6 +43,7 @@ def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Menti
                     is_typed = _is_as_typed(said, cells.by_stems[key])
                     more = (0.3 if is_a_name else 0.15 * is_idle) * bool(cost or not is_typed)
                     more += 0.3 * (len(said) == 1 and len(said[0]) < 3 and not is_typed)
+                    more += 0.6 * (not is_typed and _is_no_such_verb(sentence, positions, cells.by_stems[key]))
                     found[positions].append(Option(model, name, cost + more, tuple(cells.by_stems[key])))
             elif may_be_part and not is_a_name and key[0] in cells.by_word:
                 found[positions] += filter(None, [_in_part(key, cells, model, name, cost)])
@@ -85,6 +88,21 @@ def unended(sentence: Sentence, catalog: Catalog) -> Iterator[Mention]:
             yield Mention("value", Positions.at(at), 0.3, options=options)
 
 
+def lifetime_dates(sentence: Sentence, catalog: Catalog) -> Iterator[Mention]:
+    """Customers who "left" or "joined" did so on their own last or first date, whatever the model calls it."""
+    for at, text in enumerate(sentence.texts):
+        for kind in (each for each in ("opening", "ending") if stem(text) in stems_of(each) & _OF_A_LIFETIME):
+            times = (
+                (model, name)
+                for model in catalog.parties
+                for name, each in catalog.declared.models[model].dimensions.items()
+                if each.grain
+            )
+            fitting = (each for each in times if catalog.words_of[Entry("time", *each)] & stems_of(kind))
+            if options := tuple(Option(*each) for each in fitting):
+                yield Mention("time", Positions.at(at), 0.25, options=options)
+
+
 def _of_opposite_flags(word: str, dimensions: Dimensions) -> Iterator[Option]:
     for (model, name), cells in dimensions.items() if word in opposites() else ():
         said = [each for each in name.split("_") if each not in ("is", "has", "was", "flag", "ind", "yn")]
@@ -92,9 +110,25 @@ def _of_opposite_flags(word: str, dimensions: Dimensions) -> Iterator[Option]:
             yield Option(model, name, _REWORDED, (cells.false,))
 
 
+def is_typed_as_a_name(sentence: Sentence, positions: Positions) -> bool:
+    """As "Business", "need-based" and "2025-26" are, though their words are small ones."""
+    if len(positions) > 1:
+        return all(sentence.gap(at) in ("-", "/", "–") for at in positions.since(positions.start + 1))
+    is_inside = positions.start in sentence.capitalised and sentence.gap(positions.start) == " "
+    return is_inside and len(sentence.word(positions.start)) > 3 and len(sentence.capitalised) < len(sentence.words) - 1
+
+
+def _is_no_such_verb(sentence: Sentence, positions: Positions, values: list[str]) -> bool:
+    """After "we" comes a verb. It may name a state, as "cancel" does Cancelled, but "turn" is not the Turning shop."""
+    is_a_verb = len(positions) == 1 and sentence.word(positions.start - 1) in ("we", "they", "i")
+    return is_a_verb and any(value.lower().endswith("ing") for value in values)
+
+
 def _is_as_typed(said: list[str], values: list[str]) -> bool:
     """Whether it is more than a word of the same stem, as "industry" is of "Industrial"."""
-    return any(word_texts(value)[-1:] in ((said[-1],), (said[-1][:-1],), (said[-1] + "s",)) for value in values)
+    singular = [text.removesuffix("s") for text in said]
+    stored = ([text.removesuffix("s") for text in word_texts(value)] for value in values)
+    return any(each == singular if len(each) == len(said) else each[-1:] == singular[-1:] for each in stored)
 
 
 def _is_only_like_a_code(sentence: Sentence, positions: Positions, values: list[str], cost: float) -> bool:
@@ -150,7 +184,7 @@ def _other_stems(text: str, dimensions: Dimensions, is_a_name: bool) -> list[tup
             found += [(cells.spellings[word],) for word in respelt(text, list(cells.spellings))]
         if cells.count <= 300:
             begun = (word for word in cells.spellings if word[:4] == text[:4])
-            is_short = not is_word
+            is_short = not is_word or len(text) > 7
             found += [(cells.spellings[w],) for w in begun if words.are_kin(text, w) or (is_short and _is_cut(text, w))]
             if not is_word or len(text) <= 3:
                 found += [key for key in cells.by_stems if len(key) > 1 and text in _short_forms(key)]
@@ -159,7 +193,8 @@ def _other_stems(text: str, dimensions: Dimensions, is_a_name: bool) -> list[tup
 
 def _is_cut(text: str, word: str) -> bool:
     """As "derm" is of "dermatology"."""
-    return word.startswith(text.removesuffix("s")) and len(word) > len(text) + 3 and (text,) not in phrases("neutral")
+    short = text.removesuffix("s")
+    return word.startswith(short) and len(word) > len(short) + 3 and (text,) not in phrases("neutral")
 
 
 def _short_forms(key: tuple[str, ...]) -> tuple[str, str]:

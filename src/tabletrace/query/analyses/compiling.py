@@ -137,7 +137,7 @@ class _Steps:
 
     def _groups(self) -> None:
         """A column for each leaf. Those of one period are aggregated together."""
-        it, together = self._it, dict[tuple[Period, str | None], list[Leaf]]()
+        it, together = self._it, dict[tuple[Period, str | None, bool], list[Leaf]]()
         period = it.period or ALL_TIME
         if it.transform and it.transform.size > 1 and period.first:
             period = replace(period, first=shifted(period, 1 - it.transform.size, self._time().grain or "day").first)
@@ -147,11 +147,12 @@ class _Steps:
             own = leaf.scope.period or period
             if own.first and own.first == own.last and not timing and self._outline.is_of_snapshots(leaf):
                 own = Period(own.first - _OLDEST_SNAPSHOT, own.last) if all(each.model for each in it.by) else own
-            together.setdefault((own, timing), []).append(leaf)
+            is_by_date = any(each.is_period for each in it.by) and self._outline.is_of_snapshots(leaf)
+            together.setdefault((own, timing, is_by_date), []).append(leaf)
         states = [(self._aggregated(each, *key), [self._columns[e] for e in each]) for key, each in together.items()]
         self._state, _ = side_by_side(self._writer, list(self._keys.values()), states)
 
-    def _aggregated(self, leaves: Sequence[Leaf], period: Period, timing: str | None) -> str:
+    def _aggregated(self, leaves: Sequence[Leaf], period: Period, timing: str | None, is_by_date: bool) -> str:
         reach, formulas, it = self._reach, Formulas(self._writer), self._it
         named = [*it.by, *find((it.where, *(figure for figure in it.figures if _is_a_share(figure))), Field)]
         metrics = {leaf: reach.metric(leaf, named) for leaf in leaves}
@@ -165,6 +166,8 @@ class _Steps:
                 raise QueryError("a metric that compares periods needs one day, week, month, quarter or year")
             grains = [coarsest(grain, *map(reach.grain_of, roots))]
             keys[self._names.fresh("period")] = Reference((METRIC_TIME, grains[0]))
+        elif is_by_date and not grains:
+            keys[self._names.fresh("period")] = Reference((METRIC_TIME, coarsest(*map(reach.grain_of, roots))))
         days = None
         if period != ALL_TIME:
             is_moved = grains and grains[0] in TIME_GRAINS and (timing or any(each.scope.offset for each in leaves))
@@ -178,7 +181,9 @@ class _Steps:
         span = Span(tuple(roots), days, grains[0] if grains else None)
         state = Combination(self._writer, keys, outputs, span, units).write()
         if len(keys) > len(self._keys):
-            kept = [Aggregate(name=name, expression=f"max({quoted(name)})", unit=units[name]) for name in outputs]
+            order = f"ORDER BY {quoted([*keys][-1])}"
+            sqls = {name: f"max({quoted(name)})" if timing else f"last({quoted(name)} {order})" for name in outputs}
+            kept = [Aggregate(name=name, expression=sql, unit=units[name]) for name, sql in sqls.items()]
             state = self._writer.add(Group(keys=list(self._keys.values()), aggregates=kept), state)
         return state
 

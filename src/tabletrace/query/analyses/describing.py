@@ -140,22 +140,34 @@ def figure_name(figure: Figure, outline: Outline) -> str:
 
 
 def _aggregate(it: Aggregate, outline: Outline) -> str:
-    value = _operand(it.operand, outline) if it.operand else _label(it.model, outline.declared.models[it.model])
+    value = (
+        _operand(it.operand, outline, it.like) if it.operand else _label(it.model, outline.declared.models[it.model])
+    )
     function = _FUNCTIONS.get(it.function, it.function)
     if it.percentile is not None:
         function = f"percentile {100 * it.percentile:g} of"
     of = f" of {_label(it.model, outline.declared.models[it.model])}" * (it.function == "count_distinct")
+    if it.like and it.function == "count_distinct":
+        of = f" of {figure_name(Defined(it.like), outline)}"
+    elif it.like and outline.measure_of(Defined(it.like)) != outline.measure_of(it) and isinstance(it.operand, Amount):
+        value = _label(it.operand.measure, outline.measure(it.operand.measure))
+        of = f" in the rows of {figure_name(Defined(it.like), outline)}"
     return f"{function} {value}{of}" + (f" weighted by {_operand(it.weight, outline)}" if it.weight else "")
 
 
-def _operand(operand: Operand, outline: Outline) -> str:
+def _operand(operand: Operand, outline: Outline, like: str | None = None) -> str:
     if isinstance(operand, Field):
         return field_name(operand, outline)
     if isinstance(operand, Amount):
         # A measure's own name is often a code, and its metric's is not.
         measure, twins = outline.measure(operand.measure), outline.simple.get(outline.home(operand.measure), ())
-        twin = next((name for name in twins if outline.measure_of(Defined(name)) == operand.measure), None)
-        name = figure_name(Defined(twin), outline) if twin and not measure.label else _label(operand.measure, measure)
+        twins = [name for name in twins if outline.measure_of(Defined(name)) == operand.measure]
+        twin = like if like in twins else next(filter(outline.is_usual, twins), None)
+        name = (
+            figure_name(Defined(twin), outline)
+            if twin and (twin == like or not measure.label)
+            else _label(operand.measure, measure)
+        )
         return name.removeprefix("average ").removeprefix("total ")
     return f"{operand.unit}s from {field_name(operand.start, outline)} to {field_name(operand.end, outline)}"
 

@@ -185,6 +185,12 @@ class Outline:
                     found[key] = test
         return tuple(test for key, test in found.items() if 2 * counts[key] > len(metrics))
 
+    def is_usual(self, metric: str) -> bool:
+        """Whether a simple metric has no filter but those that its model's metrics share."""
+        tests = self.usual_tests(self.models_of(metric)[0]), self.tests_of(metric)
+        usual, own = ({(test.names, test.values, test.is_denied) for test in each} for each in tests)
+        return own == usual
+
     def _paths_to(self, root: str, model: str) -> list[Path]:
         return [path for path in self.reach.paths(root) if (path[-1].model if path else root) == model]
 

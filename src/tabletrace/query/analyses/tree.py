@@ -7,7 +7,7 @@ orders are above 0 in the one period, and 0 in the other.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from tabletrace.query.metrics.reach import METRIC_TIME
@@ -35,6 +35,8 @@ class Field:
     is_entity: bool = False
     key: str | None = None
     """The entity whose key tells apart two rows of one name."""
+    is_period: bool = field(default=False, compare=False)
+    """Whether each date has one value of it, such as a term. A level is then read on each value's own last date."""
     kind: Literal["field"] = "field"
 
 
