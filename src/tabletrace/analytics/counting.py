@@ -71,7 +71,9 @@ def _summed_alike(outline: Outline, model: str) -> str | None:
     if len(filters) != 1 or outline.is_usual(totals[0]):
         return None
     tests = outline.tests_of(totals[0])
-    return totals[0] if tests and all(test.is_denied or test.values in ({0}, {"N"}) for test in tests) else None
+    return (
+        totals[0] if tests and all(test.is_denied or [*(test.values or ())] in ([0], ["N"]) for test in tests) else None
+    )
 
 
 def _has_measures(outline: Outline, option: Option) -> bool:

@@ -49,7 +49,7 @@ def date_of_outcome(analysis: Analysis, outcome: Among, catalog: Catalog, count:
     # A metric of such rows has said which date counts.
     for name in outline.simple.get(model, ()):
         tests = (each for each in outline.tests_of(name) if each.names == {outcome.field.name} and not each.is_denied)
-        if outline.time_of(Defined(name)) in own and any(each.values == set(outcome.values) for each in tests):
+        if outline.time_of(Defined(name)) in own and any(each.values == frozenset(outcome.values) for each in tests):
             return None
     for name, dimension in catalog.declared.models[model].dimensions.items():
         if dimension.grain and name not in own and catalog.words_of[Entry("time", model, name)] & stems_of("ending"):

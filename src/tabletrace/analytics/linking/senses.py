@@ -113,10 +113,10 @@ def _of_word(text: str, catalog: Catalog) -> Iterator[tuple[Stems, float]]:
     yield from (((each,), _FORM) for each in other_forms().get(own, ()))
     if any(not each.is_told for each in catalog.by_stem.get(own, ())) or not text.isalpha():
         # A label may spell out what a column's name cuts short, as "orig" does "origination".
-        cut = (word for word in catalog.spellings if 3 < len(word) < len(text) - 2 and text.startswith(word))
+        shortened = (word for word in catalog.spellings if 3 < len(word) < len(text) - 2 and text.startswith(word))
         yield from (
             ((catalog.spellings[word],), _SHORTENED)
-            for word in cut
+            for word in shortened
             if stem(word) != own and word not in catalog.labelled
         )
         return
