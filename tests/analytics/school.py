@@ -47,6 +47,10 @@ metrics:
   open_repairs: {measure: repair_rows, filter: fixed_on IS NULL}
   repair_requests: repair_rows
   signup_target: {measure: goal, synonyms: [target]}
+  bounce_rate:
+    expr: 100 * bounced_payments / payment_attempts
+    unit: '%'
+    description: Percent of payments that the bank refused.
   revenue_yoy:
     expr: 100 * (revenue - prior) / prior
     inputs: {prior: {metric: revenue, offset: 1 year}}

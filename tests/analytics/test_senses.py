@@ -50,10 +50,21 @@ def test_a_part_that_a_description_lists_is_no_name_for_the_whole(reading):
     assert reading("materials revenue in May") is None
 
 
+def test_a_share_of_some_rows_is_not_the_metric_that_is_described_as_another(reading):
+    assert reading("what percent of payments were Private") == (
+        "Payment attempts where basis is Private as a percentage of payment attempts"
+    )
+
+
 def test_many_small_guesses_are_withheld_though_each_alone_is_served(result):
     assert result("revenue that we brought in for May").outcome == "answered"
     text = "revenue that the team managed, handled, logged, booked and brought in for May"
     assert "several guesses" in result(text).answer
+
+
+def test_an_entity_in_the_plural_is_not_a_class_of_it(reading):
+    assert reading("top 2 tools by revenue") == "Top 2 tool name by revenue"
+    assert reading("tool mix of revenue") == "Share of revenue by tool name"
 
 
 def test_a_value_is_not_taken_apart(reading):

@@ -82,7 +82,7 @@ def cost_of_mention(parse: Parse, mention: Mention, around: set[str]) -> float:
     stronger = ("metric", "entity") if mention.kind == "metric" else ("metric", "entity", "value")
     # "Loan book" is the name of one metric, and only has the stems of "loans booked".
     cost += 0.1 * (
-        mention.kind == "metric" and mention.cost > 0 and any(e.kind == "metric" and not e.cost for e in rivals)
+        mention.kind == "metric" and 0 < mention.cost < 0.1 and any(e.kind == "metric" and not e.cost for e in rivals)
     )
     # What was "activated" has a date of that name, and only shares a stem with what is active.
     if mention.kind == "metric" and cost >= 0.2 and parse.text(mention).endswith("ed"):

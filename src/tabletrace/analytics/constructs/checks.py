@@ -11,6 +11,7 @@ from tabletrace.analytics.linking.phrases import phrases, stems_of
 from tabletrace.analytics.parse import HEADS, RANKING, Parse, Unfit
 from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.tree import Aggregate, Among, Amount, Bound, Defined, Field, Leaf, leaves, leaves_of
+from tabletrace.query.walking import find
 
 _SIGNS = {"dollar": "$", "usd": "$", "eur": "€", "pound": "£", "gbp": "£"}
 
@@ -105,6 +106,19 @@ def _counts_rows(parse: Parse) -> bool:
     first = next(leaves(parse.figures[0].it))
     whole = count_of(parse.outline, parse.roots[0])
     return replace(first, scope=whole.scope) == whole
+
+
+def check_roles(parse: Parse) -> None:
+    """The countries that we "ship to" are not those that we bill, though "ship" may also name a date."""
+    models, roles = parse.outline.declared.models, parse.links.catalog.roles
+    used = {each.model for each in find(parse.analysis(), Field) if each.model}
+    twins = {twin for model in used for twin in roles[models[model].table or model]} - used
+    dates = Positions.union(each.positions for each in parse.cover if each.kind == "time")
+    for role in (each for each in parse.links.mentions if each.kind == "entity" and each.positions.overlaps(dates)):
+        is_said = len(role.positions) == role.end - role.start > 1 and role.cost < 0.5
+        if is_said and {each.model for each in role.options if each.cost < 0.1} <= twins:
+            parse.cost += 0.3
+            parse.doubts.append(f"{parse.quote(role.positions)} names a role, and this goes by another.")
 
 
 def check_ranking(parse: Parse) -> None:

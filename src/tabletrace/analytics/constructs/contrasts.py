@@ -11,6 +11,7 @@ from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import RANKING, Parse, Placed, Unfit
+from tabletrace.language.positions import Positions
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import Among, Calculation, Defined, Figure, Operation, Operator, Top, scoped
 from tabletrace.query.metrics.formulas import inputs_of
@@ -90,11 +91,11 @@ def compare_values(parse: Parse) -> None:
         shares = (Calculation("percentage", scoped(whole.it, Among(field, (each,))), whole.it) for each in values)
         parse.figures = [replace(whole, it=each) for each in shares]
         parse.take_all("versus", "share")
-    elif dated and parse.all("versus") and not (is_a_choice or _is_against_a_target(parse)):
+    elif dated and parse.all("versus") and not (is_a_choice or _is_against_a_target(parse, listed.positions)):
         parse.take_all("versus")
         parse.where = [each for each in parse.where if each.it != listed.it]
         parse.figures = [replace(f, it=scoped(f.it, Among(field, (each,)))) for f in parse.figures for each in values]
-    elif (parse.all("versus") and not _is_against_a_target(parse)) or (is_a_choice and not parse.by):
+    elif (parse.all("versus") and not _is_against_a_target(parse, listed.positions)) or (is_a_choice and not parse.by):
         parse.take_all("versus")
         if all(each.it != field for each in parse.by):
             parse.by.append(Placed(field, listed.positions))
@@ -109,8 +110,10 @@ def _is_a_gap(said: str) -> bool:
     return said.startswith(("diff", "gap", "delta", "spread", "varian"))
 
 
-def _is_against_a_target(parse: Parse) -> bool:
-    return any(_is_a_target(parse, each.it) for each in parse.figures)
+def _is_against_a_target(parse: Parse, values: Positions) -> bool:
+    """In "Coast vs Inland target", it is the values that are compared."""
+    is_apart = any(not values.start < each.start < values.end for each in parse.all("versus"))
+    return is_apart and any(_is_a_target(parse, each.it) for each in parse.figures)
 
 
 def _compare_with_the_rest(parse: Parse) -> None:

@@ -139,8 +139,9 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
     if mention is parse.counted or _is_one_of(parse, mention.start, "each|which|every one|any"):
         return True
     lead = parse.lead(mention.start, () if mention.kind == "grain" else through)
+    is_own = mention.kind == "entity" and mention.options[0].model in parse.roots
     is_spread = parse.word(mention.end) in SPREADS and not parse.says("by", "per", "each")
-    if lead == "x" or (is_spread and mention.kind == "dimension"):
+    if lead == "x" or (is_spread and mention.kind != "grain" and not is_own):
         return True
     # "Orders by customers who…" and "made by members" say who did it.
     is_an_agent = parse.word(mention.end) in ("who", "that", "whose") or parse.word(mention.start - 2) in (
@@ -152,7 +153,6 @@ def is_marked(parse: Parse, mention: Mention) -> bool:
     )
     if lead == "by" and mention.kind == "entity" and is_an_agent and parse.text(mention).endswith("s"):
         return False
-    is_own = mention.kind == "entity" and mention.options[0].model in parse.roots
     if (
         parse.before(mention.start, (*RANKING, "sorted"), (*through, "period"))
         or lead in _GROUPING[: 6 if is_own else None]

@@ -109,7 +109,12 @@ def _part(parse: Parse, cue: int) -> list[Placed[Predicate]]:
     if before := [each for each in where if each.positions.start < cue]:
         return before[-1:]
     # In "what share of subprime applications were declined", the metric is the part.
-    inside = [e for e in where if e.positions.start < head and _LINKS.isdisjoint(parse.between(e.positions.end, head))]
+    inside = [
+        e
+        for e in where
+        if e.positions.start < head
+        and _LINKS.isdisjoint(parse.between(e.positions.end, parse.figures[0].positions.end))
+    ]
     after = [each for each in where if each.positions.start > head]
     if is_spread and (not where or (not inside and parse.lead(after[0].positions.start) in ("in", "for", "within"))):
         return []

@@ -23,6 +23,10 @@ _OPENING = re.compile(
     r"[,.;:(]|\b(?:by(?=(?: \w+){0,2} (?:date|month|day)\b)"
     r"|which|that|who|where|when|whose|with|excluding|such|from \d)\b"
 )
+_OF_SOME = re.compile(
+    r"(?:the )?(?:percent(?:age)?|share|fraction|proportion) of(?: [\w-]+){1,3} (?:that|which|who|whose|where|with)\b",
+    re.IGNORECASE,
+)
 _ARTICLES = ("the", "a", "an")
 _DENIAL = re.compile(
     r"\b(?:exclud\w+|leaves? out|left out|not|no|without|except|never|neither|before|less|minus|ignor\w+|use|unlike)\b"
@@ -118,7 +122,9 @@ class Catalog:
             if kept := said[1:] if is_prefixed else said:
                 names[tuple(word.stem for word in kept)] = tuple(word.text for word in kept)
         opening = [each for each in words(_OPENING.split(described.description or "")[0]) if each.text not in _ARTICLES]
-        if entry.kind in ("metric", "dimension") and 1 < len(opening) <= 6 and not self.is_drafted:
+        # "Percent of applications that fund" is not every percentage of them.
+        is_a_name = 1 < len(opening) <= 6 and not _OF_SOME.match(described.description or "")
+        if entry.kind in ("metric", "dimension") and is_a_name and not self.is_drafted:
             told = Name(entry, tuple(each.stem for each in opening), tuple(each.text for each in opening), True)
             for each in set(told.stems) if told.stems not in names else ():
                 self.by_stem[each].append(told)

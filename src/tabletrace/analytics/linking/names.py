@@ -15,7 +15,7 @@ from tabletrace.semantics.declared import SimpleMetric
 MISSING = 0.45
 """For each word of a name that is not said."""
 _MOST_COST = 1.25
-_BARRIERS = frozenset({"by", "and", "vs", "versus", "each", "or", "per", "against"})
+_BARRIERS = frozenset({"and", "vs", "versus", "each", "or", "per", "against"})
 _BASE_COSTS = {"measure": 0.2, "entity": 0.02, "dimension": 0.02, "time": 0.03}
 _IMPLIED = {"metric": 0.25, "measure": 0.2, "dimension": 0.06, "time": 0.06}
 """For a word that only names the model, as "order" does in "order status"."""
@@ -175,5 +175,5 @@ def _gaps(positions: Positions, sentence: Sentence) -> float:
     )
     for at in between:
         text = sentence.texts[at]
-        cost += 0.4 if text in _BARRIERS else 0.01 if (text,) in phrases("filler") else 0.06
+        cost += 0.8 if text == "by" else 0.4 if text in _BARRIERS else 0.01 if (text,) in phrases("filler") else 0.06
     return cost

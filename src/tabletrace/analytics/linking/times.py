@@ -163,19 +163,19 @@ def _range(sentence: Sentence, one: Mention, other: Mention, named: list[Mention
     if any(one.end <= each.start < other.start for each in named):
         return
     first, second, name = one.period, other.period, "yearless" if one.name and other.name else ""
+    is_under_way = False
     if one.name == "yearless" and first.first and second.last:
         years = second.last.year - first.first.year
         wraps = (first.shifted(months=12 * years).first or date.min) > second.last
-        if name and years < 0 and not wraps:
-            # It has begun, though its end has not.
-            first, second = (replace(e, first_rule=None, last_rule=None) for e in (first, second.shifted(months=12)))
-        else:
-            first = first.shifted(months=12 * (years - wraps))
-            first = first if second.is_relative else replace(first, first_rule=None, last_rule=None)
+        is_under_way = bool(name) and years < 0 and not wraps
+        first = first.shifted(months=12 * (years - wraps))
+        first = first if second.is_relative else replace(first, first_rule=None, last_rule=None)
     if (first.first or date.min) <= (second.last or date.max):
         positions = Positions.span(one.start, other.end) | cue
         period = Period(first.first, second.last, True, first.first_rule, second.last_rule)
-        note = other.note if second == other.period else _took(sentence, positions, period)
+        # The range has begun, though its end has not. A change is still between two ends that have.
+        period = Period(period.first, period.last).shifted(months=12) if is_under_way else period
+        note = None if is_under_way else other.note
         yield Mention("period", positions, name=name, period=period, ends=(first, second), note=note)
 
 
