@@ -50,7 +50,7 @@ metrics:
   bounce_rate:
     expr: 100 * bounced_payments / payment_attempts
     unit: '%'
-    description: Percent of payments that the bank refused.
+    description: Percent of payment attempts that the bank refused.
   revenue_yoy:
     expr: 100 * (revenue - prior) / prior
     inputs: {prior: {metric: revenue, offset: 1 year}}

@@ -51,7 +51,7 @@ def test_a_part_that_a_description_lists_is_no_name_for_the_whole(reading):
 
 
 def test_a_share_of_some_rows_is_not_the_metric_that_is_described_as_another(reading):
-    assert reading("what percent of payments were Private") == (
+    assert reading("what percent of payment attempts were Private") == (
         "Payment attempts where basis is Private as a percentage of payment attempts"
     )
 
