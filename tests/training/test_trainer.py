@@ -1,6 +1,7 @@
 import json
 import subprocess
 import zipfile
+from datetime import datetime
 
 import duckdb
 import numpy as np
@@ -87,6 +88,7 @@ def test_the_written_answers_are_what_their_sql_computes():
                 path = clean if (clean := path.parent / "clean" / path.name).exists() else path
                 database.execute(f'CREATE OR REPLACE TABLE "{path.stem}" AS FROM read_csv(?, {CSV})', [str(path)])
         cells = [cell for row in database.execute(case.sql).fetchall() for cell in row]
+        cells = [cell.isoformat() if isinstance(cell, datetime) else cell for cell in cells]
         if not Expected.of(case).matches(cells):
             wrong.append((case.id, cells, case.answer))
     assert tables
