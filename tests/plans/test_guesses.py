@@ -11,6 +11,7 @@ FILES = {
     "laps": "Runner,Laps\nA,10\nB,DNF\nC,9\nD,#DIV/0!\n" + "E,4\n" * 12,
     "fees": "Paid,Fee\nMarch 2023,9\n2023-05,8\n" + "".join(f"2024-01-{day},{day}\n" for day in range(10, 24)),
     "bank": "Details,Amount\nSalary,2400.00 CR\nRent,3950.00 DR\nFood,80.00 DR\nRefund,15.00 CR\n",
+    "jobs": "Job,Time\nA,3:45\nB,1:10\nC,0:50\n",
     "lager": "Artikel;Menge\nA;1.234\nB;2.517\nC;12\n",
 }
 
@@ -36,6 +37,8 @@ def doubts(ask, read):
         ("fees", [where("Paid = '2023-03'"), group("count(*)")], "March 2023"),
         ("fees", [where("Paid = '2023-05'"), group("count(*)")], "2023-05"),
         ("bank", [top("Amount"), select("Details")], "in size"),
+        ("jobs", [group("sum(Time)")], "h:mm"),
+        ("jobs", [where("seconds(Time) > 3600"), group("count(*)")], "h:mm"),
         ("lager", [group("sum(Menge)")], "locale"),
         ("lager", [top("Menge"), select("Artikel")], "locale"),
         ("lager", [where("Menge > 100"), group("count(*)")], "locale"),
@@ -62,6 +65,8 @@ def test_an_answer_that_the_other_reading_changes_names_the_hint(doubts, on, ste
         ("bank", [group("sum(Amount)")]),
         ("bank", [where("Details <> 'Rent'"), group("max(Amount)")]),
         ("laps", [group("avg(Laps)")]),
+        ("jobs", [top("Time"), select("Job")]),
+        ("jobs", [where("Job = 'B'"), select("Time")]),
         ("fees", [where("year(Paid) = 2024"), group("sum(Fee)")]),
         ("calls", [derive("h", "hour(Time)"), select("h")]),
         ("lager", [where("Artikel = 'C'"), select("Menge")]),

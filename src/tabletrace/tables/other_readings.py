@@ -32,6 +32,8 @@ def read_otherwise(reading: OtherReading, value: str, written: str) -> str:
     """SQL for that value, given SQL for the one that was read and for the cell as it was written."""
     if reading == "unsigned":
         return f"abs({value})"
+    if reading == "hours_first":
+        return f"cast_to_type({value} * 60, {value})"
     if reading in IN_TEXT.values():
         return f"coalesce({value}, cast_to_type({_in_text(reading, written)}, {value}))"
     if reading in ("day_first", "month_first"):

@@ -21,6 +21,7 @@ OtherReading = Literal[
     "date_in_text",
     "time_in_text",
     "unsigned",
+    "hours_first",
 ]
 
 ROW = "_row"

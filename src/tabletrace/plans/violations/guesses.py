@@ -21,6 +21,7 @@ _DOUBTS: dict[OtherReading, str] = {
     "decimal_comma": "mark",
     "decimal_point": "mark",
     "unsigned": "sign",
+    "hours_first": "time unit",
     **dict.fromkeys(IN_TEXT.values(), "odd cells"),
 }
 
@@ -63,7 +64,7 @@ def _may_matter(doubt: str, column: SourceColumn, final: Relation) -> bool:
 
 def _compared(term: CheckedExpression, doubt: str) -> str:
     """Numbers are compared to 13 digits, since a sum of doubles varies with its order."""
-    if term.text and (doubt == "sign" or (doubt == "odd cells" and term.has_odd)):
+    if term.text and (doubt in ("sign", "time unit") or (doubt == "odd cells" and term.has_odd)):
         # A cell that is itself the answer is shown as it was written.
         return term.text
     return f"printf('%.12e', CAST({term.sql} AS DOUBLE))" if term.type in NUMBERS else term.sql

@@ -81,7 +81,11 @@ def match_durations(cells: Cells, header: str) -> Match | None:
     if names == {"two"} and not words & (_CLOCKS | _HOURS | _MINUTES):
         reading = "times of day" if is_clock else "minutes and seconds"
         message = f"Cells of {{column}} such as {next(iter(spelled))} were read as {reading}."
-        notes.append(Note(code="time_unit_assumed", message=message, affects_answers=not is_clock))
+        note = Note(code="time_unit_assumed", message=message)
+        if not is_clock:
+            message += ' To settle it, put "h:mm" or "mm:ss" in its header.'
+            note = Note(code=note.code, message=message, affects_answers=True, other_reading="hours_first")
+        notes.append(note)
     kind = DurationKind(
         type="duration",
         sql_type=_SQL_TYPE,
