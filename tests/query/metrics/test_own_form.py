@@ -148,3 +148,14 @@ def test_it_reads_back_as_json_and_yaml(shop):
 def test_an_error_names_its_place_and_cause(old, new, message, shop):
     with pytest.raises(ModelError, match=message):
         read_model(MODEL.replace(old, new), shop)
+
+
+def test_a_rows_own_key_leads_to_that_row_though_another_model_has_the_key_too(rows):
+    large = """
+  large_sales:
+    table: sales
+    filter: amount > 50
+    entities: {large_sale: {type: primary, expr: id}, sale: {type: unique, expr: id}, bill_to: billed}
+metrics:"""
+    text = MODEL.replace("\nmetrics:", large)
+    assert rows("revenue", "sale__bill_to__country", text=text) == [["France", 30], ["Spain", 120]]

@@ -186,10 +186,15 @@ class Reach:
 
     def _matches(self, reference: Reference, start: str) -> Iterator[_Found]:
         *wanted, name = self._split(reference)[0]
+        own = [key for key, each in self.declared.models[start].entities.items() if each.type != "foreign"]
         for links, item in self.items(start, name):
-            ending = links if reference.is_whole else links[max(0, len(links) - len(wanted)) :]
+            whole = links
+            if len(wanted) > 1 and wanted[0] in own and links == tuple(wanted[1:]) and item.path:
+                # A row's own key leads to that row, and not to another model's row that has the same key.
+                whole = (wanted[0], *links)
+            ending = whole if reference.is_whole else whole[max(0, len(whole) - len(wanted)) :]
             if ending == tuple(wanted) and reference.kind in (None, item.kind):
-                yield links, item
+                yield whole, item
 
     def _best(self, found: Sequence[_Found], start: str) -> list[_Found]:
         """The nearest; of several, those by a default role."""
