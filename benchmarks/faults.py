@@ -188,16 +188,20 @@ def strike(run: Run, name: str, fault: Callable[[Run], str], jobs: int) -> None:
     for process in (run.gateway, *run.workers):
         process.ready()
     started, first = time.monotonic(), len(run.accepted)
-    numbers = list(range(first, first + jobs))
     run.model.hold()
-    # A worker that has just come back may take a moment to be given jobs.
-    while len(numbers) > jobs / 2 or not all(run.model.waiting[worker.name] for worker in run.workers):
-        if len(numbers) <= jobs / 4:
-            until(lambda: all(run.model.waiting[worker.name] for worker in run.workers), "every worker to have a job")
-            break
-        run.submit(numbers.pop())
+    for number in range(first, first + jobs // 2):
+        run.submit(number)
+
+    def all_have_jobs() -> bool:
+        """One worker may take every job, above all if the other has just come back, so more are sent."""
+        time.sleep(0.2)
+        if not (have := all(run.model.waiting[worker.name] for worker in run.workers)):
+            run.submit(len(run.accepted))
+        return have
+
+    until(all_have_jobs, "every worker to have a job")
     with ThreadPoolExecutor(2) as pool:
-        arriving = pool.map(run.submit, numbers)
+        arriving = pool.map(run.submit, range(len(run.accepted), len(run.accepted) + jobs // 2))
         note = fault(run)
         run.model.release()
         list(arriving)
