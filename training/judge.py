@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from tabletrace.builtin.learning.judge import CONSTANT, HIDDEN, SLOTS, Judge, Signs, Verdict
+from tabletrace.builtin.learning.judge import BIAS, HIDDEN, SLOTS, Judge, Signs, Verdict
 from tabletrace.builtin.learning.ranker import softmax
 from tabletrace.tables.graph import Floats
 
@@ -61,5 +61,5 @@ def _temperature(examples: Sequence[tuple[Signs, Verdict]]) -> float:
 def fit_judge(examples: Sequence[tuple[Signs, Verdict]]) -> Judge:
     judge, temperature = _fit_networks(examples, _NETWORKS), np.float32(_temperature(examples))
     judge.inputs[:, :, HIDDEN:] /= temperature
-    judge.inputs[:, SLOTS + CONSTANT, HIDDEN + Verdict.RIGHT] -= np.log(_CAUTION)
+    judge.inputs[:, BIAS, HIDDEN + Verdict.RIGHT] -= np.log(_CAUTION)
     return Judge(judge.inputs, judge.outputs / temperature)

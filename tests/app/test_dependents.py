@@ -95,13 +95,13 @@ def test_a_job_that_stays_loses_the_prompt_that_showed_the_deleted_sheet(tmp_pat
 
 def test_a_withheld_answer_takes_feedback_after_a_sheet_that_it_guessed_at_has_gone(service):
     first = service.upload(page_of(Returns=RETURNS, Orders=ORDERS), "shop.md")
-    job = ask(service, first["siblings"][0], HAULAGE)
-    assert "Returns" in str(job["result"]["alternatives"][0]["plan"])
+    job = ask(service, first["siblings"][0], vague := "What is the total sum?")
+    [at] = (at for at, each in enumerate(job["result"]["alternatives"]) if "Returns" in str(each["plan"]))
     service.delete(f"/v1/tables/{first['id']}").raise_for_status()
 
-    for feedback in ({"correct": False}, {"correct": True, "alternative": 0}, {"correct": False, "expected": [30]}):
+    for feedback in ({"correct": False}, {"correct": True, "alternative": at}, {"correct": False, "expected": [30]}):
         assert service.post(f"/v1/jobs/{job['id']}/feedback", json=feedback).status_code in (200, 422)
-    assert ask(service, first["siblings"][0], HAULAGE)["result"]["values"] == [30]
+    assert ask(service, first["siblings"][0], vague)["result"]["values"] == [30]
 
 
 def test_a_waiting_job_needs_the_sheets_that_it_named_and_no_other(tmp_path, database_url):

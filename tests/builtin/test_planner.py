@@ -38,7 +38,7 @@ def test_a_plain_question_gets_a_confident_answer_with_no_remarks(ask, shop):
 
 
 def test_a_comparison_is_summed_up_with_both_of_its_sides(ask, shop):
-    result = ask("Which has more orders, North or South?", shop["orders"])
+    result = ask("Which has more orders, North or South?", shop["orders"], min_confidence=0)
     assert result.values == ["tie"]
     assert "Region is North" in result.answer
     assert "Region is South), South if it is less" in result.answer

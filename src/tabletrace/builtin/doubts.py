@@ -1,10 +1,13 @@
 """Choices that a question's words leave open, so that no reading of it deserves to be called sure."""
 
 from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
 
 from tabletrace.builtin.grammar.aggregations.memberships import listed_entities, varies
 from tabletrace.builtin.grammar.candidates import Candidate
-from tabletrace.builtin.grammar.entities import FEW_KINDS, bare_verb
+from tabletrace.builtin.grammar.entities import CLASSES, FEW_KINDS, bare_verb
 from tabletrace.builtin.grammar.scope import Scope
 from tabletrace.builtin.grammar.support import Use
 from tabletrace.language.linking.mentions import Mention
@@ -12,6 +15,7 @@ from tabletrace.language.linking.schema import SchemaLinking
 from tabletrace.language.positions import Positions
 from tabletrace.lexicon.lists import roles_of
 from tabletrace.lexicon.words import name_words, stems
+from tabletrace.query.tree import Compare
 from tabletrace.query.walking import columns_in
 from tabletrace.views.attributes import Attribute
 
@@ -25,7 +29,6 @@ _OBJECTS = frozenset(
     )
 )
 """Things of which there are many to each kind, unlike countries and departments."""
-_CLASSES = frozenset(stems("type kind category class status level group"))
 
 
 def _is_the_rows_own_date(scope: Scope, attribute: Attribute) -> bool:
@@ -63,6 +66,10 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
         others = [a for a in others if a.kind == "date"]
         if not mention:
             return others
+    elif mention and use.role == "flag":
+        # Posts with no "replies" may be those with none in Replies, or those that Is Reply denies.
+        counts = (a for a in others if a.measure)
+        return [a for a in counts if any(m.positions == mention.positions and m.score == 1 for m in scope.mentions[a])]
     elif mention and chosen.kind in ("amount", "count"):
         # "Money" is what moves, before it is a balance or an invoice's total; and a balance is a closing one.
         others = [a for a in others if a.kind in ("amount", "count") and not (a.measure and a.measure.is_opening)]
@@ -71,7 +78,7 @@ def _rivals(scope: Scope, use: Use) -> list[Attribute]:
         mention
         and mention.extent != "full"
         and use.role in ("tested key", "distinct")
-        and _CLASSES.intersection(chosen.profile.stems[-1:])
+        and CLASSES.intersection(chosen.profile.stems[-1:])
     ):
         # "Policies" are more likely those of Policy No than those of Policy Type.
         ids = (a for a in others if a.kind in ("id", "code"))
@@ -175,7 +182,7 @@ def _either_or_both(candidate: Candidate) -> Iterator[str]:
 def _kinds_or_rows(candidate: Candidate) -> Iterator[str]:
     """A few words, such as Dog and Cat under Animal, may be kinds or may be names."""
     scope = candidate.scope
-    for use in () if scope.at("distinct") or _CLASSES.intersection(scope.linking.stems) else candidate.support.uses:
+    for use in () if scope.at("distinct") or CLASSES.intersection(scope.linking.stems) else candidate.support.uses:
         profile = use.attribute.profile
         is_of_few = use.attribute.kind == "category" and len(profile.nodes.texts) <= FEW_KINDS
         if use.role == "distinct" and is_of_few and _OBJECTS.intersection(profile.stems[-1:]):
@@ -250,6 +257,43 @@ def _numbers_in_names(candidate: Candidate) -> Iterator[str]:
             yield f"Took the number in each name in {use.attribute.name} as an amount."
 
 
+def _both_for_either(candidate: Candidate) -> Iterator[str]:
+    """An "or" between two conditions, where the plan demands both."""
+    sentence = candidate.scope.sentence
+    conditions = sorted(candidate.rows.conditions, key=lambda condition: condition.support.anchors.start)
+    for first, second in pairwise(conditions):
+        between = Positions.span(first.support.anchors.end, second.support.anchors.start) - candidate.covered
+        is_denied = sentence.at("not").before(second.support.anchors.start)
+        if "or" in map(sentence.word, between) and not is_denied:
+            yield 'Took "or" as "and".'
+
+
+def _empty_groups(candidate: Candidate) -> Iterator[str]:
+    """The clinic with the fewest smokers may have none, and so no row among those that are counted."""
+    agg, rows, top = candidate.aggregation, candidate.rows, candidate.query.top
+    if agg.shape == "top count" and top and not top.descending and agg.subject and rows.view.is_long:
+        edges = agg.subject.edges
+        counted = [c for c in rows.conditions if not c.period and varies(agg.subject, c)]
+        among = np.logical_and.reduce([edges >= 0, *(c.mask for c in rows.conditions if c not in counted)])
+        if counted and not np.isin(edges[among], edges[rows.indexes]).all():
+            yield f"Left out each {agg.subject.name} that has none."
+
+
+def _rows_for_totals(candidate: Candidate) -> Iterator[str]:
+    """Customers who "spent over 20,000" may have done so in all, where no single row comes near."""
+    for condition in candidate.rows.conditions if candidate.aggregation.shape == "distinct" else ():
+        is_a_floor = isinstance(condition.predicate, Compare) and ">" in condition.predicate.operator
+        if is_a_floor and condition.attribute.additivity == "additive" and not condition.mask.any():
+            yield f"Tested the {condition.attribute.name} of each row, and not its total."
+
+
+def _label_for_a_number(candidate: Candidate) -> Iterator[str]:
+    agg = candidate.aggregation
+    is_of_labels = agg.family == "top" and agg.query.shows == "labels" and agg.subject and not agg.subject.is_numeric
+    if is_of_labels and candidate.scope.sentence.asks == "how many":
+        yield 'Answered "how many" with a name or a date.'
+
+
 def doubts(candidate: Candidate) -> list[str]:
     """Each as the assumption that was made."""
     kinds = (
@@ -270,5 +314,9 @@ def doubts(candidate: Candidate) -> list[str]:
         _borrowed_date,
         _whole_lists,
         _numbers_in_names,
+        _both_for_either,
+        _empty_groups,
+        _rows_for_totals,
+        _label_for_a_number,
     )
     return [*candidate.support.doubts, *(doubt for kind in kinds for doubt in kind(candidate))]

@@ -10,7 +10,8 @@ from tabletrace.builtin.grammar.grain import grain_words
 from tabletrace.builtin.grammar.targets import unmet_target
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.query.tree import Metric
+from tabletrace.query.tree import Arithmetic, Metric
+from tabletrace.query.walking import columns_in, find
 
 _BEYOND_REACH = re.compile(
     r"\b(?:(?:moving|rolling|trailing)(?: \w+){0,2} (?:average|avg|mean|median)|weighted|run rate"
@@ -20,6 +21,10 @@ _BEYOND_REACH = re.compile(
 _FOR_ALL = re.compile(r"(?<=\w )(?:who|that|which) (?:\w+ ){1,4}(every|all) \w+")
 _ONE_OF_EACH = re.compile(r"\b(?:first|last|latest|earliest)(?: \w+){1,2} (?:of|for|in) (?:each|every)\b")
 _OWN_AVERAGE = re.compile(r"\b(?:their|its)(?: own)? \w+(?: s)? (?:average|mean|median)\b")
+_MULTIPLE = re.compile(
+    r"\b(?:twice|double|triple|(?:[\d.]+|two|three|four|five|ten) times) (?:the|their|its|his|her|our|as|that|what) \w+"
+)
+_WITH_AND_WITHOUT = re.compile(r"\bwith (?:(?:and|vs|versus) without\b|.+ (?:and|vs|versus)(?: those)? without$)")
 _TIME_BETWEEN = re.compile(r"\b(?:time|days|weeks|months|gap) between\b")
 
 
@@ -64,6 +69,9 @@ def _unmet(candidate: Candidate) -> Iterator[Positions]:
             said = [mention.start - 1 for mention in scope.mentions.get(key, ())]
             if said and all(sentence.word(at) in ("per", "each") for at in said):
                 yield Positions.span(said[0], said[0] + 2)
+    if agg.shape == "sum" and not candidate.rows.conditions:
+        pers = (at for at in unused if sentence.word(at) == "per" and at + 1 in scope.support.covered)
+        yield from (Positions.span(at, at + 2) for at in pers)
     query = candidate.query
     is_bare_metric = any(isinstance(each.expression, Metric) for each in query.measures)
     if is_bare_metric and not (query.transform or query.comparison or any(u.attribute.kind == "percent" for u in uses)):
@@ -98,6 +106,8 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
         is_of_years = any(use.attribute.day for use in candidate.aggregation.support.uses)
         led = (p.positions for p in periods if sentence.word(p.positions.start - 1) in ("for", "in", "during"))
         yield from (words for words in led if words.overlaps(candidate.aggregation.support.anchors) and not is_of_years)
+    if not (candidate.query.comparison or candidate.query.dimensions):
+        yield from _found(sentence, _WITH_AND_WITHOUT)
     # In "desks in 2023 and lamps in 2024", each value has a period of its own.
     lists = [condition.support.anchors for condition in candidate.rows.conditions if condition.kind == "either"]
     for listed in lists:
@@ -105,7 +115,8 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
         earlier = set(scope.linking.stems[: listed.start])
         inside = Positions.span(listed.start, listed.end) - listed - sentence.common
         own = Positions.union(c.support.covered for c in candidate.rows.conditions)
-        nouns = (scope.linking.named | scope.support.covered | scope.at("rows")) & inside - own
+        nouns = scope.linking.named | scope.support.covered | scope.at("rows", "sum", "count", "average", "median")
+        nouns &= inside - own
         yield Positions.span(listed.start, listed.end).when(any(scope.linking.stems[at] not in earlier for at in nouns))
         is_both = candidate.aggregation.family == "having" and sentence.word(listed.start - 1) == "both"
         yield Positions.span(listed.start - 1, listed.end) if is_both else NOWHERE
@@ -114,11 +125,37 @@ def _unmet_comparisons(candidate: Candidate) -> Iterator[Positions]:
             yield one | other
 
 
+def _unmet_multiples(candidate: Candidate) -> Iterator[Positions]:
+    """The words of "twice the rent" and "3 times their fee", where the query multiplies nothing."""
+    if not any(each.operator in "*/" for each in find(candidate.query, Arithmetic)):
+        yield from _found(candidate.scope.sentence, _MULTIPLE)
+
+
+def _unmet_quantifiers(candidate: Candidate) -> Iterator[Positions]:
+    """The words of "does every vet treat cats", where the verdict is on rows and a vet has many."""
+    scope, used = candidate.scope, {use.attribute for use in candidate.support.uses}
+    if candidate.aggregation.family == "claim" and scope.view.is_long:
+        entities = (a for a in scope.mentioned if a.kind == "category" and a not in used)
+        for mention in (m for a in entities for m in scope.mentions[a] if m.quality == "full exact"):
+            is_quantified = scope.sentence.word(mention.start - 1) in ("every", "each", "all", "any")
+            is_its_noun = mention.end not in scope.linking.named | scope.support.covered | scope.at("rows")
+            is_of_one_row = candidate.aggregation.shape.startswith("exists")
+            yield (
+                Positions.span(mention.start - 1, mention.end)
+                if is_quantified and is_its_noun and not is_of_one_row
+                else NOWHERE
+            )
+
+
 def _second_measure(candidate: Candidate) -> Positions:
     """The words of "revenue and revenue per unit", where the query has one measure."""
     scope, sentence, query = candidate.scope, candidate.scope.sentence, candidate.query
     if len(query.measures) != 1 or query.comparison or query.having or query.top or scope.at("between", "difference"):
         return NOWHERE
+    functions = scope.at("sum", "average", "median") - scope.linking.named - candidate.rows.support.covered
+    repeated = Positions.of(at for at in functions if sentence.word(sentence.before(at)) == "and")
+    if repeated and functions.before(repeated.start - 2) and len(set(columns_in(query.measures))) == 1:
+        return Positions.span(functions.start, repeated.start + 2) & sentence.everything
     for use in (use for use in candidate.aggregation.support.uses if use.attribute.measure):
         named = sorted(m.positions for m in scope.mentions[use.attribute] if m.quality == "full exact")
         for first, second in pairwise(named):
@@ -139,6 +176,7 @@ def shortfalls(candidate: Candidate) -> list[str]:
     """Why the answer may be to a simpler question than was asked."""
     sentence, today = candidate.scope.sentence, candidate.scope.linking.question.today
     unmet = (*_unmet(candidate), *_unmet_comparisons(candidate), unmet_target(candidate.scope, candidate.support))
+    unmet += (*_unmet_multiples(candidate), *_unmet_quantifiers(candidate))
     unmet += (_second_measure(candidate), _ranks_lines(candidate))
     found = [f'The plan does not work out "{sentence.quote(words)}".' for words in unmet if words]
     if "will" in sentence.texts and sentence.texts.index("will") not in sentence.capitalised:

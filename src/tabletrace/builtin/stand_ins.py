@@ -3,12 +3,20 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from tabletrace.builtin.grammar.aggregations.memberships import varies
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.condition import tests_its_cells
 from tabletrace.builtin.grammar.support import Use
+from tabletrace.language.linking.cell_index import index_of, letters_of
 from tabletrace.language.positions import Positions
-from tabletrace.lexicon.lists import roles_of, thesaurus, units
-from tabletrace.lexicon.words import stems, words
+from tabletrace.lexicon.lists import cue_phrases, roles_of, thesaurus, units
+from tabletrace.lexicon.opposites import without_denial
+from tabletrace.lexicon.words import fold, name_words, stems, words
+from tabletrace.query.tree import Value
+from tabletrace.query.walking import find
+from tabletrace.tables.graph import CellNodes
 from tabletrace.views.attributes import Attribute
 
 _SUFFIXES = frozenset(
@@ -20,6 +28,9 @@ _KINDS = {
     "time": frozenset(stems("time duration hours days")),
     "score": frozenset(stems("score rating")),
 }
+_WHOLE = 101
+"""In percent, with room for rounding."""
+_SIGNS = re.compile(r"[+#*]|-$")
 _PERIODS = ("day", "week", "month", "quarter", "year")
 _CURRENCIES = {"$": "usd", "€": "eur", "£": "gbp"}
 _MONEY_ROLES = frozenset({"cost", "profit"})
@@ -50,10 +61,26 @@ def _other_concept(candidate: Candidate) -> Iterator[str]:
 def _total_of_prices(candidate: Candidate) -> Iterator[str]:
     """Where rows have a quantity, their prices have no total."""
     scope = candidate.scope
+    for use in candidate.support.uses if candidate.aggregation.shape.endswith("sum") else ():
+        is_named = use.mention and use.mention.how not in ("hint", "near")
+        if use.role == "measured" and not is_named and use.field.attributes == (use.attribute,):
+            is_listed = scope.view.meaning.grain.kind == "entity" and use.attribute.additivity == "non_additive"
+            if is_listed and len(candidate.rows.indexes) > 1:
+                yield f"Added up {use.attribute.name}, which is for one item, and which the question does not name."
     for use in _measured(candidate):
         is_a_price = use.field.attributes == (use.attribute,) and use.attribute.additivity == "non_additive"
         if is_a_price and scope.view.meaning.quantity and not (use.mention and use.mention.how == "exact"):
             yield f"Added up {use.attribute.name}, which is for one item, without regard to the quantity."
+
+
+def _total_of_averages(candidate: Candidate) -> Iterator[str]:
+    for use in _measured(candidate):
+        is_a_mean = any("average" in cue_phrases().get((word.text,), ()) for word in name_words(use.attribute.name))
+        # Percentages add up only where they are the shares of one whole.
+        is_a_rate = use.attribute.kind == "percent" and use.attribute.additivity == "non_additive"
+        is_a_rate = is_a_rate and float(np.nansum(use.field.numbers[candidate.rows.indexes])) > _WHOLE
+        if (is_a_mean or is_a_rate) and len(use.field.attributes) == 1 and len(candidate.rows.indexes) > 1:
+            yield f"Added up {use.attribute.name}, though {'averages' if is_a_mean else 'rates'} have no total."
 
 
 def _kind_named(stem: str) -> str | None:
@@ -122,6 +149,8 @@ def _rows_for_other_things(candidate: Candidate) -> Iterator[str]:
     if candidate.aggregation.shape != "count" or not cue or not scope.view.is_long:
         return
     noun = Positions.at(cue.end)
+    if scope.table_mention and scope.table_mention.how == "exact" and noun.within(scope.table_mention.positions):
+        return
     if scope.speaks_of_rows(scope.sentence.everything - noun) or noun.overlaps(
         candidate.support.anchors | scope.at("rows")
     ):
@@ -174,21 +203,67 @@ def _other_currency(candidate: Candidate) -> Iterator[str]:
 
 
 def _other_flag(candidate: Candidate) -> Iterator[str]:
-    """What is approved need not be "completed", though the words are near in meaning."""
-    for use in candidate.support.uses:
-        if use.role == "flag" and use.mention and use.mention.quality == "full near":
+    """What is approved need not be "completed", nor what is late "early", though the words are related."""
+    for use in (use for use in candidate.support.uses if use.role == "flag"):
+        if use.mention and use.mention.extent != "part" and use.mention.how in ("near", "hint"):
+            said = tuple(candidate.scope.linking.stems[at] for at in use.mention.positions)
+            if use.mention.how == "hint" and max(thesaurus().by_hint.get(said, [-1])) >= thesaurus().first_value:
+                continue  # The hints of a state, as "quit" is of churned, say which way they point.
             yield f'No column is "{candidate.scope.sentence.quote(use.mention.positions)}"; used {use.attribute.name}.'
+
+
+def _other_state(candidate: Candidate) -> Iterator[str]:
+    """To have "blown the SLA" is not SLA Met: the word that says which way the column points was left out."""
+    sentence = candidate.scope.sentence
+    for use in (use for use in candidate.support.uses if use.role == "flag"):
+        if use.mention and use.mention.extent == "part":
+            beside = Positions.of(at for at in (sentence.before(use.mention.start), use.mention.end) if at >= 0)
+            if other := (beside & sentence.everything) - candidate.covered - sentence.cued - sentence.common:
+                yield f'No column is "{sentence.quote(other | use.mention.positions)}"; used {use.attribute.name}.'
+
+
+def _one_of_the_rest(candidate: Candidate) -> Iterator[str]:
+    """What is "unresolved" is not only Open, where Resolved is one of several other values."""
+    linking = candidate.scope.linking
+    for condition in (condition for condition in candidate.rows.conditions if condition.kind == "cell"):
+        said, cells = linking.sentence.quote(condition.support.anchors), condition.attribute.profile.folded
+        if len(cells) > 2 and without_denial(said.lower()) in cells and said.lower() not in cells:
+            yield f'Took "{said}" as {condition.label}, and as no other {condition.attribute.name}.'
+
+
+def _spellings_of(text: str, nodes: CellNodes) -> set[str]:
+    """The cells that differ from it only in punctuation, or that are its short or long name. A+ is not A-."""
+    index, known = index_of(nodes), thesaurus()
+    concepts = (each for each in known.by_name.get(stems(text), ()) if each >= known.first_value)
+    names = {letters_of(name) for concept in concepts for name in known.names[concept]}
+    alike = {nodes.texts[cell] for cell in index.by_whole.get(letters_of(text), ())}
+    alike = {each for each in alike if _SIGNS.findall(each) == _SIGNS.findall(text) and not any(map(str.isdigit, each))}
+    named = {nodes.texts[cell] for name in names for cell in index.by_whole.get(name, ())}
+    return alike | {each for each in named if each.isupper() != text.isupper()}
+
+
+def _other_spellings(candidate: Candidate) -> Iterator[str]:
+    """The orders to the "UK" are not all of them, where others went to "U.K." or the "United Kingdom"."""
+    for condition in (c for c in candidate.rows.conditions if c.attribute.is_text and tests_its_cells(c)):
+        named = {each.text for each in find(condition.predicate, Value)}
+        spellings = {other for text in named for other in _spellings_of(text, condition.attribute.profile.nodes)}
+        if others := sorted(each for each in spellings if fold(each) not in map(fold, named)):
+            yield f"{condition.attribute.name} also has {others[0]}. Define its spellings if that is the same."
 
 
 def stand_ins(candidate: Candidate) -> list[str]:
     kinds = (
         _other_concept,
         _total_of_prices,
+        _total_of_averages,
         _other_kind,
         _other_currency,
         _made_up_measure,
         _other_value,
         _other_flag,
+        _other_state,
+        _one_of_the_rest,
+        _other_spellings,
         _state_of_another,
         _rows_for_other_things,
         _rows_of_snapshots,

@@ -1,9 +1,12 @@
 """The words of a question that a candidate does not account for."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from tabletrace.builtin.grammar.candidates import Candidate
+from tabletrace.builtin.grammar.entities import MONEY_WORDS
 from tabletrace.builtin.grammar.grain import grain_words
+from tabletrace.builtin.grammar.scope import PERIOD_CUES
 from tabletrace.builtin.qualifiers import dropped_qualifiers
 from tabletrace.language.linking.formulas import named_ratios
 from tabletrace.language.positions import NOWHERE, Positions
@@ -38,7 +41,7 @@ def _foreign_units(candidate: Candidate) -> Positions:
     foreign = NOWHERE
     for at, text in enumerate(sentence.texts):
         if (unit := units().get(text)) and unit not in kept and text not in ("second", "min"):
-            is_converted = unit[0] == "time" and at - 1 in candidate.rows.support.anchors
+            is_converted = unit[0] == "time" and at - 1 in candidate.support.anchors
             is_converted |= at in candidate.support.anchors
             is_scale = unit[0] == "scale" and sentence.word(at - 1) == "in" and at not in candidate.covered
             # "height in feet" says nothing of what a plain Height is in.
@@ -56,7 +59,8 @@ def _unused_operations(candidate: Candidate, unused: Positions) -> Positions:
     scope, sentence = candidate.scope, candidate.scope.sentence
     cues = sentence.named("max", "min", "average", "median", "deviation")
     cues += [cue for cue in sentence.named("ratio") if sentence.word(cue.start) == "divided"]
-    cues += sentence.named("change", "fall") if len(scope.linking.periods) > 1 else []
+    changes = sentence.named("change", "fall")
+    cues += [cue for cue in changes if len(scope.linking.periods) > 1 or cue.start - 1 in scope.at("max", "min")]
     if candidate.aggregation.family == "breakdown" and not any(
         u.attribute.kind == "percent" for u in candidate.support.uses
     ):
@@ -71,9 +75,11 @@ def _unused_measures(candidate: Candidate, unused: Positions) -> Positions:
     scope, found = candidate.scope, NOWHERE
     used = {attribute for use in candidate.support.uses for attribute in use.field.attributes}
     counts = candidate.aggregation.shape.endswith("count")
+    found |= Positions.of(at for at in unused if counts and scope.sentence.word(at) in MONEY_WORDS - {"cost", "spend"})
     for attribute in (a for a in scope.attributes if a.measure and a not in used):
         for mention in scope.mentions[attribute]:
             is_said = mention.positions.within(unused) and mention.score >= 0.7
+            is_said |= counts and mention.start - 1 in scope.at("max", "min") and mention.extent != "part"
             is_listed = mention.how == "exact" and mention.start in unused and mention.start - 1 in scope.at("plus")
             is_listed &= any(each.measure for each in used)
             found |= mention.positions.when(is_listed or (is_said and (counts or mention.quality == "full exact")))
@@ -101,6 +107,43 @@ def _rest_of_a_name(candidate: Candidate) -> Positions:
             is_joined = at in left and sentence.gap(joint) in (" ", "-") and sentence.word(at) != "i"
             found |= Positions.at(at).when(is_joined and at not in condition.support.covered) if at >= 0 else NOWHERE
     return found
+
+
+def _dropped_conjuncts(candidate: Candidate, unused: Positions) -> Positions:
+    """The "kilos" of "orders and kilos", where the plan takes one side of an "and" and nothing of the other."""
+    scope, sentence, found = candidate.scope, candidate.scope.sentence, NOWHERE
+    telling = sentence.everything - sentence.cued - sentence.common - scope.linking.side_remarks
+    functions = sentence.at("sum", "count", "average", "median", "max", "min")
+    phrases = sentence.phrases(telling)
+    for first, second in pairwise(phrases):
+        between = Positions.span(first.end, second.start) - functions
+        if sentence.word(first.end) == "and" and sentence.before(between.end) == first.end:
+            for one, other in ((first, second), (second, first)):
+                is_taken = other.overlaps(candidate.aggregation.support.named | scope.support.covered)
+                found |= one.when(is_taken and one.within(unused))
+    return found
+
+
+def _unused_flags(candidate: Candidate, unused: Positions) -> Positions:
+    """The "paid" of "the smallest paid invoice", which names a yes/no column before a noun."""
+    scope, used = candidate.scope, {use.attribute for use in candidate.support.uses}
+    nouns = (candidate.support.named | scope.support.covered) - scope.sentence.common
+    named = (m for a in scope.own if a.profile.truth and a not in used for m in scope.mentions[a])
+    return unused & Positions.union(
+        m.positions for m in named if m.score >= 0.7 and m.how == "exact" and m.end in nouns
+    )
+
+
+def _parts_of_periods(candidate: Candidate, unused: Positions) -> Positions:
+    """The "weekdays" of "on weekdays in March" and the "year" of "the year to June", where the plan takes the month."""
+    scope, sentence = candidate.scope, candidate.scope.sentence
+    if not any(condition.period for condition in candidate.rows.conditions):
+        return NOWHERE
+    starts = {period.positions.start for period in scope.linking.periods}
+    spans = (
+        at for at in scope.at(*PERIOD_CUES) if sentence.word(at + 1) in ("to", "ending", "ended") and at + 2 in starts
+    )
+    return unused & (scope.at("weekend", "workday") | Positions.of(spans))
 
 
 def _percentages_as_amounts(candidate: Candidate) -> Positions:
@@ -158,6 +201,7 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
     values |= unused & sentence.at("half") & sentence.at("than", "more", "less").shifted(1)
     values |= Positions.of(at for at in unused & sentence.at("half") if sentence.word(at + 1) == "of")
     values |= _percentages_as_amounts(candidate) | _rest_of_a_name(candidate)
+    values |= _parts_of_periods(candidate, unused) | _unused_flags(candidate, unused)
     # "In the US" and "in IT" are values, though "us" and "it" are everyday words.
     values |= Positions.of(at for at in unused & sentence.at("filler") if _is_an_acronym(sentence, at))
     for period in linking.periods:
@@ -175,6 +219,9 @@ def unmatched_words(candidate: Candidate) -> UnmatchedWords:
     )
     negations = (denials & unused) - sentence.at("tag")
     columns = (linking.named & unused) - sentence.cued
-    measures = _unused_measures(candidate, unused - linking.captioned - sentence.cued)
-    qualifiers = dropped_qualifiers(candidate, unknown)
+    # A column of Hours is named by a word that is also a period's.
+    plurals = Positions.of(at for at in sentence.at(*PERIOD_CUES) if sentence.word(at).endswith("s"))
+    operations = sentence.cued - plurals.when(candidate.aggregation.shape.endswith("count") and not linking.quantities)
+    measures = _unused_measures(candidate, unused - linking.captioned - operations)
+    qualifiers = dropped_qualifiers(candidate, unknown) | _dropped_conjuncts(candidate, unused - linking.captioned)
     return UnmatchedWords(values - linking.captioned, negations, columns, measures, unknown, concepts, qualifiers)

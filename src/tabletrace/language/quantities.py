@@ -166,6 +166,8 @@ def comparison_at(sentence: Sentence, start: int, end: int) -> Iterator[tuple[st
     cue = sentence.cue_before(start, _LEADING, 2 + (sentence.word(start - 1) == "of")) or (
         than and sentence.cue_before(than.start, _LEADING, 4)
     )
+    if cue and cue.name == "since" and sentence.word(cue.start - 1) in ("different", "apart", "aside", "away"):
+        return
     if cue and cue.name == "comparative":
         yield from ((">", cue.positions), ("<", cue.positions))
     elif cue:
@@ -181,6 +183,13 @@ def joins_a_range(sentence: Sentence, first_start: int, first_end: int, second_s
     if dash or linked or (opener and "and" in middle and len(middle) <= 3):
         return (opener.positions if opener else NOWHERE) | Positions.span(first_end, second_start) & sentence.cued
     return None
+
+
+def in_scale_of(lower: Quantity, upper: Quantity) -> Quantity:
+    """The 30 of "30 to 60k" is of thousands too, where the 500 of "500 to 2k" is not."""
+    if lower.unscaled is None and upper.form == "scaled" and upper.unscaled and lower.value < upper.unscaled:
+        return replace(lower, value=lower.value * (upper.value / upper.unscaled), unscaled=lower.value)
+    return lower
 
 
 def find_bounds(sentence: Sentence, quantities: list[Quantity]) -> list[Bound]:
@@ -204,5 +213,6 @@ def find_bounds(sentence: Sentence, quantities: list[Quantity]) -> list[Bound]:
         if following and following.value > quantity.value:
             cue = joins_a_range(sentence, quantity.start, quantity.end, following.start)
             if cue is not None:
-                bounds.append(Bound("between", quantity, cue | sentence.at("inclusive"), following))
+                lower = in_scale_of(quantity, following)
+                bounds.append(Bound("between", lower, cue | sentence.at("inclusive"), following))
     return bounds

@@ -19,6 +19,8 @@ MOST_WORDS = 62
 _TRANSPARENT = frozenset(
     {
         "filler",
+        "frequent",
+        "figures",
         "wh",
         "asks",
         "rows",

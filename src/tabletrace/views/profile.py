@@ -12,6 +12,7 @@ import numpy as np
 
 from tabletrace.lexicon.calendar import ANY_YEAR, SHORT_MONTHS
 from tabletrace.lexicon.lists import roles_of, spelt_out, thesaurus, unit_called, units
+from tabletrace.lexicon.magnitudes import header_magnitude
 from tabletrace.lexicon.vectors import Matrix, vectors
 from tabletrace.lexicon.words import JOINERS, fold, name_words, stem, words
 from tabletrace.plans.terms import NUMBERS
@@ -116,6 +117,12 @@ class Profile:
         is_measured = self.measure or self.number
         is_sure = stated[-1] in _SURE_SYMBOLS or (stated[-1] == "m" and "extent" in self.roles)
         return found or (unit_called(stated[-1]) if stated[2:] and is_measured and is_sure else None)
+
+    @cached_property
+    def magnitude(self) -> float | None:
+        """What the header says that its numbers count: a million in "GDP ($m)", and a thousand in "Sales (000s)"."""
+        is_money = bool(self.measure and self.measure.is_money)
+        return header_magnitude(self.name, is_money) if self.number and self.nodes.column.unit != "%" else None
 
     @cached_property
     def cell_meanings(self) -> Matrix:

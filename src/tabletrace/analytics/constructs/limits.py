@@ -9,6 +9,7 @@ from tabletrace.analytics.linking.catalog import Entry
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.phrases import stems_of
 from tabletrace.analytics.parse import HEADS, Limit, Parse, Placed, Unfit
+from tabletrace.language.quantities import in_scale_of
 from tabletrace.lexicon.words import stem
 from tabletrace.query.analyses.describing import figure_name
 from tabletrace.query.analyses.tree import (
@@ -66,20 +67,9 @@ def find_limits(parse: Parse) -> None:
             operator = _DENIED[operator] if denial and denial not in parse.left else operator
             is_money = bool(set(parse.links.sentence.gap(each.start)) & set("$€£") or parse.after(end, ("money",)))
             named = unit.name if unit else "%" if each.quantity.form == "percent" else "$" if is_money else None
-            # In "between 1 and 3 million", the first is of millions too.
-            scaled = (
-                upper
-                and upper.quantity
-                and each is number
-                and each.quantity.unscaled is None
-                and upper.quantity.unscaled
-            )
-            scale = (
-                upper.quantity.value / scaled
-                if upper and upper.quantity and scaled and each.quantity.value < scaled
-                else 1
-            )
-            parse.limits.append(Limit(operator, each.quantity.value * scale, of, number.positions, named))
+            other = upper.quantity if upper and each is number else None
+            bound = in_scale_of(each.quantity, other) if other else each.quantity
+            parse.limits.append(Limit(operator, bound.value, of, number.positions, named))
 
 
 def _next_up(parse: Parse, number: Mention) -> Mention | None:

@@ -7,6 +7,7 @@ import numpy as np
 from tabletrace.builtin.grammar.aggregations.aggregation import Aggregation
 from tabletrace.builtin.grammar.condition import tests_its_cells
 from tabletrace.builtin.grammar.entities import (
+    MONEY_WORDS,
     bare_verb,
     counted_entities,
     named_document,
@@ -17,12 +18,10 @@ from tabletrace.builtin.grammar.row_measures import RowMeasure
 from tabletrace.builtin.grammar.rows import Rows
 from tabletrace.builtin.grammar.scope import PERIOD_CUES, SUPERLATIVES, Scope
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.query.tree import Compare, Scalar, Value
-from tabletrace.query.walking import find
+from tabletrace.query.tree import AnyOf, Compare, Scalar, Value
+from tabletrace.query.walking import columns_in, find
 
 _LISTS = ("read", "read each")
-_MONEY = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
-"""Words that are never a name for rows, as "sales" and "expenses" can be."""
 
 
 def _is_idle(_: Scope, rows: Rows, agg: Aggregation) -> bool:
@@ -92,10 +91,10 @@ def _counted_measure(scope: Scope) -> Positions:
     at = cue.end
     cells = Positions.of(at for at, link in scope.linking.best_cells.items() if scope.linking.strength(link) == 1)
     while sentence.word(at) in ("of", "the", "our", "all", "total") or (
-        at in cells and sentence.word(at + 1) in _MONEY
+        at in cells and sentence.word(at + 1) in MONEY_WORDS
     ):
         at += 1
-    if cue.name != "count" and sentence.word(at) in _MONEY:
+    if cue.name != "count" and sentence.word(at) in MONEY_WORDS:
         return NOWHERE if sentence.word(at + 1).endswith("s") and at + 1 not in sentence.cued else Positions.at(at)
     for attribute in (a for a in scope.mentioned if a.kind in ("count", "level") and not a.is_repeated):
         for mention in (m for m in scope.mentions[attribute] if m.start == at and m.score >= 0.7):
@@ -213,8 +212,11 @@ def _joins_for_nothing(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
 
 
 def _answers_who_with_a_thing(scope: Scope, _: Rows, agg: Aggregation) -> bool:
-    """Whether "who" gets a column that the question does not name, where another is plainly one of people."""
+    """Whether "who" gets a date or money, or an unnamed column where another is plainly one of people."""
     subject = agg.subject
+    is_no_one = subject and (subject.kind == "date" or (subject.measure and subject.measure.is_money))
+    if scope.sentence.word(0) == "who" and agg.shape in _LISTS and is_no_one:
+        return True
     if scope.sentence.asks != "who" or not subject or scope.mentions[subject] or subject.profile.unique:
         return False
     is_answer = agg.family in ("read", "top", "having") and not subject.is_label
@@ -328,6 +330,46 @@ def _lists_something_else(scope: Scope, _: Rows, agg: Aggregation) -> bool:
     return any(use.attribute not in keys for use in unasked)
 
 
+def _ranks_sizes_for_frequency(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it answers "the most common duration" with the longest, or with that of most rows."""
+    move, cue = rows.move, scope.at("frequent") - scope.linking.named
+    if cue.overlaps(agg.support.covered) and not (move or agg.query.top or agg.query.summary or agg.query.comparison):
+        return True
+    return bool(move and move.field and agg.subject in move.field.attributes and cue.overlaps(move.support.covered))
+
+
+def _misplaces_an_or(scope: Scope, rows: Rows, _: Aggregation) -> bool:
+    """Whether a side of an "or" is also demanded of every row, or lies beyond another condition."""
+    demanded = [condition.predicate for condition in rows.conditions]
+    for either in (condition for condition in rows.conditions if isinstance(condition.predicate, AnyOf)):
+        sides = either.support.anchors
+        others = Positions.union(c.support.anchors for c in rows.conditions if c is not either)
+        skips = others.overlaps(Positions.span(sides.start, sides.end)) and len(set(columns_in(either.predicate))) > 1
+        if skips or any(side in demanded for choice in find(either.predicate, AnyOf) for side in choice.predicates):
+            return True
+    return False
+
+
+def _lists_what_is_added_up(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
+    """Whether it answers "the sum of the 5 highest fees" with the five."""
+    top_n = rows.move.top_n if rows.move else None
+    if not (top_n and top_n.limit not in (None, 1) and agg.shape in _LISTS and agg.subject and agg.subject.measure):
+        return False
+    sums = scope.at("sum").before(top_n.support.anchors.start) - scope.linking.named
+    return bool(sums) and not scope.at("by", "all") and sums.end not in agg.support.named
+
+
+def _counts_rows_for_parents(scope: Scope, _: Rows, agg: Aggregation) -> bool:
+    """Whether it counts loads, where "how many drivers had a late load" names the table that they refer to."""
+    if agg.shape != "count":
+        return False
+    parents = {link.parent_graph.table.name for attribute in scope.view.attributes for link in attribute.path}
+    counted = {cue.end for cue in scope.sentence.named("count")[:1] if scope.sentence.word(cue.end - 1) == "many"}
+    named = (m for name in parents for m in scope.linking.table_mentions[name] if m.quality == "full exact")
+    others = (m.positions for m in named if m.start in counted and scope.sentence.word(m.end - 1).endswith("s"))
+    return any(not words.overlaps(scope.support.covered) for words in others)
+
+
 def _combines_total_rows(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
     """Whether it works on a report's total rows together. They overlap, so each can only be looked up."""
     return scope.view.form == "totals" and len(rows.indexes) > 1 and not (rows.conditions and agg.family == "read")
@@ -335,6 +377,10 @@ def _combines_total_rows(scope: Scope, rows: Rows, agg: Aggregation) -> bool:
 
 _RULES = (
     _combines_total_rows,
+    _misplaces_an_or,
+    _lists_what_is_added_up,
+    _counts_rows_for_parents,
+    _ranks_sizes_for_frequency,
     _lists_something_else,
     _reads_a_row_for_a_grain,
     _mistakes_the_documents,

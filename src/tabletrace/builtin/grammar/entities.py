@@ -13,6 +13,9 @@ from tabletrace.views.attributes import Attribute
 _ENTITY_KINDS = ("category", "numbered category", "code", "id")
 _KEYS = ("id", "code", "name", "numbered name")
 FEW_KINDS = 12
+CLASSES = frozenset(stems("type kind category class status level group"))
+MONEY_WORDS = frozenset({"revenue", "turnover", "income", "takings", "profit", "spend", "spending", "money", "cost"})
+"""Words that are never a name for rows, as "sales" and "expenses" can be."""
 _GRAINS = {"daily": "day", "weekly": "week", "monthly": "month", "quarterly": "quarter"}
 
 

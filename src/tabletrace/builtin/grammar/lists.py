@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from tabletrace.builtin.grammar.measures import Measure
-from tabletrace.builtin.grammar.scope import Scope, once
+from tabletrace.builtin.grammar.scope import SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import Support
 from tabletrace.builtin.grammar.uses import support_by_mention, support_for
 from tabletrace.language.linking.tokens import bucket
@@ -17,6 +17,7 @@ _Item = TypeVar("_Item")
 _BEAM = 11
 _LONGEST = 6
 _LEAST_NAMED = 0.3
+_FUNCTIONS = ("sum", "average", "median", "deviation")
 _UNJOINED, _LOOSELY_JOINED = 0.45, 0.15
 
 
@@ -153,11 +154,39 @@ def measure_words(scope: Scope, measure: Measure) -> Positions:
     return near | support.named
 
 
+def _lead_of(scope: Scope, name: Positions) -> Positions:
+    """The words for functions that stand before a name, as in "the lowest and the average of"."""
+    sentence, functions = scope.sentence, scope.at(*_FUNCTIONS, *SUPERLATIVES) - scope.linking.named
+    at = sentence.before(name.start) if name else -1
+    at = sentence.before(at) if sentence.word(at) == "of" else at
+    lead = NOWHERE
+    while at in functions or (lead and at in scope.at("plus", "filler")):
+        lead, at = lead | Positions.at(at) & functions, at - 1
+    return lead
+
+
+def _is_led_otherwise(scope: Scope, measure: Measure) -> bool:
+    """Whether its name follows the word for another function: "total miles and average weight" has no mean of miles."""
+    if measure.function not in (*_FUNCTIONS, "min", "max"):
+        return False
+    own = scope.at(*SUPERLATIVES) if measure.function in ("min", "max") else scope.at(measure.function)
+    again = [m.positions for use in measure.support.uses[:1] for m in scope.mentions[use.attribute] if m.score >= 0.7]
+    lead = _lead_of(scope, measure.support.named)
+    return bool(lead) and not any(_lead_of(scope, name).overlaps(own) for name in (measure.support.named, *again))
+
+
+def _as_an_item(scope: Scope, measure: Measure) -> Support:
+    """An item with no word for its function mostly has that of the one before, as in "the highest price and score"."""
+    cue = scope.sentence.cue_before(measure.support.named.start, (*_FUNCTIONS, "count", *SUPERLATIVES), _LONGEST)
+    return measure.support.adding(f"item|{measure.function}|after {cue and cue.name}")
+
+
 def measure_lists(scope: Scope, measures: Sequence[Measure]) -> list[Listed[Measure]]:
     """ "the average, lowest and highest price", "number of orders and total freight"."""
     if not (scope.at("plus", "amounts") or set(scope.sentence.text) & set(",/&")):
         return []
     plain = (m for m in measures if not m.part and (m.support.named or not m.fields) and m.function != "ratio")
-    items = [Listed((m,), m.support, words) for m in plain if (words := measure_words(scope, m))]
+    plain = (m for m in plain if not _is_led_otherwise(scope, m))
+    items = [Listed((m,), _as_an_item(scope, m), words) for m in plain if (words := measure_words(scope, m))]
     lists = _composed(scope, "measures", items, items)
     return [each for each in lists if len({measure.expression for measure in each.items}) == len(each.items)]

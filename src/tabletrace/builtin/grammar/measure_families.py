@@ -61,7 +61,7 @@ def counts(scope: Scope) -> Iterator[Measure]:
         features.append(f"count|{near}|{attribute.kind}|one each={one_each}|clear={mention.score >= 0.7}")
         # In a long table, rows are seldom what is meant by the name of a column that repeats.
         is_a_kind = attribute.kind == "category" and mention.score == 1 and scope.view.graph.row_count > 100
-        if attribute.kind not in _ADDED_UP and near != "follows 2" and not is_a_kind:
+        if attribute.kind not in _ADDED_UP and near != "follows 2" and not is_a_kind and mention.quality != "part hint":
             nouns |= mention.positions
     nouns |= Positions.union(
         m.positions for a in scope.own if a.kind in ("id", "code") and a.profile.unique for m in scope.mentions[a][:1]

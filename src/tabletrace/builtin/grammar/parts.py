@@ -54,6 +54,7 @@ _ANSWERS: tuple[Callable[[Parts], Iterator[Aggregation]], ...] = (
     readings.streaks,
     groups.breakdowns,
     groups.best_groups,
+    groups.distinct_extremes,
     groups.groups_where,
     memberships.memberships,
     memberships.with_both,

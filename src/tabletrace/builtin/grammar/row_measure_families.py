@@ -245,7 +245,9 @@ def profits(scope: Scope) -> Iterator[RowMeasure]:
     said = scope.linking.role_words("profit")
     if not said or any("profit" in a.profile.roles for a in scope.attributes):
         return
-    for cost in _with_role(scope, "cost")[:1]:
+    costs = _with_role(scope, "cost")
+    for cost in costs[:1]:
+        others = [each.name for each in costs[1:] if not each.attributes[0].path]
         for income in (f for f in _with_role(scope, "income") if "cost" not in f.attributes[0].profile.roles):
             support = support_for(scope, "income", income, unnamed_cost=0.05).joined(
                 support_for(scope, "cost", cost, unnamed_cost=0.05)
@@ -258,6 +260,7 @@ def profits(scope: Scope) -> Iterator[RowMeasure]:
                 support = support._replace(uses=(*support.uses, Use("quantity", quantity, None)))
                 name, spent = f"{cost.name} × {quantity.name}", _times(cost, quantity)
             support = support.adding(covered=said).assuming(f"Computed the profit as {income.name} − {name}.")
+            support = support.doubting(f"The profit takes no account of {others[0]}." if others else None)
             yield derived(scope, "profit", "profit", arithmetic(income.expression, "-", spent), support)
 
 

@@ -1,5 +1,6 @@
 """What speaks for using a column in a role: the words that it explains, its cost, and its features for the ranker."""
 
+from tabletrace.builtin.grammar.entities import CLASSES, FEW_KINDS
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, once
 from tabletrace.builtin.grammar.support import Support, Use
 from tabletrace.language.linking.mentions import Mention
@@ -116,8 +117,18 @@ def support_by_mention(
         features += [f"owner|{own}|{mention.extent}", f"owner|another={misplaced}|outshone={outshone}"]
     for other in scope.mentions[attribute]:
         covered |= other.positions if other is mention or not scope.is_outshone(other) else NOWHERE
+    covered |= _class_word(scope, attribute, mention)
     cost = 0.3 * (1 - mention.score) + 0.3 * outshone + 0.2 * misplaced + 0.05 * len(attribute.path)
     return Support(covered, NOWHERE, mention.positions, cost, tuple(features), (Use(role, field, mention),))
+
+
+def _class_word(scope: Scope, attribute: Attribute, mention: Mention) -> Positions:
+    """The "type" of "housing type" and the "levels" of "difficulty levels", where the header lacks that word."""
+    at = mention.end
+    is_of_classes = mention.quality == "full exact" and attribute.profile.nodes.column.distinct_count <= FEW_KINDS
+    is_its_head = at < len(scope.tokens) and scope.sentence.gap(at).isspace() and scope.linking.stems[at] in CLASSES
+    is_free = at not in scope.linking.named and not attribute.profile.unique
+    return Positions.at(at).when(is_of_classes and is_its_head and is_free)
 
 
 def _echo_features(scope: Scope, role: str, attribute: Attribute, mention: Mention | None) -> tuple[str, ...]:

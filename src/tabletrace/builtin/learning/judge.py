@@ -25,8 +25,8 @@ from tabletrace.lexicon.words import name_words
 from tabletrace.tables.graph import Floats, Ints
 
 SLOTS, HIDDEN = 1 << 14, 16
-CONSTANT = 14
-"""The place, among the numbers, of the one that is always 1."""
+BIAS = SLOTS
+"""The input of the first number, which is always 1."""
 _RIVALS = 6
 _DIRECTIONS = (64, 32)
 
@@ -220,6 +220,7 @@ def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
     best = choices[0]
     scope = best.candidate.scope
     numbers = [
+        1.0,
         _logit(best.probability),
         _logit(best.own_probability),
         choices[1].probability if len(choices) > 1 else 0.0,
@@ -235,7 +236,6 @@ def signs_of(choices: Sequence[Choice], unmatched: UnmatchedWords) -> Signs:
         bool(unmatched.negations),
         min(len(unmatched.columns), 3) / 2,
         min(len(scope.tokens), 30) / 15,
-        1.0,
     ]
     shares = np.array([choice.probability for choice in choices[:_RIVALS]])
     left = _leftovers(best, unmatched)

@@ -19,6 +19,8 @@ Extent = Literal["whole", "segment", "within"]
 Spelling = Literal["exact", "synonym", "initials", "prefix", "typo"]
 
 _SEGMENT_BREAK = re.compile(r"[,;/()\[\]\n|:]| [-–—] | and | & ")
+_SIGN = re.compile(r"[-+*](?!\w)")
+"""What makes a grade of the article in A+."""
 _MOST_WORDS = 200
 _LONGEST_RESPACED = 4
 
@@ -64,10 +66,13 @@ class Phrase:
     def runs(self) -> list[tuple[int, int, str]]:
         """Every run of words that are not all everyday ones, as typed, and also without a closing "'s"."""
         spans = combinations(range(len(self.words) + 1), 2)
+        common = self.common - Positions.of(
+            at for at, word in enumerate(self.words) if _SIGN.match(self.text, word.end)
+        )
         typed = [
             (start, end, self.text[self.words[start].start : self.words[end - 1].end])
             for start, end in spans
-            if not Positions.span(start, end).within(self.common)
+            if not Positions.span(start, end).within(common)
         ]
         return typed + [(start, end, text[:-2]) for start, end, text in typed if text[-2:].lower() in ("'s", "’s")]
 

@@ -12,7 +12,7 @@ from tabletrace.language.linking.cell_index import near_spellings
 from tabletrace.language.linking.function_words import FUNCTION_WORDS
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
-from tabletrace.lexicon.lists import role_phrases, runs, spelt_out, thesaurus, units, word_families
+from tabletrace.lexicon.lists import abbreviations, role_phrases, runs, spelt_out, thesaurus, units, word_families
 from tabletrace.lexicon.opposites import are_opposed, denies
 from tabletrace.lexicon.vectors import Matrix, vectors
 from tabletrace.lexicon.words import JOINERS, name_words, stem, stems
@@ -87,16 +87,17 @@ def _name(text: str) -> _Name:
     stemmed, in_full = tuple(map(stem, found)), tuple(map(stem, spelt_out(found)))
     # A header may be a survey's question, and may end in its unit.
     slight = FUNCTION_WORDS if len(found) > 3 else JOINERS
+    # A Unit Price holds no number of units.
+    per_unit = {(at, at + 1) for at, pair in enumerate(pairwise(in_full)) if pair in _PER_UNIT}
     generic = [
         word in slight
+        or (at, at + 1) in per_unit
         or word not in outside
         or any("generic" in role_phrases().get((each[at],), ()) for each in (stemmed, in_full))
         or (at > 0 and (word in units() or (word == found[-1] and word.isalpha() and len(word) == 1)))
         for at, word in enumerate(found)
     ]
     weights = tuple(_GENERIC_WEIGHT if flag and not all(generic) else 1.0 for flag in generic)
-    # A Unit Price holds no number of units.
-    per_unit = {(at, at + 1) for at, pair in enumerate(pairwise(stemmed)) if pair in _PER_UNIT}
     concepts = tuple(
         (concept, Positions.span(start, end))
         for start, end, run in dict.fromkeys((*runs(stemmed), *runs(in_full)))
@@ -107,9 +108,11 @@ def _name(text: str) -> _Name:
 
 
 def abbreviates(short: str, long: str) -> bool:
-    """As "dept" does "department", and "temp" does "temperature"."""
-    if not 3 <= len(short) < len(long) - 1 or short[0] != long[0] or not short.isalpha():
+    """As "dept" does "department", "temp" does "temperature", and "cst" does "cost"."""
+    if not 3 <= len(short) < len(long) or short[0] != long[0] or not short.isalpha():
         return False
+    if len(short) == len(long) - 1:
+        return short == long[0] + re.sub("[aeiou]", "", long[1:]) and not long.startswith(short)
     letters = iter(long)
     opens_alike = short[:2] == long[:2]
     is_of_consonants = set(short[1 + opens_alike :]).isdisjoint("aeiou")
@@ -120,6 +123,12 @@ def abbreviates(short: str, long: str) -> bool:
 @lru_cache(maxsize=20_000)
 def _meaning(word: str) -> Matrix:
     return vectors().of([word])[0]  # type: ignore[no-any-return]
+
+
+def _are_initials(text: str) -> bool:
+    """Whether a header's one or two letters could stand for any word. The "id" of Order ID is no "invalid"."""
+    is_a_word = text in JOINERS or text in units() or text in abbreviations() or (stem(text),) in role_phrases()
+    return len(text) < 3 and text.isalpha() and not (is_a_word and (len(text) == 2 or text in JOINERS))
 
 
 def _is_only_a_verb(said: str, concept: int) -> bool:
@@ -137,6 +146,8 @@ class MentionFinder:
         self._own_heads = {stem for stem, count in heads.items() if count == 1} & _TELLING_HEADS
         """ "status" alone names Claim Status, where no other header ends in it."""
         self.known = Positions.of(at for at, stem in enumerate(self.stems) if stem in known)
+        whole = {_name(name).stems for name in names}
+        self._whole_names = Positions.of(at for at, stem in enumerate(self.stems) if (stem,) in whole)
         listed = Positions.of(at for at, stem in enumerate(self.stems) if (stem,) in thesaurus().by_name)
         self.unlisted = sentence.everything - (self.known | listed | sentence.common)
         """Words that are in no header and not in the thesaurus, which knows that a markup is no markdown."""
@@ -208,7 +219,7 @@ class MentionFinder:
                 len(text) >= 4 and said.endswith(text)
             ):
                 yield Positions.at(at), "inside"
-            elif len(text) < 3 and text.isalpha() and text not in JOINERS and said[0] == text[0] and text[-1] in said:
+            elif _are_initials(text) and said[0] == text[0] and text[-1] in said and at not in self.known:
                 yield Positions.at(at), "initial"
             elif likeness[at] >= _NEAR and at in self._loose and len(in_full) > 2 and not are_opposed(said, text):
                 yield Positions.at(at), "near"
@@ -251,16 +262,19 @@ class MentionFinder:
             return False
         return len(between) <= _REACH and len(between - self.sentence.common) <= exact
 
-    def _only_ranks(self, hit: _Hit) -> bool:
-        """The "latest" of "the latest order" ranks, though it also hints at the date of Order Date."""
-        return hit.how in ("hint", "near") and hit.positions.overlaps(self._ranking)
+    def _stands_apart(self, hit: _Hit) -> bool:
+        """Whether it only hints at a name's word, and has a job of its own.
+
+        The "latest" of "the latest order" ranks, and the "paid" of "paid invoice" names Paid and not Invoice Total.
+        """
+        return hit.how in ("hint", "near") and hit.positions.overlaps(self._ranking | self._whole_names)
 
     def _gather(self, name: _Name, seed: _Hit, hits: list[_Hit]) -> Mention:
         """The mention that grows from one hit by taking the best hits nearby."""
         taken, positions, said = [seed], seed.positions, seed.name_words
         for _ in range(len(name.texts) - 1):
             unsaid = (hit for hit in hits if not (hit.positions.overlaps(positions) or hit.name_words.overlaps(said)))
-            unsaid = (hit for hit in unsaid if not self._only_ranks(hit))
+            unsaid = (hit for hit in unsaid if not self._stands_apart(hit))
             near = (hit for hit in unsaid if self._adjoin(positions, hit.positions, seed.how == hit.how == "exact"))
             if not (hit := next(near, None)):
                 break
@@ -293,7 +307,7 @@ class MentionFinder:
         seeds = [h for h in hits if len(name.texts) == 1 or self.sentence.quote(h.positions).lower() not in JOINERS]
         # The T of "t_min" may be any word's, until it stands beside the rest.
         seeds = [h for h in seeds if h.how != "initial"]
-        gathered = [self._gather(name, seed, [] if self._only_ranks(seed) else hits) for seed in seeds[:10]]
+        gathered = [self._gather(name, seed, [] if self._stands_apart(seed) else hits) for seed in seeds[:10]]
         found: list[Mention] = []
         for mention in sorted(gathered, key=lambda m: (-m.score, -len(m.positions), m.end - m.start)):
             faint = mention.score < (0.1 if mention.how == "exact" else 0.2)

@@ -1,13 +1,14 @@
 """Which columns and tables a question names, once the rival readings of its words are weighed."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 
 from tabletrace.language.linking.mentions import Mention, MentionFinder, abbreviates, header_words
 from tabletrace.language.positions import Positions
 from tabletrace.language.sentence import Sentence
+from tabletrace.lexicon.lists import units
 from tabletrace.lexicon.words import stem, stems
 from tabletrace.tables.definitions import ColumnDefinition
 from tabletrace.tables.table import Table
@@ -68,11 +69,23 @@ def _with_short_name(finder: MentionFinder, found: list[Mention], name: str, is_
     return _apart([*found, *short]) if short else found
 
 
+def _by_its_unit(found: list[Mention], profile: Profile, sentence: Sentence) -> Iterator[Mention]:
+    """ "Kilos" names a Quantity in kg, and never a Price per kg."""
+    for mention in found:
+        if mention.extent != "part" or not all(sentence.texts[at] in units() for at in mention.positions):
+            yield mention
+        elif "quantity" in profile.roles:
+            yield Mention(mention.positions, _STRONG, "core", mention.how)
+        elif "price" not in profile.roles:
+            yield mention
+
+
 def column_mentions(finder: MentionFinder, profile: Profile, table: Table, is_meant: bool) -> list[Mention]:
     """`is_meant` says whether the question is plainly about that table."""
     definition, sentence = definition_of(table, profile.name), finder.sentence
     found = mentions_of(finder, [*_PIVOTED.findall(profile.name), profile.name, *definition.synonyms])
     found = _with_short_name(finder, found, _short_name(profile.name, table), is_meant)
+    found = _apart(_by_its_unit(found, profile, sentence))
     if not found and profile.kind.removeprefix("numbered ") in ("name", "category") and _DOER.search(profile.name):
         found = [
             Mention(Positions.at(at), 0.4, "full", "hint") for at, text in enumerate(sentence.texts) if text == "who"

@@ -31,6 +31,13 @@ def unit_at(reader: Reader, steps: int, unit: str, positions: Positions, is_fisc
     return reader.from_today(period.moving(UNITS[unit], first_month=first_month, in_days=unit == "day"))
 
 
+def _runs_up_to_today(reader: Reader, at: int) -> bool:
+    """ "Within the last year" is "the past year", and not the calendar's."""
+    is_spanned = reader.word(at - 2) in ("within", "over") and reader.word(at - 1) == "the"
+    is_plain = reader.word(at + 1) in ("week", "month", "year")
+    return reader.word(at) == "past" or (reader.word(at) == "last" and is_spanned and is_plain)
+
+
 def stepped(reader: Reader, at: int) -> Iterator[PeriodMention]:
     """ "this week", "last fiscal quarter", "the start of the year"."""
     if not (found := reader.phrase(at, _STEPPED)):
@@ -38,7 +45,9 @@ def stepped(reader: Reader, at: int) -> Iterator[PeriodMention]:
     (match, end), step = found, found[0]["step"]
     unit = {"fq": "quarter", "fy": "year"}.get(match["unit"], match["unit"])
     # "Last years sales" lacks an apostrophe.
-    if step == "past" or (step in ("the", "latest", "most recent") and (match["plural"] or not reader.is_current)):
+    if _runs_up_to_today(reader, at) or (
+        step in ("the", "latest", "most recent") and (match["plural"] or not reader.is_current)
+    ):
         return
     if step == "the":
         is_a_part = re.search(_PARTS, " ".join(reader.texts[:at]))
@@ -84,7 +93,7 @@ def recent(reader: Reader, at: int) -> Iterator[PeriodMention]:
     is_trailing = step == "trailing" and reader.word(end) in ("days", "weeks")
     if not (step in STEPS or is_short or is_trailing) or unit not in (*MONTHS_IN, "week", "day"):
         return
-    if count or (step == "past" and unit != "half"):
+    if count or (_runs_up_to_today(reader, at) and unit != "half"):
         length = (count or 1) * (1 if step == "next" else -1)
         if unit in MONTHS_IN:
             far = add_months(today, length * MONTHS_IN[unit])

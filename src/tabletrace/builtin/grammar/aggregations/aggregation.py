@@ -58,4 +58,6 @@ class Parts:
         compound.sort(key=lambda measure: not measure.support.settles)
         simple = [m for m in ranked if not m.part and m not in compound]
         shares = in_turn([m for m in ranked if m.part], _kind_of_share)
-        return self.scope.likeliest([*simple[:most], *compound[: most // 2], *shares[: most - 2]])
+        # A count explains no word where groups are ranked by their size.
+        counts = [m for m in simple[most:] if m.function == "count"]
+        return self.scope.likeliest([*simple[:most], *counts, *compound[: most // 2], *shares[: most - 2]])

@@ -88,6 +88,8 @@ def single_columns(parts: Parts) -> Iterator[Aggregation]:
             if attribute.number
             else scope.at("distinct").when(scope.at("wh")) | scope.at("day").when(attribute.day)
         )
+        # "Unique clicks" are a measure of their own, where distinct levels are a list.
+        covered |= scope.at("distinct").when(attribute.additivity != "additive" and not scope.at("count", "sum"))
         support = support_for(scope, "read", attribute.value, unnamed_cost=cost).adding(*dated, covered=covered)
         yield _reading(parts, "read", [attribute.value], support, distinct=True)
         if (support.named or attribute.is_numeric) and (

@@ -15,6 +15,7 @@ from tabletrace.builtin.grammar.aggregations.aggregation import (
 from tabletrace.builtin.grammar.aggregations.dimensions import Dimension
 from tabletrace.builtin.grammar.aggregations.grouping import Grouping
 from tabletrace.builtin.grammar.aggregations.groups import group_top_ns
+from tabletrace.builtin.grammar.bounds import limits_on
 from tabletrace.builtin.grammar.condition import Condition, tests_its_cells
 from tabletrace.builtin.grammar.lists import measure_words
 from tabletrace.builtin.grammar.measures import Measure
@@ -80,10 +81,10 @@ def quantified(parts: Parts) -> Iterator[Aggregation]:
                 yield Aggregation("claim", f"holds {quantifier}", "lookup", support, query, follows, claimed.attribute)
 
 
-def _reaching(parts: Parts, measure: Measure, operator: str, number: float, upper: Quantity | None = None) -> Query:
+def _reaching(parts: Parts, measure: Measure, operator: str, number: float, upper: float | None = None) -> Query:
     """A figure is said to equal what it rounds to."""
-    if upper:
-        within = all_of((compare(Measured(), ">=", number), compare(Measured(), "<=", upper.value)))
+    if upper is not None:
+        within = all_of((compare(Measured(), ">=", number), compare(Measured(), "<=", upper)))
         return parts.query(measures=(measure.output,), summary=_verdict(within))
     decimals = len(value(number).text.partition(".")[2])
     tested = call("round", Measured(), decimals) if operator == "=" else Measured()
@@ -108,8 +109,8 @@ def stated_figures(parts: Parts) -> Iterator[Aggregation]:
             about_one_row = (
                 measure.function == "sum" and scope.at("one_row") and scope.linking.question.task != "verify"
             )
-            if not (measure.support.anchors.overlaps(bound.positions) or about_one_row):
-                query = _reaching(parts, measure, bound.operator, bound.quantity.value, bound.upper)
+            if not (bound.positions.overlaps(measure.support.anchors | measure.support.named) or about_one_row):
+                query = _reaching(parts, measure, bound.operator, *limits_on(scope, measure, bound))
                 yield Aggregation("claim", f"stated {measure.shape}", "comparison", support, query)
 
 
@@ -172,6 +173,8 @@ def leaders(parts: Parts) -> Iterator[Aggregation]:
     """ "is cash the most used payment method"."""
     scope = parts.scope
     found = group_top_ns(scope) if scope.at("max", "min", "extreme") else []
+    if scope.sentence.word(scope.at("asks").start + 1) == "most":
+        return  # "Are most staff married" asks for more than half, and not for the largest group.
     for claimed in (
         [c for c in _likeliest(parts) if c.kind in ("cell", "equal") and tests_its_cells(c)][:3] if found else ()
     ):

@@ -23,9 +23,11 @@ from tabletrace.query.tree import (
     Output,
     Query,
     Scalar,
+    Shows,
 )
 from tabletrace.question import Operation
 
+_SHOWN: dict[str, Shows] = {"labels": "labels", "figures": "measures"}
 OUTER: tuple[Function, ...] = ("average", "median", "max", "min")
 
 
@@ -45,7 +47,8 @@ class Grouping:
     having: Having | None = None
     top_n: TopN | None = None
     shows: str = "both"
-    """labels, both, shares, running, count, percent (of groups), or total, part or a function (of their measures)."""
+    """labels, figures, both, shares, running, count or percent (of groups), or total, part or a function (of their
+    measures)."""
     also: tuple[Measure, ...] = ()
     """More measures to show. The first one's support is that of them all."""
     orders_labels: bool = False
@@ -62,7 +65,7 @@ class Grouping:
             having=() if self.shows == "percent" else having,
             top=self.top_n and self.top_n.by(self.dimension.fields[0].output if self.orders_labels else MEASURED),
             transform={"shares": "share", "part": "share", "running": "running total"}.get(self.shows),
-            shows="labels" if self.shows == "labels" else "both",
+            shows=_SHOWN.get(self.shows, "both"),
             summary=summary,
         )
 

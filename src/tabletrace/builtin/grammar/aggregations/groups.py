@@ -14,7 +14,9 @@ from tabletrace.builtin.grammar.aggregations.dimensions import (
     dimensions_of,
 )
 from tabletrace.builtin.grammar.aggregations.grouping import OUTER, Grouping, Having, ways_to_show
+from tabletrace.builtin.grammar.bounds import limits_on
 from tabletrace.builtin.grammar.entities import ranked_entities
+from tabletrace.builtin.grammar.lists import measure_words
 from tabletrace.builtin.grammar.measures import Measure
 from tabletrace.builtin.grammar.scope import COMPARATIVES, SUPERLATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.support import NOTHING, Support, compatible
@@ -22,6 +24,7 @@ from tabletrace.builtin.grammar.targets import asks_for_the_gaps, tested_total
 from tabletrace.builtin.grammar.top_n import TopN, orderings, top_ns
 from tabletrace.builtin.grammar.uses import polarity, support_for
 from tabletrace.language.positions import Positions
+from tabletrace.query.building import COUNT
 
 _BEAM = 14
 
@@ -118,8 +121,7 @@ def _havings(parts: Parts, measure: Measure | None) -> Iterator[tuple[Having, Su
                     *scope.context("having", bound.positions),
                 )
                 support = extra.adding(*features, covered=bound.cue, anchors=bound.positions, cost=0.1)
-                upper = bound.upper.value if bound.upper else None
-                yield Having(tested, bound.operator, bound.quantity.value, upper), support
+                yield Having(tested, bound.operator, *limits_on(scope, tested, bound)), support
         for cue in scope.sentence.named("average") if not measure else ():
             if (side := scope.sentence.cue_before(cue.start, ("more", "less"), 3)) and tested.function != "distinct":
                 support = extra.adding(
@@ -149,6 +151,30 @@ def group_top_ns(scope: Scope) -> list[TopN]:
         if top_n.cue not in COMPARATIVES or (top_n.support.covered - bounded).overlaps(scope.at(top_n.cue))
     )
     return [top_n for top_n in ranking if not top_n.is_backward or top_n.word in ("best", "top", "better")]
+
+
+def _asks_for_figures_alone(scope: Scope, measure: Measure, dimension: Dimension) -> tuple[str, ...]:
+    """Features for "the counts of the 3 largest regions", which opens with the measure. None where it does not."""
+    words = measure_words(scope, measure) | scope.at("figures")
+    if not (words and dimension.support.named and words.start < dimension.support.named.start):
+        return ()
+    return (
+        f"figures|{measure.shape}|only={bool(scope.at('only'))}|and={bool(scope.at('plus'))}",
+        *scope.context("figures of", dimension.support.named),
+    )
+
+
+def distinct_extremes(parts: Parts) -> Iterator[Aggregation]:
+    """ "the 3 highest distinct ages"."""
+    scope = parts.scope
+    for attribute in (a for a in scope.mentioned[:3] if a.is_numeric and scope.at("distinct")):
+        for top_n in (top_n for top_n in top_ns(scope, "top", SUPERLATIVES) if not top_n.is_backward):
+            if (top_n.limit or 0) > 1 or top_n.offset:
+                support = support_for(scope, "read", attribute.value).joined(top_n.support)
+                support = support.adding("*distinct extremes", covered=scope.at("distinct"))
+                output = attribute.value.output
+                query = parts.query(dimensions=(output,), measures=(COUNT,), top=top_n.by(output), shows="labels")
+                yield Aggregation("extremes", "distinct extremes", "extremum", support, query, subject=attribute)
 
 
 def best_groups(parts: Parts) -> Iterator[Aggregation]:
@@ -196,6 +222,9 @@ def best_groups(parts: Parts) -> Iterator[Aggregation]:
                         "extremum",
                         said.adding(*asked, covered=scope.at("amounts", "with_figures", "count", "sum"), cost=0.1),
                     )
+                if (top_n.limit or 0) > 1 and (figures := _asks_for_figures_alone(scope, measure, dimension)):
+                    alone = said.adding(*figures, covered=scope.at("count", "sum", "only", "figures"), cost=0.1)
+                    yield from replace(grouping, shows="figures").aggregation(parts, "top", "extremum", alone)
                 for having, support in (
                     havings if dimension in dimensions[:2] or dimension in described_entities(scope)[:2] else ()
                 ):

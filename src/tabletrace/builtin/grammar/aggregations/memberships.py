@@ -15,7 +15,7 @@ from tabletrace.builtin.grammar.support import Support, compatible
 from tabletrace.builtin.grammar.uses import support_for
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.query.building import compare, negated
-from tabletrace.query.tree import Aggregate, Expression, Output
+from tabletrace.query.tree import Aggregate, Expression, Not, Output
 from tabletrace.views.attributes import Attribute
 
 _LEAVING_OUT = ("exc", "other", "besides", "apart", "aside", "outside", "ignor", "leav", "non", "minus")
@@ -83,6 +83,9 @@ def _readings(scope: Scope, conditions: Sequence[Condition], name: Positions) ->
         only = _lead(scope, condition, name, "only", "solely", "exclusively", "always", *["all"] * is_all)
         if only and not condition.kind.startswith("not "):
             yield [(negated(condition.predicate), False)], condition.support.settling(only)
+        never = Positions.of(at for at in anchors.since(name.end) if scope.sentence.word(at) in ("never", "no"))
+        if never and condition.kind == "flag" and isinstance(condition.predicate, Not):
+            yield [(negated(condition.predicate), False)], condition.support.settling(never)
         if not condition.kind.startswith("not "):
             continue
         lacked, cue = negated(condition.predicate), (anchors & scope.at("not")).since(name.end)

@@ -1,13 +1,17 @@
 """Conditions on text: named cells, parts of cells, yes/no columns and blanks."""
 
 from collections.abc import Iterator
+from itertools import permutations
 
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.scope import Scope
-from tabletrace.builtin.grammar.uses import support_for
+from tabletrace.builtin.grammar.support import Support
+from tabletrace.builtin.grammar.uses import support_by_mention, support_for
 from tabletrace.language.linking.cells import CellLink
+from tabletrace.language.linking.mentions import header_words
 from tabletrace.language.linking.tokens import bucket
 from tabletrace.language.positions import NOWHERE, Positions
+from tabletrace.lexicon.opposites import are_opposed
 from tabletrace.lexicon.words import fold, stems
 from tabletrace.query.building import call, one_of
 from tabletrace.query.tree import Expression, IsBlank, Not
@@ -118,39 +122,62 @@ def text_matches(scope: Scope) -> Iterator[Condition]:
             yield Condition("text", predicate, attribute.profile.nodes.rows(cells, attribute.edges), attribute, support)
 
 
+def _names_its_opposite(scope: Scope, attribute: Attribute, mention: Positions) -> bool:
+    """As "unpaid" does Paid, "on time" does Late, and "still with us" does Churned."""
+    texts = scope.sentence.texts
+    prefixes = tuple(prefix + stem for stem in attribute.profile.stems for prefix in ("un", "non", "in", "dis"))
+    is_opposed = any(are_opposed("".join(texts[at] for at in mention), word) for word in header_words(attribute.name))
+    is_staying = "leaving" in attribute.profile.roles and mention.within(scope.at("staying"))
+    return texts[mention.start].startswith(prefixes) or is_opposed or is_staying
+
+
+def _flag(scope: Scope, attribute: Attribute, support: Support) -> Iterator[Condition]:
+    """Its two values, by the words that `support` takes as its name."""
+    truth, sentence, mention = attribute.profile.truth, scope.sentence, support.named
+    assert truth
+    by_row, predicate = as_floats(truth.values)[attribute.edges], truth.read(attribute.expression)
+    support = support._replace(named=NOWHERE).adding(anchors=mention)
+    answer = sentence.word(mention.end + (sentence.word(mention.end) in ("is", "=")))
+    said = Positions.of(
+        at for at, text in enumerate(sentence.texts) if text == answer in ("yes", "true", "no", "false")
+    )
+    # The "no" of "have no balcony" stands inside the name Has Balcony.
+    negation = sentence.cue_before(mention.end - 1, ("not",), 4 + mention.end - 1 - mention.start)
+    negation = sentence.cue_before(mention.start, ("not",), 4) if negation and negation.start in mention else negation
+    negation = negation or sentence.cue_before(mention.start, ("zero",), 0)
+    negation = negation or sentence.cue_after(mention.end, ("not", "switched_off"), 2)
+    if negation and negation.end in scope.denials and negation.end not in mention:
+        negation = None
+    is_inside = bool(negation and mention.start < negation.start < mention.end)
+    gap = bucket(0 if is_inside else mention.start - negation.end, -1, 0, 1, 2) if negation else None
+    is_opposite = _names_its_opposite(scope, attribute, mention)
+    if not (is_opposite or is_inside):
+        affirmed = support.adding(f"flag true|negation={gap}", covered=said.when(answer in ("yes", "true")))
+        yield Condition("flag", predicate, by_row == 1, attribute, affirmed, "yes")
+    elif negation and is_opposite:
+        # What is not on time is late.
+        twice = support.adding("flag true|negation=None", f"flag twice|{gap}", anchors=negation.positions)
+        yield Condition("flag", predicate, by_row == 1, attribute, twice, "yes")
+    denied = support.adding(
+        f"flag false|negation={0 if is_opposite else gap}",
+        *(f"flag false|{stem}|{scope.form(mention.end - 1)}" for stem in attribute.profile.stems[:2]),
+        covered=said,
+        anchors=negation.positions if negation and not is_opposite else NOWHERE,
+        cost=0.0 if negation or is_opposite else 0.3,
+    )
+    yield Condition("flag", Not(predicate, keeps_blanks=False), by_row == 0, attribute, denied, "no")
+
+
 def flags(scope: Scope) -> Iterator[Condition]:
-    """ "discontinued products"."""
-    for attribute in scope.mentioned:
-        if truth := attribute.profile.truth:
-            support = support_for(scope, "flag", attribute.value)
-            by_row = as_floats(truth.values)[attribute.edges]
-            predicate, mention = truth.read(attribute.expression), support.named
-            support = support._replace(named=NOWHERE).adding(anchors=mention)
-            answer = scope.sentence.word(mention.end + (scope.sentence.word(mention.end) in ("is", "=")))
-            said = Positions.of(
-                at for at, text in enumerate(scope.sentence.texts) if text == answer in ("yes", "true", "no", "false")
-            )
-            start = mention.start
-            negation = scope.sentence.cue_before(start, ("not",), 4) or scope.sentence.cue_after(
-                mention.end, ("not", "switched_off"), 2
-            )
-            gap = bucket(start - negation.end, -1, 0, 1, 2) if negation else None
-            prefixed = any(
-                scope.sentence.texts[start].startswith((f"un{stem}", f"non{stem}", f"in{stem}", f"dis{stem}"))
-                for stem in attribute.profile.stems
-            )
-            prefixed |= "leaving" in attribute.profile.roles and mention.within(scope.at("staying"))
-            if not prefixed:
-                affirmed = support.adding(f"flag true|negation={gap}", covered=said.when(answer in ("yes", "true")))
-                yield Condition("flag", predicate, by_row == 1, attribute, affirmed, "yes")
-            denied = support.adding(
-                f"flag false|negation={0 if prefixed else gap}",
-                *(f"flag false|{stem}|{scope.form(mention.end - 1)}" for stem in attribute.profile.stems[:2]),
-                covered=said,
-                anchors=negation.positions if negation and not prefixed else NOWHERE,
-                cost=0.0 if negation or prefixed else 0.3,
-            )
-            yield Condition("flag", Not(predicate, keeps_blanks=False), by_row == 0, attribute, denied, "no")
+    """ "discontinued products". In "insured and uninsured", each word is a condition of its own."""
+    for attribute in (a for a in scope.mentioned if a.profile.truth):
+        sides = [m for m in scope.mentions[attribute] if m.extent != "part" and m.how == "exact"][:2]
+        if len({m.start - 1 in scope.at("not") for m in sides}) < 2:
+            yield from _flag(scope, attribute, support_for(scope, "flag", attribute.value))
+            continue
+        for side, other in permutations(sides):
+            support = support_by_mention(scope, "flag", attribute.value, side)
+            yield from _flag(scope, attribute, support._replace(covered=support.covered - other.positions))
 
 
 def still_open(scope: Scope) -> Iterator[Condition]:

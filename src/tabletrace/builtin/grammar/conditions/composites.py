@@ -34,7 +34,9 @@ def negations(scope: Scope, conditions: Sequence[Condition]) -> Iterator[Conditi
         if condition.kind in ("flag", "blank", "filled") or not condition.is_plain:
             continue
         before = scope.sentence.cue_before(anchors.start, ("not",), _NEGATION_REACH)
-        if cue := before or scope.sentence.cue_after(anchors.end, ("not",), 1):
+        cue = before or scope.sentence.cue_after(anchors.end, ("not",), 1)
+        # The "un" of "uninsured cats" denies its own word, and no other.
+        if cue and (cue.end not in scope.denials or cue.end in anchors):
             gap = bucket(anchors.start - cue.end, -1, 0, 1, 2, 4)
             features = (
                 f"not|{condition.kind}|gap={gap}",
@@ -98,7 +100,8 @@ def either_side(scope: Scope, conditions: Sequence[Condition], kind: str | None 
     """A condition from each side of an "or". With a `kind`, one of the two is of that kind."""
     for cue in scope.sentence.named("or")[:2]:
         ranked = scope.likeliest(c for c in conditions if c.kind != "anti")
-        left = [c for c in ranked if 0 <= cue.start - c.support.anchors.end <= 4][:2]
+        left = [c for c in ranked if 0 <= cue.start - c.support.anchors.end <= 4]
+        left = [*left[:2], *[c for c in left[2:] if c.kind == "flag"][:1]]
         right = [c for c in ranked if 0 <= c.support.anchors.start - cue.end <= 8][:3]
         for first, second in product(left, right):
             is_a_list = first.attribute is second.attribute and None not in (first.label, second.label)

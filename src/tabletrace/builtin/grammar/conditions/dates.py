@@ -89,6 +89,8 @@ def in_period(
         covered=cue,
         anchors=period.positions,
     )
+    if has_years and not period.has_year and operator not in ("=", "between") and not scope.dates_in_use:
+        support = support.doubting(f'The question does not say which year "{said}" is in.')
     label = _label(period, attribute) if operator == "=" else None
     is_fiscal = period.fiscal or any(mark in said.lower() for mark in ("fiscal", "financial", "fy", "fq"))
     time = scope.view.model.models[attribute.expression.table].time
@@ -119,8 +121,10 @@ def _is_source(scope: Scope, period: PeriodMention, cue: Positions) -> bool:
 
 
 def _is_of_amounts(scope: Scope, attribute: Attribute, cue: Positions) -> bool:
-    """No date is above 2000, though a year may be."""
-    return attribute.kind == "date" and scope.sentence.word(cue.start).startswith(("above", "below", "exceed", "under"))
+    """No date is above 2000, though a year may be. And "over" and "within" bound an amount, but span a period."""
+    word = scope.sentence.word(cue.start)
+    is_of_size = word.startswith(("above", "below", "exceed", "under"))
+    return word in ("over", "within") or (attribute.kind == "date" and is_of_size)
 
 
 def periods(scope: Scope) -> Iterator[Condition]:

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from tabletrace.builtin.grammar.bounds import FAR_BEYOND, in_units_of
 from tabletrace.builtin.grammar.condition import Condition
 from tabletrace.builtin.grammar.conditions.dates import years_of
 from tabletrace.builtin.grammar.row_measures import RowMeasure
@@ -13,29 +14,16 @@ from tabletrace.builtin.grammar.scope import COMPARATIVES, Scope, runs_backward
 from tabletrace.builtin.grammar.uses import polarity, support_for
 from tabletrace.language.linking.period_columns import SURE
 from tabletrace.language.positions import NOWHERE, Positions
-from tabletrace.language.quantities import OPPOSITES, Bound, Quantity
-from tabletrace.lexicon.lists import MEASURED_FAMILIES, units
+from tabletrace.language.quantities import OPPOSITES, Bound
+from tabletrace.lexicon.lists import units
 from tabletrace.query.building import compare
 from tabletrace.query.building import value as literal
 from tabletrace.query.tree import Between, Expression
 from tabletrace.views.attributes import Attribute, Variable
 
 _MOST_UNNAMED = 3
+_FAR_BELOW = 12
 _TIMING = {"late": ">", "overdue": ">", "delayed": ">", "early": "<"}
-
-
-def _in_units_of(scope: Scope, field: Variable, bound: Bound, quantity: Quantity, high: float) -> float:
-    """The quantity as the column would write it: 10% may be 0.1, 5 million may be 5, and 2 hours 120 minutes."""
-    said = units().get(scope.sentence.word(bound.positions.end), ("", 0))
-    attribute = field.attributes[0]
-    kept = ("time", 1.0) if attribute.kind == "time" else attribute.profile.unit if len(field.attributes) == 1 else None
-    if kept and said[0] == kept[0] and kept[0] in MEASURED_FAMILIES and quantity.form != "clock":
-        return quantity.value * said[1] / kept[1]
-    if quantity.form == "percent" and high <= 1 and field.attributes[0].profile.nodes.column.unit != "%":
-        return quantity.value / 100
-    if quantity.unscaled is not None and quantity.value > high * 20:
-        return quantity.unscaled
-    return quantity.value
 
 
 def _names_something_else(scope: Scope, attribute: Attribute, bound: Bound) -> bool:
@@ -62,7 +50,11 @@ def compared(scope: Scope, term: RowMeasure, bound: Bound, named: bool) -> Itera
     low, high = float(present.min()), float(present.max())
     is_sampled = attribute.graph.sampled and field is attribute.number and attribute.is_numeric
     low, high = attribute.profile.limits if is_sampled else (low, high)
-    value = _in_units_of(scope, field, bound, bound.quantity, high)
+    value = in_units_of(scope, field, bound, bound.quantity, high)
+    upper = in_units_of(scope, field, bound, bound.upper, high) if bound.upper else None
+    # A column may be in millions though its header does not say so, and "18:30" may be a running time.
+    if is_rescaled := bound.quantity.unscaled is not None and value > high * FAR_BEYOND:
+        value, upper = bound.quantity.unscaled or 0, (bound.upper.unscaled or upper) if bound.upper else None
     held = bool((present == value).any()) or (is_sampled and attribute.kind in ("id", "rank") and low <= value <= high)
     fit = "held" if held else "inside" if low <= value <= high else "outside"
     sampled_key = attribute.graph.sampled and attribute.kind in ("id", "rank")
@@ -75,7 +67,8 @@ def compared(scope: Scope, term: RowMeasure, bound: Bound, named: bool) -> Itera
         and bool(scope.dates)
         and not bound.cue
     )
-    if misplaced and not held and any(value in years_of(dated) for dated in scope.dates):
+    is_a_time = scope.sentence.word(bound.positions.start - 1) in ("in", "during")
+    if misplaced and not held and (is_a_time or any(value in years_of(dated) for dated in scope.dates)):
         return
     if _names_something_else(scope, attribute, bound):
         return
@@ -88,8 +81,7 @@ def compared(scope: Scope, term: RowMeasure, bound: Bound, named: bool) -> Itera
         return
     backward = bound.cue & scope.at("more", "less") and runs_backward(field, cue)
     for operator in (bound.operator, OPPOSITES[bound.operator]) if backward and not bound.upper else (bound.operator,):
-        if bound.upper:
-            upper = _in_units_of(scope, field, bound, bound.upper, high)
+        if upper is not None:
             predicate: Expression = Between(field.expression, literal(value), literal(upper))
         else:
             predicate = compare(field.expression, operator, value)
@@ -114,9 +106,11 @@ def compared(scope: Scope, term: RowMeasure, bound: Bound, named: bool) -> Itera
             + 0.5 * misplaced,
         )
         if value != bound.quantity.value and bound.quantity.form != "clock":
-            support = support.assuming(
-                f'Took "{scope.sentence.quote(bound.quantity.positions)}" as {value:g} in {field.name}.'
-            )
+            note = f'Took "{scope.sentence.quote(bound.quantity.positions)}" as {value:g} in {field.name}.'
+            support = support.doubting(note) if is_rescaled else support.assuming(note)
+        if family == "compared" and 0 < value * _FAR_BELOW < low and not bound.upper:
+            # Nobody asks for a salary over 10, or for a year built over 50.
+            support = support.doubting(f"Compared {field.name} with {value:g}, which is far below all of its cells.")
         yield Condition(family, predicate, mask, attribute, support, value if operator == "=" else None)
 
 
@@ -162,11 +156,10 @@ def signs(scope: Scope) -> Iterator[Condition]:
         if not field or attribute.kind in ("id", "year", "flag", "rank"):
             continue
         numbers = field.numbers
-        tests = [
-            ("<", scope.at("negative")),
-            ("=", scope.at("zero") | _denials(scope, attribute)),
-            (">", scope.at("positive")),
-        ]
+        zero, denials = scope.at("zero"), _denials(scope, attribute)
+        # What is not free has a price.
+        twice = (zero | denials).when((denials - zero).shifted(1).overlaps(zero))
+        tests = [("<", scope.at("negative")), ("=", (zero | denials) - twice), (">", scope.at("positive") | twice)]
         for operator, cue in tests:
             predicate = compare(field.expression, operator, 0)
             mask = scope.preview.mask(predicate)
