@@ -96,7 +96,7 @@ def test_a_job_that_stays_loses_the_prompt_that_showed_the_deleted_sheet(tmp_pat
 def test_a_withheld_answer_takes_feedback_after_a_sheet_that_it_guessed_at_has_gone(service):
     first = service.upload(page_of(Returns=RETURNS, Orders=ORDERS), "shop.md")
     job = ask(service, first["siblings"][0], vague := "What is the total sum?")
-    [at] = (at for at, each in enumerate(job["result"]["alternatives"]) if "Returns" in str(each["plan"]))
+    at = next(at for at, each in enumerate(job["result"]["alternatives"]) if "Returns" in str(each["plan"]))
     service.delete(f"/v1/tables/{first['id']}").raise_for_status()
 
     for feedback in ({"correct": False}, {"correct": True, "alternative": at}, {"correct": False, "expected": [30]}):
