@@ -13,7 +13,8 @@ models:
   students:
     time: joined_on
     entities: {student: {type: primary, expr: student_id}}
-    dimensions: {joined_on: {grain: day}, closed_on: {grain: day}, student_name: , level: , standing: , housing: }
+    dimensions:
+      {joined_on: {grain: day}, closed_on: {grain: day}, student_name: , level: , standing: , housing: , exit_reason: }
     measures: {student_rows: 1}
   census:
     time: counted_on
@@ -27,7 +28,7 @@ models:
     time: paid_on
     entities: {payment: {type: primary, expr: payment_id}, student: student_id, term: term_id, tool: tool_id}
     dimensions: {paid_on: {grain: day}, workshop: , shift: , basis: , is_bounced: }
-    measures: {amount: , late_fee: , pieces: , payment_rows: 1}
+    measures: {amount: , late_fee: , pieces: , payment_rows: 1, payers: {expr: student_id, agg: count_distinct}}
   repairs:
     time: opened_on
     entities: {repair: {type: primary, expr: repair_id}, tool: tool_id}
@@ -40,8 +41,9 @@ models:
 metrics:
   revenue: {measure: amount, filter: NOT is_bounced, unit: $, description: 'Tuition, materials and fines paid.'}
   pieces_made: {measure: pieces, filter: NOT is_bounced, description: Each is glazed.}
-  payment_attempts: payment_rows
+  payment_attempts: {measure: payment_rows, synonyms: [leads, student charges]}
   bounced_payments: {measure: payment_rows, filter: is_bounced}
+  paying_students: {measure: payers, synonyms: [students paid]}
   signups: student_rows
   headcount: {measure: heads, synonyms: [active students]}
   open_repairs: {measure: repair_rows, filter: fixed_on IS NULL}
@@ -65,6 +67,7 @@ def tables():
         {"student_id": n, "student_name": f"Student {n:02}", "joined_on": first + timedelta(9 * n)}
         | {"closed_on": first + timedelta(9 * n + 200) if n % 4 == 0 else None}
         | {"standing": "Enrolled" if n % 4 else "Dismissed" if n % 8 else "Signed off"}
+        | {"exit_reason": None if n % 4 else "Relocation" if n % 8 else "Injury"}
         | {"level": "Graduate" if n % 3 else "Apprentice", "housing": "Owner" if n % 2 else "Lodger"}
         for n in range(1, 49)
     ]

@@ -186,3 +186,50 @@ def test_listed_values_are_one_group_unless_set_against_each_other(reading):
     assert reading("Turning revenue vs the rest") == (
         "Revenue where workshop is Turning and revenue where workshop is not Turning"
     )
+
+
+def test_not_doing_it_in_a_period_is_no_blank_date(reading):
+    assert reading("how many paying students in 2024 but not paid in 2025") is None
+
+
+def test_a_grain_is_of_the_date_that_its_clause_names(reading):
+    assert reading("2025 revenue split by year the student joined") == "Revenue by joined on year in 2025"
+
+
+@pytest.mark.parametrize("text", ["how many relocations have we had since January 2025", "relocations by month"])
+def test_a_reason_for_leaving_is_not_dated_by_the_start(result, text):
+    assert "may go by closed on" in result(text).answer
+
+
+def test_a_metric_of_growth_is_not_compared_again(result):
+    assert "already compares two periods" in result("month over month revenue yoy in October").answer
+
+
+def weavers(month):
+    paid = (each for each in ROWS["payments"] if (each["paid_on"].year, each["paid_on"].month) == (2025, month))
+    return {each["student_id"] for each in paid if each["workshop"] == "Weaving"}
+
+
+def test_both_periods_are_not_one_range(result):
+    both = result("how many students were charged in Weaving in both September and October")
+    assert both.values == [len(weavers(9) & weavers(10))]
+    assert "in both periods" in result("how many payment attempts in both September and October").answer
+
+
+def test_entities_before_a_verb_are_no_name_of_their_rows(result):
+    assert result("how many students were charged in Weaving in 2025").values == [
+        len(set().union(*map(weavers, range(1, 13))))
+    ]
+
+
+def test_a_share_of_the_whole_that_opens_the_question_is_no_growth(result):
+    text = "Out of all the payment attempts in Turning, what percent ended up Weaving?"
+    assert "No row has both values of workshop" in result(text).answer
+
+
+def test_a_limit_of_time_is_no_number_of_places(reading):
+    assert reading("What percent of 2025 leads Private within 3 months?") is None
+
+
+def test_a_small_word_in_a_list_of_values_is_a_value(reading):
+    assert reading("revenue in business and weaving") == "Revenue where workshop is Business or Weaving"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tabletrace.analytics.accounting import UNMATCHED, account
 from tabletrace.analytics.constructs.answers import check_answer, find_listing, take_units
 from tabletrace.analytics.constructs.arithmetic import check_lists, combine_figures
-from tabletrace.analytics.constructs.checks import check_count, check_figure, check_ranking, check_roles
+from tabletrace.analytics.constructs.checks import check_both, check_count, check_figure, check_ranking, check_roles
 from tabletrace.analytics.constructs.comparisons import compare_periods
 from tabletrace.analytics.constructs.contrasts import compare_figures, compare_values
 from tabletrace.analytics.constructs.edits import find_removals, keep_groups, keep_the_rest
@@ -15,7 +15,7 @@ from tabletrace.analytics.constructs.filters import check_filters, find_dates, f
 from tabletrace.analytics.constructs.groupings import find_groupings, find_top, take_context
 from tabletrace.analytics.constructs.limits import apply_limits, find_limits
 from tabletrace.analytics.constructs.sets import find_set, find_survival
-from tabletrace.analytics.constructs.shares import check_transform, find_share, find_transform, find_window
+from tabletrace.analytics.constructs.shares import check_share, check_transform, find_share, find_transform, find_window
 from tabletrace.analytics.linking.links import EACH_MENTION, NEUTRAL, Links
 from tabletrace.analytics.linking.mention import Mention
 from tabletrace.analytics.linking.names import MISSING
@@ -35,7 +35,8 @@ _CONSTRUCTS: tuple[Callable[[Parse], None], ...] = (
     find_removals, find_window, find_limits, find_set, find_listing, find_figures, combine_figures, take_units,
     apply_limits, find_survival, find_transform, find_filters, find_groupings, find_dates, keep_groups,
     compare_periods, compare_values, compare_figures, find_share, find_top, take_context, keep_the_rest, _take_now,
-    check_lists, check_filters, check_transform, check_count, check_figure, check_ranking, check_roles, check_answer,
+    check_lists, check_filters, check_transform, check_count, check_figure, check_ranking, check_roles, check_share,
+    check_both, check_answer,
 )  # fmt: skip
 _FAR = 0.45
 """A reading that costs this much more than the best is not worth offering."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 
 from tabletrace.analytics.linking.catalog import Catalog, Entry
 from tabletrace.analytics.linking.phrases import stems_of
@@ -15,6 +16,7 @@ from tabletrace.query.analyses.tree import (
     Summary,
     leaves_of,
 )
+from tabletrace.query.walking import find
 
 Count = Callable[[Analysis], int]
 """The one figure of an analysis, or 0 where it has none."""
@@ -55,6 +57,30 @@ def date_of_outcome(analysis: Analysis, outcome: Among, catalog: Catalog, count:
         if dimension.grain and name not in own and catalog.words_of[Entry("time", model, name)] & stems_of("ending"):
             undated = Among(Field(model, name))
             lacking, others = (Analysis((Aggregate(model),), where=where) for where in ((outcome, undated), (undated,)))
+            if not count(lacking) and count(others):
+                return undated.field
+    return None
+
+
+def date_of_reason(analysis: Analysis, catalog: Catalog, count: Count) -> Field | None:
+    """Another date that a value comes with, as a reason for leaving is blank until there is a date of leaving."""
+    outline, (leaf, *_) = catalog.outline, leaves_of(analysis)
+    model, own = outline.roots(leaf)[0], outline.time_of(leaf)
+    if not (analysis.period or leaf.scope.period or any(each.grain and not each.model for each in analysis.by)):
+        return None
+    common = stems_of("generic").union(
+        *(catalog.words_of.get(each, ()) for each in (Entry("time", model, own or ""), Entry("entity", model, "")))
+    )
+    fields = (each.field for each in find(analysis, Among) if each.values and each.field.model == model)
+    dates = [name for name, each in catalog.declared.models[model].dimensions.items() if each.grain and name != own]
+    for field, name in product(fields, dates):
+        said, dated = (
+            set(catalog.words_of.get(each, ())) - common
+            for each in (Entry("dimension", model, field.name), Entry("time", model, name))
+        )
+        if said & dated or (said & stems_of("ending") and dated & stems_of("ending")):
+            undated, filled = Among(Field(model, name)), Among(field, (), True)
+            lacking, others = (Analysis((Aggregate(model),), where=where) for where in ((filled, undated), (undated,)))
             if not count(lacking) and count(others):
                 return undated.field
     return None

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cache
 
 from tabletrace.analytics.composing import Candidate, candidates
-from tabletrace.analytics.dating import Count, date_of_outcome, dated_by, with_own_periods
+from tabletrace.analytics.dating import Count, date_of_outcome, date_of_reason, dated_by, with_own_periods
 from tabletrace.analytics.following import as_follow_up
 from tabletrace.analytics.linking.catalog import Catalog
 from tabletrace.analytics.linking.cells import dimensions_of
@@ -144,6 +144,11 @@ def _dated(reading: Reading, parse: Parse, tables: Sequence[Table], count: Count
     if parse.outcome and (field := date_of_outcome(analysis, parse.outcome, catalog, count)):
         analysis = dated_by(analysis, field)
         notes.append(f"Went by {field_name(field, catalog.outline)}, which all such rows have.")
+    elif not any(each.kind in (*HEADS, "time") for each in parse.cover) and (
+        field := date_of_reason(analysis, catalog, count)
+    ):
+        doubt = f"The question may go by {field_name(field, catalog.outline)}, and this goes by another date."
+        reading = replace(reading, doubts=(*reading.doubts, doubt))
     return replace(reading, analysis=with_own_periods(analysis, catalog, count), assumptions=tuple(notes))
 
 

@@ -66,11 +66,15 @@ def _check_the_counted(parse: Parse, figure: Leaf, named: list[Among]) -> None:
         if any(is_its_name(parse, owner, each.field) for owner in owners for each in named):
             raise Unfit
     cue = next((each for each in parse.cover if each.kind == "count"), None)
-    if cue is None or parse.figures[0].positions or parse.earlier:
+    if cue is None or parse.earlier:
         return
     modifiers = Positions.union(each.positions for each in parse.cover if each.kind in ("value", "distinct"))
     at = next(at for at in count(cue.end) if at not in modifiers)
     for noun in (each for each in links.mentions if each.kind == "entity" and each.start == at and each.cost < 0.1):
+        # A name opens with the singular: "resident charges" are rows, and "residents charged" are people.
+        said = parse.figures[0].positions
+        if said and not (noun.positions.within(said) and parse.text(noun).endswith("s") and _counts_rows(parse)):
+            continue
         if noun.options[0].model in links.catalog.parties and noun.options[0].model not in parse.roots:
             parse.cost += 0.5
             parse.doubts.append(f"The question asks how many {parse.text(noun)}, and this counts other rows.")
@@ -106,6 +110,21 @@ def _counts_rows(parse: Parse) -> bool:
     first = next(leaves(parse.figures[0].it))
     whole = count_of(parse.outline, parse.roots[0])
     return replace(first, scope=whole.scope) == whole
+
+
+def check_both(parse: Parse) -> None:
+    """Those that did something "in both May and June" are not those of the two months together, nor of each."""
+    is_of_both = any(
+        each.period and "both" in (parse.lead(each.start), parse.word(each.start - 2)) for each in parse.cover
+    )
+    if (
+        is_of_both
+        and len(parse.periods) > 1
+        and not parse.having
+        and parse.outline.kind(parse.figures[0].it) == "count"
+    ):
+        parse.cost += 0.6
+        parse.doubts.append("The question may ask for those that are in both periods, and this does not match them up.")
 
 
 def check_roles(parse: Parse) -> None:

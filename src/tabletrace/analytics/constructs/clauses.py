@@ -9,6 +9,8 @@ from tabletrace.analytics.parse import HEADS, Limit, Parse, Unfit
 from tabletrace.query.analyses.compiling import previous
 from tabletrace.query.periods import Period
 
+_ECHOING = frozenset({"and", "but", "not", "also", "again", "in", "during"})
+
 
 @dataclass
 class Clause:
@@ -25,6 +27,8 @@ class Clause:
     """Whether it is about the entities' own date, as in "the 2025 cohort"."""
     is_implied: bool = False
     """Whether they did something that no word of the model names."""
+    is_echo: bool = False
+    """Whether it only gives the clause before another period, as "and June" does."""
 
     @property
     def named(self) -> Mention | None:
@@ -122,6 +126,9 @@ def _add(parse: Parse, clauses: list[Clause], part: Mention | Limit, subject: Me
             clause.cues.append(part)
     elif part.kind == "period":
         clause = anew(last.period)
+        ends = [each.end for other in clauses[:-1] for each in other.cues if each.period]
+        between = {parse.word(at) for at in range(max(ends, default=0), part.start)}
+        clause.is_echo = bool(ends) and between <= _ECHOING
         clause.period = part.period
         clause.cues.append(part)
     elif not _is_context(parse, part, subject):

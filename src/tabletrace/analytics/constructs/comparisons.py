@@ -358,6 +358,9 @@ def _why(parse: Parse, new: Period, old: Period) -> None:
 
 def _compared(parse: Parse, pairs: list[tuple[Figure, Figure]], cue: Mention | None, is_reversed: bool = False) -> None:
     """Each pair is the figure and what it is compared with."""
+    if cue and _is_a_change(parse):
+        parse.cost += 0.6
+        parse.doubts.append("The metric already compares two periods, and this compares it again.")
     changes, is_versus = parse.take_all(*CHANGES, *_SIDES), bool(parse.take_all("versus"))
     kinds, is_a_rate = {each.kind for each in changes}, parse.outline.unit(pairs[0][0]) == "%"
     is_percent, is_absolute = bool(parse.take_all("share", "rate")), bool(parse.take_all("absolute"))

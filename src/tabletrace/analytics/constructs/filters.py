@@ -119,7 +119,8 @@ def _is_a_list(parse: Parse, start: int, end: int) -> bool:
     kinds = ("versus", "plus", "minus", "over", "under", "rise")
     is_compared = any(each.kind in kinds and start <= each.start < end for each in parse.cover)
     is_joined = end - start <= 4 and bool(words & {",", "and", "or", "with", "to"}) and "from" not in words
-    return is_compared or is_joined
+    is_parted = any(each.kind in ("share", "count") and start <= each.start < end for each in parse.cover)
+    return is_compared or (is_joined and not is_parted)
 
 
 def _names_a_date(parse: Parse, value: Mention, field: Field, is_denied: bool) -> bool:
@@ -148,6 +149,9 @@ def find_dates(parse: Parse) -> None:
                 parse.cost += 0.1
             continue
         others = [each for each in parse.all("period") if each is not period]
+        # Those who "have not booked in 2026" have no blank date, and no row of a period lacks its own date.
+        if denial and ((period and others) or (parse.all("period") and is_own_time(parse, field))):
+            raise Unfit
         period = period or (others[0] if len(others) == 1 and field.model in parse.roots else None)
         grains = [each for each in parse.by if each.it.grain and not each.it.model]
         if grains and field.model in parse.roots and not denial:

@@ -18,6 +18,7 @@ from tabletrace.query.walking import find
 _GROUPING = ("by", "per", "each", "every", "across", "which", "what", "list", "name")
 _OBLIQUE = ("for", "of", "from", "among", "by", "to", "across", "on", "in")
 _PARTING = ("each", "per", "every")
+_RELATING = frozenset({"the", "a", "that", "when", "in", "which", "they", "it", "was", "were", "first"})
 
 
 def find_groupings(parse: Parse) -> None:
@@ -191,6 +192,7 @@ def _by_time(parse: Parse, grain: Mention) -> None:
     date = date or next(
         (each for each in parse.all("time") if each.start == grain.end + 1 and parse.word(grain.end) == "of"), None
     )
+    date = date or _event_after(parse, grain)
     is_plain = (
         said.endswith(("ly", " end", " ends"))
         or "per " in said
@@ -209,6 +211,14 @@ def _by_time(parse: Parse, grain: Mention) -> None:
     parse.take(grain)
     field = field_for(parse, date, parse.roots).field if date else None
     parse.by.append(Placed(_dated(parse, field, grain.name), grain.positions))
+
+
+def _event_after(parse: Parse, grain: Mention) -> Mention | None:
+    """The date of another model that a clause gives it, as in "by the year that the member joined"."""
+    date = parse.after(grain.end, ("time",), ("entity",))
+    if not date or date.options[0].model in parse.roots or parse.after(date.end, ("period",)):
+        return None
+    return date if _RELATING.issuperset(parse.between(grain.end, date.start)) else None
 
 
 def _dated(parse: Parse, field: Field | None, grain: str) -> Field:
@@ -298,6 +308,10 @@ def _places(parse: Parse, cue: Mention, groups: list[Placed[Field]]) -> tuple[in
     number = next(filter(None, near), None)
     is_a_place = number and number.quantity and number.quantity.form == "ordinal" and number.end <= cue.start
     if number and number.quantity and (number.quantity.is_count or is_a_place):
+        # "Within 21 days" is a limit, however idle its first word may be elsewhere.
+        is_bounded = any(e.kind in ("at_most", "over", "under") and e.end == number.start for e in parse.links.mentions)
+        if is_bounded and any(each.it.grain and each.positions.start == number.end for each in groups):
+            raise Unfit
         parse.take(number)
         count = int(number.quantity.value)
         return (1, count - 1) if number.quantity.form == "ordinal" else (count, 0)

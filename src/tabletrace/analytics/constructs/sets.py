@@ -24,6 +24,7 @@ from tabletrace.query.analyses.tree import (
     Field,
     Figure,
     Lasts,
+    Predicate,
     Summary,
     Threshold,
     scoped,
@@ -165,6 +166,7 @@ def _activity(parse: Parse, subject: Mention, clause: Clause, before: Figure | N
 def _thresholds(parse: Parse, subject: Mention, clauses: list[Clause]) -> list[Threshold]:
     outline, tests, base = parse.outline, [], None
     periods = [each.period for each in clauses if each.period]
+    where: list[Predicate] = []
     for clause in clauses:
         figure = base = _activity(parse, subject, clause, base)
         roots, limit, period = outline.roots(base), clause.limit, clause.period
@@ -178,7 +180,9 @@ def _thresholds(parse: Parse, subject: Mention, clauses: list[Clause]) -> list[T
             for v in clause.values
             if is_apart or not (subject.options and reaches(parse, subject.options[0].model, v))
         ]
-        figure = scoped(figure, *(each.it for each in predicates_of(parse, own, roots)))
+        if clause.values or clause.named or not clause.is_echo:
+            where = [each.it for each in predicates_of(parse, own, roots)]
+        figure = scoped(figure, *where)
         if clause.named and clause.named.kind == "time" and period:
             date = Field(clause.named.options[0].model, clause.named.options[0].name)
             if date.name != outline.declared.models[date.model].time:

@@ -39,7 +39,8 @@ def find_share(parse: Parse) -> None:
         # In "the share of cart sessions that reach checkout", the one value stands in the place of the other.
         base = [each for each in parse.where if field and getattr(each.it, "field", None) == field]
         parse.where = [each for each in parse.where if each not in base]
-        if base and field and outline.adds_up(figure.it) and cue.kind == "share" and parse.word(cue.end) == "of":
+        is_a_part = parse.word(cue.end) == "of" or _opens_with_the_whole(parse)
+        if base and field and outline.adds_up(figure.it) and cue.kind == "share" and is_a_part:
             parse.doubts.append(
                 f"No row has both values of {field_name(field, outline)}, so this is a ratio of two groups."
             )
@@ -59,6 +60,23 @@ def find_share(parse: Parse) -> None:
         parse.figures[0] = replace(figure, it=Calculation("percentage", figure.it, whole))
     else:
         raise Unfit
+
+
+def _opens_with_the_whole(parse: Parse) -> bool:
+    """As in "of those who toured, what percent leased?"."""
+    return any(
+        parse.word(clause.start + (parse.word(clause.start) == "out")) in ("of", "among")
+        for clause in parse.links.sentence.clauses
+    )
+
+
+def check_share(parse: Parse) -> None:
+    """A percentage of a whole is no growth, though "ended up" has a word for a rise."""
+    is_growth = any(isinstance(each.it, Calculation) and each.it.operation == "growth" for each in parse.figures)
+    is_asked = any(each.kind == "share" and parse.word(each.start - 1) == "what" for each in parse.cover)
+    if is_growth and is_asked and _opens_with_the_whole(parse) and not parse.summary:
+        parse.cost += 0.6
+        parse.doubts.append("The question asks for a part of a whole, and this is a growth.")
 
 
 def _is_a_rate_of_it(parse: Parse, cue: Mention) -> bool:

@@ -15,7 +15,7 @@ from tabletrace.analytics.linking.mention import Mention, Option
 from tabletrace.analytics.linking.names import name_mentions
 from tabletrace.analytics.linking.phrases import GRAINS, cues, phrases
 from tabletrace.analytics.linking.times import period_mentions
-from tabletrace.analytics.linking.values import is_typed_as_a_name, lifetime_dates, unended, value_mentions
+from tabletrace.analytics.linking.values import are_listed, is_typed_as_a_name, lifetime_dates, unended, value_mentions
 from tabletrace.language.periods.reader import calendar_words
 from tabletrace.language.positions import NOWHERE, Positions
 from tabletrace.language.quantities import Quantity, find_quantities
@@ -88,7 +88,10 @@ class Links:
         found = Positions.union(Positions.span(*ends) for *ends, run in runs(self.sentence.texts) if run in listed)
         shouted = (each.positions for each in self.mentions if each.kind == "value" and len(each.positions) == 1)
         found -= Positions.union(each for each in shouted if self.sentence.quote(each).isupper())
-        values = (each.positions for each in self.mentions if each.kind == "value" and each.cost < 0.4)
+        values = [each.positions for each in self.mentions if each.kind == "value" and each.cost < 0.4]
+        found -= Positions.union(
+            e for e in values if len(e) == 1 and any(are_listed(self.sentence, e, o) for o in values)
+        )
         found -= Positions.union(each for each in values if is_typed_as_a_name(self.sentence, each))
         names = (each for each in self.mentions if each.kind in ("dimension", "entity") and each.cost < 0.1)
         grouped = (

@@ -29,6 +29,7 @@ _DENIALS_WITH_IN = ("inactive", "incomplete", "ineligible", "invalid", "involunt
 def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Mention]) -> Iterator[Mention]:
     """`named` are the mentions of names. That of a flag also stands for its being set."""
     found: dict[Positions, list[Option]] = defaultdict(list)
+    small: list[tuple[Positions, Option]] = []
     exact = Positions.union(each.positions for each in named if each.cost < 0.1)
     for positions, key, cost in _wordings(sentence, dimensions, exact):
         said = sentence.texts[positions.start : positions.end]
@@ -45,8 +46,14 @@ def value_mentions(sentence: Sentence, dimensions: Dimensions, named: list[Menti
                     more += 0.3 * (len(said) == 1 and len(said[0]) < 3 and not is_typed)
                     more += 0.6 * (not is_typed and _is_no_such_verb(sentence, positions, cells.by_stems[key]))
                     found[positions].append(Option(model, name, cost + more, tuple(cells.by_stems[key])))
+                elif not cost and len(said[0]) > 3 and _is_as_typed(said, cells.by_stems[key]):
+                    small.append((positions, Option(model, name, 0.0, tuple(cells.by_stems[key]))))
             elif may_be_part and not is_a_name and key[0] in cells.by_word:
                 found[positions] += filter(None, [_in_part(key, cells, model, name, cost)])
+    for positions, option in small:
+        beside = (each for other in found if are_listed(sentence, positions, other) for each in found[other])
+        if any((each.model, each.name) == (option.model, option.name) for each in beside):
+            found[positions].append(option)
     for mention in (each for each in named if each.kind == "dimension"):
         for option in mention.options:
             if (flag := dimensions.get((option.model, option.name))) and flag.kind == "flag":
@@ -116,6 +123,14 @@ def is_typed_as_a_name(sentence: Sentence, positions: Positions) -> bool:
         return all(sentence.gap(at) in ("-", "/", "–") for at in positions.since(positions.start + 1))
     is_inside = positions.start in sentence.capitalised and sentence.gap(positions.start) == " "
     return is_inside and len(sentence.word(positions.start)) > 3 and len(sentence.capitalised) < len(sentence.words) - 1
+
+
+def are_listed(sentence: Sentence, one: Positions, other: Positions) -> bool:
+    """Whether they are neighbours in a list. Beside another value, even a small word such as "business" is one."""
+    first, second = sorted((one, other), key=lambda each: each.start)
+    if first.end == second.start:
+        return "," in sentence.gap(second.start)
+    return first.end + 1 == second.start and sentence.word(first.end) in ("and", "or", "vs", "versus")
 
 
 def _is_no_such_verb(sentence: Sentence, positions: Positions, values: list[str]) -> bool:
