@@ -196,3 +196,13 @@ def test_each_end_of_a_range_takes_its_own_period(office, truth):
 def test_a_range_with_an_end_that_the_question_does_not_give_stays_as_it_is(office):
     office.tell("What is the drag in March 2023?", plan=plan_of("invoice_date BETWEEN '2023-03-01' AND '2023-04-15'"))
     assert office.ask("What is the drag in January 2023?").confirmed_skill is None
+
+
+def test_a_word_is_not_taught_to_mean_what_other_words_of_the_question_name(office, tmp_path):
+    rows = [[f"S{100 + at}", (at * 37 % 101 - 40) / 10] for at in range(150)]
+    office.tables = [table_from_rows("listing", ["Symbol", "Earnings/Share"], rows, tmp_path)]
+    losing = sum(earnings < 0 for _, earnings in rows)
+    wrong = office.ask("how many rows")
+    learned = office.tell("How many companies have negative EPS?", wrong, expected=[losing])
+    assert learned.trusted
+    assert learned.term is None

@@ -116,6 +116,7 @@ def possible_terms(parsed: Parsed, slotted: Slotted, model: SemanticModel) -> It
     aggregates = list(find(measure, tree.Aggregate))
     amounts = list(dict.fromkeys(each.of for each in aggregates if each.of))
     named = {profile.name for profile, found in linking.columns.items() if any(m.score >= 1 for m in found)}
+    clear = [(profile.name, m) for profile, found in linking.columns.items() for m in found if m.score >= 0.7]
     cells = {
         nodes.column.name for nodes, found in linking.cells.items() if any(linking.strength(c) >= 0.7 for c in found)
     }
@@ -123,11 +124,17 @@ def possible_terms(parsed: Parsed, slotted: Slotted, model: SemanticModel) -> It
     def is_unsaid(test: tree.Expression | None) -> bool:
         """Whether no other words of the question could have given it."""
         columns = {column.name for column in columns_in(test)}
-        return bool(test) and not slotted.is_from_a_slot(test) and not (columns and columns <= named | cells)
+        is_said = columns and columns <= cells.union(name for name, _ in clear)
+        return bool(test) and not slotted.is_from_a_slot(test) and not is_said
 
     tests = list(filter(is_unsaid, query.predicates))
     marks = [each.where for each in aggregates if is_unsaid(each.where)]
     dates = [test.subject for test in find(query, tree.During)]
+
+    def is_named_elsewhere(meaning: tree.Expression, phrase: Positions) -> bool:
+        """In "lines per order" the column Order ID has a word of its own, and "lines" does not mean it."""
+        columns = {column.name for column in columns_in(meaning)}
+        return bool(phrase and columns) and columns <= {name for name, m in clear if not m.positions.overlaps(phrase)}
 
     def terms(meanings: Sequence[tree.Expression | None], said: Sequence[Positions]) -> Iterator[Term]:
         for meaning in filter(None, meanings):
@@ -137,8 +144,9 @@ def possible_terms(parsed: Parsed, slotted: Slotted, model: SemanticModel) -> It
                 is_a_name = isinstance(meaning, tree.Column) and meaning not in (*tests, *marks)
                 means = {"column": meaning.name} if isinstance(meaning, tree.Column) and is_a_name else {}
                 means = means or {"expression": _sql(meaning, model)}
+                own = (each for each in said if not is_named_elsewhere(meaning, each))
                 yield from (
-                    Term(phrase=sentence.quote(each) if each else "", table_id=table_id, **means) for each in said
+                    Term(phrase=sentence.quote(each) if each else "", table_id=table_id, **means) for each in own
                 )
 
     if tests:
