@@ -52,6 +52,9 @@ def measure(cases: list[Case], tables: list[Table], counts: Counter) -> None:
     for case in cases:
         result, right = ask(case, tables, Taught([skill for skill in skills if skill.id != case.id]))
         counts.update(cases=1, before=before[case.id], after=right, lost=before[case.id] and not right)
+        if before[case.id] and not right:
+            counts.update(lost_served=result.outcome == "answered")
+            print(f"lost: {case.question}\n    {result.answer}")
         if result.confirmed_skill:
             counts.update(confirmed=1, confirmed_wrong=not right)
 
@@ -65,7 +68,7 @@ def main(file: Path, most: int | None) -> None:
             tables = [table for path in paths for table in read_tables(path, Path(folder), hints=cases[0].hints)]
             measure(cases, tables, counts)
     for line in (
-        "{cases} cases: {before} right before, {after} after, {lost} lost",
+        "{cases} cases: {before} right before, {after} after, {lost} lost, of which {lost_served} served wrong",
         "{corrected} corrections: {found} found a plan, {trusted} trusted",
         "{confirmed} answered by another case's confirmed plan, {confirmed_wrong} of them wrongly",
     ):
