@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,4 +14,6 @@ def test_no_job_is_lost_or_ended_twice_while_each_fault_strikes(_redis_server):
     run = Path(__file__).parents[2] / "benchmarks/faults.py"
     ended = subprocess.run([sys.executable, run, "--short"], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-    assert "145 accepted: 0 lost, 0 ended twice" in ended.stdout
+    # More are sent while a worker has none.
+    [accepted] = re.findall(r"Cluster: (\d+) accepted: 0 lost, 0 ended twice", ended.stdout)
+    assert int(accepted) >= 145
